@@ -1,0 +1,42 @@
+# Every target sets up what it needs in .venv, from Python 3.11 or later and a C compiler.
+PYTHON ?= python3
+BIN := .venv/bin
+BUILT := .venv/built
+ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
+
+.PHONY: build demo test lint bench clean
+
+build: $(BUILT)
+
+demo: $(BUILT)
+	$(BIN)/python examples/demo.py
+
+test: $(BUILT) .venv/extra-test
+	$(BIN)/pytest
+
+bench: $(BUILT) .venv/extra-test
+	$(BIN)/pytest benchmarks
+
+lint: $(BUILT) .venv/extra-test .venv/extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*.pyx
+	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest rgraph._core
+
+clean:
+	rm -rf .venv build dist *.egg-info rgraph/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+$(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+# Installs an extra's packages alone: `pip install .[test]` would compile the engine again.
+.venv/extra-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("$<", "rb"))["project"]; \
+		print(*project["optional-dependencies"]["$*"], sep="\n")' > $@.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt
+	touch $@

@@ -1,0 +1,17 @@
+"""A resource graph for schedulers: what exists, what works, who holds it, where a job can go."""
+
+from rgraph._errors import (
+    ConflictError,
+    FormatError,
+    RGraphError,
+    UnknownJobError,
+    UnknownResourceError,
+)
+
+__all__ = [
+    "ConflictError",
+    "FormatError",
+    "RGraphError",
+    "UnknownJobError",
+    "UnknownResourceError",
+]

@@ -1,0 +1,1 @@
+# Hostlist: an immutable, ordered list of names, in the text form of Flux RFC 29.

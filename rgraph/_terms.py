@@ -1,0 +1,45 @@
+"""What a request compiles to: the plain, immutable data that the engine matches."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+
+if TYPE_CHECKING:
+    from rgraph._core import Hostlist, IdSet
+
+MAX_COUNT = 2**62
+"""No count or total is larger, so sums fit 64 bits. A range with no maximum ends here."""
+
+MAX_DEPTH = 64
+"""How deeply graphs, requests and constraints may nest."""
+
+
+class Count(NamedTuple):
+    """The acceptable counts: `low`, `low + step` and so on. `high` is itself acceptable."""
+
+    low: int
+    high: int
+    step: int = 1
+    only: IdSet | None = None
+    """If given, the acceptable counts are these instead, from `low` to `high`."""
+
+
+class Term(NamedTuple):
+    """One vertex of a request. The type `slot` groups its children and is no resource."""
+
+    type: str
+    amount: Count
+    exclusive: bool | None = None
+    """As written: None leaves it to the context, which means held under a slot, else shared."""
+    children: tuple[Term, ...] = ()
+    implied: bool = False
+    """Marks the slot that is put around a shape made of leaves alone."""
+
+
+Constraint: TypeAlias = (
+    "tuple[Literal['and', 'or'], tuple[Constraint, ...]]"  # of none: `and` holds, `or` doesn't
+    " | tuple[Literal['not'], Constraint]"
+    " | tuple[Literal['property'], str]"  # `name`, or `name=value`
+    " | tuple[Literal['hosts'], Hostlist]"
+    " | tuple[Literal['ranks'], IdSet]"
+)

@@ -1,0 +1,34 @@
+"""Builds the engine. RGRAPH_BUILD=debug compiles it quickly, unoptimised and with None checks."""
+
+import os
+import sys
+from glob import glob
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+DEBUG = os.environ.get("RGRAPH_BUILD") == "debug"
+FLAGS = ["-Wall", *(["-O0", "-g"] if DEBUG else ["-O2", "-g0"])]
+
+engine = Extension(
+    "rgraph._core",
+    ["rgraph/_core.pyx"],
+    include_dirs=["rgraph/_engine"],
+    depends=sorted(glob("rgraph/_engine/*.h")),
+    extra_compile_args=[] if sys.platform == "win32" else FLAGS,
+)
+
+setup(
+    ext_modules=cythonize(
+        engine,
+        build_dir="build",
+        force=True,
+        compiler_directives={
+            "language_level": 3,
+            "auto_pickle": False,
+            "autotestdict": False,
+            "cdivision": True,
+            "nonecheck": DEBUG,
+        },
+    )
+)
