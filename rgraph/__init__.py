@@ -1,5 +1,6 @@
 """A resource graph for schedulers: what exists, what works, who holds it, where a job can go."""
 
+from rgraph._core import Hostlist, IdSet
 from rgraph._errors import (
     ConflictError,
     FormatError,
@@ -11,6 +12,8 @@ from rgraph._errors import (
 __all__ = [
     "ConflictError",
     "FormatError",
+    "Hostlist",
+    "IdSet",
     "RGraphError",
     "UnknownJobError",
     "UnknownResourceError",

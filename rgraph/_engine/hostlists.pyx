@@ -1,1 +1,359 @@
 # Hostlist: an immutable, ordered list of names, in the text form of Flux RFC 29.
+#
+# Names are kept as runs. One list can be cut into runs in several ways (`n1[0-9]`, `n[10-19]`), so
+# equality and hashing go by the names. Any non-empty text is a name, but `str` refuses a list that
+# it couldn't write so as to be read back the same.
+
+cimport cython
+from cpython.number cimport PyIndex_Check
+from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, PyUnicode_Substring
+from libc.stdint cimport INT64_MAX, int64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+
+cdef enum:
+    HOST_MOST_DIGITS = 18  # what fits 64 bits; a name with a longer number is plain text
+    HOST_PLAIN = -1
+
+
+@cython.final
+@cython.no_gc
+@cython.internal
+cdef class HostRun:
+    """Names that differ only in a number, which rises by one from each to the next."""
+
+    cdef str prefix
+    cdef str suffix
+    cdef int64_t first  # HOST_PLAIN: the run is one name, `prefix`
+    cdef int64_t count
+    cdef int64_t start  # the position of its first name in the list
+    cdef int pad  # the width that zeros fill numbers to; 0 if the first has no leading zero
+
+    cdef str digits(self, int64_t offset):
+        cdef str digits = f"{self.first + offset}"
+        return digits.zfill(self.pad) if self.pad else digits
+
+    cdef str name(self, int64_t position):
+        if self.first == HOST_PLAIN:
+            return self.prefix
+        return self.prefix + self.digits(position - self.start) + self.suffix
+
+    cdef str item(self):
+        """Its numbers, as they stand between brackets."""
+        if self.count == 1:
+            return self.digits(0)
+        return f"{self.digits(0)}-{self.digits(self.count - 1)}"
+
+    cdef bint spells(self, str prefix, int64_t number, int pad, str suffix) except -1:
+        """Whether this run's pattern writes a numbered name just as the name's own does."""
+        return (
+            self.first != HOST_PLAIN
+            and number != HOST_PLAIN
+            and (self.pad == pad or (pad == 0 and number >= host_least(self.pad)))
+            and self.prefix == prefix
+            and self.suffix == suffix
+        )
+
+
+@cython.final
+cdef class Hostlist:
+    """An immutable list of names, from text such as "node[0-3],login" or an iterable of names."""
+
+    cdef list runs
+    cdef int64_t length
+    cdef dict index  # see `host_index`; built by the first `in`
+
+    def __cinit__(self, names=()):
+        self.runs = []
+        if isinstance(names, Hostlist):
+            self.runs, self.length = (<Hostlist>names).runs, (<Hostlist>names).length
+        elif isinstance(names, str):
+            host_parse(self, str(names))
+        else:
+            try:
+                names = iter(names)
+            except TypeError:
+                raise FormatError(f"host list: {quote(names)} is not text or names") from None
+            for name in names:
+                if not isinstance(name, str) or not name:
+                    raise FormatError(f"host list: {quote(name)} is not a name")
+                host_add_name(self, str(name))
+
+    def __reduce__(self):
+        return Hostlist, (host_source(self),)
+
+    def __str__(self):
+        return host_text(self.runs)
+
+    def __repr__(self):
+        return f"Hostlist({host_source(self)!r})"
+
+    def __len__(self):
+        return self.length
+
+    def __hash__(self):
+        return hash((self.length, self[0], self[self.length // 2], self[-1])) if self.length else 0
+
+    def __eq__(self, other):
+        return host_equal(self, other) if isinstance(other, Hostlist) else NotImplemented
+
+    def __iter__(self):
+        cdef HostRun run
+        cdef int64_t position
+        for run in self.runs:
+            for position in range(run.start, run.start + run.count):
+                yield run.name(position)
+
+    def __getitem__(self, key):
+        if isinstance(key, slice):
+            return host_slice(self, range(self.length)[key])
+        if not PyIndex_Check(key):
+            raise TypeError(f"a Hostlist's index is an integer or a slice, not {quote(key)}")
+        if not -self.length <= key < self.length:
+            raise IndexError(f"no index {quote(key)} in a Hostlist of {self.length}")
+        cdef int64_t position = key
+        if position < 0:
+            position += self.length
+        return host_run_at(self, position).name(position)
+
+    def __contains__(self, name):
+        if self.index is None:
+            self.index = host_index(self.runs)
+        return isinstance(name, str) and host_is_indexed(self.index, str(name))
+
+
+cdef inline int64_t host_least(int width) noexcept:
+    """The least number that fills `width` digits with no zero added."""
+    cdef int64_t least = 1
+    for _ in range(width - 1):
+        least *= 10
+    return least if width > 1 else 0
+
+
+cdef inline int host_pad(str digits) except -1:
+    return len(digits) if idset_is_padded(digits) else 0
+
+
+cdef HostRun host_run_at(Hostlist hosts, int64_t position):
+    cdef Py_ssize_t low = 0, high = len(hosts.runs), middle
+    while high - low > 1:
+        middle = (low + high) // 2
+        if (<HostRun>hosts.runs[middle]).start <= position:
+            low = middle
+        else:
+            high = middle
+    return hosts.runs[low]
+
+
+# Building
+
+
+cdef int host_add_run(
+    Hostlist hosts, str prefix, int64_t first, int64_t count, int pad, str suffix
+) except -1:
+    cdef HostRun run
+    if count > INT64_MAX - hosts.length:
+        raise FormatError(f"host list: there are over {INT64_MAX} names")
+    if first >= host_least(pad):
+        pad = 0
+    hosts.length += count
+    if hosts.runs:
+        run = hosts.runs[-1]
+        if run.first + run.count == first and run.spells(prefix, first, pad, suffix):
+            run.count += count
+            return 0
+    run = HostRun.__new__(HostRun)
+    run.prefix, run.first, run.count, run.pad, run.suffix = prefix, first, count, pad, suffix
+    run.start = hosts.length - count
+    hosts.runs.append(run)
+    return 0
+
+
+@cython.boundscheck(False)
+@cython.wraparound(False)
+cdef int host_add_name(Hostlist hosts, str name) except -1:
+    cdef Py_ssize_t i, end = len(name), start = end
+    cdef int64_t number = 0
+    while start and "0" <= <Py_UCS4>name[start - 1] <= "9":
+        start -= 1
+    if not 0 < end - start <= HOST_MOST_DIGITS:
+        return host_add_run(hosts, name, HOST_PLAIN, 1, 0, "")
+    for i in range(start, end):
+        number = 10 * number + (<int64_t><Py_UCS4>name[i] - ord("0"))
+    return host_add_run(hosts, PyUnicode_Substring(name, 0, start), number, 1, end - start, "")
+
+
+cdef Hostlist host_slice(Hostlist hosts, positions):
+    if positions.step != 1:
+        return Hostlist(hosts[position] for position in positions)
+    cdef Hostlist part = Hostlist.__new__(Hostlist)
+    cdef HostRun run
+    cdef int64_t count, start = positions.start, stop = positions.stop
+    while start < stop:
+        run = host_run_at(hosts, start)
+        count = min(stop, run.start + run.count) - start
+        host_add_run(part, run.prefix, run.first + (start - run.start), count, run.pad, run.suffix)
+        start += count
+    return part
+
+
+# Reading text
+
+
+cdef int host_parse(Hostlist hosts, str text) except -1:
+    cdef Py_ssize_t i, start = 0
+    cdef Py_UCS4 character
+    cdef bint bracketed = False
+    for i, character in enumerate(text):
+        if character in "[]":
+            bracketed = character == "["
+        elif character == "," and not bracketed:
+            host_parse_expression(hosts, text[start:i].strip(), text)
+            start = i + 1
+    return host_parse_expression(hosts, text[start:].strip(), text)
+
+
+cdef int host_parse_expression(Hostlist hosts, str expression, str text) except -1:
+    cdef str prefix, opening, rest, numbers, closing, suffix, item, low, dash, high
+    cdef int64_t first, last
+    prefix, opening, rest = expression.partition("[")
+    numbers, closing, suffix = rest.partition("]")
+    if len(opening) != len(closing) or not (host_is_writable(prefix) and host_is_writable(suffix)):
+        raise FormatError(
+            f"host list {quote(text)}: {quote(expression)} is not a name or prefix[numbers]suffix"
+        )
+    if not opening:
+        return host_add_name(hosts, prefix) if prefix else 0
+
+    cdef int pad, least_pad = -1  # the first number's zeros carry over to the rest
+    for item in numbers.split(","):
+        item = item.strip()
+        low, dash, high = item.partition("-")
+        if not dash:
+            high = low
+        if least_pad < 0:
+            least_pad = host_pad(low)
+        first, last, pad = idset_decimal(low), idset_decimal(high), max(least_pad, host_pad(low))
+        if max(len(low), len(high)) > HOST_MOST_DIGITS or first < 0 or last < 0:
+            problem = f"is not a number of up to {HOST_MOST_DIGITS} digits, or a range of them"
+        elif last < first:
+            problem = "runs backwards"
+        elif host_pad(high) > pad:
+            problem = "is padded wider at its end than at its start"
+        else:
+            host_add_run(hosts, prefix, first, last - first + 1, pad, suffix)
+            continue
+        raise FormatError(f"host list {quote(text)}: {quote(item)} {problem}")
+    return 0
+
+
+# Writing text
+
+
+cdef bint host_is_writable(str text) except -1:
+    cdef Py_UCS4 character
+    for character in text:
+        if character in "[], " or not Py_UNICODE_ISPRINTABLE(character):
+            return False
+    return True
+
+
+cdef str host_text(list runs):
+    """Neighbours share brackets where the first one's padding spells them all."""
+    cdef list expressions = [], items
+    cdef HostRun head, run
+    cdef Py_ssize_t i = 0
+    while i < len(runs):
+        head = runs[i]
+        if not (host_is_writable(head.prefix) and host_is_writable(head.suffix)):
+            raise FormatError(
+                f"the name {quote(head.name(head.start))} can't be written in a host list, "
+                "which has no way to quote brackets, commas, spaces or control characters"
+            )
+        items = []
+        i += 1
+        while i < len(runs):
+            run = runs[i]
+            if not head.spells(run.prefix, run.first, run.pad, run.suffix):
+                break
+            items.append(run.item())
+            i += 1
+        if items or head.count > 1:
+            items.insert(0, head.item())
+            expressions.append(f"{head.prefix}[{','.join(items)}]{head.suffix}")
+        else:
+            expressions.append(head.name(head.start))
+    return ",".join(expressions)
+
+
+cdef object host_source(Hostlist hosts):
+    """An argument that builds the list again."""
+    try:
+        return host_text(hosts.runs)
+    except FormatError:
+        return list(hosts)
+
+
+# Comparing and searching
+
+
+cdef bint host_equal(Hostlist left, Hostlist right) except -1:
+    # Where two runs overlap, three names decide. The first two show where the number ends. The last
+    # shows that digits which one run counts, and the other has in its prefix, never change.
+    cdef HostRun a, b
+    cdef int64_t position, last, start = 0
+    if left.length != right.length:
+        return False
+    while start < left.length:
+        a, b = host_run_at(left, start), host_run_at(right, start)
+        last = min(a.start + a.count, b.start + b.count) - 1
+        for position in (start, min(start + 1, last), last):
+            if a.name(position) != b.name(position):
+                return False
+        start = last + 1
+    return True
+
+
+cdef dict host_index(list runs):
+    """{(prefix length, suffix length): {(prefix, suffix, pad): numbers}}; plain names have none.
+
+    A number is filed under `pad` only if it is written with a leading zero, and otherwise under 0.
+    """
+    cdef dict index = {}, patterns
+    cdef HostRun run
+    cdef int64_t end, unpadded
+    cdef list spans
+    for run in runs:
+        patterns = index.setdefault((len(run.prefix), len(run.suffix)), {})
+        if run.first == HOST_PLAIN:
+            patterns[run.prefix, "", HOST_PLAIN] = []
+            continue
+        end = run.first + run.count
+        unpadded = min(max(run.first, host_least(run.pad)), end)
+        for pad, first, stop in ((run.pad, run.first, unpadded), (0, unpadded, end)):
+            if first < stop:
+                patterns.setdefault((run.prefix, run.suffix, pad), []).append((first, stop - 1))
+    for patterns in index.values():
+        for pattern, spans in patterns.items():
+            patterns[pattern] = numbers = new_idset()
+            for first, last in sorted(spans):
+                extend_idset(numbers, first, last)
+    return index
+
+
+cdef bint host_is_indexed(dict index, str name) except -1:
+    cdef Py_ssize_t start, tail, end
+    cdef dict patterns
+    cdef str digits
+    for (start, tail), patterns in index.items():
+        end = len(name) - tail
+        if start == len(name) and (name, "", HOST_PLAIN) in patterns:
+            return True
+        if start < end:
+            digits = name[start:end]
+            numbers = patterns.get((name[:start], name[end:], host_pad(digits)))
+            if numbers is not None and idset_decimal(digits) in numbers:
+                return True
+    return False
