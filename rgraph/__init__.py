@@ -8,6 +8,7 @@ from rgraph._errors import (
     UnknownJobError,
     UnknownResourceError,
 )
+from rgraph._requests.request import Request
 
 __all__ = [
     "ConflictError",
@@ -15,6 +16,7 @@ __all__ = [
     "Hostlist",
     "IdSet",
     "RGraphError",
+    "Request",
     "UnknownJobError",
     "UnknownResourceError",
 ]

@@ -1,0 +1,1 @@
+"""Shapes, jobspecs and constraints, compiled to the terms that the engine matches."""

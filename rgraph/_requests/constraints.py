@@ -1,0 +1,89 @@
+"""Constraints (RFC 31), with `name=value` properties."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, SupportsIndex
+
+from rgraph._core import Hostlist, IdSet
+from rgraph._errors import FormatError
+from rgraph._requests.fields import Budget, as_list, as_mapping, as_text, mismatch
+from rgraph._terms import Constraint
+
+ALWAYS: Constraint = ("and", ())
+NEVER: Constraint = ("or", ())
+
+_OPERATORS = ("properties", "hostlist", "ranks", "and", "or", "not")
+_NOT_IN_NAMES = "!&'\"^`|()"  # RFC 20
+
+
+def compile_constraint(value: object, place: str) -> Constraint:
+    return _compile(value, place, Budget(place), 1)
+
+
+def join(operator: Literal["and", "or"], parts: Iterable[Constraint]) -> Constraint:
+    """Combine constraints, adding no level that isn't needed."""
+    flat: list[Constraint] = []
+    for part in parts:
+        if part[0] == operator:
+            flat.extend(part[1])
+        else:
+            flat.append(part)
+    return flat[0] if len(flat) == 1 else (operator, tuple(flat))
+
+
+def constraint_data(constraint: Constraint) -> dict[str, list[Any]]:
+    """A compiled constraint in the form of RFC 31."""
+    match constraint:
+        case ("property", name):
+            return {"properties": [name]}
+        case ("hosts", hosts):
+            return {"hostlist": [str(hosts)]}
+        case ("ranks", ranks):
+            return {"ranks": [str(ranks)]}
+        case ("not", part):
+            return {"not": [constraint_data(part)]}
+        case ("or", ()):
+            return {"not": []}
+        case (operator, parts):
+            return {operator: [constraint_data(part) for part in parts]}
+
+
+def _compile(value: object, place: str, budget: Budget, depth: int) -> Constraint:
+    clauses: list[Constraint] = []
+    for operator, values in as_mapping(value, place, known=_OPERATORS).items():
+        parts = []
+        for index, item in enumerate(as_list(values, f"{place}.{operator}")):
+            budget.spend(depth)
+            inner = f"{place}.{operator}[{index}]"
+            if operator == "properties":
+                parts.append(_property(item, inner))
+            elif operator in ("hostlist", "ranks"):
+                parts.append(_members(operator, item, inner))
+            else:
+                parts.append(_compile(item, inner, budget, depth + 1))
+        if operator == "not":
+            clauses.append(("not", join("and", parts)) if parts else NEVER)
+        elif operator in ("hostlist", "ranks") or (operator == "or" and parts):
+            clauses.append(join("or", parts))
+        else:  # including an empty `or`, which the RFC says matches everything
+            clauses.append(join("and", parts))
+    return join("and", clauses)
+
+
+def _property(value: object, place: str) -> Constraint:
+    text = as_text(value, place)
+    wanted = text.removeprefix("^")
+    name = wanted.partition("=")[0]
+    if not name or any(character in name for character in _NOT_IN_NAMES):
+        raise mismatch(place, f"a property name, which has none of {_NOT_IN_NAMES}", text)
+    return ("property", wanted) if wanted == text else ("not", ("property", wanted))
+
+
+def _members(operator: str, value: object, place: str) -> Constraint:
+    try:
+        if operator == "hostlist" and isinstance(value, str | Hostlist):
+            return ("hosts", Hostlist(str(value)))
+        if operator == "ranks" and isinstance(value, str | IdSet | SupportsIndex):
+            return ("ranks", IdSet(value))
+    except FormatError as error:
+        raise FormatError(f"{place}: {error}") from None
+    raise mismatch(place, "a host list" if operator == "hostlist" else "an idset", value)

@@ -1,0 +1,72 @@
+"""Jobspecs (RFC 14 and 25). Tasks are checked for their form, and play no part in a match."""
+
+import math
+from numbers import Real
+
+from rgraph._requests.constraints import compile_constraint
+from rgraph._requests.fields import Budget, as_list, as_mapping, as_positive, as_text, mismatch
+from rgraph._requests.resources import OPTIONS, compile_resource
+from rgraph._terms import Constraint, Term
+
+_KEYS = ("version", "resources", "tasks", "attributes")
+_RESOURCE_KEYS = ("type", "count", "with", *OPTIONS)
+_LAST_VERSION = 9999  # Flux's tools write 1; canonical jobspecs say 999 or 9999
+
+
+def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float | None, Constraint]:
+    """A jobspec's terms, duration and constraint. `name` is what an error calls it."""
+    jobspec = as_mapping(value, name, required=_KEYS, known=_KEYS)
+    if as_positive(jobspec["version"], f"{name}: version") > _LAST_VERSION:
+        raise mismatch(f"{name}: version", f"1 to {_LAST_VERSION}", jobspec["version"])
+
+    place = f"{name}: resources"
+    terms = _compile_resources(jobspec["resources"], place, Budget(place), 1)
+
+    for index, task in enumerate(as_list(jobspec["tasks"], f"{name}: tasks")):
+        _check_task(task, f"{name}: tasks[{index}]")
+
+    place = f"{name}: attributes"
+    attributes = as_mapping(_or_empty(jobspec["attributes"]), place, known=("system", "user"))
+    system = as_mapping(_or_empty(attributes.get("system")), f"{place}.system")
+    duration = compile_duration(system.get("duration", 0), f"{place}.system.duration")
+    constraint = compile_constraint(system.get("constraints", {}), f"{place}.system.constraints")
+    return terms, duration, constraint
+
+
+def compile_duration(value: object, place: str) -> float | None:
+    """Seconds, or None for no limit."""
+    try:
+        seconds = float(value) if isinstance(value, Real) else math.nan
+    except OverflowError:
+        seconds = math.nan
+    if isinstance(value, bool) or not seconds >= 0:
+        raise mismatch(place, "a number of seconds, 0 or more", value)
+    return seconds if 0 < seconds < math.inf else None
+
+
+def _compile_resources(value: object, place: str, budget: Budget, depth: int) -> tuple[Term, ...]:
+    terms = []
+    for index, item in enumerate(as_list(value, place)):
+        budget.spend(depth)
+        inner = f"{place}[{index}]"
+        resource = as_mapping(item, inner, required=("type", "count"), known=_RESOURCE_KEYS)
+        children: tuple[Term, ...] = ()
+        if "with" in resource:
+            children = _compile_resources(resource["with"], f"{inner}.with", budget, depth + 1)
+        terms.append(compile_resource(resource, children, f"{inner}."))
+    if not terms:
+        raise mismatch(place, "at least one resource", value)
+    return tuple(terms)
+
+
+def _check_task(value: object, place: str) -> None:
+    task = as_mapping(value, place, required=("command", "slot", "count"))
+    as_list(task["command"], f"{place}.command")
+    as_text(task["slot"], f"{place}.slot")
+    if len(as_mapping(task["count"], f"{place}.count")) != 1:
+        raise mismatch(f"{place}.count", "one key, such as per_slot or total", task["count"])
+
+
+def _or_empty(value: object) -> object:
+    """YAML reads a key with nothing after it as null."""
+    return {} if value is None else value

@@ -1,0 +1,34 @@
+"""One vertex of an RFC 14 resources list, whether it was written in a shape or in a jobspec."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rgraph._errors import FormatError
+from rgraph._requests.counts import compile_count
+from rgraph._requests.fields import as_text, mismatch
+from rgraph._terms import Term
+
+OPTIONS = ("exclusive", "unit", "label", "id")
+"""A vertex's keys, besides `type`, `count` and `with`."""
+
+
+def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], place: str) -> Term:
+    """The term for a vertex whose keys are all known. `place` goes before a key's name."""
+    type = as_text(resource["type"], f"{place}type")
+    if not type:
+        raise mismatch(f"{place}type", "a name", type)
+    if type == "xor_slot":
+        raise FormatError(f"{place}type: xor_slot is not supported; try each alternative in turn")
+    if "id" in resource:
+        raise FormatError(f"{place}id: not supported; use a hostlist or ranks constraint")
+    for key in ("unit", "label"):
+        if key in resource:
+            as_text(resource[key], f"{place}{key}")
+    if type == "slot" and not children:
+        raise FormatError(f"{place}type: a slot needs resources under it")
+    if type == "slot" and "label" not in resource:
+        raise FormatError(f"{place}label: a slot needs one")
+    exclusive = resource.get("exclusive")
+    if "exclusive" in resource and not isinstance(exclusive, bool):
+        raise mismatch(f"{place}exclusive", "true or false", exclusive)
+    return Term(type, compile_count(resource["count"], f"{place}count"), exclusive, children)
