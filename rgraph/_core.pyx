@@ -1,6 +1,50 @@
 # The one extension. Each file below has one subject and opens with its invariants.
 # docs/architecture.md is the map.
 
+# Values
+include "_engine/bits.pyx"
 include "_engine/idsets.pyx"
 include "_engine/hostlists.pyx"
+
+# Data
+include "_engine/records.pyx"
+include "_engine/search.pyx"
+include "_engine/state.pyx"
+include "_engine/arguments.pyx"
+include "_engine/picks.pyx"
+include "_engine/runs.pyx"
+
+# The graph
+include "_engine/rows.pyx"
+include "_engine/counts.pyx"
+include "_engine/indexes.pyx"
+include "_engine/tables.pyx"
+include "_engine/status.pyx"
+include "_engine/properties.pyx"
+include "_engine/vertices.pyx"
+include "_engine/selection.pyx"
+
+# Changing its shape
+include "_engine/parts.pyx"
+include "_engine/building.pyx"
+include "_engine/links.pyx"
+include "_engine/exporting.pyx"
+include "_engine/removal.pyx"
+
+# Jobs
+include "_engine/jobs.pyx"
+include "_engine/usage.pyx"
+include "_engine/allocations.pyx"
+
+# Matching
 include "_engine/queries.pyx"
+include "_engine/filters.pyx"
+include "_engine/views.pyx"
+include "_engine/streams.pyx"
+include "_engine/hosts.pyx"
+include "_engine/slots.pyx"
+include "_engine/matching.pyx"
+
+# The interface
+include "_engine/checks.pyx"
+include "_engine/engine.pyx"

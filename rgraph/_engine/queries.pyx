@@ -1,10 +1,195 @@
-# Query: a compiled request, which is the part of a Request that the engine reads.
+# Query: a compiled request. Plan: a query bound to one graph, as the flat goals that a search reads.
+#
+# A query keeps its latest plan, which is good for as long as that graph's schema stands.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from cpython.ref cimport PyObject
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+from rgraph._terms import MAX_COUNT
+
+cdef int64_t UNLIMITED = MAX_COUNT
 
 
 cdef class Query:
     cdef readonly tuple _terms
     cdef readonly object _duration
     cdef readonly object _constraint
+    cdef Plan plan
 
     def __init__(self, tuple terms not None, duration, constraint):
+        if self._terms is not None:
+            raise TypeError("a request can't be changed")
         self._terms, self._duration, self._constraint = terms, duration, constraint
+
+
+@cython.final
+cdef class Plan:
+    cdef int64_t schema
+    cdef Goal* goals  # the first stands for the whole request
+    cdef int32_t count, room
+    cdef list terms  # by goal; keeps Goal.only alive
+    cdef Filter filter
+    cdef double duration
+    cdef bint contradictory  # asks to share what it holds
+    cdef bint contended  # the order in which its goals are met may decide whether it fits
+    cdef bint ranged
+
+    def __dealloc__(self):
+        PyMem_Free(self.goals)
+
+
+cdef inline Plan plan_for(State g, Query query):
+    if query.plan is None or query.plan.schema != g.schema:
+        query.plan = make_plan(g, query)
+    return query.plan
+
+
+cdef int count_terms(tuple terms) except -1:
+    return len(terms) + sum([count_terms(term.children) for term in terms])
+
+
+cdef Plan make_plan(State g, Query query):
+    if query._terms is None:
+        raise TypeError("the request was never initialised")
+    cdef Plan plan = Plan.__new__(Plan)
+    cdef int32_t size = 1 + count_terms(query._terms)
+    reserve_zeros(&plan.goals, &plan.room, size, sizeof(Goal))
+    plan.count, plan.terms = 1, [None] * size
+    plan.duration = INFINITY if query._duration is None else query._duration
+    if query._constraint is not None:
+        plan.filter = filter_for(g, query._constraint)
+    plan.goals[0].type = SLOT
+    bind_children(g, plan, &plan.goals[0], query._terms, False, False)
+    plan.schema = g.schema
+    return plan
+
+
+cdef int bind_children(
+    State g, Plan plan, Goal* parent, tuple terms, bint held, bint in_slot
+) except -1:
+    cdef int i
+    cdef Goal* goal
+    parent.children, parent.width = &plan.goals[plan.count], len(terms)
+    plan.count += parent.width
+    for i in range(parent.width):
+        goal = &parent.children[i]
+        goal.number = goal - plan.goals
+        goal.anywhere = parent == plan.goals
+        bind(g, plan, goal, terms[i], held, in_slot)
+        goal.enters_nodes = goal.may_be_inner and (parent.type != SLOT or parent == plan.goals)
+        add_needs(g, parent, goal)
+    if parent.width > 1 and not plan.contended:
+        plan.contended = g.tangled or siblings_compete(g, parent)
+    return 0
+
+
+cdef int bind(State g, Plan plan, Goal* goal, term, bint held, bint in_slot) except -1:
+    cdef tuple children = term.children
+    if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
+        goal.anywhere, goal.counted = True, not (in_slot or term.implied)
+        member = children[0] if term.implied else children[0]._replace(amount=term.amount)
+        plan.contradictory |= term.exclusive is False
+        return bind(g, plan, goal, member, held or not term.implied, True)
+    plan.terms[goal.number] = term
+    goal.low, goal.high, goal.step, only = term.amount
+    goal.cap, goal.only = goal.high, NULL if only is None else <PyObject*><IdSet?>only
+    plan.ranged |= goal.low != goal.high
+    plan.contradictory |= held and term.exclusive is False
+    if term.type == "slot":
+        goal.type, goal.counted = SLOT, not (in_slot or term.implied)
+        bind_children(g, plan, goal, children, held or not term.implied, True)
+        describe_slot(g, plan, goal)
+        return 0
+    goal.type = read_type(g, term.type)
+    goal.mode = ENTIRE if term.exclusive or held and not children else HELD if held else SHARED
+    goal.hushes = goal.mode == ENTIRE and not term.exclusive
+    goal.may_be_inner = g.types[goal.type].inner > 0
+    goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
+    if goal.mode != SHARED:
+        add_need(goal, goal.type, 1)
+    return bind_children(g, plan, goal, children, goal.mode != SHARED, in_slot)
+
+
+cdef bint stands_alone(State g, slot, member) except -1:
+    """Whether a slot of one member means no more than that member, so needs no host."""
+    cdef Type* census = &g.types[read_type(g, member.type)]
+    if member.type == "slot" or census.inner or census.pooled:
+        return False
+    return slot.implied or census.is_node and member.amount.high == 1
+
+
+cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
+    cdef int i
+    cdef Goal* member
+    slot.inner = slot.may_be_inner = True
+    for i in range(slot.width):
+        member = &slot.children[i]
+        slot.inner &= member.inner
+        slot.may_be_inner &= member.may_be_inner
+        slot.elastic |= member.low != member.high
+        if slot.high > 1 and member.type != SLOT:
+            plan.contended |= g.types[member.type].granule == NONE
+
+
+cdef inline int64_t times(int64_t a, int64_t b) noexcept:
+    return UNLIMITED if a > UNLIMITED // b else a * b
+
+
+cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
+    return UNLIMITED if a > UNLIMITED - b else a + b
+
+
+cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:
+    """Count towards one of the parent the least that the child will hold."""
+    cdef bint one_may_do = child.type != SLOT and g.types[child.type].pooled
+    cdef int i
+    for i in range(child.need_count):
+        if not one_may_do:
+            add_need(parent, child.needs[i].type, times(child.needs[i].units, child.low))
+        elif i == 0 and child.mode != SHARED:
+            add_need(parent, child.type, max(child.low, child.needs[i].units))
+        else:
+            add_need(parent, child.needs[i].type, child.needs[i].units)
+
+
+cdef void add_need(Goal* goal, int type, int64_t units) noexcept:
+    cdef int i
+    for i in range(goal.need_count):
+        if goal.needs[i].type == type:
+            goal.needs[i].units = plus(goal.needs[i].units, units)
+            return
+    if goal.need_count < MAX_NEEDS:  # needs only prune, so it is safe to leave some out
+        goal.needs[goal.need_count] = Need(units, type)
+        goal.need_count += 1
+
+
+cdef bint siblings_compete(State g, const Goal* parent) except -1:
+    cdef set named, touched, all_named = set(), all_touched = set()
+    cdef int i
+    for i in range(parent.width):
+        named, touched = set(), set()
+        collect_types(g, &parent.children[i], named, touched)
+        if not (named.isdisjoint(all_touched) and touched.isdisjoint(all_named)):
+            return True
+        all_named |= named
+        all_touched |= touched
+    return False
+
+
+cdef int collect_types(State g, const Goal* goal, set named, set touched) except -1:
+    """The types that a goal names, and those that it may take or block under some policy."""
+    cdef Type* lane
+    cdef int i
+    if goal.type != SLOT:
+        named.add(goal.type)
+        touched.add(goal.type)
+        lane = &g.types[NODE_TYPE if g.types[goal.type].is_node else goal.type]
+        if goal.type != WORLD and (goal.mode != SHARED or lane.is_node):
+            for i in range(lane.width):
+                touched.add(lane.columns[i].type)
+    for i in range(goal.width):
+        collect_types(g, &goal.children[i], named, touched)
+    return 0

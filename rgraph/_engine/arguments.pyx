@@ -1,0 +1,103 @@
+# Turns a caller's arguments into exact built-in values, so that no foreign __hash__ or __eq__ can
+# run in the middle of an operation.
+
+from cpython.number cimport PyIndex_Check, PyNumber_Index
+from cpython.unicode cimport PyUnicode_FromObject
+from libc.math cimport isfinite
+from libc.stdint cimport int64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+cdef dict POLICIES = {  # name: (order, by_node, whole_nodes)
+    "first": (LAST_FIRST, True, False),
+    "firstnodex": (LAST_FIRST, True, True),
+    "low": (LOW_ID, False, False),
+    "high": (HIGH_ID, False, False),
+    "lonode": (LOW_ID, True, False),
+    "hinode": (HIGH_ID, True, False),
+    "lonodex": (LOW_ID, True, True),
+    "hinodex": (HIGH_ID, True, True),
+}
+cdef tuple STATES = ("total", "up", "allocated", "free", "down")  # a Measure, or DOWN_STATE
+
+
+cdef enum:
+    DOWN_STATE = 4
+
+
+cdef inline str plain_text(value, str what):
+    if not isinstance(value, str):
+        raise FormatError(f"{what} must be text, not {quote(value)}")
+    return PyUnicode_FromObject(value)
+
+
+cdef inline str required_text(value, str what):
+    cdef str text = plain_text(value, what)
+    if not text:
+        raise FormatError(f"{what} can't be empty")
+    return text
+
+
+cdef inline bint is_integer(value) noexcept:
+    return PyIndex_Check(value) and not isinstance(value, bool)
+
+
+cdef object plain_integer(value, str what):
+    if is_integer(value):
+        try:
+            return PyNumber_Index(value)
+        except TypeError:  # a numpy array has __index__ too
+            pass
+    raise FormatError(f"{what} must be an integer, not {quote(value)}")
+
+
+cdef int64_t integer_in(value, int64_t low, int64_t high, str what) except? -2:
+    number = plain_integer(value, what)
+    if not low <= number <= high:
+        raise FormatError(f"{what} must be from {low} to {high}, not {quote(number)}")
+    return number
+
+
+cdef double seconds(value, str what) except -1:
+    cdef double number = -1
+    if not isinstance(value, bool):
+        try:
+            number = value
+        except (TypeError, ValueError, OverflowError):
+            pass
+    if not (isfinite(number) and number >= 0):
+        raise FormatError(f"{what} must be a number of seconds, 0 or more, not {quote(value)}")
+    return number
+
+
+cdef inline object job_id(value):
+    if type(value) is int or type(value) is str:
+        return value
+    if isinstance(value, str):
+        return PyUnicode_FromObject(value)
+    return plain_integer(value, "a job id, unless it is text,")
+
+
+cdef int read_policy(value, Policy* policy) except -1:
+    fields = POLICIES.get(value) if isinstance(value, str) else None
+    if fields is None:
+        raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
+    policy.order, policy.by_node, policy.whole_nodes = <tuple>fields
+    return 0
+
+
+cdef str policy_name(Policy policy):
+    fields = (policy.order, policy.by_node, policy.whole_nodes)
+    return [name for name in POLICIES if POLICIES[name] == fields][0]
+
+
+cdef int read_state(value) except -1:
+    if not isinstance(value, str) or value not in STATES:
+        raise FormatError(f"no state {quote(value)}: choose from {', '.join(STATES)}")
+    return STATES.index(value)
+
+
+cdef inline int read_type(State g, value) except -1:
+    """A type's number. A type that the graph lacks is WORLD's, which no vertex has."""
+    return g.type_ids.get(plain_text(value, "a type"), WORLD)

@@ -1,0 +1,58 @@
+/* Word and block primitives. Each has a plain C form; define RGRAPH_PORTABLE to use only those. */
+#ifndef RGRAPH_BITS_H
+#define RGRAPH_BITS_H
+
+#include <stdint.h>
+
+#define RG_FANOUT 32
+
+#if defined(__SSE2__) && !defined(RGRAPH_PORTABLE)
+#define RG_SSE2 1
+#include <emmintrin.h>
+#endif
+
+/* Inline arithmetic: without -march, the builtin is a library call and twice as slow. */
+static inline int rg_popcount(uint64_t x) {
+    x -= (x >> 1) & 0x5555555555555555u;
+    x = (x & 0x3333333333333333u) + ((x >> 2) & 0x3333333333333333u);
+    return (int)((((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u) >> 56);
+}
+
+/* The positions of the lowest and the highest set bit. `x` is not 0. */
+#if defined(__GNUC__) && !defined(RGRAPH_PORTABLE)
+static inline int rg_lowest(uint64_t x) { return __builtin_ctzll(x); }
+static inline int rg_highest(uint64_t x) { return 63 - __builtin_clzll(x); }
+#else
+static inline int rg_lowest(uint64_t x) { return rg_popcount(~x & (x - 1)); }
+static inline int rg_highest(uint64_t x) {
+    for (int shift = 1; shift < 64; shift *= 2) x |= x >> shift;
+    return rg_popcount(x) - 1;
+}
+#endif
+
+/* Bit i is set if values[i] >= floor, for one block of values. `floor` is positive. */
+static inline uint32_t rg_at_least(const int16_t *values, int16_t floor) {
+#ifdef RG_SSE2
+    const __m128i *v = (const __m128i *)values, below = _mm_set1_epi16((int16_t)(floor - 1));
+    uint32_t mask = 0;
+    for (int half = 0; half < 2; half++) {
+        __m128i a = _mm_cmpgt_epi16(_mm_loadu_si128(v + 2 * half), below);
+        __m128i b = _mm_cmpgt_epi16(_mm_loadu_si128(v + 2 * half + 1), below);
+        mask |= (uint32_t)_mm_movemask_epi8(_mm_packs_epi16(a, b)) << (16 * half);
+    }
+    return mask;
+#else
+    uint32_t mask = 0;
+    for (int i = 0; i < RG_FANOUT; i++) mask |= (uint32_t)(values[i] >= floor) << i;
+    return mask;
+#endif
+}
+
+/* The largest of one block of values, none of them negative. Compilers vectorise this. */
+static inline int16_t rg_largest(const int16_t *values) {
+    int16_t most = 0;
+    for (int i = 0; i < RG_FANOUT; i++) most = values[i] > most ? values[i] : most;
+    return most;
+}
+
+#endif

@@ -1,0 +1,216 @@
+# Adding Parts to a graph, wholly or not at all.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from itertools import chain
+
+from rgraph._errors import ConflictError, FormatError
+from rgraph._quoting import quote
+from rgraph._terms import MAX_COUNT, MAX_DEPTH
+
+
+@cython.final
+cdef class Build:
+    cdef object spare_ranks  # an iterator
+    cdef dict tagged  # tag -> row
+
+
+cdef list build(State g, Vertex parent, tuple parts, tuple links):
+    """Add the parts under `parent`, or as roots, and then the links. Returns the top vertices."""
+    cdef Selection tops = new_selection()
+    cdef Build job = Build.__new__(Build)
+    cdef int32_t above = WORLD if parent is None else pick_of_vertex(g, parent).row
+    cdef int64_t next_rank = g.next_rank
+    cdef Part part
+    check_parts(g, above, parts)
+    job.spare_ranks, job.tagged = claim_ranks(g, above, parts), {}
+    if parent is not None:
+        above = own_row(g, parent)
+    for part in parts:
+        plant_part(g, job, above, part, &tops.picks)
+    if links:
+        try:
+            add_links(g, links, job.tagged)
+        except BaseException:
+            remove_vertices(g, &tops.picks)
+            g.next_rank = next_rank
+            raise
+    collect_debts(g, above)
+    sweep_properties(g)
+    return vertices_in(g, &tops.picks)
+
+
+cdef int check_parts(State g, int32_t above, tuple parts) except -1:
+    cdef bint inside = g.rows[above].flags & (NODE | INNER)
+    cdef dict units = {}
+    cdef Part part
+    rows = g.row_count
+    for part in parts:
+        if part is None:
+            raise TypeError("a part is None")
+        if inside and part.has_nodes:
+            raise FormatError(f"a node can't lie inside a node, as under {path_of(g, above, 0)}")
+        if depth_of(g.rows, above) + part.height > MAX_DEPTH:
+            raise FormatError(f"vertices would nest more than {MAX_DEPTH} deep")
+        rows += part.inner_rows if inside else part.outer_rows
+        for type in part.units:
+            units[type] = units.get(type, 0) + part.units[type]
+    if parts and g.rows[above].flags & POOL:
+        raise FormatError(f"{path_of(g, above, 0)} is divisible, so it can't have children")
+    if rows > MAX_ROWS:
+        raise FormatError(
+            f"too many vertices: the most is {MAX_ROWS}, where 64 leaves of a node count as one"
+        )
+    for type in units:
+        check_total(g, type, units[type])
+    return check_room_for_types(g, units)
+
+
+cdef int check_total(State g, str type, more) except -1:
+    if tally_at(g, WORLD, read_type(g, type)).units[<int>TOTAL] + more > MAX_COUNT:
+        raise FormatError(f"too many units of {quote(type)}: the most is {MAX_COUNT}")
+    return 0
+
+
+cdef object claim_ranks(State g, int32_t above, tuple parts):
+    """Check the ranks that the parts name, and return the ranks for nodes that name none."""
+    cdef Runs named = Runs.__new__(Runs)
+    cdef IdSet taken = new_idset()
+    cdef int64_t top = g.next_rank
+    cdef int32_t i
+    collect_ranks(g, parts, g.rows[above].rank, named)
+    named.sort()
+    for i in range(named.used):
+        if i and named.at[i].first <= named.at[i - 1].last:
+            raise ConflictError(f"rank {named.at[i].first} is given to two vertices")
+        extend_idset(taken, named.at[i].first, named.at[i].last)
+        top = max(top, named.at[i].last + 1)
+    if top + MAX_ROWS < NO_RANK:
+        return iter(range(top, NO_RANK))
+    return chain(range(top, NO_RANK), IdSet(range(top)) - taken - order_ranks(g))
+
+
+cdef int collect_ranks(State g, tuple parts, int64_t inherited, Runs named) except -1:
+    cdef Part part
+    cdef int64_t rank
+    cdef int32_t holder
+    for part in parts:
+        if part.ranks is not None:
+            for rank in part.ranks:
+                if part.is_node or rank != inherited:
+                    holder = row_of_rank(g, rank) if rank < g.next_rank else NONE
+                    if holder != NONE:
+                        raise ConflictError(f"rank {rank} belongs to {path_of(g, holder, 0)}")
+                    named.add(0, rank, rank)
+                collect_ranks(g, part.children, rank, named)
+        elif part.has_ranks:
+            for _ in part.ids:
+                collect_ranks(g, part.children, NO_RANK if part.is_node else inherited, named)
+    return 0
+
+
+cdef Row template_of(State g, Part part) except *:
+    """The row that all of a part's vertices start from."""
+    cdef Row row
+    if part.schema != g.schema:
+        row = blank_row()
+        row.type = intern_type(g, part.type)
+        row.kind = kind_for(g, part, part.basename, 0)
+        row.properties = intern_properties(g, part.properties)
+        row.size, row.present = part.size, 1
+        row.flags = NODE * part.is_node | POOL * part.divisible
+        row.flags |= FOREIGN * (part.subsystem != CONTAINMENT)
+        part.template, part.schema = row, g.schema
+    return part.template
+
+
+cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
+    return intern_kind(
+        g, (part.type, part.basename, part.unit, part.subsystem, part.shows_rank, prefix, width)
+    )
+
+
+cdef int plant_part(State g, Build job, int32_t above, Part part, Picks* tops) except -1:
+    cdef Row row = template_of(g, part)
+    cdef int32_t i, r
+    cdef Part child
+    row.parent = above
+    if part.bank_count and g.rows[above].flags & (NODE | INNER):
+        row.flags |= PACKED
+        for i in range(part.bank_count):
+            row.id, row.present = part.banks[i].id, part.banks[i].present
+            finish_row(g, part, plant(g, row, None), tops)
+        return 0
+    names = None if part.names is None else iter(part.names)
+    ranks = None if part.ranks is None else iter(part.ranks)
+    if ranks is None and part.is_node:
+        ranks = job.spare_ranks
+    for id in part.ids:
+        row.id = id
+        if ranks is not None:
+            set_rank(g, &row, next(ranks))
+        r = plant(g, row, None) if names is None else plant_named(g, part, &row, next(names))
+        finish_row(g, part, r, tops)
+        if part.tag is not None:
+            job.tagged[part.tag] = r
+        for child in part.children:
+            plant_part(g, job, r, child, NULL)
+    return 0
+
+
+cdef inline void set_rank(State g, Row* row, uint32_t rank) noexcept:
+    row.rank = rank
+    row.flags &= ~RANKED
+    if row.flags & NODE or rank != g.rows[row.parent].rank:
+        row.flags |= RANKED
+
+
+cdef int finish_row(State g, Part part, int32_t r, Picks* tops) except -1:
+    for source, reason in part.down:
+        record_outage(g, r, g.rows[r].present, source, reason)
+    return 0 if tops == NULL else append(tops, pick_of(g, r, g.rows[r].present))
+
+
+cdef int32_t plant_named(State g, Part part, Row* row, name) except -1:
+    """Plant a row. Names that follow a pattern cost no memory; the pattern stays in `row.kind`."""
+    cdef Kind kind = g.kinds[row.kind]
+    cdef str text = plain_text(name, "a name"), prefix = text.rstrip("0123456789")
+    cdef int digits = len(text) - len(prefix)
+    cdef int width = digits if digits > 1 and text[len(prefix)] == "0" else 0
+    if text == patterned_name(kind.prefix, kind.width, row.id):
+        return plant(g, row[0], None)
+    if prefix == g.last_prefix and text == patterned_name(prefix, width, row.id):
+        row.kind = kind_for(g, part, prefix, width)
+        return plant(g, row[0], None)
+    g.last_prefix = prefix
+    return plant(g, row[0], text)
+
+
+cdef int32_t own_row(State g, Vertex vertex) except -1:
+    """The vertex's row, once it is the only vertex there, as parents and link targets must be."""
+    if g.rows[pick_of_vertex(g, vertex).row].flags & PACKED:
+        unpack(g, vertex.row)
+        vertex.locate()
+    return vertex.row
+
+
+cdef int unpack(State g, int32_t packed) except -1:
+    """Give each vertex of a row a row of its own, with its outages, properties and holds."""
+    cdef Row row = blank_row(), old = g.rows[packed]
+    cdef int32_t r, h
+    cdef int bit
+    row.parent, row.type, row.kind, row.serial = old.parent, old.type, old.kind, old.serial
+    row.size, row.present, row.flags = old.size, 1, old.flags & FOREIGN
+    for bit in range(64):
+        if old.present >> bit & 1:
+            row.id, row.properties = old.id + bit, property_set_of(g, packed, bit)
+            r = plant(g, row, None, packed)
+            for source, reason in reasons_on(g, packed, bit):
+                record_outage(g, r, 1, source, reason)
+            h = old.holds
+            while h != NONE:
+                if g.holds[h].pick.bits >> bit & 1:
+                    add_hold(g, g.holds[h].job, pick_of(g, r, 1, g.holds[h].pick.flags))
+                h = g.holds[h].next
+    return erase(g, packed, old.present)

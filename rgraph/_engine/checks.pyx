@@ -1,0 +1,227 @@
+# `check`: rebuild everything that is kept up to date step by step, and compare.
+#
+# The facts are the tree, the outage book and the holds. Masks, flags, loads, tallies, censuses,
+# tables, indexes and filters all follow from those.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import RGraphError
+
+
+cdef int expect(State g, int32_t r, str what, kept, true) except -1:
+    if kept != true:
+        place = "the graph" if r == WORLD else path_of(g, r, 0)
+        raise RGraphError(f"{place} is inconsistent: {what} is kept as {kept}, but is {true}")
+    return 0
+
+
+cdef int check_state(State g) except -1:
+    cdef list live = []
+    cdef int t, order
+    recount(g, WORLD, live)
+    check_censuses(g, live)
+    check_jobs(g, live)
+    check_tables(g, live)
+    outages = sum([popcount(g.rows[r].down) for r in live])
+    expect(g, WORLD, "the number of vertices with outages", len(g.outage_book), outages)
+    for t in range(len(g.type_names)):
+        for order in range(<int>ORDERS):
+            if g.types[t].indexes[order] != NULL:
+                check_index(g, &g.types[t], g.types[t].indexes[order], live)
+    return 0
+
+
+cdef tuple recount(State g, int32_t r, list live):
+    """Check a subtree, and return its load and its units by type and measure."""
+    cdef Row row = g.rows[r]
+    cdef Tally own = own_tally(&row, row.present)
+    cdef dict units = {(row.type, m): own.units[m] for m in range(<int>MEASURES)}
+    cdef int32_t child = row.first, previous = NONE
+    cdef int c, m
+    cdef Type* lane = lane_of(g, &row)
+    live.append(r)
+    load = check_row(g, r, units)
+    while child != NONE:
+        expect(g, child, "its parent", g.rows[child].parent, r)
+        if previous != NONE:
+            expect(g, child, "its place", g.rows[child].prev, previous)
+            expect(g, child, "its order", compare_rows(g.rows, previous, child), -1)
+        child_load, child_units = recount(g, child, live)
+        load += child_load
+        for key, amount in child_units.items():
+            units[key] = units.get(key, 0) + amount
+        previous, child = child, g.rows[child].next
+    if previous != NONE:
+        expect(g, r, "its last child", g.rows[row.first].prev, previous)
+    expect(g, r, "its load", row.load, load)
+    if row.seat != NONE:
+        for type in {key[0] for key in units} | {lane.columns[c].type for c in range(lane.width)}:
+            for m in range(<int>MEASURES):
+                if tally_at(g, r, type).units[m] != units.get((type, m), 0):
+                    what = f"{STATES[m]} {g.type_names[type]}"
+                    expect(g, r, what, tally_at(g, r, type).units[m], units.get((type, m), 0))
+    return load, units
+
+
+cdef int check_row(State g, int32_t r, dict units) except -1:
+    """Check a row's masks and flags. Adds its debts to `units`, and returns its own load."""
+    cdef Row row = g.rows[r]
+    cdef uint64_t busy = 0, rest = row.down
+    cdef int32_t h = row.holds, previous = NONE
+    cdef int load = 0, inherited = INNER | DARK | FENCED
+    cdef Hold hold
+    while h != NONE:
+        hold = g.holds[h]
+        expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
+        expect(g, r, "what a hold has that is gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
+        if g.job_table[hold.job].standing == RUNNING and hold.pick.bits:
+            load += 1
+            if hold.pick.flags & DEBT:
+                key = hold.pick.type, ALLOCATED
+                units[key] = units.get(key, 0) + hold.pick.bits
+            else:
+                expect(g, r, "what is held twice", 0, 0 if row.flags & POOL else busy & hold.pick.bits)
+                busy += hold.pick.bits
+        previous, h = h, hold.next
+    expect(g, r, "what is held", row.busy, busy)
+    while rest:
+        expect(g, r, "having an outage", True, bool(reasons_on(g, r, lowest(rest))))
+        rest &= rest - 1
+    if r != WORLD:
+        expect(g, r, "what it inherits", row.flags & inherited, inherited_flags(&g.rows[row.parent]))
+        expect(g, r, "being held inside a held vertex", False, is_trespassing(g, r))
+        if not row.flags & RANKED:
+            expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)
+    expect(g, r, "what the last search left", (0, 0), (g.scratch[r].taken, g.scratch[r].below))
+    return load
+
+
+cdef bint is_trespassing(State g, int32_t r) noexcept:
+    """Whether a running job holds some of a row, and another holds an ancestor."""
+    cdef int32_t above, h = g.rows[r].holds if g.rows[r].flags & FENCED else NONE
+    while h != NONE:
+        if g.job_table[g.holds[h].job].standing == RUNNING and picked_vertices(g, &g.holds[h].pick):
+            above = g.rows[r].parent
+            while above != NONE:
+                if g.rows[above].busy and not vertices_held_by(g, above, g.holds[h].job):
+                    return True
+                above = g.rows[above].parent
+        h = g.holds[h].next
+    return False
+
+
+cdef int check_censuses(State g, list live) except -1:
+    cdef list counts = [[0, 0, 0] for _ in g.type_names]
+    cdef int32_t r
+    cdef Row* row
+    for r in live:
+        row = &g.rows[r]
+        if row.present:
+            counts[row.type][0 if row.flags & INNER else 1] += 1
+            counts[row.type][2] += is_pooled(row)
+    for t, name in enumerate(g.type_names):
+        kept = [g.types[t].inner, g.types[t].outer, g.types[t].pooled]
+        expect(g, WORLD, f"the census of {name}", kept, counts[t])
+    return 0
+
+
+cdef int check_jobs(State g, list live) except -1:
+    cdef int32_t j, h, r
+    cdef int64_t holds = 0, bookings = 0, debts = 0, ranked
+    for id, j in g.job_places.items():
+        expect(g, WORLD, f"the id of job {id!r}", g.job_ids[j], id)
+        bookings += g.job_table[j].standing != RUNNING
+        h, ranked = g.job_table[j].holds, 0
+        while h != NONE:
+            expect(g, g.holds[h].pick.row, "a hold's job", g.holds[h].job, j)
+            ranked += counts_as_ranked(g, &g.holds[h].pick)
+            debts += g.holds[h].pick.flags & DEBT != 0
+            holds += 1
+            h = g.holds[h].next_of_job
+        expect(g, WORLD, f"the ranked holds of job {id!r}", g.job_table[j].ranked, ranked)
+    for r in live:
+        h = g.rows[r].holds
+        while h != NONE:
+            holds -= 1
+            h = g.holds[h].next
+    expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
+    return expect(g, WORLD, "bookings and debts", (g.bookings, g.debts), (bookings, debts))
+
+
+cdef int check_tables(State g, list live) except -1:
+    cdef int32_t r, found
+    cdef list ranks = []
+    for r in live:
+        if has_rank(&g.rows[r]):
+            ranks.append(g.rows[r].rank)
+            expect(g, r, "the row of its rank", row_of_rank(g, g.rows[r].rank), r)
+    if g.by_name_table.buckets:
+        listed = [r for r in live if has_listed_name(&g.rows[r])]
+        named = []
+        for name in {name_of(g, r, 0) for r in listed}:
+            found = next_named(g, name, NONE)
+            while found != NONE:
+                named.append(found)
+                found = next_named(g, name, found)
+        expect(g, WORLD, "the rows by name", IdSet(named), IdSet(listed))
+    return expect(g, WORLD, "the set of ranks", order_ranks(g), IdSet(ranks))
+
+
+cdef int check_index(State g, Type* lane, Index* index, list live) except -1:
+    cdef list members = []
+    cdef int32_t r, previous = NONE
+    cdef Filter filter
+    check_block(g, lane, index, index.root, members)
+    members = [r for r in members if g.rows[r].present]
+    for r in members:
+        if previous != NONE:
+            expect(g, r, "its order in an index", True, comes_before(g, index.order, previous, r))
+        previous = r
+    seated = [r for r in live if g.rows[r].seat != NONE and lane_of(g, &g.rows[r]) == lane]
+    expect(g, WORLD, "an index's members", sorted(members), sorted(seated))
+    if lane.is_node:
+        for filter in g.filters.values():
+            check_filter(g, filter, index, members)
+    return 0
+
+
+cdef int check_block(State g, Type* lane, Index* index, int32_t b, list members) except -1:
+    cdef Block* block = &index.blocks[b]
+    cdef int i, metric
+    cdef int32_t entry, r = WORLD
+    cdef int64_t peak
+    for i in range(FANOUT):
+        entry = block.entries[i]
+        if i < block.used and block.leaf:
+            r = entry
+            members.append(r)
+            expect(g, r, "its place in an index", index.places[g.rows[r].seat], b * FANOUT + i)
+        elif i < block.used:
+            expect(g, r, "a block's place", index.blocks[entry].place, b * FANOUT + i)
+            check_block(g, lane, index, entry, members)
+        for metric in range(index.metrics):
+            if i >= block.used:
+                peak = 0
+            elif not block.leaf:
+                peak = largest(peaks_of(index, entry, metric))
+            elif metric == IDLE:
+                peak = is_idle(&g.rows[r])
+            else:
+                peak = coarse(tally_at(g, r, lane.columns[metric - 1].type).units[<int>FREE])
+            expect(g, r, "a peak in an index", peaks_of(index, b, metric)[i], peak)
+    return 0
+
+
+cdef int check_filter(State g, Filter filter, const Index* index, list members) except -1:
+    cdef Cursor cursor
+    cdef int32_t r
+    cdef list allowed = []
+    cursor.index, cursor.allowed, cursor.tests = index, allowed_entries(g, filter, index), 0
+    enter_block(&cursor, index.root)
+    r = next_member(&cursor)
+    while r != NONE:
+        if g.rows[r].present:
+            allowed.append(r)
+        r = next_member(&cursor)
+    true = [r for r in members if passes(g, filter.test, r)]
+    return expect(g, WORLD, "the rows that a constraint allows", allowed, true)

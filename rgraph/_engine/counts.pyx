@@ -1,0 +1,178 @@
+# Tallies: for each row with a seat, the units of each type on or below it.
+#
+# A row's own share is a pure function of the row, `own_tally`. Whatever changes a row goes through
+# `set_masks` or `retally`, which pass the difference to its ancestors and their indexes. So no
+# count is ever kept by a rule of its own, and `check` can rebuild them all.
+
+from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
+
+cdef Tally NOTHING = Tally([0, 0, 0, 0])
+
+
+cdef inline Type* lane_of(State g, const Row* row) noexcept:
+    return &g.types[NODE_TYPE if row.flags & NODE else row.type]
+
+
+cdef inline int column_in(const Type* lane, int type) noexcept:
+    return lane.column_of[type] - 1 if type < lane.map_room else NONE
+
+
+cdef inline uint64_t up_vertices(const Row* row) noexcept:
+    return 0 if row.flags & DARK else row.present & ~row.down
+
+
+cdef inline uint64_t free_vertices(const Row* row) noexcept:
+    """The vertices that are up and have something left to give."""
+    if row.flags & FENCED:
+        return 0
+    if row.flags & POOL:
+        return up_vertices(row) if row.busy < <uint64_t>row.size else 0
+    return up_vertices(row) & ~row.busy
+
+
+cdef inline uint64_t allocated_vertices(const Row* row) noexcept:
+    cdef uint64_t given = row.busy != 0 if row.flags & POOL else row.busy
+    return given | up_vertices(row) if row.flags & FENCED else given
+
+
+cdef inline Tally own_tally(const Row* row, uint64_t among) noexcept:
+    """The units in some of a row's vertices."""
+    cdef Tally tally
+    cdef uint64_t up = up_vertices(row) & among
+    tally.units[<int>TOTAL] = popcount(row.present & among) * row.size
+    tally.units[<int>UP] = popcount(up) * row.size
+    if row.flags & POOL:
+        tally.units[<int>FREE] = row.size - row.busy if free_vertices(row) else 0
+        tally.units[<int>ALLOCATED] = max(
+            <int64_t>row.busy, tally.units[<int>UP] - tally.units[<int>FREE]
+        )
+    else:
+        tally.units[<int>FREE] = popcount(free_vertices(row) & among) * row.size
+        tally.units[<int>ALLOCATED] = popcount(allocated_vertices(row) & among) * row.size
+    return tally
+
+
+cdef inline const Tally* tally_at(State g, int32_t r, int type) noexcept:
+    """The units of a type on or below a row that has a seat."""
+    cdef Type* lane = lane_of(g, &g.rows[r])
+    cdef int c = column_in(lane, type)
+    return &NOTHING if c == NONE else &lane.columns[c].tallies[g.rows[r].seat]
+
+
+cdef int64_t units_under(State g, const Pick* pick, int type, Measure measure) noexcept:
+    """The units of a type on or below the picked vertices."""
+    cdef Row* row = &g.rows[pick.row]
+    if row.seat != NONE:
+        return tally_at(g, pick.row, type).units[<int>measure]
+    return own_tally(row, pick.bits).units[<int>measure] if row.type == type else 0
+
+
+cdef void shift(State g, int32_t r, int type, const Tally* change, int load) noexcept:
+    """Add to the tallies and loads of a row and its ancestors."""
+    cdef Row* row
+    cdef Type* lane
+    cdef Tally* tally
+    cdef int c, m
+    while r != NONE:
+        row = &g.rows[r]
+        row.load += load
+        if row.seat != NONE:
+            lane = lane_of(g, row)
+            c = lane.column_of[type] - 1
+            tally = &lane.columns[c].tallies[row.seat]
+            for m in range(<int>MEASURES):
+                tally.units[m] += change.units[m]
+            if lane.indexed:
+                update_indexes(lane, row, c, tally.units[<int>FREE])
+        r = row.parent
+
+
+cdef inline void retally(State g, int32_t r, Tally before, uint64_t among, int load) noexcept:
+    """Account for a change to some of a row's vertices, given their tally before it."""
+    cdef Tally change = own_tally(&g.rows[r], among)
+    cdef int m
+    for m in range(<int>MEASURES):
+        change.units[m] -= before.units[m]
+    shift(g, r, g.rows[r].type, &change, load)
+
+
+cdef void set_masks(
+    State g, int32_t r, uint64_t present, uint64_t down, uint64_t busy, int load
+) noexcept:
+    """Change a row and add to its load. Its descendants follow."""
+    cdef Row* row = &g.rows[r]
+    cdef Tally before = own_tally(row, row.present)
+    row.present, row.down, row.busy = present, down, busy
+    retally(g, r, before, present, load)
+    if row.first != NONE:
+        hand_down(g, r)
+
+
+cdef void hand_down(State g, int32_t r) noexcept:
+    """Bring the DARK and FENCED flags under a row into line with it."""
+    cdef int wanted = inherited_flags(&g.rows[r]) & (DARK | FENCED)
+    cdef int32_t child = g.rows[r].first
+    cdef Row* row
+    cdef Tally before
+    while child != NONE:
+        row = &g.rows[child]
+        if row.flags & (DARK | FENCED) == wanted:
+            return  # siblings always agree
+        before = own_tally(row, row.present)
+        row.flags = row.flags & ~(DARK | FENCED) | wanted
+        if row.present:
+            retally(g, child, before, row.present, 0)
+        if row.first != NONE:
+            hand_down(g, child)
+        child = row.next
+
+
+cdef int give_seat(State g, int32_t r) except -1:
+    """Start keeping tallies for a row that has no children yet."""
+    cdef Row* row = &g.rows[r]
+    cdef Type* lane = lane_of(g, row)
+    cdef int c, own = make_column(g, lane, row.type)
+    cdef int32_t seat = lane.spare_seats[lane.spare - 1] if lane.spare else lane.seats
+    for c in range(lane.width):
+        reserve(&lane.columns[c].tallies, &lane.columns[c].room, seat + 1, sizeof(Tally))
+        lane.columns[c].tallies[seat] = NOTHING
+    if lane.spare:
+        lane.spare -= 1
+    else:
+        lane.seats += 1
+    row.seat = seat
+    lane.columns[own].tallies[seat] = own_tally(row, row.present)
+    return enter_in_indexes(g, lane, r)
+
+
+cdef int free_seat(State g, int32_t r) except -1:
+    cdef Type* lane = lane_of(g, &g.rows[r])
+    reserve(&lane.spare_seats, &lane.spare_room, lane.spare + 1, sizeof(int32_t))
+    lane.spare_seats[lane.spare] = g.rows[r].seat
+    lane.spare += 1
+    g.rows[r].seat = NONE
+    return 0
+
+
+cdef int make_columns(State g, int32_t r, int type) except -1:
+    """See that a row and its ancestors can tally a type."""
+    while r != NONE:
+        if g.rows[r].seat != NONE:
+            make_column(g, lane_of(g, &g.rows[r]), type)
+        r = g.rows[r].parent
+    return 0
+
+
+cdef int make_column(State g, Type* lane, int type) except -1:
+    if column_in(lane, type) != NONE:
+        return column_in(lane, type)
+    cdef Column column = Column(NULL, 0, type)
+    reserve_zeros(&lane.column_of, &lane.map_room, type + 1, sizeof(int16_t))
+    reserve(&lane.columns, &lane.column_room, lane.width + 1, sizeof(Column))
+    reserve_zeros(&column.tallies, &column.room, lane.seats, sizeof(Tally))
+    drop_indexes(lane)
+    change_schema(g)
+    lane.columns[lane.width] = column
+    lane.width += 1
+    lane.column_of[type] = lane.width
+    return lane.width - 1

@@ -1,0 +1,258 @@
+# Engine: the methods of a graph. Each reads its arguments and hands over to its subject's file.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t
+
+from rgraph._errors import FormatError, UnknownResourceError
+
+cdef dict compiled_shapes = {}
+cdef Py_ssize_t MAX_SHAPES = 1024
+
+
+cdef inline Query read_request(State g, request):
+    if isinstance(request, Query):
+        return request
+    if type(request) is not str:
+        return <Query?>g._hook("request", request)
+    query = compiled_shapes.get(request)
+    if query is None:
+        query = <Query?>g._hook("request", request)
+        if len(compiled_shapes) == MAX_SHAPES:
+            compiled_shapes.clear()
+        compiled_shapes[request] = query
+    return <Query>query
+
+
+cdef inline Policy chosen_policy(State g, value) except *:
+    cdef Policy policy = g.default_policy
+    if value is not None:
+        read_policy(value, &policy)
+    return policy
+
+
+cdef class Engine(State):
+    def __init__(self, *, policy="lonode"):
+        read_policy(policy, &self.default_policy)
+
+    def _hook(self, task, value):
+        """Graph's part: a Request from a shape or dict, or an Allocation as "r" or "jgf"."""
+        raise TypeError("the engine is only for Graph to subclass")
+
+    # Vertices
+
+    def __getitem__(self, where):
+        """The one vertex with this path or host name."""
+        return select_one(self, where)
+
+    def __contains__(self, where):
+        try:
+            return select(self, where).picks.used > 0
+        except (UnknownResourceError, FormatError):
+            return False
+
+    def __iter__(self):
+        raise TypeError("a graph is not iterable: find() lists its vertices")
+
+    def find(self, where=None, *, type=None, id=None, state=None, job=None, property=None):
+        """The vertices at or under `where` that pass every test given, in graph order."""
+        return find_vertices(self, where, type, id, state, job, property)
+
+    def count(self, type, state="total", *, under=None):
+        """The units of a type that are total, up, down, allocated or free."""
+        cdef int counted = read_type(self, type), measure = read_state(state)
+        cdef Selection tops = select_tops(self, under)
+        cdef int64_t units = 0
+        cdef int32_t i
+        for i in range(tops.picks.used):
+            units += units_in_state(self, &tops.picks.at[i], counted, measure)
+        return units
+
+    def _count_by_rank(self, type, state):
+        """A bytearray of 64-bit counts."""
+        cdef int counted = read_type(self, type), measure = read_state(state)
+        cdef bytearray counts = bytearray(len(order_ranks(self)) * sizeof(int64_t))
+        cdef int64_t* units = <int64_t*><char*>counts
+        cdef int32_t i
+        for i in range(self.rank_order.used):
+            units[i] = units_in_state(self, &self.rank_order.at[i], counted, measure)
+        return counts
+
+    @property
+    def ranks(self):
+        """Every rank that exists."""
+        return order_ranks(self)
+
+    def _select(self, where):
+        cdef Selection found = select(self, where)
+        return vertices_in(self, &found.picks)
+
+    @property
+    def _roots(self):
+        return children_of(self, WORLD)
+
+    # Changing the topology
+
+    def _build(self, Vertex parent, parts, links=()):
+        return build(self, parent, tuple(parts), tuple(links))
+
+    def _parts(self, Vertex top=None):
+        return export(self, top)
+
+    def _next_id(self, type, Vertex within):
+        """One more than the highest id of a type: in the node around `within`, or outside nodes."""
+        cdef int wanted = read_type(self, type)
+        cdef int32_t r = NONE if within is None else pick_of_vertex(self, within).row
+        cdef int32_t node = enclosing(self, r, NODE)
+        cdef int64_t id = self.types[wanted].next_id if node == NONE else 0
+        r = node
+        while r != NONE:
+            if self.rows[r].type == wanted and self.rows[r].present:
+                id = max(id, self.rows[r].id + highest(self.rows[r].present) + 1)
+            r = walk(self, r, node)
+        return id
+
+    def remove(self, where):
+        """Take subtrees out. A job keeps whatever else it holds, and can still be released."""
+        cdef Selection found = select(self, where)
+        remove_vertices(self, &found.picks)
+
+    def set_property(self, where, name, value=""):
+        cdef str key = property_name(name), text = plain_text(value, "a property's value")
+        cdef Selection found = select(self, where)
+        change_property(self, &found.picks, key, text)
+
+    def remove_property(self, where, name):
+        """Remove a property from those of the vertices that have it."""
+        cdef str key = required_text(name, "a property's name")
+        cdef Selection found = select(self, where)
+        change_property(self, &found.picks, key, None)
+
+    # Status
+
+    def mark_down(self, where, *, source="admin", reason=""):
+        """Record an outage on each vertex, which holds it and all below it down."""
+        cdef str who = required_text(source, "a source"), why = plain_text(reason, "a reason")
+        cdef Selection found = select(self, where)
+        cdef int32_t i
+        for i in range(found.picks.used):
+            record_outage(self, found.picks.at[i].row, found.picks.at[i].bits, who, why)
+
+    def mark_up(self, where, *, source="admin"):
+        """Lift one source's outages on exactly these vertices, and return how many there were."""
+        cdef str who = required_text(source, "a source")
+        cdef Selection found = select(self, where)
+        cdef int32_t i
+        cdef int64_t lifted = 0
+        for i in range(found.picks.used):
+            lifted += lift_outages(self, found.picks.at[i].row, found.picks.at[i].bits, who)
+        return lifted
+
+    @property
+    def outages(self):
+        """Every (path, source, reason), in graph order."""
+        return [outage for vertex in vertices_with_outages(self) for outage in vertex._outages()]
+
+    @property
+    def up(self):
+        """The ranks whose top vertex is up."""
+        return ranks_by_status(self, True)
+
+    @property
+    def down(self):
+        """The ranks whose top vertex is down."""
+        return ranks_by_status(self, False)
+
+    # Time
+
+    @property
+    def now(self):
+        """The time in seconds, which the caller sets. It never goes back."""
+        return self.clock
+
+    @now.setter
+    def now(self, value):
+        self.clock = max(seconds(value, "now"), self.clock)
+
+    @property
+    def expiration(self):
+        """When the whole graph's time is up, or None."""
+        return None if self.horizon == INFINITY else self.horizon
+
+    @expiration.setter
+    def expiration(self, value):
+        self.horizon = INFINITY if value is None else seconds(value, "expiration")
+
+    # Jobs
+
+    def allocate(self, request, *, job=None, policy=None):
+        """Give a request resources from now. Returns the Allocation, or None if there is no room."""
+        return place(self, request, job, policy, True)
+
+    def match(self, request, *, policy=None):
+        """What `allocate` would return. Changes nothing."""
+        return place(self, request, None, policy, False)
+
+    def satisfiable(self, request, *, policy=None):
+        """Whether a request would fit with everything up and idle."""
+        cdef Query query = read_request(self, request)
+        cdef Policy chosen = chosen_policy(self, policy)
+        return fits_at(self, plan_for(self, query), chosen, IF_PERFECT, self.clock)
+
+    def release(self, job, ranks=None):
+        """Free a job, or its share of some ranks. It ends with its last rank."""
+        id = job_id(job)
+        if ranks is None:
+            close_job(self, place_of_job(self, id))
+            return
+        cdef IdSet freed = IdSet(ranks)
+        cdef int32_t j = place_of_job(self, id)
+        if freed:
+            release_ranks(self, j, freed)
+
+    def jobs_on(self, where):
+        """The ids of the jobs that hold anything at or under `where`."""
+        return jobs_on(self, where)
+
+    def _job(self, job):
+        """A job's Allocation, or None."""
+        place = self.job_places.get(job_id(job)) if isinstance(job, str) or is_integer(job) else None
+        if place is None or self.job_table[<int32_t>place].standing == DOWNTIME:
+            return None
+        return allocation_of(self, place)
+
+    def _job_ids(self):
+        cdef int32_t j
+        return [id for id, j in self.job_places.items() if self.job_table[j].standing != DOWNTIME]
+
+    def _job_count(self):
+        return len(self._job_ids()) if self.bookings else len(self.job_places)
+
+    def check(self):
+        """Rebuild every count and index from the vertices, and raise RGraphError on a mismatch."""
+        check_state(self)
+
+
+cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double start) except -1:
+    cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
+    if start >= g.horizon or end > g.horizon:
+        return False
+    set_view(g, view, start, end)
+    return find_fit(g, plan, policy)
+
+
+cdef inline Allocation place(State g, request, job, policy, bint commit):
+    cdef Query query = read_request(g, request)
+    cdef Policy chosen = chosen_policy(g, policy)
+    if job is not None:
+        job = unused_job_id(g, job_id(job))
+    cdef Plan plan = plan_for(g, query)
+    if not fits_at(g, plan, chosen, AT_PRESENT, g.clock):
+        return None
+    cdef Search* fit = &g.search
+    cdef Job record = Job(fit.start, fit.end, plan.duration, fit.slots, NONE, 0, RUNNING)
+    id = unused_job_id(g, None) if job is None else job
+    cdef Allocation allocation = new_allocation(g, id, &record, &fit.picks)
+    if commit:
+        open_job(g, id, record, &allocation.picks)
+        g.next_job += job is None
+    return allocation

@@ -1,0 +1,120 @@
+# From a graph back to Parts, with alike siblings folded into one Part and alike subtrees shared.
+
+cimport cython
+from libc.stdint cimport int32_t, uint64_t
+
+
+@cython.final
+cdef class Export:
+    cdef set linked  # the rows at either end of a link; each is its own tag
+    cdef set tagged  # those of them that were exported
+    cdef dict families  # what a list of children is like -> its number
+    cdef list parts  # by family
+
+
+cdef tuple export(State g, Vertex top):
+    """The parts of one vertex, or with None of the whole graph, and the links among them."""
+    cdef Export job = Export.__new__(Export)
+    cdef list runs = [], links = []
+    cdef Pick pick
+    cdef int32_t link
+    job.tagged, job.families, job.parts = set(), {}, []
+    every_link = [(g.rows[link].serial, link) for group in g.links.values() for link in group]
+    for _, link in sorted(every_link):
+        links.append((g.rows[link].parent, g.rows[link].id, kind_of(g, link).subsystem))
+    job.linked = {end for edge in links for end in edge[:2]}
+    if top is None:
+        family = export_children(g, job, WORLD)
+    else:
+        pick = pick_of_vertex(g, top)
+        export_vertices(g, job, pick.row, pick.bits, runs)
+        family = family_of(job, runs)
+    return list(job.parts[family]), [edge for edge in links if job.tagged.issuperset(edge[:2])]
+
+
+cdef object export_children(State g, Export job, int32_t r):
+    cdef list runs = []
+    cdef uint64_t rest
+    r = g.rows[r].first
+    while r != NONE:
+        rest = g.rows[r].present
+        if rest and not (g.rows[r].down or g.leaf_properties):
+            export_vertices(g, job, r, rest, runs)
+        else:
+            while rest:
+                export_vertices(g, job, r, bit_at(lowest(rest)), runs)
+                rest &= rest - 1
+        r = g.rows[r].next
+    return family_of(job, runs)
+
+
+cdef int export_vertices(State g, Export job, int32_t r, uint64_t bits, list runs) except -1:
+    """Add alike vertices of a row to the last run of siblings, or start a new one."""
+    cdef Row row = g.rows[r]
+    cdef Kind kind = kind_of(g, r)
+    cdef int bit = lowest(bits)
+    cdef bint named = row.flags & NAMED or kind.prefix != kind.basename or kind.width
+    tag = r if job.linked and r in job.linked else None
+    if tag is not None:
+        job.tagged.add(tag)
+    style = (
+        kind.type,
+        kind.basename,
+        kind.unit,
+        kind.subsystem,
+        kind.shows_rank,
+        row.size,
+        row.flags & POOL != 0,
+        tuple(properties_of(g, r, bit).items()),
+        tuple(reasons_on(g, r, bit)) if row.down else (),
+        tag,
+        None if row.first == NONE else export_children(g, job, r),
+        named,
+        row.flags & RANKED != 0,
+    )
+    if not runs or runs[-1][0] != style:
+        runs.append((style, [], [], []))
+    _, banks, names, ranks = runs[-1]
+    banks.append((row.id, bits))
+    if named:
+        names.append(name_of(g, r, bit))
+    if row.flags & RANKED:
+        ranks.append(row.rank)
+    return 0
+
+
+cdef object family_of(Export job, list runs):
+    key = tuple([(run[0], tuple(run[1]), tuple(run[2]), tuple(run[3])) for run in runs])
+    number = job.families.get(key)
+    if number is None:
+        job.parts.append(tuple([part_of(job, run) for run in key]))
+        number = job.families[key] = len(job.parts) - 1
+    return number
+
+
+cdef Part part_of(Export job, tuple run):
+    style, banks, names, ranks = run
+    type, basename, unit, subsystem, shows_rank, size, divisible, properties, down = style[:9]
+    tag, family = style[9:11]
+    cdef list ids = []
+    cdef uint64_t bits
+    for base, bits in banks:
+        while bits:
+            ids.append(base + lowest(bits))
+            bits &= bits - 1
+    return Part(
+        type,
+        ids,
+        () if family is None else job.parts[family],
+        names=names or None,
+        ranks=ranks or None,
+        basename=basename,
+        size=size,
+        unit=unit,
+        divisible=divisible,
+        properties=dict(properties),
+        down=down,
+        shows_rank=shows_rank,
+        subsystem=subsystem,
+        tag=tag,
+    )

@@ -1,0 +1,139 @@
+# Constraints, bound to one graph: which nodes a request may use.
+#
+# A Filter keeps, for each block of the node indexes, a mask of the entries that have an allowed
+# node at or under them. It brings the masks up to date by visiting only the blocks that were
+# stamped since it last looked.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+cdef enum:
+    MAX_FILTERS = 256  # that a graph keeps, besides those that live requests hold
+
+
+cdef enum Operator:
+    ALL_OF, ANY_OF, NONE_OF, HAS_PROPERTY, HAS_HOST, HAS_RANK
+
+
+cdef dict OPERATORS = {
+    "and": ALL_OF,
+    "or": ANY_OF,
+    "not": NONE_OF,
+    "property": HAS_PROPERTY,
+    "hosts": HAS_HOST,
+    "ranks": HAS_RANK,
+}
+
+
+@cython.final
+cdef class Test:
+    cdef Operator operator
+    cdef tuple operands  # of Tests
+    cdef object subject  # a property, or a Hostlist
+    cdef IdSet ranks  # for HAS_HOST, the ranks that had those names
+    cdef int64_t nodes_planted  # when they did
+    cdef dict last_properties  # neighbours mostly share theirs
+    cdef bint last_verdict
+
+
+@cython.final
+cdef class Filter:
+    cdef Test test
+    cdef uint32_t* masks[3]  # by Order
+    cdef int32_t rooms[3]
+    cdef int64_t stamps[3]
+
+    def __dealloc__(self):
+        cdef int order
+        for order in range(<int>ORDERS):
+            PyMem_Free(self.masks[order])
+
+
+cdef Test compile_test(tuple constraint):
+    cdef Test test = Test.__new__(Test)
+    test.operator, subject = OPERATORS[constraint[0]], constraint[1]
+    test.operands, test.nodes_planted = (), NONE
+    if test.operator == NONE_OF:
+        test.operands = (compile_test(subject),)
+    elif test.operator in (ALL_OF, ANY_OF):
+        test.operands = tuple([compile_test(operand) for operand in subject])
+    elif test.operator == HAS_RANK:
+        test.ranks = <IdSet?>subject
+    else:
+        test.subject = subject
+    return test
+
+
+cdef Filter filter_for(State g, tuple constraint):
+    cdef Filter found = g.filters.get(constraint)
+    if found is None:
+        found = Filter.__new__(Filter)
+        found.test = compile_test(constraint)
+        if len(g.filters) == MAX_FILTERS:
+            del g.filters[next(iter(g.filters))]
+        g.filters[constraint] = found
+    return found
+
+
+cdef IdSet ranks_of_hosts(State g, hosts):
+    """Costs the smaller of the list and the cluster."""
+    cdef Selection found = new_selection()
+    cdef int32_t r
+    if len(hosts) <= g.types[NODE_TYPE].seats:
+        for name in hosts:
+            select_host(g, name, &found.picks)
+    else:
+        for r in range(g.row_count):
+            if has_rank(&g.rows[r]) and name_of(g, r, 0) in hosts:
+                append(&found.picks, pick_of(g, r, 1))
+    sort_picks(g, &found.picks, by_rank_order)
+    return ranks_in(g, &found.picks)
+
+
+cdef bint passes(State g, Test test, int32_t node) except -1:
+    cdef int64_t rank = g.rows[node].rank
+    cdef dict properties
+    if test.operator == HAS_PROPERTY:
+        properties = g.property_sets[g.rows[node].properties]
+        if properties is not test.last_properties:
+            test.last_verdict = has_property(properties, test.subject)
+            test.last_properties = properties
+        return test.last_verdict
+    if test.operator == HAS_HOST and test.nodes_planted != g.nodes_planted:
+        test.ranks = ranks_of_hosts(g, test.subject)
+        test.nodes_planted = g.nodes_planted
+    if test.operator in (HAS_HOST, HAS_RANK):
+        return idset_floor(test.ranks, rank) == rank
+    for operand in test.operands:
+        if passes(g, <Test>operand, node) != (test.operator == ALL_OF):
+            return test.operator == ANY_OF
+    return test.operator != ANY_OF
+
+
+cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index) except NULL:
+    cdef int order = index.order
+    if index.blocks[index.root].stamp > filter.stamps[order] or filter.masks[order] == NULL:
+        reserve_zeros(&filter.masks[order], &filter.rooms[order], index.used, sizeof(uint32_t))
+        judge_block(g, filter, index, index.root)
+        filter.stamps[order] = g.stamp
+    return filter.masks[order]
+
+
+cdef int judge_block(State g, Filter filter, const Index* index, int32_t number) except -1:
+    cdef const Block* block = &index.blocks[number]
+    cdef uint32_t* masks = filter.masks[<int>index.order]
+    cdef uint32_t mask = 0
+    cdef int32_t entry
+    cdef int i
+    for i in range(block.used):
+        entry = block.entries[i]
+        if block.leaf:
+            mask |= <uint32_t>passes(g, filter.test, entry) << i
+        else:
+            if index.blocks[entry].stamp > filter.stamps[<int>index.order]:
+                judge_block(g, filter, index, entry)
+            mask |= <uint32_t>(masks[entry] != 0) << i
+    masks[number] = mask
+    return 0

@@ -1,0 +1,280 @@
+# Indexes: the next member of a lane, in a policy's order, that may have enough free.
+#
+# An index is a B-tree. Each entry has one peak per metric: in a leaf, the member's own figure, and
+# above, the largest in the block below. Metric IDLE is 1 for a member that is up and has no job on,
+# above or below it. Metric 1 + c is the free units in the lane's column c, made `coarse`.
+#
+# An index only proposes, and the matcher checks each proposal. So removed rows can stay, with peaks
+# of 0, until the sweep that frees them drops the index.
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int16_t, int32_t, int64_t, uint32_t
+from libc.string cimport memset
+
+
+cdef inline int16_t coarse(int64_t units) noexcept:
+    """Units in 15 bits, exact below 1024 and never out of order, so a block is one cache line."""
+    if units < 1024:
+        return units
+    cdef int dropped = highest(units) - 9
+    return (dropped << 9) + (units >> dropped)
+
+
+cdef inline bint is_idle(const Row* row) noexcept:
+    return row.load == 0 and up_vertices(row) != 0 and not row.flags & FENCED
+
+
+cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noexcept:
+    return &index.peaks[(<int64_t>block * index.metrics + metric) * FANOUT]
+
+
+cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t value) noexcept:
+    cdef int16_t* peaks
+    while True:
+        peaks = peaks_of(index, place // FANOUT, metric)
+        if peaks[place % FANOUT] == value:
+            return
+        peaks[place % FANOUT] = value
+        if index.blocks[place // FANOUT].place == NONE:
+            return
+        place = index.blocks[place // FANOUT].place
+        value = largest(peaks)
+
+
+cdef inline void update_indexes(Type* lane, const Row* row, int column, int64_t free) noexcept:
+    cdef Index* index
+    cdef int order
+    for order in range(<int>ORDERS):
+        index = lane.indexes[order]
+        if index != NULL:
+            set_peak(index, index.places[row.seat], 1 + column, coarse(free))
+            set_peak(index, index.places[row.seat], IDLE, is_idle(row))
+
+
+cdef void stamp_member(State g, int32_t r) noexcept:
+    """Tell the filters, when they next look, to judge a member again."""
+    cdef Type* lane = lane_of(g, &g.rows[r])
+    cdef int order
+    for order in range(<int>ORDERS):
+        if lane.indexes[order] != NULL:
+            stamp_blocks(g, lane.indexes[order], lane.indexes[order].places[g.rows[r].seat])
+
+
+cdef void stamp_blocks(State g, Index* index, int32_t place) noexcept:
+    g.stamp += 1
+    while place != NONE:
+        index.blocks[place // FANOUT].stamp = g.stamp
+        place = index.blocks[place // FANOUT].place
+
+
+cdef Index* index_of(State g, Type* lane, Order order) except NULL:
+    cdef Index* index = lane.indexes[<int>order]
+    if index != NULL:
+        return index
+    index = <Index*>PyMem_Calloc(1, sizeof(Index))
+    if index == NULL:
+        raise MemoryError
+    lane.indexes[<int>order], lane.indexed = index, True
+    index.order, index.metrics = order, 1 + lane.width
+    try:
+        index.root = index.tail = new_block(index, True)
+        enter_subtree(g, lane, index, WORLD)
+    except MemoryError:
+        drop_indexes(lane)
+        raise
+    return index
+
+
+cdef int enter_subtree(State g, Type* lane, Index* index, int32_t r) except -1:
+    """Enter members in the direction that makes most of them appends."""
+    cdef int32_t child, first = g.rows[r].first
+    if g.rows[r].seat != NONE and lane_of(g, &g.rows[r]) == lane:
+        enter_member(g, lane, index, r)
+    if first == NONE or g.rows[r].flags & NODE:
+        return 0
+    child = first if index.order == LOW_ID else g.rows[first].prev
+    while True:
+        enter_subtree(g, lane, index, child)
+        if index.order == LOW_ID:
+            child = g.rows[child].next
+        else:
+            child = NONE if child == first else g.rows[child].prev
+        if child == NONE:
+            return 0
+
+
+cdef void drop_indexes(Type* lane) noexcept:
+    cdef int order
+    for order in range(<int>ORDERS):
+        if lane.indexes[order] != NULL:
+            PyMem_Free(lane.indexes[order].blocks)
+            PyMem_Free(lane.indexes[order].peaks)
+            PyMem_Free(lane.indexes[order].places)
+            PyMem_Free(lane.indexes[order])
+            lane.indexes[order] = NULL
+    lane.indexed = False
+
+
+cdef int enter_in_indexes(State g, Type* lane, int32_t r) except -1:
+    """Enter a row that has just been given a seat. Types found inside nodes have no indexes."""
+    cdef int order
+    if g.rows[r].flags & INNER:
+        drop_indexes(lane)
+    for order in range(<int>ORDERS):
+        if lane.indexes[order] != NULL:
+            enter_member(g, lane, lane.indexes[order], r)
+    return 0
+
+
+cdef inline bint comes_before(State g, Order order, int32_t a, int32_t b) noexcept:
+    if order == LAST_FIRST:
+        return compare_rows(g.rows, a, b) > 0
+    if g.rows[a].id == g.rows[b].id:
+        return compare_rows(g.rows, a, b) < 0
+    return (g.rows[a].id < g.rows[b].id) == (order == LOW_ID)
+
+
+cdef int32_t member_at(const Index* index, int32_t block, int position) noexcept:
+    """The first member at or under an entry."""
+    while not index.blocks[block].leaf:
+        block, position = index.blocks[block].entries[position], 0
+    return index.blocks[block].entries[position]
+
+
+cdef int position_after(State g, const Index* index, int32_t block, int32_t r) noexcept:
+    """How many entries of a block start before `r`."""
+    cdef int middle, low = 0, high = index.blocks[block].used
+    while low < high:
+        middle = (low + high) // 2
+        if comes_before(g, index.order, member_at(index, block, middle), r):
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
+    cdef int32_t place, block = index.tail, seat = g.rows[r].seat
+    cdef int c, position = index.blocks[block].used
+    reserve(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
+    if position and comes_before(g, index.order, r, member_at(index, block, position - 1)):
+        block = index.root
+        while not index.blocks[block].leaf:
+            block = index.blocks[block].entries[max(position_after(g, index, block, r) - 1, 0)]
+        position = position_after(g, index, block, r)
+    place = insert_entry(g, index, block, position, r)
+    set_peak(index, place, IDLE, is_idle(&g.rows[r]))
+    for c in range(lane.width):
+        set_peak(index, place, 1 + c, coarse(lane.columns[c].tallies[seat].units[<int>FREE]))
+    return 0
+
+
+cdef int32_t new_block(Index* index, bint leaf) except -1:
+    cdef int32_t block = index.used
+    cdef size_t peak_size = index.metrics * FANOUT * sizeof(int16_t)
+    reserve(&index.blocks, &index.room, block + 1, sizeof(Block))
+    reserve(&index.peaks, &index.peak_room, block + 1, peak_size)
+    memset(&index.blocks[block], 0, sizeof(Block))
+    memset(peaks_of(index, block, 0), 0, peak_size)
+    index.blocks[block].leaf, index.blocks[block].place = leaf, NONE
+    index.used += 1
+    return block
+
+
+cdef void put_entry(State g, Index* index, int32_t place, int32_t entry) noexcept:
+    index.blocks[place // FANOUT].entries[place % FANOUT] = entry
+    if index.blocks[place // FANOUT].leaf:
+        index.places[g.rows[entry].seat] = place
+    else:
+        index.blocks[entry].place = place
+
+
+cdef void move_entry(State g, Index* index, int32_t source, int32_t target) noexcept:
+    """Move an entry and its peaks, leaving peaks of 0."""
+    cdef int metric
+    cdef int16_t* peak
+    put_entry(g, index, target, index.blocks[source // FANOUT].entries[source % FANOUT])
+    for metric in range(index.metrics):
+        peak = &peaks_of(index, source // FANOUT, metric)[source % FANOUT]
+        peaks_of(index, target // FANOUT, metric)[target % FANOUT] = peak[0]
+        peak[0] = 0
+
+
+cdef int32_t insert_entry(
+    State g, Index* index, int32_t block, int position, int32_t entry
+) except -1:
+    """Insert an entry with peaks of 0, and return its place."""
+    cdef int i, kept
+    cdef int32_t sibling
+    if index.blocks[block].used == FANOUT:
+        # Members that arrive in order leave their blocks all but full.
+        kept = FANOUT - 1 if position == FANOUT else FANOUT // 2
+        sibling = split_block(g, index, block, kept)
+        if position > kept:
+            block, position = sibling, position - kept
+    for i in range(index.blocks[block].used, position, -1):
+        move_entry(g, index, block * FANOUT + i - 1, block * FANOUT + i)
+    put_entry(g, index, block * FANOUT + position, entry)
+    index.blocks[block].used += 1
+    stamp_blocks(g, index, block * FANOUT)
+    return block * FANOUT + position
+
+
+cdef int32_t split_block(State g, Index* index, int32_t block, int kept) except -1:
+    """Move all but `kept` entries to a new block after this one, and return it."""
+    cdef int32_t above, sibling = new_block(index, index.blocks[block].leaf)
+    cdef int i
+    if block == index.root:
+        index.root = new_block(index, False)
+        insert_entry(g, index, index.root, 0, block)
+    above = index.blocks[block].place
+    insert_entry(g, index, above // FANOUT, above % FANOUT + 1, sibling)
+    for i in range(kept, FANOUT):
+        move_entry(g, index, block * FANOUT + i, sibling * FANOUT + i - kept)
+    index.blocks[block].used, index.blocks[sibling].used = kept, FANOUT - kept
+    if block == index.tail:
+        index.tail = sibling
+    publish_block(g, index, block)
+    publish_block(g, index, sibling)
+    return sibling
+
+
+cdef void publish_block(State g, Index* index, int32_t block) noexcept:
+    cdef int metric
+    for metric in range(index.metrics):
+        set_peak(index, index.blocks[block].place, metric, largest(peaks_of(index, block, metric)))
+    stamp_blocks(g, index, block * FANOUT)
+
+
+cdef inline void require_peak(Cursor* cursor, int metric, int64_t units) noexcept:
+    if cursor.tests < MAX_TESTS:
+        cursor.metrics[cursor.tests], cursor.floors[cursor.tests] = metric, coarse(units)
+        cursor.tests += 1
+
+
+cdef inline void enter_block(Cursor* cursor, int32_t block) noexcept:
+    cdef uint32_t passing = bit_at(cursor.index.blocks[block].used) - 1
+    cdef int t
+    if cursor.allowed != NULL:
+        passing &= cursor.allowed[block]
+    for t in range(cursor.tests):
+        passing &= at_least(peaks_of(cursor.index, block, cursor.metrics[t]), cursor.floors[t])
+    cursor.block, cursor.pending = block, passing
+
+
+cdef inline int32_t next_member(Cursor* cursor) noexcept:
+    cdef const Block* block
+    cdef int32_t entry
+    while True:
+        block = &cursor.index.blocks[cursor.block]
+        if cursor.pending:
+            entry = block.entries[lowest(cursor.pending)]
+            cursor.pending &= cursor.pending - 1
+            if block.leaf:
+                return entry
+            enter_block(cursor, entry)
+        elif block.place == NONE:
+            return NONE
+        else:
+            enter_block(cursor, block.place // FANOUT)
+            cursor.pending &= ~(bit_at(block.place % FANOUT + 1) - 1)

@@ -1,0 +1,213 @@
+# Jobs and their holds. A hold is on two lists: its job's and its row's.
+#
+# Only a running job's holds show in the rows' `busy` and `load`, and so in the tallies. The holds of
+# a reservation or a maintenance window are only listed, for `views` to find.
+
+from libc.stdint cimport int32_t, uint64_t
+
+from rgraph._errors import ConflictError, UnknownJobError
+from rgraph._quoting import quote
+
+
+cdef inline int32_t place_of_job(State g, id) except -1:
+    place = g.job_places.get(id)
+    if place is None:
+        raise UnknownJobError(f"no job {quote(id)}")
+    return place
+
+
+cdef inline object unused_job_id(State g, id):
+    """The id for a new job: the one given, if it is free, or for None the next number."""
+    if id is None:
+        id = g.next_job
+        while id in g.job_places:
+            g.next_job += 1
+            id = g.next_job
+    elif id in g.job_places:
+        raise ConflictError(f"job {quote(id)} already exists")
+    return id
+
+
+cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
+    """Record a new job with these holds, and return its place."""
+    cdef int32_t i, j = g.spare_job
+    reserve(&g.holds, &g.hold_room, g.hold_count + picks.used, sizeof(Hold))
+    if j == NONE:
+        j = len(g.job_ids)
+        reserve(&g.job_table, &g.job_room, j + 1, sizeof(Job))
+        g.job_ids.append(None)
+    else:
+        g.spare_job = g.job_table[j].holds
+    job.holds, job.ranked = NONE, 0
+    g.job_table[j], g.job_ids[j], g.job_places[id] = job, id, j
+    g.bookings += job.standing != RUNNING
+    for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
+        add_hold(g, j, picks.at[i])
+    return j
+
+
+cdef int close_job(State g, int32_t j) except -1:
+    cdef Job* job = &g.job_table[j]
+    while job.holds != NONE:
+        give_back(g, job.holds)
+    g.bookings -= job.standing != RUNNING
+    job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
+    del g.job_places[g.job_ids[j]]
+    g.job_ids[j] = None
+    return settle_debts(g)
+
+
+cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
+    """Free a job's share of some ranks, and the job itself with the last of them."""
+    cdef int32_t r, top
+    if len(ranks) > g.row_count:
+        ranks = ranks & order_ranks(g)
+    for rank in ranks:
+        r = top = row_of_any_rank(g, rank)
+        while r != NONE:
+            if g.rows[r].rank == g.rows[top].rank:
+                give_back_row(g, r, j)
+            r = walk(g, r, top)
+        # A held rack would go on blocking the rank.
+        r = NONE if top == NONE else g.rows[top].parent
+        while r != NONE:
+            give_back_row(g, r, j)
+            r = g.rows[r].parent
+    return settle_debts(g) if g.job_table[j].ranked else close_job(g, j)
+
+
+cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
+    cdef int32_t after, h = g.rows[r].holds
+    while h != NONE:
+        after = g.holds[h].next
+        if g.holds[h].job == j:
+            give_back(g, h)
+        h = after
+    return 0
+
+
+cdef inline int give_back(State g, int32_t h) except -1:
+    """Drop a hold. Call `settle_debts` afterwards."""
+    if g.debts:
+        collect_debts_later(g, g.holds[h].pick.row)
+    drop_hold(g, h)
+    return 0
+
+
+cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
+    return pick.bits != 0 and g.rows[pick.row].rank != NO_RANK
+
+
+cdef int add_hold(State g, int32_t j, Pick pick) except -1:
+    cdef int32_t h = g.spare_hold
+    cdef Job* job = &g.job_table[j]
+    cdef Row* row = &g.rows[pick.row]
+    if h == NONE:
+        h = g.hold_count
+        reserve(&g.holds, &g.hold_room, h + 1, sizeof(Hold))
+        g.hold_count += 1
+    else:
+        g.spare_hold = g.holds[h].next_of_job
+    g.holds[h] = Hold(pick, j, row.holds, NONE, job.holds, NONE)
+    if row.holds != NONE:
+        g.holds[row.holds].prev = h
+    if job.holds != NONE:
+        g.holds[job.holds].prev_of_job = h
+    row.holds = job.holds = h
+    job.ranked += counts_as_ranked(g, &pick)
+    if job.standing == RUNNING:
+        charge(g, &pick, 1)
+    return 0
+
+
+cdef void drop_hold(State g, int32_t h) noexcept:
+    cdef Hold* hold = &g.holds[h]
+    cdef Job* job = &g.job_table[hold.job]
+    if job.standing == RUNNING:
+        charge(g, &hold.pick, -1)
+    job.ranked -= counts_as_ranked(g, &hold.pick)
+    if hold.prev == NONE:
+        g.rows[hold.pick.row].holds = hold.next
+    else:
+        g.holds[hold.prev].next = hold.next
+    if hold.next != NONE:
+        g.holds[hold.next].prev = hold.prev
+    if hold.prev_of_job == NONE:
+        job.holds = hold.next_of_job
+    else:
+        g.holds[hold.prev_of_job].next_of_job = hold.next_of_job
+    if hold.next_of_job != NONE:
+        g.holds[hold.next_of_job].prev_of_job = hold.prev_of_job
+    hold.job, hold.next_of_job, g.spare_hold = NONE, g.spare_hold, h
+
+
+cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
+    """Put a running job's hold into the present (1), or take it out (-1)."""
+    cdef Row* row = &g.rows[pick.row]
+    cdef Tally change = NOTHING
+    if pick.flags & DEBT:
+        change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
+        g.debts += sign
+        shift(g, pick.row, pick.type, &change, sign)
+    elif row.flags & POOL:
+        set_masks(g, pick.row, row.present, row.down, row.busy + sign * pick.bits, sign)
+    elif pick.bits:
+        set_masks(g, pick.row, row.present, row.down, row.busy ^ pick.bits, sign)
+
+
+cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
+    """Take some of a row's vertices from whoever holds them."""
+    cdef int32_t h = g.rows[r].holds
+    cdef Hold hold
+    while h != NONE:
+        hold = g.holds[h]
+        if picked_vertices(g, &hold.pick) & bits:
+            drop_hold(g, h)
+            if picked_vertices(g, &hold.pick) & ~bits:
+                hold.pick.bits &= ~bits
+                add_hold(g, hold.job, hold.pick)
+        h = hold.next
+    return 0
+
+
+cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:
+    cdef uint64_t bits = 0
+    cdef int32_t h = g.rows[r].holds
+    while h != NONE:
+        if g.holds[h].job == j:
+            bits |= picked_vertices(g, &g.holds[h].pick)
+        h = g.holds[h].next
+    return bits
+
+
+cdef int list_holds(State g, int32_t j, Picks* picks) except -1:
+    cdef int32_t h = g.job_table[j].holds
+    while h != NONE:
+        append(picks, g.holds[h].pick)
+        h = g.holds[h].next_of_job
+    return 0
+
+
+cdef list ids_of_jobs(State g, places):
+    """Numbers in order, then text in order."""
+    cdef list ids = [g.job_ids[place] for place in places]
+    return sorted([id for id in ids if type(id) is int]) + sorted(
+        [id for id in ids if type(id) is str]
+    )
+
+
+cdef list jobs_on(State g, where):
+    """The jobs and reservations that hold anything at or under `where`."""
+    cdef Selection found = select_subtrees(g, where)
+    cdef set places = set()
+    cdef Hold* hold
+    cdef int32_t i, h
+    for i in range(found.picks.used):
+        h = g.rows[found.picks.at[i].row].holds
+        while h != NONE:
+            hold = &g.holds[h]
+            if picked_vertices(g, &hold.pick) & found.picks.at[i].bits or hold.pick.flags & DEBT:
+                if g.job_table[hold.job].standing != DOWNTIME:
+                    places.add(hold.job)
+            h = hold.next
+    return ids_of_jobs(g, places)

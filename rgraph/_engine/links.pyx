@@ -1,0 +1,124 @@
+# Links: edges to a vertex besides the one from its parent, in containment or another subsystem.
+#
+# No subsystem has a cycle, and its paths are bounded in length and number, so walks that follow
+# links end soon.
+
+from libc.stdint cimport int32_t
+
+from rgraph._errors import FormatError
+from rgraph._terms import MAX_DEPTH
+
+
+cdef enum:
+    MAX_PATHS = 1 << 22  # to all the targets of links together
+
+
+cdef int add_links(State g, tuple links, dict tagged) except -1:
+    """Add (parent, child, subsystem) edges, each end a tag or a Vertex, wholly or not at all."""
+    cdef list added = []
+    cdef Row row
+    try:
+        for parent, child, name in links:
+            subsystem = required_text(name, "a subsystem")
+            row = blank_row()
+            row.parent, row.id = link_end(g, parent, tagged), link_end(g, child, tagged)
+            if g.rows[row.parent].flags & POOL:
+                raise FormatError(f"{path_of(g, row.parent, 0)} is divisible, and has a child")
+            if row.parent not in parents_of(g, row.id, subsystem):
+                row.kind = intern_kind(g, ("", "", "", subsystem, False, "", 0))
+                row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
+                added.append(plant(g, row, None))
+                g.links[row.id] = (*g.links.get(row.id, ()), added[-1])
+                g.rows[row.parent].flags |= GROUPS
+        check_paths(g)
+    except BaseException:
+        for link in added:
+            remove_link(g, link)
+        raise
+    finally:
+        notice_tangles(g)
+    return 0
+
+
+cdef int32_t link_end(State g, end, dict tagged) except -1:
+    return own_row(g, end) if isinstance(end, Vertex) else tagged[end]
+
+
+cdef int remove_link(State g, int32_t link) except -1:
+    target = g.rows[link].id
+    g.links[target] = tuple([other for other in g.links[target] if other != link])
+    if not g.links[target]:
+        del g.links[target]
+    return retire_row(g, link)
+
+
+cdef int notice_tangles(State g) except -1:
+    cdef int32_t link
+    cdef bint tangled = False
+    for links in g.links.values():
+        for link in links:
+            tangled |= not g.rows[link].flags & FOREIGN
+    if tangled != g.tangled:
+        g.tangled = tangled
+        change_schema(g)
+    return 0
+
+
+cdef list parents_of(State g, int32_t r, str subsystem):
+    cdef int32_t edge
+    cdef list parents = []
+    for edge in (r, *g.links.get(r, ())):
+        if r != WORLD and kind_of(g, edge).subsystem == subsystem:
+            parents.append(g.rows[edge].parent)
+    return parents
+
+
+cdef int check_paths(State g) except -1:
+    cdef dict known = {}
+    paths = 0
+    for target, links in g.links.items():
+        for subsystem in {kind_of(g, link).subsystem for link in links}:
+            paths += paths_to(g, target, subsystem, 1, known)[0]
+    if paths > MAX_PATHS:
+        raise FormatError(f"second parents make more than {MAX_PATHS} paths")
+    return 0
+
+
+cdef tuple paths_to(State g, int32_t r, str subsystem, int climbed, dict known):
+    """How many paths lead to a row, and the length of the longest."""
+    if (r, subsystem) not in known and climbed <= MAX_DEPTH:
+        paths, longest = 0, 0
+        for parent in parents_of(g, r, subsystem):
+            more, length = paths_to(g, parent, subsystem, climbed + 1, known)
+            paths, longest = paths + more, max(longest, length)
+        known[r, subsystem] = max(paths, 1), longest + 1
+    if climbed > MAX_DEPTH or known[r, subsystem][1] > MAX_DEPTH:
+        raise FormatError(
+            f"{path_of(g, r, 0)} is in a cycle of {subsystem} edges, or over {MAX_DEPTH} deep"
+        )
+    return known[r, subsystem]
+
+
+cdef dict paths_of(State g, int32_t r, int bit):
+    """A vertex's first path in each of its subsystems."""
+    cdef dict paths = {}
+    cdef int32_t edge, above
+    for edge in (r, *g.links.get(r, ())):
+        subsystem = kind_of(g, edge).subsystem
+        if subsystem not in paths:
+            path, above = f"/{name_of(g, r, bit)}", g.rows[edge].parent
+            while above != WORLD:
+                path = f"/{name_of(g, above, 0)}{path}"
+                above = (parents_of(g, above, subsystem) or [WORLD])[0]
+            paths[subsystem] = path
+    return paths
+
+
+cdef list links_from(State g, int32_t r):
+    cdef list links = []
+    r = g.rows[r].first if g.links else NONE
+    while r != NONE:
+        if g.rows[r].flags & LINK:
+            links.append((kind_of(g, r).subsystem, vertex_at(g, g.rows[r].id, 0)))
+        r = g.rows[r].next
+    return links

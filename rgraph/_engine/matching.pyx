@@ -1,0 +1,240 @@
+# The matcher. docs/matching.md says what it chooses; this is how.
+#
+# `meet` settles how many of a goal to take, `take` finds where they may come from, and `pull` takes
+# them from a stream. They write only to the Search and the Scratch. A function that fails leaves the
+# picks as it found them, unless it returns an amount, which the caller then keeps or unwinds.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
+    """Search in the view that has been set. A fit is left in the Search's `picks` and `slots`."""
+    begin_search(g, plan, policy)
+    if plan.contradictory or not may_give(g, plan.goals, WORLD, g.search.measure):
+        return False
+    try:
+        if not (meet_children(g, plan.goals, WORLD) or plan.contended and try_other_ways(g, plan)):
+            return False
+        complete_picks(g)
+    except BaseException:
+        unwind(g, 0)
+        raise
+    return merge_picks(g) > 0
+
+
+cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
+    cdef Search* search = &g.search
+    if search.stream_room < 2 * plan.count:
+        reserve_zeros(&search.streams, &search.stream_room, 2 * plan.count, sizeof(Stream))
+    search.policy, search.backwards, search.frugal = policy, False, False
+    search.picks.used = search.offer_count = search.sequence = 0
+    g.filter = plan.filter
+    return 0
+
+
+cdef bint try_other_ways(State g, Plan plan) except -1:
+    """Every policy ends up trying the same ways, so none decides whether there is a fit."""
+    cdef Search* search = &g.search
+    for frugal in range(1 + plan.ranged):
+        for backwards in (False, True):
+            for order, by_node, whole_nodes in POLICIES.values():
+                search.frugal, search.backwards = frugal, backwards
+                search.policy.order, search.policy.by_node = order, by_node
+                if not whole_nodes and meet_children(g, plan.goals, WORLD):
+                    return True
+    return False
+
+
+cdef inline Goal* nth_child(State g, const Goal* goal, int i) noexcept:
+    return &goal.children[goal.width - 1 - i if g.search.backwards else i]
+
+
+cdef inline bint meet_children(State g, const Goal* goal, int32_t scope) except -1:
+    cdef int32_t before = g.search.picks.used
+    cdef int i
+    for i in range(goal.width):
+        if not meet(g, nth_child(g, goal, i), scope):
+            unwind(g, before)
+            return False
+    return True
+
+
+cdef inline int64_t acceptable(const Goal* goal, int64_t amount) noexcept:
+    """The largest count that the goal accepts, up to an amount of at least `low`."""
+    if goal.only != NULL:
+        return idset_floor(<IdSet>goal.only, amount)
+    return amount if goal.step == 1 else amount - (amount - goal.low) % goal.step
+
+
+cdef int64_t meet(State g, Goal* goal, int32_t scope) except -1:
+    """Take the largest acceptable count of a goal, and return it; 0 if there is none."""
+    cdef int64_t count = meet_as_capped(g, goal, scope)
+    return shrink_slots(g, goal, scope) if count == 0 and goal.elastic else count
+
+
+cdef inline int64_t meet_as_capped(State g, Goal* goal, int32_t scope) except -1:
+    cdef int32_t before = g.search.picks.used
+    cdef int64_t wanted = goal.low if g.search.frugal else acceptable(goal, goal.cap)
+    cdef int64_t got = take(g, goal, scope, wanted)
+    if got >= wanted:
+        return wanted
+    wanted = acceptable(goal, got) if got >= goal.low else 0
+    if wanted != got or not wanted:
+        unwind(g, before)
+        if wanted:
+            take(g, goal, scope, wanted)
+    return wanted
+
+
+cdef int64_t take(State g, Goal* goal, int32_t scope, int64_t wanted) except -1:
+    """Take up to `wanted` units or slots from a scope. Whole granules may come to more."""
+    cdef int64_t got = 0
+    cdef Stream* nodes
+    cdef Candidate node
+    if goal.inner and g.search.policy.by_node and not g.rows[scope].flags & (NODE | INNER):
+        nodes = open_nodes(g, goal, goal, scope)
+        while got < wanted and next_candidate(g, nodes, &node):
+            if is_open(g, node.row):
+                got += take(g, goal, node.row, wanted - got)
+        return got
+    if goal.type == SLOT:
+        got = take_slots(g, goal, scope, wanted)
+    else:
+        open_stream(g, stream_of(g, goal), goal, goal.type, scope)
+        got = pull(g, goal, wanted)
+    if goal.counted and got:
+        add_pick(g, NONE, got, 0)
+    return got
+
+
+cdef int64_t pull(State g, const Goal* goal, int64_t wanted) except -1:
+    """Take up to `wanted` units from the goal's open stream."""
+    cdef Stream* stream = stream_of(g, goal)
+    cdef Candidate candidate
+    cdef const Row* row
+    cdef int64_t got = 0
+    while got < wanted and next_candidate(g, stream, &candidate):
+        row = &g.rows[candidate.row]
+        if row.flags & PACKED:
+            got += pull_leaves(g, stream, &candidate, wanted - got)
+        elif row.flags & POOL:
+            got += pull_units(g, stream, &candidate, wanted - got)
+        elif try_vertex(g, goal, candidate.row, candidate.edge):
+            stream.score = plus(stream.score, row.id + 2)
+            got += row.size
+    return got
+
+
+cdef inline int64_t pull_leaves(
+    State g, Stream* stream, Candidate* candidate, int64_t wanted
+) except -1:
+    """Take leaves from one row for as long as they are the best in the stream."""
+    cdef const Row* row = &g.rows[candidate.row]
+    cdef uint64_t chosen = 0, rest = candidate.bits & ~g.scratch[candidate.row].taken
+    cdef int64_t got = 0
+    cdef int bit
+    while rest:
+        bit = best_bit(g, rest)
+        candidate.key.own = by_policy(g, row.id + bit)
+        if got >= wanted or stream.used and key_precedes(&stream.heap[0].key, &candidate.key):
+            candidate.bits = rest
+            push_candidate(stream, candidate)
+            break
+        chosen |= bit_at(bit)
+        rest &= ~bit_at(bit)
+        stream.score = plus(stream.score, row.id + bit + 2)
+        got += row.size
+    if chosen and stream.goal.mode != SHARED:
+        add_pick(g, candidate.row, chosen, 0)
+    return got
+
+
+cdef int64_t pull_units(State g, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
+    cdef int64_t spare = usable_units(g, candidate.row)
+    if spare > wanted:
+        push_candidate(stream, candidate)
+    if spare:
+        stream.score = plus(stream.score, g.rows[candidate.row].id + 2)
+        if stream.goal.mode != SHARED:
+            add_pick(g, candidate.row, min(spare, wanted), 0)
+    return min(spare, wanted)
+
+
+cdef bint try_vertex(State g, const Goal* goal, int32_t r, int32_t edge) except -1:
+    """Meet one of a goal with a single vertex, if it qualifies."""
+    cdef bint whole_node = g.search.policy.whole_nodes and g.rows[r].flags & NODE
+    cdef Mode mode = ENTIRE if whole_node else goal.mode
+    cdef int32_t before = g.search.picks.used
+    cdef int64_t slots
+    if not is_open(g, r):
+        return False
+    if mode != SHARED and (g.scratch[r].below or not (whole_node or is_vacant(g, r))):
+        return False
+    if not meet_children(g, goal, r):
+        return False
+    if mode == ENTIRE:
+        slots = unwind(g, before)
+        add_pick(g, r, 1, WHOLE | HUSHES if goal.hushes and not whole_node else WHOLE)
+        if slots:
+            add_pick(g, NONE, slots, 0)
+    elif mode == HELD:
+        add_pick(g, r, 1, 0)
+    if edge != r and g.search.picks.used > before:
+        add_pick(g, edge, 0, 0)
+    return True
+
+
+cdef int complete_picks(State g) except -1:
+    """Add what comes with the picks: whole nodes if the policy says so, then whole subtrees."""
+    cdef Picks* picks = &g.search.picks
+    cdef int32_t i, node
+    if g.search.policy.whole_nodes:
+        for i in range(picks.used):
+            if picks.at[i].row != NONE and g.rows[picks.at[i].row].flags & INNER:
+                picks.at[i].flags &= ~HUSHES
+                node = enclosing(g, picks.at[i].row, NODE)
+                if not g.scratch[node].taken:
+                    add_pick(g, node, 1, WHOLE)
+    for i in range(picks.used):
+        if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
+            pick_below(g, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
+    return 0
+
+
+cdef int pick_below(State g, int32_t r, int flags) except -1:
+    cdef int32_t child, edge = g.rows[r].first
+    cdef uint64_t bits
+    cdef const Row* row
+    while edge != NONE:
+        child = followed(g, edge)
+        row = &g.rows[child]
+        bits = row.present if g.search.view == IF_PERFECT else up_vertices(row)
+        if bits and not g.rows[edge].flags & FOREIGN:
+            bits = (row.size if row.flags & POOL else bits) - g.scratch[child].taken
+            if bits:
+                add_pick(g, child, bits, flags)
+            if edge != child:
+                add_pick(g, edge, 0, flags)
+            pick_below(g, child, flags)
+        edge = g.rows[edge].next
+    return 0
+
+
+cdef int32_t merge_picks(State g) noexcept:
+    """Leave one pick for each row, count the slots, and clear the Scratch. Returns the picks."""
+    cdef Picks* picks = &g.search.picks
+    cdef int32_t i, kept = 0
+    cdef Pick pick
+    g.search.slots = 0
+    for i in range(picks.used):
+        pick = picks.at[i]
+        if pick.row == NONE:
+            g.search.slots += pick.bits
+            continue
+        pick.bits, pick.flags = g.scratch[pick.row].taken, pick.flags & QUIET
+        mark(g, pick.row, pick.bits, -1)
+        if pick.bits or g.rows[pick.row].flags & LINK:
+            picks.at[kept] = pick
+            kept += 1
+    picks.used = kept
+    return kept

@@ -1,0 +1,155 @@
+# Part: a description of vertices to add. Readers make them, and `export` turns a graph into them.
+#
+# A Part checks its own fields and knows its size, so a build can be refused before it starts.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+from rgraph._terms import MAX_COUNT, MAX_DEPTH
+
+cdef int64_t MAX_ID = 1 << 62
+cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
+
+
+cdef struct Bank:
+    int64_t id
+    uint64_t present
+
+
+@cython.final
+cdef class Part:
+    """Siblings that are alike but for id, name and rank. Each gets its own copy of `children`."""
+
+    cdef readonly str type, basename, unit, subsystem
+    cdef readonly object ids, names, ranks, tag
+    cdef readonly tuple children, down
+    cdef readonly int64_t size
+    cdef readonly bint divisible, shows_rank
+    cdef readonly dict properties
+
+    cdef bint is_node, has_nodes, has_ranks  # the last two, in it or below
+    cdef int height
+    cdef dict units  # by type, in it and below
+    cdef object outer_rows, inner_rows  # that it makes outside a node, and inside one
+    cdef Bank* banks  # its ids as PACKED rows, if it is plain leaves
+    cdef int32_t bank_count, bank_room
+
+    cdef int64_t schema  # of the graph that `template` is for
+    cdef Row template
+
+    def __cinit__(
+        self,
+        type,
+        ids,
+        children=(),
+        *,
+        names=None,
+        ranks=None,
+        basename=None,
+        size=1,
+        unit="",
+        divisible=False,
+        properties=None,
+        down=(),
+        shows_rank=True,
+        subsystem="containment",
+        tag=None,
+    ):
+        self.type = required_text(type, "a type")
+        self.is_node = self.type in NODE_TYPES
+        self.ids = numbers_in(ids, -1, MAX_ID, "an id")
+        self.children = tuple([<Part?>child for child in children if child is not None])
+        self.ranks = None if ranks is None else numbers_in(ranks, 0, MAX_RANK, "a rank")
+        self.names = names if names is None or isinstance(names, Hostlist) else tuple(names)
+        self.basename = self.type.replace("/", "_") if basename is None else vertex_name(basename)
+        self.divisible, self.shows_rank, self.tag = divisible, shows_rank, tag
+        self.size = integer_in(size, 0 if self.divisible else 1, MAX_COUNT, "a size")
+        self.unit = plain_text(unit, "a unit")
+        self.subsystem = required_text(subsystem, "a subsystem")
+        self.properties = {
+            required_text(name, "a property's name"): plain_text(value, "a property's value")
+            for name, value in ({} if properties is None else properties).items()
+        }
+        self.down = tuple([
+            (required_text(source, "a source"), plain_text(reason, "a reason"))
+            for source, reason in down
+        ])
+        check_part(self)
+        measure_part(self)
+
+    def __dealloc__(self):
+        PyMem_Free(self.banks)
+
+
+cdef str vertex_name(value):
+    cdef str name = required_text(value, "a name")
+    if "/" in name:
+        raise FormatError(f"the name {quote(name)} can't contain '/'")
+    return name
+
+
+cdef object numbers_in(numbers, int64_t low, int64_t high, str what):
+    """An immutable collection of them, checked."""
+    if isinstance(numbers, (IdSet, range)):
+        if numbers:
+            integer_in(next(iter(numbers)), low, high, what)
+            integer_in(next(reversed(numbers)), low, high, what)
+        return numbers
+    return tuple([integer_in(number, low, high, what) for number in numbers])
+
+
+cdef int check_part(Part part) except -1:
+    count = len(part.ids)
+    if count > MAX_SIBLINGS:
+        raise FormatError(f"{count} siblings of type {quote(part.type)}: the most is {MAX_SIBLINGS}")
+    for what, values in (("names", part.names), ("ranks", part.ranks)):
+        if values is not None and len(values) != count:
+            raise FormatError(f"{len(values)} {what} for {count} of type {quote(part.type)}")
+    for name in part.names or ():
+        vertex_name(name)
+    if part.divisible and (part.children or part.is_node):
+        raise FormatError(f"{quote(part.type)} can't be divisible: it is a node, or has children")
+    if part.tag is not None and count != 1:
+        raise FormatError(f"the tag {quote(part.tag)} is on {count} vertices")
+    return 0
+
+
+cdef int measure_part(Part part) except -1:
+    cdef Part child
+    count, inner, outer = len(part.ids), 1, 1
+    part.units = {part.type: count * <object>part.size}
+    part.height, part.has_ranks = 1, part.ranks is not None
+    for child in part.children:
+        for type, units in child.units.items():
+            part.units[type] = part.units.get(type, 0) + count * units
+        part.height = max(part.height, child.height + 1)
+        part.has_nodes |= child.has_nodes
+        part.has_ranks |= child.has_ranks
+        inner += child.inner_rows
+        outer += child.outer_rows
+    if part.height > MAX_DEPTH:
+        raise FormatError(f"vertices nest more than {MAX_DEPTH} deep")
+    if part.is_node and part.has_nodes:
+        raise FormatError("a node can't lie inside a node")
+    part.has_nodes |= part.is_node
+    part.outer_rows = count * (inner if part.is_node else outer)
+    part.inner_rows = count * inner
+    if not (part.children or part.divisible or part.is_node):
+        if part.names is None and part.ranks is None and part.tag is None:
+            part.inner_rows = pack_ids(part)
+    return 0
+
+
+cdef int32_t pack_ids(Part part) except -1:
+    cdef int64_t id, last = 0
+    for id in part.ids:
+        if not part.bank_count or not last < id < part.banks[part.bank_count - 1].id + 64:
+            reserve(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
+            part.banks[part.bank_count] = Bank(id, 0)
+            part.bank_count += 1
+        part.banks[part.bank_count - 1].present |= bit_at(id - part.banks[part.bank_count - 1].id)
+        last = id
+    return part.bank_count

@@ -1,0 +1,108 @@
+# Lists of picks: what a `where` selects, what a search has chosen, and what a job was given.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, uint64_t
+from libc.stdlib cimport qsort
+
+
+@cython.final
+@cython.freelist(4)
+cdef class Selection:
+    """Owns a list of picks."""
+
+    cdef Picks picks
+
+    def __dealloc__(self):
+        PyMem_Free(self.picks.at)
+
+
+cdef inline Selection new_selection():
+    return Selection.__new__(Selection)
+
+
+cdef inline int append(Picks* picks, Pick pick) except -1:
+    reserve(&picks.at, &picks.room, picks.used + 1, sizeof(Pick))
+    picks.at[picks.used] = pick
+    picks.used += 1
+    return 0
+
+
+cdef inline Pick pick_of(State g, int32_t r, uint64_t bits, int flags=0) noexcept:
+    return Pick(bits, r, flags, g.rows[r].type)
+
+
+cdef inline uint64_t picked_vertices(State g, const Pick* pick) noexcept:
+    """The pick as a mask of vertices, whatever its `bits` count."""
+    if pick.flags & DEBT:
+        return 0
+    return pick.bits != 0 if g.rows[pick.row].flags & POOL else pick.bits
+
+
+cdef inline int64_t picked_units(State g, const Pick* pick) noexcept:
+    if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
+        return pick.bits
+    return popcount(pick.bits) * g.rows[pick.row].size
+
+
+cdef Row* sorting_rows  # qsort passes no context. No Python code runs while this is in use.
+
+
+cdef int by_graph_order(const void* a, const void* b) noexcept nogil:
+    return compare_rows(sorting_rows, (<Pick*>a).row, (<Pick*>b).row)
+
+
+cdef int by_rank_order(const void* a, const void* b) noexcept nogil:
+    cdef Row* one = &sorting_rows[(<Pick*>a).row]
+    cdef Row* other = &sorting_rows[(<Pick*>b).row]
+    return (one.rank > other.rank) - (one.rank < other.rank)
+
+
+ctypedef int (*Comparison)(const void*, const void*) noexcept nogil
+
+
+cdef void sort_items(void* items, int32_t count, size_t size, Comparison compare) noexcept:
+    """Sort, at the cost of one pass where the items are in order already, as they mostly are."""
+    cdef int32_t i
+    for i in range(1, count):
+        if compare(<char*>items + (i - 1) * size, <char*>items + i * size) > 0:
+            qsort(items, count, size, compare)
+            return
+
+
+cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
+    global sorting_rows
+    sorting_rows = g.rows
+    sort_items(picks.at, picks.used, sizeof(Pick), compare)
+
+
+cdef void keep_outermost(State g, Picks* picks) noexcept:
+    """Put a selection in graph order, with each row once and none that lies under another."""
+    cdef int32_t i, kept = 0
+    cdef Pick pick
+    sort_picks(g, picks, by_graph_order)
+    for i in range(picks.used):
+        pick = picks.at[i]
+        if kept and pick.row == picks.at[kept - 1].row:
+            picks.at[kept - 1].bits |= pick.bits
+        elif not (kept and lies_within(g, pick.row, picks.at[kept - 1].row)):
+            picks.at[kept] = pick
+            kept += 1
+    picks.used = kept
+
+
+cdef int add_descendants(State g, Picks* picks) except -1:
+    """Widen a selection to all the vertices at or under it, in graph order."""
+    cdef Selection wide = new_selection()
+    cdef int32_t i, r, top
+    keep_outermost(g, picks)
+    for i in range(picks.used):
+        top = picks.at[i].row
+        append(&wide.picks, picks.at[i])
+        r = walk(g, top, top)
+        while r != NONE:
+            if g.rows[r].present:
+                append(&wide.picks, pick_of(g, r, g.rows[r].present))
+            r = walk(g, r, top)
+    picks[0], wide.picks = wide.picks, picks[0]
+    return 0

@@ -1,0 +1,92 @@
+# Properties. Vertices with the same ones share one dict, which is replaced and never changed.
+
+from libc.stdint cimport int32_t, uint64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+cdef str RESERVED_IN_PROPERTIES = "!&'\"^`|()"
+
+
+cdef str property_name(name):
+    cdef str text = required_text(name, "a property's name")
+    for character in RESERVED_IN_PROPERTIES:
+        if character in text:
+            raise FormatError(f"property {quote(text)}: a name can't contain {character!r}")
+    return text
+
+
+cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:
+    if g.rows[r].flags & PACKED:
+        return g.leaf_properties.get(vertex_key(r, bit), g.rows[r].properties)
+    return g.rows[r].properties
+
+
+cdef inline dict properties_of(State g, int32_t r, int bit):
+    return <dict>g.property_sets[property_set_of(g, r, bit)]
+
+
+cdef bint has_property(dict properties, str wanted) except -1:
+    """Whether `wanted`, a name or `name=value`, is among them."""
+    if wanted in properties:
+        return True
+    name, equals, value = wanted.partition("=")
+    return bool(equals) and properties.get(name) == value
+
+
+cdef int32_t intern_properties(State g, dict properties) except -1:
+    key = frozenset(properties.items())
+    known = g.property_set_ids.get(key)
+    if known is not None:
+        return known
+    g.property_set_ids[key] = len(g.property_sets)
+    g.property_sets.append(dict(sorted(key)))
+    return len(g.property_sets) - 1
+
+
+cdef int change_property(State g, const Picks* picks, str name, str value) except -1:
+    """Set a property, or with None remove it."""
+    cdef dict properties, changed = {}
+    cdef int32_t i, r, old
+    cdef uint64_t rest
+    for i in range(picks.used):
+        r, rest = picks.at[i].row, picks.at[i].bits
+        while rest:
+            old = property_set_of(g, r, lowest(rest))
+            if old not in changed:
+                properties = {**g.property_sets[old], name: value}
+                if value is None:
+                    del properties[name]
+                changed[old] = intern_properties(g, properties)
+            if g.rows[r].flags & PACKED:
+                g.leaf_properties[vertex_key(r, lowest(rest))] = changed[old]
+            else:
+                g.rows[r].properties = changed[old]
+            rest &= rest - 1
+        if g.rows[r].flags & NODE:
+            stamp_member(g, r)
+    return sweep_properties(g)
+
+
+cdef int sweep_properties(State g) except -1:
+    """Forget the unused sets, once there are enough to pay for the pass."""
+    if len(g.property_sets) <= g.property_set_limit + g.row_count // 16 + 64:
+        return 0
+    cdef list old = g.property_sets
+    cdef dict renumbered = {0: 0}
+    cdef int32_t r
+    g.property_sets, g.property_set_ids = [{}], {frozenset(): 0}
+    for r in range(g.row_count):
+        if g.rows[r].properties:
+            g.rows[r].properties = carry_over(g, old, renumbered, g.rows[r].properties)
+    for key, number in g.leaf_properties.items():
+        g.leaf_properties[key] = carry_over(g, old, renumbered, number)
+    change_schema(g)  # a Part remembers the number of its set
+    g.property_set_limit = 2 * len(g.property_sets)
+    return 0
+
+
+cdef int32_t carry_over(State g, list old, dict renumbered, int32_t number) except -1:
+    if number not in renumbered:
+        renumbered[number] = intern_properties(g, old[number])
+    return renumbered[number]

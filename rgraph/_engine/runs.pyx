@@ -1,0 +1,68 @@
+# Runs: ids collected in any order under keys, to be sorted and folded into IdSets.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef struct Run:
+    int64_t key
+    int64_t first
+    int64_t last
+
+
+cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
+    cdef const Run* one = <const Run*>a
+    cdef const Run* other = <const Run*>b
+    if one.key != other.key:
+        return -1 if one.key < other.key else 1
+    return (one.first > other.first) - (one.first < other.first)
+
+
+@cython.final
+@cython.freelist(2)
+cdef class Runs:
+    cdef Run* at
+    cdef int32_t used, room
+
+    def __dealloc__(self):
+        PyMem_Free(self.at)
+
+    cdef int add(self, int64_t key, int64_t first, int64_t last) except -1:
+        cdef Run* latest = &self.at[self.used - 1] if self.used else NULL
+        if latest != NULL and latest.key == key and latest.last + 1 == first:
+            latest.last = last
+            return 0
+        reserve(&self.at, &self.room, self.used + 1, sizeof(Run))
+        self.at[self.used] = Run(key, first, last)
+        self.used += 1
+        return 0
+
+    cdef int add_bits(self, int64_t key, int64_t base, uint64_t bits) except -1:
+        """Add base + i for each bit i, unless that is negative."""
+        cdef uint64_t later
+        if base < 0:
+            bits &= ~(bit_at(-base) - 1)
+        while bits:
+            later = bits & (bits + bit_at(lowest(bits)))  # the carry clears the lowest run
+            self.add(key, base + lowest(bits), base + highest(bits ^ later))
+            bits = later
+        return 0
+
+    cdef void sort(self) noexcept:
+        sort_items(self.at, self.used, sizeof(Run), by_key_and_id)
+
+    cdef dict fold(self):
+        """An IdSet for each key, by key. Neighbours that are equal are one object."""
+        cdef dict sets = {}
+        cdef IdSet ids, previous = None
+        cdef int32_t i = 0
+        cdef int64_t key
+        self.sort()
+        while i < self.used:
+            key, ids = self.at[i].key, new_idset()
+            while i < self.used and self.at[i].key == key:
+                extend_idset(ids, self.at[i].first, self.at[i].last)
+                i += 1
+            sets[key] = previous = previous if ids == previous else ids
+        return sets

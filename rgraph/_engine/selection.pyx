@@ -1,0 +1,230 @@
+# `where` arguments: from what a caller wrote to the vertices that it names.
+#
+# A selection may name a vertex twice, and one under another. Naming what doesn't exist is an error.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._quoting import quote
+
+
+cdef Selection select(State g, where):
+    cdef Selection found = new_selection()
+    if not isinstance(where, (list, tuple, set, frozenset)):
+        select_item(g, plain_item(where), &found.picks)
+        return found
+    for item in [plain_item(item) for item in where]:
+        select_item(g, item, &found.picks)
+    return found
+
+
+cdef inline object plain_item(item):
+    if type(item) in (int, str, Vertex, IdSet, Hostlist):
+        return item
+    if isinstance(item, str):
+        return plain_text(item, "where")
+    if isinstance(item, range):
+        return IdSet(item)
+    if is_integer(item):
+        return plain_integer(item, "a rank")
+    raise FormatError(
+        f"where: {quote(item)} is not a Vertex, a rank, an IdSet, a Hostlist, text or a flat list"
+    )
+
+
+cdef int select_item(State g, item, Picks* picks) except -1:
+    if isinstance(item, int):
+        select_rank(g, item, picks)
+    elif isinstance(item, str):
+        select_text(g, item, picks)
+    elif isinstance(item, Vertex):
+        append(picks, pick_of_vertex(g, item))
+    elif isinstance(item, IdSet):
+        for rank in item:  # a huge set stops at its first unknown rank
+            select_rank(g, rank, picks)
+    else:
+        for name in item:
+            if not select_host(g, name, picks):
+                raise UnknownResourceError(f"no host {quote(name)}")
+    return 0
+
+
+cdef Pick pick_of_vertex(State g, Vertex vertex) except *:
+    if vertex.g is not g:
+        raise UnknownResourceError(f"{vertex!r} is a vertex of another graph")
+    vertex.locate()
+    if not vertex.exists():
+        raise UnknownResourceError(f"{vertex!r} has been removed")
+    return pick_of(g, vertex.row, bit_at(vertex.bit))
+
+
+cdef inline int32_t row_of_any_rank(State g, rank) except -2:
+    return row_of_rank(g, rank) if 0 <= rank <= MAX_RANK else NONE
+
+
+cdef object MAX_RANK = 0xFFFFFFFE
+
+
+cdef inline int select_rank(State g, rank, Picks* picks) except -1:
+    cdef int32_t r = row_of_any_rank(g, rank)
+    if r == NONE:
+        raise UnknownResourceError(f"no rank {quote(rank)}")
+    return append(picks, pick_of(g, r, 1))
+
+
+cdef int select_host(State g, str name, Picks* picks) except -1:
+    """Returns how many there are."""
+    cdef int32_t before = picks.used, r = next_named(g, name, NONE)
+    while r != NONE:
+        if g.rows[r].flags & RANKED:
+            append(picks, pick_of(g, r, 1))
+        r = next_named(g, name, r)
+    return picks.used - before
+
+
+cdef int select_text(State g, str text, Picks* picks) except -1:
+    cdef int32_t i
+    if text.startswith("/"):
+        if not select_path(g, text, picks):
+            raise UnknownResourceError(f"no vertex {quote(text)}")
+    elif text == "all":
+        order_ranks(g)
+        for i in range(g.rank_order.used):
+            append(picks, g.rank_order.at[i])
+    elif not text.strip("0123456789,-[] "):
+        select_item(g, IdSet(text), picks)
+    elif not select_host(g, text, picks):
+        select_item(g, Hostlist(text), picks)
+    return 0
+
+
+cdef int select_path(State g, str path, Picks* picks) except -1:
+    """Returns how many rows match. A name that is there is never read as a pattern."""
+    cdef Selection level = new_selection(), below = new_selection()
+    cdef int32_t i
+    append(&level.picks, pick_of(g, WORLD, 1))
+    for name in path.removesuffix("/").split("/")[1:] or [""]:
+        below.picks.used = 0
+        for i in range(level.picks.used):
+            select_named_child(g, level.picks.at[i].row, name, &below.picks)
+        if not below.picks.used and is_pattern(name):
+            matches = compile_pattern(name)
+            for i in range(level.picks.used):
+                select_children(g, level.picks.at[i].row, matches, &below.picks)
+        level, below = below, level
+    for i in range(level.picks.used):
+        append(picks, level.picks.at[i])
+    return level.picks.used
+
+
+cdef inline bint is_pattern(str name) except -1:
+    return "*" in name or "?" in name or "[" in name
+
+
+cdef object compile_pattern(str pattern):
+    """A test for names. As a glob, `node[10-12]` would mean node0 to node2, so it is a list."""
+    import fnmatch
+    import re
+    if not re.search(r"\[[^]]*(,|\d\d-|-\d\d)", pattern):
+        return re.compile(fnmatch.translate(pattern)).match
+    if "*" in pattern or "?" in pattern:
+        raise FormatError(f"path: {quote(pattern)} mixes a list of numbers with wildcards")
+    return Hostlist(pattern).__contains__
+
+
+cdef int select_named_child(State g, int32_t parent, str name, Picks* picks) except -1:
+    if g.links or g.rows[parent].flags & (NODE | INNER):
+        return select_children(g, parent, name.__eq__, picks)
+    cdef int32_t r = next_named(g, name, NONE)
+    while r != NONE:
+        if g.rows[r].parent == parent:
+            append(picks, pick_of(g, r, 1))
+        r = next_named(g, name, r)
+    return 0
+
+
+cdef int select_children(State g, int32_t parent, matches, Picks* picks) except -1:
+    cdef int32_t r, child = g.rows[parent].first
+    cdef uint64_t rest, bits
+    while child != NONE:
+        r = followed(g, child)
+        rest = bits = g.rows[r].present
+        while rest:
+            if not matches(name_of(g, r, lowest(rest))):
+                bits &= ~bit_at(lowest(rest))
+            rest &= rest - 1
+        if bits:
+            append(picks, pick_of(g, r, bits))
+        child = g.rows[child].next
+    return 0
+
+
+cdef Vertex select_one(State g, where):
+    cdef Selection found = select(g, where)
+    cdef list vertices = list(dict.fromkeys(vertices_in(g, &found.picks)))
+    if len(vertices) != 1:
+        raise UnknownResourceError(f"{quote(where)} names {len(vertices)} vertices, not one")
+    return vertices[0]
+
+
+cdef Selection select_subtrees(State g, where):
+    """Every vertex at or under `where`, or with None in the graph, once each, in graph order."""
+    cdef Selection found = select_tops(g, where)
+    add_descendants(g, &found.picks)
+    return found
+
+
+cdef Selection select_tops(State g, where):
+    cdef Selection found = new_selection() if where is None else select(g, where)
+    if where is None:
+        append(&found.picks, pick_of(g, WORLD, 0))
+    keep_outermost(g, &found.picks)
+    return found
+
+
+cdef uint64_t vertices_in_state(const Row* row, int state) noexcept:
+    if state == DOWN_STATE:
+        return row.present & ~up_vertices(row)
+    if state == UP:
+        return up_vertices(row)
+    if state == ALLOCATED:
+        return allocated_vertices(row)
+    return free_vertices(row) if state == FREE else row.present
+
+
+cdef int64_t units_in_state(State g, const Pick* pick, int type, int state) noexcept:
+    if state == DOWN_STATE:
+        return units_under(g, pick, type, TOTAL) - units_under(g, pick, type, UP)
+    return units_under(g, pick, type, <Measure>state)
+
+
+cdef list find_vertices(State g, where, type, id, state, job, property):
+    cdef int wanted_type = NONE if type is None else read_type(g, type)
+    cdef int wanted_state = TOTAL if state is None else read_state(state)
+    cdef int64_t wanted_id = 0 if id is None else integer_in(id, -1, MAX_ID, "an id")
+    cdef str wanted_property = None if property is None else required_text(property, "a property")
+    job = None if job is None else job_id(job)
+    cdef Selection found = select_subtrees(g, where)
+    cdef int32_t i, holder = NONE if job is None else place_of_job(g, job)
+    cdef Pick* pick
+    cdef Row* row
+    for i in range(found.picks.used):
+        pick = &found.picks.at[i]
+        row = &g.rows[pick.row]
+        pick.bits &= vertices_in_state(row, wanted_state) if wanted_type in (NONE, row.type) else 0
+        if id is not None:
+            pick.bits &= bit_at(wanted_id - row.id) if 0 <= wanted_id - row.id < 64 else 0
+        if holder != NONE:
+            pick.bits &= vertices_held_by(g, pick.row, holder)
+        if wanted_property is not None:
+            pick.bits = vertices_with_property(g, pick.row, pick.bits, wanted_property)
+    return vertices_in(g, &found.picks)
+
+
+cdef uint64_t vertices_with_property(State g, int32_t r, uint64_t bits, str wanted) except? 0:
+    cdef uint64_t rest = bits
+    while rest:
+        if not has_property(properties_of(g, r, lowest(rest)), wanted):
+            bits &= ~bit_at(lowest(rest))
+        rest &= rest - 1
+    return bits

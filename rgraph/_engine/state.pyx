@@ -1,0 +1,106 @@
+# State: all that one graph knows. The other files are functions over it.
+#
+# An operation first reads its arguments, which may run the caller's code, and raises what it will.
+# Only then does it change the State, and from there on it runs no Python code.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+@cython.final
+cdef class Kind:
+    """What alike vertices have in common. Shared, so never changed."""
+
+    cdef str type, basename, unit, subsystem
+    cdef str prefix  # a name is this and the id, padded with zeros to `width` digits
+    cdef int width
+    cdef bint shows_rank
+
+
+@cython.no_gc_clear
+cdef class State:
+    cdef Row* rows
+    cdef Scratch* scratch
+    cdef int32_t row_count, row_room, scratch_room
+    cdef int32_t spare_row  # chained through Row.next
+    cdef int32_t removed_rows  # since the last sweep
+    cdef uint32_t next_serial
+    cdef int64_t next_rank  # above every rank that the graph has had
+    cdef int64_t nodes_planted  # ever
+    cdef list kinds
+    cdef dict kind_ids
+    cdef dict names  # of NAMED rows
+    cdef str last_prefix  # of the latest NAMED row
+    cdef dict links  # row -> a tuple of the LINK rows that lead to it
+    cdef bint tangled  # a vertex has two parents in containment, so tallies may miss what it offers
+
+    cdef Type* types
+    cdef int32_t type_room
+    cdef list type_names
+    cdef dict type_ids
+
+    cdef Table by_rank_table, by_name_table
+    cdef IdSet rank_set  # None until asked for
+    cdef Picks rank_order  # the RANKED rows, while there is a rank_set
+
+    cdef dict outage_book  # vertex key -> {source: reason}
+    cdef list property_sets  # of dicts that never change; the first is empty
+    cdef dict property_set_ids
+    cdef dict leaf_properties  # vertex key -> property set, for PACKED rows
+    cdef Py_ssize_t property_set_limit  # when to sweep out the unused ones
+    cdef dict filters  # constraint -> Filter
+
+    cdef Hold* holds
+    cdef Job* job_table
+    cdef int32_t hold_count, hold_room, spare_hold, job_room, spare_job
+    cdef list job_ids  # by place in job_table
+    cdef dict job_places
+    cdef int64_t next_job
+    cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
+    cdef int32_t debts  # the holds that are a DEBT
+    cdef set creditors  # nodes whose debts are still to be settled by the operation under way
+
+    cdef double clock
+    cdef double horizon  # the expiration; INFINITY for none
+    cdef Policy default_policy
+
+    cdef int64_t schema  # changes when a Plan would; unique among all graphs
+    cdef int64_t stamp  # the latest of the blocks' stamps
+    cdef Search search
+    cdef Filter filter  # of the search under way, if its request has constraints
+
+    def __cinit__(self):
+        self.spare_row = self.spare_hold = self.spare_job = NONE
+        self.next_job = 1
+        self.horizon = INFINITY
+        self.kinds, self.kind_ids, self.names, self.links = [], {}, {}, {}
+        self.type_names, self.type_ids = [], {}
+        self.outage_book, self.leaf_properties, self.filters = {}, {}, {}
+        self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
+        self.job_ids, self.job_places, self.creditors = [], {}, set()
+        plant_world(self)
+
+    def __dealloc__(self):
+        free_arrays(self)
+        free_search(&self.search)
+
+
+cdef void free_arrays(State g) noexcept:
+    cdef int t, c
+    for t in range(g.type_room):
+        drop_indexes(&g.types[t])
+        for c in range(g.types[t].width):
+            PyMem_Free(g.types[t].columns[c].tallies)
+        PyMem_Free(g.types[t].columns)
+        PyMem_Free(g.types[t].column_of)
+        PyMem_Free(g.types[t].spare_seats)
+    PyMem_Free(g.types)
+    PyMem_Free(g.rows)
+    PyMem_Free(g.scratch)
+    PyMem_Free(g.holds)
+    PyMem_Free(g.job_table)
+    PyMem_Free(g.rank_order.at)
+    free_table(&g.by_rank_table)
+    free_table(&g.by_name_table)

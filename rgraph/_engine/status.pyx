@@ -1,0 +1,67 @@
+# Outages. Each source holds a vertex down on its own account.
+#
+# A bit of Row.down is set exactly when the outage book has an entry for that vertex, and no entry
+# is empty. Entries are replaced, never changed, so copies of a graph can share them.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from collections import namedtuple
+
+Outage = namedtuple("Outage", ["path", "source", "reason"])
+Outage.__doc__ = "A source's reason for holding a vertex, and all below it, down."
+
+
+cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason) except -1:
+    cdef uint64_t rest = bits
+    cdef Row* row = &g.rows[r]
+    cdef dict entry
+    while rest:
+        key = vertex_key(r, lowest(rest))
+        entry = (<dict>g.outage_book[key]).copy() if row.down >> lowest(rest) & 1 else {}
+        entry[source] = reason
+        g.outage_book[key] = entry
+        rest &= rest - 1
+    set_masks(g, r, row.present, row.down | bits, row.busy, 0)
+    return 0
+
+
+cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
+    """Lift one source's outages, or with None everyone's. Returns how many vertices had one."""
+    cdef Row* row = &g.rows[r]
+    cdef uint64_t down = row.down, rest = bits & row.down
+    cdef int lifted = 0
+    cdef dict entry
+    while rest:
+        key = vertex_key(r, lowest(rest))
+        entry = g.outage_book[key]
+        if source is None or source in entry:
+            lifted += 1
+            if source is None or len(entry) == 1:
+                del g.outage_book[key]
+                down &= ~bit_at(lowest(rest))
+            else:
+                g.outage_book[key] = {other: entry[other] for other in entry if other != source}
+        rest &= rest - 1
+    if down != row.down:
+        set_masks(g, r, row.present, down, row.busy, 0)
+    return lifted
+
+
+cdef list reasons_on(State g, int32_t r, int bit):
+    """The (source, reason) pairs on one vertex, by source."""
+    entry = g.outage_book.get(vertex_key(r, bit))
+    return [] if entry is None else sorted((<dict>entry).items())
+
+
+cdef list outages_on(State g, int32_t r, int bit):
+    return [Outage(path_of(g, r, bit), *pair) for pair in reasons_on(g, r, bit)]
+
+
+cdef list vertices_with_outages(State g):
+    cdef Selection down = new_selection()
+    cdef int64_t key
+    for key in g.outage_book:
+        if lowest(g.rows[key >> 6].down) == key & 63:
+            append(&down.picks, pick_of(g, key >> 6, g.rows[key >> 6].down))
+    sort_picks(g, &down.picks, by_graph_order)
+    return vertices_in(g, &down.picks)

@@ -1,0 +1,190 @@
+# Streams: the candidates of one type in one scope, in the policy's order.
+#
+# Where the scope has a good part of all the vertices of the type, an index gives them one at a time.
+# Otherwise they are gathered into a heap. Both give the same order.
+
+from libc.stdint cimport int32_t, int64_t
+
+cdef Key NO_KEY = Key(0, 0, 0, 0)
+
+
+cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
+    if a.node_first != b.node_first:
+        return a.node_first < b.node_first
+    if a.node_second != b.node_second:
+        return a.node_second < b.node_second
+    return a.own < b.own if a.own != b.own else a.sequence < b.sequence
+
+
+cdef inline int64_t by_policy(State g, int64_t score) noexcept:
+    return score if g.search.policy.order == LOW_ID else -score
+
+
+cdef inline Key key_within(State g, int32_t r, Key key) noexcept:
+    """The key that what is under a row starts from."""
+    if g.rows[r].flags & NODE and g.search.policy.by_node:
+        g.search.sequence += 1
+        key.node_second = g.search.sequence
+        if g.search.policy.order == LAST_FIRST:
+            key.node_first = -g.search.sequence
+        else:
+            key.node_first = by_policy(g, g.rows[r].id + 2)
+    return key
+
+
+cdef inline Stream* stream_of(State g, const Goal* goal) noexcept:
+    return &g.search.streams[2 * goal.number]
+
+
+cdef Stream* open_nodes(State g, const Goal* owner, const Goal* goal, int32_t scope) except NULL:
+    """A stream, which belongs to `owner`, of the nodes that may give one of `goal`."""
+    cdef Stream* stream = stream_of(g, owner) + 1
+    open_stream(g, stream, goal, ANY_NODE, scope)
+    return stream
+
+
+cdef inline int open_stream(
+    State g, Stream* stream, const Goal* goal, int type, int32_t scope
+) except -1:
+    stream.goal, stream.type, stream.scope, stream.used = goal, type, scope, 0
+    stream.indexed = not g.rows[scope].flags & (NODE | INNER) and index_serves(g, stream)
+    if stream.indexed:
+        return open_cursor(g, stream)
+    return gather(g, stream, scope, NO_KEY, set() if g.tangled else None)
+
+
+cdef bint index_serves(State g, const Stream* stream) noexcept:
+    cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
+    cdef const Type* census = &g.types[type]
+    if g.tangled or census.inner or census.nested or census.pooled or not census.outer:
+        return False
+    if stream.type != ANY_NODE and not stream.goal.anywhere and census.depth == NONE:
+        return False  # the nearest may hide others
+    return 4 * tally_at(g, stream.scope, type).units[<int>TOTAL] >= census.outer
+
+
+cdef int open_cursor(State g, Stream* stream) except -1:
+    cdef bint nodes = stream.type == ANY_NODE or g.types[stream.type].is_node
+    cdef Type* lane = &g.types[NODE_TYPE if nodes else stream.type]
+    cdef Cursor* cursor = &stream.cursor
+    cdef const Goal* goal = stream.goal
+    cdef int i
+    cursor.index, cursor.allowed, cursor.tests = index_of(g, lane, g.search.policy.order), NULL, 0
+    if nodes and g.filter is not None:
+        cursor.allowed = allowed_entries(g, g.filter, cursor.index)
+    if g.search.view == AT_PRESENT:
+        if nodes and g.search.policy.whole_nodes or stream.type != ANY_NODE and goal.mode != SHARED:
+            require_peak(cursor, IDLE, 1)
+        for i in range(goal.need_count):
+            if column_in(lane, goal.needs[i].type) != NONE:
+                require_peak(cursor, 1 + column_in(lane, goal.needs[i].type), goal.needs[i].units)
+    enter_block(cursor, cursor.index.root)
+    return 0
+
+
+cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:
+    return row.flags & NODE if stream.type == ANY_NODE else row.type == stream.type
+
+
+cdef bint has_child(State g, int32_t r, int type) noexcept:
+    r = g.rows[r].first
+    while r != NONE:
+        if g.rows[followed(g, r)].type == type and not g.rows[r].flags & FOREIGN:
+            return True
+        r = g.rows[r].next
+    return False
+
+
+cdef inline bint looks_deeper(State g, const Goal* goal, int32_t r) noexcept:
+    """Whether a goal's vertices may be further down than a row's children."""
+    if g.rows[r].flags & (NODE | INNER) and not g.rows[r].flags & GROUPS:
+        return False
+    return goal.anywhere or not has_child(g, r, goal.type)
+
+
+cdef inline bint may_enter(const Goal* goal, const Row* row) noexcept:
+    return row.first != NONE and (goal.enters_nodes or not row.flags & NODE)
+
+
+cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) except -1:
+    """`seen` is only needed where a vertex can be reached twice."""
+    cdef bint deeper = stream.type == ANY_NODE or looks_deeper(g, stream.goal, scope)
+    cdef int32_t r, edge = g.rows[scope].first
+    while edge != NONE:
+        r = child_through(g, edge)
+        if r != NONE and seen is not None:
+            r = NONE if r in seen else r
+            seen.add(r)
+        if r == NONE:
+            pass
+        elif is_wanted(stream, &g.rows[r]):
+            offer_row(g, stream, r, edge, key)
+        elif deeper and may_enter(stream.goal, &g.rows[r]):
+            if may_give(g, stream.goal, r, g.search.measure) and is_open(g, r):
+                gather(g, stream, r, key_within(g, r, key), seen)
+        edge = g.rows[edge].next
+    return 0
+
+
+cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
+    cdef Candidate candidate = Candidate(key, 1, r, edge)
+    if g.rows[r].flags & (PACKED | POOL) and stream.goal.width:
+        return 0
+    if g.rows[r].flags & PACKED:
+        candidate.bits = usable_vertices(g, r)
+    if not (candidate.bits and may_give(g, stream.goal, r, g.search.measure)):
+        return 0
+    g.search.sequence += 1
+    candidate.key.sequence = g.search.sequence
+    if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
+        candidate.key.own = -g.search.sequence
+    else:
+        candidate.key.own = by_policy(g, g.rows[r].id + best_bit(g, candidate.bits))
+    return push_candidate(stream, &candidate)
+
+
+cdef inline int best_bit(State g, uint64_t bits) noexcept:
+    return lowest(bits) if g.search.policy.order == LOW_ID else highest(bits)
+
+
+cdef inline int push_candidate(Stream* stream, const Candidate* candidate) except -1:
+    cdef int32_t i = stream.used
+    reserve(&stream.heap, &stream.room, i + 1, sizeof(Candidate))
+    stream.used += 1
+    while i and key_precedes(&candidate.key, &stream.heap[(i - 1) // 2].key):
+        stream.heap[i] = stream.heap[(i - 1) // 2]
+        i = (i - 1) // 2
+    stream.heap[i] = candidate[0]
+    return 0
+
+
+cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
+    cdef Candidate* heap = stream.heap
+    cdef int32_t i = 0, child = 1
+    best[0] = heap[0]
+    stream.used -= 1
+    while child < stream.used:
+        if child + 1 < stream.used and key_precedes(&heap[child + 1].key, &heap[child].key):
+            child += 1
+        if not key_precedes(&heap[child].key, &heap[stream.used].key):
+            break
+        heap[i] = heap[child]
+        i, child = child, 2 * child + 1
+    if stream.used:
+        heap[i] = heap[stream.used]
+
+
+cdef inline bint next_candidate(State g, Stream* stream, Candidate* candidate) except -1:
+    if not stream.indexed:
+        if stream.used == 0:
+            return False
+        pop_candidate(stream, candidate)
+        return True
+    cdef int32_t r = next_member(&stream.cursor)
+    while r != NONE:
+        if is_wanted(stream, &g.rows[r]) and g.rows[r].present:
+            if may_give(g, stream.goal, r, g.search.measure) and is_reachable(g, r, stream.scope):
+                candidate.row = candidate.edge = r
+                return True
+        r = next_member(&stream.cursor)
+    return False

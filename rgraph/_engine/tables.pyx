@@ -1,0 +1,123 @@
+# Rows by rank and by name. Both come from the rows that exist, never from a range of ranks.
+#
+# A table that is full, or whose rows are swept, is dropped, and the next lookup builds it again.
+
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef void free_table(Table* table) noexcept:
+    PyMem_Free(table.heads)
+    PyMem_Free(table.chain)
+
+
+cdef inline int32_t* bucket(const Table* table, uint64_t key) noexcept:
+    return &table.heads[(key * 0x9E3779B97F4A7C15ULL >> 32) & (table.buckets - 1)]
+
+
+cdef int clear_table(Table* table, int64_t entries) except -1:
+    cdef int32_t i, buckets = bit_at(highest(entries + 8) + 1)
+    reserve(&table.heads, &table.head_room, buckets, sizeof(int32_t))
+    for i in range(buckets):
+        table.heads[i] = NONE
+    table.buckets, table.entries = buckets, 0
+    return 0
+
+
+cdef int enter_in_table(Table* table, uint64_t key, int32_t r) except -1:
+    if table.entries == 2 * table.buckets:
+        table.buckets = 0
+        return 0
+    reserve(&table.chain, &table.chain_room, r + 1, sizeof(int32_t))
+    table.chain[r] = bucket(table, key)[0]
+    bucket(table, key)[0] = r
+    table.entries += 1
+    return 0
+
+
+cdef inline bint has_rank(const Row* row) noexcept:
+    return row.present != 0 and row.flags & RANKED
+
+
+cdef inline bint has_listed_name(const Row* row) noexcept:
+    return row.present != 0 and (row.flags & RANKED or not row.flags & INNER)
+
+
+cdef int enter_in_tables(State g, int32_t r) except -1:
+    if has_rank(&g.rows[r]):
+        g.rank_set = None
+        g.next_rank = max(g.next_rank, <int64_t>g.rows[r].rank + 1)
+        if g.by_rank_table.buckets:
+            enter_in_table(&g.by_rank_table, g.rows[r].rank, r)
+    if g.by_name_table.buckets and has_listed_name(&g.rows[r]):
+        enter_in_table(&g.by_name_table, hash(name_of(g, r, 0)), r)
+    return 0
+
+
+cdef int32_t row_of_rank(State g, int64_t rank) except -2:
+    """The top row of a rank, or NONE."""
+    cdef Table* table = &g.by_rank_table
+    cdef int32_t i, r
+    if not table.buckets:
+        order_ranks(g)
+        clear_table(table, g.rank_order.used)
+        for i in range(g.rank_order.used):
+            enter_in_table(table, g.rows[g.rank_order.at[i].row].rank, g.rank_order.at[i].row)
+    r = bucket(table, rank)[0]
+    while r != NONE and not (g.rows[r].rank == rank and g.rows[r].present):
+        r = table.chain[r]
+    return r
+
+
+cdef int32_t next_named(State g, str name, int32_t r) except -2:
+    """Step from NONE through the rows of a name that are ranked or outside nodes, to NONE."""
+    cdef Table* table = &g.by_name_table
+    cdef int32_t other, listed = 0
+    if not table.buckets:
+        for other in range(g.row_count):
+            listed += has_listed_name(&g.rows[other])
+        clear_table(table, listed)
+        for other in range(g.row_count):
+            if has_listed_name(&g.rows[other]):
+                enter_in_table(table, hash(name_of(g, other, 0)), other)
+    r = bucket(table, hash(name))[0] if r == NONE else table.chain[r]
+    while r != NONE and not (g.rows[r].present and name_of(g, r, 0) == name):
+        r = table.chain[r]
+    return r
+
+
+cdef IdSet order_ranks(State g):
+    """Every rank that exists. Also brings `rank_order` up to date."""
+    cdef int32_t r
+    if g.rank_set is None:
+        g.rank_order.used = 0
+        for r in range(g.row_count):
+            if has_rank(&g.rows[r]):
+                append(&g.rank_order, pick_of(g, r, 1))
+        sort_picks(g, &g.rank_order, by_rank_order)
+        g.rank_set = ranks_in(g, &g.rank_order)
+    return g.rank_set
+
+
+cdef IdSet ranks_in(State g, const Picks* picks):
+    """The ranks of picks that are in rank order."""
+    cdef IdSet ranks = new_idset()
+    cdef int64_t rank
+    cdef int32_t i
+    for i in range(picks.used):
+        rank = g.rows[picks.at[i].row].rank
+        if rank != NO_RANK:
+            extend_idset(ranks, rank, rank)
+    return ranks
+
+
+cdef IdSet ranks_by_status(State g, bint up):
+    cdef IdSet ranks = new_idset()
+    cdef int32_t i
+    cdef Row* row
+    order_ranks(g)
+    for i in range(g.rank_order.used):
+        row = &g.rows[g.rank_order.at[i].row]
+        if (up_vertices(row) != 0) == up:
+            extend_idset(ranks, row.rank, row.rank)
+    return ranks

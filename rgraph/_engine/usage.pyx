@@ -1,0 +1,85 @@
+# Usage that someone else reports: so many units of a type on a node, with no ids.
+#
+# It is charged to particular vertices, like any job, as far as the node has any left. The rest is a
+# DEBT on the node, which takes whatever is freed or added there. So a node with a debt of some type
+# has none of it to spare, and the matcher never needs to know about debts.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
+    """Charge a job for units on a node: first on what has no outage of its own, then on the rest."""
+    cdef bint healthy
+    cdef int32_t r
+    for healthy in (True, False):
+        r = node
+        while r != NONE and units > 0:
+            if g.rows[r].type == type and not g.rows[r].flags & FENCED:
+                units -= charge_row(g, j, r, units, healthy_vertices(g, r, node) if healthy else ~0)
+            r = walk(g, r, node)
+    if units > 0:
+        make_columns(g, node, type)
+        add_hold(g, j, Pick(units, node, DEBT, type))
+    return 0
+
+
+cdef uint64_t healthy_vertices(State g, int32_t r, int32_t node) noexcept:
+    """The row's vertices that are up whenever the node is."""
+    cdef uint64_t bits = ~0 if r == node else ~g.rows[r].down
+    while r != node:
+        r = g.rows[r].parent
+        if r != node and g.rows[r].down:
+            return 0
+    return bits
+
+
+cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t among) except -1:
+    """Hold up to `units` of a row, in whole vertices unless it is a pool. Returns how many."""
+    cdef Row* row = &g.rows[r]
+    cdef uint64_t rest = row.present & among
+    cdef Pick pick = pick_of(g, r, 0)
+    if row.flags & POOL:
+        pick.bits = max(0, min(units, row.size - <int64_t>row.busy)) if rest else 0
+    elif row.first == NONE or row.load == 0:
+        rest &= ~row.busy
+        while rest and picked_units(g, &pick) < units:
+            pick.bits |= bit_at(lowest(rest))
+            rest &= rest - 1
+    if pick.bits:
+        add_hold(g, j, pick)
+    return picked_units(g, &pick)
+
+
+cdef int collect_debts_later(State g, int32_t r) except -1:
+    """Note that a row may have something to spare, for `settle_debts`."""
+    cdef int32_t top = r
+    while r != NONE:  # a rack that is given back unblocks the nodes in it
+        if g.rows[r].flags & NODE or g.rows[top].flags & INNER:
+            g.creditors.add(enclosing(g, r, NODE))
+        r = NONE if g.rows[top].flags & (NODE | INNER) else walk(g, r, top)
+    return 0
+
+
+cdef inline int settle_debts(State g) except -1:
+    if g.creditors:
+        for node in g.creditors:
+            collect_debts(g, node)
+        g.creditors.clear()
+    return 0
+
+
+cdef int collect_debts(State g, int32_t r) except -1:
+    """Let the debts of the node around a row take what is spare, the oldest first."""
+    cdef int32_t node = enclosing(g, r, NODE)
+    cdef int32_t h = NONE if node == NONE or not g.debts else g.rows[node].holds
+    cdef list debts = []
+    cdef Hold hold
+    while h != NONE:
+        hold = g.holds[h]
+        if hold.pick.flags & DEBT:
+            debts.append((hold.job, hold.pick.type, hold.pick.bits))
+            drop_hold(g, h)
+        h = hold.next
+    for j, type, units in reversed(debts):
+        place_usage(g, j, node, type, units)
+    return 0

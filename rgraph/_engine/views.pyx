@@ -1,0 +1,200 @@
+# What a search may use: the graph as its View sees it, less what the search has picked so far.
+#
+# Windows are half open. A job that is past its end still has its resources, and is expected to give
+# them up a second from now.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import FormatError
+
+
+cdef inline void set_view(State g, View view, double start, double end) noexcept:
+    g.search.view, g.search.start, g.search.end = view, start, end
+    g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
+    g.search.reads_holds = view == IN_FUTURE or view == AT_PRESENT and g.bookings > 0
+
+
+cdef inline double expected_end(State g, const Job* job) noexcept:
+    return job.end if job.end > g.clock or job.standing == DOWNTIME else g.clock + 1
+
+
+cdef inline bint overlaps(State g, const Job* job, double start, double end) noexcept:
+    return job.start < end and start < expected_end(g, job)
+
+
+cdef inline bint in_window(State g, int32_t h) noexcept:
+    return overlaps(g, &g.job_table[g.holds[h].job], g.search.start, g.search.end)
+
+
+cdef uint64_t booked_vertices(State g, int32_t r) noexcept:
+    cdef uint64_t bits = 0
+    cdef int32_t h = g.rows[r].holds
+    while h != NONE:
+        if in_window(g, h):
+            bits |= picked_vertices(g, &g.holds[h].pick)
+        h = g.holds[h].next
+    return bits
+
+
+cdef inline uint64_t usable_vertices(State g, int32_t r) noexcept:
+    """For any row but a pool. Bookings of its ancestors are for the caller to check."""
+    cdef const Row* row = &g.rows[r]
+    cdef uint64_t bits = row.present
+    if g.search.view == AT_PRESENT:
+        bits = free_vertices(row)
+    elif g.search.view != IF_PERFECT:
+        bits = up_vertices(row)
+    if g.search.reads_holds and bits:
+        bits &= ~booked_vertices(g, r)
+    return bits & ~g.scratch[r].taken
+
+
+cdef int64_t usable_units(State g, int32_t r) noexcept:
+    """The same, for a pool."""
+    cdef const Row* row = &g.rows[r]
+    cdef int64_t used = 0
+    if g.search.view != IF_PERFECT and not up_vertices(row):
+        return 0
+    if g.search.view == AT_PRESENT:
+        used = row.size if row.flags & FENCED else row.busy
+    if g.search.reads_holds:
+        used = max(used, peak_use(g, r))
+    return max(0, row.size - used - <int64_t>g.scratch[r].taken)
+
+
+cdef int64_t peak_use(State g, int32_t r) noexcept:
+    """The most of a pool in use at once in the window. Use only rises when a booking starts."""
+    cdef int64_t peak = use_at(g, r, g.search.start)
+    cdef int32_t h = g.rows[r].holds
+    cdef const Job* job
+    while h != NONE:
+        job = &g.job_table[g.holds[h].job]
+        if g.search.start < job.start < g.search.end:
+            peak = max(peak, use_at(g, r, job.start))
+        h = g.holds[h].next
+    return peak
+
+
+cdef int64_t use_at(State g, int32_t r, double time) noexcept:
+    cdef int64_t used = 0
+    cdef int32_t h = g.rows[r].holds
+    cdef const Job* job
+    while h != NONE:
+        job = &g.job_table[g.holds[h].job]
+        if job.start <= time < expected_end(g, job):
+            used = plus(used, UNLIMITED if job.standing == DOWNTIME else g.holds[h].pick.bits)
+        h = g.holds[h].next
+    return used
+
+
+cdef bint is_vacant(State g, int32_t r) noexcept:
+    """Whether no job is on or below a row."""
+    cdef int32_t h = g.rows[r].holds, child = g.rows[r].first
+    if g.search.view == AT_PRESENT and g.rows[r].load:
+        return False
+    if not (g.search.reads_holds or g.tangled):
+        return True
+    while h != NONE and g.search.reads_holds:
+        if g.holds[h].pick.bits and in_window(g, h):
+            return False
+        h = g.holds[h].next
+    while child != NONE:
+        if not g.rows[child].flags & LINK:
+            if not is_vacant(g, child):
+                return False
+        elif not (g.rows[child].flags & FOREIGN or is_linked_vacant(g, followed(g, child))):
+            return False
+        child = g.rows[child].next
+    return True
+
+
+cdef bint is_linked_vacant(State g, int32_t r) noexcept:
+    """A link's target is out of sight of the counts that the link's parent keeps."""
+    cdef int32_t above = r
+    while above != NONE:
+        if g.scratch[above].taken or g.search.view == AT_PRESENT and g.rows[above].busy:
+            return False
+        if g.search.reads_holds and booked_vertices(g, above):
+            return False
+        above = g.rows[above].parent
+    return not g.scratch[r].below and is_vacant(g, r)
+
+
+cdef inline bint is_open(State g, int32_t r) except -1:
+    """Whether a single vertex may be used, or passed through."""
+    if not usable_vertices(g, r):
+        return False
+    if not g.rows[r].flags & NODE:
+        return True
+    if g.search.policy.whole_nodes and not is_vacant(g, r):
+        return False
+    return g.filter is None or passes(g, g.filter.test, r)
+
+
+cdef bint is_reachable(State g, int32_t r, int32_t scope) except -1:
+    """Whether a row lies under `scope`, by way of open vertices."""
+    while not g.rows[r].flags & FOREIGN:
+        r = g.rows[r].parent
+        if r == scope:
+            return True
+        if r == WORLD or not is_open(g, r):
+            break
+    return False
+
+
+cdef inline int32_t child_through(State g, int32_t edge) except -2:
+    """The row that a child entry leads a search to, or NONE."""
+    if not g.rows[edge].flags & (FOREIGN | LINK):
+        return edge
+    if g.rows[edge].flags & FOREIGN or not is_reachable(g, followed(g, edge), WORLD):
+        return NONE
+    return followed(g, edge)
+
+
+cdef inline bint may_give(State g, const Goal* goal, int32_t r, Measure measure) noexcept:
+    """Whether the tallies leave room for one of a goal on or below a row."""
+    cdef int i
+    if g.rows[r].seat != NONE and not g.tangled:
+        for i in range(goal.need_count):
+            if tally_at(g, r, goal.needs[i].type).units[<int>measure] < goal.needs[i].units:
+                return False
+    return True
+
+
+cdef inline int add_pick(State g, int32_t r, uint64_t bits, int flags) except -1:
+    if g.search.picks.used == MAX_PICKS:
+        raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
+    append(&g.search.picks, Pick(bits, r, flags, 0 if r == NONE else g.rows[r].type))
+    if r != NONE:
+        mark(g, r, bits, 1)
+    return 0
+
+
+cdef inline void mark(State g, int32_t r, uint64_t bits, int sign) noexcept:
+    """Picks of a row never share a vertex, so a sum serves for masks as well as for units."""
+    g.scratch[r].taken += sign * bits
+    r = g.rows[r].parent
+    while r != NONE:
+        g.scratch[r].below += sign
+        r = g.rows[r].parent
+
+
+cdef int64_t cancel_picks(State g, int32_t first, int32_t last) noexcept:
+    """Leave picks in place but empty. Returns the slots that they counted."""
+    cdef int64_t slots = 0
+    cdef Pick* pick
+    cdef int32_t i
+    for i in range(first, last):
+        pick = &g.search.picks.at[i]
+        if pick.row == NONE:
+            slots += pick.bits
+        else:
+            mark(g, pick.row, pick.bits, -1)
+        pick.row, pick.bits = NONE, 0
+    return slots
+
+
+cdef inline int64_t unwind(State g, int32_t kept) noexcept:
+    cdef int64_t slots = cancel_picks(g, kept, g.search.picks.used)
+    g.search.picks.used = kept
+    return slots

@@ -1,0 +1,56 @@
+"""The read-only mappings of a graph. They hold nothing, so they are never out of date."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from rgraph._core import Allocation, Engine, Vertex
+from rgraph._errors import UnknownJobError, UnknownResourceError
+from rgraph._quoting import quote
+
+
+class Jobs(Mapping[int | str, Allocation]):
+    """Job id to Allocation, oldest first. Jobs may be released while iterating."""
+
+    __slots__ = ("_graph",)
+
+    def __init__(self, graph: Engine) -> None:
+        self._graph = graph
+
+    def __getitem__(self, job: int | str) -> Allocation:
+        allocation = self._graph._job(job)
+        if allocation is None:
+            raise UnknownJobError(f"no job {quote(job)}")
+        return allocation
+
+    def __iter__(self) -> Iterator[int | str]:
+        return iter(self._graph._job_ids())
+
+    def __len__(self) -> int:
+        return self._graph._job_count()
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+
+class ByRank(Mapping[int, Vertex]):
+    """Rank to its top vertex, in rank order."""
+
+    __slots__ = ("_graph",)
+
+    def __init__(self, graph: Engine) -> None:
+        self._graph = graph
+
+    def __getitem__(self, rank: int) -> Vertex:
+        if isinstance(rank, bool) or not hasattr(rank, "__index__"):
+            raise UnknownResourceError(f"no rank {quote(rank)}")
+        return self._graph[rank]
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._graph.ranks)
+
+    def __len__(self) -> int:
+        return len(self._graph.ranks)
+
+    def __repr__(self) -> str:
+        return f"<vertices of ranks {self._graph.ranks}>"
