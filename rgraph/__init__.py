@@ -8,7 +8,7 @@ from rgraph._errors import (
     UnknownJobError,
     UnknownResourceError,
 )
-from rgraph._graph import Graph
+from rgraph._graph import Graph, generate, load
 from rgraph._requests.request import Request
 
 __all__ = [
@@ -23,4 +23,6 @@ __all__ = [
     "UnknownJobError",
     "UnknownResourceError",
     "Vertex",
+    "generate",
+    "load",
 ]

@@ -1,0 +1,191 @@
+"""Reads the JSON Graph Format as Fluxion writes it (Flux RFC 40).
+
+The edges give the structure. `paths` are consulted only for what a vertex leaves unsaid: its name,
+and the subsystem of a root.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, TypeAlias
+
+from rgraph._core import Part
+from rgraph._errors import FormatError
+from rgraph._formats.fields import as_properties, at
+from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode
+from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name, split_name
+from rgraph._quoting import quote
+from rgraph._terms import MAX_DEPTH
+
+Index: TypeAlias = int
+"""A vertex's position in `nodes`."""
+
+# Some graphs repeat each edge backwards, with one of these relationships.
+_UPWARD = ("in", "drawn", "drawn_from", "flows_up", "connected_up")
+
+_DOWN = (("admin", ""),)
+
+_look = attrgetter("type", "basename", "rank", "size", "unit", "divisible", "status", "properties")
+
+
+def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
+    """`prefix` is the document's own place, for messages."""
+    place = f"{prefix}graph"
+    return _Reader(decode(document.get("graph"), Graph, place), place).layout()
+
+
+def _relation(metadata: Relation) -> tuple[str, str | None]:
+    subsystem, relationship = next(iter(metadata.name.items()), (CONTAINMENT, None))
+    return metadata.subsystem or subsystem, metadata.relationship or relationship
+
+
+class _Reader:
+    def __init__(self, graph: Graph, place: str) -> None:
+        self._place = place
+        self._nodes = graph.nodes
+        self._vertices = [node.metadata for node in graph.nodes]
+        self._parents: dict[Index, Index] = {}  # in the order of their edges
+        self._subsystems: dict[Index, str] = {}  # of the edge from the parent, if not containment
+        self._links: dict[tuple[Index, Index, str], None] = {}  # an ordered set
+        self._read_edges(graph.edges, self._index(graph.nodes))
+        self._children: defaultdict[Index, list[Index]] = defaultdict(list)
+        for child, parent in self._parents.items():
+            self._children[parent].append(child)
+        self._linked = {end for link in self._links for end in link[:2]}
+        self._reached = 0
+
+    def layout(self) -> Layout:
+        if not self._vertices:
+            raise FormatError(f"{self._place}.nodes: there are no vertices")
+        roots = [i for i in range(len(self._vertices)) if i not in self._parents]
+        for root in roots:
+            self._subsystems[root] = self._root_subsystem(root)
+        parts = self._parts(roots, -1, False, 1)
+        if self._reached < len(self._vertices):
+            raise FormatError(f"{self._name(self._find_cycle())} is its own ancestor")
+        return Layout(parts, list(self._links))
+
+    def _index(self, nodes: list[Node]) -> dict[str | int, Index]:
+        index = {node.id: i for i, node in enumerate(nodes)}
+        if len(index) < len(nodes):
+            first = next(i for i, node in enumerate(nodes) if index[node.id] != i)
+            raise FormatError(f"{self._name(index[nodes[first].id])} repeats nodes[{first}]'s id")
+        return index
+
+    def _read_edges(self, edges: list[Edge], index: dict[str | int, Index]) -> None:
+        parents, subsystems = self._parents, self._subsystems
+        for i, edge in enumerate(edges):
+            try:
+                parent, child = index[edge.source], index[edge.target]
+            except KeyError as error:
+                missing = quote(error.args[0])
+                raise FormatError(f"{self._place}.edges[{i}]: no vertex has id {missing}") from None
+            subsystem = CONTAINMENT
+            if edge.metadata is not None:
+                subsystem, relationship = _relation(edge.metadata)
+                if relationship in _UPWARD:
+                    continue
+            if child not in parents:
+                parents[child] = parent
+                if subsystem != CONTAINMENT:
+                    subsystems[child] = subsystem
+            elif subsystem == CONTAINMENT and child in subsystems:
+                self._links[parents.pop(child), child, subsystems.pop(child)] = None
+                parents[child] = parent
+            elif (parent, subsystem) != (parents[child], subsystems.get(child, CONTAINMENT)):
+                self._links[parent, child, subsystem] = None
+
+    def _root_subsystem(self, root: Index) -> str:
+        subsystems = list(self._paths(root))
+        if not subsystems:
+            subsystems = [
+                self._subsystems.get(i, CONTAINMENT) for i in self._children.get(root, ())
+            ]
+            subsystems += (subsystem for parent, _, subsystem in self._links if parent == root)
+        return CONTAINMENT if CONTAINMENT in subsystems or not subsystems else subsystems[0]
+
+    def _parts(self, siblings: list[Index], rank: int, ranked: bool, depth: int) -> list[Part]:
+        """`ranked` says whether an ancestor has a rank, and `rank` is the one that it shows."""
+        if depth > MAX_DEPTH:
+            raise FormatError(f"{self._name(siblings[0])} is over {MAX_DEPTH} levels deep")
+        self._reached += len(siblings)
+        parts = []
+        for _, group in groupby(siblings, self._likeness):
+            run = list(group)
+            first, vertex = run[0], self._vertices[run[0]]
+            is_node = vertex.type in NODE_TYPES
+            owns_rank = vertex.rank >= 0 and (is_node or vertex.rank != rank)
+            children = []
+            if first in self._children:
+                shown = vertex.rank if owns_rank or is_node else rank
+                below = ranked or is_node or owns_rank
+                children = self._parts(self._children[first], shown, below, depth + 1)
+            ids, names = self._identify(run)
+            with at(self._name(first)):
+                part = Part(
+                    vertex.type,
+                    ids,
+                    children,
+                    names=names,
+                    ranks=[vertex.rank] * len(run) if owns_rank else None,
+                    basename=vertex.basename or None,
+                    size=vertex.size,
+                    unit=vertex.unit,
+                    divisible=vertex.divisible,
+                    properties=vertex.properties and as_properties(vertex.properties, "properties"),
+                    down=_DOWN if vertex.status else (),
+                    shows_rank=vertex.rank >= 0 or not (ranked or is_node),
+                    subsystem=self._subsystems.get(first, CONTAINMENT),
+                    tag=first if first in self._linked else None,
+                )
+            parts.append(part)
+        return parts
+
+    def _likeness(self, i: Index) -> object:
+        """Equal for siblings that one Part can describe."""
+        if i in self._children or i in self._linked:
+            return i
+        return _look(self._vertices[i]), self._subsystems.get(i)
+
+    def _identify(self, run: list[Index]) -> tuple[list[int], list[str] | None]:
+        """The ids of some alike vertices, and their names unless those are the default ones."""
+        vertices = [self._vertices[i] for i in run]
+        ids = [vertex.id for vertex in vertices if vertex.id is not None and vertex.name is None]
+        if len(ids) == len(run):
+            return ids, None
+        basename = vertices[0].basename or vertices[0].type
+        ids, names = [], []
+        for i, vertex in zip(run, vertices, strict=True):
+            names.append(self._given_name(i, vertex, basename))
+            ids.append(split_name(names[-1])[1] if vertex.id is None else vertex.id)
+        return ids, None if names == [default_name(basename, id) for id in ids] else names
+
+    def _given_name(self, i: Index, vertex: Metadata, basename: str) -> str:
+        if vertex.name is not None:
+            return vertex.name
+        if vertex.id is not None:
+            return default_name(basename, vertex.id)
+        path = self._paths(i).get(self._subsystems.get(i, CONTAINMENT), "")
+        return path.rpartition("/")[2] or basename
+
+    def _paths(self, i: Index) -> dict[str, str]:
+        place = f"{self._place}.nodes[{i}].metadata.paths"
+        return decode(self._vertices[i].paths, dict[str, str], place)
+
+    def _find_cycle(self) -> Index:
+        """A vertex on a cycle of parents. There is one whenever the roots don't reach them all."""
+        visitor: dict[Index, Index] = {}
+        for start in self._parents:
+            vertex = start
+            while vertex in self._parents and vertex not in visitor:
+                visitor[vertex] = start
+                vertex = self._parents[vertex]
+            if visitor.get(vertex) == start:
+                break
+        return vertex
+
+    def _name(self, i: Index) -> str:
+        return f"{self._place}.nodes[{i}] (id {quote(self._nodes[i].id)})"

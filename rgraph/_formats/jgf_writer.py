@@ -1,0 +1,83 @@
+"""Writes the JSON Graph Format as Fluxion does (Flux RFC 40), with defaults left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from rgraph._formats.layout import CONTAINMENT, default_name
+
+if TYPE_CHECKING:
+    from rgraph._core import Allocation, Engine, Vertex
+
+Row: TypeAlias = "tuple[Vertex, int, int, bool]"
+"""A line of an outline: a vertex, its depth, the amount of it, and whether it is exclusive."""
+
+
+def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]]:
+    """An outline in the order that Fluxion prints, each row with the vertex that it is under."""
+    open_rows: list[tuple[Row, Vertex | None]] = []
+    for row in outline:
+        while len(open_rows) > row[1]:
+            yield open_rows.pop()
+        open_rows.append((row, open_rows[-1][0][0] if open_rows else None))
+    yield from reversed(open_rows)
+
+
+def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
+    return _document(allocation._outline(), whole=False)
+
+
+def graph_to_jgf(graph: Engine) -> dict[str, Any]:
+    return _document(list(_outline(graph._roots, 0)), whole=True)
+
+
+def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
+    for vertex in vertices:
+        yield vertex, depth, vertex.size, False
+        yield from _outline(vertex.children, depth + 1)
+
+
+def _document(outline: list[Row], *, whole: bool) -> dict[str, Any]:
+    """Only a `whole` graph has status, and the edges that lead to second parents."""
+    keys = {row[0]: str(i) for i, row in enumerate(outline)}
+    nodes, edges = [], []
+    for (vertex, _, amount, exclusive), parent in children_first(outline):
+        metadata = _metadata(vertex, amount, exclusive)
+        if whole and vertex._outages():
+            metadata["status"] = 1
+        nodes.append({"id": keys[vertex], "metadata": metadata})
+        if parent is not None:
+            edges.append(_edge(keys[parent], keys[vertex], vertex._subsystem))
+    if whole:  # these go last, because a reader takes a vertex's first parent for its real one
+        for vertex, key in keys.items():
+            edges += (_edge(key, keys[child], subsystem) for subsystem, child in vertex._links())
+    return {"graph": {"nodes": nodes, "edges": edges}}
+
+
+def _metadata(vertex: Vertex, size: int, exclusive: bool) -> dict[str, Any]:
+    metadata: dict[str, Any] = {"type": vertex.type}
+    if vertex._basename != vertex.type:
+        metadata["basename"] = vertex._basename
+    if vertex.name != default_name(vertex._basename, vertex.id):
+        metadata["name"] = vertex.name
+    metadata["id"] = vertex.id
+    metadata["rank"] = vertex.rank if vertex._shows_rank and vertex.rank is not None else -1
+    optional = {
+        "properties": dict(vertex.properties),
+        "exclusive": exclusive,
+        "unit": vertex.unit,
+        "divisible": vertex._divisible,
+    }
+    metadata |= {key: value for key, value in optional.items() if value}
+    if size != 1:
+        metadata["size"] = size
+    metadata["paths"] = dict(vertex._paths)
+    return metadata
+
+
+def _edge(source: str, target: str, subsystem: str) -> dict[str, Any]:
+    edge: dict[str, Any] = {"source": source, "target": target}
+    if subsystem != CONTAINMENT:
+        edge["metadata"] = {"subsystem": subsystem}
+    return edge

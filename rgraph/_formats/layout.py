@@ -1,0 +1,123 @@
+"""What every reader produces, and the tools for naming and reshaping Parts that they share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rgraph._core import IdSet, Part
+
+if TYPE_CHECKING:
+    from rgraph._core import _Link
+
+CONTAINMENT = "containment"
+NODE_TYPES = ("node", "storage_node")
+
+MAX_LISTED = 2**22
+"""How many names or Parts a reader makes from a count. A short text can ask for billions."""
+
+_MAX_ID_DIGITS = 18  # what fits 64 bits
+
+_PART_FIELDS = (
+    *("type", "ids", "children", "names", "ranks", "basename", "size", "unit", "divisible"),
+    *("properties", "down", "shows_rank", "subsystem", "tag"),
+)
+
+
+class Layout(NamedTuple):
+    """A graph's description, for the engine to build."""
+
+    parts: Sequence[Part]
+    links: Sequence[_Link] = ()
+    expiration: float | None = None
+
+
+def cluster(children: Sequence[Part] = ()) -> Part:
+    """The root of a graph whose source names none."""
+    return Part("cluster", (0,), children)
+
+
+def split_name(name: str) -> tuple[str, int]:
+    """A name's stem and the number that ends it, which is -1 if there is none to use as an id."""
+    stem = name.rstrip("0123456789")
+    if 0 < len(name) - len(stem) <= _MAX_ID_DIGITS:
+        return stem, int(name[len(stem) :])
+    return name, -1
+
+
+def default_name(basename: str, id: int) -> str:
+    return basename if id == -1 else f"{basename}{id}"
+
+
+def named_parts(
+    type: str,
+    names: Iterable[str],
+    children: Sequence[Part],
+    ranks: Sequence[int] | None,
+    properties: Mapping[str, str] | None = None,
+) -> Iterator[Part]:
+    """Siblings that take their ids from their names, as a Part for each run with one stem."""
+    start = 0
+    for stem, run in groupby(((name, *split_name(name)) for name in names), lambda row: row[1]):
+        run_names, _, ids = zip(*run, strict=True)
+        yield Part(
+            type,
+            ids,
+            children,
+            names=run_names,
+            ranks=None if ranks is None else ranks[start : start + len(ids)],
+            basename=stem or type,
+            properties=properties,
+        )
+        start += len(ids)
+
+
+def replace(part: Part, **changes: Any) -> Part:
+    return Part(**{field: getattr(part, field) for field in _PART_FIELDS} | changes)
+
+
+def rename(part: Part, name: str) -> Part:
+    """A single vertex under another name, with the id and basename that the name implies."""
+    stem, id = split_name(name)
+    return replace(part, ids=(id,), names=(name,), basename=stem or part.type)
+
+
+class Member(NamedTuple):
+    """One of a Part's vertices. `rank` is None unless the Part gives it one."""
+
+    id: int
+    name: str
+    rank: int | None
+
+
+def members(part: Part) -> Iterator[Member]:
+    names = part.names or (default_name(part.basename, id) for id in part.ids)
+    return map(Member, part.ids, names, part.ranks or repeat(None))
+
+
+def only(part: Part, kept: Sequence[Member]) -> Part:
+    """The same Part with just some of its vertices, at least one."""
+    ids, names, ranks = zip(*kept, strict=True)
+    return replace(part, ids=ids, names=part.names and names, ranks=part.ranks and ranks)
+
+
+def walk(parts: Iterable[Part]) -> Iterator[Part]:
+    """These Parts and all below them, in graph order."""
+    for part in parts:
+        yield part
+        yield from walk(part.children)
+
+
+def node_parts(parts: Iterable[Part]) -> Iterator[Part]:
+    """The Parts of nodes among or below these, in graph order."""
+    for part in parts:
+        if part.type in NODE_TYPES:
+            yield part
+        else:
+            yield from node_parts(part.children)
+
+
+def ids_of(type: str, parts: Iterable[Part]) -> IdSet:
+    """The ids that a type has among or below these Parts."""
+    return IdSet(id for part in walk(parts) if part.type == type for id in part.ids if id >= 0)

@@ -1,0 +1,134 @@
+"""Brings a topology into line with R's `execution`, which has the last word on every node.
+
+`execution` says which nodes exist, and gives their ranks, host names, cores, GPUs and the names of
+their properties. The topology says where they are and what else there is. It may be older, describe
+excluded nodes, or carry the ranks of an enclosing instance.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
+
+from rgraph._core import IdSet, Part
+from rgraph._formats.execution import LITE_TYPES, Execution
+from rgraph._formats.layout import (
+    CONTAINMENT,
+    NODE_TYPES,
+    Layout,
+    Member,
+    cluster,
+    ids_of,
+    members,
+    node_parts,
+    only,
+    rename,
+    replace,
+    walk,
+)
+
+
+def overlay(topology: Layout, execution: Execution) -> Layout:
+    """Nodes that the topology lacks go under its first root."""
+    described = [member for part in node_parts(topology.parts) for member in members(part)]
+    ranks = match_ranks(described, execution.hosts)
+    roots = list(_Fitter(execution, iter(ranks)).fit(topology.parts))
+    undescribed = list(execution.nodes(IdSet(execution.hosts.keys() - set(ranks))))
+    for i, root in enumerate(roots):
+        if root.subsystem == CONTAINMENT and root.type not in NODE_TYPES:
+            roots[i] = replace(root, children=[*root.children, *undescribed])
+            break
+    else:
+        if undescribed or not roots:
+            roots.append(cluster(undescribed))
+    tags = {part.tag for part in walk(roots)} if topology.links else set()
+    links = [link for link in topology.links if link[0] in tags and link[1] in tags]
+    return Layout(roots, links, execution.expiration)
+
+
+def match_ranks(nodes: list[Member], hosts: dict[int, str]) -> list[int | None]:
+    """Each node's rank, if it has one: by host and rank, failing that by host, then by rank."""
+    spare = dict(hosts)
+    ranks: list[int | None] = [None] * len(nodes)
+    for i, (_, name, rank) in enumerate(nodes):
+        if rank is not None and spare.get(rank) == name:
+            ranks[i] = rank
+            del spare[rank]
+    by_host: defaultdict[str, deque[int]] = defaultdict(deque)
+    for rank, host in spare.items():
+        by_host[host].append(rank)
+    for i, (_, name, _) in enumerate(nodes):
+        if ranks[i] is None and by_host.get(name):
+            ranks[i] = rank = by_host[name].popleft()
+            del spare[rank]
+    for i, (_, _, rank) in enumerate(nodes):
+        if ranks[i] is None and rank is not None and rank in spare:
+            ranks[i] = rank
+            del spare[rank]
+    return ranks
+
+
+class _Fitter:
+    def __init__(self, execution: Execution, ranks: Iterator[int | None]) -> None:
+        self._execution = execution
+        self._ranks = ranks  # one for each node, in graph order
+        self._children = {rank: ids for ranks, ids in execution.entries for rank in ranks}
+
+    def fit(self, parts: Sequence[Part]) -> Iterator[Part]:
+        for part in parts:
+            if part.type in NODE_TYPES:
+                yield from self._fit_nodes(part)
+            elif part.children:
+                for member in members(part):
+                    yield replace(only(part, [member]), children=list(self.fit(part.children)))
+            else:
+                yield part
+
+    def _fit_nodes(self, part: Part) -> Iterator[Part]:
+        insides: dict[int, Sequence[Part]] = {}  # by the identity of an entry's children
+        for member in members(part):
+            if (rank := next(self._ranks)) is None:
+                continue
+            children = self._children[rank]
+            if id(children) not in insides:
+                insides[id(children)] = _fit_inside(part.children, children)
+            names = self._execution.properties.get(rank, ())
+            node = replace(
+                part,
+                ids=(member.id,),
+                names=(member.name,),
+                ranks=(rank,),
+                shows_rank=True,
+                children=insides[id(children)],
+                properties={name: part.properties.get(name, "") for name in names},
+            )
+            host = self._execution.hosts[rank]
+            yield node if host == member.name else rename(node, host)
+
+
+def _fit_inside(parts: Sequence[Part], children: Mapping[str, IdSet]) -> Sequence[Part]:
+    for type, wanted in (dict.fromkeys(LITE_TYPES, IdSet()) | dict(children)).items():
+        found = ids_of(type, parts)
+        if wanted - found:
+            parts = _add(parts, Part(type, wanted - found))
+        if found - wanted:
+            parts = list(_drop(parts, type, found - wanted))
+    return parts
+
+
+def _add(parts: Sequence[Part], new: Part) -> list[Part]:
+    """Add beside the last of their type, since requests look no deeper than the nearest ones."""
+    if all(part.type != new.type for part in parts):
+        for i, part in reversed(list(enumerate(parts))):
+            if len(part.ids) == 1 and ids_of(new.type, part.children):
+                grown = replace(part, children=_add(part.children, new))
+                return [*parts[:i], grown, *parts[i + 1 :]]
+    return [*parts, new]
+
+
+def _drop(parts: Sequence[Part], type: str, ids: IdSet) -> Iterator[Part]:
+    for part in parts:
+        if part.type != type:
+            yield replace(part, children=list(_drop(part.children, type, ids)))
+        elif kept := [member for member in members(part) if member.id not in ids]:
+            yield only(part, kept)

@@ -1,0 +1,130 @@
+"""R version 1 (Flux RFC 20), with JGF under `scheduling` (RFC 40) for what R itself can't say."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from rgraph._core import Hostlist, IdSet, Part
+from rgraph._formats.execution import (
+    LITE_TYPES,
+    Execution,
+    read_execution,
+    write_execution,
+)
+from rgraph._formats.jgf_writer import graph_to_jgf
+from rgraph._formats.layout import (
+    CONTAINMENT,
+    Layout,
+    cluster,
+    default_name,
+    ids_of,
+    members,
+    node_parts,
+    split_name,
+)
+from rgraph._formats.overlay import overlay
+from rgraph._requests.fields import as_mapping, as_text
+
+if TYPE_CHECKING:
+    from rgraph._core import Allocation, Engine
+
+_JGF_WRITERS = ("fluxion", "fluxion:jgf", "fluxion:jgf_shorthand")
+
+
+def read_r(document: Mapping[str, Any]) -> Layout:
+    execution = read_execution(document)
+    topology = read_scheduling(document)
+    return flat_layout(execution) if topology is None else overlay(topology, execution)
+
+
+def flat_layout(execution: Execution) -> Layout:
+    return Layout([cluster(list(execution.nodes()))], (), execution.expiration)
+
+
+def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
+    """The topology under `scheduling`, unless there is none or it is another scheduler's."""
+    if document.get("scheduling") is None:
+        return None
+    section = as_mapping(document["scheduling"], "scheduling")
+    writer = as_text(section.get("writer", "fluxion"), "scheduling.writer")
+    if writer not in _JGF_WRITERS or "graph" not in section:
+        return None
+    from rgraph._formats.jgf_reader import read_jgf  # msgspec takes longer to import than R to read
+
+    return read_jgf(section, "scheduling.")
+
+
+def allocation_properties(allocation: Allocation) -> dict[str, IdSet]:
+    """Those that start with `+` describe this instance, and are not passed on to a job."""
+    return {name: ranks for name, ranks in allocation._properties().items() if name[:1] != "+"}
+
+
+def allocation_to_r(allocation: Allocation) -> dict[str, Any]:
+    properties = allocation_properties(allocation)
+    section = write_execution(
+        allocation._r_lite(), allocation.hosts, properties, allocation.start, allocation.end
+    )
+    return {"version": 1, "execution": section | {"nslots": allocation._slots}}
+
+
+def graph_to_r(graph: Engine) -> dict[str, Any]:
+    roots, links = graph._parts()
+    hosts: dict[int, str] = {}
+    alike: defaultdict[tuple[IdSet, ...], list[int]] = defaultdict(list)
+    holders: defaultdict[str, list[int]] = defaultdict(list)
+    for part in node_parts(roots):
+        named = {rank: name for _, name, rank in members(part) if rank is not None}
+        hosts |= named
+        alike[tuple(ids_of(type, part.children) for type in LITE_TYPES)] += named
+        for name in part.properties:
+            holders[name] += named
+    section = write_execution(
+        [
+            (IdSet(ranks), {type: ids for type, ids in zip(LITE_TYPES, each, strict=True) if ids})
+            for each, ranks in alike.items()
+        ],
+        Hostlist(hosts[rank] for rank in sorted(hosts)),
+        {name: IdSet(ranks) for name, ranks in holders.items()},
+        0.0,
+        graph.expiration,
+    )
+    document = {"version": 1, "execution": section}
+    if links or len(roots) != 1 or not _is_flat_cluster(roots[0]):
+        document["scheduling"] = graph_to_jgf(graph) | {"writer": "fluxion:jgf"}
+    return document
+
+
+def _is_flat_cluster(root: Part) -> bool:
+    """Whether `execution` alone gives this tree back."""
+    is_cluster = root.type == "cluster" and list(root.ids) == [0] and _is_bare(root)
+    return is_cluster and all(map(_is_flat_node, root.children))
+
+
+def _is_flat_node(part: Part) -> bool:
+    return (
+        part.type == "node"
+        and _is_ordinary(part)
+        and all(split_name(name)[1] == id for id, name, _ in members(part))
+        and not any(part.properties.values())
+        and all(
+            leaf.type in LITE_TYPES and not leaf.children and _is_bare(leaf)
+            for leaf in part.children
+        )
+        and sum(len(leaf.ids) for leaf in part.children)
+        == sum(len(ids_of(type, part.children)) for type in LITE_TYPES)
+    )
+
+
+def _is_bare(part: Part) -> bool:
+    return (
+        _is_ordinary(part)
+        and not (part.properties or part.ranks)
+        and all(name == default_name(part.type, id) for id, name, _ in members(part))
+    )
+
+
+def _is_ordinary(part: Part) -> bool:
+    is_single = part.size == 1 and not (part.unit or part.divisible)
+    return is_single and not part.down and part.subsystem == CONTAINMENT

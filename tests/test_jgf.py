@@ -1,0 +1,197 @@
+import io
+import json
+
+import pytest
+from documents import describe, jgf_document, paths
+
+import rgraph
+from rgraph import FormatError, IdSet
+
+POWERED = jgf_document(
+    {
+        "panel": {"type": "panel", "id": 0},
+        "root": {"type": "cluster", "basename": "tiny", "id": 0},
+        "a": {"type": "rack", "id": 0, "properties": {"row": "7"}},
+        "b": {"type": "rack", "id": 1},
+        "node": {"type": "node", "name": "elm03", "rank": 5},
+        "socket": {"type": "socket", "id": 0, "rank": -1},
+        "core0": {"type": "core", "id": 0, "rank": 5},
+        "core1": {"type": "core", "id": 1, "rank": 5, "status": 1},
+        "memory": {"type": "memory", "id": 0, "rank": 5, "size": 16, "unit": "GB"},
+        "store": {"type": "store", "id": 0, "size": 100, "divisible": True},
+        "watts": {"type": "power", "id": 0, "size": 10},
+    },
+    [
+        *("panel node power", "panel watts power", "root a", "root b", "a node", "a store"),
+        *("b store", "node socket", "socket core0", "socket core1", "node memory"),
+    ],
+)
+
+
+def by_path(document):
+    """A document's vertices and edges, without its arbitrary keys."""
+    metadata = {node["id"]: node["metadata"] for node in document["graph"]["nodes"]}
+    names = {
+        key: next(iter(each["paths"].values())).split("/")[-1] for key, each in metadata.items()
+    }
+    edges = {
+        (names[edge["source"]], names[edge["target"]], *edge.get("metadata", {}).values())
+        for edge in document["graph"]["edges"]
+    }
+    return {names[key]: each for key, each in metadata.items()}, edges
+
+
+def chain(length):
+    vertices = {str(i): {"type": "level", "id": i} for i in range(length)}
+    return jgf_document(vertices, [f"{i} {i + 1}" for i in range(length - 1)])
+
+
+def single(**metadata):
+    return jgf_document({"0": {"type": "node", **metadata}}, [])
+
+
+def test_every_field_is_read():
+    graph = rgraph.load(POWERED)
+    node = graph["elm03"]
+    assert (node.path, node.id, node.rank) == ("/tiny0/rack0/elm03", 3, 5)
+    assert graph["/tiny0/rack0/elm03/socket0"].rank == 5
+    assert dict(node.parent.properties) == {"row": "7"}
+    assert graph.outages == [("/tiny0/rack0/elm03/socket0/core1", "admin", "")]
+    assert graph.allocate("node/memory=3").amount("memory") == 16
+    assert graph.allocate("store=3").amount("store") == 3
+
+
+def test_every_field_is_written_back():
+    written = rgraph.load(POWERED).to_jgf()
+    vertices, edges = by_path(written)
+    assert vertices["elm03"] == {
+        "type": "node",
+        "name": "elm03",
+        "id": 3,
+        "rank": 5,
+        "paths": {"containment": "/tiny0/rack0/elm03", "power": "/panel0/elm03"},
+    }
+    assert vertices["socket0"]["rank"] == -1
+    assert vertices["core1"]["status"] == 1
+    assert vertices["store0"]["divisible"] is True
+    assert vertices["power0"]["paths"] == {"power": "/panel0/power0"}
+    assert {("panel0", "elm03", "power"), ("rack0", "store0"), ("rack1", "store0")} < edges
+    assert len(edges) == len(POWERED["graph"]["edges"])
+    assert rgraph.load(io.StringIO(json.dumps(written))).to_jgf() == written
+
+
+def test_links_survive_a_trip_through_r():
+    graph = rgraph.load(POWERED)
+    assert rgraph.load(graph.to_r()).to_jgf() == graph.to_jgf()
+
+
+def test_an_allocation_is_its_vertices_and_their_ancestors():
+    graph = rgraph.generate("node=2/[core=2;memory=64{unit:GB}]", hosts="elm[4-5]")
+    vertices, edges = by_path(graph.allocate("node/[core;memory=8]").to_jgf())
+    assert edges == {("cluster0", "elm4"), ("elm4", "core0"), ("elm4", "memory0")}
+    assert [name for name, each in vertices.items() if "exclusive" in each] == ["core0", "memory0"]
+    assert (vertices["elm4"]["basename"], vertices["memory0"]["size"]) == ("elm", 8)
+
+
+def test_a_path_gives_the_name_and_id_that_are_left_out():
+    vertices = {
+        "0": {"type": "cluster", "paths": {"containment": "/cluster0"}},
+        "1": {"type": "ssd", "paths": {"containment": "/cluster0/ssd21"}},
+        "2": {"type": "ssd"},
+    }
+    graph = rgraph.load(jgf_document(vertices, ["0 1", "0 2"]))
+    assert [(v.path, v.id) for v in graph.find(type="ssd")] == [
+        ("/cluster0/ssd21", 21),
+        ("/cluster0/ssd", -1),
+    ]
+
+
+def test_children_keep_the_order_of_their_edges():
+    vertices = {"n": {"type": "node", "id": 0}} | {i: {"type": "core", "id": int(i)} for i in "012"}
+    graph = rgraph.load(jgf_document(vertices, ["n 2", "n 0", "n 1", "n 0"]))
+    assert [core.id for core in graph.find(type="core")] == [2, 0, 1]
+
+
+def test_a_node_with_no_rank_gets_one_and_is_written_without_it():
+    vertices = {"0": {"type": "cluster"}, "1": {"type": "node", "id": 1}}
+    vertices["2"] = {"type": "node", "id": 2, "rank": 0}
+    graph = rgraph.load(jgf_document(vertices, ["0 1", "0 2"]))
+    assert len(graph.ranks) == 2
+    assert graph["node2"].rank == 0
+    assert by_path(graph.to_jgf())[0]["node1"]["rank"] == -1
+
+
+@pytest.mark.parametrize(
+    ("down", "up"),
+    [
+        ({"relationship": "contains"}, {"subsystem": "containment", "relationship": "in"}),
+        ({"name": {"containment": "contains"}}, {"name": {"containment": "in"}}),
+    ],
+)
+def test_edges_that_point_back_up_are_ignored(down, up):
+    document = chain(2)
+    document["graph"]["edges"] = [
+        {"source": "1", "target": "0", "metadata": up},
+        {"source": "0", "target": "1", "metadata": down},
+    ]
+    assert paths(rgraph.load(document), "level")[-1] == "/level0/level1"
+
+
+TWO = {"a": {"type": "rack"}, "b": {"type": "rack"}}
+
+
+@pytest.mark.parametrize(
+    ("document", "complaint"),
+    [
+        ({"graph": None}, "graph: expected object"),
+        ({"graph": {"nodes": []}}, "graph: the key 'edges' is missing"),
+        (jgf_document({}, []), "no vertices"),
+        (jgf_document(TWO, ["a b", "a c"]), r"edges\[1\]: no vertex has id 'c'"),
+        (jgf_document(TWO, ["a b", "b a"]), r"nodes\[\d\] .* its own ancestor"),
+        (jgf_document(TWO, ["b b"]), r"nodes\[1\] \(id 'b'\) is its own ancestor"),
+        (jgf_document(TWO | {"c": {"type": "x"}}, ["a b", "b c", "c b"]), "cycle"),
+        ({"graph": {"nodes": single()["graph"]["nodes"] * 2, "edges": []}}, r"\[1\].*repeats"),
+        (chain(5000), r"nodes\[64\].*deep"),
+        (jgf_document({"0": {}}, []), r"nodes\[0\]\.metadata: the key 'type' is missing"),
+        (single(id="7"), r"nodes\[0\]\.metadata\.id: expected int, not '7'"),
+        (single(id=2**70), r"metadata\.id"),
+        (single(rank=-2), r"metadata\.rank: .*-2"),
+        (single(rank=2**32), r"nodes\[0\].*rank"),
+        (single(size=-1), r"nodes\[0\].*size"),
+        (single(status=2), r"metadata\.status: 2"),
+        (single(properties={"a": 1}), r"metadata\.properties"),
+        (single(paths="/node0"), r"metadata\.paths: expected object"),
+        (single(name=object()), "not JSON data"),
+        (
+            jgf_document(dict.fromkeys("ab", single(rank=1)["graph"]["nodes"][0]["metadata"]), []),
+            "rank 1",
+        ),
+        (jgf_document({key: {"type": "node"} for key in "ab"}, ["a b"]), "inside"),
+    ],
+)
+def test_malformed_jgf_is_refused_with_its_place(document, complaint):
+    with pytest.raises(FormatError, match=complaint):
+        rgraph.load(document)
+
+
+def test_deep_nesting_is_refused():
+    with pytest.raises(FormatError, match="nested too deeply"):
+        rgraph.load(io.StringIO('{"graph": ' + "[" * 100_000))
+
+
+def test_fluxions_graphs_load_and_round_trip(shared):
+    corpus = shared / "conformance" / "corpus"
+    files = {
+        case["args"][case["args"].index("-L") + 1]
+        for case in json.loads((corpus / "cases.json").read_text())
+        if {"jgf", "rv1exec"} & set(case["needs"]) and "control" not in case
+    }
+    graphs = [rgraph.load(corpus / file) for file in sorted(files) if file.endswith(".json")]
+    assert len(graphs) > 30
+    for graph in graphs:
+        graph.check()
+        assert graph.ranks != IdSet()
+        assert describe(rgraph.load(graph.to_jgf())) == describe(graph)
+        assert sorted(describe(rgraph.load(graph.to_r())), key=str) == sorted(
+            describe(graph), key=str
+        )
