@@ -1,0 +1,92 @@
+"""Makes a live graph agree with a layout, and touches only what differs.
+
+A vertex that the layout still describes in the same place stays, with its jobs and its outages. The
+others are removed, and what is new is added.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
+
+from rgraph._formats.layout import NODE_TYPES, Layout, Member, members, only
+
+if TYPE_CHECKING:
+    from rgraph._core import Part, Vertex
+    from rgraph._graph import Graph
+
+
+class Changes:
+    """What a graph needs in order to agree with a layout. Working it out changes nothing."""
+
+    def __init__(self, graph: Graph, layout: Layout) -> None:
+        self.removals: list[Vertex] = []
+        self._graph = graph
+        self._layout = layout
+        self._additions: list[tuple[Vertex | None, list[Part]]] = []
+        self._properties: list[tuple[Vertex, dict[str, str]]] = []
+        self._tagged: dict[Hashable, Vertex] = {}
+        self._compare(None, graph._roots, layout.parts)
+
+    def apply(self) -> None:
+        """The layout must be one that the engine can build."""
+        graph = self._graph
+        if self.removals:
+            graph.remove(self.removals)
+        for parent, parts in self._additions:
+            graph._build(parent, parts)
+        for vertex, wanted in self._properties:
+            for name in vertex.properties.keys() - wanted.keys():
+                graph.remove_property(vertex, name)
+            for name, value in wanted.items():
+                graph.set_property(vertex, name, value)
+        if self._layout.links:
+            found = Changes(graph, self._layout)._tagged
+            links = [
+                (found[above], found[below], kind) for above, below, kind in self._layout.links
+            ]
+            graph._build(None, (), links)
+
+    def _compare(
+        self, parent: Vertex | None, vertices: Sequence[Vertex], parts: Sequence[Part]
+    ) -> None:
+        unmatched: defaultdict[Hashable, deque[Vertex]] = defaultdict(deque)
+        for vertex in vertices:
+            unmatched[_identity(vertex, Member(vertex.id, vertex.name, vertex.rank))].append(vertex)
+        additions = []
+        for part in parts:
+            new = []
+            for member in members(part):
+                if same := unmatched.get(_identity(part, member)):
+                    self._keep(same.popleft(), part)
+                else:
+                    new.append(member)
+            if new:
+                additions.append(only(part, new))
+        if additions:
+            self._additions.append((parent, additions))
+        self.removals += (vertex for same in unmatched.values() for vertex in same)
+
+    def _keep(self, vertex: Vertex, part: Part) -> None:
+        self._tagged[part.tag] = vertex
+        if vertex.properties != part.properties:
+            self._properties.append((vertex, part.properties))
+        if vertex.type in NODE_TYPES and not self._layout.links:
+            # Most nodes are unchanged, and this sees so without making a Vertex for each core.
+            (current,), _ = self._graph._parts(vertex)
+            if _digest(current.children) == _digest(part.children):
+                return
+        self._compare(vertex, vertex.children, part.children)
+
+
+def _identity(kind: Vertex | Part, member: Member) -> Hashable:
+    rank = member.rank if kind.type in NODE_TYPES else None
+    return kind.type, kind.size, kind.unit, member.id, member.name, rank
+
+
+def _digest(parts: Sequence[Part]) -> list[object]:
+    return [
+        (p.type, p.basename, [*p.ids], p.names, p.size, p.unit, p.properties, _digest(p.children))
+        for p in parts
+    ]
