@@ -1,0 +1,5 @@
+import sys
+
+from rgraph._cli import main
+
+sys.exit(main())

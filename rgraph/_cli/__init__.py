@@ -1,0 +1,43 @@
+"""The `rgraph` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+
+from rgraph._cli import query
+from rgraph._errors import RGraphError
+
+# A shell's statuses for the signals that end a program quietly.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="rgraph", description="A resource graph for schedulers.")
+    programs = parser.add_subparsers(required=True, metavar="COMMAND")
+    summary = "match jobs against a graph, as Fluxion's resource-query does"
+    query.configure(programs.add_parser("query", help=summary, description=summary))
+    options = parser.parse_args(argv)
+    try:
+        options.run(options)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        _discard_output()
+        return _PIPE_CLOSED
+    except OSError as error:
+        _discard_output()
+        print(f"rgraph: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+        return 1
+    except RGraphError as error:
+        print(f"rgraph: {error}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _discard_output() -> None:
+    """Or Python would try to flush it again at exit, and complain."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,184 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from documents import r_document
+
+ROOT = Path(__file__).parents[1]
+QUERY = [sys.executable, "-m", "rgraph", "query"]
+RULE = "INFO: ============================="
+ALLOCATED = ["INFO: RESOURCES=ALLOCATED", "INFO: SCHEDULED AT=Now", RULE]
+
+
+def jobspec(cores, duration):
+    slot = {"type": "slot", "count": 1, "label": "task", "with": [{"type": "core", "count": cores}]}
+    return json.dumps(
+        {
+            "version": 1,
+            "resources": [{"type": "node", "count": 1, "with": [slot]}],
+            "tasks": [{"command": ["app"], "slot": "task", "count": {"per_slot": 1}}],
+            "attributes": {"system": {"duration": duration}},
+        }
+    )
+
+
+@pytest.fixture(autouse=True)
+def _files(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    Path("R").write_text(json.dumps(r_document(properties={"a": "0-1", "+b": "0"}, expiration=5)))
+    Path("job.json").write_text(jobspec(2, 10.5))
+
+
+def query(commands, *flags):
+    done = subprocess.run(
+        [*QUERY, *flags], input=commands.encode(), capture_output=True, timeout=60
+    )
+    return done.returncode, done.stdout.decode().splitlines(), done.stderr.decode().splitlines()
+
+
+def start(*flags):
+    pipe = subprocess.PIPE
+    return subprocess.Popen([*QUERY, *flags], stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+
+
+def ask(process, line):
+    print(line, file=process.stdin, flush=True)
+    return process.stdout.readline()
+
+
+def test_simple_output_and_job_ids():
+    commands = "match allocate job.json\nm allocate node=3\nmatch allocate node\n"
+    status, out, err = query(commands, "-L", "R", "-f", "rv1exec", "-P", "low", "-S", "CA", "-d")
+    assert (status, err) == (0, [])
+    assert out[:13] == [
+        "      ---------core0[1:x]",
+        "      ---------core1[1:x]",
+        "      ------elm0[1:s]",
+        "      ---cluster0[1:s]",
+        *(RULE, "INFO: JOBID=1", *ALLOCATED),
+        *(RULE, "INFO: No matching resources found", "INFO: JOBID=2", RULE),
+    ]
+    assert out[-7:] == [
+        "      ------elm1[1:x]",
+        "      ---cluster0[1:s]",
+        *(RULE, "INFO: JOBID=3", *ALLOCATED),
+    ]
+
+
+def test_rv1_nosched_rounds_durations_up_and_ends_with_the_graph():
+    commands = "match allocate job.json\ncancel 1\nmatch allocate node=2\nquit\nmatch allocate core"
+    flags = ["--load-file=R", "--match-format=rv1_nosched", "--prune-filters=ALL:core", "-t", "out"]
+    assert query(commands, *flags) == (0, [], [])
+    assert [line for line in Path("out").read_text().splitlines() if line[0] == "{"] == [
+        '{"version": 1, "execution": {"R_lite": [{"rank": "1", "children": {"core": "2-3"}}], '
+        '"nodelist": ["elm1"], "properties": {"a": "1"}, "starttime": 0, "expiration": 11}}',
+        '{"version": 1, "execution": {"R_lite": [{"rank": "0-1", "children": {"core": "0-3"}}], '
+        '"nodelist": ["elm[0-1]"], "properties": {"a": "0-1"}, "starttime": 0, '
+        '"expiration": 3153600000}}',
+    ]
+
+
+def test_status_is_each_vertexs_own():
+    commands = """
+        set-status /cluster0/elm0 down
+        get-status /cluster0/elm0
+        get-status /cluster0/elm0/core0
+        get-status /cluster0/elm9
+        match allocate node=2
+        set-status /cluster0/elm0 up
+        get-status /cluster0/elm0"""
+    _, out, err = query(commands, "-L", "R")
+    assert [line for line in out if line != RULE] + err == [
+        "/cluster0/elm0 is down",
+        "/cluster0/elm0/core0 is up",
+        "Could not find path /cluster0/elm9 in resource graph.",
+        "INFO: No matching resources found",
+        "INFO: JOBID=1",
+        "/cluster0/elm0 is up",
+    ]
+
+
+def test_the_built_in_cluster_has_gpus():
+    _, out, _ = query("match allocate [core=8;gpu]\r\nhelp\r\n", "-F", "rv1_nosched")
+    assert "gpu" in json.loads(out[0])["execution"]["R_lite"][0]["children"]
+    assert any(line.startswith("set-status PATH") for line in out)
+
+
+def test_a_stream_builds_the_graph_and_keeps_its_nodes_down():
+    stream = ROOT / "tests" / "data" / "acquire" / "last-rank-offline.jsonl"
+    commands = "set-status /cluster0/fluke103 up\nm allocate node=86\nm allocate node=85\n"
+    _, out, err = query(commands, "--acquire", stream, "-F", "rv1_nosched")
+    assert err == ["ERROR: set-status: /cluster0/fluke103 stays down until acquire reports it up"]
+    assert "No matching" in out[1]
+    assert json.loads(out[4])["execution"]["R_lite"][0]["rank"].endswith(",96-99")
+
+
+def test_each_error_is_one_line_and_uses_no_job_id():
+    Path("long.json").write_text(jobspec(1, 4e9))
+    Path("bad.yaml").write_text("version: [")
+    mistakes = {
+        "frobnicate": "unknown command",
+        "match": "usage",
+        "quit now": "usage",
+        "match sideways node": "sideways",
+        "match allocate missing.yaml": "missing.yaml",
+        "match allocate bad.yaml": "bad.yaml",
+        "match allocate long.json": "duration",
+        "match allocate node=": "node=",
+        "match allocate \0[": "match",
+        "cancel x": "'x'",
+        "cancel " + "9" * 5000: "not a job id",
+        "cancel 7": "7",
+        "set-status /cluster0 sideways": "sideways",
+    }
+    status, out, err = query("\n".join([*mistakes, "# a comment", "m allocate core"]), "-L", "R")
+    assert status == 0
+    assert "INFO: JOBID=1" in out
+    for line, cause in zip(err, mistakes.values(), strict=True):
+        assert line.startswith("ERROR: ")
+        assert cause in line
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["-L", "missing"], "missing"),
+        (["-L", "R", "-f", "jgf"], "graph"),
+        (["-P", "best"], "best"),
+        (["-t", "no/such/folder"], "no/such/folder"),
+        (["--acquire", "stream"], "stream, line 3: down"),
+    ],
+)
+def test_a_bad_flag_is_one_line_and_a_failure(flags, cause):
+    Path("stream").write_text('{}\n\n{"down": 4}\n')
+    status, out, (line,) = query("", *flags)
+    assert (status, out) == (1, [])
+    assert cause in line
+
+
+def test_answers_arrive_at_once_and_an_edited_jobspec_is_read_again():
+    with start("-L", "R", "-F", "rv1_nosched") as process:
+        assert '"expiration": 11}' in ask(process, "match allocate job.json")
+        for _ in range(5):
+            process.stdout.readline()
+        Path("job.json").write_text(jobspec(1, 7))
+        assert '"expiration": 7}' in ask(process, "match allocate job.json")
+
+
+def test_an_interrupt_is_quiet():
+    with start() as process:
+        ask(process, "get-status /cluster0")
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(60), process.stderr.read()) == (130, "")
+
+
+def test_a_closed_pipe_is_quiet():
+    with start() as process:
+        process.stdout.close()
+        print("get-status /cluster0", file=process.stdin, flush=True)
+        assert (process.wait(60), process.stderr.read()) == (141, "")
