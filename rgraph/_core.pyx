@@ -30,6 +30,7 @@ include "_engine/building.pyx"
 include "_engine/links.pyx"
 include "_engine/exporting.pyx"
 include "_engine/removal.pyx"
+include "_engine/pools.pyx"
 
 # Jobs
 include "_engine/jobs.pyx"
@@ -45,6 +46,17 @@ include "_engine/hosts.pyx"
 include "_engine/slots.pyx"
 include "_engine/matching.pyx"
 
-# The interface
+# Time, and answers
+include "_engine/probes.pyx"
+include "_engine/timeline.pyx"
+include "_engine/placing.pyx"
+include "_engine/rivals.pyx"
+include "_engine/bookings.pyx"
+include "_engine/shortfalls.pyx"
+include "_engine/diagnosis.pyx"
+
+# The whole state
+include "_engine/copying.pyx"
+include "_engine/ledgers.pyx"
 include "_engine/checks.pyx"
 include "_engine/engine.pyx"

@@ -138,7 +138,7 @@ cdef class Allocation:
         return outline(self.graph(), merged_picks(self, QUIET))
 
     def _holdings(self):
-        """Its (path, rank, type, units), sorted. A debt has its node's path."""
+        """Its (path, rank or -1, type, units, is debt, is quiet). A debt has its node's path."""
         cdef Selection found = merged_picks(self, 0)
         cdef State g = self.g
         cdef list holdings = []
@@ -151,12 +151,14 @@ cdef class Allocation:
             while rest:
                 holdings.append((
                     path_of(g, pick.row, lowest(rest)),
-                    g.rows[pick.row].rank,
+                    -1 if g.rows[pick.row].rank == NO_RANK else <int64_t>g.rows[pick.row].rank,
                     g.type_names[pick.type],
                     units_of_each(g, &pick),
+                    pick.flags & DEBT != 0,
+                    pick.flags & QUIET != 0,
                 ))
                 rest &= rest - 1
-        return sorted(holdings)
+        return holdings
 
     def __eq__(self, other):
         if not isinstance(other, Allocation):
@@ -164,8 +166,15 @@ cdef class Allocation:
         return self is other or (
             (self.job, self.start, self.end, self.reserved)
             == (other.job, other.start, other.end, other.reserved)
-            and self._holdings() == other._holdings()
+            and sorted([held[:5] for held in self._holdings()])
+            == sorted([held[:5] for held in other._holdings()])
         )
+
+    def __copy__(self):
+        return self
+
+    def __deepcopy__(self, memo):
+        return self
 
     def __hash__(self):
         return hash((self.job, self.start, self.end))
@@ -173,7 +182,7 @@ cdef class Allocation:
     def __repr__(self):
         until = "" if self.end is None else f" until {self.end:.15g}"
         what = "Reservation" if self.reserved else "Allocation"
-        return f"<{what} of job {self.job!r}: {self.hosts} from {self.start:.15g}{until}>"
+        return f"<{what} of job {self.job!r} on ranks '{self.ranks}' from {self.start:.15g}{until}>"
 
 
 cdef inline Allocation new_allocation(State g, id, const Job* record, const Picks* picks):
@@ -219,23 +228,14 @@ cdef Selection ranked_tops(Allocation allocation):
 
 
 cdef Selection merged_picks(Allocation allocation, int without):
-    """Its picks that have none of some flags, in graph order, with one for each row and debt."""
+    """Its picks that have none of some flags, in graph order."""
     cdef State g = allocation.graph()
     cdef Selection found = new_selection()
-    cdef int32_t i, kept = 0
-    cdef Pick pick
+    cdef int32_t i
     for i in range(allocation.picks.used):
         if not allocation.picks.at[i].flags & without:
             append(&found.picks, allocation.picks.at[i])
-    sort_picks(g, &found.picks, by_graph_order)
-    for i in range(found.picks.used):
-        pick = found.picks.at[i]
-        if kept and pick.row == found.picks.at[kept - 1].row and not g.rows[pick.row].flags & NODE:
-            found.picks.at[kept - 1].bits += pick.bits
-        else:
-            found.picks.at[kept] = pick
-            kept += 1
-    found.picks.used = kept
+    merge_rows(g, &found.picks)
     return found
 
 

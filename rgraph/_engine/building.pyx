@@ -213,4 +213,6 @@ cdef int unpack(State g, int32_t packed) except -1:
                 if g.holds[h].pick.bits >> bit & 1:
                     add_hold(g, g.holds[h].job, pick_of(g, r, 1, g.holds[h].pick.flags))
                 h = g.holds[h].next
+    while g.rows[packed].holds != NONE:
+        drop_hold(g, g.rows[packed].holds)
     return erase(g, packed, old.present)

@@ -4,6 +4,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._quoting import quote
 
 cdef dict compiled_shapes = {}
 cdef Py_ssize_t MAX_SHAPES = 1024
@@ -116,6 +117,12 @@ cdef class Engine(State):
         cdef Selection found = select(self, where)
         remove_vertices(self, &found.picks)
 
+    def resize(self, where, type, total):
+        """Set the size of the divisible pool of a type at or under each vertex. Its jobs stay."""
+        cdef str name = required_text(type, "a type")
+        cdef int64_t size = integer_in(total, 0, UNLIMITED, "a size")
+        resize_pools(self, select(self, where), name, size)
+
     def set_property(self, where, name, value=""):
         cdef str key = property_name(name), text = plain_text(value, "a property's value")
         cdef Selection found = select(self, where)
@@ -185,12 +192,25 @@ cdef class Engine(State):
     # Jobs
 
     def allocate(self, request, *, job=None, policy=None):
-        """Give a request resources from now. Returns the Allocation, or None if there is no room."""
-        return place(self, request, job, policy, True)
+        """Give a request resources from now. Returns the Allocation, or None for no room."""
+        cdef Query query = read_request(self, request)
+        id = None if job is None else job_id(job)
+        return place(self, query, chosen_policy(self, policy), id, 0, False, True)
 
-    def match(self, request, *, policy=None):
-        """What `allocate` would return. Changes nothing."""
-        return place(self, request, None, policy, False)
+    def reserve(self, request, *, job=None, not_before=None, policy=None):
+        """The earliest fit: an allocation if that is now, else a reservation. None if none."""
+        cdef Query query = read_request(self, request)
+        cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
+        id = None if job is None else job_id(job)
+        return place(self, query, chosen_policy(self, policy), id, earliest, True, True)
+
+    def match(self, request, *, reserve=False, not_before=None, policy=None):
+        """What `allocate` would return, or with `reserve`, what that would. Changes nothing."""
+        cdef Query query = read_request(self, request)
+        cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
+        if not_before is not None and not reserve:
+            raise FormatError("not_before needs reserve=True")
+        return place(self, query, chosen_policy(self, policy), None, earliest, reserve, False)
 
     def satisfiable(self, request, *, policy=None):
         """Whether a request would fit with everything up and idle."""
@@ -209,16 +229,71 @@ cdef class Engine(State):
         if freed:
             release_ranks(self, j, freed)
 
+    def start(self, job):
+        """Turn a reservation into an allocation from now, or return None if it can't start yet."""
+        return start_job(self, place_of_job(self, job_id(job)))
+
+    def set_end(self, job, end):
+        """Change a job's limit. Returns the ids of the reservations that it displaced."""
+        cdef double time = self.horizon if end is None else seconds(end, "end")
+        return move_end(self, place_of_job(self, job_id(job)), time, end is None)
+
+    def downtime(self, where, start, end, *, job=None):
+        """Add a maintenance window, which later matches avoid. Returns its id, for `release`."""
+        cdef double first = seconds(start, "start")
+        cdef double last = INFINITY if end is None else seconds(end, "end")
+        id = None if job is None else job_id(job)
+        return add_downtime(self, select(self, where), first, last, id)
+
+    def set_usage(self, where, amounts, *, job):
+        """Replace a job's usage of a node with {type: units}, as someone else reports it."""
+        if not hasattr(amounts, "items"):
+            raise FormatError(f"amounts must map types to units, not {quote(amounts)}")
+        cdef list usage = [
+            (required_text(type, "a type"), integer_in(units, 0, UNLIMITED, f"{quote(type)}"))
+            for type, units in amounts.items()
+        ]
+        id = job_id(job)
+        set_usage(self, select(self, where), usage, id)
+
+    def _claim(self, job, held, debts, start, end, bint reserved, slots):
+        """`held` are (vertex, units if divisible, is quiet), and `debts` (node, type, units)."""
+        cdef Job record = new_job(
+            seconds(start, "start"),
+            INFINITY if end is None else seconds(end, "end"),
+            RESERVED if reserved else RUNNING,
+        )
+        cdef Selection found = new_selection()
+        cdef Pick pick
+        if record.end < record.start or record.end == record.start and reserved:
+            raise FormatError(f"a job that starts at {start} can't end at {end}")
+        id, record.slots = job_id(job), integer_in(slots, 0, UNLIMITED, "the number of slots")
+        for vertex, units, quiet in <list?>held:
+            pick = pick_of_vertex(self, <Vertex?>vertex)
+            pick.flags = QUIET if quiet else 0
+            if self.rows[pick.row].flags & POOL:
+                pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
+            if pick.bits:
+                append(&found.picks, pick)
+        debts = [(pick_of_vertex(self, node).row, type, units) for node, type, units in debts]
+        return claim_picks(self, id, record, found, debts)
+
+    def _diagnose(self, request, policy):
+        cdef Query query = read_request(self, request)
+        cdef Policy chosen = chosen_policy(self, policy)
+        return query, diagnose(self, plan_for(self, query), chosen)
+
     def jobs_on(self, where):
         """The ids of the jobs that hold anything at or under `where`."""
         return jobs_on(self, where)
 
     def _job(self, job):
         """A job's Allocation, or None."""
-        place = self.job_places.get(job_id(job)) if isinstance(job, str) or is_integer(job) else None
-        if place is None or self.job_table[<int32_t>place].standing == DOWNTIME:
+        id = job_id(job) if isinstance(job, str) or is_integer(job) else None
+        cdef int32_t j = self.job_places.get(id, NONE)
+        if j == NONE or self.job_table[j].standing == DOWNTIME:
             return None
-        return allocation_of(self, place)
+        return allocation_of(self, j)
 
     def _job_ids(self):
         cdef int32_t j
@@ -227,32 +302,17 @@ cdef class Engine(State):
     def _job_count(self):
         return len(self._job_ids()) if self.bookings else len(self.job_places)
 
+    # The whole state
+
+    def _copy_from(self, Engine other not None):
+        copy_state(self, other)
+
+    def _dump_ledger(self):
+        return dump_ledger(self)
+
+    def _load_ledger(self, ledger):
+        load_ledger(self, ledger)
+
     def check(self):
         """Rebuild every count and index from the vertices, and raise RGraphError on a mismatch."""
         check_state(self)
-
-
-cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double start) except -1:
-    cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
-    if start >= g.horizon or end > g.horizon:
-        return False
-    set_view(g, view, start, end)
-    return find_fit(g, plan, policy)
-
-
-cdef inline Allocation place(State g, request, job, policy, bint commit):
-    cdef Query query = read_request(g, request)
-    cdef Policy chosen = chosen_policy(g, policy)
-    if job is not None:
-        job = unused_job_id(g, job_id(job))
-    cdef Plan plan = plan_for(g, query)
-    if not fits_at(g, plan, chosen, AT_PRESENT, g.clock):
-        return None
-    cdef Search* fit = &g.search
-    cdef Job record = Job(fit.start, fit.end, plan.duration, fit.slots, NONE, 0, RUNNING)
-    id = unused_job_id(g, None) if job is None else job
-    cdef Allocation allocation = new_allocation(g, id, &record, &fit.picks)
-    if commit:
-        open_job(g, id, record, &allocation.picks)
-        g.next_job += job is None
-    return allocation

@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, uint64_t
 cdef class Export:
     cdef set linked  # the rows at either end of a link; each is its own tag
     cdef set tagged  # those of them that were exported
+    cdef set varied  # the PACKED rows whose vertices may differ in their properties
     cdef dict families  # what a list of children is like -> its number
     cdef list parts  # by family
 
@@ -19,6 +20,7 @@ cdef tuple export(State g, Vertex top):
     cdef Pick pick
     cdef int32_t link
     job.tagged, job.families, job.parts = set(), {}, []
+    job.varied = {key >> 6 for key in g.leaf_properties}
     every_link = [(g.rows[link].serial, link) for group in g.links.values() for link in group]
     for _, link in sorted(every_link):
         links.append((g.rows[link].parent, g.rows[link].id, kind_of(g, link).subsystem))
@@ -38,7 +40,7 @@ cdef object export_children(State g, Export job, int32_t r):
     r = g.rows[r].first
     while r != NONE:
         rest = g.rows[r].present
-        if rest and not (g.rows[r].down or g.leaf_properties):
+        if rest and not (g.rows[r].down or job.varied and r in job.varied):
             export_vertices(g, job, r, rest, runs)
         else:
             while rest:

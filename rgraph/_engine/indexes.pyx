@@ -29,16 +29,19 @@ cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noe
 
 
 cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t value) noexcept:
-    cdef int16_t* peaks
-    while True:
-        peaks = peaks_of(index, place // FANOUT, metric)
-        if peaks[place % FANOUT] == value:
-            return
+    cdef int16_t* peaks = peaks_of(index, place // FANOUT, metric)
+    cdef int16_t old = peaks[place % FANOUT]
+    cdef int32_t above
+    while old != value:
         peaks[place % FANOUT] = value
-        if index.blocks[place // FANOUT].place == NONE:
+        above = index.blocks[place // FANOUT].place
+        if above == NONE:
             return
-        place = index.blocks[place // FANOUT].place
-        value = largest(peaks)
+        place = above
+        old = peaks_of(index, place // FANOUT, metric)[place % FANOUT]
+        if value < old:
+            value = largest(peaks)
+        peaks = peaks_of(index, place // FANOUT, metric)
 
 
 cdef inline void update_indexes(Type* lane, const Row* row, int column, int64_t free) noexcept:

@@ -1,7 +1,7 @@
 # Jobs and their holds. A hold is on two lists: its job's and its row's.
 #
-# Only a running job's holds show in the rows' `busy` and `load`, and so in the tallies. The holds of
-# a reservation or a maintenance window are only listed, for `views` to find.
+# Only a running job's holds show in the rows' `busy` and `load`, and so in the tallies. Those of a
+# booking, which is a reservation or a maintenance window, are only listed, for a search to find.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -28,6 +28,10 @@ cdef inline object unused_job_id(State g, id):
     return id
 
 
+cdef inline Job new_job(double start, double end, Standing standing) noexcept:
+    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False)
+
+
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     """Record a new job with these holds, and return its place."""
     cdef int32_t i, j = g.spare_job
@@ -38,7 +42,8 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
         g.job_ids.append(None)
     else:
         g.spare_job = g.job_table[j].holds
-    job.holds, job.ranked = NONE, 0
+    g.jobs_opened += 1
+    job.serial = g.jobs_opened
     g.job_table[j], g.job_ids[j], g.job_places[id] = job, id, j
     g.bookings += job.standing != RUNNING
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
@@ -59,21 +64,27 @@ cdef int close_job(State g, int32_t j) except -1:
 
 cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
     """Free a job's share of some ranks, and the job itself with the last of them."""
-    cdef int32_t r, top
+    cdef int32_t top
     if len(ranks) > g.row_count:
         ranks = ranks & order_ranks(g)
     for rank in ranks:
-        r = top = row_of_any_rank(g, rank)
-        while r != NONE:
-            if g.rows[r].rank == g.rows[top].rank:
-                give_back_row(g, r, j)
-            r = walk(g, r, top)
-        # A held rack would go on blocking the rank.
-        r = NONE if top == NONE else g.rows[top].parent
-        while r != NONE:
-            give_back_row(g, r, j)
-            r = g.rows[r].parent
+        top = row_of_any_rank(g, rank)
+        if top != NONE:
+            give_back_rank(g, top, j)
     return settle_debts(g) if g.job_table[j].ranked else close_job(g, j)
+
+
+cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
+    cdef int32_t r = top
+    while r != NONE:
+        if g.rows[r].rank == g.rows[top].rank:
+            give_back_row(g, r, j)
+        r = walk(g, r, top)
+    r = g.rows[top].parent
+    while r != NONE:  # a held rack would go on blocking the rank
+        give_back_row(g, r, j)
+        r = g.rows[r].parent
+    return 0
 
 
 cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
@@ -89,7 +100,7 @@ cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
 cdef inline int give_back(State g, int32_t h) except -1:
     """Drop a hold. Call `settle_debts` afterwards."""
     if g.debts:
-        collect_debts_later(g, g.holds[h].pick.row)
+        note_creditors(g, g.holds[h].pick.row)
     drop_hold(g, h)
     return 0
 
@@ -156,13 +167,14 @@ cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
 
 
 cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
-    """Take some of a row's vertices from whoever holds them."""
+    """Take some of a row's vertices, which are being removed, from whoever holds them."""
     cdef int32_t h = g.rows[r].holds
     cdef Hold hold
     while h != NONE:
         hold = g.holds[h]
         if picked_vertices(g, &hold.pick) & bits:
             drop_hold(g, h)
+            g.job_table[hold.job].damaged = True
             if picked_vertices(g, &hold.pick) & ~bits:
                 hold.pick.bits &= ~bits
                 add_hold(g, hold.job, hold.pick)
@@ -188,12 +200,10 @@ cdef int list_holds(State g, int32_t j, Picks* picks) except -1:
     return 0
 
 
-cdef list ids_of_jobs(State g, places):
+cdef list ids_in_order(list ids):
     """Numbers in order, then text in order."""
-    cdef list ids = [g.job_ids[place] for place in places]
-    return sorted([id for id in ids if type(id) is int]) + sorted(
-        [id for id in ids if type(id) is str]
-    )
+    numbers = sorted([id for id in ids if type(id) is int])
+    return numbers + sorted([id for id in ids if type(id) is str])
 
 
 cdef list jobs_on(State g, where):
@@ -210,4 +220,4 @@ cdef list jobs_on(State g, where):
                 if g.job_table[hold.job].standing != DOWNTIME:
                     places.add(hold.job)
             h = hold.next
-    return ids_of_jobs(g, places)
+    return ids_in_order([g.job_ids[place] for place in places])

@@ -76,6 +76,25 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
     sort_items(picks.at, picks.used, sizeof(Pick), compare)
 
 
+cdef void merge_rows(State g, Picks* picks) noexcept:
+    """Put picks in graph order, with one for each row. Debts stay apart."""
+    cdef int32_t i, kept = 0
+    cdef Pick pick
+    cdef Pick* last = NULL
+    sort_picks(g, picks, by_graph_order)
+    for i in range(picks.used):
+        pick = picks.at[i]
+        if last == NULL or last.row != pick.row or (last.flags | pick.flags) & DEBT:
+            last = &picks.at[kept]
+            last[0] = pick
+            kept += 1
+        elif g.rows[pick.row].flags & POOL:
+            last.bits = plus(last.bits, pick.bits)
+        else:
+            last.bits |= pick.bits
+    picks.used = kept
+
+
 cdef void keep_outermost(State g, Picks* picks) noexcept:
     """Put a selection in graph order, with each row once and none that lies under another."""
     cdef int32_t i, kept = 0

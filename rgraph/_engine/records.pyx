@@ -181,9 +181,11 @@ cdef struct Job:
     double end  # INFINITY for no limit
     double duration  # as asked for; INFINITY for no limit
     int64_t slots
+    int64_t serial  # rises with each job
     int32_t holds  # the first of them, or the next spare job
     int32_t ranked  # its holds on rows that have a rank
     Standing standing
+    bint damaged  # some of its resources have been removed
 
 
 cdef struct Policy:

@@ -15,11 +15,22 @@ cdef int64_t last_schema = 0
 
 cdef inline int32_t walk(State g, int32_t r, int32_t top) noexcept:
     """The row after `r` in graph order under `top`, or NONE."""
-    if g.rows[r].first != NONE:
-        return g.rows[r].first
+    return skip(g, r, top) if g.rows[r].first == NONE else g.rows[r].first
+
+
+cdef inline int32_t skip(State g, int32_t r, int32_t top) noexcept:
+    """The same, passing over what is under `r`."""
     while r != top and g.rows[r].next == NONE:
         r = g.rows[r].parent
     return NONE if r == top else g.rows[r].next
+
+
+cdef inline int32_t next_node(State g, int32_t r, int32_t top) noexcept:
+    """Step from `top`, which is outside nodes, through the nodes under it, to NONE."""
+    while True:
+        r = skip(g, r, top) if g.rows[r].flags & NODE else walk(g, r, top)
+        if r == NONE or g.rows[r].flags & NODE:
+            return r
 
 
 cdef inline bint lies_within(State g, int32_t r, int32_t top) noexcept:

@@ -57,7 +57,8 @@ cdef class State:
     cdef int32_t hold_count, hold_room, spare_hold, job_room, spare_job
     cdef list job_ids  # by place in job_table
     cdef dict job_places
-    cdef int64_t next_job
+    cdef int64_t next_job, windows  # for default ids
+    cdef int64_t jobs_opened
     cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
     cdef int32_t debts  # the holds that are a DEBT
     cdef set creditors  # nodes whose debts are still to be settled by the operation under way
@@ -83,24 +84,25 @@ cdef class State:
         plant_world(self)
 
     def __dealloc__(self):
-        free_arrays(self)
+        cdef int t
+        for t in range(self.type_room):
+            free_type(&self.types[t])
+        PyMem_Free(self.types)
+        PyMem_Free(self.rows)
+        PyMem_Free(self.scratch)
+        PyMem_Free(self.holds)
+        PyMem_Free(self.job_table)
+        PyMem_Free(self.rank_order.at)
+        free_table(&self.by_rank_table)
+        free_table(&self.by_name_table)
         free_search(&self.search)
 
 
-cdef void free_arrays(State g) noexcept:
-    cdef int t, c
-    for t in range(g.type_room):
-        drop_indexes(&g.types[t])
-        for c in range(g.types[t].width):
-            PyMem_Free(g.types[t].columns[c].tallies)
-        PyMem_Free(g.types[t].columns)
-        PyMem_Free(g.types[t].column_of)
-        PyMem_Free(g.types[t].spare_seats)
-    PyMem_Free(g.types)
-    PyMem_Free(g.rows)
-    PyMem_Free(g.scratch)
-    PyMem_Free(g.holds)
-    PyMem_Free(g.job_table)
-    PyMem_Free(g.rank_order.at)
-    free_table(&g.by_rank_table)
-    free_table(&g.by_name_table)
+cdef void free_type(Type* type) noexcept:
+    cdef int c
+    drop_indexes(type)
+    for c in range(type.width):
+        PyMem_Free(type.columns[c].tallies)
+    PyMem_Free(type.columns)
+    PyMem_Free(type.column_of)
+    PyMem_Free(type.spare_seats)

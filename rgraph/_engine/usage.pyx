@@ -4,11 +4,46 @@
 # DEBT on the node, which takes whatever is freed or added there. So a node with a debt of some type
 # has none of it to spare, and the matcher never needs to know about debts.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import ConflictError, FormatError
+from rgraph._quoting import quote
+from rgraph._terms import MAX_COUNT
+
+
+cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
+    """`amounts` are (type, units)."""
+    cdef Picks nothing = Picks(NULL, 0, 0)
+    cdef int32_t i, j = g.job_places.get(id, NONE)
+    keep_outermost(g, &nodes.picks)
+    for i in range(nodes.picks.used):
+        if not g.rows[nodes.picks.at[i].row].flags & NODE:
+            path = path_of(g, nodes.picks.at[i].row, lowest(nodes.picks.at[i].bits))
+            raise FormatError(f"usage is reported for a node, and {path} is not one")
+    if j != NONE and g.job_table[j].standing != RUNNING:
+        raise ConflictError(f"{quote(id)} is a reservation or a maintenance window")
+    check_usage(g, amounts * nodes.picks.used)
+    if j == NONE:
+        j = open_job(g, id, new_job(g.clock, INFINITY, RUNNING), &nothing)
+    for i in range(nodes.picks.used):
+        give_back_rank(g, nodes.picks.at[i].row, j)
+        for type, units in amounts:
+            place_usage(g, j, nodes.picks.at[i].row, intern_type(g, type), units)
+    return close_job(g, j) if g.job_table[j].holds == NONE else settle_debts(g)
+
+
+cdef int check_usage(State g, list amounts) except -1:
+    cdef dict totals = {}
+    for type, units in amounts:
+        totals[type] = totals.get(type, 0) + units
+        if tally_at(g, WORLD, read_type(g, type)).units[<int>ALLOCATED] + totals[type] >= MAX_COUNT:
+            raise FormatError(f"too many units of {quote(type)} in use: the most is {MAX_COUNT}")
+    return check_room_for_types(g, totals)
 
 
 cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
-    """Charge a job for units on a node: first on what has no outage of its own, then on the rest."""
+    """Charge a job for units on a node: first on what has no outage, then on the rest."""
     cdef bint healthy
     cdef int32_t r
     for healthy in (True, False):
@@ -50,13 +85,16 @@ cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t a
     return picked_units(g, &pick)
 
 
-cdef int collect_debts_later(State g, int32_t r) except -1:
-    """Note that a row may have something to spare, for `settle_debts`."""
-    cdef int32_t top = r
-    while r != NONE:  # a rack that is given back unblocks the nodes in it
-        if g.rows[r].flags & NODE or g.rows[top].flags & INNER:
-            g.creditors.add(enclosing(g, r, NODE))
-        r = NONE if g.rows[top].flags & (NODE | INNER) else walk(g, r, top)
+cdef int note_creditors(State g, int32_t r) except -1:
+    """Note the nodes that may have something to spare once a row is given back."""
+    cdef int32_t node = enclosing(g, r, NODE)
+    if node != NONE:
+        g.creditors.add(node)
+        return 0
+    node = next_node(g, r, r)
+    while node != NONE:
+        g.creditors.add(node)
+        node = next_node(g, node, r)
     return 0
 
 

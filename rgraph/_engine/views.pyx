@@ -18,12 +18,14 @@ cdef inline double expected_end(State g, const Job* job) noexcept:
     return job.end if job.end > g.clock or job.standing == DOWNTIME else g.clock + 1
 
 
-cdef inline bint overlaps(State g, const Job* job, double start, double end) noexcept:
-    return job.start < end and start < expected_end(g, job)
+cdef inline double expected_start(const Job* job) noexcept:
+    """A running job has its resources already, whatever start it was claimed with."""
+    return 0 if job.standing == RUNNING else job.start
 
 
 cdef inline bint in_window(State g, int32_t h) noexcept:
-    return overlaps(g, &g.job_table[g.holds[h].job], g.search.start, g.search.end)
+    cdef const Job* job = &g.job_table[g.holds[h].job]
+    return expected_start(job) < g.search.end and g.search.start < expected_end(g, job)
 
 
 cdef uint64_t booked_vertices(State g, int32_t r) noexcept:
@@ -69,7 +71,7 @@ cdef int64_t peak_use(State g, int32_t r) noexcept:
     cdef const Job* job
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
-        if g.search.start < job.start < g.search.end:
+        if g.search.start < expected_start(job) < g.search.end:
             peak = max(peak, use_at(g, r, job.start))
         h = g.holds[h].next
     return peak
@@ -81,7 +83,7 @@ cdef int64_t use_at(State g, int32_t r, double time) noexcept:
     cdef const Job* job
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
-        if job.start <= time < expected_end(g, job):
+        if expected_start(job) <= time < expected_end(g, job):
             used = plus(used, UNLIMITED if job.standing == DOWNTIME else g.holds[h].pick.bits)
         h = g.holds[h].next
     return used

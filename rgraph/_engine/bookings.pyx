@@ -1,0 +1,132 @@
+# Jobs whose resources are already settled: starting them, moving their ends, and claiming them.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import ConflictError, FormatError
+from rgraph._quoting import quote
+
+
+cdef Selection picks_of_job(State g, int32_t j):
+    cdef Selection held = new_selection()
+    list_holds(g, j, &held.picks)
+    merge_rows(g, &held.picks)
+    return held
+
+
+cdef Allocation start_job(State g, int32_t j):
+    cdef Job job = g.job_table[j]
+    if job.standing == DOWNTIME:
+        raise FormatError(f"{quote(g.job_ids[j])} is a maintenance window, not a reservation")
+    if job.standing == RUNNING:
+        return allocation_of(g, j)
+    cdef Selection held = picks_of_job(g, j)
+    cdef Contest contest = contest_for(g.clock, min(g.clock + job.duration, g.horizon), j)
+    cdef int32_t i
+    contest.due_before, contest.downtime = job.start, True
+    if job.damaged or contest.end <= contest.start or find_rivals(g, &contest, &held.picks):
+        return None
+    for i in range(held.picks.used):
+        if not can_give(g, &held.picks.at[i]):
+            return None
+    job.start, job.end, job.standing = contest.start, contest.end, RUNNING
+    g.job_table[j] = job
+    g.bookings -= 1
+    i = job.holds
+    while i != NONE:
+        charge(g, &g.holds[i].pick, 1)
+        i = g.holds[i].next_of_job
+    return allocation_of(g, j)
+
+
+cdef bint can_give(State g, const Pick* pick) noexcept:
+    """Whether it is up, and no more than there is."""
+    return not (picked_vertices(g, pick) & ~up_vertices(&g.rows[pick.row]) or exceeds(g, pick))
+
+
+cdef inline bint exceeds(State g, const Pick* pick) noexcept:
+    return g.rows[pick.row].flags & POOL and <int64_t>pick.bits > g.rows[pick.row].size
+
+
+cdef list move_end(State g, int32_t j, double end, bint unlimited):
+    """Returns the ids of the reservations that were dropped."""
+    cdef Job* job = &g.job_table[j]
+    cdef Contest contest = contest_for(job.end, end, j)
+    if end < job.start or end == job.start and job.standing != RUNNING:
+        raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
+    job.end, job.duration = end, INFINITY if unlimited else end - job.start
+    if job.standing == DOWNTIME or not g.bookings:
+        return []
+    return ids_in_order(displace(g, &contest, picks_of_job(g, j)))
+
+
+cdef list displace(State g, const Contest* contest, Selection held):
+    cdef dict holders = {}
+    cdef list dropped = [], sharers
+    cdef int32_t i, j
+    for i in range(held.picks.used):
+        add_holders(g, contest, &held.picks.at[i], holders)
+    for j in holders:
+        if g.job_table[j].standing == RESERVED:
+            dropped.append(g.job_ids[j])
+            close_job(g, j)
+    for i in range(held.picks.used):
+        while True:
+            sharers = [
+                (g.job_table[j].start, g.job_table[j].serial, j)
+                for j in pool_rivals(g, contest, &held.picks.at[i])
+                if g.job_table[j].standing == RESERVED
+            ]
+            if not sharers:
+                break
+            j = max(sharers)[2]
+            dropped.append(g.job_ids[j])
+            close_job(g, j)
+    return dropped
+
+
+cdef object add_downtime(State g, Selection where, double start, double end, id):
+    if end <= start:
+        raise FormatError(f"a maintenance window from {start} can't end at {end}")
+    while id is None:
+        g.windows += 1
+        id = None if f"downtime{g.windows}" in g.job_places else f"downtime{g.windows}"
+    keep_outermost(g, &where.picks)
+    open_job(g, unused_job_id(g, id), new_job(start, end, DOWNTIME), &where.picks)
+    return id
+
+
+cdef Allocation claim_picks(State g, id, Job job, Selection held, list debts):
+    """Hold exactly these. `debts` are (node's row, type, units)."""
+    cdef double start = g.clock if job.standing == RUNNING else job.start
+    cdef Contest contest = contest_for(start, job.end, NONE)
+    cdef int32_t i, j
+    unused_job_id(g, id)
+    merge_rows(g, &held.picks)
+    for j, r in find_rivals(g, &contest, &held.picks).items():
+        has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
+        raise ConflictError(
+            f"job {quote(id)} can't have what it claims: "
+            f"job {quote(g.job_ids[j])} {has} {describe_rival(g, j, r, held)}"
+        )
+    for i in range(held.picks.used):
+        if exceeds(g, &held.picks.at[i]):
+            raise ConflictError(
+                f"job {quote(id)} can't have {held.picks.at[i].bits} units of "
+                f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
+            )
+    check_usage(g, [debt[1:] for debt in debts])
+    j = open_job(g, id, job, &held.picks)
+    for node, type, units in debts:
+        place_usage(g, j, node, intern_type(g, type), units)
+    return allocation_of(g, j)
+
+
+cdef str describe_rival(State g, int32_t j, int32_t r, Selection held):
+    """The path of a vertex in a row that a job holds, and if possible one that is wanted."""
+    cdef uint64_t bits = vertices_held_by(g, r, j)
+    cdef int32_t i
+    for i in range(held.picks.used):
+        if held.picks.at[i].row == r:
+            bits &= picked_vertices(g, &held.picks.at[i])
+    return path_of(g, r, lowest(bits) if bits else 0)

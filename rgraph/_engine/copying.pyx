@@ -1,0 +1,69 @@
+# Copying a State. Arrays are copied whole, and values that never change are shared. What is built
+# on demand (tables, indexes, filters) is left for the copy to build if it needs it.
+
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int16_t, int32_t
+
+
+cdef int copy_state(State copy, State g) except -1:
+    """Fill a State that is new, so that no handle refers to it."""
+    cdef int t
+    if copy.row_count != 1 or copy.job_ids or copy is g:
+        raise TypeError("only a blank graph can become a copy")
+    cdef Scratch* scratch = <Scratch*>PyMem_Calloc(g.row_count, sizeof(Scratch))
+    if scratch == NULL:
+        raise MemoryError
+    PyMem_Free(copy.scratch)
+    copy.scratch, copy.scratch_room = scratch, g.row_count
+    copy_array(&copy.rows, &copy.row_room, g.rows, g.row_count, sizeof(Row))
+    copy_array(&copy.holds, &copy.hold_room, g.holds, g.hold_count, sizeof(Hold))
+    copy_array(&copy.job_table, &copy.job_room, g.job_table, len(g.job_ids), sizeof(Job))
+    reserve_zeros(&copy.types, &copy.type_room, len(g.type_names), sizeof(Type))
+    for t in range(len(g.type_names)):
+        copy_type(&copy.types[t], &g.types[t])
+
+    copy.row_count, copy.spare_row, copy.removed_rows = g.row_count, g.spare_row, g.removed_rows
+    copy.next_serial, copy.next_rank, copy.tangled = g.next_serial, g.next_rank, g.tangled
+    copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
+    copy.names, copy.links = g.names.copy(), g.links.copy()
+    copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
+
+    copy.outage_book, copy.leaf_properties = g.outage_book.copy(), g.leaf_properties.copy()
+    copy.property_sets, copy.property_set_ids = g.property_sets.copy(), g.property_set_ids.copy()
+    copy.property_set_limit = g.property_set_limit
+
+    copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
+    copy.job_ids, copy.job_places = g.job_ids.copy(), g.job_places.copy()
+    copy.next_job, copy.windows, copy.jobs_opened = g.next_job, g.windows, g.jobs_opened
+    copy.bookings, copy.debts = g.bookings, g.debts
+
+    copy.clock, copy.horizon, copy.default_policy = g.clock, g.horizon, g.default_policy
+    copy.rank_set, copy.by_rank_table.buckets, copy.by_name_table.buckets = None, 0, 0
+    change_schema(copy)
+    return 0
+
+
+cdef int copy_array(void* array, int32_t* room, const void* source, int32_t items, size_t size) except -1:
+    cdef void* fresh = duplicate(source, items, size)
+    PyMem_Free((<void**>array)[0])
+    (<void**>array)[0], room[0] = fresh, items
+    return 0
+
+
+cdef int copy_type(Type* copy, const Type* type) except -1:
+    cdef int c
+    cdef Column* column
+    free_type(copy)
+    copy[0] = type[0]
+    copy.columns, copy.column_of, copy.spare_seats = NULL, NULL, NULL
+    copy.width = copy.column_room = copy.map_room = copy.spare_room = 0
+    copy.indexes, copy.indexed = [NULL, NULL, NULL], False
+    copy_array(&copy.column_of, &copy.map_room, type.column_of, type.map_room, sizeof(int16_t))
+    copy_array(&copy.spare_seats, &copy.spare_room, type.spare_seats, type.spare, sizeof(int32_t))
+    reserve_zeros(&copy.columns, &copy.column_room, type.width, sizeof(Column))
+    copy.width = type.width
+    for c in range(type.width):
+        column = &copy.columns[c]
+        column.type = type.columns[c].type
+        copy_array(&column.tallies, &column.room, type.columns[c].tallies, type.seats, sizeof(Tally))
+    return 0

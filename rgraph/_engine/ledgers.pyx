@@ -1,0 +1,219 @@
+# The ledger: all of a graph's state that is not in its Parts, as plain data for a snapshot.
+#
+# It names a vertex by its number, counting from 0 in graph order, so it owes nothing to the layout of
+# the rows. docs/recovery.md gives the fields. Loading checks what the engine relies on, because a
+# file can say anything; the reader has checked the types.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+cdef tuple STANDINGS = ("", "running", "reserved", "downtime")
+
+
+@cython.final
+cdef class Numbering:
+    cdef State g
+    cdef Selection rows  # in graph order
+    cdef int64_t* firsts  # by row, the number of its first vertex
+    cdef int32_t room
+    cdef int64_t total
+
+    def __cinit__(self, State g not None):
+        cdef int32_t i
+        self.g, self.rows = g, select_subtrees(g, None)
+        reserve(&self.firsts, &self.room, g.row_count, sizeof(int64_t))
+        for i in range(self.rows.picks.used):
+            self.firsts[self.rows.picks.at[i].row] = self.total
+            self.total += popcount(self.rows.picks.at[i].bits)
+
+    def __dealloc__(self):
+        PyMem_Free(self.firsts)
+
+    cdef int add_numbers(self, Runs runs, int64_t key, const Pick* pick) except -1:
+        cdef uint64_t ordinals = 0, rest = self.g.rows[pick.row].present
+        cdef int i
+        for i in range(popcount(rest)):
+            ordinals |= (pick.bits >> lowest(rest) & 1) << i
+            rest &= rest - 1
+        return runs.add_bits(key, self.firsts[pick.row], ordinals)
+
+    cdef int32_t position(self, number) except -1:
+        """Of the row that has a vertex, among `rows`."""
+        cdef int64_t wanted = integer_in(number, 0, self.total - 1, "a vertex's number")
+        cdef int32_t middle, low = 0, high = self.rows.picks.used
+        while high - low > 1:
+            middle = (low + high) // 2
+            if self.firsts[self.rows.picks.at[middle].row] <= wanted:
+                low = middle
+            else:
+                high = middle
+        return low
+
+    cdef int32_t row_with(self, number, int flag, str what) except -1:
+        cdef int32_t r = self.rows.picks.at[self.position(number)].row
+        if not self.g.rows[r].flags & flag:
+            raise FormatError(f"vertex {number} is not {what}")
+        return r
+
+    cdef int add_picks(self, Picks* picks, IdSet numbers, int flags) except -1:
+        cdef int64_t number
+        cdef int32_t i
+        cdef uint64_t rest
+        cdef Pick pick
+        cdef Span span
+        for span in numbers.spans[:numbers.used]:
+            for i in range(self.position(span.first), self.position(span.last) + 1):
+                pick = self.rows.picks.at[i]
+                if self.g.rows[pick.row].flags & POOL:
+                    raise FormatError(f"{path_of(self.g, pick.row, 0)} is held with no amount")
+                number, rest, pick.flags = self.firsts[pick.row], pick.bits, flags
+                while rest:
+                    if not span.first <= number <= span.last:
+                        pick.bits &= ~bit_at(lowest(rest))
+                    number, rest = number + 1, rest & (rest - 1)
+                append(picks, pick)
+        return 0
+
+
+cdef inline object finite(double time):
+    return None if time == INFINITY else time
+
+
+cdef dict dump_ledger(State g):
+    cdef Numbering numbering = Numbering(g)
+    cdef int t
+    return {
+        "policy": policy_name(g.default_policy),
+        "now": g.clock,
+        "expiration": finite(g.horizon),
+        "next_job": g.next_job,
+        "windows": g.windows,
+        "next_rank": g.next_rank,
+        "next_ids": {
+            g.type_names[t]: g.types[t].next_id
+            for t in range(len(g.type_names))
+            if g.types[t].next_id
+        },
+        "jobs": [dump_job(g, numbering, j) for j in g.job_places.values()],
+        "debts": dump_debts(g, numbering) if g.debts else [],
+    }
+
+
+cdef dict dump_job(State g, Numbering numbering, int32_t j):
+    cdef Job job = g.job_table[j]
+    cdef Selection held = picks_of_job(g, j)
+    cdef Runs runs = Runs.__new__(Runs)
+    cdef list pools = [], links = []
+    cdef Pick pick
+    cdef const Row* row
+    for pick in held.picks.at[:held.picks.used]:
+        row = &g.rows[pick.row]
+        if row.flags & LINK:
+            links.append([numbering.firsts[row.parent], numbering.firsts[row.id]])
+        elif row.flags & POOL:
+            pools.append([numbering.firsts[pick.row], pick.bits, pick.flags & QUIET != 0])
+        elif not pick.flags & DEBT:
+            numbering.add_numbers(runs, pick.flags & QUIET, &pick)
+    sets = runs.fold()
+    cdef dict entry = {"id": g.job_ids[j], "state": STANDINGS[job.standing], "start": job.start}
+    for key, value in (("end", finite(job.end)), ("duration", finite(job.duration))):
+        if value is not None:
+            entry[key] = value
+    for key, value in (
+        ("slots", job.slots),
+        ("damaged", job.damaged),
+        ("vertices", str(sets.get(0, ""))),
+        ("implied", str(sets.get(QUIET, ""))),
+        ("pools", pools),
+        ("links", links),
+    ):
+        if value:
+            entry[key] = value
+    return entry
+
+
+cdef list dump_debts(State g, Numbering numbering):
+    """Those of each node, oldest first."""
+    cdef list debts = []
+    cdef int32_t h, node = next_node(g, WORLD, WORLD)
+    cdef Hold hold
+    while node != NONE:
+        h, oldest = g.rows[node].holds, len(debts)
+        while h != NONE:
+            hold = g.holds[h]
+            if hold.pick.flags & DEBT:
+                id, type = g.job_ids[hold.job], g.type_names[hold.pick.type]
+                debts.insert(oldest, [id, numbering.firsts[node], type, hold.pick.bits])
+            h = hold.next
+        node = next_node(g, node, WORLD)
+    return debts
+
+
+cdef int load_ledger(State g, ledger) except -1:
+    """Fill a graph that has just been built. After an error it is fit only to be thrown away."""
+    cdef Numbering numbering = Numbering(g)
+    cdef int32_t j, r
+    cdef int t
+    g.clock = seconds(ledger.now, "now")
+    g.horizon = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
+    g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
+    g.windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
+    g.next_rank = max(g.next_rank, integer_in(ledger.next_rank, 0, NO_RANK, "next_rank"))
+    check_room_for_types(g, ledger.next_ids)
+    for type, id in ledger.next_ids.items():
+        t = intern_type(g, type)
+        g.types[t].next_id = max(g.types[t].next_id, integer_in(id, 0, MAX_ID + 1, "a next id"))
+    for job in ledger.jobs:
+        try:
+            load_job(g, numbering, job)
+        except FormatError as error:
+            raise FormatError(f"job {quote(job.id)}: {error}") from None
+    for r in range(g.row_count):
+        if is_trespassing(g, r):
+            raise FormatError(f"{path_of(g, r, 0)} is held under another job's vertex")
+    for id, node, type, units in ledger.debts:
+        j, r = g.job_places.get(id, NONE), numbering.row_with(node, NODE, "a node")
+        if j == NONE or g.job_table[j].standing != RUNNING:
+            raise FormatError(f"a debt names {quote(id)}, which is not a running job")
+        check_usage(g, [(type, integer_in(units, 1, UNLIMITED, "a debt"))])
+        place_usage(g, j, r, intern_type(g, type), units)
+    return 0
+
+
+cdef int load_job(State g, Numbering numbering, entry) except -1:
+    cdef Selection held = new_selection()
+    cdef int standing = STANDINGS.index(entry.state)
+    cdef Job job = new_job(seconds(entry.start, "start"), INFINITY, <Standing>standing)
+    cdef int32_t r
+    cdef Pick pick
+    if entry.end is not None:
+        job.end = seconds(entry.end, "end")
+    if entry.duration is not None:
+        job.duration = seconds(entry.duration, "duration")
+    job.slots, job.damaged = integer_in(entry.slots, 0, UNLIMITED, "slots"), entry.damaged
+    if entry.id in g.job_places or job.end < job.start:
+        raise FormatError("it is listed twice, or ends before it starts")
+    numbering.add_picks(&held.picks, IdSet(entry.vertices), 0)
+    numbering.add_picks(&held.picks, IdSet(entry.implied), QUIET)
+    for number, units, quiet in entry.pools:
+        r = numbering.row_with(number, POOL, "divisible")
+        units = integer_in(units, 1, UNLIMITED, "a pool's amount")
+        append(&held.picks, pick_of(g, r, units, QUIET if quiet else 0))
+    for parent, child in entry.links:
+        r = numbering.rows.picks.at[numbering.position(parent)].row
+        for link in g.links.get(numbering.rows.picks.at[numbering.position(child)].row, ()):
+            if g.rows[link].parent == r and not g.rows[link].flags & FOREIGN:
+                append(&held.picks, pick_of(g, link, 0))
+    merge_rows(g, &held.picks)
+    for pick in held.picks.at[:held.picks.used if job.standing == RUNNING else 0]:
+        if g.rows[pick.row].flags & POOL:
+            check_usage(g, [(g.type_names[pick.type], pick.bits - 1)])
+        elif g.rows[pick.row].busy & pick.bits:
+            path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
+            raise FormatError(f"another job holds {path}")
+    return open_job(g, entry.id, job, &held.picks)

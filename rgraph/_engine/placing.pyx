@@ -1,0 +1,38 @@
+# From a fit to a job: now, or at the earliest time that works.
+
+from libc.math cimport INFINITY
+
+
+cdef inline double end_of(State g, Plan plan, double start) noexcept:
+    """When a job would end, or NONE if the graph's time would be up first."""
+    cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
+    return end if start < end <= g.horizon else NONE
+
+
+cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double start) except -1:
+    if end_of(g, plan, start) == NONE:
+        return False
+    set_view(g, view, start, end_of(g, plan, start))
+    return find_fit(g, plan, policy)
+
+
+cdef inline Allocation place(
+    State g, Query query, Policy policy, job, double earliest, bint may_wait, bint commit
+):
+    if job is not None:
+        unused_job_id(g, job)
+    cdef Plan plan = plan_for(g, query)
+    cdef View view = AT_PRESENT if earliest <= g.clock else IN_FUTURE
+    earliest = max(earliest, g.clock)
+    if not fits_at(g, plan, policy, view, earliest):
+        if not (may_wait and fits_later(g, plan, policy, earliest)):
+            return None
+    cdef Search* fit = &g.search
+    cdef Job record = new_job(fit.start, fit.end, RUNNING if fit.start == g.clock else RESERVED)
+    record.duration, record.slots = plan.duration, fit.slots
+    id = unused_job_id(g, None) if job is None else job
+    cdef Allocation allocation = new_allocation(g, id, &record, &fit.picks)
+    if commit:
+        open_job(g, id, record, &allocation.picks)
+        g.next_job += job is None
+    return allocation

@@ -1,0 +1,34 @@
+# Resizing divisible pools. A pool may be left smaller than what its jobs use.
+
+from libc.stdint cimport int32_t, int64_t
+
+from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._quoting import quote
+
+
+cdef int resize_pools(State g, Selection where, str type, int64_t size) except -1:
+    cdef int32_t i, r
+    cdef Tally before
+    pools = {pool_under(g, &where.picks.at[i], type) for i in range(where.picks.used)}
+    check_total(g, type, sum([size - g.rows[r].size for r in pools]))
+    for r in pools:
+        before = own_tally(&g.rows[r], 1)
+        g.rows[r].size = size
+        retally(g, r, before, 1, 0)
+        collect_debts(g, r)
+    return 0
+
+
+cdef int32_t pool_under(State g, const Pick* top, str type) except -1:
+    cdef int wanted = read_type(g, type)
+    cdef int32_t r = top.row, found = NONE
+    while r != NONE:
+        if g.rows[r].type == wanted and g.rows[r].present:
+            if found != NONE or not g.rows[r].flags & POOL:
+                path = path_of(g, top.row, lowest(top.bits))
+                raise FormatError(f"the {quote(type)} of {path} is not one divisible pool")
+            found = r
+        r = walk(g, r, top.row)
+    if found == NONE:
+        raise UnknownResourceError(f"{path_of(g, top.row, lowest(top.bits))} has no {quote(type)}")
+    return found

@@ -1,0 +1,101 @@
+# What a request that doesn't fit is short of, in the view that has been set.
+#
+# The trail starts at the first goal that can't be met. If its vertices fall short inside, the trail
+# goes on into the one that comes closest.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Shortfall:
+    Goal* goal  # NULL if nothing is short
+    int64_t got
+    int32_t first_pick  # of what it got
+    double progress  # the siblings that were met, and the fraction of this one
+
+
+cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
+    """(term, path of its scope, how many it got, slots that the scope gave), outermost first."""
+    cdef list trail = []
+    cdef const Goal* parent = plan.goals
+    cdef int32_t scope = WORLD
+    cdef int64_t slots = 0
+    cdef Shortfall short
+    begin_search(g, plan, Policy(LOW_ID, True, policy.whole_nodes))
+    g.search.frugal = True
+    try:
+        while scope != NONE:
+            short = first_shortfall(g, parent, scope)
+            if short.goal == NULL:
+                break
+            trail.append((plan.terms[short.goal.number], path_of(g, scope, 0), short.got, slots))
+            if short.goal.width == 0 or short.got and short.goal.type != SLOT:
+                break
+            parent, scope, slots = short.goal, closest_to(g, short.goal, scope), 0
+            if scope != NONE and short.got:
+                unwind(g, short.first_pick)
+                slots = take(g, short.goal, scope, short.goal.low)
+    finally:
+        unwind(g, 0)
+    return trail
+
+
+cdef Shortfall first_shortfall(State g, const Goal* parent, int32_t scope) except *:
+    """Leaves the picks for the caller to unwind."""
+    cdef Goal* goal
+    cdef int32_t before
+    cdef int64_t got
+    cdef int i
+    for i in range(parent.width):
+        goal, before = &parent.children[i], g.search.picks.used
+        got = take(g, goal, scope, goal.low)
+        if got < goal.low:
+            return Shortfall(goal, got, before, i + <double>got / goal.low)
+    return Shortfall(NULL, 0, 0, NONE)
+
+
+cdef int32_t closest_to(State g, const Goal* goal, int32_t scope) except -2:
+    """The vertex that comes closest to giving one more of a goal, or NONE."""
+    cdef Selection places = new_selection()
+    cdef int32_t i, r, best = NONE, before = g.search.picks.used
+    cdef double progress, most = NONE
+    if goal.type == SLOT:
+        list_hosts(g, goal, scope, &places.picks)
+        if not places.picks.used and goal.inner and not g.rows[scope].flags & (NODE | INNER):
+            list_candidates(g, goal, ANY_NODE, scope, &places.picks)
+        elif not places.picks.used:
+            append(&places.picks, pick_of(g, scope, 1))
+    else:
+        list_candidates(g, goal, goal.type, scope, &places.picks)
+    for i in range(places.picks.used):
+        r = places.picks.at[i].row
+        if r == scope or is_open(g, r) and is_reachable(g, r, scope):
+            if goal.type == SLOT or goal.mode == SHARED or is_vacant(g, r):
+                progress = first_shortfall(g, goal, r).progress
+                unwind(g, before)
+                if progress > most:
+                    best, most = r, progress
+    return best
+
+
+cdef int list_candidates(State g, const Goal* goal, int type, int32_t scope, Picks* rows) except -1:
+    """The vertices of a type in a scope, however little they have."""
+    cdef Goal undemanding = goal[0]
+    cdef Stream* stream = stream_of(g, goal)
+    cdef Candidate candidate
+    undemanding.need_count, undemanding.mode = 0, SHARED
+    open_stream(g, stream, &undemanding, type, scope)
+    while next_candidate(g, stream, &candidate):
+        append(rows, pick_of(g, candidate.row, 1))
+    return 0
+
+
+cdef int list_hosts(State g, const Goal* slot, int32_t r, Picks* hosts) except -1:
+    cdef int32_t before = hosts.used
+    cdef int32_t child = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
+    while child != NONE:
+        if may_host(slot, &g.rows[child]) and may_give(g, slot, child, TOTAL):
+            list_hosts(g, slot, child, hosts)
+        child = g.rows[child].next
+    if (hosts.used == before or has_every_member(g, slot, r)) and slots_at(g, slot, r, 1):
+        append(hosts, pick_of(g, r, 1))
+    return 0
