@@ -1,5 +1,8 @@
 """A resource graph for schedulers: what exists, what works, who holds it, where a job can go."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from rgraph._core import Allocation, Hostlist, IdSet, Vertex
 from rgraph._errors import (
     ConflictError,
@@ -11,9 +14,13 @@ from rgraph._errors import (
 from rgraph._graph import Graph, generate, load
 from rgraph._requests.request import Request
 
+if _TYPE_CHECKING:
+    from rgraph._explanation import Explanation
+
 __all__ = [
     "Allocation",
     "ConflictError",
+    "Explanation",
     "FormatError",
     "Graph",
     "Hostlist",
@@ -26,3 +33,11 @@ __all__ = [
     "generate",
     "load",
 ]
+
+_ON_FIRST_USE = {"Explanation": "rgraph._explanation"}  # to keep `import rgraph` quick
+
+
+def __getattr__(name: str) -> object:
+    if name not in _ON_FIRST_USE:
+        raise AttributeError(f"module 'rgraph' has no attribute {name!r}")
+    return getattr(_import_module(_ON_FIRST_USE[name]), name)

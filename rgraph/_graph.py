@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import copyreg
+import io
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._errors import FormatError
+from rgraph._files import replace_file
+from rgraph._formats.claims import read_claim
+from rgraph._formats.fields import as_seconds
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.loading import reading
 from rgraph._formats.r import allocation_to_r, graph_to_r
+from rgraph._formats.reconcile import Changes
 from rgraph._formats.shapes import shape_parts
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
@@ -20,8 +27,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from rgraph._core import _Where
+    from rgraph._core import _Request, _Where
     from rgraph._documents import Source
+    from rgraph._explanation import Explanation
 
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
@@ -49,6 +57,8 @@ class Graph(Engine):
     def _fill(self, layout: Layout) -> Self:
         self._build(None, layout.parts, layout.links)
         self.expiration = layout.expiration
+        if layout.ledger is not None:
+            self._load_ledger(layout.ledger)
         return self
 
     @property
@@ -97,6 +107,73 @@ class Graph(Engine):
         )
         return self._build(found[0], parts)
 
+    def attach(self, other: Graph) -> None:
+        """Merge in the vertices of another graph that this one lacks. Its jobs stay behind."""
+        if not isinstance(other, Graph):
+            raise FormatError(f"other: expected a Graph, not {quote(other)}")
+        layout = Layout(*other._parts())
+        for graph in (self.copy(), self):  # the rehearsal raises whatever there is to raise
+            Changes(graph, layout, by_size=False).add()
+
+    def claim(
+        self,
+        resources: Allocation | Mapping[str, Any],
+        *,
+        job: int | str,
+        start: float | None = None,
+        end: float | None = None,
+        released: IdSet | str | int | Iterable[int] | None = None,
+    ) -> Allocation:
+        """Hold exactly these resources, less the `released` ranks, whether they are up or not.
+
+        They are an Allocation, R or JGF, and bring their own times unless `start` or `end` is given.
+        """
+        claim = read_claim(self, resources, IdSet(() if released is None else released))
+        reserved = claim.reserved if start is None else None
+        start = claim.start if start is None else as_seconds(start, "start")
+        start = self.now if start is None else start
+        return self._claim(
+            job,
+            claim.held,
+            claim.debts,
+            start,
+            claim.end if end is None else end,
+            start > self.now if reserved is None else reserved,
+            claim.slots,
+        )
+
+    def explain(self, request: _Request, *, policy: str | None = None) -> Explanation:
+        """Whether a request fits now, and if not, what is short and what is in the way."""
+        from rgraph._explanation import explain
+
+        return explain(self, *self._diagnose(request, policy))
+
+    def copy(self) -> Self:
+        """An independent graph in the same state."""
+        graph = self._blank()
+        graph._copy_from(self)
+        return graph
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole state, for `load`. A crash leaves the old file or the new one."""
+        replace_file(path, self.__getstate__())
+
+    def __getstate__(self) -> bytes:
+        from rgraph._formats.snapshot import write_snapshot
+
+        return write_snapshot(self)
+
+    def __setstate__(self, snapshot: bytes) -> None:
+        self._copy_from(load(io.BytesIO(snapshot), format="snapshot"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
     def to_r(self) -> dict[str, Any]:
         """The graph, less its jobs, as R version 1. What R can't say goes under `scheduling`."""
         return graph_to_r(self)
@@ -130,7 +207,10 @@ def generate(
 def load(
     source: Source | Mapping[str, Any], *, format: str | None = None, policy: str | None = None
 ) -> Graph:
-    """A graph from R version 1 or JGF: a path, an open file or a parsed document."""
-    graph = Graph._blank() if policy is None else Graph._blank(policy)
+    """A graph from a snapshot, R version 1 or JGF: a path, an open file or a parsed document."""
+    graph = Graph._blank()
     with reading(source, format) as layout:
-        return graph._fill(layout)
+        graph._fill(layout)
+    if policy is not None:
+        Engine.__init__(graph, policy=policy)
+    return graph

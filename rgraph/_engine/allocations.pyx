@@ -134,8 +134,32 @@ cdef class Allocation:
                 extend_idset(found[name], self.g.rows[r].rank, self.g.rows[r].rank)
         return found
 
-    def _outline(self):
-        return outline(self.graph(), merged_picks(self, QUIET))
+    def _fits_r_lite(self):
+        """Whether R_lite says it all, given that a node with every core and GPU listed is held."""
+        cdef State g = self.graph()
+        cdef tuple lite = (read_type(g, "core"), read_type(g, "gpu"))
+        cdef dict listed = {}
+        cdef set held = set(), unlisted = set()
+        cdef Pick pick
+        cdef int32_t node
+        for pick in self.picks.at[:self.picks.used]:
+            node = enclosing(g, pick.row, NODE)
+            if not picked_vertices(g, &pick):
+                continue
+            if pick.row == node:
+                held.add(node)
+            elif pick.type in lite and node != NONE and not is_pooled(&g.rows[pick.row]):
+                listed[node] = listed.get(node, 0) + popcount(pick.bits)
+            else:
+                unlisted.add(node)
+        for node in held:
+            pick = pick_of(g, node, 1)
+            if listed.get(node, 0) < sum([units_under(g, &pick, type, TOTAL) for type in lite]):
+                return False
+        return unlisted <= held
+
+    def _outline(self, bint implied=False):
+        return outline(self.graph(), merged_picks(self, 0 if implied else QUIET))
 
     def _holdings(self):
         """Its (path, rank or -1, type, units, is debt, is quiet). A debt has its node's path."""

@@ -29,9 +29,10 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
         "pooled": {g.type_names[t] for t in range(len(g.type_names)) if g.types[t].pooled},
         "allowed": None if plan.filter is None else count_allowed(g, plan.filter),
     }
-    if failing != IF_PERFECT:
-        facts["jobs"] = jobs_in_the_way(g, plan, policy, fit if failing == AT_PRESENT else None)
-        facts["down"] = outages_in_the_way(g, plan, policy, fit if failing == IF_IDLE else None)
+    if failing == AT_PRESENT:
+        facts["jobs"] = jobs_in_the_way(g, plan, policy, fit)
+    elif failing == IF_IDLE:
+        facts["down"] = outages_in_the_way(g, plan, policy, fit)
     return facts
 
 
@@ -82,7 +83,7 @@ cdef list jobs_in_the_way(State g, Plan plan, Policy policy, Selection fit):
     cdef Contest contest = contest_for(g.search.start, g.search.end, NONE)
     cdef int32_t r, node = next_node(g, WORLD, WORLD)
     contest.late = contest.downtime = True
-    cdef dict rivals = {} if fit is None else find_rivals(g, &contest, &fit.picks)
+    cdef dict rivals = find_rivals(g, &contest, &fit.picks)
     begin_search(g, plan, policy)
     cdef bint everything = takes_branches(g, plan)
     while node != NONE:
@@ -115,7 +116,7 @@ cdef list outages_in_the_way(State g, Plan plan, Policy policy, Selection fit):
     cdef list found = []
     cdef Vertex vertex
     cdef int32_t i, r
-    for i in range(0 if fit is None else fit.picks.used):
+    for i in range(fit.picks.used):
         r = fit.picks.at[i].row
         while r != WORLD and r not in on_fit:
             on_fit.add(r)

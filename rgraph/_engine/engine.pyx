@@ -83,6 +83,9 @@ cdef class Engine(State):
         """Every rank that exists."""
         return order_ranks(self)
 
+    def _count_nodes(self, tuple constraint not None):
+        return count_allowed(self, filter_for(self, constraint))[0]
+
     def _select(self, where):
         cdef Selection found = select(self, where)
         return vertices_in(self, &found.picks)
@@ -284,8 +287,8 @@ cdef class Engine(State):
         return query, diagnose(self, plan_for(self, query), chosen)
 
     def jobs_on(self, where):
-        """The ids of the jobs that hold anything at or under `where`."""
-        return jobs_on(self, where)
+        """The ids of the jobs that hold anything at, under or above `where`."""
+        return jobs_on(self, select(self, where))
 
     def _job(self, job):
         """A job's Allocation, or None."""
@@ -294,6 +297,9 @@ cdef class Engine(State):
         if j == NONE or self.job_table[j].standing == DOWNTIME:
             return None
         return allocation_of(self, j)
+
+    def _is_downtime(self, job):
+        return self.job_table[place_of_job(self, job_id(job))].standing == DOWNTIME
 
     def _job_ids(self):
         cdef int32_t j

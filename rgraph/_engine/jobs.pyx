@@ -204,20 +204,3 @@ cdef list ids_in_order(list ids):
     """Numbers in order, then text in order."""
     numbers = sorted([id for id in ids if type(id) is int])
     return numbers + sorted([id for id in ids if type(id) is str])
-
-
-cdef list jobs_on(State g, where):
-    """The jobs and reservations that hold anything at or under `where`."""
-    cdef Selection found = select_subtrees(g, where)
-    cdef set places = set()
-    cdef Hold* hold
-    cdef int32_t i, h
-    for i in range(found.picks.used):
-        h = g.rows[found.picks.at[i].row].holds
-        while h != NONE:
-            hold = &g.holds[h]
-            if picked_vertices(g, &hold.pick) & found.picks.at[i].bits or hold.pick.flags & DEBT:
-                if g.job_table[hold.job].standing != DOWNTIME:
-                    places.add(hold.job)
-            h = hold.next
-    return ids_in_order([g.job_ids[place] for place in places])

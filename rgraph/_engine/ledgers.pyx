@@ -159,6 +159,7 @@ cdef int load_ledger(State g, ledger) except -1:
     cdef Numbering numbering = Numbering(g)
     cdef int32_t j, r
     cdef int t
+    read_policy(ledger.policy, &g.default_policy)
     g.clock = seconds(ledger.now, "now")
     g.horizon = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
     g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
@@ -196,8 +197,10 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
     if entry.duration is not None:
         job.duration = seconds(entry.duration, "duration")
     job.slots, job.damaged = integer_in(entry.slots, 0, UNLIMITED, "slots"), entry.damaged
-    if entry.id in g.job_places or job.end < job.start:
-        raise FormatError("it is listed twice, or ends before it starts")
+    if entry.id in g.job_places:
+        raise FormatError("it is listed twice")
+    if job.end < job.start:
+        raise FormatError("it ends before it starts")
     numbering.add_picks(&held.picks, IdSet(entry.vertices), 0)
     numbering.add_picks(&held.picks, IdSet(entry.implied), QUIET)
     for number, units, quiet in entry.pools:

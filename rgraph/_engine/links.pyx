@@ -6,6 +6,7 @@
 from libc.stdint cimport int32_t
 
 from rgraph._errors import FormatError
+from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
 
 
@@ -41,7 +42,11 @@ cdef int add_links(State g, tuple links, dict tagged) except -1:
 
 
 cdef int32_t link_end(State g, end, dict tagged) except -1:
-    return own_row(g, end) if isinstance(end, Vertex) else tagged[end]
+    if isinstance(end, Vertex):
+        return own_row(g, end)
+    if end not in tagged:
+        raise FormatError(f"a link names {quote(end)}, which is not in the graph")
+    return tagged[end]
 
 
 cdef int remove_link(State g, int32_t link) except -1:

@@ -34,6 +34,19 @@ cdef inline double contested_end(State g, const Contest* contest, const Job* job
     return expected_end(g, job) if contest.late or job.standing == RUNNING else job.end
 
 
+cdef list jobs_on(State g, Selection where):
+    """The jobs and reservations that hold any of a selection, or anything above or below it."""
+    cdef Contest ever = contest_for(0, INFINITY, NONE)
+    cdef dict holders = {}
+    cdef Pick pick
+    ever.late = True
+    keep_outermost(g, &where.picks)
+    for pick in where.picks.at[:where.picks.used]:
+        add_holders_of(g, &ever, pick.row, pick.bits, True, holders)
+        add_holders(g, &ever, &pick, holders)
+    return ids_in_order([g.job_ids[j] for j in holders])
+
+
 cdef dict find_rivals(State g, const Contest* contest, const Picks* picks):
     """Maps the place of each rival to a row that it is wanted for. Each row is picked once."""
     cdef dict rivals = {}

@@ -7,7 +7,7 @@ and the subsystem of a root.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeAlias
@@ -33,8 +33,19 @@ _look = attrgetter("type", "basename", "rank", "size", "unit", "divisible", "sta
 
 def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
     """`prefix` is the document's own place, for messages."""
+    return _reader(document, prefix).layout()
+
+
+def read_exclusive(
+    document: Mapping[str, Any], prefix: str
+) -> Iterator[tuple[str, int, str, int, bool]]:
+    """The path, rank, type and size of each exclusive vertex, and whether nothing is under it."""
+    return _reader(document, prefix).exclusive()
+
+
+def _reader(document: Mapping[str, Any], prefix: str) -> _Reader:
     place = f"{prefix}graph"
-    return _Reader(decode(document.get("graph"), Graph, place), place).layout()
+    return _Reader(decode(document.get("graph"), Graph, place), place)
 
 
 def _relation(metadata: Relation) -> tuple[str, str | None]:
@@ -67,6 +78,20 @@ class _Reader:
         if self._reached < len(self._vertices):
             raise FormatError(f"{self._name(self._find_cycle())} is its own ancestor")
         return Layout(parts, list(self._links))
+
+    def exclusive(self) -> Iterator[tuple[str, int, str, int, bool]]:
+        """A job's graph may start anywhere, so here `paths` come before the edges."""
+        self.layout()  # to refuse what is malformed
+        pending = [(i, "", -1) for i in range(len(self._vertices)) if i not in self._parents]
+        while pending:
+            i, above, rank = pending.pop()
+            vertex, paths = self._vertices[i], self._paths(i)
+            path = paths.get(CONTAINMENT) or next(iter(paths.values()), None)
+            path = path or f"{above}/{self._given_name(i, vertex, vertex.basename or vertex.type)}"
+            rank = rank if vertex.rank < 0 else vertex.rank
+            if vertex.exclusive:
+                yield path, rank, vertex.type, vertex.size, i not in self._children
+            pending += ((child, path, rank) for child in reversed(self._children.get(i, ())))
 
     def _index(self, nodes: list[Node]) -> dict[str | int, Index]:
         index = {node.id: i for i, node in enumerate(nodes)}

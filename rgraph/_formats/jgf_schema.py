@@ -30,6 +30,7 @@ class Metadata(Struct, gc=False):
     size: int = 1
     unit: str = ""
     divisible: bool = False
+    exclusive: bool = False
     status: Literal[0, 1] = 0
     """1 is down."""
     properties: dict[str, str] | None = None

@@ -25,7 +25,7 @@ def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]
 
 
 def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
-    return _document(allocation._outline(), whole=False)
+    return _document(allocation._outline(implied=True), whole=False)
 
 
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from rgraph._core import IdSet, Part
 
 if TYPE_CHECKING:
     from rgraph._core import _Link
+    from rgraph._formats.snapshot import Snapshot
 
 CONTAINMENT = "containment"
 NODE_TYPES = ("node", "storage_node")
@@ -31,6 +32,8 @@ class Layout(NamedTuple):
     parts: Sequence[Part]
     links: Sequence[_Link] = ()
     expiration: float | None = None
+    ledger: Snapshot | None = None
+    """The jobs and the rest of a snapshot's state."""
 
 
 def cluster(children: Sequence[Part] = ()) -> Part:

@@ -21,13 +21,20 @@ def _read_jgf(document: Mapping[str, Any]) -> Layout:
     return read_jgf(document)
 
 
+def _read_snapshot(document: Mapping[str, Any]) -> Layout:
+    from rgraph._formats.snapshot import read_snapshot
+
+    return read_snapshot(document)
+
+
 READERS: dict[str, Callable[[Mapping[str, Any]], Layout]] = {
     "r": read_r,
     "rv1exec": read_r,
     "jgf": _read_jgf,
+    "snapshot": _read_snapshot,
 }
 
-_TELLTALE_KEYS = {"execution": "r", "graph": "jgf"}
+_TELLTALE_KEYS = {"rgraph_snapshot": "snapshot", "execution": "r", "graph": "jgf"}
 
 
 @contextmanager
@@ -56,4 +63,6 @@ def _detect(document: Mapping[str, Any]) -> str:
     for key, format in _TELLTALE_KEYS.items():
         if key in document:
             return format
-    raise FormatError("it is neither R, which has `execution`, nor JGF, which has `graph`")
+    raise FormatError(
+        "it is not a snapshot, nor R, which has `execution`, nor JGF, which has `graph`"
+    )

@@ -13,7 +13,7 @@ from rgraph._formats.execution import (
     read_execution,
     write_execution,
 )
-from rgraph._formats.jgf_writer import graph_to_jgf
+from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import (
     CONTAINMENT,
     Layout,
@@ -43,13 +43,17 @@ def flat_layout(execution: Execution) -> Layout:
     return Layout([cluster(list(execution.nodes()))], (), execution.expiration)
 
 
-def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
-    """The topology under `scheduling`, unless there is none or it is another scheduler's."""
+def jgf_section(document: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """`scheduling`, unless there is none or it is another scheduler's."""
     if document.get("scheduling") is None:
         return None
     section = as_mapping(document["scheduling"], "scheduling")
     writer = as_text(section.get("writer", "fluxion"), "scheduling.writer")
-    if writer not in _JGF_WRITERS or "graph" not in section:
+    return section if writer in _JGF_WRITERS and "graph" in section else None
+
+
+def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
+    if (section := jgf_section(document)) is None:
         return None
     from rgraph._formats.jgf_reader import read_jgf  # msgspec takes longer to import than R to read
 
@@ -66,7 +70,10 @@ def allocation_to_r(allocation: Allocation) -> dict[str, Any]:
     section = write_execution(
         allocation._r_lite(), allocation.hosts, properties, allocation.start, allocation.end
     )
-    return {"version": 1, "execution": section | {"nslots": allocation._slots}}
+    document = {"version": 1, "execution": section | {"nslots": allocation._slots}}
+    if not allocation._fits_r_lite():
+        document["scheduling"] = allocation_to_jgf(allocation) | {"writer": "fluxion:jgf"}
+    return document
 
 
 def graph_to_r(graph: Engine) -> dict[str, Any]:

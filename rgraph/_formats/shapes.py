@@ -137,9 +137,9 @@ class _Builder:
         return [part for level in levels for part in self._level_parts(level, numbering)]
 
     def _level_parts(self, level: _Level, numbering: _Numbering) -> Iterable[Part]:
-        if level.unit:
-            return [Part(level.type, (0,), size=level.size, unit=level.unit, divisible=True)]
         ids = numbering.take(level.type, level.copies)
+        if level.unit:
+            return [Part(level.type, ids, size=level.size, unit=level.unit, divisible=True)]
         if level.type in NODE_TYPES:
             return self._node_parts(level, ids)
         if not level.children:

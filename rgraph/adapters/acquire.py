@@ -12,10 +12,10 @@ from rgraph._formats.fields import as_idset, as_seconds, at
 from rgraph._formats.layout import NODE_TYPES, Layout, Member
 from rgraph._formats.overlay import match_ranks, overlay
 from rgraph._formats.r import read_scheduling
+from rgraph._formats.reconcile import Changes
 from rgraph._graph import Graph
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping, mismatch
-from rgraph.adapters._reconcile import Changes
 
 if TYPE_CHECKING:
     from rgraph._core import Vertex

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 class Changes:
     """What a graph needs in order to agree with a layout. Working it out changes nothing."""
 
-    def __init__(self, graph: Graph, layout: Layout) -> None:
+    def __init__(self, graph: Graph, layout: Layout, *, by_size: bool = True) -> None:
+        """Without `by_size`, a vertex of another size or unit still counts as the same one."""
         self.removals: list[Vertex] = []
         self._graph = graph
         self._layout = layout
+        self._by_size = by_size
         self._additions: list[tuple[Vertex | None, list[Part]]] = []
         self._properties: list[tuple[Vertex, dict[str, str]]] = []
         self._tagged: dict[Hashable, Vertex] = {}
@@ -34,15 +36,20 @@ class Changes:
         graph = self._graph
         if self.removals:
             graph.remove(self.removals)
-        for parent, parts in self._additions:
-            graph._build(parent, parts)
+        self.add()
         for vertex, wanted in self._properties:
             for name in vertex.properties.keys() - wanted.keys():
                 graph.remove_property(vertex, name)
             for name, value in wanted.items():
                 graph.set_property(vertex, name, value)
+
+    def add(self) -> None:
+        """Add what the graph lacks, and leave the rest as it is."""
+        graph = self._graph
+        for parent, parts in self._additions:
+            graph._build(parent, parts)
         if self._layout.links:
-            found = Changes(graph, self._layout)._tagged
+            found = Changes(graph, self._layout, by_size=self._by_size)._tagged
             links = [
                 (found[above], found[below], kind) for above, below, kind in self._layout.links
             ]
@@ -53,12 +60,13 @@ class Changes:
     ) -> None:
         unmatched: defaultdict[Hashable, deque[Vertex]] = defaultdict(deque)
         for vertex in vertices:
-            unmatched[_identity(vertex, Member(vertex.id, vertex.name, vertex.rank))].append(vertex)
+            member = Member(vertex.id, vertex.name, vertex.rank)
+            unmatched[self._identity(vertex, member)].append(vertex)
         additions = []
         for part in parts:
             new = []
             for member in members(part):
-                if same := unmatched.get(_identity(part, member)):
+                if same := unmatched.get(self._identity(part, member)):
                     self._keep(same.popleft(), part)
                 else:
                     new.append(member)
@@ -79,10 +87,9 @@ class Changes:
                 return
         self._compare(vertex, vertex.children, part.children)
 
-
-def _identity(kind: Vertex | Part, member: Member) -> Hashable:
-    rank = member.rank if kind.type in NODE_TYPES else None
-    return kind.type, kind.size, kind.unit, member.id, member.name, rank
+    def _identity(self, kind: Vertex | Part, member: Member) -> Hashable:
+        rank = member.rank if kind.type in NODE_TYPES else None
+        return kind.type, member.id, member.name, rank, self._by_size and (kind.size, kind.unit)
 
 
 def _digest(parts: Sequence[Part]) -> list[object]:

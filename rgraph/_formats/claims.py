@@ -1,0 +1,169 @@
+"""Finds in a graph the resources that an Allocation, an R or a JGF document describes."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rgraph._core import Allocation, IdSet
+from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._formats.execution import LITE_TYPES, Entry, read_execution
+from rgraph._formats.fields import as_seconds
+from rgraph._formats.layout import NODE_TYPES
+from rgraph._formats.r import jgf_section
+from rgraph._quoting import quote
+from rgraph._requests.fields import mismatch
+
+if TYPE_CHECKING:
+    from rgraph._core import Engine, Vertex
+
+
+class Holding(NamedTuple):
+    """One vertex of another graph, or of a document, that a job holds."""
+
+    path: str
+    rank: int
+    """-1 if it has none, or the source doesn't say."""
+    type: str
+    units: int
+    is_debt: bool = False
+    """If so, `path` is a node's, and `type` what is owed on it."""
+    is_implied: bool = False
+    with_all_below: bool = False
+
+
+class Claim(NamedTuple):
+    held: list[tuple[Vertex, int, bool]]
+    """Each with its units, and whether it is implied."""
+    debts: list[tuple[Vertex, str, int]]
+    start: float | None = None
+    end: float | None = None
+    reserved: bool | None = None
+    slots: int = 0
+
+
+def read_claim(graph: Engine, resources: object, released: IdSet) -> Claim:
+    if isinstance(resources, Allocation):
+        claim = _find(graph, [Holding(*held) for held in resources._holdings()], released)
+        return Claim(
+            *claim[:2], resources.start, resources.end, resources.reserved, resources._slots
+        )
+    if isinstance(resources, Mapping) and "execution" in resources:
+        return _from_r(graph, resources, released)
+    if isinstance(resources, Mapping) and "graph" in resources:
+        return _from_jgf(graph, resources, "", released)
+    raise mismatch("resources", "an Allocation, or R or JGF as a dict", resources)
+
+
+def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Claim:
+    execution, section = read_execution(document), document["execution"]
+    for rank, host in execution.hosts.items():
+        if rank not in released and graph[rank].name != host:
+            ours = quote(graph[rank].name)
+            raise UnknownResourceError(f"rank {rank} is the host {ours}, not {quote(host)}")
+    scheduling = jgf_section(document)
+    if scheduling is None:
+        claim = Claim([*_from_lite(graph, execution.entries, released)], [])
+    else:  # it is passed on whole when R is cut down, so may describe ranks that R no longer has
+        others = IdSet(range(2**32)) - IdSet(execution.hosts)
+        claim = _from_jgf(graph, scheduling, "scheduling.", released | others)
+    slots = section.get("nslots", 0)
+    if type(slots) is not int or slots < 0:
+        raise mismatch("execution.nslots", "a number of slots", slots)
+    start = as_seconds(section.get("starttime", 0), "execution.starttime")
+    return claim._replace(start=start, end=execution.expiration, slots=slots)
+
+
+def _from_lite(
+    graph: Engine, entries: list[Entry], released: IdSet
+) -> Iterator[tuple[Vertex, int, bool]]:
+    """R can't say that a node is held, so one is if all its cores and GPUs are."""
+    for ranks, children in entries:
+        for rank in ranks - released:
+            named: list[Vertex] = []
+            whole = graph[rank].type in NODE_TYPES
+            for type, ids in (dict.fromkeys(LITE_TYPES, IdSet()) | dict(children)).items():
+                there = graph.find(rank, type=type)
+                wanted = [vertex for vertex in there if vertex.id in ids]
+                if missing := ids - IdSet(vertex.id for vertex in wanted):
+                    raise UnknownResourceError(f"rank {rank} has no {type} {quote(str(missing))}")
+                named += wanted
+                whole &= len(wanted) == len(there)
+            yield from ((v, v.size, False) for v in (graph.find(rank) if whole else named))
+
+
+def _from_jgf(graph: Engine, document: Mapping[str, Any], prefix: str, released: IdSet) -> Claim:
+    from rgraph._formats.jgf_reader import read_exclusive
+
+    holdings = [
+        Holding(path, rank, type, units, with_all_below=is_leaf)
+        for path, rank, type, units, is_leaf in read_exclusive(document, prefix)
+    ]
+    if not holdings:
+        raise FormatError(f"{prefix}graph: no vertex is `exclusive`, so it holds nothing")
+    return _find(graph, holdings, released)
+
+
+def _find(graph: Engine, holdings: list[Holding], released: IdSet) -> Claim:
+    claim = Claim([], [])
+    directory = _Directory(graph)
+    given_up = _ancestors(held.path for held in holdings if held.rank in released)
+    for held in holdings:
+        if held.rank in released or (held.rank < 0 and held.path in given_up):
+            continue
+        vertex = directory.find(held)
+        if held.is_debt:
+            claim.debts.append((vertex, held.type, held.units))
+        elif held.with_all_below and not vertex._divisible:
+            below = graph.find(vertex)
+            gone = _ancestors(v.path for v in below if v.rank in released)
+            claim.held.extend(
+                (v, v.size, v != vertex and not gone)
+                for v in below
+                if v.rank not in released and v.path not in gone
+            )
+        else:
+            claim.held.append((vertex, held.units, held.is_implied))
+    return claim
+
+
+def _ancestors(paths: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in found:
+            found.add(path)
+    return found
+
+
+class _Directory:
+    """Looks vertices up by path. Where a path repeats, the rank decides, and then the order."""
+
+    def __init__(self, graph: Engine) -> None:
+        self._graph = graph
+        self._found: set[Vertex] = set()
+        self._folders: dict[tuple[str, int], dict[str, list[Vertex]]] = {}
+
+    def find(self, held: Holding) -> Vertex:
+        for vertex in self._at(held.path, held.rank):
+            if held.is_debt and vertex.type in NODE_TYPES:
+                return vertex
+            if vertex.type == held.type and vertex not in self._found:
+                self._found.add(vertex)
+                return vertex
+        rank = "" if held.rank < 0 else f" of rank {held.rank}"
+        raise UnknownResourceError(f"no {quote(held.type)} at {quote(held.path)}{rank}")
+
+    def _at(self, path: str, rank: int) -> list[Vertex]:
+        if rank < 0:
+            return self._graph._select(path) if path in self._graph else []
+        if (top := self._graph[rank]).path == path:
+            return [top]
+        folder, _, name = path.rpartition("/")
+        if (folder, rank) not in self._folders:
+            self._folders[folder, rank] = children = defaultdict(list)
+            if len(folder) >= len(top.path):
+                for parent in self._at(folder, rank):
+                    for child in parent.children:
+                        children[child.name].append(child)
+        return self._folders[folder, rank].get(name, [])
