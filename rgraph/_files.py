@@ -1,4 +1,4 @@
-"""Writes a file so that a reader, or a crash, sees the old content or the new and nothing between."""
+"""Writes a file so that a reader, or a crash, finds either the old content or the new."""
 
 from __future__ import annotations
 

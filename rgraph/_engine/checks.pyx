@@ -73,14 +73,15 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
     while h != NONE:
         hold = g.holds[h]
         expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
-        expect(g, r, "what a hold has that is gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
+        expect(g, r, "what is held but gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
         if g.job_table[hold.job].standing == RUNNING and hold.pick.bits:
             load += 1
             if hold.pick.flags & DEBT:
                 key = hold.pick.type, ALLOCATED
                 units[key] = units.get(key, 0) + hold.pick.bits
             else:
-                expect(g, r, "what is held twice", 0, 0 if row.flags & POOL else busy & hold.pick.bits)
+                if not row.flags & POOL:
+                    expect(g, r, "what is held twice", 0, busy & hold.pick.bits)
                 busy += hold.pick.bits
         previous, h = h, hold.next
     expect(g, r, "what is held", row.busy, busy)
@@ -88,7 +89,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         expect(g, r, "having an outage", True, bool(reasons_on(g, r, lowest(rest))))
         rest &= rest - 1
     if r != WORLD:
-        expect(g, r, "what it inherits", row.flags & inherited, inherited_flags(&g.rows[row.parent]))
+        expect(g, r, "its flags", row.flags & inherited, inherited_flags(&g.rows[row.parent]))
         expect(g, r, "being held inside a held vertex", False, is_trespassing(g, r))
         if not row.flags & RANKED:
             expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)

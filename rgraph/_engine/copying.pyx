@@ -43,7 +43,9 @@ cdef int copy_state(State copy, State g) except -1:
     return 0
 
 
-cdef int copy_array(void* array, int32_t* room, const void* source, int32_t items, size_t size) except -1:
+cdef int copy_array(
+    void* array, int32_t* room, const void* source, int32_t items, size_t size
+) except -1:
     cdef void* fresh = duplicate(source, items, size)
     PyMem_Free((<void**>array)[0])
     (<void**>array)[0], room[0] = fresh, items
@@ -53,6 +55,7 @@ cdef int copy_array(void* array, int32_t* room, const void* source, int32_t item
 cdef int copy_type(Type* copy, const Type* type) except -1:
     cdef int c
     cdef Column* column
+    cdef const Column* source
     free_type(copy)
     copy[0] = type[0]
     copy.columns, copy.column_of, copy.spare_seats = NULL, NULL, NULL
@@ -63,7 +66,7 @@ cdef int copy_type(Type* copy, const Type* type) except -1:
     reserve_zeros(&copy.columns, &copy.column_room, type.width, sizeof(Column))
     copy.width = type.width
     for c in range(type.width):
-        column = &copy.columns[c]
-        column.type = type.columns[c].type
-        copy_array(&column.tallies, &column.room, type.columns[c].tallies, type.seats, sizeof(Tally))
+        column, source = &copy.columns[c], &type.columns[c]
+        column.type = source.type
+        copy_array(&column.tallies, &column.room, source.tallies, type.seats, sizeof(Tally))
     return 0

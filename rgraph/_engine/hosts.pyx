@@ -83,11 +83,13 @@ cdef int64_t shares_in(
 ) noexcept:
     """For how many slots a scope has the members that come from it."""
     cdef const Goal* member
+    cdef int64_t room
     cdef int i
     for i in range(slot.width):
         member = &slot.children[i]
         if wanted and is_bound(g, member, host) == (scope != host):
-            wanted = min(wanted, room_for(g, member, scope, times(wanted, member.low)) // member.low)
+            room = room_for(g, member, scope, times(wanted, member.low))
+            wanted = min(wanted, room // member.low)
     return wanted
 
 

@@ -1,8 +1,8 @@
 # The matcher. docs/matching.md says what it chooses; this is how.
 #
 # `meet` settles how many of a goal to take, `take` finds where they may come from, and `pull` takes
-# them from a stream. They write only to the Search and the Scratch. A function that fails leaves the
-# picks as it found them, unless it returns an amount, which the caller then keeps or unwinds.
+# them from a stream. They write only to the Search and the Scratch. `take` and `pull` leave
+# whatever they got, for the caller to keep or unwind. The others leave nothing when they fail.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 

@@ -104,7 +104,7 @@ cdef object numbers_in(numbers, int64_t low, int64_t high, str what):
 cdef int check_part(Part part) except -1:
     count = len(part.ids)
     if count > MAX_SIBLINGS:
-        raise FormatError(f"{count} siblings of type {quote(part.type)}: the most is {MAX_SIBLINGS}")
+        raise FormatError(f"{count} of {quote(part.type)} in a row: the most is {MAX_SIBLINGS}")
     for what, values in (("names", part.names), ("ranks", part.ranks)):
         if values is not None and len(values) != count:
             raise FormatError(f"{len(values)} {what} for {count} of type {quote(part.type)}")

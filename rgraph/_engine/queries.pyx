@@ -1,4 +1,4 @@
-# Query: a compiled request. Plan: a query bound to one graph, as the flat goals that a search reads.
+# Query: a compiled request. Plan: a query bound to one graph, as the goals that a search reads.
 #
 # A query keeps its latest plan, which is good for as long as that graph's schema stands.
 

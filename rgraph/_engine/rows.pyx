@@ -61,12 +61,12 @@ cdef inline int depth_of(const Row* rows, int32_t r) noexcept nogil:
 
 cdef int compare_rows(const Row* rows, int32_t a, int32_t b) noexcept nogil:
     """Negative if `a` comes before `b` in graph order, and so on."""
-    cdef int i, deeper
+    cdef int _, deeper
     if rows[a].parent != rows[b].parent:
         deeper = depth_of(rows, a) - depth_of(rows, b)
-        for i in range(deeper):
+        for _ in range(deeper):
             a = rows[a].parent
-        for i in range(-deeper):
+        for _ in range(-deeper):
             b = rows[b].parent
         if a == b:
             return deeper

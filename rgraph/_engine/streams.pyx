@@ -1,6 +1,6 @@
 # Streams: the candidates of one type in one scope, in the policy's order.
 #
-# Where the scope has a good part of all the vertices of the type, an index gives them one at a time.
+# Where the scope has a good part of all the vertices of the type, an index gives them in turn.
 # Otherwise they are gathered into a heap. Both give the same order.
 
 from libc.stdint cimport int32_t, int64_t

@@ -7,7 +7,6 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 
@@ -73,7 +72,7 @@ cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
 
 cdef Sweep begin_sweep(State g, Plan plan, Policy policy, double after):
     cdef Sweep sweep = Sweep.__new__(Sweep)
-    cdef int32_t j, node
+    cdef int32_t j, node, seats = g.types[NODE_TYPE].seats
     cdef const Job* job
     sweep.plan, sweep.policy, sweep.probe = plan, policy, probe_of(g, plan.goals, 1)
     reserve(&sweep.starts, &sweep.start_room, len(g.job_ids), sizeof(Event))
@@ -89,7 +88,7 @@ cdef Sweep begin_sweep(State g, Plan plan, Policy policy, double after):
     if sweep.probe.needed > UNLIMITED // MAX_ROWS:
         sweep.probe = Probe(NULL, 0)  # the total could overflow
     if sweep.probe.goal != NULL:
-        reserve_zeros(&sweep.outlooks, &sweep.outlook_room, g.types[NODE_TYPE].seats, sizeof(Outlook))
+        reserve_zeros(&sweep.outlooks, &sweep.outlook_room, seats, sizeof(Outlook))
         node = next_node(g, WORLD, WORLD)
         while node != NONE:
             disturb(g, sweep, node, 0, 0)
