@@ -93,16 +93,20 @@ def test_an_allocation_is_its_vertices_and_their_ancestors():
     assert (vertices["elm4"]["basename"], vertices["memory0"]["size"]) == ("elm", 8)
 
 
-def test_a_path_gives_the_name_and_id_that_are_left_out():
+def test_names_and_ids_that_are_left_out():
     vertices = {
-        "0": {"type": "cluster", "paths": {"containment": "/cluster0"}},
-        "1": {"type": "ssd", "paths": {"containment": "/cluster0/ssd21"}},
-        "2": {"type": "ssd"},
+        "0": {"type": "cluster", "paths": {"containment": "/mini"}},
+        "21": {"type": "ssd", "paths": {"containment": "/mini/ssd2"}},
+        "22": {"type": "ssd", "uniq_id": 9},
+        "23": {"type": "ssd", "name": "nvme4"},
+        "spare": {"type": "ssd"},
     }
-    graph = rgraph.load(jgf_document(vertices, ["0 1", "0 2"]))
+    graph = rgraph.load(jgf_document(vertices, ["0 21", "0 22", "0 23", "0 spare"]))
     assert [(v.path, v.id) for v in graph.find(type="ssd")] == [
-        ("/cluster0/ssd21", 21),
-        ("/cluster0/ssd", -1),
+        ("/mini/ssd2", 21),
+        ("/mini/ssd9", 9),
+        ("/mini/nvme4", 4),
+        ("/mini/ssd", -1),
     ]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
@@ -39,7 +39,7 @@ class Execution(NamedTuple):
                 chosen = ranks if among is None else ranks & among
                 for names, group in groupby(chosen, self.properties.get):
                     run = list(group)
-                    hosts = map(self.hosts.__getitem__, run)
+                    hosts = [self.hosts[rank] for rank in run]
                     yield from named_parts(
                         "node", hosts, inside, run, dict.fromkeys(names or (), "")
                     )
@@ -100,7 +100,7 @@ def _read_hosts(nodelist: object, ranks: IdSet) -> dict[int, str]:
             hostlists.append(Hostlist(text))
     if (total := sum(map(len, hostlists))) != len(ranks):
         raise FormatError(f"execution.nodelist: {total} hosts for {len(ranks)} ranks")
-    return dict(zip(ranks, (host for hosts in hostlists for host in hosts), strict=True))
+    return dict(zip(ranks, chain(*hostlists), strict=True))
 
 
 def _read_expiration(section: Mapping[str, Any]) -> float | None:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from rgraph._core import Part
 from rgraph._errors import FormatError
 from rgraph._formats.fields import as_properties, at
-from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode
+from rgraph._formats.jgf_schema import Edge, Graph, Node, Relation, decode
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name, split_name
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
@@ -182,19 +182,28 @@ class _Reader:
         if len(ids) == len(run):
             return ids, None
         basename = vertices[0].basename or vertices[0].type
-        ids, names = [], []
-        for i, vertex in zip(run, vertices, strict=True):
-            names.append(self._given_name(i, vertex, basename))
-            ids.append(split_name(names[-1])[1] if vertex.id is None else vertex.id)
-        return ids, None if names == [default_name(basename, id) for id in ids] else names
+        ids = [self._id(i) for i in run]
+        defaults = [default_name(basename, id) for id in ids]
+        names = [self._given_name(i) or name for i, name in zip(run, defaults, strict=True)]
+        return ids, None if names == defaults else names
 
-    def _given_name(self, i: Index, vertex: Metadata, basename: str) -> str:
-        if vertex.name is not None:
-            return vertex.name
+    def _id(self, i: Index) -> int:
+        """With no id and no number in its name, a vertex goes by its unique id, as in Fluxion."""
+        vertex = self._vertices[i]
         if vertex.id is not None:
-            return default_name(basename, vertex.id)
-        path = self._paths(i).get(self._subsystems.get(i, CONTAINMENT), "")
-        return path.rpartition("/")[2] or basename
+            return vertex.id
+        if (suffix := split_name(vertex.name or "")[1]) >= 0:
+            return suffix
+        stem, number = split_name(
+            str(self._nodes[i].id if vertex.uniq_id is None else vertex.uniq_id)
+        )
+        return -1 if stem else number
+
+    def _given_name(self, i: Index) -> str | None:
+        vertex = self._vertices[i]
+        if vertex.name is not None or vertex.id is not None:
+            return vertex.name
+        return self._paths(i).get(self._subsystems.get(i, CONTAINMENT), "").rpartition("/")[2]
 
     def _paths(self, i: Index) -> dict[str, str]:
         place = f"{self._place}.nodes[{i}].metadata.paths"

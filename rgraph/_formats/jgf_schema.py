@@ -26,6 +26,7 @@ class Metadata(Struct, gc=False):
     basename: str | None = None
     name: str | None = None
     id: Number | None = None
+    uniq_id: Number | None = None
     rank: Number = -1
     size: int = 1
     unit: str = ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import IdSet, Part
@@ -55,25 +56,26 @@ def default_name(basename: str, id: int) -> str:
 
 def named_parts(
     type: str,
-    names: Iterable[str],
+    names: Sequence[str],
     children: Sequence[Part],
     ranks: Sequence[int] | None,
     properties: Mapping[str, str] | None = None,
 ) -> Iterator[Part]:
     """Siblings that take their ids from their names, as a Part for each run with one stem."""
     start = 0
-    for stem, run in groupby(((name, *split_name(name)) for name in names), lambda row: row[1]):
-        run_names, _, ids = zip(*run, strict=True)
+    for stem, run in groupby(map(split_name, names), itemgetter(0)):
+        ids = [id for _, id in run]
+        span = slice(start, start + len(ids))
+        start = span.stop
         yield Part(
             type,
             ids,
             children,
-            names=run_names,
-            ranks=None if ranks is None else ranks[start : start + len(ids)],
+            names=names[span],
+            ranks=None if ranks is None else ranks[span],
             basename=stem or type,
             properties=properties,
         )
-        start += len(ids)
 
 
 def replace(part: Part, **changes: Any) -> Part:
