@@ -151,11 +151,15 @@ def test_each_error_is_one_line_and_uses_no_job_id():
         (["-L", "R", "-f", "jgf"], "graph"),
         (["-P", "best"], "best"),
         (["-t", "no/such/folder"], "no/such/folder"),
-        (["--acquire", "stream"], "stream, line 3: down"),
+        (["--acquire", "stream"], "stream:3: down"),
+        (["--acquire", "cut"], "cut:2:7: bad JSON"),
+        (["--acquire", "empty"], "empty: it is empty"),
     ],
 )
 def test_a_bad_flag_is_one_line_and_a_failure(flags, cause):
     Path("stream").write_text('{}\n\n{"down": 4}\n')
+    Path("cut").write_text('{}\n{"up":')
+    Path("empty").touch()
     status, out, (line,) = query("", *flags)
     assert (status, out) == (1, [])
     assert cause in line

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except OSError as error:
         _discard_output()
-        print(f"rgraph: {error.filename or 'output'}: {error.strerror}", file=sys.stderr)
+        print("rgraph", *filter(None, (error.filename, error.strerror)), sep=": ", file=sys.stderr)
         return 1
     except RGraphError as error:
         print(f"rgraph: {error}", file=sys.stderr)
@@ -40,4 +40,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _discard_output() -> None:
     """Or Python would try to flush it again at exit, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), query.STDOUT)

@@ -12,6 +12,7 @@ from rgraph._core import Vertex
 from rgraph._errors import FormatError, RGraphError, UnknownResourceError
 from rgraph._graph import Graph
 from rgraph._quoting import quote
+from rgraph._requests.request import Request
 
 _RULE = "INFO: =============================\n"
 
@@ -26,15 +27,18 @@ class Session:
         self.writer = writer
         self.out = out
         self.next_job = 1
+        self.requests: dict[str, Request] = {}
+        """By argument. Cleared whenever more input is read, in case a file has been edited."""
 
 
 def match(session: Session, how: str, jobspec: str) -> None:
     if how != "allocate":
         raise FormatError(f"expected allocate, not {quote(how)}")
-    request, graph, job = compile_request(jobspec), session.graph, session.next_job
-    if (request.duration or 0) > (graph.expiration or 0):
-        raise FormatError(f"{quote(jobspec)}: its duration is longer than the graph lasts")
-    held = graph.allocate(request, job=job)
+    request = session.requests.get(jobspec)
+    if request is None:
+        request = session.requests[jobspec] = compile_request(jobspec)
+    job = session.next_job
+    held = session.graph.allocate(request, job=job)
     session.next_job += 1
     if held is None:
         session.out.write(f"{_RULE}INFO: No matching resources found\nINFO: JOBID={job}\n{_RULE}")
@@ -115,7 +119,7 @@ _BY_WORD = {word: command for command in COMMANDS for word in (command.name, com
 
 def execute(session: Session, line: str) -> None:
     """Run a line of input. An error is one line on stderr."""
-    words = line.split(None, 1)
+    words = line.split()
     if not words or words[0][0] == "#":
         return
     command = _BY_WORD.get(words[0])
@@ -123,12 +127,13 @@ def execute(session: Session, line: str) -> None:
         _complain(session, f"unknown command {quote(words[0])}; try help")
         return
     wanted = len(command.parameters)
-    arguments = line.rstrip().split(None, wanted or -1)[1:]
-    if len(arguments) != wanted:
+    if len(words) > wanted + 1 > 1:
+        words = line.rstrip().split(None, wanted)
+    if len(words) != wanted + 1:
         _complain(session, f"usage: {command.usage}")
         return
     try:
-        command.run(session, *arguments)
+        command.run(session, *words[1:])
     except RGraphError as error:
         _complain(session, f"{command.name}: {error}")
 

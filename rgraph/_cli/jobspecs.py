@@ -6,7 +6,12 @@ import math
 import os
 from functools import lru_cache
 
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
 from rgraph._requests.request import Request
+
+END_OF_TIME = 3_153_600_000
+"""In resource-query, a graph lasts for a hundred years."""
 
 _FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
@@ -31,4 +36,7 @@ def _compile_shape(shape: str) -> Request:
 def _compile_file(path: str, *version: int) -> Request:
     """`version` changes when the file does. Durations are rounded up, as in resource-query."""
     request = Request.load(path)
-    return Request(request, duration=math.ceil(request.duration or 0))
+    duration = request.duration or 0
+    if duration > END_OF_TIME:
+        raise FormatError(f"{quote(path)}: its duration is over the graph's {END_OF_TIME} seconds")
+    return request if duration % 1 == 0 else Request(request, duration=math.ceil(duration))

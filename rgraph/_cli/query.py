@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Any, TextIO
 
 from rgraph._cli.commands import COMMANDS, Quit, Session, execute
+from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.writers import WRITERS
 from rgraph._documents import Document, parse_json, read
+from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._formats.loading import READERS
 from rgraph._graph import Graph, generate, load
 
+STDIN, STDOUT = 0, 1
+
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
-_END_OF_TIME = 3_153_600_000  # resource-query's graphs last for a hundred years
 _PROMPT = "rgraph> "
 _CHUNK = 1 << 16
 
@@ -38,15 +40,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     graph = _open_graph(options)
-    graph.expiration = _END_OF_TIME
-    prompt = "" if options.disable_prompt or not os.isatty(0) else _PROMPT
+    graph.expiration = END_OF_TIME
+    prompt = "" if options.disable_prompt or not os.isatty(STDIN) else _PROMPT
     # Results have a buffer of their own, whatever PYTHONUNBUFFERED says.
     to_file = options.test_output is not None
-    target = options.test_output if to_file else sys.stdout.fileno()
+    target = options.test_output if to_file else STDOUT
     with open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=to_file) as out:
         session = Session(graph, WRITERS[options.match_format], out)
         try:
             for lines in _batches(out, prompt):
+                session.requests.clear()
                 for line in lines:
                     execute(session, line)
         except Quit:
@@ -71,12 +74,21 @@ def _feed(graph: Graph, path: str) -> None:
 
     adapter = AcquireAdapter(graph)
     name, data = read(path)
+    if not data.strip():
+        raise FormatError(f"{name}: it is empty")
     for number, line in enumerate(data.splitlines(), 1):
         if line.strip():
-            place = f"{name}, line {number}"
-            message = parse_json(Document(place, line))
-            with at(place):
+            message = _parse_line(name, number, line)
+            with at(f"{name}:{number}"):
                 adapter.apply(message)
+
+
+def _parse_line(name: str, number: int, line: bytes) -> Any:
+    try:
+        return parse_json(Document(name, line))
+    except FormatError:
+        # Fail again with the line in its place, so that the message has the right number.
+        return parse_json(Document(name, b"\n" * (number - 1) + line))
 
 
 def _batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
@@ -86,7 +98,7 @@ def _batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
         out.flush()
         if prompt:
             print(prompt, end="", flush=True)
-        chunk = os.read(0, _CHUNK)
+        chunk = os.read(STDIN, _CHUNK)
         if not chunk:
             break
         finished, newline, rest = chunk.rpartition(b"\n")

@@ -22,12 +22,14 @@ def simple(allocation: Allocation) -> str:
 
 def rv1_nosched(allocation: Allocation) -> str:
     """Written as text, since building a dict and encoding it costs more than the match does."""
-    entries = sorted(
-        (", ".join([f'"{type}": "{ids}"' for type, ids in children.items()]), ranks)
-        for ranks, children in allocation._r_lite()
-        if children
-    )
-    r_lite = ", ".join([f'{{"rank": "{ranks}", "children": {{{ids}}}}}' for ids, ranks in entries])
+    entries = {}  # by the text of their children, which is what Fluxion sorts them by
+    for ranks, children in allocation._r_lite():
+        ids = ""
+        for type in children:
+            ids += f', "{type}": "{children[type]!s}"'
+        if ids:
+            entries[ids] = f'{{"rank": "{ranks!s}", "children": {{{ids[2:]}}}}}'
+    r_lite = ", ".join(map(entries.__getitem__, sorted(entries)))
     properties = ""
     if holders := allocation_properties(allocation):
         pairs = [f'{json_string(name)}: "{holders[name]}"' for name in sorted(holders)]
