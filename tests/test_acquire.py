@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 from documents import describe, jgf_document, paths, r_document
+from hypothesis import given
+from hypothesis import strategies as st
 
 import rgraph
 from rgraph import FormatError, IdSet
@@ -218,3 +220,49 @@ def test_a_new_node_is_linked_to_a_second_parent_that_exists():
         message["resources"]["scheduling"] = topology
     _, graph = fed(first, second)
     assert graph.to_jgf() == rgraph.load(second["resources"]).to_jgf()
+
+
+def idsets(size, min_size=0):
+    return st.sets(st.integers(0, size - 1), min_size=min_size).map(lambda ids: str(IdSet(ids)))
+
+
+@st.composite
+def inventories(draw):
+    ranks = draw(idsets(6, min_size=1))
+    count = len(IdSet(ranks))
+    hosts = draw(st.lists(st.sampled_from("abcdefg"), min_size=count, max_size=count))
+    message = inventory(
+        ranks,
+        ",".join(hosts),
+        {"core": draw(idsets(4)), "gpu": draw(idsets(2))},
+        topology=draw(st.sampled_from([None, f"rack={count}/node/socket=2/core=2"])),
+        properties={"big": draw(idsets(6))},
+    )
+    return message | {"up": draw(idsets(6))}
+
+
+def nodes_of(graph):
+    return {
+        rank: (
+            node.name,
+            dict(node.properties),
+            *(sorted(v.id for v in graph.find(rank, type=type)) for type in ("core", "gpu")),
+        )
+        for rank, node in graph.by_rank.items()
+    }
+
+
+@given(st.lists(inventories(), min_size=2, max_size=4))
+def test_each_inventory_gives_its_own_nodes_and_reports_every_loss(stream):
+    adapter, graph = fed()
+    for message in stream:
+        before = {job: held.ids("core") for job, held in graph.jobs.items()}
+        hit = adapter.apply(message)
+        graph.check()
+        assert nodes_of(graph) == nodes_of(rgraph.load(message["resources"]))
+        assert graph.up == IdSet(message["up"]) & graph.ranks
+        assert {job for job in before if graph.jobs[job].ids("core") != before[job]} <= set(hit)
+        settled = describe(graph)
+        assert adapter.apply(message) == []
+        assert describe(graph) == settled
+        graph.allocate("core")
