@@ -1,0 +1,15 @@
+import runpy
+from pathlib import Path
+
+
+def test_the_demo_tells_the_truth(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "demo.py"))
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split(None, 2)[2] for line in lines if " node=" in line] == [
+        "runs on elm[3-4,6]",
+        "must wait: too much is busy or down",
+        "can never run here",
+        "runs on elm[3,6,8]",
+        "runs on elm[5,9-10]",
+    ]
+    assert any(line.endswith("that it hit: train.") for line in lines)
