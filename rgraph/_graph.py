@@ -126,7 +126,7 @@ class Graph(Engine):
     ) -> Allocation:
         """Hold exactly these resources, less the `released` ranks, whether they are up or not.
 
-        They are an Allocation, R or JGF, and bring their own times unless `start` or `end` is given.
+        They are an Allocation, R or JGF, and keep their own times unless `start` or `end` is given.
         """
         claim = read_claim(self, resources, IdSet(() if released is None else released))
         reserved = claim.reserved if start is None else None

@@ -83,6 +83,7 @@ def test_add_applies_its_options_to_the_top_vertices():
         ("node=2", {"ranks": "0-4000000000"}, "ranks: 4000000001 given for the shape's 2 nodes"),
         ("node=2", {"hosts": "a"}, "hosts: 1 given"),
         ("node=2", {"ranks": [1, "2"]}, "rank"),
+        ("node", {"ranks": range(10**30)}, "idset"),
         ("node", {"ranks": 2**32}, "rank"),
         (None, {}, "shape"),
     ],

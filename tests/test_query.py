@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 from documents import r_document
 
+import rgraph
+
 ROOT = Path(__file__).parents[1]
 QUERY = [sys.executable, "-m", "rgraph", "query"]
 RULE = "INFO: ============================="
@@ -101,6 +103,15 @@ def test_status_is_each_vertexs_own():
         "INFO: JOBID=1",
         "/cluster0/elm0 is up",
     ]
+
+
+def test_job_ids_carry_on_from_a_snapshot():
+    graph = rgraph.generate("node/core=2")
+    graph.allocate("core", job=7)
+    graph.save("snapshot")
+    _, out, err = query("match allocate core\ncancel 7", "-L", "snapshot")
+    assert "INFO: JOBID=8" in out
+    assert err == []
 
 
 def test_the_built_in_cluster_has_gpus():

@@ -26,7 +26,7 @@ class Session:
         self.graph = graph
         self.writer = writer
         self.out = out
-        self.next_job = 1
+        self.next_job = 1 + max((job for job in graph.jobs if isinstance(job, int)), default=0)
         self.requests: dict[str, Request] = {}
         """By argument. Cleared whenever more input is read, in case a file has been edited."""
 

@@ -161,7 +161,8 @@ class _Directory:
             return [top]
         folder, _, name = path.rpartition("/")
         if (folder, rank) not in self._folders:
-            self._folders[folder, rank] = children = defaultdict(list)
+            children: dict[str, list[Vertex]] = defaultdict(list)
+            self._folders[folder, rank] = children
             if len(folder) >= len(top.path):
                 for parent in self._at(folder, rank):
                     for child in parent.children:

@@ -87,7 +87,9 @@ class _Reader:
             i, above, rank = pending.pop()
             vertex, paths = self._vertices[i], self._paths(i)
             path = paths.get(CONTAINMENT) or next(iter(paths.values()), None)
-            path = path or f"{above}/{self._given_name(i, vertex, vertex.basename or vertex.type)}"
+            if not path:
+                default = default_name(vertex.basename or vertex.type, self._id(i))
+                path = f"{above}/{self._given_name(i) or default}"
             rank = rank if vertex.rank < 0 else vertex.rank
             if vertex.exclusive:
                 yield path, rank, vertex.type, vertex.size, i not in self._children

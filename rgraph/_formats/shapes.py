@@ -113,7 +113,7 @@ def _check_name(name: object, levels: list[_Level], hosts: object) -> None:
 
 def _ordered_ranks(ranks: IdSet | str | int | Iterable[int]) -> IdSet | Sequence[int]:
     """A list keeps its order, so that it pairs with the hosts as written."""
-    return ranks if isinstance(ranks, list | tuple | range) else IdSet(ranks)
+    return ranks if isinstance(ranks, list | tuple) else IdSet(ranks)
 
 
 def _one_each(what: str, values: Any, nodes: int) -> list[Any]:
