@@ -1,0 +1,175 @@
+"""Requests as plain trees, which can be written out for the engine to parse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+
+import rgraph
+from model.tree import NODE_TYPES
+from rgraph import Hostlist, IdSet
+
+MANY = 10_000  # more units than any test's graph has
+
+
+@dataclass(frozen=True)
+class Count:
+    text: str
+    values: Sequence[int]  # ascending
+
+    @classmethod
+    def of(cls, number):
+        return cls(str(number), [number])
+
+    @property
+    def least(self):
+        return self.values[0]
+
+    @property
+    def is_range(self):
+        return len(self.values) > 1
+
+    def largest(self, available):
+        """The largest value that is available, or None."""
+        return max(takewhile(lambda value: value <= available, self.values), default=None)
+
+
+ONE = Count.of(1)
+RANGES = [
+    Count("1+", range(1, MANY)),
+    Count("2+", range(2, MANY)),
+    Count("1-2", [1, 2]),
+    Count("2-5", [2, 3, 4, 5]),
+    Count("1-7:3", [1, 4, 7]),
+    Count("1+:2:*", [2**power for power in range(14)]),
+    Count("2-100:2:^", [2, 4, 16]),
+    Count("1,3-4,66", [1, 3, 4, 66]),
+]
+
+
+@dataclass(frozen=True)
+class Term:
+    type: str
+    count: Count = ONE
+    children: tuple = ()
+    exclusive: bool | None = None
+    unit: str = ""
+
+    @property
+    def is_slot(self):
+        return self.type == "slot"
+
+    def capped(self, cap):
+        values = list(takewhile(lambda value: value <= cap, self.count.values))
+        return replace(self, count=Count(",".join(map(str, values)), values))
+
+    def __str__(self):
+        options = {None: "", True: "{x}", False: "{-x}"}[self.exclusive]
+        options += f"{{unit:{self.unit}}}" if self.unit else ""
+        count = "" if self.count == ONE else f"={self.count.text}"
+        return self.type + count + options + (f"/{shape(self.children)}" if self.children else "")
+
+    def to_jobspec(self):
+        resource = {"type": self.type, "count": self.count.text}
+        if self.is_slot:
+            resource["label"] = "task"
+        if self.exclusive is not None:
+            resource["exclusive"] = self.exclusive
+        if self.children:
+            resource["with"] = [child.to_jobspec() for child in self.children]
+        return resource
+
+
+def shape(terms):
+    return str(terms[0]) if len(terms) == 1 else f"[{';'.join(map(str, terms))}]"
+
+
+def every(terms):
+    """These terms and all those under them."""
+    return [each for term in terms for each in (term, *every(term.children))]
+
+
+def rewrite(terms, change):
+    """Apply `change` to every term, from the leaves up."""
+    return tuple(change(replace(term, children=rewrite(term.children, change))) for term in terms)
+
+
+def at_minimum(terms):
+    return rewrite(terms, lambda term: term.capped(term.count.least))
+
+
+def backwards(terms):
+    return rewrite(terms, lambda term: replace(term, children=term.children[::-1]))[::-1]
+
+
+@dataclass(frozen=True, repr=False)
+class Request:
+    terms: tuple
+    constraints: dict | None = None
+    duration: int | None = None
+    is_jobspec: bool = False
+
+    def __str__(self):
+        return shape(self.terms)
+
+    def __repr__(self):
+        kind = "jobspec" if self.is_jobspec else "shape"
+        return f"<{kind} {self} for {self.duration} on {self.constraints}>"
+
+    def compile(self):
+        spec = str(self)
+        if self.is_jobspec:
+            resources = [term.to_jobspec() for term in self.terms]
+            spec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
+        return rgraph.Request(spec, duration=self.duration, constraints=self.constraints)
+
+    def meaning(self, top, whole_nodes=False):
+        """The terms, with all that a shape with no slot or an `x` policy leaves unsaid."""
+        return rewrite(self._holding(top), _hold_node) if whole_nodes else self._holding(top)
+
+    def _holding(self, top):
+        if self.is_jobspec or any(term.is_slot for term in every(self.terms)):
+            return self.terms
+        if any(term.children for term in self.terms) or self._from_anywhere(top):
+            return rewrite(self.terms, _hold_leaf)
+        return (Term("slot", ONE, self.terms),)
+
+    def _from_anywhere(self, top):
+        vertices = [vertex for vertex in top.below() if vertex.type == self.terms[0].type]
+        return len(self.terms) == 1 and not any(
+            vertex.inside_node or vertex.divisible or vertex.size > 1 for vertex in vertices
+        )
+
+
+def _hold_node(term):
+    return replace(term, exclusive=True) if term.type in NODE_TYPES else term
+
+
+def _hold_leaf(term):
+    return term if term.children or term.exclusive is False else replace(term, exclusive=True)
+
+
+def contradicts_itself(terms):
+    """Whether a term is marked as shared under a slot or an exclusive term."""
+    holders = [term for term in every(terms) if term.is_slot or term.exclusive]
+    return any(term.exclusive is False for holder in holders for term in every(holder.children))
+
+
+def meets(node, constraints):
+    return all(_OPERATORS[name](node, items) for name, items in (constraints or {}).items())
+
+
+def has_property(vertex, item):
+    if item.startswith("^"):
+        return not has_property(vertex, item[1:])
+    name, equals, value = item.partition("=")
+    return vertex.properties.get(name) == value if equals else name in vertex.properties
+
+
+_OPERATORS = {
+    "properties": lambda node, items: all(has_property(node, item) for item in items),
+    "hostlist": lambda node, items: any(node.name in Hostlist(item) for item in items),
+    "ranks": lambda node, items: any(node.rank in IdSet(item) for item in items),
+    "and": lambda node, items: all(meets(node, item) for item in items),
+    "or": lambda node, items: not items or any(meets(node, item) for item in items),
+    "not": lambda node, items: not all(meets(node, item) for item in items),
+}

@@ -1,0 +1,53 @@
+"""Finds the requests whose parts compete, for which the manual promises less.
+
+Each test errs towards seeing a rivalry.
+"""
+
+from itertools import combinations, product
+
+from model.requests import every
+
+
+def may_be_missed(top, terms):
+    """Whether a second try might fit where the first didn't."""
+    kinds = {(each.type, each.size, each.divisible) for each in _slot_members(top, terms)}
+    unequal = len(kinds) > len({type for type, *_ in kinds})
+    return unequal or bool(_rivalries(terms, top, held=False))
+
+
+def is_open_to_choice(top, terms):
+    """Whether the manual leaves the answer open, so that any valid grant will do."""
+    slots = [term for term in every(terms) if term.is_slot]
+    return (
+        any(member.is_slot for slot in slots for member in slot.children)
+        or any(each.outermost(each.type) for each in _slot_members(top, terms))
+        or any(_rivalries(terms, top, held=False))
+    )
+
+
+def _slot_members(top, terms):
+    types = {member.type for slot in every(terms) if slot.is_slot for member in slot.children}
+    return [vertex for vertex in top.below() if vertex.type in types]
+
+
+def _rivalries(terms, scope, held):
+    """For each pair of siblings that compete, whether a slot or exclusive term is above them."""
+    reaches = [_reach(term, scope, held) for term in terms] if len(terms) > 1 else []
+    found = [held for ours, theirs in combinations(reaches, 2) if ours & theirs]
+    for term in terms:
+        for vertex in _scopes(term, scope) if term.children else ():
+            found += _rivalries(term.children, vertex, held or term.is_slot or term.exclusive)
+    return found
+
+
+def _scopes(term, scope):
+    return [scope] if term.is_slot else [each for each in scope.below() if each.type == term.type]
+
+
+def _reach(term, scope, held):
+    """The vertices that a term might hold, block or depend on."""
+    scopes = _scopes(term, scope)
+    if not term.is_slot and (held or term.exclusive or not term.children):
+        return {each for vertex in scopes for each in vertex.subtree()}
+    pairs = product(term.children, scopes)
+    return {each for child, vertex in pairs for each in _reach(child, vertex, term.is_slot)}

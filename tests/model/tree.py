@@ -1,0 +1,124 @@
+"""Vertices. A graph hangs from one nameless vertex, `top`, which stands above its root."""
+
+from dataclasses import dataclass, field
+
+NODE_TYPES = ("node", "storage_node")
+
+
+@dataclass(eq=False, repr=False)
+class Vertex:
+    type: str
+    id: int | None = -1
+    children: list = field(default_factory=list)
+    name: str | None = None
+    own_rank: int | None = None
+    size: int = 1
+    unit: str = ""
+    divisible: bool = False
+    properties: dict = field(default_factory=dict)
+    outages: dict = field(default_factory=dict)  # source to reason
+    parent: "Vertex | None" = None
+
+    def __post_init__(self):
+        if self.name is None and self.id is not None:
+            self.name = self.type if self.id < 0 else f"{self.type}{self.id}"
+        for child in self.children:
+            child.parent = self
+
+    def __repr__(self):
+        return self.path if self.rank is None else f"{self.path}@{self.rank}"
+
+    def sketch(self):
+        """The subtree in one line, for the report of a failure."""
+        marks = [f"@{self.own_rank}"] * (self.own_rank is not None) + ["!"] * len(self.outages)
+        marks += [f":{self.size}{'p' * self.divisible}"] * bool(self.unit)
+        marks += [str(self.properties)] * bool(self.properties)
+        inside = " ".join(child.sketch() for child in self.children)
+        return self.name + "".join(marks) + (inside and f"({inside})")
+
+    def adopt(self, child):
+        child.parent = self
+        self.children.append(child)
+
+    def subtree(self):
+        """This vertex and all below it, in graph order."""
+        vertices = [self]
+        for child in self.children:
+            vertices += child.subtree() if child.children else [child]
+        return vertices
+
+    def below(self):
+        return self.subtree()[1:]
+
+    def lineage(self):
+        """This vertex and its ancestors, from here up."""
+        return [self, *self.parent.lineage()] if self.parent else [self]
+
+    def outermost(self, type):
+        """The descendants of a type that have no ancestor of that type."""
+        return [
+            vertex
+            for child in self.children
+            for vertex in ([child] if child.type == type else child.outermost(type))
+        ]
+
+    def nearest(self, type):
+        """The children of a type if there are any, and otherwise the same within each child."""
+        own = [child for child in self.children if child.type == type]
+        return own or [vertex for child in self.children for vertex in child.nearest(type)]
+
+    @property
+    def is_node(self):
+        return self.type in NODE_TYPES
+
+    @property
+    def node(self):
+        """The node that this vertex is or lies in."""
+        return self if self.is_node else self.parent and self.parent.node
+
+    @property
+    def inside_node(self):
+        return self.node not in (None, self)
+
+    @property
+    def rank(self):
+        return self.parent and self.parent.rank if self.own_rank is None else self.own_rank
+
+    @property
+    def path(self):
+        return f"{self.parent.path}/{self.name}" if self.parent else ""
+
+    @property
+    def is_up(self):
+        return not any(vertex.outages for vertex in self.lineage())
+
+
+def to_jgf(root):
+    """A tree as a JGF document. It can say that a vertex is down, but not why."""
+    index = {vertex: str(i) for i, vertex in enumerate(root.subtree())}
+    nodes = [{"id": i, "metadata": _metadata(vertex)} for vertex, i in index.items()]
+    edges = [{"source": index[vertex.parent], "target": index[vertex]} for vertex in root.below()]
+    return {"graph": {"nodes": nodes, "edges": edges}}
+
+
+def _metadata(vertex):
+    fields = ("type", "id", "name", "size", "unit", "divisible", "properties")
+    rank = -1 if vertex.rank is None else vertex.rank
+    status = 1 if vertex.outages else 0
+    return {name: getattr(vertex, name) for name in fields} | {"rank": rank, "status": status}
+
+
+def grow(terms):
+    """A shape's vertices. They have no ids or ranks yet."""
+    return [
+        Vertex(term.type, None, size=term.count.least, unit=term.unit, divisible=True)
+        if term.unit
+        else Vertex(term.type, None, grow(term.children))
+        for term in terms
+        for _ in range(1 if term.unit else term.count.least)
+    ]
+
+
+def host_id(name):
+    """The number that ends a name, or -1."""
+    return int(name[len(name.rstrip("0123456789")) :] or -1)

@@ -1,0 +1,37 @@
+"""What must be true of any grant, by rules that owe nothing to the model's matcher."""
+
+from collections import Counter
+
+from model.policies import wants_whole_nodes
+from model.requests import meets
+
+
+def check_grant(top, request, policy, room, held):
+    assert held
+    for vertex, units in held.items():
+        assert vertex not in room.down
+        assert room.used[vertex] + units <= vertex.size
+        assert vertex.divisible or units == vertex.size
+        assert not any(each in room.used for each in vertex.parent.lineage() + vertex.below())
+
+    for node in {vertex.node for vertex in held} - {None}:
+        came_with_ancestor = any(above in held for above in node.parent.lineage())
+        assert came_with_ancestor or meets(node, request.constraints)
+        if wants_whole_nodes(policy) and not came_with_ancestor:
+            assert all(held[each] == each.size for each in node.subtree() if each not in room.down)
+
+    amounts = Counter()
+    for vertex, units in held.items():
+        amounts[vertex.type] += units
+    assert amounts >= _least_held(request.meaning(top), held=False)
+
+
+def _least_held(terms, held):
+    """The units of each type that these terms hold at their minimum."""
+    total = Counter()
+    for term in terms:
+        holds = held if term.exclusive is None else term.exclusive
+        each = _least_held(term.children, holds or term.is_slot)
+        each[term.type] += holds and not term.is_slot
+        total += Counter({type: units * term.count.least for type, units in each.items()})
+    return total

@@ -1,0 +1,67 @@
+"""Limits, reservations and maintenance windows."""
+
+from checked import generate
+
+from rgraph import Request
+
+
+def node_for(duration):
+    return Request("node", duration=duration)
+
+
+def test_a_time_limit_is_not_a_release():
+    graph = generate("node/core=4")
+    graph.allocate(node_for(60), job="a")
+    for now in (61, 10_000):
+        graph.now = now
+        assert graph.allocate("node") is None
+        assert graph.explain("node").verdict == "busy"
+        assert graph.match("node", reserve=True).start == now + 1
+    graph.release("a")
+    assert graph.allocate("node")
+
+
+def test_a_job_with_no_limit_ends_when_the_graph_expires():
+    graph = generate("node=2/core=4")
+    graph.expiration = 1800
+    graph.now = 600
+    first = graph.allocate("node")
+    assert first.end == 1800
+
+    graph.expiration = 3600
+    graph.now = 2000
+    assert graph.allocate(node_for(1601)) is None
+    assert graph.explain(node_for(1601)).verdict == "impossible"
+    assert graph.allocate("node").end == 3600
+    assert graph.jobs[first.job].end == 1800
+
+
+def test_a_longer_limit_displaces_a_reservation_and_says_so():
+    graph = generate("node/core=4")
+    graph.allocate(node_for(100), job="a")
+    assert graph.reserve(node_for(100), job="b").start == 100
+
+    assert graph.set_end("a", 150) == ["b"]
+    assert "b" not in graph.jobs
+    assert graph.reserve(node_for(100), job="b").start == 150
+
+    assert graph.set_end("a", 50) == []
+    graph.release("b")
+    assert graph.reserve(node_for(100), job="b").start == 50
+
+
+def test_a_maintenance_window_keeps_off_the_jobs_that_would_run_into_it():
+    graph = generate("node=4/core=4")
+    window = graph.downtime("all", 100, 200)
+    assert not graph.match(node_for(100), reserve=True).reserved
+
+    for request in (node_for(101), node_for(None)):
+        assert graph.explain(request).jobs == [window]
+        assert graph.reserve(request).start == 200
+        for job in list(graph.jobs):
+            graph.release(job)
+        assert graph.match(request) is None
+
+    graph.release(window)
+    assert graph.match(node_for(101))
+    assert graph.match(node_for(None))
