@@ -173,7 +173,7 @@ def _promise(
 ) -> tuple[bool, JobId | None]:
     """Returns whether the plan is settled, and the job that took the last place.
 
-    It isn't settled if a reservation has gone or slipped, since the jobs ahead were planned around it.
+    It isn't if a reservation has gone or slipped, since the jobs ahead were planned around it.
     """
     now, settled = line.graph.now, True
     for entry in entries:
