@@ -1,0 +1,1 @@
+"""Runs a job trace through a queue, and reports on it."""
