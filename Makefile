@@ -1,6 +1,7 @@
 # Every target sets up what it needs in .venv, from Python 3.11 or later and a C compiler.
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
@@ -15,7 +16,7 @@ test: $(BUILT) .venv/extra-test
 	$(BIN)/pytest
 
 bench: $(BUILT) .venv/extra-test
-	$(BIN)/pytest benchmarks
+	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-columns=median,iqr,rounds
 
 lint: $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .

@@ -1,7 +1,7 @@
 # Why a request doesn't fit: the verdict, and the jobs and outages that are in its way.
 #
 # A job or outage is in the way if it lowers some node's yield for the request's probe.
-# Where the request is more than its probe, so is whatever stands on a fit that would otherwise work.
+# Where the request is more than its probe, so is whatever stands on the fit that it would have.
 
 from libc.stdint cimport int32_t
 
