@@ -11,6 +11,7 @@ from rgraph._terms import MAX_COUNT, MAX_DEPTH
 
 
 @cython.final
+@cython.internal
 cdef class Build:
     cdef object spare_ranks  # an iterator
     cdef dict tagged  # tag -> row
@@ -175,11 +176,11 @@ cdef int finish_row(State g, Part part, int32_t r, Picks* tops) except -1:
 cdef int32_t plant_named(State g, Part part, Row* row, name) except -1:
     """Plant a row. Names that follow a pattern cost no memory; the pattern stays in `row.kind`."""
     cdef Kind kind = g.kinds[row.kind]
-    cdef str text = plain_text(name, "a name"), prefix = text.rstrip("0123456789")
-    cdef int digits = len(text) - len(prefix)
-    cdef int width = digits if digits > 1 and text[len(prefix)] == "0" else 0
+    cdef str text = plain_text(name, "a name")
     if text == patterned_name(kind.prefix, kind.width, row.id):
         return plant(g, row[0], None)
+    cdef str prefix = split_name(text)[0]
+    cdef int width = len(text) - len(prefix) if text.startswith("0", len(prefix)) else 0
     if prefix == g.last_prefix and text == patterned_name(prefix, width, row.id):
         row.kind = kind_for(g, part, prefix, width)
         return plant(g, row[0], None)

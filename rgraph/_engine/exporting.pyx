@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 
 @cython.final
+@cython.internal
 cdef class Export:
     cdef set linked  # the rows at either end of a link; each is its own tag
     cdef set tagged  # those of them that were exported

@@ -28,6 +28,7 @@ cdef dict OPERATORS = {
 
 
 @cython.final
+@cython.internal
 cdef class Test:
     cdef Operator operator
     cdef tuple operands  # of Tests
@@ -39,6 +40,7 @@ cdef class Test:
 
 
 @cython.final
+@cython.internal
 cdef class Filter:
     cdef Test test
     cdef uint32_t* masks[3]  # by Order

@@ -16,6 +16,7 @@ cdef tuple STANDINGS = ("", "running", "reserved", "downtime")
 
 
 @cython.final
+@cython.internal
 cdef class Numbering:
     cdef State g
     cdef Selection rows  # in graph order

@@ -209,7 +209,7 @@ cdef int pick_below(State g, int32_t r, int flags) except -1:
         child = followed(g, edge)
         row = &g.rows[child]
         bits = row.present if g.search.view == IF_PERFECT else up_vertices(row)
-        if bits and not g.rows[edge].flags & FOREIGN:
+        if bits and not g.rows[edge].flags & FOREIGN and is_allowed(g, child):
             bits = (row.size if row.flags & POOL else bits) - g.scratch[child].taken
             if bits:
                 add_pick(g, child, bits, flags)

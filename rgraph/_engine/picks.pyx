@@ -8,6 +8,7 @@ from libc.stdlib cimport qsort
 
 @cython.final
 @cython.freelist(4)
+@cython.internal
 cdef class Selection:
     """Owns a list of picks."""
 

@@ -26,6 +26,7 @@ cdef class Query:
 
 
 @cython.final
+@cython.internal
 cdef class Plan:
     cdef int64_t schema
     cdef Goal* goals  # the first stands for the whole request
@@ -130,7 +131,9 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         slot.inner &= member.inner
         slot.may_be_inner &= member.may_be_inner
         slot.elastic |= member.low != member.high
-        if slot.high > 1 and member.type != SLOT:
+        if slot.high > 1 and member.type == SLOT:
+            plan.contended |= plan.ranged
+        elif slot.high > 1:
             plan.contended |= g.types[member.type].granule == NONE
 
 

@@ -71,4 +71,19 @@ cdef int sweep_rows(State g) except -1:
             g.names.pop(r, None)
             g.rows[r] = blank_row()
             g.rows[r].next, g.spare_row = g.spare_row, r
+    return sweep_kinds(g)
+
+
+cdef int sweep_kinds(State g) except -1:
+    """Hosts with names of their own have kinds of their own."""
+    cdef list fields = list(g.kind_ids)
+    cdef dict renumbered = {}
+    cdef int32_t r
+    g.kinds, g.kind_ids = [], {}
+    for r in range(g.row_count):
+        if g.rows[r].parent != NONE:
+            if g.rows[r].kind not in renumbered:
+                renumbered[g.rows[r].kind] = intern_kind(g, fields[g.rows[r].kind])
+            g.rows[r].kind = renumbered[g.rows[r].kind]
+    change_schema(g)  # a Part remembers the number of its kind
     return 0

@@ -10,6 +10,7 @@ from rgraph._errors import FormatError
 
 cdef str CONTAINMENT = "containment"
 cdef tuple NODE_TYPES = ("node", "storage_node")
+cdef int MAX_ID_DIGITS = 18  # what fits 64 bits
 cdef int64_t last_schema = 0
 
 
@@ -89,6 +90,16 @@ cdef str patterned_name(str prefix, int width, int64_t id):
     if id < 0:
         return prefix
     return prefix + (str(id).zfill(width) if width else str(id))
+
+
+def split_name(str name not None):
+    """A name's stem and the number that ends it, which is -1 if there is none to use as an id."""
+    cdef Py_ssize_t stem = len(name)
+    while stem and "0" <= name[stem - 1] <= "9":
+        stem -= 1
+    if 0 < len(name) - stem <= MAX_ID_DIGITS:
+        return name[:stem], int(name[stem:])
+    return name, -1
 
 
 cdef str name_of(State g, int32_t r, int bit):

@@ -21,6 +21,7 @@ cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
 
 @cython.final
 @cython.freelist(2)
+@cython.internal
 cdef class Runs:
     cdef Run* at
     cdef int32_t used, room

@@ -74,6 +74,7 @@ cdef struct Stream:
 cdef struct Offer:
     # A slot that has been carved, and its picks.
     Key key
+    int64_t score
     int32_t first, last
 
 

@@ -12,6 +12,7 @@ cdef int by_offer_key(const void* a, const void* b) noexcept nogil:
 
 cdef inline int64_t take_slots(State g, Goal* slot, int32_t scope, int64_t wanted) except -1:
     cdef Search* search = &g.search
+    cdef Stream* stream = stream_of(g, slot)
     cdef int32_t i, offers, first = search.offer_count
     visit_hosts(g, slot, scope, wanted, NO_KEY)
     offers, search.offer_count = search.offer_count - first, first
@@ -19,6 +20,8 @@ cdef inline int64_t take_slots(State g, Goal* slot, int32_t scope, int64_t wante
         sort_items(&search.offers[first], offers, sizeof(Offer), by_offer_key)
         for i in range(first + wanted, first + offers):
             cancel_picks(g, search.offers[i].first, search.offers[i].last)
+    for i in range(first, first + min(offers, wanted)):
+        stream.score = plus(stream.score, search.offers[i].score)
     return min(offers, wanted)
 
 
@@ -74,7 +77,7 @@ cdef bint cut_slots(
             return False
         if g.search.policy.order != LAST_FIRST or g.rows[host].flags & (NODE | INNER):
             key.own = by_policy(g, score)
-        add_offer(g, key, before)
+        add_offer(g, key, score, before)
     return True
 
 
@@ -84,6 +87,7 @@ cdef inline bint fill_members(
     """Take one slot's share of the members that come from `scope`, the host or a node in it."""
     cdef Goal* member
     cdef Stream* stream
+    cdef int64_t got
     cdef int i
     for i in range(slot.width):
         member = nth_child(g, slot, i)
@@ -94,12 +98,22 @@ cdef inline bint fill_members(
             return False
         stream.score = 0
         if member.type == SLOT:
-            if take(g, member, scope, stream.share) < stream.share:
-                return False
-        elif pull(g, member, stream.share) < stream.share:
+            got = meet_up_to(g, member, scope, stream.share)
+        else:
+            got = pull(g, member, stream.share)
+        if got < stream.share:
             return False
         score[0] = plus(score[0], stream.score)
     return True
+
+
+cdef int64_t meet_up_to(State g, Goal* goal, int32_t scope, int64_t most) except -1:
+    cdef int64_t cap = goal.cap
+    goal.cap = most
+    try:
+        return meet(g, goal, scope)
+    finally:
+        goal.cap = cap
 
 
 cdef inline bint settle_share(State g, Goal* member, int32_t scope) except -1:
@@ -108,19 +122,19 @@ cdef inline bint settle_share(State g, Goal* member, int32_t scope) except -1:
     cdef int32_t before = g.search.picks.used
     stream.share = member.low
     if member.low != member.cap:
-        stream.share = meet_as_capped(g, member, scope)
+        stream.share = meet(g, member, scope)
         unwind(g, before)
     if member.type != SLOT:
         open_stream(g, stream, member, member.type, scope)
     return stream.share > 0
 
 
-cdef inline int add_offer(State g, Key key, int32_t first_pick) except -1:
+cdef inline int add_offer(State g, Key key, int64_t score, int32_t first_pick) except -1:
     cdef Search* search = &g.search
     reserve(&search.offers, &search.offer_room, search.offer_count + 1, sizeof(Offer))
     search.sequence += 1
     key.sequence = search.sequence
-    search.offers[search.offer_count] = Offer(key, first_pick, search.picks.used)
+    search.offers[search.offer_count] = Offer(key, score, first_pick, search.picks.used)
     search.offer_count += 1
     return 0
 
@@ -145,6 +159,7 @@ cdef int64_t shrink_slots(State g, Goal* slot, int32_t scope) except -1:
                 else:
                     too_much = member.cap
             member.cap = fits
+        stream_of(g, slot).score = 0
         return meet_as_capped(g, slot, scope)
     finally:
         for i in range(slot.width):

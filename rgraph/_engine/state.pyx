@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 @cython.final
+@cython.internal
 cdef class Kind:
     """What alike vertices have in common. Shared, so never changed."""
 

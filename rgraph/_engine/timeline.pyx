@@ -25,6 +25,7 @@ cdef struct Outlook:
 
 
 @cython.final
+@cython.internal
 cdef class Sweep:
     cdef Plan plan
     cdef Policy policy

@@ -126,11 +126,13 @@ cdef inline bint is_open(State g, int32_t r) except -1:
     """Whether a single vertex may be used, or passed through."""
     if not usable_vertices(g, r):
         return False
-    if not g.rows[r].flags & NODE:
-        return True
-    if g.search.policy.whole_nodes and not is_vacant(g, r):
+    if g.search.policy.whole_nodes and g.rows[r].flags & NODE and not is_vacant(g, r):
         return False
-    return g.filter is None or passes(g, g.filter.test, r)
+    return is_allowed(g, r)
+
+
+cdef inline bint is_allowed(State g, int32_t r) except -1:
+    return g.filter is None or not g.rows[r].flags & NODE or passes(g, g.filter.test, r)
 
 
 cdef bint is_reachable(State g, int32_t r, int32_t scope) except -1:

@@ -12,11 +12,11 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, TypeAlias
 
-from rgraph._core import Part
+from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
 from rgraph._formats.fields import as_properties, at
 from rgraph._formats.jgf_schema import Edge, Graph, Node, Relation, decode
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name, split_name
+from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
 

@@ -7,7 +7,7 @@ from itertools import groupby, repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._core import IdSet, Part
+from rgraph._core import IdSet, Part, split_name
 
 if TYPE_CHECKING:
     from rgraph._core import _Link
@@ -18,8 +18,6 @@ NODE_TYPES = ("node", "storage_node")
 
 MAX_LISTED = 2**22
 """How many names or Parts a reader makes from a count. A short text can ask for billions."""
-
-_MAX_ID_DIGITS = 18  # what fits 64 bits
 
 _PART_FIELDS = (
     *("type", "ids", "children", "names", "ranks", "basename", "size", "unit", "divisible"),
@@ -42,14 +40,6 @@ def cluster(children: Sequence[Part] = ()) -> Part:
     return Part("cluster", (0,), children)
 
 
-def split_name(name: str) -> tuple[str, int]:
-    """A name's stem and the number that ends it, which is -1 if there is none to use as an id."""
-    stem = name.rstrip("0123456789")
-    if 0 < len(name) - len(stem) <= _MAX_ID_DIGITS:
-        return stem, int(name[len(stem) :])
-    return name, -1
-
-
 def default_name(basename: str, id: int) -> str:
     return basename if id == -1 else f"{basename}{id}"
 
@@ -66,7 +56,6 @@ def named_parts(
     for stem, run in groupby(map(split_name, names), itemgetter(0)):
         ids = [id for _, id in run]
         span = slice(start, start + len(ids))
-        start = span.stop
         yield Part(
             type,
             ids,
@@ -76,6 +65,7 @@ def named_parts(
             basename=stem or type,
             properties=properties,
         )
+        start = span.stop
 
 
 def replace(part: Part, **changes: Any) -> Part:

@@ -64,5 +64,5 @@ def _detect(document: Mapping[str, Any]) -> str:
         if key in document:
             return format
     raise FormatError(
-        "it is not a snapshot, nor R, which has `execution`, nor JGF, which has `graph`"
+        "it is neither R, which has `execution`, JGF, which has `graph`, nor a snapshot"
     )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from rgraph._core import Hostlist, IdSet, Part
+from rgraph._core import Hostlist, IdSet, Part, split_name
 from rgraph._formats.execution import (
     LITE_TYPES,
     Execution,
@@ -22,7 +22,6 @@ from rgraph._formats.layout import (
     ids_of,
     members,
     node_parts,
-    split_name,
 )
 from rgraph._formats.overlay import overlay
 from rgraph._requests.fields import as_mapping, as_text

@@ -7,6 +7,7 @@ the nodes of one term are alike, and share one description.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
@@ -52,9 +53,7 @@ def shape_parts(
     down: str | None = None,
 ) -> list[Part]:
     """`ranks` and `hosts` go to the nodes in order; the other options, to the top vertices."""
-    levels = [_level(term, shape) for term in parse_shape(shape)]
-    if sum(map(_count_parts, levels)) > MAX_LISTED:
-        raise FormatError(f"shape {quote(shape)}: too many vertices")
+    levels = _read_shape(as_text(shape, "shape"))
     if name is not None:
         _check_name(name, levels, hosts)
     nodes = sum(map(_count_nodes, levels))
@@ -71,6 +70,14 @@ def shape_parts(
     if down is not None:
         parts = [replace(part, down=[(as_text(down, "down"), "")]) for part in parts]
     return parts
+
+
+@lru_cache(maxsize=64)  # nodes that join one at a time mostly have the same shape
+def _read_shape(shape: str) -> list[_Level]:
+    levels = [_level(term, shape) for term in parse_shape(shape)]
+    if sum(map(_count_parts, levels)) > MAX_LISTED:
+        raise FormatError(f"shape {quote(shape)}: too many vertices")
+    return levels
 
 
 def _level(term: Mapping[str, Any], shape: str, in_node: bool = False) -> _Level:
