@@ -36,6 +36,7 @@ include "_engine/pools.pyx"
 include "_engine/jobs.pyx"
 include "_engine/usage.pyx"
 include "_engine/allocations.pyx"
+include "_engine/descriptions.pyx"
 
 # Matching
 include "_engine/queries.pyx"

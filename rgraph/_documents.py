@@ -46,7 +46,9 @@ def read(source: Source) -> Document:
         return Document(name, _as_utf8(content))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
-        raise _error_after(name, before, f"not {error.encoding} text") from None
+        cut = error.reason in ("unexpected end of data", "truncated data")
+        problem = "it ends early" if cut else f"not {error.encoding} text"
+        raise _error_after(name, before, problem) from None
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise FormatError(f"{name}: can't be read: {reason}") from None
@@ -82,7 +84,8 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
         raise FormatError(f"{place}: {_one_line(problem)}") from None
     except msgspec.DecodeError as error:
         found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
-        problem, offset = (found[1], int(found[2])) if found else ("it ends early", len(data))
+        offset = int(found[2]) if found else len(data)
+        problem = found[1] if found and offset < len(data) else "it ends early"
         before = data[:offset].decode(errors="replace")
         raise _error_after(name, before, f"bad JSON: {problem}") from None
 

@@ -125,7 +125,7 @@ class _Words:
             return f"needs {self._term(term)}, and {got or 'none'} {_verb(got, 'fits', 'fit')}"
         if term.children:
             return f"needs {self._term(term)} and {got or 'none'} {_verb(got, 'has', 'have')} them"
-        return f"needs {self._term(term)} and there {_verb(got, 'is', 'are')} {got or 'none'}"
+        return f"needs {self._term(term)} and there {'is' if got == 1 else 'are'} {got or 'none'}"
 
     def closest(self, trail: list[_Step]) -> str:
         last = trail[-1]

@@ -44,14 +44,14 @@ class Graph(Engine):
     __module__ = "rgraph"
 
     def __init__(self, *, policy: str = "lonode") -> None:
-        super().__init__(policy=policy)
+        self._set_policy(policy)
         self._build(None, [cluster()])
 
     @classmethod
     def _blank(cls, policy: str = "lonode") -> Self:
         """A graph with no vertex at all, for a reader to fill."""
         graph = cls.__new__(cls)
-        Engine.__init__(graph, policy=policy)
+        graph._set_policy(policy)
         return graph
 
     def _fill(self, layout: Layout) -> Self:
@@ -212,5 +212,5 @@ def load(
     with reading(source, format) as layout:
         graph._fill(layout)
     if policy is not None:
-        Engine.__init__(graph, policy=policy)
+        graph._set_policy(policy)
     return graph

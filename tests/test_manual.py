@@ -19,7 +19,9 @@ def test_examples_run_and_print_what_the_page_says(page, tmp_path, monkeypatch, 
     monkeypatch.chdir(tmp_path)
     text, namespace = page.read_text(), {"__name__": "__main__"}
     for example in EXAMPLE.finditer(text):
-        padding = "\n" * text.count("\n", 0, example.start(1))  # so tracebacks give the page's lines
+        padding = "\n" * text.count(
+            "\n", 0, example.start(1)
+        )  # so tracebacks give the page's lines
         exec(compile(padding + example[1], page, "exec"), namespace)
         printed = capsys.readouterr().out
         if example[2] is not None:

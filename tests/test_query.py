@@ -53,6 +53,26 @@ def ask(process, line):
     return process.stdout.readline()
 
 
+def test_reservations_and_explanations():
+    commands = (
+        "match allocate_orelse_reserve node=3\nm allocate node\nm allocate_orelse_reserve job.json\n"
+        "cancel 2\nm allocate_orelse_reserve both.json\nexplain node=2\nwhy gpu=9\n"
+    )
+    Path("both.json").write_text(jobspec(1, 60).replace('"count": 1', '"count": 2', 1))
+    status, out, err = query(commands, "-L", "R", "-P", "lonodex", "-F", "rv1_nosched")
+    assert (status, err) == (0, [])
+    assert out[1:4] == [
+        "INFO: No matching resources found",
+        "INFO: Unsatisfiable request",
+        "INFO: JOBID=1",
+    ]
+    times = json.loads(out[-8])["execution"]
+    assert (times["starttime"], times["expiration"]) == (11, 71)
+    assert out[-6:-3] == ["INFO: JOBID=4", "INFO: RESOURCES=RESERVED", "INFO: SCHEDULED AT=11"]
+    assert out[-2] == "busy: needs 2 free nodes and there are none; jobs 3 and 4 are in the way"
+    assert out[-1].startswith("impossible: needs 9 gpus")
+
+
 def test_simple_output_and_job_ids():
     commands = "match allocate job.json\nm allocate node=3\nmatch allocate node\n"
     status, out, err = query(commands, "-L", "R", "-f", "rv1exec", "-P", "low", "-S", "CA", "-d")

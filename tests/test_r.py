@@ -197,7 +197,7 @@ def test_a_large_inventory_stays_small():
         (r_document(starttime=9, expiration=8), "not after the starttime"),
         (r_document() | {"scheduling": 7}, "scheduling: expected a mapping"),
         (r_document() | {"scheduling": {"graph": {"nodes": 7}}}, r"scheduling\.graph\.nodes"),
-        ({"resources": []}, "nor R"),
+        ({"resources": []}, "neither R"),
     ],
 )
 def test_malformed_r_is_refused_with_its_place(document, complaint):

@@ -80,7 +80,7 @@ def assert_eventful(graph):
         "small": ("40", 1000.5, 1300.5, False),
         "array": ("", 1000.5, 90000, False),
         "later": ("40-41", 2000, 2050, True),
-        "broken": ("3", 3000, 3050, True),
+        "broken": ("4000000000", 3000, 3050, True),
         "pod": ("4000000000", 1000.5, None, False),
     }
     assert graph.jobs[1].ids("core") == {41: IdSet("0-2")}
@@ -94,11 +94,10 @@ def assert_eventful(graph):
     assert written["gateway"]["metadata"]["rank"] == -1
     assert written["gateway"]["metadata"]["paths"]["power"] == "/panel0/gateway"
 
-    assert graph.start("broken") is None
-    assert graph.explain(Request("node", constraints={"ranks": ["3"]})).jobs == [
-        "broken",
-        "downtime1",
-    ]
+    spare = graph.copy()
+    spare.release("pod")
+    assert spare.start("broken") is None  # one of its nodes was removed
+    assert graph.explain(Request("node", constraints={"ranks": ["3"]})).jobs == ["downtime1"]
     assert graph.downtime(0, 1, 2) == "downtime2"
     held = graph.allocate(Request("core", duration=10))
     assert (held.job, held.ids("core")) == (2, {40: IdSet("1")})

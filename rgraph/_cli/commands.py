@@ -15,6 +15,7 @@ from rgraph._quoting import quote
 from rgraph._requests.request import Request
 
 _RULE = "INFO: =============================\n"
+_WAYS_TO_MATCH = {"allocate": Graph.allocate, "allocate_orelse_reserve": Graph.reserve}
 
 
 class Quit(Exception):
@@ -30,23 +31,36 @@ class Session:
         self.requests: dict[str, Request] = {}
         """By argument. Cleared whenever more input is read, in case a file has been edited."""
 
+    def request(self, jobspec: str) -> Request:
+        request = self.requests.get(jobspec)
+        if request is None:
+            request = self.requests[jobspec] = compile_request(jobspec)
+        return request
+
 
 def match(session: Session, how: str, jobspec: str) -> None:
-    if how != "allocate":
-        raise FormatError(f"expected allocate, not {quote(how)}")
-    request = session.requests.get(jobspec)
-    if request is None:
-        request = session.requests[jobspec] = compile_request(jobspec)
-    job = session.next_job
-    held = session.graph.allocate(request, job=job)
+    place = _WAYS_TO_MATCH.get(how)
+    if place is None:
+        raise FormatError(f"expected {' or '.join(_WAYS_TO_MATCH)}, not {quote(how)}")
+    graph, request, job = session.graph, session.request(jobspec), session.next_job
+    held = place(graph, request, job=job)
     session.next_job += 1
     if held is None:
-        session.out.write(f"{_RULE}INFO: No matching resources found\nINFO: JOBID={job}\n{_RULE}")
-    else:
+        hopeless = how != "allocate" and not graph.satisfiable(request)
+        note = "INFO: Unsatisfiable request\n" if hopeless else ""
         session.out.write(
-            f"{session.writer(held)}{_RULE}INFO: JOBID={job}\n"
-            f"INFO: RESOURCES=ALLOCATED\nINFO: SCHEDULED AT=Now\n{_RULE}"
+            f"{_RULE}INFO: No matching resources found\n{note}INFO: JOBID={job}\n{_RULE}"
         )
+        return
+    state, time = ("RESERVED", int(held.start)) if held.reserved else ("ALLOCATED", "Now")
+    session.out.write(
+        f"{session.writer(held)}{_RULE}INFO: JOBID={job}\n"
+        f"INFO: RESOURCES={state}\nINFO: SCHEDULED AT={time}\n{_RULE}"
+    )
+
+
+def explain(session: Session, jobspec: str) -> None:
+    session.out.write(f"{session.graph.explain(session.request(jobspec))}\n")
 
 
 def cancel(session: Session, job: str) -> None:
@@ -86,7 +100,7 @@ def _look_up(session: Session, path: str) -> list[Vertex]:
 def show_help(session: Session) -> None:
     session.out.flush()
     for command in COMMANDS:
-        print(f"{command.usage:38}{command.summary} (or: {command.alias})", flush=True)
+        print(f"{command.usage:28}{command.summary} (or: {command.alias})", flush=True)
 
 
 def finish(session: Session) -> None:
@@ -107,7 +121,8 @@ class Command(NamedTuple):
 
 
 COMMANDS = (
-    Command("match", "m", ("allocate", "JOBSPEC|SHAPE"), match, "Start a job now"),
+    Command("match", "m", ("HOW", "JOBSPEC|SHAPE"), match, f"HOW is {' or '.join(_WAYS_TO_MATCH)}"),
+    Command("explain", "why", ("JOBSPEC|SHAPE",), explain, "Say why a job doesn't fit"),
     Command("cancel", "c", ("JOBID",), cancel, "Free a job's resources"),
     Command("set-status", "t", ("PATH", "up|down"), set_status, "Mark a vertex up or down"),
     Command("get-status", "e", ("PATH",), get_status, "Show a vertex's own status"),

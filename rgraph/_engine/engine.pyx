@@ -32,7 +32,7 @@ cdef inline Policy chosen_policy(State g, value) except *:
 
 
 cdef class Engine(State):
-    def __init__(self, *, policy="lonode"):
+    def _set_policy(self, policy):
         read_policy(policy, &self.default_policy)
 
     def _hook(self, task, value):

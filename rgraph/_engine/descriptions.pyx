@@ -1,0 +1,166 @@
+# An allocation's picks as plain data, in the forms that the writers, `claim` and `diff` work from.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+cdef tuple LITE_TYPES = ("core", "gpu")
+
+
+cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
+    if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
+        return pick.bits
+    return g.rows[pick.row].size
+
+
+cdef list r_lite(Allocation allocation):
+    """(ranks, {type: ids}) for each group of ranks with the same cores and GPUs."""
+    cdef dict cores = allocation.ids("core"), gpus = allocation.ids("gpu"), groups = {}
+    cdef IdSet ranks = None
+    last_cores = last_gpus = None
+    for rank in allocation.ranks:
+        its_cores, its_gpus = cores.get(rank), gpus.get(rank)
+        if ranks is None or its_cores is not last_cores or its_gpus is not last_gpus:
+            last_cores, last_gpus = its_cores, its_gpus
+            ranks = groups.setdefault((its_cores, its_gpus), new_idset())
+        extend_idset(ranks, rank, rank)
+    return [
+        (ranks, {type: ids for type, ids in zip(LITE_TYPES, children) if ids is not None})
+        for children, ranks in groups.items()
+    ]
+
+
+cdef bint fits_r_lite(State g, const Picks* picks) except -1:
+    """Whether R_lite says it all, given that a node with every core and GPU listed is held."""
+    cdef list lite = [read_type(g, type) for type in LITE_TYPES]
+    cdef dict listed = {}
+    cdef set held = set(), unlisted = set()
+    cdef Pick pick
+    cdef int32_t node
+    for pick in picks.at[:picks.used]:
+        node = enclosing(g, pick.row, NODE)
+        if not picked_vertices(g, &pick):
+            continue
+        if pick.row == node:
+            held.add(node)
+        elif pick.type in lite and node != NONE and not is_pooled(&g.rows[pick.row]):
+            listed[node] = listed.get(node, 0) + popcount(pick.bits)
+        else:
+            unlisted.add(node)
+    for node in held.union(listed):
+        pick = pick_of(g, node, 1)
+        if listed.get(node, 0) < sum([units_under(g, &pick, type, TOTAL) for type in lite]):
+            if node in held:
+                return False
+        elif node not in held and has_other_leaves(g, node, lite):
+            return False
+    return unlisted <= held
+
+
+cdef bint has_other_leaves(State g, int32_t node, list types) except -1:
+    cdef int32_t r = walk(g, node, node)
+    while r != NONE and (g.rows[r].first != NONE or g.rows[r].type in types):
+        r = walk(g, r, node)
+    return r != NONE
+
+
+cdef dict ranks_by_property(State g, Selection tops):
+    cdef dict found = {}
+    cdef Pick pick
+    for pick in tops.picks.at[:tops.picks.used]:
+        for name in properties_of(g, pick.row, 0):
+            if name not in found:
+                found[name] = new_idset()
+            extend_idset(found[name], g.rows[pick.row].rank, g.rows[pick.row].rank)
+    return found
+
+
+cdef list holdings(State g, Selection held):
+    """(path, rank or -1, type, units, is debt, is quiet) by vertex. A debt has its node's path."""
+    cdef list found = []
+    cdef Pick pick
+    cdef uint64_t bits
+    for pick in held.picks.at[:held.picks.used]:
+        bits = 1 if pick.flags & DEBT else picked_vertices(g, &pick)
+        folder = path_of(g, g.rows[pick.row].parent, 0)
+        details = (
+            -1 if g.rows[pick.row].rank == NO_RANK else <int64_t>g.rows[pick.row].rank,
+            g.type_names[pick.type],
+            units_of_each(g, &pick),
+            pick.flags & DEBT != 0,
+            pick.flags & QUIET != 0,
+        )
+        found += [(f"{folder}/{name}", *details) for name in names_of(g, pick.row, bits)]
+    return found
+
+
+cdef list names_of(State g, int32_t r, uint64_t bits):
+    cdef list names = []
+    while bits:
+        names.append(name_of(g, r, lowest(bits)))
+        bits &= bits - 1
+    return names
+
+
+cdef dict leaves_by_rank(State g, Selection held):
+    """(type, folder, names, units of each) for each row with no children, and each debt.
+
+    Paths start below the rank's top vertex, whose own name is "". A debt has no names.
+    """
+    cdef dict leaves = {}
+    cdef Pick pick
+    cdef int32_t top
+    cdef uint64_t bits
+    for pick in held.picks.at[:held.picks.used]:
+        bits = picked_vertices(g, &pick)
+        if pick.flags & DEBT or bits and g.rows[pick.row].first == NONE:
+            rank = None if g.rows[pick.row].rank == NO_RANK else g.rows[pick.row].rank
+            top = WORLD if rank is None else enclosing(g, pick.row, RANKED)
+            if pick.row == top:
+                folder, names = "", [""] if bits else []
+            else:
+                folder, names = folder_of(g, pick.row, top), names_of(g, pick.row, bits)
+            leaves.setdefault(rank, []).append(
+                (g.type_names[pick.type], folder, tuple(names), units_of_each(g, &pick))
+            )
+    return leaves
+
+
+cdef str folder_of(State g, int32_t r, int32_t top):
+    """The names between an ancestor and a row, each followed by a slash."""
+    r = g.rows[r].parent
+    return "" if r == top else f"{folder_of(g, r, top)}{name_of(g, r, 0)}/"
+
+
+cdef list outline(State g, Selection held):
+    """(vertex, depth, amount, exclusive) for the picks and the vertices that lead to them."""
+    cdef dict picks = {}, ways = {}, children = {}
+    cdef list lines = []
+    cdef set reached = set()
+    cdef Pick pick
+    cdef int32_t i, r, edge
+    for i in range(held.picks.used):
+        pick = held.picks.at[i]
+        if g.rows[pick.row].flags & LINK:
+            ways.setdefault(g.rows[pick.row].id, pick.row)
+        elif not pick.flags & DEBT:
+            picks[pick.row] = i
+    for r in picks:
+        while r != WORLD and r not in reached:
+            reached.add(r)
+            edge = ways.get(r, r)
+            siblings = children.setdefault(g.rows[edge].parent, [])
+            siblings.append((g.rows[edge].serial, g.rows[r].id, r))
+            r = g.rows[edge].parent
+    cdef list pending = [(WORLD, -1)]
+    cdef uint64_t rest
+    while pending:
+        r, depth = pending.pop()
+        if r in picks:
+            pick = held.picks.at[<int32_t>picks[r]]
+            rest = picked_vertices(g, &pick)
+            while rest:
+                lines.append((vertex_at(g, r, lowest(rest)), depth, units_of_each(g, &pick), True))
+                rest &= rest - 1
+        elif r != WORLD:
+            lines.append((vertex_at(g, r, 0), depth, g.rows[r].size, False))
+        pending += [(child[2], depth + 1) for child in sorted(children.get(r, ()), reverse=True)]
+    return lines

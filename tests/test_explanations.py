@@ -1,0 +1,92 @@
+import pytest
+
+import rgraph
+from rgraph import Request
+
+
+@pytest.fixture
+def graph():
+    graph = rgraph.generate("rack=2/node=4/[core=16;gpu=4;memory=256{unit:GB}]")
+    graph.mark_down("/cluster0/rack0", reason="power work")
+    graph.allocate("node=2/[core=8;gpu=4]", job="train")
+    graph.allocate(Request("memory=10", constraints={"ranks": ["4"]}), job="cache")
+    graph.expiration = 1000
+    return graph
+
+
+NODE0, NODE4 = "/cluster0/rack0/node0", "/cluster0/rack1/node4"
+
+
+@pytest.mark.parametrize(
+    ("request_", "sentence", "figures"),
+    [
+        ("core", "fits: there is room for it now", (None, 0, 0, None)),
+        (
+            "node=3/gpu=4",
+            "busy: needs 3 nodes with 4 free gpus and 2 have them; job train is in the way",
+            ("node", 3, 2, None),
+        ),
+        (
+            "rack/node=3",
+            "busy: needs 1 rack with 3 free nodes and none has them; at best /cluster0/rack1 has "
+            "2 of the 3 free nodes; jobs cache and train are in the way",
+            ("node", 3, 2, "/cluster0/rack1"),
+        ),
+        (
+            "slot=7/core=8",
+            "busy: needs 7 slots of 8 free cores, and 6 fit; job train is in the way",
+            ("core", 56, 48, NODE4),
+        ),
+        (
+            "node=5",
+            "down: needs 5 working nodes and there are 4; /cluster0/rack0 (power work) is down",
+            ("node", 5, 4, None),
+        ),
+        (
+            "[core;memory=300]",
+            "impossible: needs 1 core and 300 units of memory together in one place; "
+            f"at best {NODE0} has 256 of the 300 units of memory",
+            ("memory", 300, 256, NODE0),
+        ),
+        (
+            "fpga",
+            "impossible: needs 1 fpga and there are none; the graph has no fpga",
+            ("fpga", 1, 0, None),
+        ),
+        (
+            Request("node", constraints={"properties": ["big"]}),
+            "impossible: needs 1 node and there are none; the constraints allow none of 8 nodes, "
+            "and there is no node with the property 'big'",
+            ("node", 1, 0, None),
+        ),
+        (
+            Request("core", duration=1001),
+            "impossible: needs 1001 seconds and the graph expires in 1000",
+            ("time", 1001, 1000, None),
+        ),
+        (
+            "slot/node{-x}",
+            "impossible: it has `exclusive: false` under a slot or an exclusive term",
+            (None, 0, 0, None),
+        ),
+    ],
+)
+def test_the_sentence_and_its_figures(graph, request_, sentence, figures):
+    why = graph.explain(request_)
+    assert isinstance(why, rgraph.Explanation)
+    assert str(why) == sentence
+    assert (why.type, why.needed, why.available, why.where) == figures
+
+
+def test_free_cores_here_and_free_gpus_there():
+    graph = rgraph.generate("node=2/[core=4;gpu]")
+    graph.allocate("core=4", job="cores")
+    graph.allocate("gpu", job="gpu", policy="hinode")
+    why = graph.explain("[core;gpu]")
+    assert (why.type, why.where, why.jobs) == ("gpu", "/cluster0/node1", ["cores", "gpu"])
+
+
+def test_an_outage_that_costs_the_request_nothing_is_not_blamed():
+    graph = rgraph.generate("node=2/[core=4;gpu]")
+    graph.mark_down(["/cluster0/node0/gpu0", "/cluster0/node1/core3"])
+    assert graph.explain("node=2/core=4").down == ["/cluster0/node1/core3"]
