@@ -55,7 +55,7 @@ def ask(process, line):
 
 def test_reservations_and_explanations():
     commands = (
-        "match allocate_orelse_reserve node=3\nm allocate node\nm allocate_orelse_reserve job.json\n"
+        "m allocate_orelse_reserve node=3\nm allocate node\nm allocate_orelse_reserve job.json\n"
         "cancel 2\nm allocate_orelse_reserve both.json\nexplain node=2\nwhy gpu=9\n"
     )
     Path("both.json").write_text(jobspec(1, 60).replace('"count": 1', '"count": 2', 1))
