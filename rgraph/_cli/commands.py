@@ -2,46 +2,21 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Callable
-from typing import NamedTuple, TextIO
+from collections.abc import Mapping
 
-from rgraph._cli.jobspecs import compile_request
-from rgraph._cli.writers import Writer
+from rgraph._cli.session import Quit, Session
+from rgraph._cli.syntax import Command, Kind, Parameter, choice
 from rgraph._core import Vertex
 from rgraph._errors import FormatError, RGraphError, UnknownResourceError
 from rgraph._graph import Graph
 from rgraph._quoting import quote
-from rgraph._requests.request import Request
 
 _RULE = "INFO: =============================\n"
 _WAYS_TO_MATCH = {"allocate": Graph.allocate, "allocate_orelse_reserve": Graph.reserve}
 
 
-class Quit(Exception):
-    """The user has finished."""
-
-
-class Session:
-    def __init__(self, graph: Graph, writer: Writer, out: TextIO) -> None:
-        self.graph = graph
-        self.writer = writer
-        self.out = out
-        self.next_job = 1 + max((job for job in graph.jobs if isinstance(job, int)), default=0)
-        self.requests: dict[str, Request] = {}
-        """By argument. Cleared whenever more input is read, in case a file has been edited."""
-
-    def request(self, jobspec: str) -> Request:
-        request = self.requests.get(jobspec)
-        if request is None:
-            request = self.requests[jobspec] = compile_request(jobspec)
-        return request
-
-
 def match(session: Session, how: str, jobspec: str) -> None:
-    place = _WAYS_TO_MATCH.get(how)
-    if place is None:
-        raise FormatError(f"expected {' or '.join(_WAYS_TO_MATCH)}, not {quote(how)}")
+    place = _WAYS_TO_MATCH[how]
     graph, request, job = session.graph, session.request(jobspec), session.next_job
     held = place(graph, request, job=job)
     session.next_job += 1
@@ -51,6 +26,8 @@ def match(session: Session, how: str, jobspec: str) -> None:
         session.out.write(
             f"{_RULE}INFO: No matching resources found\n{note}INFO: JOBID={job}\n{_RULE}"
         )
+        if session.interactive:
+            explain(session, jobspec)
         return
     state, time = ("RESERVED", int(held.start)) if held.reserved else ("ALLOCATED", "Now")
     session.out.write(
@@ -70,8 +47,6 @@ def cancel(session: Session, job: str) -> None:
 
 
 def set_status(session: Session, path: str, status: str) -> None:
-    if status not in ("up", "down"):
-        raise FormatError(f"expected up or down, not {quote(status)}")
     vertices = _look_up(session, path)
     if status == "down":
         session.graph.mark_down(vertices)
@@ -100,59 +75,63 @@ def _look_up(session: Session, path: str) -> list[Vertex]:
 def show_help(session: Session) -> None:
     session.out.flush()
     for command in COMMANDS:
-        print(f"{command.usage:28}{command.summary} (or: {command.alias})", flush=True)
+        print(f"{command.usage:28}{command.summary} (or: {', '.join(command.aliases)})", flush=True)
 
 
 def finish(session: Session) -> None:
     raise Quit
 
 
-class Command(NamedTuple):
-    name: str
-    alias: str
-    parameters: tuple[str, ...]
-    """The last takes the rest of the line, spaces and all."""
-    run: Callable[..., None]
-    summary: str
-
-    @property
-    def usage(self) -> str:
-        return " ".join((self.name, *self.parameters))
-
+_JOBSPEC = Parameter("JOBSPEC|SHAPE", Kind.JOBSPEC)
+_PLACE = Parameter("PATH", Kind.PLACE)
+_JOB = Parameter("JOBID", Kind.JOB)
 
 COMMANDS = (
-    Command("match", "m", ("HOW", "JOBSPEC|SHAPE"), match, f"HOW is {' or '.join(_WAYS_TO_MATCH)}"),
-    Command("explain", "why", ("JOBSPEC|SHAPE",), explain, "Say why a job doesn't fit"),
-    Command("cancel", "c", ("JOBID",), cancel, "Free a job's resources"),
-    Command("set-status", "t", ("PATH", "up|down"), set_status, "Mark a vertex up or down"),
-    Command("get-status", "e", ("PATH",), get_status, "Show a vertex's own status"),
-    Command("help", "h", (), show_help, "List the commands"),
-    Command("quit", "q", (), finish, "Leave"),
+    Command(
+        "match",
+        ("m",),
+        (choice(*_WAYS_TO_MATCH, name="HOW"), _JOBSPEC),
+        match,
+        "Find resources for a job",
+        ("match allocate node=2/gpu=4",),
+    ),
+    Command(
+        "explain", ("why",), (_JOBSPEC,), explain, "Say why a job doesn't fit", ("explain node=64",)
+    ),
+    Command("cancel", ("c",), (_JOB,), cancel, "Free a job's resources", ("cancel 1",)),
+    Command(
+        "set-status",
+        ("t",),
+        (_PLACE, choice("up", "down")),
+        set_status,
+        "Mark vertices up or down",
+        ("set-status node3 down",),
+    ),
+    Command(
+        "get-status",
+        ("e",),
+        (_PLACE,),
+        get_status,
+        "Show a vertex's own status",
+        ("get-status node3",),
+    ),
+    Command("help", ("h",), (), show_help, "List the commands"),
+    Command("quit", ("q",), (), finish, "Leave"),
 )
-_BY_WORD = {word: command for command in COMMANDS for word in (command.name, command.alias)}
+BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
 
-def execute(session: Session, line: str) -> None:
+def execute(session: Session, line: str, commands: Mapping[str, Command] = BY_WORD) -> None:
     """Run a line of input. An error is one line on stderr."""
-    words = line.split()
-    if not words or words[0][0] == "#":
+    line = line.strip()
+    if not line or line[0] == "#":
         return
-    command = _BY_WORD.get(words[0])
+    word = line.split(None, 1)[0]
+    command = commands.get(word)
     if command is None:
-        _complain(session, f"unknown command {quote(words[0])}; try help")
-        return
-    wanted = len(command.parameters)
-    if len(words) > wanted + 1 > 1:
-        words = line.rstrip().split(None, wanted)
-    if len(words) != wanted + 1:
-        _complain(session, f"usage: {command.usage}")
+        session.complain(f"unknown command {quote(word)}; try help")
         return
     try:
-        command.run(session, *words[1:])
+        command.run(session, *command.arguments(line))
     except RGraphError as error:
-        _complain(session, f"{command.name}: {error}")
-
-
-def _complain(session: Session, message: str) -> None:
-    session.out.flush()  # keeps the two streams in order where they meet
-    print(f"ERROR: {message}", file=sys.stderr)
+        session.complain(f"{command.name}: {error}")

@@ -7,8 +7,9 @@ import os
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from rgraph._cli.commands import COMMANDS, Quit, Session, execute
+from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
+from rgraph._cli.session import Quit, Session
 from rgraph._cli.writers import WRITERS
 from rgraph._documents import Document, parse_json, read
 from rgraph._errors import FormatError
@@ -46,7 +47,8 @@ def run(options: argparse.Namespace) -> None:
     to_file = options.test_output is not None
     target = options.test_output if to_file else STDOUT
     with open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=to_file) as out:
-        session = Session(graph, WRITERS[options.match_format], out)
+        interactive = not to_file and os.isatty(STDIN) and os.isatty(STDOUT)
+        session = Session(graph, WRITERS[options.match_format], out, interactive=interactive)
         try:
             for lines in _batches(out, prompt):
                 session.requests.clear()
