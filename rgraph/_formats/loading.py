@@ -2,36 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from rgraph._documents import Document, Source, parse_json, read
 from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._formats.layout import Layout
-from rgraph._formats.r import read_r
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping
 
 
-def _read_jgf(document: Mapping[str, Any]) -> Layout:
-    from rgraph._formats.jgf_reader import read_jgf
+class _Reader(NamedTuple):
+    """It is named and not imported, so that a format costs nothing until it is read."""
 
-    return read_jgf(document)
-
-
-def _read_snapshot(document: Mapping[str, Any]) -> Layout:
-    from rgraph._formats.snapshot import read_snapshot
-
-    return read_snapshot(document)
+    module: str
+    function: str
+    takes_xml: bool = False
 
 
-READERS: dict[str, Callable[[Mapping[str, Any]], Layout]] = {
-    "r": read_r,
-    "rv1exec": read_r,
-    "jgf": _read_jgf,
-    "snapshot": _read_snapshot,
+READERS = {
+    "r": _Reader("r", "read_r"),
+    "rv1exec": _Reader("r", "read_r"),
+    "jgf": _Reader("jgf_reader", "read_jgf"),
+    "snapshot": _Reader("snapshot", "read_snapshot"),
+    "grug": _Reader("grug", "read_grug", takes_xml=True),
 }
 
 _TELLTALE_KEYS = {"rgraph_snapshot": "snapshot", "execution": "r", "graph": "jgf"}
@@ -42,24 +40,29 @@ def reading(source: Source | Mapping[str, Any], format: str | None) -> Iterator[
     """Read a layout, and put the file's name on the faults that come up in building it too."""
     if format is not None and not (isinstance(format, str) and format in READERS):
         raise FormatError(f"format: expected one of {', '.join(READERS)}, not {quote(format)}")
-    if isinstance(source, Mapping):
-        name, parsed = "document", source
-    else:
-        document = read(source)
-        name, parsed = document.name, _parse(document)
+    name, parsed = ("document", source) if isinstance(source, Mapping) else _parse(read(source))
     with at(name):
-        yield READERS[format or _detect(parsed)](parsed)
+        reader = READERS[format or _detect(parsed)]
+        if reader.takes_xml == isinstance(parsed, Mapping):
+            raise FormatError(f"it is not {'XML' if reader.takes_xml else 'JSON'}, as {format} is")
+        yield getattr(import_module(f"rgraph._formats.{reader.module}"), reader.function)(parsed)
 
 
-def _parse(document: Document) -> Mapping[str, Any]:
+def _parse(document: Document) -> tuple[str, Any]:
+    if re.match(rb"\s*<", document.data):
+        from rgraph._formats.markup import parse_xml
+
+        return document.name, parse_xml(document)
     if b'"graph"' not in document.data:
-        return as_mapping(parse_json(document), document.name)
+        return document.name, as_mapping(parse_json(document), document.name)
     from rgraph._formats.jgf_schema import parse_around_graph
 
-    return parse_around_graph(document)
+    return document.name, parse_around_graph(document)
 
 
-def _detect(document: Mapping[str, Any]) -> str:
+def _detect(document: Any) -> str:
+    if not isinstance(document, Mapping):
+        return "grug"
     for key, format in _TELLTALE_KEYS.items():
         if key in document:
             return format
