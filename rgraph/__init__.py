@@ -15,6 +15,7 @@ from rgraph._graph import Graph, generate, load
 from rgraph._requests.request import Request
 
 if _TYPE_CHECKING:
+    from rgraph._display import show
     from rgraph._explanation import Explanation
 
 __all__ = [
@@ -32,9 +33,13 @@ __all__ = [
     "Vertex",
     "generate",
     "load",
+    "show",
 ]
 
-_ON_FIRST_USE = {"Explanation": "rgraph._explanation"}  # to keep `import rgraph` quick
+_ON_FIRST_USE = {  # to keep `import rgraph` quick
+    "Explanation": "rgraph._explanation",
+    "show": "rgraph._display",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from rgraph._cli import query, replay
+from rgraph._cli import query, replay, show
 from rgraph._errors import RGraphError
 
 # A shell's statuses for the signals that end a program quietly.
@@ -20,6 +20,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     programs = parser.add_subparsers(required=True, metavar="COMMAND")
     summary = "match jobs against a graph, as Fluxion's resource-query does"
     query.configure(programs.add_parser("query", help=summary, description=summary))
+    summary = "summarise a graph and what is down in it, or map it in a web page"
+    show.configure(programs.add_parser("show", help=summary, description=summary))
     summary = "run a job trace through a queue, and report utilisation and waits"
     replay.configure(programs.add_parser("replay", help=summary, description=summary))
     options = parser.parse_args(argv)

@@ -67,11 +67,11 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     else:
         graph = generate(_BUILT_IN, policy=policy)
     if options.acquire is not None:
-        _feed(graph, options.acquire)
+        feed(graph, options.acquire)
     return graph
 
 
-def _feed(graph: Graph, path: str) -> None:
+def feed(graph: Graph, path: str) -> None:
     from rgraph.adapters.acquire import AcquireAdapter
 
     adapter = AcquireAdapter(graph)

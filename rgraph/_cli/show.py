@@ -1,0 +1,61 @@
+"""`rgraph show`: its flags, the graph that they name, and where the result goes."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+
+from rgraph._cli.query import STDOUT, feed
+from rgraph._errors import FormatError
+from rgraph._files import replace_file
+from rgraph._formats.loading import READERS
+from rgraph._graph import Graph, generate, load
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("graph", metavar="GRAPH", nargs="?", help="a file, - for stdin, or a shape")
+    add("-f", "--load-format", choices=READERS, help="the file's format (default: detect it)")
+    add("--acquire", metavar="FILE", help="resource.acquire responses to apply, one on each line")
+    add("-a", "--all", action="store_true", help="shorten nothing in the tree")
+    add("--html", metavar="FILE", help="write a page that maps the nodes instead; - for stdout")
+
+
+def run(options: argparse.Namespace) -> None:
+    from rgraph._display.page import page
+    from rgraph._display.text import Style, report, wants_colour
+
+    graph = _open_graph(options)
+    if options.html is None:
+        _print(report(graph, Style(wants_colour(STDOUT), options.all)) + "\n")
+    elif options.html == "-":
+        _print(page(graph))
+    else:
+        try:
+            replace_file(options.html, page(graph).encode())
+        except OSError as error:
+            error.filename = options.html  # not the draft's
+            raise
+
+
+def _open_graph(options: argparse.Namespace) -> Graph:
+    name = options.graph
+    if name is None and options.acquire is None:
+        raise FormatError("name a GRAPH, or give --acquire")
+    if name is None:
+        graph = Graph()
+    elif "=" in name and not os.path.lexists(name) and not name.startswith(("/", ".")):
+        graph = generate(name)
+    else:
+        graph = load(sys.stdin.buffer if name == "-" else name, format=options.load_format)
+    if options.acquire is not None:
+        feed(graph, options.acquire)
+    return graph
+
+
+def _print(text: str) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())  # in UTF-8, whatever the locale
+    sys.stdout.buffer.flush()

@@ -1,0 +1,146 @@
+"""Folds a graph into a few rows.
+
+Siblings share a row if they are built alike and have the same outages and properties of their own.
+The children of all of a row's vertices are then folded together, so a failed node adds one row and
+does not set its rack apart. Vertices outside nodes are always read one by one. Those inside are
+read from shared Parts, unless just one node was asked about; then they are told apart by job too.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from rgraph._core import Part, Vertex
+from rgraph._display.survey import Item, inner_outages, running
+from rgraph._formats.layout import NODE_TYPES, members
+from rgraph._graph import Graph
+
+_T = TypeVar("_T")
+
+
+class Row(NamedTuple):
+    """Alike vertices."""
+
+    part: Part
+    """That of the first."""
+    names: Sequence[str]
+    children: Sequence[Row] = ()
+    faults: Sequence[Fault] = ()
+    live: bool = False
+    """Whether the vertices were read one by one. The fields below need that."""
+    down: int = 0
+    in_use: int = 0
+    """How many are up, and have a running job on, above or below them."""
+    jobs: Sequence[int | str] = ()
+    """The running jobs, if all the vertices have the same."""
+    free: int = 0
+    """The units left, in divisible pools."""
+
+
+class Fault(NamedTuple):
+    """What one source holds down, for one reason, inside the nodes of a row."""
+
+    outage: tuple[str, str]
+    hosts: dict[str, list[str]]
+    """By the name of the vertex that is down."""
+
+
+def fold(graph: Graph, items: Sequence[Item], depth: int, within_node: bool = False) -> list[Row]:
+    """The rows of some items, and of `depth` levels below them."""
+    return _Folder(graph, within_node).rows(items, depth)
+
+
+def node_around(vertex: Vertex | None) -> Vertex | None:
+    while vertex is not None and vertex.type not in NODE_TYPES:
+        vertex = vertex.parent
+    return vertex
+
+
+class _Folder:
+    def __init__(self, graph: Graph, within_node: bool) -> None:
+        self._graph, self._within_node = graph, within_node
+        self._running = running(graph)
+        self._builds: dict[Hashable, int] = {}
+        self._build = cache(self._number_build)
+
+    def rows(self, items: Sequence[Item], depth: int) -> list[Row]:
+        groups = _grouped(items, self._likeness)
+        # A node that is down need not repeat what its working twins show.
+        shown = {self._build(group[0].part) for group in groups if not group[0].part.down}
+        return [
+            self._row(group, depth, bool(first.down) and self._build(first) in shown)
+            for group in groups
+            for first in [group[0].part]
+        ]
+
+    def _row(self, group: list[Item], depth: int, brief: bool) -> Row:
+        part, vertices = group[0].part, [item.vertex for item in group]
+        children: Sequence[Row] = ()
+        faults: Sequence[Fault] = ()
+        if part.type in NODE_TYPES and not self._within_node:
+            faults = _faults(group)
+            if not brief:
+                children = self._inner_rows((item.part for item in group), depth)
+        elif depth:
+            children = self.rows([child for item in group for child in item.children], depth - 1)
+        detailed = self._within_node or part.type in NODE_TYPES or not part.children
+        jobs = [self._jobs(vertex) if detailed else () for vertex in vertices]
+        return Row(
+            part,
+            [vertex.name for vertex in vertices],
+            children,
+            faults,
+            live=True,
+            down=sum(not vertex.is_up for vertex in vertices),
+            in_use=sum(bool(its) and v.is_up for v, its in zip(vertices, jobs, strict=True)),
+            jobs=jobs[0] if len(set(jobs)) == 1 else (),
+            free=self._graph.count(part.type, "free", under=vertices) if part.divisible else 0,
+        )
+
+    def _inner_rows(self, parents: Iterable[Part], depth: int) -> list[Row]:
+        if not depth:
+            return []
+        parts = dict.fromkeys(part for parent in parents for part in parent.children)
+        rows = []
+        for group in _grouped(parts, self._build):
+            names = dict.fromkeys(member.name for part in group for member in members(part))
+            rows.append(Row(group[0], list(names), self._inner_rows(group, depth - 1)))
+        return rows
+
+    def _likeness(self, item: Item) -> Hashable:
+        part = item.part
+        jobs = self._jobs(item.vertex) if self._within_node else ()
+        return self._build(part), part.down, frozenset(part.properties.items()), jobs
+
+    def _jobs(self, vertex: Vertex) -> tuple[int | str, ...]:
+        if not self._running:
+            return ()
+        return tuple(job for job in self._graph.jobs_on(vertex) if job in self._running)
+
+    def _number_build(self, part: Part) -> int:
+        """The same number for vertices that differ only in names, properties and state."""
+        below: Counter[int] = Counter()
+        for child in part.children:
+            below[self._build(child)] += len(child.ids)
+        key = part.type, part.size, part.unit, part.divisible, part.subsystem
+        return self._builds.setdefault((key, frozenset(below.items())), len(self._builds))
+
+
+def _faults(nodes: Sequence[Item]) -> list[Fault]:
+    inside = cache(lambda children: list(inner_outages(children)))
+    found: dict[tuple[str, str], dict[str, list[str]]] = {}
+    for node in nodes:
+        for part, outage in inside(node.part.children):
+            for member in members(part):
+                found.setdefault(outage, {}).setdefault(member.name, []).append(node.vertex.name)
+    return [Fault(*pair) for pair in found.items()]
+
+
+def _grouped(values: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:
+    groups: dict[Hashable, list[_T]] = {}
+    for value in values:
+        groups.setdefault(key(value), []).append(value)
+    return list(groups.values())

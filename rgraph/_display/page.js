@@ -1,0 +1,311 @@
+// Draws the data that page.py wrote. Text reaches the page only as text nodes and attributes.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const [map, panel, search, legend] = ["map", "panel", "search", "legend"].map((id) =>
+  document.getElementById(id),
+);
+const STATES = { idle: "idle", partial: "partly used", full: "full", down: "down", degraded: "with a part down" };
+const MOST_LISTED = 60;
+
+// The graph
+
+const number = (value) => value.toLocaleString("en");
+const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
+const folderOf = (path) => path.slice(0, path.lastIndexOf("/"));
+const units = new Map(data.totals.map(([type, unit]) => [type, unit]));
+const amount = (type, count) => [number(count), units.get(type), type].filter(Boolean).join(" ");
+const jobs = data.jobs.map(([id, start, end, reserved]) => ({ id, start, end, reserved, nodes: [] }));
+const causes = data.outages.map(([source, reason, paths]) => ({ source, reason, paths, nodes: new Set() }));
+
+function push(lists, key, value) {
+  if (!lists.has(key)) lists.set(key, []);
+  lists.get(key).push(value);
+}
+
+function* upFrom(path) {
+  for (; path; path = folderOf(path)) yield path;
+}
+
+const outagesOn = new Map();
+const outagesUnder = new Map();
+for (const cause of causes) {
+  for (const path of cause.paths) {
+    push(outagesOn, path, { path, cause });
+    for (const above of upFrom(folderOf(path))) push(outagesUnder, above, { path, cause });
+  }
+}
+const whyDown = (path) => [...upFrom(path)].flatMap((each) => outagesOn.get(each) ?? []);
+
+function readNode(parent, [name, rank, kind, usage, ...pairs]) {
+  const [layout, properties] = data.kinds[kind];
+  const path = `${parent}/${name}`;
+  const counts = data.counts[usage];
+  const node = { name, rank, path, properties, counts, leaves: data.layouts[layout], holds: [] };
+  for (let i = 0; i < pairs.length; i += 2) {
+    const [positions, amounts] = data.shares[pairs[i + 1]];
+    node.holds.push({ job: jobs[pairs[i]], positions, amounts });
+    jobs[pairs[i]].nodes.push(node);
+  }
+  const above = whyDown(path);
+  node.outages = [...above, ...(outagesUnder.get(path) ?? [])];
+  for (const { cause } of node.outages) cause.nodes.add(node);
+  node.load = Math.max(0, ...counts.map(([, , free, used]) => used && used / (used + free)));
+  node.state = above.length ? "down" : node.load === 1 ? "full" : node.load ? "partial" : "idle";
+  node.degraded = !above.length && node.outages.length > 0;
+  return node;
+}
+
+const racks = data.groups.map(([path, records]) => ({ path, nodes: records.map((r) => readNode(path, r)) }));
+const nodes = racks.flatMap((rack) => rack.nodes);
+const inState = (state) => nodes.filter((node) => (state === "degraded" ? node.degraded : node.state === state));
+const describe = ({ source, reason }) => (reason ? `${reason} (${source})` : `no reason given (${source})`);
+const property = ([name, value]) => (value ? `${name}=${value}` : name);
+
+function expand(idset) {
+  return (idset ? idset.split(",") : []).flatMap((run) => {
+    const [low, high = low] = run.split("-").map(Number);
+    return Array.from({ length: high - low + 1 }, (_, i) => low + i);
+  });
+}
+
+// The map
+
+function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  if (className) element.className = className;
+  for (const child of children.flat(2)) element.append(child);
+  return element;
+}
+
+const nodeOfCell = new Map();
+const scale = nodes.length <= 160 ? "roomy" : nodes.length <= 3000 ? "medium" : "dense";
+
+function drawNode(node) {
+  node.cell = make("i", `cell ${node.state}${node.degraded ? " degraded" : ""}`, scale === "roomy" ? node.name : []);
+  if (node.state === "partial") node.cell.style.setProperty("--load", `${20 + 65 * node.load}%`);
+  nodeOfCell.set(node.cell, node);
+  return node.cell;
+}
+
+function drawRack(rack) {
+  const why = whyDown(rack.path).map(({ cause }) => cause.reason || "down");
+  const heading = make("h3", "", [baseName(rack.path), ...why].join(" · "));
+  heading.title = [rack.path, ...why].join(" · ");
+  const cells = make("div", "cells", rack.nodes.map(drawNode));
+  const count = rack.nodes.length;
+  cells.style.setProperty("--columns", scale === "roomy" ? Math.ceil(count / 8) : Math.ceil(Math.sqrt(count)));
+  if (scale === "roomy" && count > 4 && count <= 8) cells.style.setProperty("--columns", 2);
+  rack.box = make("section", "rack", heading, cells);
+  rack.box.classList.toggle("held", why.length > 0);
+  rack.box.classList.toggle("wide", racks.length === 1 || count > (scale === "roomy" ? 32 : 256));
+  return rack.box;
+}
+
+function drawMap() {
+  const rows = new Map();
+  for (const rack of racks) push(rows, folderOf(rack.path), drawRack(rack));
+  map.className = scale;
+  map.replaceChildren();
+  for (const [path, boxes] of rows) {
+    if (rows.size > 1 && path) map.append(make("h2", "", path));
+    map.append(make("div", "racks", boxes));
+  }
+  if (!nodes.length) map.append(make("p", "faint", "This graph has no nodes."));
+}
+
+/** Fades every node but these, or with null, none. */
+function sift(found) {
+  const hits = new Set(found);
+  map.classList.toggle("sifted", found !== null);
+  for (const node of nodes) node.cell.classList.toggle("hit", hits.has(node));
+  for (const rack of racks) rack.box.classList.toggle("hit", rack.nodes.some((node) => hits.has(node)));
+  for (const button of legend.children) button.ariaPressed = false;
+  found?.[0]?.cell.scrollIntoView({ block: "nearest" });
+}
+
+// The panel
+
+let chosen = null;
+
+function button(label, action, className = "") {
+  const element = make("button", className, label);
+  element.addEventListener("click", action);
+  return element;
+}
+
+function fill(node, title, ...content) {
+  chosen?.cell.classList.remove("chosen");
+  chosen = node;
+  chosen?.cell.classList.add("chosen");
+  chosen?.cell.scrollIntoView({ block: "nearest" });
+  panel.replaceChildren(make("div", "", title, ...content));
+  panel.scrollTop = 0;
+}
+
+const titled = (title) => [button("Overview", showOverview, "back"), make("h2", "", title)];
+const section = (title, content) => (content.length ? [make("h3", "", title), ...content] : []);
+const nodeLink = (node) => button(node.name, () => showNode(node));
+const jobLink = (job) => button(`job ${job.id}`, () => showJob(job));
+
+/** The first few values drawn, and a button that draws more. */
+function some(values, draw, most = MOST_LISTED) {
+  const shown = values.slice(0, most).map(draw);
+  if (values.length <= most) return shown;
+  const more = button(`${number(values.length - most)} more…`, () =>
+    more.replaceWith(...some(values.slice(most), draw, 500)),
+  );
+  return [...shown, more];
+}
+
+const links = (values, draw, most) => (values.length ? [make("div", "links", some(values, draw, most))] : []);
+
+function showOverview() {
+  search.value = "";
+  sift(null);
+  const row = (tag, cells) => make("tr", "", cells.map((cell) => make(tag, "", cell)));
+  const reserved = jobs.filter((job) => job.reserved).length;
+  const drawCause = (cause) =>
+    make("div", "entry alarm",
+      button(describe(cause), () => showCause(cause)),
+      make("p", "faint", summarise(cause)));
+  fill(null,
+    make("h2", "", counted(nodes.length, "node")),
+    make("p", "faint", `${counted(jobs.length - reserved, "job")} running, ${number(reserved)} reserved`),
+    section("Resources", [make("table", "",
+      row("th", ["type", "total", "free", "allocated", "down"]),
+      data.totals.map(([type, unit, counts]) => row("td", [unit ? `${type} (${unit})` : type, ...counts.map(number)])))]),
+    section("Down", some(causes.toSorted((a, b) => b.nodes.size - a.nodes.size), drawCause)));
+}
+
+function summarise({ paths, nodes: affected }) {
+  const hosts = new Set([...affected].map((node) => node.path));
+  const names = paths.slice(0, 3).map((path) => {
+    const host = [...upFrom(path)].find((each) => hosts.has(each)) ?? path;
+    return path.slice(folderOf(host).length + 1);
+  });
+  return names.join(", ") + (paths.length > 3 ? ` and ${number(paths.length - 3)} more` : "");
+}
+
+function showNodes(title, found, ...notes) {
+  sift(found);
+  fill(null, titled(title), ...notes, section(counted(found.length, "node"), links(found, nodeLink)));
+}
+
+function showCause(cause) {
+  showNodes(describe(cause), [...cause.nodes], make("p", "faint", summarise(cause)));
+}
+
+function times({ start, end, reserved }) {
+  // A graph's clock is the caller's: Unix time, or seconds from any start.
+  const time = (t) => (t < 1e9 ? `${number(t)} s` : t < 1e11 ? new Date(t * 1000).toLocaleString() : number(t));
+  return `${reserved ? "reserved from" : "since"} ${time(start)}${end === null ? "" : ` until ${time(end)}`}`;
+}
+
+function showJob(job) {
+  showNodes(`job ${job.id}`, job.nodes, make("p", "faint", times(job)));
+}
+
+function drawType(node, holders, [type, total, free, allocated]) {
+  const leaves = node.leaves.flatMap(([folder, name, its, divisible], position) => {
+    if (its !== type || divisible) return [];
+    const why = whyDown(`${node.path}/${folder}${name}`).map(({ cause }) => `down: ${cause.reason || cause.source}`);
+    const held = holders.get(position) ?? [];
+    const cell = make("i", `cell ${why.length ? "down" : held.length ? "full" : "idle"}`);
+    cell.title = [folder + name, ...held.map((job) => `job ${job.id}`), ...why].join(" · ");
+    return [{ name, cell, held, why }];
+  });
+  const named = ({ name, cell, held, why }) =>
+    [cell, make("span", "", name), make("span", "links faint", held.map(jobLink), why[0] ?? (held.length ? [] : "free"))];
+  let body = make("div", "bar");
+  body.style.setProperty("--load", `${total && Math.min(100, (100 * allocated) / total)}%`);
+  if (leaves.length) {
+    body = leaves.length <= 16 && type !== "core"
+      ? make("div", "named", leaves.map(named))
+      : make("div", "leaves", leaves.map((leaf) => leaf.cell));
+  }
+  const note = [` ${number(free)} of ${number(total)}`, units.get(type), "free"].filter(Boolean).join(" ");
+  return [make("h3", "", type, make("span", "", note)), body];
+}
+
+function showNode(node) {
+  const holders = new Map();
+  for (const { job, positions } of node.holds) {
+    if (!job.reserved) for (const position of expand(positions)) push(holders, position, job);
+  }
+  const drawOutage = ({ path, cause }) =>
+    make("div", "entry alarm",
+      button(describe(cause), () => showCause(cause)),
+      make("p", "faint", path.startsWith(`${node.path}/`) ? path.slice(node.path.length + 1) : path));
+  const drawHold = ({ job, amounts }) =>
+    make("div", "entry",
+      jobLink(job), make("span", "faint", ` ${times(job)}`),
+      make("p", "", amounts.map(([type, count]) => amount(type, count)).join(", ")));
+  fill(node,
+    titled(node.name),
+    make("p", "faint", `${node.path} · rank ${node.rank} · ${STATES[node.state]}`),
+    section("Outages", some(node.outages, drawOutage)),
+    node.counts.flatMap((counts) => drawType(node, holders, counts)),
+    section("Jobs", some(node.holds, drawHold)),
+    section("Properties", links(node.properties.map(property), (text) => button(text, () => find((search.value = text))))));
+}
+
+/** Exact matches if there are any, and otherwise whatever contains the text. */
+function find(text) {
+  const wanted = text.trim().toLowerCase();
+  if (!wanted) return search.value ? undefined : showOverview();
+  for (const test of [(name) => name === wanted, (name) => name.includes(wanted)]) {
+    const matches = (name) => test(name.toLowerCase());
+    const itsJobs = jobs.filter((job) => matches(job.id) || `job ${job.id}`.toLowerCase() === wanted);
+    const found = new Set([
+      ...nodes.filter((node) => matches(node.name) || node.properties.map(property).some(matches)),
+      ...racks.filter((rack) => matches(baseName(rack.path))).flatMap((rack) => rack.nodes),
+      ...causes.filter((cause) => matches(cause.reason) || matches(cause.source)).flatMap((cause) => [...cause.nodes]),
+    ]);
+    if (!found.size && itsJobs.length === 1) return showJob(itsJobs[0]);
+    for (const job of itsJobs) for (const node of job.nodes) found.add(node);
+    if (found.size || itsJobs.length) {
+      showNodes(text, [...found], section(counted(itsJobs.length, "job"), links(itsJobs, jobLink, 12)));
+      return found.size === 1 ? showNode([...found][0]) : undefined;
+    }
+  }
+  showNodes(text, [], make("p", "faint", "Nothing matches."));
+}
+
+// Start
+
+document.title = `${data.title} · rgraph`;
+document.getElementById("title").textContent = data.title;
+drawMap();
+for (const [state, label] of Object.entries(STATES)) {
+  const found = inState(state);
+  const key = button([make("i", `cell ${state}`), make("b", "", number(found.length)), label], () => {
+    if (key.ariaPressed === "true") return showOverview();
+    showNodes(label[0].toUpperCase() + label.slice(1), found);
+    key.ariaPressed = true;
+  });
+  legend.append(key);
+}
+showOverview();
+
+search.addEventListener("input", () => find(search.value));
+map.addEventListener("click", ({ target }) => nodeOfCell.has(target) && showNode(nodeOfCell.get(target)));
+map.addEventListener("mouseover", ({ target }) => {
+  const node = nodeOfCell.get(target);
+  if (node) target.title = [node.name, STATES[node.state], ...node.outages.map(({ cause }) => describe(cause))].join(" · ");
+});
+map.addEventListener("keydown", (event) => {
+  const step = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+  const among = map.classList.contains("sifted") ? nodes.filter((node) => node.cell.classList.contains("hit")) : nodes;
+  if (!step || !among.length) return;
+  event.preventDefault();
+  showNode(among.at((among.indexOf(chosen) + step) % among.length));
+});
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") showOverview();
+  if (event.key === "/" && event.target !== search) {
+    event.preventDefault();
+    search.select();
+  }
+});

@@ -1,0 +1,81 @@
+"""Walks a graph by its Parts, so that what is inside alike nodes is read once for them all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from rgraph._core import Part, Vertex
+from rgraph._formats.layout import NODE_TYPES
+from rgraph._graph import Graph
+
+if TYPE_CHECKING:
+    from rgraph._core import _State
+
+STATES: tuple[_State, ...] = ("total", "free", "allocated", "down")
+
+
+class Item(NamedTuple):
+    """A vertex, and the Part that describes it and what is below it."""
+
+    vertex: Vertex
+    part: Part
+
+    @property
+    def children(self) -> list[Item]:
+        return _pair(self.vertex.children, self.part.children)
+
+
+def roots(graph: Graph) -> list[Item]:
+    return _pair(graph._roots, graph._parts()[0])
+
+
+def item_of(graph: Graph, vertex: Vertex) -> Item:
+    return Item(vertex, graph._parts(vertex)[0][0])
+
+
+def _pair(vertices: Sequence[Vertex], parts: Sequence[Part]) -> list[Item]:
+    described = (part for part in parts for _ in part.ids)
+    return [Item(*pair) for pair in zip(vertices, described, strict=True)]
+
+
+def nodes(items: Iterable[Item]) -> Iterator[Item]:
+    """The nodes among or below some items, in graph order."""
+    for item in items:
+        if item.part.type in NODE_TYPES:
+            yield item
+        elif item.part.children:
+            yield from nodes(item.children)
+
+
+def units(parts: Iterable[Part]) -> dict[str, str]:
+    """Each type among or below some Parts, outermost first, with its unit."""
+    found: dict[str, str] = {}
+    level = list(parts)
+    while level:
+        for part in level:
+            found.setdefault(part.type, part.unit)
+        level = list(dict.fromkeys(child for part in level for child in part.children))
+    return found
+
+
+def totals(graph: Graph, tops: Sequence[Item]) -> list[tuple[str, str, list[int]]]:
+    """Each type, its unit, and its count in each of STATES. A lone root is not worth a row."""
+    parts = [top.part for top in tops]
+    if len(parts) == 1 and parts[0].children and parts[0].type not in NODE_TYPES:
+        parts = list(parts[0].children)
+    return [
+        (type, unit, [graph.count(type, state) for state in STATES])
+        for type, unit in units(parts).items()
+    ]
+
+
+def running(graph: Graph) -> set[int | str]:
+    return {job for job, held in graph.jobs.items() if not held.reserved}
+
+
+def inner_outages(parts: Iterable[Part]) -> Iterator[tuple[Part, tuple[str, str]]]:
+    """Each (source, reason) on or below some Parts, with the Part that it is on."""
+    for part in parts:
+        yield from ((part, outage) for outage in part.down)
+        yield from inner_outages(part.children)
