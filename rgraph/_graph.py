@@ -5,7 +5,7 @@ from __future__ import annotations
 import copyreg
 import io
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
@@ -205,11 +205,18 @@ def generate(
 
 
 def load(
-    source: Source | Mapping[str, Any], *, format: str | None = None, policy: str | None = None
+    source: Source | Mapping[str, Any],
+    *,
+    format: str | None = None,
+    policy: str | None = None,
+    only: Collection[str] | None = None,
 ) -> Graph:
-    """A graph from a snapshot, R version 1 or JGF: a path, an open file or a parsed document."""
+    """A graph from a path, an open file or a parsed document, in any format that is read.
+
+    `only` lists the types to take from hwloc's XML. Other formats are loaded whole.
+    """
     graph = Graph._blank()
-    with reading(source, format) as layout:
+    with reading(source, format, only) as layout:
         graph._fill(layout)
     if policy is not None:
         graph._set_policy(policy)

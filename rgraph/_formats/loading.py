@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._formats.layout import Layout
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping
+from rgraph._requests.fields import as_mapping, as_text, mismatch
 
 
 class _Reader(NamedTuple):
@@ -27,25 +27,39 @@ class _Reader(NamedTuple):
 READERS = {
     "r": _Reader("r", "read_r"),
     "rv1exec": _Reader("r", "read_r"),
+    "rv1exec_force": _Reader("r", "read_r_alone"),
     "jgf": _Reader("jgf_reader", "read_jgf"),
+    "jgf_shorthand": _Reader("jgf_reader", "read_jgf"),
     "snapshot": _Reader("snapshot", "read_snapshot"),
     "grug": _Reader("grug", "read_grug", takes_xml=True),
+    "hwloc": _Reader("hwloc", "read_hwloc", takes_xml=True),
 }
 
 _TELLTALE_KEYS = {"rgraph_snapshot": "snapshot", "execution": "r", "graph": "jgf"}
 
 
 @contextmanager
-def reading(source: Source | Mapping[str, Any], format: str | None) -> Iterator[Layout]:
+def reading(
+    source: Source | Mapping[str, Any], format: str | None, only: Collection[str] | None = None
+) -> Iterator[Layout]:
     """Read a layout, and put the file's name on the faults that come up in building it too."""
     if format is not None and not (isinstance(format, str) and format in READERS):
         raise FormatError(f"format: expected one of {', '.join(READERS)}, not {quote(format)}")
+    types = None if only is None else _as_types(only)
     name, parsed = ("document", source) if isinstance(source, Mapping) else _parse(read(source))
     with at(name):
-        reader = READERS[format or _detect(parsed)]
+        format = format or _detect(parsed)
+        reader = READERS[format]
         if reader.takes_xml == isinstance(parsed, Mapping):
             raise FormatError(f"it is not {'XML' if reader.takes_xml else 'JSON'}, as {format} is")
-        yield getattr(import_module(f"rgraph._formats.{reader.module}"), reader.function)(parsed)
+        function = getattr(import_module(f"rgraph._formats.{reader.module}"), reader.function)
+        yield function(parsed, types) if format == "hwloc" else function(parsed)
+
+
+def _as_types(only: object) -> set[str]:
+    if isinstance(only, str) or not isinstance(only, Collection):
+        raise mismatch("only", "a list of types", only)
+    return {as_text(type, "only") for type in only}
 
 
 def _parse(document: Document) -> tuple[str, Any]:
@@ -62,7 +76,7 @@ def _parse(document: Document) -> tuple[str, Any]:
 
 def _detect(document: Any) -> str:
     if not isinstance(document, Mapping):
-        return "grug"
+        return "hwloc" if document.tag == "topology" else "grug"
     for key, format in _TELLTALE_KEYS.items():
         if key in document:
             return format

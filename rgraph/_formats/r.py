@@ -38,6 +38,11 @@ def read_r(document: Mapping[str, Any]) -> Layout:
     return flat_layout(execution) if topology is None else overlay(topology, execution)
 
 
+def read_r_alone(document: Mapping[str, Any]) -> Layout:
+    """Whatever `scheduling` says."""
+    return flat_layout(read_execution(document))
+
+
 def flat_layout(execution: Execution) -> Layout:
     return Layout([cluster(list(execution.nodes()))], (), execution.expiration)
 
