@@ -11,7 +11,7 @@ from rgraph._errors import (
     UnknownJobError,
     UnknownResourceError,
 )
-from rgraph._graph import Graph, generate, load
+from rgraph._graph import Graph, from_networkx, generate, load
 from rgraph._requests.request import Request
 
 if _TYPE_CHECKING:
@@ -31,6 +31,7 @@ __all__ = [
     "UnknownJobError",
     "UnknownResourceError",
     "Vertex",
+    "from_networkx",
     "generate",
     "load",
     "show",

@@ -12,18 +12,20 @@ from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._errors import FormatError
 from rgraph._files import replace_file
 from rgraph._formats.claims import read_claim
-from rgraph._formats.fields import as_seconds
+from rgraph._formats.fields import as_seconds, at
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.loading import reading
 from rgraph._formats.r import allocation_to_r, graph_to_r
 from rgraph._formats.reconcile import Changes
+from rgraph._formats.saving import encode
 from rgraph._formats.shapes import shape_parts
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
 from rgraph._requests.request import Request
 
 if TYPE_CHECKING:
+    import networkx
     import numpy as np
     from numpy.typing import NDArray
 
@@ -159,14 +161,15 @@ class Graph(Engine):
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the whole state, for `load`. A crash leaves the old file or the new one."""
-        replace_file(path, self.__getstate__())
+    def save(self, path: str | os.PathLike[str], *, format: str = "snapshot") -> None:
+        """Write a file: a snapshot of the whole state, or else r, jgf, graphml or dot.
+
+        A crash leaves the old file or the new one.
+        """
+        replace_file(path, encode(self, format))
 
     def __getstate__(self) -> bytes:
-        from rgraph._formats.snapshot import write_snapshot
-
-        return write_snapshot(self)
+        return encode(self, "snapshot")
 
     def __setstate__(self, snapshot: bytes) -> None:
         self._copy_from(load(io.BytesIO(snapshot), format="snapshot"))
@@ -181,6 +184,12 @@ class Graph(Engine):
     def to_jgf(self) -> dict[str, Any]:
         """The graph, less its jobs, as JGF."""
         return graph_to_jgf(self)
+
+    def to_networkx(self) -> networkx.DiGraph[Any]:
+        """The graph, less its jobs, with edges from parent to child and paths for keys."""
+        from rgraph._formats.networkx_graphs import write_networkx
+
+        return write_networkx(self)
 
     def _hook(self, task: str, value: Any) -> object:
         """The engine's one way up, for the tasks that `Engine._hook` lists."""
@@ -221,3 +230,13 @@ def load(
     if policy is not None:
         graph._set_policy(policy)
     return graph
+
+
+def from_networkx(graph: networkx.DiGraph[Any], *, policy: str = "lonode") -> Graph:
+    """The reverse of `Graph.to_networkx`. The only attribute that a node must have is `type`."""
+    from rgraph._formats.networkx_graphs import read_networkx
+
+    with at("networkx graph"):
+        result = Graph._blank()._fill(read_networkx(graph))
+    result._set_policy(policy)
+    return result

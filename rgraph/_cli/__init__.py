@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from rgraph._cli import query, replay, show
+from rgraph._cli import convert, query, replay, show
 from rgraph._errors import RGraphError
 
 # A shell's statuses for the signals that end a program quietly.
@@ -24,6 +24,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     show.configure(programs.add_parser("show", help=summary, description=summary))
     summary = "run a job trace through a queue, and report utilisation and waits"
     replay.configure(programs.add_parser("replay", help=summary, description=summary))
+    summary = "write a graph in another format"
+    convert.configure(programs.add_parser("convert", help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
         options.run(options)

@@ -29,6 +29,7 @@ _TYPES = {
 _MEMORY = ("NUMANode", "MemCache")
 _DEVICES = ("Bridge", "PCIDev", "OSDev", "Misc")
 _BLOCK_DEVICE, _COPROCESSOR = "0", "5"
+_AROUND_MEMORY = -1  # the tier of the groups that stand in for version 1's NUMA nodes
 _NUMBERED_GPU = re.compile(r"(?:cuda|rsmi|opencl[0-9]+d)([0-9]{1,9})")
 
 
@@ -113,22 +114,18 @@ def _gather(parent: _Object, container: Element, cpus: int, memory: int) -> None
             owner = parent
             if _is_level_of_version_1(element, container):
                 owner = _Object(element, "Group")
+                owner.tier = _AROUND_MEMORY
             if _mask(element, "nodeset") & memory:
                 owner.attached.append(child)
             _gather(owner, element, cpus, memory)
             if owner is not parent and (owner.attached or owner.children):
                 parent.children.append(owner)
-        elif child.kind.endswith("iCache") or _repeats(child, parent):
+        elif child.kind.endswith("iCache"):
             _gather(parent, element, cpus, memory)
         else:
             _gather(child, element, cpus, memory)
             if _mask(element, "cpuset") & cpus or child.attached or child.children:
                 parent.children.append(child)
-
-
-def _repeats(child: _Object, parent: _Object) -> bool:
-    is_nested = child.kind == parent.kind == "Group"
-    return is_nested and _mask(child.element, "cpuset") == _mask(parent.element, "cpuset")
 
 
 def _is_level_of_version_1(element: Element, container: Element) -> bool:
@@ -140,7 +137,7 @@ def _is_level_of_version_1(element: Element, container: Element) -> bool:
 
 def _count_tiers(each: _Object) -> int:
     tiers = max(map(_count_tiers, each.children), default=0)
-    if each.kind != "Group":
+    if each.kind != "Group" or each.tier == _AROUND_MEMORY:
         return tiers
     each.tier = tiers
     return tiers + 1

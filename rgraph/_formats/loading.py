@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._documents import Document, Source, parse_json, read
 from rgraph._errors import FormatError
@@ -14,6 +14,9 @@ from rgraph._formats.fields import at
 from rgraph._formats.layout import Layout
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping, as_text, mismatch
+
+if TYPE_CHECKING:
+    from rgraph._formats.markup import Element
 
 
 class _Reader(NamedTuple):
@@ -32,6 +35,7 @@ READERS = {
     "jgf_shorthand": _Reader("jgf_reader", "read_jgf"),
     "snapshot": _Reader("snapshot", "read_snapshot"),
     "grug": _Reader("grug", "read_grug", takes_xml=True),
+    "graphml": _Reader("graphml_graphs", "read_graphml", takes_xml=True),
     "hwloc": _Reader("hwloc", "read_hwloc", takes_xml=True),
 }
 
@@ -76,10 +80,19 @@ def _parse(document: Document) -> tuple[str, Any]:
 
 def _detect(document: Any) -> str:
     if not isinstance(document, Mapping):
-        return "hwloc" if document.tag == "topology" else "grug"
+        return _detect_xml(document)
     for key, format in _TELLTALE_KEYS.items():
         if key in document:
             return format
     raise FormatError(
         "it is neither R, which has `execution`, JGF, which has `graph`, nor a snapshot"
     )
+
+
+def _detect_xml(root: Element) -> str:
+    if root.tag == "topology":
+        return "hwloc"
+    if root.tag != "graphml":
+        raise FormatError(f"it is XML, but {quote(root.tag)} is neither GraphML nor hwloc's")
+    names = {key.attributes.get("attr.name", key.attributes.get("id")) for key in root.each("key")}
+    return "graphml" if names.isdisjoint(("root", "gen_method", "multi_scale")) else "grug"

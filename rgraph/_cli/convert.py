@@ -1,0 +1,49 @@
+"""`rgraph convert`: a graph from one format to another."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from rgraph._errors import FormatError
+from rgraph._formats.loading import READERS
+from rgraph._formats.saving import LEAVES_OUT, encode, losses
+from rgraph._graph import load
+from rgraph._quoting import quote
+
+_SUFFIXES = {f".{format}": format for format in LEAVES_OUT} | {".gv": "dot"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=run)
+    parser.epilog = f"OUT may end in {', '.join(_SUFFIXES)}, with or without .json after it."
+    add = parser.add_argument
+    add("input", metavar="IN", help="the graph, or - for stdin")
+    add("output", metavar="OUT", help="the file to write, or - for stdout")
+    add("-f", "--from", dest="source", choices=READERS, help="IN's format (default: detect it)")
+    add("-t", "--to", choices=LEAVES_OUT, help="OUT's format (default: by its suffix)")
+    add("--only", metavar="TYPES", help="the types to take from hwloc, such as node,core,gpu")
+
+
+def run(options: argparse.Namespace) -> None:
+    format = options.to or _format_of(options.output)
+    source = sys.stdin.buffer if options.input == "-" else options.input
+    only = None if options.only is None else options.only.split(",")
+    graph = load(source, format=options.source, only=only)
+    if options.output == "-":
+        sys.stdout.buffer.write(encode(graph, format))
+        sys.stdout.buffer.flush()
+    else:
+        graph.save(options.output, format=format)
+    for what in losses(graph, format):
+        print(f"rgraph: {format} doesn't keep {what}", file=sys.stderr)
+
+
+def _format_of(path: str) -> str:
+    name = path.lower().removesuffix(".json")
+    for suffix, format in _SUFFIXES.items():
+        if name.endswith(suffix):
+            return format
+    raise FormatError(
+        f"{quote(path)} names no format: add --to with one of {', '.join(LEAVES_OUT)}"
+    )

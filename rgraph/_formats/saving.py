@@ -1,0 +1,58 @@
+"""Chooses the writer for a whole graph, and says what each format leaves out."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rgraph._errors import FormatError
+from rgraph._formats.jgf_writer import graph_to_jgf
+from rgraph._formats.r import graph_to_r
+from rgraph._quoting import quote
+
+if TYPE_CHECKING:
+    from rgraph._core import Engine
+
+_JOBS, _CLOCK, _EXPIRATION = "jobs and downtime", "the current time", "the expiration"
+_REASONS = "the sources and reasons of outages"
+
+LEAVES_OUT = {
+    "snapshot": (),
+    "r": (_JOBS, _CLOCK, _REASONS),
+    "jgf": (_JOBS, _CLOCK, _REASONS, _EXPIRATION),
+    "graphml": (_JOBS, _CLOCK),
+    "dot": (_JOBS, _CLOCK, _EXPIRATION),
+}
+
+
+def encode(graph: Engine, format: str) -> bytes:
+    """Each writer is imported when it is first needed."""
+    match format:
+        case "snapshot":
+            from rgraph._formats.snapshot import write_snapshot
+
+            return write_snapshot(graph)
+        case "graphml":
+            from rgraph._formats.graphml_graphs import write_graphml
+
+            return write_graphml(graph)
+        case "dot":
+            from rgraph._formats.dot import write_dot
+
+            return write_dot(graph)
+        case "r" | "jgf":
+            import json
+
+            document = graph_to_r(graph) if format == "r" else graph_to_jgf(graph)
+            return f"{json.dumps(document)}\n".encode()
+    raise FormatError(f"format: expected one of {', '.join(LEAVES_OUT)}, not {quote(format)}")
+
+
+def losses(graph: Engine, format: str) -> list[str]:
+    """What this graph has and the format can't keep."""
+    has = {
+        _JOBS: graph._dump_ledger()["jobs"],
+        _CLOCK: graph.now,
+        _EXPIRATION: graph.expiration is not None,
+        _REASONS: any(outage[1:] != ("admin", "") for outage in graph.outages),
+    }
+    return [what for what in LEAVES_OUT[format] if has[what]]
