@@ -40,11 +40,13 @@ include "_engine/descriptions.pyx"
 
 # Matching
 include "_engine/queries.pyx"
+include "_engine/policies.pyx"
 include "_engine/filters.pyx"
 include "_engine/views.pyx"
 include "_engine/streams.pyx"
 include "_engine/hosts.pyx"
 include "_engine/slots.pyx"
+include "_engine/mixing.pyx"
 include "_engine/matching.pyx"
 
 # Time, and answers

@@ -70,7 +70,7 @@ def explain(graph: Engine, query: Query, facts: dict[str, Any]) -> Explanation:
     clauses = [words.demand(trail[0])]
     if len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
         clauses.append(words.closest(trail))
-    if missing := sorted({type for type in _types(query._terms) if not graph.count(type)}):
+    if missing := sorted({type for type in _types(query._variants[0]) if not graph.count(type)}):
         clauses.append(f"the graph has no {_listing(missing, 'or')}")
     if query._constraint is not None:
         clauses.append(_constrained(graph, query._constraint, *facts["allowed"]))
@@ -118,6 +118,8 @@ class _Words:
 
     def demand(self, step: _Step) -> str:
         term, got = step.term, step.got
+        if term.mixed:
+            return f"needs {self._term(term)}, and has room for {got or 'none'}"
         if term.type == "slot" and term.amount.low == 1:
             together = " together" if len(term.children) > 1 else ""
             return f"needs {self._terms(term.children)}{together} in one place"
@@ -144,6 +146,8 @@ class _Words:
         count = term.amount.low
         if term.type == "slot":
             members = self._terms(term.children)
+            if term.mixed:
+                members = ", or ".join(map(self._term, term.children))
             return members if count == 1 else f"{count} slots of {members}"
         state = "" if term.children else self._state
         if term.type in self._pooled:

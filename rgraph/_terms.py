@@ -34,6 +34,8 @@ class Term(NamedTuple):
     children: tuple[Term, ...] = ()
     implied: bool = False
     """Marks the slot that is put around a shape made of leaves alone."""
+    mixed: bool = False
+    """Marks a slot whose children are slots too: the forms that each of its number may take."""
 
 
 Constraint: TypeAlias = (

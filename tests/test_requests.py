@@ -37,7 +37,7 @@ def test_a_jobspec_gives_terms_a_duration_and_constraints():
 
 
 def test_a_jobspec_with_no_slot_is_taken_as_written():
-    (node,) = Request(jobspec(resources=[{"type": "node", "count": 1}]))._terms
+    (node,) = Request(jobspec(resources=[{"type": "node", "count": 1}]))._variants[0]
     assert node == Term("node", (1, 1, 1, None))
 
 
@@ -111,7 +111,7 @@ def rack_of(children):
         (jobspec({"exclusive": None}), "resources[0].exclusive: expected true or false"),
         (jobspec({"type": 3}), "resources[0].type: expected text, not 3"),
         (jobspec({"type": "slot"}), "resources[0].label: a slot needs one"),
-        (jobspec({"type": "xor_slot"}), "xor_slot is not supported"),
+        (jobspec({"type": "xor_slot"}), "a slot needs resources"),
         (jobspec({"id": "3"}), "resources[0].id: not supported"),
         (jobspec({"count": True}), "count: expected a positive integer, not True"),
         (jobspec({"count": 2.0}), "count: expected a positive integer, not 2.0"),
@@ -258,4 +258,4 @@ def test_fluxion_s_own_jobspecs_load(shared):
     assert paths
     for path in paths:
         message = refusal(path)
-        assert message is None or "xor_slot is not supported" in message
+        assert message is None

@@ -52,7 +52,7 @@ def test_ways_to_write_exclusive(option, exclusive):
 )
 def test_counts(text, count, written):
     request = Request(f"slot={text}/core")
-    assert request._terms[0].amount == count
+    assert request._variants[0][0].amount == count
     assert str(request) == f"slot={written}/core"
 
 
@@ -72,7 +72,7 @@ def test_counts(text, count, written):
     ],
 )
 def test_only_a_shape_with_no_slot_holds_its_leaves(shape, terms):
-    assert Request(shape)._terms == tuple(terms)
+    assert Request(shape)._variants[0] == tuple(terms)
     assert str(Request(shape)) == shape
 
 
@@ -112,7 +112,7 @@ def test_only_a_shape_with_no_slot_holds_its_leaves(shape, terms):
         ("slot{-x}/core", "expected the slot's label first"),
         ("slot{unit:GB}/core", "expected the slot's label first"),
         ("slot{", "expected the slot's label"),
-        ("xor_slot/core", "xor_slot is not supported"),
+        ("xor_slot", "a slot needs resources"),
         pytest.param("a/" * 100_000 + "a", "nested over 64 deep", id="deep"),
         pytest.param("a=" + "9" * 10_000, "expected a count", id="long count"),
         pytest.param("a" + "=[" * 100_000, "expected a count", id="open counts"),

@@ -99,9 +99,22 @@ cdef class Allocation:
         """It as a JGF graph (Flux RFC 40), with the ancestors of its vertices."""
         return self.g._hook("jgf", self)
 
+    def to_text(self, format="simple"):
+        """It as `resource-query` prints it, in one of that program's match formats."""
+        return self.g._hook("text", (self, format))
+
     @property
     def _slots(self):
         return self.record.slots or max(1, len(self.ranks))
+
+    @property
+    def _subsystem(self):
+        """The one that it was matched in."""
+        cdef Pick pick
+        for pick in self.picks.at[:self.picks.used]:
+            if self.g.rows[pick.row].flags & FOREIGN:
+                return kind_of(self.g, pick.row).subsystem
+        return CONTAINMENT
 
     def _r_lite(self):
         return r_lite(self)

@@ -9,16 +9,6 @@ from libc.stdint cimport int64_t
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
 
-cdef dict POLICIES = {  # name: (order, by_node, whole_nodes)
-    "first": (LAST_FIRST, True, False),
-    "firstnodex": (LAST_FIRST, True, True),
-    "low": (LOW_ID, False, False),
-    "high": (HIGH_ID, False, False),
-    "lonode": (LOW_ID, True, False),
-    "hinode": (HIGH_ID, True, False),
-    "lonodex": (LOW_ID, True, True),
-    "hinodex": (HIGH_ID, True, True),
-}
 cdef tuple STATES = ("total", "up", "allocated", "free", "down")  # a Measure, or DOWN_STATE
 
 
@@ -77,19 +67,6 @@ cdef inline object job_id(value):
     if isinstance(value, str):
         return PyUnicode_FromObject(value)
     return plain_integer(value, "a job id, unless it is text,")
-
-
-cdef int read_policy(value, Policy* policy) except -1:
-    fields = POLICIES.get(value) if isinstance(value, str) else None
-    if fields is None:
-        raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
-    policy.order, policy.by_node, policy.whole_nodes = <tuple>fields
-    return 0
-
-
-cdef str policy_name(Policy policy):
-    fields = (policy.order, policy.by_node, policy.whole_nodes)
-    return [name for name in POLICIES if POLICIES[name] == fields][0]
 
 
 cdef int read_state(value) except -1:

@@ -127,9 +127,8 @@ cdef Row template_of(State g, Part part) except *:
 
 
 cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
-    return intern_kind(
-        g, (part.type, part.basename, part.unit, part.subsystem, part.shows_rank, prefix, width)
-    )
+    looks = (part.shows_rank, part.shows_name, prefix, width)
+    return intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
 
 
 cdef int plant_part(State g, Build job, int32_t above, Part part, Picks* tops) except -1:

@@ -7,18 +7,19 @@ from libc.stdint cimport int32_t
 
 
 cdef dict diagnose(State g, Plan plan, Policy policy):
+    """Of several variants, the first with the best verdict is the one explained."""
     cdef double end = end_of(g, plan, g.clock)
     cdef Selection fit = new_selection()
     cdef View failing = IF_PERFECT
     cdef int t
-    if fits_at(g, plan, policy, AT_PRESENT, g.clock):
+    if first_to_fit(g, plan, policy, AT_PRESENT, g.clock) is not None:
         return {"verdict": "fits"}
-    if end == NONE or plan.contradictory:
+    if (hopeful := first_to_fit(g, plan, policy, IF_IDLE, g.clock)) is not None:
+        plan, failing = hopeful, AT_PRESENT
+    elif (hopeful := first_to_fit(g, plan, policy, IF_PERFECT, g.clock)) is not None:
+        plan, failing = hopeful, IF_IDLE
+    elif end == NONE or plan.contradictory:
         return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NONE}
-    if fits_at(g, plan, policy, IF_IDLE, g.clock):
-        failing = AT_PRESENT
-    elif fits_at(g, plan, policy, IF_PERFECT, g.clock):
-        failing = IF_IDLE
     if failing != IF_PERFECT and not is_all_probe(g, plan):
         fit.picks, g.search.picks = g.search.picks, fit.picks
     set_view(g, failing, g.clock, end)
@@ -39,7 +40,7 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
 cdef bint is_all_probe(State g, Plan plan) noexcept:
     if plan.contended or plan.goals.width != 1:
         return False
-    return probe_of(g, plan.goals, 1).goal == plan.goals.children
+    return probe_of(g, plan).goal == plan.goals.children
 
 
 cdef tuple count_allowed(State g, Filter filter):
@@ -52,7 +53,7 @@ cdef tuple count_allowed(State g, Filter filter):
 
 
 cdef bint costs_something(State g, Plan plan, int32_t node, View worse, View better) except -1:
-    cdef Probe probe = probe_of(g, plan.goals, 1)
+    cdef Probe probe = probe_of(g, plan)
     if probe.goal == NULL:
         return False
     set_view(g, better, g.search.start, g.search.end)

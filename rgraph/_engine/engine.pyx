@@ -219,7 +219,8 @@ cdef class Engine(State):
         """Whether a request would fit with everything up and idle."""
         cdef Query query = read_request(self, request)
         cdef Policy chosen = chosen_policy(self, policy)
-        return fits_at(self, plan_for(self, query), chosen, IF_PERFECT, self.clock)
+        cdef Plan plan = plan_for(self, query)
+        return first_to_fit(self, plan, chosen, IF_PERFECT, self.clock) is not None
 
     def release(self, job, ranks=None):
         """Free a job, or its share of some ranks. It ends with its last rank."""

@@ -65,7 +65,7 @@ cdef int export_vertices(State g, Export job, int32_t r, uint64_t bits, list run
         kind.basename,
         kind.unit,
         kind.subsystem,
-        kind.shows_rank,
+        (kind.shows_rank, kind.shows_name),
         row.size,
         row.flags & POOL != 0,
         tuple(properties_of(g, r, bit).items()),
@@ -97,7 +97,7 @@ cdef object family_of(Export job, list runs):
 
 cdef Part part_of(Export job, tuple run):
     style, banks, names, ranks = run
-    type, basename, unit, subsystem, shows_rank, size, divisible, properties, down = style[:9]
+    type, basename, unit, subsystem, shown, size, divisible, properties, down = style[:9]
     tag, family = style[9:11]
     cdef list ids = []
     cdef uint64_t bits
@@ -117,7 +117,8 @@ cdef Part part_of(Export job, tuple run):
         divisible=divisible,
         properties=dict(properties),
         down=down,
-        shows_rank=shows_rank,
+        shows_rank=shown[0],
+        shows_name=shown[1],
         subsystem=subsystem,
         tag=tag,
     )

@@ -33,7 +33,7 @@ cdef bint has_outside_nodes(State g, int32_t r, int type) noexcept:
     cdef int32_t child, edge = g.rows[r].first
     while edge != NONE:
         child = followed(g, edge)
-        if not g.rows[edge].flags & FOREIGN and not g.rows[child].flags & NODE:
+        if is_searched(g, edge) and not g.rows[child].flags & NODE:
             if g.rows[child].type == type or has_outside_nodes(g, child, type):
                 return True
         edge = g.rows[edge].next
@@ -56,6 +56,12 @@ cdef bint has_unbound_member(State g, const Goal* slot, int32_t host) noexcept:
     return False
 
 
+cdef bint is_host(State g, const Goal* slot, int32_t r) noexcept:
+    if not (may_give(g, slot, r, TOTAL) and slots_at(g, slot, r, 1)):
+        return False
+    return has_every_member(g, slot, r) or not slots_below(g, slot, r, 1)
+
+
 # Each of the rest counts what there is room for, and may stop once it has `wanted`.
 
 
@@ -63,7 +69,7 @@ cdef int64_t slots_below(State g, const Goal* slot, int32_t r, int64_t wanted) n
     cdef int32_t edge = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
     cdef int64_t found = 0
     while edge != NONE and found < wanted:
-        if not g.rows[edge].flags & FOREIGN and may_host(slot, &g.rows[followed(g, edge)]):
+        if is_searched(g, edge) and may_host(slot, &g.rows[followed(g, edge)]):
             found = plus(found, room_for(g, slot, followed(g, edge), wanted - found))
         edge = g.rows[edge].next
     return found
@@ -101,7 +107,7 @@ cdef int64_t shares_in_nodes(
     cdef int32_t edge = g.rows[r].first
     cdef int64_t found = 0
     while edge != NONE and found < wanted:
-        if not g.rows[edge].flags & FOREIGN:
+        if is_searched(g, edge):
             found += shares_in_nodes(g, slot, host, followed(g, edge), wanted - found)
         edge = g.rows[edge].next
     return found
@@ -110,8 +116,13 @@ cdef int64_t shares_in_nodes(
 cdef int64_t room_for(State g, const Goal* goal, int32_t scope, int64_t wanted) noexcept:
     """The slots or units of a goal in a scope."""
     cdef int64_t found = 0
+    cdef int i
     if not may_give(g, goal, scope, TOTAL):
         return 0
+    if goal.mixed:
+        for i in range(goal.width):
+            found = plus(found, room_for(g, &goal.children[i], scope, wanted))
+        return found
     if goal.type == SLOT:
         found = slots_below(g, goal, scope, wanted)
         if found < wanted and (found == 0 or has_every_member(g, goal, scope)):
@@ -121,7 +132,7 @@ cdef int64_t room_for(State g, const Goal* goal, int32_t scope, int64_t wanted) 
     cdef int32_t child, edge = g.rows[scope].first
     while edge != NONE and found < wanted:
         child = followed(g, edge)
-        if g.rows[edge].flags & FOREIGN:
+        if not is_searched(g, edge):
             pass
         elif g.rows[child].type == goal.type:
             if is_big_enough(g, goal, child):

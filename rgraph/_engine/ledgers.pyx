@@ -211,8 +211,9 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
     for parent, child in entry.links:
         r = numbering.rows.picks.at[numbering.position(parent)].row
         for link in g.links.get(numbering.rows.picks.at[numbering.position(child)].row, ()):
-            if g.rows[link].parent == r and not g.rows[link].flags & FOREIGN:
+            if g.rows[link].parent == r:
                 append(&held.picks, pick_of(g, link, 0))
+                break
     merge_rows(g, &held.picks)
     for pick in held.picks.at[:held.picks.used if job.standing == RUNNING else 0]:
         if g.rows[pick.row].flags & POOL:

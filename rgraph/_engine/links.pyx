@@ -26,7 +26,7 @@ cdef int add_links(State g, tuple links, dict tagged) except -1:
             if g.rows[row.parent].flags & POOL:
                 raise FormatError(f"{path_of(g, row.parent, 0)} is divisible, and has a child")
             if row.parent not in parents_of(g, row.id, subsystem):
-                row.kind = intern_kind(g, ("", "", "", subsystem, False, "", 0))
+                row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
                 row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
                 added.append(plant(g, row, None))
                 g.links[row.id] = (*g.links.get(row.id, ()), added[-1])

@@ -4,6 +4,7 @@
 # them from a stream. They write only to the Search and the Scratch. `take` and `pull` leave
 # whatever they got, for the caller to keep or unwind. The others leave nothing when they fail.
 
+from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
@@ -28,7 +29,8 @@ cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
         reserve_zeros(&search.streams, &search.stream_room, 2 * plan.count, sizeof(Stream))
     search.policy, search.backwards, search.frugal = policy, False, False
     search.picks.used = search.offer_count = search.sequence = 0
-    g.filter = plan.filter
+    search.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
+    search.tangled, g.filter = plan.tangled, plan.filter
     return 0
 
 
@@ -37,9 +39,9 @@ cdef bint try_other_ways(State g, Plan plan) except -1:
     cdef Search* search = &g.search
     for frugal in range(1 + plan.ranged):
         for backwards in (False, True):
-            for order, by_node, whole_nodes in POLICIES.values():
+            for order, by_node, whole_nodes, scoring in POLICIES.values():
                 search.frugal, search.backwards = frugal, backwards
-                search.policy.order, search.policy.by_node = order, by_node
+                search.policy = Policy(order, by_node, search.policy.whole_nodes, scoring)
                 if not whole_nodes and meet_children(g, plan.goals, WORLD):
                     return True
     return False
@@ -101,10 +103,30 @@ cdef int64_t take(State g, Goal* goal, int32_t scope, int64_t wanted) except -1:
         got = take_slots(g, goal, scope, wanted)
     else:
         open_stream(g, stream_of(g, goal), goal, goal.type, scope)
+        if ranks_by_run(g, goal):
+            tie_runs(g, goal)
         got = pull(g, goal, wanted)
     if goal.counted and got:
         add_pick(g, NONE, got, 0)
     return got
+
+
+cdef int tie_runs(State g, const Goal* goal) except -1:
+    """Keep in a goal's stream the vertices that qualify, with each run of scores as a tie."""
+    cdef Stream* stream = stream_of(g, goal)
+    cdef Stream* runs = stream + 1
+    cdef int32_t before = g.search.picks.used
+    cdef Candidate next
+    cdef Key previous = NO_KEY
+    runs.used = 0
+    while next_candidate(g, stream, &next):
+        if g.rows[next.row].flags & (PACKED | POOL) or try_vertex(g, goal, next.row, next.edge):
+            unwind(g, before)
+            join_run(&next.key, &previous)
+            push_candidate(runs, &next)
+    stream.heap, runs.heap = runs.heap, stream.heap
+    stream.room, runs.room, stream.used = runs.room, stream.room, runs.used
+    return 0
 
 
 cdef int64_t pull(State g, const Goal* goal, int64_t wanted) except -1:
@@ -120,7 +142,7 @@ cdef int64_t pull(State g, const Goal* goal, int64_t wanted) except -1:
         elif row.flags & POOL:
             got += pull_units(g, stream, &candidate, wanted - got)
         elif try_vertex(g, goal, candidate.row, candidate.edge):
-            stream.score = plus(stream.score, row.id + 2)
+            stream.score = plus(stream.score, score_of(g, candidate.row, 0))
             got += row.size
     return got
 
@@ -131,18 +153,20 @@ cdef inline int64_t pull_leaves(
     """Take leaves from one row for as long as they are the best in the stream."""
     cdef const Row* row = &g.rows[candidate.row]
     cdef uint64_t chosen = 0, rest = candidate.bits & ~g.scratch[candidate.row].taken
-    cdef int64_t got = 0
+    cdef int64_t score, got = 0
     cdef int bit
     while rest:
         bit = best_bit(g, rest)
-        candidate.key.own = by_policy(g, row.id + bit)
-        if got >= wanted or stream.used and key_precedes(&stream.heap[0].key, &candidate.key):
-            candidate.bits = rest
-            push_candidate(stream, candidate)
-            break
+        score = score_of(g, candidate.row, bit)
+        if rest != candidate.bits:
+            candidate.key.own = by_policy(g, score)
+            if got >= wanted or stream.used and key_precedes(&stream.heap[0].key, &candidate.key):
+                candidate.bits = rest
+                push_candidate(stream, candidate)
+                break
         chosen |= bit_at(bit)
         rest &= ~bit_at(bit)
-        stream.score = plus(stream.score, row.id + bit + 2)
+        stream.score = plus(stream.score, score)
         got += row.size
     if chosen and stream.goal.mode != SHARED:
         add_pick(g, candidate.row, chosen, 0)
@@ -154,7 +178,7 @@ cdef int64_t pull_units(State g, Stream* stream, Candidate* candidate, int64_t w
     if spare > wanted:
         push_candidate(stream, candidate)
     if spare:
-        stream.score = plus(stream.score, g.rows[candidate.row].id + 2)
+        stream.score = plus(stream.score, score_of(g, candidate.row, 0))
         if stream.goal.mode != SHARED:
             add_pick(g, candidate.row, min(spare, wanted), 0)
     return min(spare, wanted)
@@ -198,6 +222,21 @@ cdef int complete_picks(State g) except -1:
     for i in range(picks.used):
         if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
             pick_below(g, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
+    return pick_ways(g) if g.search.subsystem != NULL else 0
+
+
+cdef int pick_ways(State g) except -1:
+    """Add the links that lead to the picks from the root of the search's subsystem."""
+    cdef set reached = {WORLD, NONE}
+    cdef int32_t i, r, edge
+    for i in range(g.search.picks.used):
+        r = g.search.picks.at[i].row
+        while r not in reached:
+            reached.add(r)
+            edge = ([way for way in (r, *g.links.get(r, ())) if is_searched(g, way)] or [r])[0]
+            if edge != r:
+                add_pick(g, edge, 0, 0)
+            r = g.rows[edge].parent
     return 0
 
 
@@ -209,7 +248,7 @@ cdef int pick_below(State g, int32_t r, int flags) except -1:
         child = followed(g, edge)
         row = &g.rows[child]
         bits = row.present if g.search.view == IF_PERFECT else up_vertices(row)
-        if bits and not g.rows[edge].flags & FOREIGN and is_allowed(g, child):
+        if bits and is_searched(g, edge) and is_allowed(g, child):
             bits = (row.size if row.flags & POOL else bits) - g.scratch[child].taken
             if bits:
                 add_pick(g, child, bits, flags)

@@ -27,7 +27,7 @@ cdef class Part:
     cdef readonly object ids, names, ranks, tag
     cdef readonly tuple children, down
     cdef readonly int64_t size
-    cdef readonly bint divisible, shows_rank
+    cdef readonly bint divisible, shows_rank, shows_name
     cdef readonly dict properties
 
     cdef bint is_node, has_nodes, has_ranks  # the last two, in it or below
@@ -55,6 +55,7 @@ cdef class Part:
         properties=None,
         down=(),
         shows_rank=True,
+        shows_name=True,
         subsystem="containment",
         tag=None,
     ):
@@ -65,7 +66,8 @@ cdef class Part:
         self.ranks = None if ranks is None else numbers_in(ranks, 0, MAX_RANK, "a rank")
         self.names = names if names is None or isinstance(names, Hostlist) else tuple(names)
         self.basename = self.type.replace("/", "_") if basename is None else vertex_name(basename)
-        self.divisible, self.shows_rank, self.tag = divisible, shows_rank, tag
+        self.divisible, self.tag = divisible, tag
+        self.shows_rank, self.shows_name = shows_rank, shows_name
         self.size = integer_in(size, 0 if self.divisible else 1, MAX_COUNT, "a size")
         self.unit = plain_text(unit, "a unit")
         self.subsystem = required_text(subsystem, "a subsystem")

@@ -16,6 +16,25 @@ cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double st
     return find_fit(g, plan, policy)
 
 
+cdef inline Plan first_to_fit(State g, Plan plan, Policy policy, View view, double start):
+    """The plan of the first variant that fits, or None."""
+    while plan is not None and not fits_at(g, plan, policy, view, start):
+        plan = plan.otherwise
+    return plan
+
+
+cdef bint any_fits_later(State g, Plan first, Policy policy, double after) except -1:
+    if first.otherwise is None:
+        return fits_later(g, first, policy, after)
+    cdef Plan plan = first
+    cdef double start = INFINITY
+    while plan is not None:
+        if fits_later(g, plan, policy, after):
+            start = min(start, g.search.start)
+        plan = plan.otherwise
+    return first_to_fit(g, first, policy, IN_FUTURE, start) is not None
+
+
 cdef inline Allocation place(
     State g, Query query, Policy policy, job, double earliest, bint may_wait, bint commit
 ):
@@ -24,8 +43,8 @@ cdef inline Allocation place(
     cdef Plan plan = plan_for(g, query)
     cdef View view = AT_PRESENT if earliest <= g.clock else IN_FUTURE
     earliest = max(earliest, g.clock)
-    if not fits_at(g, plan, policy, view, earliest):
-        if not (may_wait and fits_later(g, plan, policy, earliest)):
+    if first_to_fit(g, plan, policy, view, earliest) is None:
+        if not (may_wait and any_fits_later(g, plan, policy, earliest)):
             return None
     cdef Search* fit = &g.search
     cdef Job record = new_job(fit.start, fit.end, RUNNING if fit.start == g.clock else RESERVED)

@@ -11,17 +11,21 @@ cdef struct Probe:
     int64_t needed
 
 
-cdef Probe probe_of(State g, const Goal* parent, int64_t copies) noexcept:
+cdef Probe probe_of(State g, Plan plan) noexcept:
+    return Probe(NULL, 0) if plan.tangled else probe_under(g, plan.goals, 1)
+
+
+cdef Probe probe_under(State g, const Goal* parent, int64_t copies) noexcept:
     cdef Probe probe = Probe(NULL, 0)
     cdef Goal* goal
     cdef bint pooled
     cdef int i
-    for i in range(0 if g.tangled else parent.width):
+    for i in range(0 if parent.mixed else parent.width):
         goal = &parent.children[i]
         pooled = goal.type != SLOT and g.types[goal.type].pooled
         if goal.inner or goal.type != SLOT and g.types[goal.type].is_node:
             return Probe(goal, times(copies, goal.low))
-        probe = probe_of(g, goal, copies if pooled else times(copies, goal.low))
+        probe = probe_under(g, goal, copies if pooled else times(copies, goal.low))
         if probe.goal != NULL:
             break
     return probe

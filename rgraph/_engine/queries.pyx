@@ -8,27 +8,34 @@ from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
+from sys import intern
+
 from rgraph._terms import MAX_COUNT
 
 cdef int64_t UNLIMITED = MAX_COUNT
 
 
 cdef class Query:
-    cdef readonly tuple _terms
+    cdef readonly tuple _variants  # each a tuple of terms; the first that fits is used
     cdef readonly object _duration
     cdef readonly object _constraint
+    cdef readonly str _subsystem
     cdef Plan plan
 
-    def __init__(self, tuple terms not None, duration, constraint):
-        if self._terms is not None:
+    def __init__(self, tuple variants not None, duration, constraint, str subsystem not None):
+        if self._variants is not None:
             raise TypeError("a request can't be changed")
-        self._terms, self._duration, self._constraint = terms, duration, constraint
+        self._variants, self._duration, self._constraint = variants, duration, constraint
+        self._subsystem = intern(subsystem)
 
 
 @cython.final
 @cython.internal
 cdef class Plan:
     cdef int64_t schema
+    cdef Plan otherwise  # for the next variant
+    cdef str subsystem  # None for containment
+    cdef bint tangled
     cdef Goal* goals  # the first stands for the whole request
     cdef int32_t count, room
     cdef list terms  # by goal; keeps Goal.only alive
@@ -44,26 +51,36 @@ cdef class Plan:
 
 cdef inline Plan plan_for(State g, Query query):
     if query.plan is None or query.plan.schema != g.schema:
-        query.plan = make_plan(g, query)
+        query.plan = make_plans(g, query)
     return query.plan
+
+
+cdef Plan make_plans(State g, Query query):
+    cdef Plan plan = None, later
+    if not query._variants:
+        raise TypeError("the request was never initialised")
+    for terms in reversed(query._variants):
+        later, plan = plan, make_plan(g, query, terms)
+        plan.otherwise = later
+    return plan
 
 
 cdef int count_terms(tuple terms) except -1:
     return len(terms) + sum([count_terms(term.children) for term in terms])
 
 
-cdef Plan make_plan(State g, Query query):
-    if query._terms is None:
-        raise TypeError("the request was never initialised")
+cdef Plan make_plan(State g, Query query, tuple terms):
     cdef Plan plan = Plan.__new__(Plan)
-    cdef int32_t size = 1 + count_terms(query._terms)
+    cdef int32_t size = 1 + count_terms(terms)
     reserve_zeros(&plan.goals, &plan.room, size, sizeof(Goal))
     plan.count, plan.terms = 1, [None] * size
     plan.duration = INFINITY if query._duration is None else query._duration
     if query._constraint is not None:
         plan.filter = filter_for(g, query._constraint)
+    plan.subsystem = None if query._subsystem == CONTAINMENT else query._subsystem
+    plan.tangled = g.tangled or plan.subsystem is not None
     plan.goals[0].type = SLOT
-    bind_children(g, plan, &plan.goals[0], query._terms, False, False)
+    bind_children(g, plan, &plan.goals[0], terms, False, False)
     plan.schema = g.schema
     return plan
 
@@ -78,12 +95,15 @@ cdef int bind_children(
     for i in range(parent.width):
         goal = &parent.children[i]
         goal.number = goal - plan.goals
-        goal.anywhere = parent == plan.goals
+        goal.anywhere = goal.at_top = parent == plan.goals
+        if parent.mixed:
+            bind_term(g, plan, goal, terms[i], held, in_slot)
+            continue
         bind(g, plan, goal, terms[i], held, in_slot)
         goal.enters_nodes = goal.may_be_inner and (parent.type != SLOT or parent == plan.goals)
         add_needs(g, parent, goal)
-    if parent.width > 1 and not plan.contended:
-        plan.contended = g.tangled or siblings_compete(g, parent)
+    if parent.width > 1 and not (plan.contended or parent.mixed):
+        plan.contended = plan.tangled or siblings_compete(g, parent)
     return 0
 
 
@@ -93,14 +113,20 @@ cdef int bind(State g, Plan plan, Goal* goal, term, bint held, bint in_slot) exc
         goal.anywhere, goal.counted = True, not (in_slot or term.implied)
         member = children[0] if term.implied else children[0]._replace(amount=term.amount)
         plan.contradictory |= term.exclusive is False
+        goal.at_top &= term.implied
         return bind(g, plan, goal, member, held or not term.implied, True)
+    return bind_term(g, plan, goal, term, held, in_slot)
+
+
+cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held, bint in_slot) except -1:
+    cdef tuple children = term.children
     plan.terms[goal.number] = term
     goal.low, goal.high, goal.step, only = term.amount
     goal.cap, goal.only = goal.high, NULL if only is None else <PyObject*><IdSet?>only
     plan.ranged |= goal.low != goal.high
     plan.contradictory |= held and term.exclusive is False
     if term.type == "slot":
-        goal.type, goal.counted = SLOT, not (in_slot or term.implied)
+        goal.type, goal.mixed, goal.counted = SLOT, term.mixed, not (in_slot or term.implied)
         bind_children(g, plan, goal, children, held or not term.implied, True)
         describe_slot(g, plan, goal)
         return 0
@@ -129,7 +155,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
     for i in range(slot.width):
         member = &slot.children[i]
         slot.inner &= member.inner
-        slot.may_be_inner &= member.may_be_inner
+        slot.may_be_inner &= member.may_be_inner or slot.mixed
         slot.elastic |= member.low != member.high
         if slot.high > 1 and member.type == SLOT:
             plan.contended |= plan.ranged

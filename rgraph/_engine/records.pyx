@@ -188,7 +188,12 @@ cdef struct Job:
     bint damaged  # some of its resources have been removed
 
 
+cdef enum Scoring:
+    BY_ID, BY_CLASS, BY_RUN
+
+
 cdef struct Policy:
     Order order
     bint by_node  # what is inside nodes is ordered by its node first
     bint whole_nodes
+    Scoring scoring

@@ -6,6 +6,8 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
+from sys import intern
+
 from rgraph._errors import FormatError
 
 cdef str CONTAINMENT = "containment"
@@ -143,7 +145,8 @@ cdef int32_t intern_kind(State g, tuple fields) except -1:
     if known is not None:
         return known
     cdef Kind k = Kind.__new__(Kind)
-    k.type, k.basename, k.unit, k.subsystem, k.shows_rank, k.prefix, k.width = fields
+    k.type, k.basename, k.unit, k.subsystem, k.shows_rank, k.shows_name, k.prefix, k.width = fields
+    k.subsystem = intern(k.subsystem)
     g.kinds.append(k)
     g.kind_ids[fields] = len(g.kinds) - 1
     return len(g.kinds) - 1

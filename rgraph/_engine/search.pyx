@@ -33,12 +33,14 @@ cdef struct Goal:
     Goal* children
     int width
     int number  # in its plan
+    bint at_top
     bint anywhere  # takes the topmost vertices of its type, not only the nearest
     bint counted  # each one is a slot of the allocation
     bint hushes
     bint inner  # can only be met inside nodes
     bint may_be_inner
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
+    bint mixed  # a slot whose children are the forms that it may take
     bint elastic  # a slot with a range among its members
     int need_count
     Need needs[MAX_NEEDS]  # the least that must be free on or below a vertex to give one
@@ -89,6 +91,8 @@ cdef struct Search:
     Policy policy
     View view
     Measure measure  # the tally that bounds what the view can offer
+    PyObject* subsystem  # interned; NULL for containment
+    bint tangled  # it follows links, so the tallies and indexes may miss what it could have
     bint reads_holds  # the rows' masks don't tell all
     double start, end
     bint backwards  # sibling goals are met last to first

@@ -20,7 +20,7 @@ cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
     cdef int32_t scope = WORLD
     cdef int64_t slots = 0
     cdef Shortfall short
-    begin_search(g, plan, Policy(LOW_ID, True, policy.whole_nodes))
+    begin_search(g, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
     g.search.frugal = True
     try:
         while scope != NONE:
@@ -28,7 +28,7 @@ cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
             if short.goal == NULL:
                 break
             trail.append((plan.terms[short.goal.number], path_of(g, scope, 0), short.got, slots))
-            if short.goal.width == 0 or short.got and short.goal.type != SLOT:
+            if short.goal.width == 0 or short.goal.mixed or short.got and short.goal.type != SLOT:
                 break
             parent, scope, slots = short.goal, closest_to(g, short.goal, scope), 0
             if scope != NONE and short.got:
@@ -68,7 +68,7 @@ cdef int32_t closest_to(State g, const Goal* goal, int32_t scope) except -2:
         list_candidates(g, goal, goal.type, scope, &places.picks)
     for i in range(places.picks.used):
         r = places.picks.at[i].row
-        if r == scope or is_open(g, r) and is_reachable(g, r, scope):
+        if r == scope or is_open(g, r) and is_reachable(g, r, WORLD):
             if goal.type == SLOT or goal.mode == SHARED or is_vacant(g, r):
                 progress = first_shortfall(g, goal, r).progress
                 unwind(g, before)
@@ -90,12 +90,9 @@ cdef int list_candidates(State g, const Goal* goal, int type, int32_t scope, Pic
 
 
 cdef int list_hosts(State g, const Goal* slot, int32_t r, Picks* hosts) except -1:
-    cdef int32_t before = hosts.used
-    cdef int32_t child = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
-    while child != NONE:
-        if may_host(slot, &g.rows[child]) and may_give(g, slot, child, TOTAL):
-            list_hosts(g, slot, child, hosts)
-        child = g.rows[child].next
-    if (hosts.used == before or has_every_member(g, slot, r)) and slots_at(g, slot, r, 1):
-        append(hosts, pick_of(g, r, 1))
-    return 0
+    cdef int32_t edge = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
+    while edge != NONE:
+        if is_searched(g, edge) and may_host(slot, &g.rows[followed(g, edge)]):
+            list_hosts(g, slot, followed(g, edge), hosts)
+        edge = g.rows[edge].next
+    return append(hosts, pick_of(g, r, 1)) if is_host(g, slot, r) else 0

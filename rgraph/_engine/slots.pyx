@@ -6,18 +6,36 @@
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef enum:
+    LONG_RUN = 1024  # slots from one host, where a policy ranks runs of them
+
+
 cdef int by_offer_key(const void* a, const void* b) noexcept nogil:
     return -1 if key_precedes(&(<const Offer*>a).key, &(<const Offer*>b).key) else 1
+
+
+cdef void sort_offers(Offer* offers, int32_t count, bint by_run) noexcept:
+    cdef Key previous = NO_KEY
+    cdef int32_t i
+    sort_items(offers, count, sizeof(Offer), by_offer_key)
+    if by_run:
+        for i in range(count):
+            join_run(&offers[i].key, &previous)
+        sort_items(offers, count, sizeof(Offer), by_offer_key)
 
 
 cdef inline int64_t take_slots(State g, Goal* slot, int32_t scope, int64_t wanted) except -1:
     cdef Search* search = &g.search
     cdef Stream* stream = stream_of(g, slot)
     cdef int32_t i, offers, first = search.offer_count
-    visit_hosts(g, slot, scope, wanted, NO_KEY)
+    cdef int64_t from_each = max(wanted, LONG_RUN) if ranks_by_run(g, slot) else wanted
+    if slot.mixed:
+        visit_mixed_hosts(g, slot, scope, from_each, NO_KEY)
+    else:
+        visit_hosts(g, slot, scope, from_each, NO_KEY)
     offers, search.offer_count = search.offer_count - first, first
     if offers > wanted:
-        sort_items(&search.offers[first], offers, sizeof(Offer), by_offer_key)
+        sort_offers(&search.offers[first], offers, ranks_by_run(g, slot))
         for i in range(first + wanted, first + offers):
             cancel_picks(g, search.offers[i].first, search.offers[i].last)
     for i in range(first, first + min(offers, wanted)):

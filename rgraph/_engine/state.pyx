@@ -17,7 +17,7 @@ cdef class Kind:
     cdef str type, basename, unit, subsystem
     cdef str prefix  # a name is this and the id, padded with zeros to `width` digits
     cdef int width
-    cdef bint shows_rank
+    cdef bint shows_rank, shows_name
 
 
 @cython.no_gc_clear

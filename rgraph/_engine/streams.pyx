@@ -3,7 +3,7 @@
 # Where the scope has a good part of all the vertices of the type, an index gives them in turn.
 # Otherwise they are gathered into a heap. Both give the same order.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, uint64_t
 
 cdef Key NO_KEY = Key(0, 0, 0, 0)
 
@@ -14,10 +14,6 @@ cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
     if a.node_second != b.node_second:
         return a.node_second < b.node_second
     return a.own < b.own if a.own != b.own else a.sequence < b.sequence
-
-
-cdef inline int64_t by_policy(State g, int64_t score) noexcept:
-    return score if g.search.policy.order == LOW_ID else -score
 
 
 cdef inline Key key_within(State g, int32_t r, Key key) noexcept:
@@ -50,13 +46,15 @@ cdef inline int open_stream(
     stream.indexed = not g.rows[scope].flags & (NODE | INNER) and index_serves(g, stream)
     if stream.indexed:
         return open_cursor(g, stream)
-    return gather(g, stream, scope, NO_KEY, set() if g.tangled else None)
+    return gather(g, stream, scope, NO_KEY, set() if g.search.tangled else None)
 
 
 cdef bint index_serves(State g, const Stream* stream) noexcept:
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
     cdef const Type* census = &g.types[type]
-    if g.tangled or census.inner or census.nested or census.pooled or not census.outer:
+    if g.search.tangled or g.search.policy.scoring != BY_ID:
+        return False
+    if census.inner or census.nested or census.pooled or not census.outer:
         return False
     if stream.type != ANY_NODE and not stream.goal.anywhere and census.depth == NONE:
         return False  # the nearest may hide others
@@ -89,7 +87,7 @@ cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:
 cdef bint has_child(State g, int32_t r, int type) noexcept:
     r = g.rows[r].first
     while r != NONE:
-        if g.rows[followed(g, r)].type == type and not g.rows[r].flags & FOREIGN:
+        if g.rows[followed(g, r)].type == type and is_searched(g, r):
             return True
         r = g.rows[r].next
     return False
@@ -127,20 +125,24 @@ cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) excep
 
 
 cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
-    cdef Candidate candidate = Candidate(key, 1, r, edge)
+    """A row's leaves go in together where their scores follow their ids, and else one by one."""
+    cdef Candidate candidate = Candidate(key, 0, r, edge)
+    cdef uint64_t rest = usable_vertices(g, r) if g.rows[r].flags & PACKED else 1
     if g.rows[r].flags & (PACKED | POOL) and stream.goal.width:
         return 0
-    if g.rows[r].flags & PACKED:
-        candidate.bits = usable_vertices(g, r)
-    if not (candidate.bits and may_give(g, stream.goal, r, g.search.measure)):
+    if not may_give(g, stream.goal, r, g.search.measure):
         return 0
-    g.search.sequence += 1
-    candidate.key.sequence = g.search.sequence
-    if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
-        candidate.key.own = -g.search.sequence
-    else:
-        candidate.key.own = by_policy(g, g.rows[r].id + best_bit(g, candidate.bits))
-    return push_candidate(stream, &candidate)
+    while rest:
+        candidate.bits = rest if g.search.policy.scoring == BY_ID else bit_at(lowest(rest))
+        rest ^= candidate.bits
+        g.search.sequence += 1
+        candidate.key.sequence = g.search.sequence
+        if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
+            candidate.key.own = -g.search.sequence
+        else:
+            candidate.key.own = by_policy(g, score_of(g, r, best_bit(g, candidate.bits)))
+        push_candidate(stream, &candidate)
+    return 0
 
 
 cdef inline int best_bit(State g, uint64_t bits) noexcept:

@@ -75,7 +75,7 @@ cdef Sweep begin_sweep(State g, Plan plan, Policy policy, double after):
     cdef Sweep sweep = Sweep.__new__(Sweep)
     cdef int32_t j, node, seats = g.types[NODE_TYPE].seats
     cdef const Job* job
-    sweep.plan, sweep.policy, sweep.probe = plan, policy, probe_of(g, plan.goals, 1)
+    sweep.plan, sweep.policy, sweep.probe = plan, policy, probe_of(g, plan)
     reserve(&sweep.starts, &sweep.start_room, len(g.job_ids), sizeof(Event))
     reserve(&sweep.ends, &sweep.end_room, len(g.job_ids), sizeof(Event))
     for j in range(len(g.job_ids)):

@@ -118,6 +118,10 @@ cdef class Vertex:
         return kind_of(self.g, self.row).shows_rank
 
     @property
+    def _shows_name(self):
+        return kind_of(self.g, self.row).shows_name
+
+    @property
     def _subsystem(self):
         return kind_of(self.g, self.row).subsystem
 

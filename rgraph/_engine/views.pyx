@@ -3,6 +3,8 @@
 # Windows are half open. A job that is past its end still has its resources, and is expected to give
 # them up a second from now.
 
+from cpython.list cimport PyList_GET_ITEM
+from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
@@ -12,6 +14,14 @@ cdef inline void set_view(State g, View view, double start, double end) noexcept
     g.search.view, g.search.start, g.search.end = view, start, end
     g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
     g.search.reads_holds = view == IN_FUTURE or view == AT_PRESENT and g.bookings > 0
+
+
+cdef inline bint is_searched(State g, int32_t edge) noexcept:
+    """Whether the edge to a row, or a link, is in the search's subsystem."""
+    if not g.rows[edge].flags & FOREIGN:
+        return g.search.subsystem == NULL
+    cdef PyObject* kind = PyList_GET_ITEM(g.kinds, g.rows[edge].kind)
+    return <PyObject*>(<Kind>kind).subsystem == g.search.subsystem
 
 
 cdef inline double expected_end(State g, const Job* job) noexcept:
@@ -94,7 +104,7 @@ cdef bint is_vacant(State g, int32_t r) noexcept:
     cdef int32_t h = g.rows[r].holds, child = g.rows[r].first
     if g.search.view == AT_PRESENT and g.rows[r].load:
         return False
-    if not (g.search.reads_holds or g.tangled):
+    if not (g.search.reads_holds or g.search.tangled):
         return True
     while h != NONE and g.search.reads_holds:
         if g.holds[h].pick.bits and in_window(g, h):
@@ -104,7 +114,7 @@ cdef bint is_vacant(State g, int32_t r) noexcept:
         if not g.rows[child].flags & LINK:
             if not is_vacant(g, child):
                 return False
-        elif not (g.rows[child].flags & FOREIGN or is_linked_vacant(g, followed(g, child))):
+        elif is_searched(g, child) and not is_linked_vacant(g, followed(g, child)):
             return False
         child = g.rows[child].next
     return True
@@ -136,8 +146,8 @@ cdef inline bint is_allowed(State g, int32_t r) except -1:
 
 
 cdef bint is_reachable(State g, int32_t r, int32_t scope) except -1:
-    """Whether a row lies under `scope`, by way of open vertices."""
-    while not g.rows[r].flags & FOREIGN:
+    """Whether a row lies under `scope`, by way of its real parents, all of them open."""
+    while g.search.subsystem != NULL or not g.rows[r].flags & FOREIGN:
         r = g.rows[r].parent
         if r == scope:
             return True
@@ -148,9 +158,9 @@ cdef bint is_reachable(State g, int32_t r, int32_t scope) except -1:
 
 cdef inline int32_t child_through(State g, int32_t edge) except -2:
     """The row that a child entry leads a search to, or NONE."""
-    if not g.rows[edge].flags & (FOREIGN | LINK):
-        return edge
-    if g.rows[edge].flags & FOREIGN or not is_reachable(g, followed(g, edge), WORLD):
+    if not is_searched(g, edge):
+        return NONE
+    if g.rows[edge].flags & LINK and not is_reachable(g, followed(g, edge), WORLD):
         return NONE
     return followed(g, edge)
 
@@ -158,7 +168,7 @@ cdef inline int32_t child_through(State g, int32_t edge) except -2:
 cdef inline bint may_give(State g, const Goal* goal, int32_t r, Measure measure) noexcept:
     """Whether the tallies leave room for one of a goal on or below a row."""
     cdef int i
-    if g.rows[r].seat != NONE and not g.tangled:
+    if g.rows[r].seat != NONE and not g.search.tangled:
         for i in range(goal.need_count):
             if tally_at(g, r, goal.needs[i].type).units[<int>measure] < goal.needs[i].units:
                 return False

@@ -21,7 +21,7 @@ MAX_LISTED = 2**22
 
 _PART_FIELDS = (
     *("type", "ids", "children", "names", "ranks", "basename", "size", "unit", "divisible"),
-    *("properties", "down", "shows_rank", "subsystem", "tag"),
+    *("properties", "down", "shows_rank", "shows_name", "subsystem", "tag"),
 )
 
 

@@ -42,6 +42,7 @@ class Group(Record):
     properties: dict[str, str] = {}
     down: list[tuple[str, str]] = []
     shows_rank: bool = True
+    shows_name: bool = True
     subsystem: str = CONTAINMENT
 
 
@@ -122,6 +123,7 @@ def _group(part: Part, children: list[int]) -> Group:
         part.properties,
         list(part.down),
         part.shows_rank,
+        part.shows_name,
         part.subsystem,
     )
 
@@ -171,6 +173,7 @@ def _part(group: Group, children: list[Part], tag: int | None) -> Part:
         properties=group.properties,
         down=group.down,
         shows_rank=group.shows_rank,
+        shows_name=group.shows_name,
         subsystem=group.subsystem,
         tag=tag,
     )

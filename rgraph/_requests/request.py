@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from rgraph._core import Query
+from rgraph._requests.alternatives import variants
 from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
-from rgraph._requests.fields import mismatch
+from rgraph._requests.fields import as_text, mismatch
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec
 from rgraph._requests.shapes import compile_shape, shape_of
 from rgraph._terms import Constraint, Term
@@ -16,15 +17,24 @@ if TYPE_CHECKING:
     from rgraph._documents import Source
 
 
+class _Fields(NamedTuple):
+    terms: tuple[Term, ...]
+    duration: float | None = None
+    constraint: Constraint = ALWAYS
+    subsystem: str = "containment"
+    flexible: bool = False
+
+
 class Request(Query):
     """What a job asks for: immutable, compiled once, and usable on any graph.
 
     `spec` is a shape such as "node=2/gpu=4", a jobspec as a dict, or another Request. `duration`,
     in seconds, replaces the spec's own; 0 means no limit. `constraints` are added to the spec's.
+    `subsystem` names the edges to search, and `flexible` makes sibling slots alternatives.
     """
 
     __module__ = "rgraph"
-    __slots__ = ()
+    __slots__ = ("_fields",)
 
     def __init__(
         self,
@@ -32,20 +42,27 @@ class Request(Query):
         *,
         duration: float | None = None,
         constraints: Mapping[str, Any] | None = None,
+        subsystem: str | None = None,
+        flexible: bool | None = None,
     ) -> None:
         if isinstance(spec, str):
-            terms, limit, constraint = compile_shape(spec), None, ALWAYS
+            fields = _Fields(compile_shape(spec))
         elif isinstance(spec, Request):
-            terms, limit, constraint = spec.__getstate__()
+            fields = spec._fields
         elif isinstance(spec, Mapping):
-            terms, limit, constraint = compile_jobspec(spec, "jobspec")
+            fields = _Fields(*compile_jobspec(spec, "jobspec"))
         else:
             raise mismatch("request", "a shape, a jobspec as a dict, or a Request", spec)
         if duration is not None:
-            limit = compile_duration(duration, "duration")
+            fields = fields._replace(duration=compile_duration(duration, "duration"))
         if constraints is not None:
-            constraint = join("and", (constraint, compile_constraint(constraints, "constraints")))
-        self.__setstate__((terms, limit, constraint))
+            both = (fields.constraint, compile_constraint(constraints, "constraints"))
+            fields = fields._replace(constraint=join("and", both))
+        if subsystem is not None:
+            fields = fields._replace(subsystem=str(as_text(subsystem, "subsystem")))
+        if flexible is not None:
+            fields = fields._replace(flexible=bool(flexible))
+        self.__setstate__(fields)
 
     @classmethod
     def load(cls, path: Source) -> Self:
@@ -54,7 +71,7 @@ class Request(Query):
 
         document = read(path)
         request = cls.__new__(cls)
-        request.__setstate__(compile_jobspec(parse(document), document.name))
+        request.__setstate__(_Fields(*compile_jobspec(parse(document), document.name)))
         return request
 
     @property
@@ -62,31 +79,30 @@ class Request(Query):
         """The time limit in seconds, or None."""
         return self._duration
 
-    def __getstate__(self) -> tuple[tuple[Term, ...], float | None, Constraint]:
-        return self._terms, self._duration, self._constraint or ALWAYS
-
-    def __setstate__(self, state: tuple[tuple[Term, ...], float | None, Constraint]) -> None:
-        terms, duration, constraint = state
-        super().__init__(terms, duration, None if constraint == ALWAYS else constraint)
+    def __setstate__(self, fields: _Fields) -> None:
+        terms, duration, constraint, subsystem, flexible = fields
+        limit = None if constraint == ALWAYS else constraint
+        super().__init__(variants(terms, flexible), duration, limit, subsystem)
+        self._fields: _Fields = fields
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Query.__new__, (type(self),), self.__getstate__()
+        return Query.__new__, (type(self),), self._fields
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Request):
-            return NotImplemented
-        return self.__getstate__() == other.__getstate__()
+        return self._fields == other._fields if isinstance(other, Request) else NotImplemented
 
     def __hash__(self) -> int:
-        return hash(self.__getstate__())
+        return hash(self._fields)
 
     def __str__(self) -> str:
-        return shape_of(self._terms)
+        return shape_of(self._fields.terms)
 
     def __repr__(self) -> str:
         arguments = [repr(str(self))]
-        if self._duration is not None:
-            arguments.append(f"duration={self._duration!r}")
-        if self._constraint is not None:
-            arguments.append(f"constraints={constraint_data(self._constraint)!r}")
+        for name, default in _Fields._field_defaults.items():
+            if (value := getattr(self._fields, name)) == default:
+                continue
+            if name == "constraint":
+                name, value = "constraints", constraint_data(value)
+            arguments.append(f"{name}={value!r}")
         return f"Request({', '.join(arguments)})"

@@ -8,6 +8,8 @@ from rgraph._requests.counts import compile_count
 from rgraph._requests.fields import as_text, mismatch
 from rgraph._terms import Term
 
+SLOT_TYPES = ("slot", "xor_slot")
+
 OPTIONS = ("exclusive", "unit", "label", "id")
 """A vertex's keys, besides `type`, `count` and `with`."""
 
@@ -17,16 +19,14 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
     type = as_text(resource["type"], f"{place}type")
     if not type:
         raise mismatch(f"{place}type", "a name", type)
-    if type == "xor_slot":
-        raise FormatError(f"{place}type: xor_slot is not supported; try each alternative in turn")
     if "id" in resource:
         raise FormatError(f"{place}id: not supported; use a hostlist or ranks constraint")
     for key in ("unit", "label"):
         if key in resource:
             as_text(resource[key], f"{place}{key}")
-    if type == "slot" and not children:
+    if type in SLOT_TYPES and not children:
         raise FormatError(f"{place}type: a slot needs resources under it")
-    if type == "slot" and "label" not in resource:
+    if type in SLOT_TYPES and "label" not in resource:
         raise FormatError(f"{place}label: a slot needs one")
     exclusive = resource.get("exclusive")
     if "exclusive" in resource and not isinstance(exclusive, bool):

@@ -8,7 +8,7 @@ from rgraph._errors import FormatError
 from rgraph._quoting import quote
 from rgraph._requests.counts import ONE, count_text
 from rgraph._requests.fields import Budget, as_text
-from rgraph._requests.resources import OPTIONS, compile_resource
+from rgraph._requests.resources import OPTIONS, SLOT_TYPES, compile_resource
 from rgraph._terms import Term
 
 Resource: TypeAlias = dict[str, Any]
@@ -27,7 +27,7 @@ def parse_shape(text: str) -> list[Resource]:
 def compile_shape(text: str) -> tuple[Term, ...]:
     """A shape as a request. One with no slot holds its leaves."""
     terms = _Parser(text).shape()[1]
-    if any(term.type == "slot" for term in _walk(terms)):
+    if any(term.type in SLOT_TYPES for term in _walk(terms)):
         return terms
     terms = _holding_leaves(terms)
     if any(term.children for term in terms):
@@ -40,7 +40,7 @@ def shape_of(terms: tuple[Term, ...]) -> str:
     if len(terms) == 1 and terms[0].implied:
         terms = terms[0].children
     leaves_held = all(
-        term.type != "slot" and (term.children or term.exclusive is not None)
+        term.type not in SLOT_TYPES and (term.children or term.exclusive is not None)
         for term in _walk(terms)
     )
     return _write(terms, leaves_held)
@@ -73,7 +73,7 @@ def _write(terms: tuple[Term, ...], leaves_held: bool) -> str:
         if term.amount != ONE:
             text += f"={count_text(term.amount)}"
         if term.exclusive is False or (term.exclusive and (term.children or not leaves_held)):
-            label = "default," if term.type == "slot" else ""
+            label = "default," if term.type in SLOT_TYPES else ""
             text += f"{{{label}{'x' if term.exclusive else '-x'}}}"
         vertices.append(f"{text}/{_write(term.children, leaves_held)}" if term.children else text)
     return vertices[0] if len(vertices) == 1 else f"[{';'.join(vertices)}]"
@@ -120,7 +120,7 @@ class _Parser:
             self.at += 1
         if self.take("{") and not self.take("}"):
             self.options(resource)
-        if resource["type"] == "slot":
+        if resource["type"] in SLOT_TYPES:
             resource.setdefault("label", "default")
         children: tuple[Term, ...] = ()
         if self.take("/"):
@@ -135,7 +135,7 @@ class _Parser:
         return resource, term
 
     def options(self, resource: Resource) -> None:
-        if resource["type"] != "slot":
+        if resource["type"] not in SLOT_TYPES:
             self.option(resource)
         elif self.tokens[self.at].startswith(("+", "-")) or self.peek() == ":":
             raise self.expected("the slot's label first")

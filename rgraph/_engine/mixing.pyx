@@ -1,0 +1,78 @@
+# Mixed slots: those that may each take any of several forms, which are the goal's children.
+#
+# Each host is cut into as many slots as it has room for, favouring the earlier forms. The mix is
+# worked out from counts, so the policy has no say in how many there are.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef enum:
+    MAX_MIXES = 10000  # that are tried at one host; the best so far is kept
+
+
+@cython.final
+@cython.internal
+cdef class Mix:
+    cdef list demands  # by form, {type: units for one slot}
+    cdef list best, trial  # slots, by form
+    cdef int64_t tries
+
+
+cdef int visit_mixed_hosts(State g, Goal* slot, int32_t r, int64_t wanted, Key key) except -1:
+    cdef int32_t child, edge = g.rows[r].first
+    cdef int i
+    while edge != NONE:
+        child = child_through(g, edge)
+        if child != NONE and g.rows[child].first != NONE and is_open(g, child):
+            visit_mixed_hosts(g, slot, child, wanted, key_within(g, child, key))
+        edge = g.rows[edge].next
+    cdef list forms = [i for i in range(slot.width) if is_host(g, &slot.children[i], r)]
+    for i, count in zip(forms, best_mix(g, slot, forms, r)):
+        carve(g, &slot.children[i], r, min(count, wanted), key)
+    return 0
+
+
+cdef list best_mix(State g, Goal* slot, list forms, int32_t host):
+    """How many slots of each form to cut."""
+    cdef Mix mix = Mix.__new__(Mix)
+    cdef dict supply = {}, demand
+    cdef Goal* member
+    cdef int32_t before = g.search.picks.used
+    cdef int form, i
+    mix.demands, mix.best, mix.trial = [], [0] * len(forms), [0] * len(forms)
+    for form in forms:
+        demand = {}
+        for i in range(slot.children[form].width):
+            member = &slot.children[form].children[i]
+            kind = member.type if member.type != SLOT else -member.number
+            demand[kind] = demand.get(kind, 0) + units_for_one(g, member)
+            supply[kind] = max(supply.get(kind, 0), take(g, member, host, UNLIMITED))
+            unwind(g, before)
+        mix.demands.append(demand)
+    if forms:
+        improve_mix(mix, 0, supply)
+    return mix.best
+
+
+cdef int64_t units_for_one(State g, const Goal* member) noexcept:
+    """Granules are taken whole."""
+    cdef int64_t granule = 1 if member.type == SLOT else max(g.types[member.type].granule, 1)
+    return member.low + (granule - 1) - (member.low - 1) % granule
+
+
+cdef int improve_mix(Mix mix, int form, dict supply) except -1:
+    cdef dict demand = mix.demands[form]
+    cdef bint last = form + 1 == len(mix.demands)
+    count = min([supply[kind] // units for kind, units in demand.items()])
+    while count >= 0 and mix.tries < MAX_MIXES:
+        mix.trial[form] = count
+        if last:
+            mix.tries += 1
+            if sum(mix.trial) > sum(mix.best):
+                mix.best = mix.trial.copy()
+            break
+        left = {kind: units - count * demand.get(kind, 0) for kind, units in supply.items()}
+        improve_mix(mix, form + 1, left)
+        count -= 1
+    return 0

@@ -1,0 +1,81 @@
+# Policies: their names, Fluxion's custom strings, and the scores that they rank vertices by.
+
+from libc.stdint cimport int32_t, int64_t
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+cdef dict POLICIES = {  # name: (order, by_node, whole_nodes, scoring)
+    "first": (LAST_FIRST, True, False, BY_ID),
+    "firstnodex": (LAST_FIRST, True, True, BY_ID),
+    "low": (LOW_ID, False, False, BY_ID),
+    "high": (HIGH_ID, False, False, BY_ID),
+    "lonode": (LOW_ID, True, False, BY_ID),
+    "hinode": (HIGH_ID, True, False, BY_ID),
+    "lonodex": (LOW_ID, True, True, BY_ID),
+    "hinodex": (HIGH_ID, True, True, BY_ID),
+    "locality": (HIGH_ID, False, False, BY_RUN),
+    "variation": (LOW_ID, False, False, BY_CLASS),
+}
+cdef tuple SWITCHES = ("node_centric", "node_exclusive", "stop_on_1_matches")
+
+
+cdef enum:
+    WORST_CLASS = 9999
+
+
+cdef int read_policy(value, Policy* policy) except -1:
+    if not isinstance(value, str) or not (value in POLICIES or "=" in value):
+        raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
+    cdef tuple fields = POLICIES.get(value) or custom_policy(plain_text(value, "a policy"))
+    policy.order, policy.by_node, policy.whole_nodes, policy.scoring = fields
+    return 0
+
+
+cdef tuple custom_policy(str text):
+    """Such as `policy=low node_centric=true`."""
+    cdef dict settings = {}
+    for word in text.split():
+        key, _, value = word.partition("=")
+        choices = ("low", "high") if key == "policy" else ("true", "false")
+        if key not in ("policy", *SWITCHES) or key in settings:
+            raise FormatError(f"policy {quote(text)}: {quote(key)} is unknown or repeated")
+        if value not in choices:
+            raise FormatError(f"policy {quote(text)}: {key} must be {' or '.join(choices)}")
+        settings[key] = value
+    if "policy" not in settings:
+        raise FormatError(f"policy {quote(text)}: it needs policy=low or policy=high")
+    by_node, whole_nodes, stops = [settings.get(key) == "true" for key in SWITCHES]
+    order = LAST_FIRST if stops else POLICIES[settings["policy"]][0]
+    return order, by_node or stops, whole_nodes, BY_ID
+
+
+cdef str policy_name(Policy policy):
+    for name, fields in POLICIES.items():
+        if fields == (policy.order, policy.by_node, policy.whole_nodes, policy.scoring):
+            return name
+    return f"policy={'low' if policy.order == LOW_ID else 'high'} node_exclusive=true"
+
+
+cdef inline int64_t score_of(State g, int32_t r, int bit) except -1:
+    if g.search.policy.scoring != BY_CLASS:
+        return g.rows[r].id + bit + 2
+    cdef str text = properties_of(g, r, bit).get("perf_class", "")
+    return int(text) if text.isascii() and text.isdigit() and len(text) <= 4 else WORST_CLASS
+
+
+cdef inline int64_t by_policy(State g, int64_t score) noexcept:
+    """A score as a key, which is lower for the vertices that the policy prefers."""
+    return score if g.search.policy.order == LOW_ID else -score
+
+
+cdef inline bint ranks_by_run(State g, const Goal* goal) noexcept:
+    return g.search.policy.scoring == BY_RUN and goal.at_top
+
+
+cdef inline void join_run(Key* key, Key* previous) noexcept:
+    """Given keys in order, make those of consecutive scores tie. `previous` starts as NO_KEY."""
+    if previous.sequence == 0 or key.own > previous.own + 1:
+        previous.node_first += 1
+    previous.own, previous.sequence = key.own, key.sequence
+    key.own = previous.node_first
