@@ -177,6 +177,7 @@ def test_a_bad_recipe_is_refused(nodes, edges, message):
     [
         ("<graphml>\n<graph>", "<file>:2:8: it ends early"),
         ("<graphml>\n  <a></b>", "<file>:2:8: bad XML: mismatched tag"),
+        ("\n", "<file>: it is empty"),
         ("<graphml/>", "one <graph>"),
         ("<html/>", "'html' is neither GraphML nor hwloc's"),
         ("<a>" * 100_000, "nested over 64 deep"),

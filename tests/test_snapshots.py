@@ -138,7 +138,7 @@ def test_the_policy_can_be_replaced_on_loading():
 
 def test_every_truncation_is_refused(tmp_path):
     whole, path = VERSION_1.read_bytes().rstrip(), tmp_path / "cut.json"
-    for length in range(0, len(whole), 7):
+    for length in range(1, len(whole), 7):
         path.write_bytes(whole[:length])
         with pytest.raises(FormatError, match=r"cut\.json.*ends early"):
             rgraph.load(path)

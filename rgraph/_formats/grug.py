@@ -18,14 +18,14 @@ from rgraph._core import Part
 from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._formats.graphml import GraphML, Item
-from rgraph._formats.layout import CONTAINMENT, Layout, default_name
+from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
 from rgraph._formats.markup import Element, as_integer
 from rgraph._quoting import quote
 from rgraph._requests.fields import mismatch
 from rgraph._terms import MAX_DEPTH
 
-_MAX_VERTICES = 2**31
-_MAX_STEPS = 2**21  # links, and vertices that are handled one by one
+_MAX_ROWS = 2**25  # the engine's limit, where 64 vertices in a node may be one row
+_MAX_STEPS = 2**20  # links, and vertices that are handled one by one
 
 _METHODS = ("MULTIPLY", "ASSOCIATE_IN", "ASSOCIATE_BY_PATH_IN")
 
@@ -71,6 +71,9 @@ class _Batch:
             self.width = prod(above[-scope:]) if scope > 0 else 1
         self.families = 1 if parents is None else len(parents)
         self.count = self.families * self.each
+        self.in_node: bool = isinstance(parents, _Batch) and (
+            parents.in_node or parents.type in NODE_TYPES
+        )
         self.ranks: range | None = None
         self.below: list[_Batch] = []
         # By vertex, for those at either end of a link: what was made under them by way of it.
@@ -160,7 +163,7 @@ class _Recipe:
         self._batches: list[_Batch] = []
         self._links: list[tuple[_Vertex, _Vertex, str]] = []
         self._linked_from: dict[tuple[_Vertex, str], _Vertex] = {}
-        self._vertices = self._ranks = self._steps = 0
+        self._rows = self._ranks = self._steps = 0
 
     def layout(self) -> Layout:
         roots: dict[str, _Batch] = {}
@@ -198,8 +201,8 @@ class _Recipe:
                 self._follow((*trail, target), targets, above)
 
     def _add(self, batch: _Batch) -> _Batch:
-        self._vertices += batch.count
-        if self._vertices > _MAX_VERTICES:
+        self._rows += batch.count // 64 if batch.in_node else batch.count
+        if self._rows > _MAX_ROWS:
             raise FormatError(f"{batch.place}: too many vertices ({batch.count})")
         if not batch.count:
             return batch

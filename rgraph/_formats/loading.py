@@ -67,6 +67,8 @@ def _as_types(only: object) -> set[str]:
 
 
 def _parse(document: Document) -> tuple[str, Any]:
+    if not document.data or document.data.isspace():
+        raise FormatError(f"{document.name}: it is empty")
     if re.match(rb"\s*<", document.data):
         from rgraph._formats.markup import parse_xml
 
