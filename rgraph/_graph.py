@@ -29,14 +29,22 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from rgraph._core import _Request, _Where
+    from rgraph._core import _Request, _State, _Where
     from rgraph._documents import Source
     from rgraph._explanation import Explanation
+
+
+def _allocation_to_text(allocation_and_format: tuple[Allocation, object]) -> str:
+    from rgraph._formats.match_formats import allocation_to_text
+
+    return allocation_to_text(*allocation_and_format)
+
 
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
     "r": allocation_to_r,
     "jgf": allocation_to_jgf,
+    "text": _allocation_to_text,
 }
 
 
@@ -72,6 +80,28 @@ class Graph(Engine):
     def jobs(self) -> Mapping[int | str, Allocation]:
         """Each job's resources, as they are now."""
         return Jobs(self)
+
+    def find(
+        self,
+        where: _Where | None = None,
+        *,
+        type: str | None = None,
+        id: int | None = None,
+        state: _State | None = None,
+        job: int | str | None = None,
+        property: str | None = None,
+        matching: str | None = None,
+    ) -> list[Vertex]:
+        """The vertices at or under `where` that pass every test given, in graph order.
+
+        `matching` is an expression of resource-query's, such as "status=down or names=a[1-4]".
+        """
+        found = super().find(where, type=type, id=id, state=state, job=job, property=property)
+        if matching is None:
+            return found
+        from rgraph._formats.criteria import evaluate
+
+        return evaluate(self, matching).among(found)
 
     def count_by_rank(self, type: str, state: str = "free") -> NDArray[np.int64]:
         """`count` under each rank, in the order of `ranks`."""

@@ -1,119 +1,149 @@
-"""The commands of `rgraph query`. Their output is resource-query's."""
+"""The table of `rgraph query`'s commands, and the running of one line."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
+from rgraph._cli import jobs, matching, resources
+from rgraph._cli.arguments import READERS
 from rgraph._cli.session import Quit, Session
 from rgraph._cli.syntax import Command, Kind, Parameter, choice
-from rgraph._core import Vertex
-from rgraph._errors import FormatError, RGraphError, UnknownResourceError
-from rgraph._graph import Graph
+from rgraph._errors import RGraphError
+from rgraph._formats.criteria import WORDS
 from rgraph._quoting import quote
-
-_RULE = "INFO: =============================\n"
-_WAYS_TO_MATCH = {"allocate": Graph.allocate, "allocate_orelse_reserve": Graph.reserve}
-
-
-def match(session: Session, how: str, jobspec: str) -> None:
-    place = _WAYS_TO_MATCH[how]
-    graph, request, job = session.graph, session.request(jobspec), session.next_job
-    held = place(graph, request, job=job)
-    session.next_job += 1
-    if held is None:
-        hopeless = how != "allocate" and not graph.satisfiable(request)
-        note = "INFO: Unsatisfiable request\n" if hopeless else ""
-        session.out.write(
-            f"{_RULE}INFO: No matching resources found\n{note}INFO: JOBID={job}\n{_RULE}"
-        )
-        if session.interactive:
-            explain(session, jobspec)
-        return
-    state, time = ("RESERVED", int(held.start)) if held.reserved else ("ALLOCATED", "Now")
-    session.out.write(
-        f"{session.writer(held)}{_RULE}INFO: JOBID={job}\n"
-        f"INFO: RESOURCES={state}\nINFO: SCHEDULED AT={time}\n{_RULE}"
-    )
-
-
-def explain(session: Session, jobspec: str) -> None:
-    session.out.write(f"{session.graph.explain(session.request(jobspec))}\n")
-
-
-def cancel(session: Session, job: str) -> None:
-    if not (job.isascii() and job.isdecimal() and len(job) < 20):
-        raise FormatError(f"{quote(job)} is not a job id")
-    session.graph.release(int(job))
-
-
-def set_status(session: Session, path: str, status: str) -> None:
-    vertices = _look_up(session, path)
-    if status == "down":
-        session.graph.mark_down(vertices)
-        return
-    session.graph.mark_up(vertices)
-    for vertex in vertices:
-        for outage in vertex._outages():
-            raise RGraphError(f"{outage.path} stays down until {outage.source} reports it up")
-
-
-def get_status(session: Session, path: str) -> None:
-    """A vertex's own status, whatever its ancestors' is."""
-    for vertex in _look_up(session, path):
-        session.out.write(f"{vertex.path} is {'down' if vertex._outages() else 'up'}\n")
-
-
-def _look_up(session: Session, path: str) -> list[Vertex]:
-    try:
-        return session.graph._select(path)
-    except UnknownResourceError:
-        # To resource-query, and to scripts that read its output, this is a result and no error.
-        session.out.write(f"Could not find path {path} in resource graph.\n")
-        return []
 
 
 def show_help(session: Session) -> None:
-    session.out.flush()
     for command in COMMANDS:
-        print(f"{command.usage:28}{command.summary} (or: {', '.join(command.aliases)})", flush=True)
+        aliases = f" ({', '.join(command.aliases)})" if command.aliases else ""
+        session.say(f"INFO: {command.name}{aliases} -- {command.summary}: {command.usage}")
 
 
 def finish(session: Session) -> None:
     raise Quit
 
 
-_JOBSPEC = Parameter("JOBSPEC|SHAPE", Kind.JOBSPEC)
-_PLACE = Parameter("PATH", Kind.PLACE)
+_JOBSPEC = Parameter("JOBSPEC", Kind.JOBSPEC)
+_WHERE = Parameter("WHERE", Kind.PLACE)
 _JOB = Parameter("JOBID", Kind.JOB)
+_FILE = Parameter("FILE", Kind.FILE)
+_READER = choice(*READERS, name="FORMAT")
+_STATS = choice("stats", optional=True)
 
 COMMANDS = (
     Command(
         "match",
         ("m",),
-        (choice(*_WAYS_TO_MATCH, name="HOW"), _JOBSPEC),
-        match,
-        "Find resources for a job",
-        ("match allocate node=2/gpu=4",),
+        (choice(*matching.WAYS, matching.SATISFIABILITY, name="HOW"), _JOBSPEC),
+        matching.match,
+        "Find resources for a jobspec file or a shape",
+        ("match allocate node=2/gpu=4", "match allocate_orelse_reserve job.yaml"),
     ),
     Command(
-        "explain", ("why",), (_JOBSPEC,), explain, "Say why a job doesn't fit", ("explain node=64",)
+        "multi-match",
+        ("M",),
+        (choice(*matching.WAYS, name="HOW"), _JOBSPEC._replace(repeats=True)),
+        matching.multi_match,
+        "Match several jobs, and stop at the first that doesn't fit",
+        ("multi-match allocate node=2 [core=8;gpu]",),
     ),
-    Command("cancel", ("c",), (_JOB,), cancel, "Free a job's resources", ("cancel 1",)),
+    Command(
+        "explain",
+        ("why",),
+        (_JOBSPEC,),
+        matching.explain,
+        "Say why a job doesn't fit",
+        ("explain node=64",),
+    ),
+    Command(
+        "update",
+        ("u",),
+        (
+            choice("allocate", "reserve"),
+            _READER,
+            _FILE,
+            *(Parameter(name, Kind.TEXT) for name in ("JOBID", "START", "DURATION")),
+        ),
+        matching.update,
+        "Give a job exactly the resources in a file",
+        ("update allocate jgf job.json 7 0 3600",),
+    ),
+    Command("cancel", ("c",), (_JOB, _STATS), jobs.cancel, "Free a job's resources", ("cancel 1",)),
+    Command(
+        "partial-cancel",
+        ("pc",),
+        (_JOB, _READER, _FILE, _STATS),
+        jobs.partial_cancel,
+        "Free a job's share of the ranks in a file",
+        ("partial-cancel 1 rv1exec R.json",),
+    ),
+    Command("list", ("l",), (), jobs.list_jobs, "List the jobs"),
+    Command("info", ("i",), (_JOB,), jobs.info, "Show one job", ("info 1",)),
+    Command("stat", ("s", "stats"), (), jobs.stat, "Show how long the matches took"),
+    Command("cat", ("a",), (_FILE,), jobs.cat, "Print a jobspec file", ("cat job.yaml",)),
+    Command(
+        "find",
+        ("f",),
+        (Parameter("EXPRESSION", Kind.TEXT, WORDS),),
+        resources.find,
+        "Show the vertices that meet some criteria",
+        ("find status=down", "find names=node[0-3] and (sched-now=allocated or property=big)"),
+    ),
     Command(
         "set-status",
         ("t",),
-        (_PLACE, choice("up", "down")),
-        set_status,
+        (_WHERE, choice("up", "down")),
+        resources.set_status,
         "Mark vertices up or down",
-        ("set-status node3 down",),
+        ("set-status node3 down", "set-status /cluster0/rack0 up"),
     ),
     Command(
         "get-status",
         ("e",),
-        (_PLACE,),
-        get_status,
+        (_WHERE,),
+        resources.get_status,
         "Show a vertex's own status",
-        ("get-status node3",),
+        ("get-status node[0-3]",),
+    ),
+    Command(
+        "set-property",
+        ("p",),
+        (_WHERE, Parameter("NAME=VALUE", Kind.TEXT)),
+        resources.set_property,
+        "Give vertices a property",
+        ("set-property node3 perf_class=1",),
+    ),
+    Command(
+        "get-property",
+        ("g",),
+        (_WHERE,),
+        resources.get_property,
+        "Show a vertex's properties",
+        ("get-property node3",),
+    ),
+    Command(
+        "remove-property",
+        (),
+        (_WHERE, Parameter("NAME", Kind.TEXT)),
+        resources.remove_property,
+        "Take a property from vertices",
+        ("remove-property node3 perf_class",),
+    ),
+    Command(
+        "attach",
+        ("j",),
+        (_FILE,),
+        resources.attach,
+        "Merge in the graph in a file",
+        ("attach more.json",),
+    ),
+    Command(
+        "remove",
+        (),
+        (_WHERE, choice("true", "false", optional=True)),
+        resources.remove,
+        "Take subtrees out; true insists on a path, and false on ranks",
+        ("remove node3", "remove /cluster0/rack1 true"),
     ),
     Command("help", ("h",), (), show_help, "List the commands"),
     Command("quit", ("q",), (), finish, "Leave"),

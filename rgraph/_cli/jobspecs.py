@@ -16,27 +16,29 @@ END_OF_TIME = 3_153_600_000
 _FILE_SUFFIXES = (".yaml", ".yml", ".json")
 
 
-def compile_request(argument: str) -> Request:
+def compile_request(argument: str, subsystem: str, flexible: bool) -> Request:
     """The jobspec in the file of that name if there is one, and otherwise the shape."""
+    version: tuple[int, ...] | None
     try:
         status = os.stat(argument)
+        version = status.st_ino, status.st_size, status.st_ctime_ns
     except (OSError, ValueError):
-        if not (argument.endswith(_FILE_SUFFIXES) or argument.startswith(("/", ".", "~"))):
-            return _compile_shape(argument)
-        return Request.load(argument)  # which says why it can't be read
-    return _compile_file(argument, status.st_ino, status.st_size, status.st_ctime_ns)
+        is_file = argument.endswith(_FILE_SUFFIXES) or argument.startswith(("/", ".", "~"))
+        version = () if is_file else None
+    return _compile(argument, version, subsystem, flexible)
 
 
 @lru_cache(maxsize=4096)
-def _compile_shape(shape: str) -> Request:
-    return Request(shape)
-
-
-@lru_cache(maxsize=4096)
-def _compile_file(path: str, *version: int) -> Request:
-    """`version` changes when the file does. Durations are rounded up, as in resource-query."""
-    request = Request.load(path)
+def _compile(
+    argument: str, version: tuple[int, ...] | None, subsystem: str, flexible: bool
+) -> Request:
+    """`version` changes when the file does, and is None for a shape."""
+    request = Request(argument) if version is None else Request.load(argument)
     duration = request.duration or 0
     if duration > END_OF_TIME:
-        raise FormatError(f"{quote(path)}: its duration is over the graph's {END_OF_TIME} seconds")
-    return request if duration % 1 == 0 else Request(request, duration=math.ceil(duration))
+        raise FormatError(
+            f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
+        )
+    if subsystem == "containment" and not flexible:
+        return Request(request, duration=math.ceil(duration))
+    return Request(request, duration=math.ceil(duration), subsystem=subsystem, flexible=flexible)

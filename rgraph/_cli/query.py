@@ -5,23 +5,39 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from time import perf_counter
 from typing import Any, TextIO
 
 from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import Quit, Session
-from rgraph._cli.writers import WRITERS
 from rgraph._documents import Document, parse_json, read
 from rgraph._errors import FormatError
 from rgraph._formats.fields import at
+from rgraph._formats.layout import CONTAINMENT
+from rgraph._formats.listings import roots
 from rgraph._formats.loading import READERS
+from rgraph._formats.match_formats import WRITERS
 from rgraph._graph import Graph, generate, load
+from rgraph._quoting import quote
 
 STDIN, STDOUT = 0, 1
 
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
 _PROMPT = "rgraph> "
 _CHUNK = 1 << 16
+
+_MATCHERS = {
+    **dict.fromkeys(("CA", "C+IBA", "C+PFS1BA", "C+PA", "C+P+IBA", "ALL"), CONTAINMENT),
+    **dict.fromkeys(("IBA", "IB+IBBA"), "ibnet"),
+    **dict.fromkeys(("VA", "V+PFS1BA"), "virtual1"),
+    "IBBA": "ibnetbw",
+    "PFS1BA": "pfs1bw",
+    "PA": "power",
+}
+"""The first subsystem of each of resource-query's matchers, which is the only one searched."""
+_MATCHERS_HELP = f"a subsystem's name, or one of {', '.join(_MATCHERS)} (default: CA)"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,35 +49,75 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--acquire", metavar="FILE", help="resource.acquire responses to apply, one on each line")
     add("-P", "--match-policy", metavar="POLICY", default="first", help="default: first")
     add("-F", "--match-format", choices=WRITERS, default="simple", help="default: simple")
-    add("-S", "--match-subsystems", choices=["CA"], type=str.upper, help="CA: containment")
+    add("-S", "--match-subsystems", metavar="MATCHER", default="CA", help=_MATCHERS_HELP)
+    add("-T", "--traverser-policy", choices=("simple", "flexible"), help="default: simple")
+    add("-W", "--load-allowlist", metavar="TYPES", help="the only types to load from hwloc")
     add("-p", "--prune-filters", metavar="FILTERS", help="ignored: every type is always counted")
+    add("-r", "--reserve-vtx-vec", metavar="SIZE", type=int, help="ignored: the graph just grows")
+    add("-o", "--graph-output", metavar="BASENAME", help="write the graph here at the end")
+    add("-g", "--graph-format", choices=("dot", "graphml"), default="dot", help="default: dot")
     add("-t", "--test-output", metavar="FILE", help="write results here instead of to stdout")
+    add("-e", "--elapse-time", action="store_true", help="show how long each match takes")
     add("-d", "--disable-prompt", action="store_true", help="show no prompt on a terminal")
 
 
 def run(options: argparse.Namespace) -> None:
+    began = perf_counter()
     graph = _open_graph(options)
+    load_time = perf_counter() - began
     graph.expiration = END_OF_TIME
+    subsystem = _subsystem(graph, options.match_subsystems)
     prompt = "" if options.disable_prompt or not os.isatty(STDIN) else _PROMPT
-    # Results have a buffer of their own, whatever PYTHONUNBUFFERED says.
     to_file = options.test_output is not None
-    target = options.test_output if to_file else STDOUT
-    with open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=to_file) as out:
-        interactive = not to_file and os.isatty(STDIN) and os.isatty(STDOUT)
-        session = Session(graph, WRITERS[options.match_format], out, interactive=interactive)
-        try:
+    with (
+        _writing(STDOUT) as console,
+        _writing(options.test_output) if to_file else nullcontext(console) as out,
+    ):
+        session = Session(
+            graph,
+            WRITERS[options.match_format],
+            out,
+            console=console,
+            subsystem=subsystem,
+            flexible=options.traverser_policy == "flexible",
+            timed=options.elapse_time,
+            interactive=not to_file and os.isatty(STDIN) and os.isatty(STDOUT),
+        )
+        if session.timed:
+            session.say(f"INFO: Graph Load Time: {load_time:g}")
+        with suppress(Quit):
             for lines in _batches(out, prompt):
                 session.requests.clear()
                 for line in lines:
                     execute(session, line)
-        except Quit:
-            pass
+    if options.graph_output is not None:
+        graph.save(f"{options.graph_output}.{options.graph_format}", format=options.graph_format)
+
+
+def _writing(target: int | str) -> TextIO:
+    """With a buffer of its own, whatever PYTHONUNBUFFERED says."""
+    return open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=target != STDOUT)
+
+
+def _subsystem(graph: Graph, matcher: str) -> str:
+    subsystem = _MATCHERS.get(matcher.upper(), matcher)
+    if not roots(graph, subsystem):
+        raise FormatError(f"-S {quote(matcher)}: the graph has no subsystem {quote(subsystem)}")
+    return subsystem
 
 
 def _open_graph(options: argparse.Namespace) -> Graph:
     policy = options.match_policy
     if options.load_file is not None:
-        graph = load(options.load_file, format=options.load_format, policy=policy)
+        only = options.load_allowlist.split(",") if options.load_allowlist else None
+        graph = load(
+            options.load_file,
+            format=options.load_format,
+            policy=policy,
+            only=only,
+        )
+        if options.load_format == "rv1exec":
+            _require_ids(graph, options.load_file)
     elif options.acquire is not None:
         graph = Graph(policy=policy)
     else:
@@ -69,6 +125,16 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     if options.acquire is not None:
         feed(graph, options.acquire)
     return graph
+
+
+def _require_ids(graph: Graph, file: str) -> None:
+    """To resource-query a host's number is its id, so one that can't be an id is an error."""
+    for node in graph.find(type="node", id=-1):
+        if node.name[-1] in "0123456789":
+            raise FormatError(
+                f"{quote(file)}: the number in {quote(node.name)} is too large for an id; "
+                "-f r loads such a host, with the id -1"
+            )
 
 
 def feed(graph: Graph, path: str) -> None:

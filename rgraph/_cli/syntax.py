@@ -53,7 +53,7 @@ class Command:
         name: str,
         aliases: tuple[str, ...],
         parameters: tuple[Parameter, ...],
-        run: Callable[..., None],
+        run: Callable[..., object],
         summary: str,
         examples: tuple[str, ...] = (),
     ) -> None:

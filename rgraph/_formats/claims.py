@@ -10,7 +10,8 @@ from rgraph._core import Allocation, IdSet
 from rgraph._errors import FormatError, UnknownResourceError
 from rgraph._formats.execution import LITE_TYPES, Entry, read_execution
 from rgraph._formats.fields import as_seconds
-from rgraph._formats.layout import NODE_TYPES
+from rgraph._formats.jgf_writer import SHORTHAND
+from rgraph._formats.layout import CONTAINMENT, NODE_TYPES
 from rgraph._formats.r import jgf_section
 from rgraph._quoting import quote
 from rgraph._requests.fields import mismatch
@@ -31,6 +32,8 @@ class Holding(NamedTuple):
     """If so, `path` is a node's, and `type` what is owed on it."""
     is_implied: bool = False
     with_all_below: bool = False
+    names_all_below: bool = False
+    """Shorthand stands for the vertices that it leaves out. In plain JGF they are implied."""
 
 
 class Claim(NamedTuple):
@@ -54,6 +57,39 @@ def read_claim(graph: Engine, resources: object, released: IdSet) -> Claim:
     if isinstance(resources, Mapping) and "graph" in resources:
         return _from_jgf(graph, resources, "", released)
     raise mismatch("resources", "an Allocation, or R or JGF as a dict", resources)
+
+
+def ranks_to_release(graph: Engine, job: Allocation, document: Mapping[str, Any]) -> IdSet:
+    """The ranks in R or JGF. R stands for whole ranks, but JGF must list all the job has there."""
+    if "execution" in document:
+        ranks = IdSet(read_execution(document).hosts)
+        graph._select(ranks)  # to refuse those that don't exist
+        return ranks
+    listed = set(_listed(graph, document))
+    ranks = IdSet(vertex.rank for vertex in listed if vertex.rank is not None)
+    if not ranks:
+        raise FormatError("graph: it has no vertex of any rank")
+    parents = {vertex.parent for vertex in listed}
+    covered = listed.union(graph.find(list(listed - parents)))
+    for vertex in job.vertices():
+        if vertex.rank in ranks and vertex not in covered:
+            raise FormatError(f"ranks are freed whole, and it leaves out {vertex.path}")
+    return ranks
+
+
+def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
+    """Every vertex of a JGF document, exclusive or not."""
+    from rgraph._formats.jgf_schema import Graph, decode
+
+    directory = _Directory(graph)
+    for i, node in enumerate(decode(document.get("graph"), Graph, "graph").nodes):
+        place, stated = f"graph.nodes[{i}].metadata", node.metadata
+        paths = decode(stated.paths, dict[str, str], f"{place}.paths")
+        path = paths.get(CONTAINMENT) or next(iter(paths.values()), "")
+        vertex = directory.find(Holding(path, stated.rank, stated.type, stated.size))
+        if stated.rank < 0 and vertex.rank is not None and vertex._shows_rank:
+            raise FormatError(f"{place}.rank: {vertex.path} has rank {vertex.rank}, not -1")
+        yield vertex
 
 
 def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Claim:
@@ -96,8 +132,9 @@ def _from_lite(
 def _from_jgf(graph: Engine, document: Mapping[str, Any], prefix: str, released: IdSet) -> Claim:
     from rgraph._formats.jgf_reader import read_exclusive
 
+    is_short = document.get("writer") == SHORTHAND
     holdings = [
-        Holding(path, rank, type, units, with_all_below=is_leaf)
+        Holding(path, rank, type, units, with_all_below=is_leaf, names_all_below=is_short)
         for path, rank, type, units, is_leaf in read_exclusive(document, prefix)
     ]
     if not holdings:
@@ -119,7 +156,7 @@ def _find(graph: Engine, holdings: list[Holding], released: IdSet) -> Claim:
             below = graph.find(vertex)
             gone = _ancestors(v.path for v in below if v.rank in released)
             claim.held.extend(
-                (v, v.size, v != vertex and not gone)
+                (v, v.size, v != vertex and not (gone or held.names_all_below))
                 for v in below
                 if v.rank not in released and v.path not in gone
             )

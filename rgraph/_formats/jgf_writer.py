@@ -10,6 +10,9 @@ from rgraph._formats.layout import CONTAINMENT, default_name
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine, Vertex
 
+SHORTHAND = "fluxion:jgf_shorthand"
+"""The `writer` of a job's graph that leaves out what is below an exclusive vertex."""
+
 Row: TypeAlias = "tuple[Vertex, int, int, bool]"
 """A line of an outline: a vertex, its depth, the amount of it, and whether it is exclusive."""
 
@@ -25,7 +28,11 @@ def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]
 
 
 def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
-    return _document(allocation._outline(implied=True), whole=False)
+    return outline_to_jgf(allocation._outline(implied=True))
+
+
+def outline_to_jgf(outline: list[Row]) -> dict[str, Any]:
+    return _document(outline, whole=False)
 
 
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:

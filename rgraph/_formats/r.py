@@ -28,6 +28,7 @@ from rgraph._requests.fields import as_mapping, as_text
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine
+    from rgraph._formats.listings import Listing
 
 _JGF_WRITERS = ("fluxion", "fluxion:jgf", "fluxion:jgf_shorthand")
 
@@ -64,7 +65,7 @@ def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
     return read_jgf(section, "scheduling.")
 
 
-def allocation_properties(allocation: Allocation) -> dict[str, IdSet]:
+def allocation_properties(allocation: Allocation | Listing) -> dict[str, IdSet]:
     """Those that start with `+` describe this instance, and are not passed on to a job."""
     return {name: ranks for name, ranks in allocation._properties().items() if name[:1] != "+"}
 

@@ -1,0 +1,31 @@
+"""From a command's words to the numbers and documents that they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from rgraph._documents import parse_json, read
+from rgraph._errors import FormatError
+from rgraph._formats.jgf_writer import SHORTHAND
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping
+
+READERS = {"jgf": "graph", "jgf_shorthand": "graph", "rv1exec": "execution"}
+"""The formats of a job's resources, each with the key that its documents have."""
+
+
+def whole_number(word: str, meaning: str) -> int:
+    if not (word.isascii() and word.isdecimal() and len(word) < 20):
+        raise FormatError(f"{quote(word)} is not {meaning}")
+    return int(word)
+
+
+def job_number(word: str) -> int:
+    return whole_number(word, "a job id")
+
+
+def read_resources(reader: str, file: str) -> Mapping[str, Any]:
+    document = read(file)
+    resources = as_mapping(parse_json(document), document.name, required=(READERS[reader],))
+    return {**resources, "writer": SHORTHAND} if reader == "jgf_shorthand" else resources
