@@ -177,3 +177,13 @@ def test_fluxions_names_for_formats():
     assert load(graph.to_r(), format="rv1exec").count("rack") == 1
     assert load(graph.to_r(), format="rv1exec_force").count("rack") == 0
     assert same(load(graph.to_jgf(), format="jgf_shorthand"), graph)
+
+
+def test_a_name_that_only_a_path_gave_stays_marked():
+    def drive(key, name, **more):
+        return {"id": key, "metadata": {"type": "ssd", "paths": {"containment": name}} | more}
+
+    nodes = [drive("7", "/ssd0"), drive("8", "/ssd1", name="ssd1")]
+    graph = load({"graph": {"nodes": nodes, "edges": []}})
+    again = rgraph.from_networkx(graph.to_networkx()).to_networkx()
+    assert dict(again.nodes(data="shows_name", default=True)) == {"/ssd0": False, "/ssd1": True}

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
 from rgraph._formats.fields import as_properties, at
-from rgraph._formats.jgf_schema import Edge, Graph, Node, Relation, decode
+from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
@@ -51,6 +51,11 @@ def _reader(document: Mapping[str, Any], prefix: str) -> _Reader:
 def _relation(metadata: Relation) -> tuple[str, str | None]:
     subsystem, relationship = next(iter(metadata.name.items()), (CONTAINMENT, None))
     return metadata.subsystem or subsystem, metadata.relationship or relationship
+
+
+def _is_anonymous(vertex: Metadata) -> bool:
+    """Its path gives it a name, but Fluxion prints its basename and unique id instead."""
+    return vertex.name is None and vertex.id is None
 
 
 class _Reader:
@@ -165,6 +170,7 @@ class _Reader:
                     properties=vertex.properties and as_properties(vertex.properties, "properties"),
                     down=_DOWN if vertex.status else (),
                     shows_rank=vertex.rank >= 0 or not (ranked or is_node),
+                    shows_name=names is None or not _is_anonymous(vertex),
                     subsystem=self._subsystems.get(first, CONTAINMENT),
                     tag=first if first in self._linked else None,
                 )
@@ -175,7 +181,8 @@ class _Reader:
         """Equal for siblings that one Part can describe."""
         if i in self._children or i in self._linked:
             return i
-        return _look(self._vertices[i]), self._subsystems.get(i)
+        vertex = self._vertices[i]
+        return _look(vertex), _is_anonymous(vertex), self._subsystems.get(i)
 
     def _identify(self, run: list[Index]) -> tuple[list[int], list[str] | None]:
         """The ids of some alike vertices, and their names unless those are the default ones."""
@@ -203,7 +210,7 @@ class _Reader:
 
     def _given_name(self, i: Index) -> str | None:
         vertex = self._vertices[i]
-        if vertex.name is not None or vertex.id is not None:
+        if not _is_anonymous(vertex):
             return vertex.name
         return self._paths(i).get(self._subsystems.get(i, CONTAINMENT), "").rpartition("/")[2]
 

@@ -75,7 +75,7 @@ def replace(part: Part, **changes: Any) -> Part:
 def rename(part: Part, name: str) -> Part:
     """A single vertex under another name, with the id and basename that the name implies."""
     stem, id = split_name(name)
-    return replace(part, ids=(id,), names=(name,), basename=stem or part.type)
+    return replace(part, ids=(id,), names=(name,), basename=stem or part.type, shows_name=True)
 
 
 class Member(NamedTuple):

@@ -22,7 +22,7 @@ from rgraph._terms import MAX_DEPTH
 if TYPE_CHECKING:
     from rgraph._core import Engine
 
-FLAGS = {"divisible": False, "shows_rank": True}
+FLAGS = {"divisible": False, "shows_rank": True, "shows_name": True}
 
 
 class Network(NamedTuple):
