@@ -180,8 +180,8 @@ def test_fluxions_names_for_formats():
 
 
 def test_a_name_that_only_a_path_gave_stays_marked():
-    def drive(key, name, **more):
-        return {"id": key, "metadata": {"type": "ssd", "paths": {"containment": name}} | more}
+    def drive(key, path, **more):
+        return {"id": key, "metadata": {"type": "ssd", "paths": {"containment": path}} | more}
 
     nodes = [drive("7", "/ssd0"), drive("8", "/ssd1", name="ssd1")]
     graph = load({"graph": {"nodes": nodes, "edges": []}})
