@@ -187,3 +187,10 @@ def test_a_name_that_only_a_path_gave_stays_marked():
     graph = load({"graph": {"nodes": nodes, "edges": []}})
     again = rgraph.from_networkx(graph.to_networkx()).to_networkx()
     assert dict(again.nodes(data="shows_name", default=True)) == {"/ssd0": False, "/ssd1": True}
+
+
+def test_rv1exec_alone_refuses_a_host_number_that_overflows():
+    document = generate("node/core", hosts=[f"n{2**63}"]).to_r()
+    assert load(document).by_rank[0].id == -1
+    with pytest.raises(FormatError, match="too large for an id"):
+        load(document, format="rv1exec")

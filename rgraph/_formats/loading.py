@@ -29,7 +29,7 @@ class _Reader(NamedTuple):
 
 READERS = {
     "r": _Reader("r", "read_r"),
-    "rv1exec": _Reader("r", "read_r"),
+    "rv1exec": _Reader("r", "read_rv1exec"),
     "rv1exec_force": _Reader("r", "read_r_alone"),
     "jgf": _Reader("jgf_reader", "read_jgf"),
     "jgf_shorthand": _Reader("jgf_reader", "read_jgf"),

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from rgraph._core import Hostlist, IdSet, Part, split_name
+from rgraph._errors import FormatError
 from rgraph._formats.execution import (
     LITE_TYPES,
     Execution,
@@ -24,6 +25,7 @@ from rgraph._formats.layout import (
     node_parts,
 )
 from rgraph._formats.overlay import overlay
+from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping, as_text
 
 if TYPE_CHECKING:
@@ -37,6 +39,20 @@ def read_r(document: Mapping[str, Any]) -> Layout:
     execution = read_execution(document)
     topology = read_scheduling(document)
     return flat_layout(execution) if topology is None else overlay(topology, execution)
+
+
+def read_rv1exec(document: Mapping[str, Any]) -> Layout:
+    """Under Fluxion's name for R, a host's number must fit 64 bits, as it must there."""
+    layout = read_r(document)
+    for part in node_parts(layout.parts):
+        for _, name, _ in members(part):
+            digits = name[len(name.rstrip("0123456789")) :].lstrip("0")
+            if int(digits[:20] or 0) >= 2**63:
+                raise FormatError(
+                    f"execution.nodelist: the number in {quote(name)} is too large for an id; "
+                    "the format `r` takes such a name as text"
+                )
+    return layout
 
 
 def read_r_alone(document: Mapping[str, Any]) -> Layout:
