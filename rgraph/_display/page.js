@@ -11,6 +11,8 @@ const MOST_LISTED = 60;
 // The graph
 
 const number = (value) => value.toLocaleString("en");
+const brief = (value) =>
+  value < 1e6 ? number(value) : value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 2 });
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const folderOf = (path) => path.slice(0, path.lastIndexOf("/"));
@@ -95,8 +97,10 @@ function drawRack(rack) {
   heading.title = [rack.path, ...why].join(" · ");
   const cells = make("div", "cells", rack.nodes.map(drawNode));
   const count = rack.nodes.length;
-  cells.style.setProperty("--columns", scale === "roomy" ? Math.ceil(count / 8) : Math.ceil(Math.sqrt(count)));
-  if (scale === "roomy" && count > 4 && count <= 8) cells.style.setProperty("--columns", 2);
+  const side = Math.log2(count) / 2; // named cells are wide, so they get fewer columns
+  const columns = 2 ** (scale === "roomy" ? Math.floor(side) : Math.ceil(side));
+  cells.style.setProperty("--columns", columns);
+  cells.style.setProperty("--rows", Math.ceil(count / columns));
   rack.box = make("section", "rack", heading, cells);
   rack.box.classList.toggle("held", why.length > 0);
   rack.box.classList.toggle("wide", racks.length === 1 || count > (scale === "roomy" ? 32 : 256));
@@ -122,6 +126,7 @@ function sift(found) {
   for (const node of nodes) node.cell.classList.toggle("hit", hits.has(node));
   for (const rack of racks) rack.box.classList.toggle("hit", rack.nodes.some((node) => hits.has(node)));
   for (const button of legend.children) button.ariaPressed = false;
+  if (scale === "dense") map.scrollTop = 0;
   found?.[0]?.cell.scrollIntoView({ block: "nearest" });
 }
 
@@ -175,7 +180,7 @@ function showOverview() {
     make("p", "faint", `${counted(jobs.length - reserved, "job")} running, ${number(reserved)} reserved`),
     section("Resources", [make("table", "",
       row("th", ["type", "total", "free", "allocated", "down"]),
-      data.totals.map(([type, unit, counts]) => row("td", [unit ? `${type} (${unit})` : type, ...counts.map(number)])))]),
+      data.totals.map(([type, unit, counts]) => row("td", [unit ? `${type} (${unit})` : type, ...counts.map(brief)])))]),
     section("Down", some(causes.toSorted((a, b) => b.nodes.size - a.nodes.size), drawCause)));
 }
 
@@ -251,11 +256,23 @@ function showNode(node) {
     section("Properties", links(node.properties.map(property), (text) => button(text, () => find((search.value = text))))));
 }
 
+/** A test for the names in a host list such as elm[3-7,9], or null if the text is not one. */
+function listed(text) {
+  const [, prefix, list, suffix] = text.match(/^([^[]*)\[([\d,-]+)\](.*)$/) ?? [];
+  if (!list) return null;
+  const runs = list.split(",").map((run) => run.split("-").map(Number));
+  return (name) => {
+    const id = name.slice(prefix.length, name.length - suffix.length);
+    const fits = name.startsWith(prefix) && name.endsWith(suffix) && /^\d+$/.test(id);
+    return fits && runs.some(([low, high = low]) => low <= id && id <= high);
+  };
+}
+
 /** Exact matches if there are any, and otherwise whatever contains the text. */
 function find(text) {
   const wanted = text.trim().toLowerCase();
-  if (!wanted) return search.value ? undefined : showOverview();
-  for (const test of [(name) => name === wanted, (name) => name.includes(wanted)]) {
+  if (!wanted) return showOverview();
+  for (const test of [(name) => name === wanted, listed(wanted) ?? ((name) => name.includes(wanted))]) {
     const matches = (name) => test(name.toLowerCase());
     const itsJobs = jobs.filter((job) => matches(job.id) || `job ${job.id}`.toLowerCase() === wanted);
     const found = new Set([
@@ -267,7 +284,8 @@ function find(text) {
     for (const job of itsJobs) for (const node of job.nodes) found.add(node);
     if (found.size || itsJobs.length) {
       showNodes(text, [...found], section(counted(itsJobs.length, "job"), links(itsJobs, jobLink, 12)));
-      return found.size === 1 ? showNode([...found][0]) : undefined;
+      if (found.size === 1) showNode(...found);
+      return;
     }
   }
   showNodes(text, [], make("p", "faint", "Nothing matches."));
