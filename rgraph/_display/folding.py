@@ -130,12 +130,12 @@ class _Folder:
 
 
 def _faults(nodes: Sequence[Item]) -> list[Fault]:
-    inside = cache(lambda children: list(inner_outages(children)))
+    inside = cache(inner_outages)
     found: dict[tuple[str, str], dict[str, list[str]]] = {}
     for node in nodes:
-        for part, outage in inside(node.part.children):
-            for member in members(part):
-                found.setdefault(outage, {}).setdefault(member.name, []).append(node.vertex.name)
+        for path, outage in inside(node.part.children):
+            hosts = found.setdefault(outage, {}).setdefault(path.rpartition("/")[2], [])
+            hosts.append(node.vertex.name)
     return [Fault(*pair) for pair in found.items()]
 
 

@@ -7,6 +7,7 @@ const [map, panel, search, legend] = ["map", "panel", "search", "legend"].map((i
 );
 const STATES = { idle: "idle", partial: "partly used", full: "full", down: "down", degraded: "with a part down" };
 const MOST_LISTED = 60;
+const BLOCK = 256;
 
 // The graph
 
@@ -26,22 +27,12 @@ function push(lists, key, value) {
   lists.get(key).push(value);
 }
 
-function* upFrom(path) {
-  for (; path; path = folderOf(path)) yield path;
-}
+const isUnder = (path, top) => `${path}/`.startsWith(`${top}/`);
+const readOutages = (top, pairs) => pairs.map(([rest, cause]) => ({ path: top + rest, cause: causes[cause] }));
+const whyDown = (node, path) => node.outages.filter((outage) => isUnder(path, outage.path));
 
-const outagesOn = new Map();
-const outagesUnder = new Map();
-for (const cause of causes) {
-  for (const path of cause.paths) {
-    push(outagesOn, path, { path, cause });
-    for (const above of upFrom(folderOf(path))) push(outagesUnder, above, { path, cause });
-  }
-}
-const whyDown = (path) => [...upFrom(path)].flatMap((each) => outagesOn.get(each) ?? []);
-
-function readNode(parent, [name, rank, kind, usage, ...pairs]) {
-  const [layout, properties] = data.kinds[kind];
+function readNode(parent, inherited, [name, rank, kind, usage, ...pairs]) {
+  const [layout, properties, outages] = data.kinds[kind];
   const path = `${parent}/${name}`;
   const counts = data.counts[usage];
   const node = { name, rank, path, properties, counts, leaves: data.layouts[layout], holds: [] };
@@ -50,16 +41,27 @@ function readNode(parent, [name, rank, kind, usage, ...pairs]) {
     node.holds.push({ job: jobs[pairs[i]], positions, amounts });
     jobs[pairs[i]].nodes.push(node);
   }
-  const above = whyDown(path);
-  node.outages = [...above, ...(outagesUnder.get(path) ?? [])];
+  node.outages = [...inherited, ...readOutages(path, outages)];
+  const down = whyDown(node, path).length > 0;
   for (const { cause } of node.outages) cause.nodes.add(node);
   node.load = Math.max(0, ...counts.map(([, , free, used]) => used && used / (used + free)));
-  node.state = above.length ? "down" : node.load === 1 ? "full" : node.load ? "partial" : "idle";
-  node.degraded = !above.length && node.outages.length > 0;
+  node.state = down ? "down" : node.load === 1 ? "full" : node.load ? "partial" : "idle";
+  node.degraded = !down && node.outages.length > 0;
   return node;
 }
 
-const racks = data.groups.map(([path, records]) => ({ path, nodes: records.map((r) => readNode(path, r)) }));
+/** The nodes of one parent, or if they are many, blocks of them that are named for their first. */
+function readRacks([path, pairs, records]) {
+  const outages = readOutages("", pairs);
+  const nodes = records.map((record) => readNode(path, outages, record));
+  if (nodes.length <= BLOCK) return [{ path, row: folderOf(path), label: baseName(path), outages, nodes }];
+  return Array.from({ length: Math.ceil(nodes.length / BLOCK) }, (_, i) => {
+    const block = nodes.slice(i * BLOCK, (i + 1) * BLOCK);
+    return { path, row: path, label: `${block[0].name}…`, outages, nodes: block };
+  });
+}
+
+const racks = data.groups.flatMap(readRacks);
 const nodes = racks.flatMap((rack) => rack.nodes);
 const inState = (state) => nodes.filter((node) => (state === "degraded" ? node.degraded : node.state === state));
 const describe = ({ source, reason }) => (reason ? `${reason} (${source})` : `no reason given (${source})`);
@@ -92,8 +94,8 @@ function drawNode(node) {
 }
 
 function drawRack(rack) {
-  const why = whyDown(rack.path).map(({ cause }) => cause.reason || "down");
-  const heading = make("h3", "", [baseName(rack.path), ...why].join(" · "));
+  const why = rack.outages.map(({ cause }) => cause.reason || "down");
+  const heading = make("h3", "", [rack.label, ...why].join(" · "));
   heading.title = [rack.path, ...why].join(" · ");
   const cells = make("div", "cells", rack.nodes.map(drawNode));
   const count = rack.nodes.length;
@@ -103,13 +105,13 @@ function drawRack(rack) {
   cells.style.setProperty("--rows", Math.ceil(count / columns));
   rack.box = make("section", "rack", heading, cells);
   rack.box.classList.toggle("held", why.length > 0);
-  rack.box.classList.toggle("wide", racks.length === 1 || count > (scale === "roomy" ? 32 : 256));
+  rack.box.classList.toggle("wide", racks.length === 1 || (scale === "roomy" && count > 32));
   return rack.box;
 }
 
 function drawMap() {
   const rows = new Map();
-  for (const rack of racks) push(rows, folderOf(rack.path), drawRack(rack));
+  for (const rack of racks) push(rows, rack.row, drawRack(rack));
   map.className = scale;
   map.replaceChildren();
   for (const [path, boxes] of rows) {
@@ -185,9 +187,8 @@ function showOverview() {
 }
 
 function summarise({ paths, nodes: affected }) {
-  const hosts = new Set([...affected].map((node) => node.path));
   const names = paths.slice(0, 3).map((path) => {
-    const host = [...upFrom(path)].find((each) => hosts.has(each)) ?? path;
+    const host = [...affected].find((node) => isUnder(path, node.path))?.path ?? path;
     return path.slice(folderOf(host).length + 1);
   });
   return names.join(", ") + (paths.length > 3 ? ` and ${number(paths.length - 3)} more` : "");
@@ -215,7 +216,7 @@ function showJob(job) {
 function drawType(node, holders, [type, total, free, allocated]) {
   const leaves = node.leaves.flatMap(([folder, name, its, divisible], position) => {
     if (its !== type || divisible) return [];
-    const why = whyDown(`${node.path}/${folder}${name}`).map(({ cause }) => `down: ${cause.reason || cause.source}`);
+    const why = whyDown(node, `${node.path}/${folder}${name}`).map(({ cause }) => `down: ${cause.reason || cause.source}`);
     const held = holders.get(position) ?? [];
     const cell = make("i", `cell ${why.length ? "down" : held.length ? "full" : "idle"}`);
     cell.title = [folder + name, ...held.map((job) => `job ${job.id}`), ...why].join(" · ");

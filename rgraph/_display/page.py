@@ -52,18 +52,25 @@ class _Inside(NamedTuple):
     positions: dict[str, int]
     """Of each leaf in the layout, by its path from the node."""
     types: tuple[str, ...]
+    outages: tuple[tuple[str, int], ...]
 
 
 def _data(graph: Graph) -> dict[str, Any]:
     tops = survey.roots(graph)
     nodes = list(survey.nodes(tops))
     layouts, kinds, counts, shares = _Table(), _Table(), _Table(), _Table()
+    outages: dict[tuple[str, str], list[str]] = {}
+    for path, source, reason in graph.outages:
+        outages.setdefault((source, reason), []).append(path)
+    causes = {cause: number for number, cause in enumerate(outages)}
 
     @cache
     def inside(children: tuple[Part, ...]) -> _Inside:
         leaves = tuple(_leaves(children, ""))
         positions = {leaf.folder + leaf.name: i for i, leaf in enumerate(leaves)}
-        return _Inside(layouts[leaves], positions, tuple(dict.fromkeys(x.type for x in leaves)))
+        types = tuple(dict.fromkeys(leaf.type for leaf in leaves))
+        down = tuple((path, causes[cause]) for path, cause in survey.inner_outages(children))
+        return _Inside(layouts[leaves], positions, types, down)
 
     @cache
     def share(children: tuple[Part, ...], held: tuple[Any, ...]) -> int:
@@ -79,18 +86,18 @@ def _data(graph: Graph) -> dict[str, Any]:
 
     def record(node: survey.Item) -> list[object]:
         vertex, part = node
-        layout, _, types = inside(part.children)
-        kind = kinds[layout, tuple(part.properties.items())]
+        layout, _, types, below = inside(part.children)
+        own = tuple(("", causes[cause]) for cause in part.down)
+        kind = kinds[layout, tuple(part.properties.items()), own + below]
         usage = counts[tuple(_counts(graph, vertex, types or (part.type,)))]
         return [vertex.name, vertex.rank, kind, usage, *holds.get(vertex.rank, ())]
 
-    groups = [
-        ["" if parent is None else parent.path, [record(node) for node in run]]
-        for parent, run in groupby(nodes, lambda node: node.vertex.parent)
-    ]
-    outages: dict[tuple[str, str], list[str]] = {}
-    for path, source, reason in graph.outages:
-        outages.setdefault((source, reason), []).append(path)
+    def group(parent: Vertex | None, run: Iterable[survey.Item]) -> list[object]:
+        path, above = ("", []) if parent is None else (parent.path, parent.why_down)
+        down = [(outage.path, causes[outage.source, outage.reason]) for outage in above]
+        return [path, down, [record(node) for node in run]]
+
+    groups = [group(*each) for each in groupby(nodes, lambda node: node.vertex.parent)]
     return {
         "title": ", ".join(top.vertex.name for top in tops[:3]),
         "now": graph.now,

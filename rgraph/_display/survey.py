@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from rgraph._core import Part, Vertex
-from rgraph._formats.layout import NODE_TYPES
+from rgraph._formats.layout import NODE_TYPES, members
 from rgraph._graph import Graph
 
 if TYPE_CHECKING:
@@ -74,8 +74,10 @@ def running(graph: Graph) -> set[int | str]:
     return {job for job, held in graph.jobs.items() if not held.reserved}
 
 
-def inner_outages(parts: Iterable[Part]) -> Iterator[tuple[Part, tuple[str, str]]]:
-    """Each (source, reason) on or below some Parts, with the Part that it is on."""
+def inner_outages(parts: Iterable[Part]) -> list[tuple[str, tuple[str, str]]]:
+    """Each (source, reason) on or below some Parts, with a path that starts at their parent."""
+    found: list[tuple[str, tuple[str, str]]] = []
     for part in parts:
-        yield from ((part, outage) for outage in part.down)
-        yield from inner_outages(part.children)
+        if below := [("", outage) for outage in part.down] + inner_outages(part.children):
+            found += ((f"/{m.name}{rest}", outage) for m in members(part) for rest, outage in below)
+    return found

@@ -38,7 +38,7 @@ class Style(NamedTuple):
         return f"{head}…{tail}"
 
     def names(self, names: Iterable[str]) -> str:
-        names = list(names)
+        names = list(dict.fromkeys(names))
         try:
             return self.shorten(str(Hostlist(names)))
         except FormatError:  # not every name can be written in a host list
@@ -168,7 +168,7 @@ def _notes(row: Row, style: Style) -> Iterator[str]:
     if not row.live:
         return
     part, count = row.part, len(row.names)
-    if count > 1 and (part.children or part.type in NODE_TYPES):
+    if count > 1 and (part.children or part.type in NODE_TYPES or count > len(set(row.names))):
         yield style.paint(_DIM, f"x{count:,}")
     if part.subsystem != CONTAINMENT:
         yield style.paint(_DIM, f"in {part.subsystem}")

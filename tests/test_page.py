@@ -1,0 +1,75 @@
+"""Clicks through the page in Chromium, if it is installed."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+import rgraph
+
+BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
+FLAGS = [
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]
+REASON = '</script><img src=x onerror="document.title=1"> & more'
+
+VISIT = """<script>
+const one = (selector) => document.querySelector(selector);
+const all = (selector) => [...document.querySelectorAll(selector)];
+const look = () => ({panel: one("#panel").innerText, hits: all("#map .cell.hit").map((c) => c.innerText)});
+const seen = {legend: all("#legend b").map((b) => b.innerText), overview: look()};
+one("#map .degraded").click();
+seen.node = look();
+all("#legend button")[3].click();
+seen.down = look();
+for (const text of ["train", "node[1-2]", "arch=arm", "ode7", "zzz"]) {
+  one("#search").value = text;
+  one("#search").dispatchEvent(new Event("input"));
+  seen[text] = look();
+}
+seen.images = all("img").length;
+document.documentElement.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
+</script>"""
+
+
+@pytest.mark.skipif(BROWSER is None, reason="Chromium is not installed")
+def test_a_visit(tmp_path):
+    graph = rgraph.generate("rack=2/node=4/[core=4;gpu=2;memory=64{unit:GB}]")
+    graph.allocate("node=2", job="train")
+    graph.allocate("[core;gpu;memory=16]", job="serve")
+    graph.mark_down("/cluster0/rack0/node2/core3", source="mce", reason=REASON)
+    graph.mark_down("/cluster0/rack1", reason="power work")
+    graph.set_property("node3", "arch", "arm")
+    graph.add("/cluster0/rack0", "node=2", hosts="twin,twin")
+    graph.mark_down(9)
+    page = tmp_path / "page.html"
+    page.write_text(rgraph.show(graph, html=True) + VISIT, "utf-8")
+
+    command = [
+        BROWSER,
+        *FLAGS,
+        f"--user-data-dir={tmp_path / 'profile'}",
+        "--dump-dom",
+        page.as_uri(),
+    ]
+    dump = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
+    seen = json.loads(html.unescape(re.search(r"SEEN({.*})SEEN", dump)[1]))
+
+    assert seen["legend"] == ["2", "1", "2", "5", "1"]
+    assert "power work (admin)" in seen["overview"]["panel"]
+    node = " ".join(seen["node"]["panel"].split())
+    for fact in (REASON, "rank 2", "core 2 of 4 free", "gpu0 job serve gpu1 free", "16 GB memory"):
+        assert fact in node
+    assert seen["down"]["hits"] == ["twin", "node4", "node5", "node6", "node7"]
+    assert seen["train"]["hits"] == ["node0", "node1"]
+    assert seen["node[1-2]"]["hits"] == ["node1", "node2"]
+    assert seen["arch=arm"]["hits"] == ["node3"]
+    assert "power work" in seen["ode7"]["panel"]
+    assert "Nothing matches" in seen["zzz"]["panel"]
+    assert seen["images"] == 0
