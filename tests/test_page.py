@@ -22,8 +22,9 @@ REASON = '</script><img src=x onerror="document.title=1"> & more'
 VISIT = """<script>
 const one = (selector) => document.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
-const look = () => ({panel: one("#panel").innerText, hits: all("#map .cell.hit").map((c) => c.innerText)});
-const seen = {legend: all("#legend b").map((b) => b.innerText), overview: look()};
+const texts = (selector) => all(selector).map((element) => element.innerText);
+const look = () => ({panel: one("#panel").innerText, hits: texts("#map .cell.hit")});
+const seen = {legend: texts("#legend b"), overview: look()};
 one("#map .degraded").click();
 seen.node = look();
 all("#legend button")[3].click();

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
-from rgraph._cli import jobs, matching, resources
+from rgraph._cli import jobs, manual, matching, resources
 from rgraph._cli.arguments import READERS
+from rgraph._cli.browsing import BROWSING
 from rgraph._cli.session import Quit, Session
 from rgraph._cli.syntax import Command, Kind, Parameter, choice
-from rgraph._errors import RGraphError
+from rgraph._errors import FormatError, RGraphError
 from rgraph._formats.criteria import WORDS
 from rgraph._quoting import quote
 
 
-def show_help(session: Session) -> None:
-    for command in COMMANDS:
-        aliases = f" ({', '.join(command.aliases)})" if command.aliases else ""
-        session.say(f"INFO: {command.name}{aliases} -- {command.summary}: {command.usage}")
+def show_help(session: Session, word: str | None = None) -> None:
+    if word is None:
+        session.say((manual.overview if session.interactive else manual.listing)(COMMANDS))
+    elif word in BY_WORD:
+        session.say(manual.describe(BY_WORD[word]))
+    else:
+        raise FormatError(f"unknown command {quote(word)}")
 
 
 def finish(session: Session) -> None:
@@ -145,19 +147,27 @@ COMMANDS = (
         "Take subtrees out; true insists on a path, and false on ranks",
         ("remove node3", "remove /cluster0/rack1 true"),
     ),
-    Command("help", ("h",), (), show_help, "List the commands"),
+    *BROWSING,
+    Command(
+        "help",
+        ("h",),
+        (Parameter("COMMAND", Kind.COMMAND, optional=True),),
+        show_help,
+        "List the commands, or describe one",
+        ("help match",),
+    ),
     Command("quit", ("q",), (), finish, "Leave"),
 )
 BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
 
-def execute(session: Session, line: str, commands: Mapping[str, Command] = BY_WORD) -> None:
+def execute(session: Session, line: str) -> None:
     """Run a line of input. An error is one line on stderr."""
     line = line.strip()
     if not line or line[0] == "#":
         return
     word = line.split(None, 1)[0]
-    command = commands.get(word)
+    command = BY_WORD.get(word)
     if command is None:
         session.complain(f"unknown command {quote(word)}; try help")
         return

@@ -86,12 +86,21 @@ def run(options: argparse.Namespace) -> None:
         if session.timed:
             session.say(f"INFO: Graph Load Time: {load_time:g}")
         with suppress(Quit):
-            for lines in _batches(out, prompt):
-                session.requests.clear()
-                for line in lines:
-                    execute(session, line)
+            _converse(session, prompt)
     if options.graph_output is not None:
         graph.save(f"{options.graph_output}.{options.graph_format}", format=options.graph_format)
+
+
+def _converse(session: Session, prompt: str) -> None:
+    if session.interactive and prompt:
+        from rgraph._cli.terminal import interact
+
+        interact(session, prompt)
+        return
+    for lines in _batches(session.out, prompt):
+        session.requests.clear()
+        for line in lines:
+            execute(session, line)
 
 
 def _writing(target: int | str) -> TextIO:

@@ -19,6 +19,7 @@ class Kind(Enum):
     JOBSPEC = auto()
     """A file or a shape."""
     FILE = auto()
+    COMMAND = auto()
     CHOICE = auto()
     TEXT = auto()
     """Anything. Its `choices` are only suggestions."""

@@ -38,6 +38,8 @@ class Row(NamedTuple):
     """The running jobs, if all the vertices have the same."""
     free: int = 0
     """The units left, in divisible pools."""
+    unseen: int = 0
+    """How many outages lie deeper than was asked for."""
 
 
 class Fault(NamedTuple):
@@ -65,26 +67,26 @@ class _Folder:
         self._running = running(graph)
         self._builds: dict[Hashable, int] = {}
         self._build = cache(self._number_build)
+        self._outages_below = cache(inner_outages)
 
     def rows(self, items: Sequence[Item], depth: int) -> list[Row]:
         groups = _grouped(items, self._likeness)
         # A node that is down need not repeat what its working twins show.
         shown = {self._build(group[0].part) for group in groups if not group[0].part.down}
-        return [
-            self._row(group, depth, bool(first.down) and self._build(first) in shown)
-            for group in groups
-            for first in [group[0].part]
-        ]
+        return [self._row(group, depth, shown) for group in groups]
 
-    def _row(self, group: list[Item], depth: int, brief: bool) -> Row:
+    def _row(self, group: list[Item], depth: int, shown: set[int]) -> Row:
         part, vertices = group[0].part, [item.vertex for item in group]
         children: Sequence[Row] = ()
         faults: Sequence[Fault] = ()
-        if part.type in NODE_TYPES and not self._within_node:
-            faults = _faults(group)
-            if not brief:
+        unseen = 0
+        if not depth:
+            unseen = sum(len(self._outages_below(item.part.children)) for item in group)
+        elif part.type in NODE_TYPES and not self._within_node:
+            faults = self._faults(group)
+            if not (part.down and self._build(part) in shown):
                 children = self._inner_rows((item.part for item in group), depth)
-        elif depth:
+        else:
             children = self.rows([child for item in group for child in item.children], depth - 1)
         detailed = self._within_node or part.type in NODE_TYPES or not part.children
         jobs = [self._jobs(vertex) if detailed else () for vertex in vertices]
@@ -98,6 +100,7 @@ class _Folder:
             in_use=sum(bool(its) and v.is_up for v, its in zip(vertices, jobs, strict=True)),
             jobs=jobs[0] if len(set(jobs)) == 1 else (),
             free=self._graph.count(part.type, "free", under=vertices) if part.divisible else 0,
+            unseen=unseen,
         )
 
     def _inner_rows(self, parents: Iterable[Part], depth: int) -> list[Row]:
@@ -109,6 +112,14 @@ class _Folder:
             names = dict.fromkeys(member.name for part in group for member in members(part))
             rows.append(Row(group[0], list(names), self._inner_rows(group, depth - 1)))
         return rows
+
+    def _faults(self, nodes: Sequence[Item]) -> list[Fault]:
+        found: dict[tuple[str, str], dict[str, list[str]]] = {}
+        for node in nodes:
+            for path, outage in self._outages_below(node.part.children):
+                hosts = found.setdefault(outage, {}).setdefault(path.rpartition("/")[2], [])
+                hosts.append(node.vertex.name)
+        return [Fault(*pair) for pair in found.items()]
 
     def _likeness(self, item: Item) -> Hashable:
         part = item.part
@@ -127,16 +138,6 @@ class _Folder:
             below[self._build(child)] += len(child.ids)
         key = part.type, part.size, part.unit, part.divisible, part.subsystem
         return self._builds.setdefault((key, frozenset(below.items())), len(self._builds))
-
-
-def _faults(nodes: Sequence[Item]) -> list[Fault]:
-    inside = cache(inner_outages)
-    found: dict[tuple[str, str], dict[str, list[str]]] = {}
-    for node in nodes:
-        for path, outage in inside(node.part.children):
-            hosts = found.setdefault(outage, {}).setdefault(path.rpartition("/")[2], [])
-            hosts.append(node.vertex.name)
-    return [Fault(*pair) for pair in found.items()]
 
 
 def _grouped(values: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]]:

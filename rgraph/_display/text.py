@@ -185,6 +185,8 @@ def _notes(row: Row, style: Style) -> Iterator[str]:
     yield from (_why(outage, style) for outage in part.down)
     if row.down and not part.down:
         yield style.paint(_ALARM, "down" if row.down == count else f"{row.down:,} down")
+    if row.unseen:
+        yield style.paint(_ALARM, f"{_counted(row.unseen, 'outage')} inside")
 
 
 def _fault(fault: Fault, style: Style) -> _Entry:
