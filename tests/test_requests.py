@@ -111,7 +111,7 @@ def rack_of(children):
         (jobspec({"exclusive": None}), "resources[0].exclusive: expected true or false"),
         (jobspec({"type": 3}), "resources[0].type: expected text, not 3"),
         (jobspec({"type": "slot"}), "resources[0].label: a slot needs one"),
-        (jobspec({"type": "xor_slot"}), "a slot needs resources"),
+        (jobspec({"type": "xor_slot"}), "a slot needs one"),
         (jobspec({"id": "3"}), "resources[0].id: not supported"),
         (jobspec({"count": True}), "count: expected a positive integer, not True"),
         (jobspec({"count": 2.0}), "count: expected a positive integer, not 2.0"),
