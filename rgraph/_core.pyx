@@ -8,6 +8,7 @@ include "_engine/hostlists.pyx"
 
 # Data
 include "_engine/records.pyx"
+include "_engine/windows.pyx"
 include "_engine/search.pyx"
 include "_engine/state.pyx"
 include "_engine/arguments.pyx"

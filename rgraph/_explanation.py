@@ -11,7 +11,8 @@ from rgraph._quoting import quote
 from rgraph._terms import Constraint, Term
 
 if TYPE_CHECKING:
-    from rgraph._core import Engine, Query, Vertex
+    from rgraph._core import Query, Vertex
+    from rgraph._graph import Graph
 
 _MOST_NAMED = 4  # jobs or outages in a sentence
 
@@ -52,7 +53,7 @@ class _Step(NamedTuple):
     """How many of the step before, if that is a slot, this scope gave."""
 
 
-def explain(graph: Engine, query: Query, facts: dict[str, Any]) -> Explanation:
+def explain(graph: Graph, query: Query, facts: dict[str, Any]) -> Explanation:
     """Put the engine's diagnosis into words."""
     verdict = facts["verdict"]
     if verdict == "fits":
@@ -88,7 +89,7 @@ def _never(reason: str, **figures: Any) -> Explanation:
     return Explanation(verdict="impossible", _reason=reason, **figures)
 
 
-def _out_of_time(graph: Engine, duration: float | None) -> Explanation:
+def _out_of_time(graph: Graph, duration: float | None) -> Explanation:
     left = max(0, (graph.expiration or 0) - graph.now)
     reason = "the graph has expired"
     if duration and left:
@@ -180,13 +181,13 @@ def _types(terms: Sequence[Term]) -> Iterator[str]:
         yield from _types(term.children)
 
 
-def _constrained(graph: Engine, constraint: Constraint, allowed: int, nodes: int) -> str:
+def _constrained(graph: Graph, constraint: Constraint, allowed: int, nodes: int) -> str:
     clause = f"the constraints allow {allowed or 'none'} of {nodes} {_verb(nodes, 'node', 'nodes')}"
     unknown = list(_unknown(graph, constraint))
     return f"{clause}, and there is no {_listing(unknown, 'or')}" if unknown else clause
 
 
-def _unknown(graph: Engine, constraint: Any) -> Iterator[str]:
+def _unknown(graph: Graph, constraint: Any) -> Iterator[str]:
     """The hosts, ranks and properties that a constraint asks for and no node has."""
     operator, subject = constraint
     if operator in ("and", "or"):
@@ -202,9 +203,9 @@ def _unknown(graph: Engine, constraint: Any) -> Iterator[str]:
         yield f"node with the property {quote(subject)}"
 
 
-def _in_the_way(graph: Engine, ids: list[int | str]) -> str:
-    windows = [str(id) for id in ids if graph._is_downtime(id)]
-    jobs = [str(id) for id in ids if not graph._is_downtime(id)]
+def _in_the_way(graph: Graph, ids: list[int | str]) -> str:
+    windows = [str(id) for id in ids if id not in graph.jobs]
+    jobs = [str(id) for id in ids if id in graph.jobs]
     parts = [
         f"{_verb(len(names), noun, noun + 's')} {_listing(names)}"
         for noun, names in (("job", jobs), ("maintenance window", windows))

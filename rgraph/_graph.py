@@ -161,16 +161,17 @@ class Graph(Engine):
         They are an Allocation, R or JGF, and keep their own times unless `start` or `end` is given.
         """
         claim = read_claim(self, resources, IdSet(() if released is None else released))
-        reserved = claim.reserved if start is None else None
-        start = claim.start if start is None else as_seconds(start, "start")
-        start = self.now if start is None else start
+        if start is None:
+            start, reserved = self.now if claim.start is None else claim.start, claim.reserved
+        else:
+            reserved = as_seconds(start, "start") > self.now
         return self._claim(
             job,
             claim.held,
             claim.debts,
             start,
             claim.end if end is None else end,
-            start > self.now if reserved is None else reserved,
+            reserved,
             claim.slots,
         )
 

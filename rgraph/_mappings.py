@@ -18,10 +18,12 @@ class Jobs(Mapping[int | str, Allocation]):
         self._graph = graph
 
     def __getitem__(self, job: int | str) -> Allocation:
-        allocation = self._graph._job(job)
-        if allocation is None:
+        if job not in self:
             raise UnknownJobError(f"no job {quote(job)}")
-        return allocation
+        return self._graph._job(job)
+
+    def __contains__(self, job: object) -> bool:
+        return self._graph._standing(job) in ("running", "reserved")
 
     def __iter__(self) -> Iterator[int | str]:
         return iter(self._graph._job_ids())

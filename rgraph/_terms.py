@@ -1,4 +1,4 @@
-"""What a request compiles to: the plain, immutable data that the engine matches."""
+"""What the engine and the layers above it share: limits, special names, and compiled requests."""
 
 from __future__ import annotations
 
@@ -12,6 +12,14 @@ MAX_COUNT = 2**62
 
 MAX_DEPTH = 64
 """How deeply graphs, requests and constraints may nest."""
+
+NODE_TYPES = ("node", "storage_node")
+
+LITE_TYPES = ("core", "gpu")
+"""The types that R's `R_lite` lists."""
+
+NOT_IN_PROPERTIES = "!&'\"^`|()"
+"""The characters that RFC 20 forbids in a property's name."""
 
 
 class Count(NamedTuple):

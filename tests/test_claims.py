@@ -94,7 +94,8 @@ def test_another_host_or_a_missing_core_is_not_taken_for_the_same():
 def test_times_are_the_resources_own_unless_given():
     graph = cluster()
     r = cluster().reserve(Request("node", duration=50), not_before=100).to_r()
-    booked = graph.claim(r, job="later")
+    assert not cluster().claim(r, job="a clock that is behind").reserved
+    booked = graph.claim(r, job="later", start=100)
     assert (booked.reserved, booked.start, booked.end) == (True, 100, 150)
     with pytest.raises(ConflictError, match="'later' has reserved"):
         graph.claim(r, job="now", start=0, end=101)

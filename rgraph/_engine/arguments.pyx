@@ -9,6 +9,11 @@ from libc.stdint cimport int64_t
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
 
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+
+
 cdef tuple STATES = ("total", "up", "allocated", "free", "down")  # a Measure, or DOWN_STATE
 
 
@@ -19,7 +24,10 @@ cdef enum:
 cdef inline str plain_text(value, str what):
     if not isinstance(value, str):
         raise FormatError(f"{what} must be text, not {quote(value)}")
-    return PyUnicode_FromObject(value)
+    cdef str text = PyUnicode_FromObject(value)
+    if not (PyUnicode_IS_ASCII(text) or text == text.encode(errors="replace").decode()):
+        raise FormatError(f"{what} is not valid Unicode: {quote(text)}")  # so it could not be saved
+    return text
 
 
 cdef inline str required_text(value, str what):
@@ -62,10 +70,10 @@ cdef double seconds(value, str what) except -1:
 
 
 cdef inline object job_id(value):
-    if type(value) is int or type(value) is str:
+    if type(value) is int:
         return value
     if isinstance(value, str):
-        return PyUnicode_FromObject(value)
+        return plain_text(value, "a job id")
     return plain_integer(value, "a job id, unless it is text,")
 
 

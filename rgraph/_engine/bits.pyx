@@ -20,7 +20,7 @@ cdef inline uint64_t bit_at(int position) noexcept:
     return (<uint64_t>1) << position
 
 
-cdef inline int reserve(void* array, int32_t* room, int64_t needed, size_t size) except -1:
+cdef inline int grow(void* array, int32_t* room, int64_t needed, size_t size) except -1:
     """Give the array that `array` points at room for `needed` items. New items are not set."""
     return 0 if needed <= room[0] else enlarge(<void**>array, room, needed, size)
 
@@ -34,10 +34,10 @@ cdef int enlarge(void** array, int32_t* room, int64_t needed, size_t size) excep
     return 0
 
 
-cdef int reserve_zeros(void* array, int32_t* room, int64_t needed, size_t size) except -1:
-    """As `reserve`, with the new items zeroed."""
+cdef int grow_zeroed(void* array, int32_t* room, int64_t needed, size_t size) except -1:
+    """As `grow`, with the new items zeroed."""
     cdef int32_t before = room[0]
-    reserve(array, room, needed, size)
+    grow(array, room, needed, size)
     if room[0] > before:
         memset((<char**>array)[0] + before * size, 0, (room[0] - before) * size)
     return 0

@@ -21,15 +21,15 @@ cdef Allocation start_job(State g, int32_t j):
     if job.standing == RUNNING:
         return allocation_of(g, j)
     cdef Selection held = picks_of_job(g, j)
-    cdef Contest contest = contest_for(g.clock, min(g.clock + job.duration, g.horizon), j)
+    cdef Window window = settled_window(g.clock, min(g.clock + job.duration, g.horizon), j)
     cdef int32_t i
-    contest.due_before, contest.downtime = job.start, True
-    if job.damaged or contest.end <= contest.start or find_rivals(g, &contest, &held.picks):
+    window.due_before, window.downtime = job.start, True
+    if job.damaged or window.end <= window.start or find_rivals(g, &window, &held.picks):
         return None
     for i in range(held.picks.used):
         if not can_give(g, &held.picks.at[i]):
             return None
-    job.start, job.end, job.standing = contest.start, contest.end, RUNNING
+    job.start, job.end, job.standing = window.start, window.end, RUNNING
     g.job_table[j] = job
     g.bookings -= 1
     i = job.holds
@@ -51,21 +51,21 @@ cdef inline bint exceeds(State g, const Pick* pick) noexcept:
 cdef list move_end(State g, int32_t j, double end, bint unlimited):
     """Returns the ids of the reservations that were dropped."""
     cdef Job* job = &g.job_table[j]
-    cdef Contest contest = contest_for(job.end, end, j)
+    cdef Window window = settled_window(job.end, end, j)
     if end < job.start or end == job.start and job.standing != RUNNING:
         raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
     job.end, job.duration = end, INFINITY if unlimited else end - job.start
     if job.standing == DOWNTIME or not g.bookings:
         return []
-    return ids_in_order(displace(g, &contest, picks_of_job(g, j)))
+    return ids_in_order(displace(g, &window, picks_of_job(g, j)))
 
 
-cdef list displace(State g, const Contest* contest, Selection held):
+cdef list displace(State g, const Window* window, Selection held):
     cdef dict holders = {}
     cdef list dropped = [], sharers
     cdef int32_t i, j
     for i in range(held.picks.used):
-        add_holders(g, contest, &held.picks.at[i], holders)
+        add_holders(g, window, &held.picks.at[i], holders)
     for j in holders:
         if g.job_table[j].standing == RESERVED:
             dropped.append(g.job_ids[j])
@@ -74,7 +74,7 @@ cdef list displace(State g, const Contest* contest, Selection held):
         while True:
             sharers = [
                 (g.job_table[j].start, g.job_table[j].serial, j)
-                for j in pool_rivals(g, contest, &held.picks.at[i])
+                for j in pool_rivals(g, window, &held.picks.at[i])
                 if g.job_table[j].standing == RESERVED
             ]
             if not sharers:
@@ -99,11 +99,11 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
 cdef Allocation claim_picks(State g, id, Job job, Selection held, list debts):
     """Hold exactly these. `debts` are (node's row, type, units)."""
     cdef double start = g.clock if job.standing == RUNNING else job.start
-    cdef Contest contest = contest_for(start, job.end, NONE)
+    cdef Window window = settled_window(start, job.end, NONE)
     cdef int32_t i, j
     unused_job_id(g, id)
     merge_rows(g, &held.picks)
-    for j, r in find_rivals(g, &contest, &held.picks).items():
+    for j, r in find_rivals(g, &window, &held.picks).items():
         has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
         raise ConflictError(
             f"job {quote(id)} can't have what it claims: "

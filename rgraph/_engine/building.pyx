@@ -20,19 +20,19 @@ cdef class Build:
 cdef list build(State g, Vertex parent, tuple parts, tuple links):
     """Add the parts under `parent`, or as roots, and then the links. Returns the top vertices."""
     cdef Selection tops = new_selection()
-    cdef Build job = Build.__new__(Build)
+    cdef Build work = Build.__new__(Build)
     cdef int32_t above = WORLD if parent is None else pick_of_vertex(g, parent).row
     cdef int64_t next_rank = g.next_rank
     cdef Part part
     check_parts(g, above, parts)
-    job.spare_ranks, job.tagged = claim_ranks(g, above, parts), {}
+    work.spare_ranks, work.tagged = claim_ranks(g, above, parts), {}
     if parent is not None:
         above = own_row(g, parent)
     for part in parts:
-        plant_part(g, job, above, part, &tops.picks)
+        plant_part(g, work, above, part, &tops.picks)
     if links:
         try:
-            add_links(g, links, job.tagged)
+            add_links(g, links, work.tagged)
         except BaseException:
             remove_vertices(g, &tops.picks)
             g.next_rank = next_rank
@@ -69,7 +69,8 @@ cdef int check_parts(State g, int32_t above, tuple parts) except -1:
 
 
 cdef int check_total(State g, str type, more) except -1:
-    if tally_at(g, WORLD, read_type(g, type)).units[<int>TOTAL] + more > MAX_COUNT:
+    cdef const Tally* tally = tally_at(g, WORLD, read_type(g, type))
+    if max(tally.units[<int>TOTAL], tally.units[<int>ALLOCATED]) + more > MAX_COUNT:
         raise FormatError(f"too many units of {quote(type)}: the most is {MAX_COUNT}")
     return 0
 
@@ -131,7 +132,7 @@ cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
     return intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
 
 
-cdef int plant_part(State g, Build job, int32_t above, Part part, Picks* tops) except -1:
+cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
     cdef Row row = template_of(g, part)
     cdef int32_t i, r
     cdef Part child
@@ -145,7 +146,7 @@ cdef int plant_part(State g, Build job, int32_t above, Part part, Picks* tops) e
     names = None if part.names is None else iter(part.names)
     ranks = None if part.ranks is None else iter(part.ranks)
     if ranks is None and part.is_node:
-        ranks = job.spare_ranks
+        ranks = work.spare_ranks
     for id in part.ids:
         row.id = id
         if ranks is not None:
@@ -153,9 +154,9 @@ cdef int plant_part(State g, Build job, int32_t above, Part part, Picks* tops) e
         r = plant(g, row, None) if names is None else plant_named(g, part, &row, next(names))
         finish_row(g, part, r, tops)
         if part.tag is not None:
-            job.tagged[part.tag] = r
+            work.tagged[part.tag] = r
         for child in part.children:
-            plant_part(g, job, r, child, NULL)
+            plant_part(g, work, r, child, NULL)
     return 0
 
 

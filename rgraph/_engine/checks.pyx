@@ -146,6 +146,7 @@ cdef int check_jobs(State g, list live) except -1:
             holds -= 1
             h = g.holds[h].next
     expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
+    expect(g, WORLD, "the number of jobs", g._job_count(), len(g._job_ids()))
     return expect(g, WORLD, "bookings and debts", (g.bookings, g.debts), (bookings, debts))
 
 

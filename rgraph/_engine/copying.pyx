@@ -18,7 +18,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy_array(&copy.rows, &copy.row_room, g.rows, g.row_count, sizeof(Row))
     copy_array(&copy.holds, &copy.hold_room, g.holds, g.hold_count, sizeof(Hold))
     copy_array(&copy.job_table, &copy.job_room, g.job_table, len(g.job_ids), sizeof(Job))
-    reserve_zeros(&copy.types, &copy.type_room, len(g.type_names), sizeof(Type))
+    grow_zeroed(&copy.types, &copy.type_room, len(g.type_names), sizeof(Type))
     for t in range(len(g.type_names)):
         copy_type(&copy.types[t], &g.types[t])
 
@@ -35,7 +35,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
     copy.job_ids, copy.job_places = g.job_ids.copy(), g.job_places.copy()
     copy.next_job, copy.windows, copy.jobs_opened = g.next_job, g.windows, g.jobs_opened
-    copy.bookings, copy.debts = g.bookings, g.debts
+    copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts
 
     copy.clock, copy.horizon, copy.default_policy = g.clock, g.horizon, g.default_policy
     copy.rank_set, copy.by_rank_table.buckets, copy.by_name_table.buckets = None, 0, 0
@@ -63,7 +63,7 @@ cdef int copy_type(Type* copy, const Type* type) except -1:
     copy.indexes, copy.indexed = [NULL, NULL, NULL], False
     copy_array(&copy.column_of, &copy.map_room, type.column_of, type.map_room, sizeof(int16_t))
     copy_array(&copy.spare_seats, &copy.spare_room, type.spare_seats, type.spare, sizeof(int32_t))
-    reserve_zeros(&copy.columns, &copy.column_room, type.width, sizeof(Column))
+    grow_zeroed(&copy.columns, &copy.column_room, type.width, sizeof(Column))
     copy.width = type.width
     for c in range(type.width):
         column, source = &copy.columns[c], &type.columns[c]

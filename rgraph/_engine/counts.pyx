@@ -134,7 +134,7 @@ cdef int give_seat(State g, int32_t r) except -1:
     cdef int c, own = make_column(g, lane, row.type)
     cdef int32_t seat = lane.spare_seats[lane.spare - 1] if lane.spare else lane.seats
     for c in range(lane.width):
-        reserve(&lane.columns[c].tallies, &lane.columns[c].room, seat + 1, sizeof(Tally))
+        grow(&lane.columns[c].tallies, &lane.columns[c].room, seat + 1, sizeof(Tally))
         lane.columns[c].tallies[seat] = NOTHING
     if lane.spare:
         lane.spare -= 1
@@ -147,7 +147,7 @@ cdef int give_seat(State g, int32_t r) except -1:
 
 cdef int free_seat(State g, int32_t r) except -1:
     cdef Type* lane = lane_of(g, &g.rows[r])
-    reserve(&lane.spare_seats, &lane.spare_room, lane.spare + 1, sizeof(int32_t))
+    grow(&lane.spare_seats, &lane.spare_room, lane.spare + 1, sizeof(int32_t))
     lane.spare_seats[lane.spare] = g.rows[r].seat
     lane.spare += 1
     g.rows[r].seat = NONE
@@ -167,9 +167,9 @@ cdef int make_column(State g, Type* lane, int type) except -1:
     if column_in(lane, type) != NONE:
         return column_in(lane, type)
     cdef Column column = Column(NULL, 0, type)
-    reserve_zeros(&lane.column_of, &lane.map_room, type + 1, sizeof(int16_t))
-    reserve(&lane.columns, &lane.column_room, lane.width + 1, sizeof(Column))
-    reserve_zeros(&column.tallies, &column.room, lane.seats, sizeof(Tally))
+    grow_zeroed(&lane.column_of, &lane.map_room, type + 1, sizeof(int16_t))
+    grow(&lane.columns, &lane.column_room, lane.width + 1, sizeof(Column))
+    grow_zeroed(&column.tallies, &column.room, lane.seats, sizeof(Tally))
     drop_indexes(lane)
     change_schema(g)
     lane.columns[lane.width] = column

@@ -2,7 +2,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-cdef tuple LITE_TYPES = ("core", "gpu")
+from rgraph._terms import LITE_TYPES
 
 
 cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
@@ -47,12 +47,31 @@ cdef bint fits_r_lite(State g, const Picks* picks) except -1:
             unlisted.add(node)
     for node in held.union(listed):
         pick = pick_of(g, node, 1)
+        if not ids_tell_apart(g, node, lite):
+            return False
         if listed.get(node, 0) < sum([units_under(g, &pick, type, TOTAL) for type in lite]):
             if node in held:
                 return False
         elif node not in held and has_other_leaves(g, node, lite):
             return False
     return unlisted <= held
+
+
+cdef bint ids_tell_apart(State g, int32_t node, list types) except -1:
+    """Whether each vertex of these types in a node has an id, and one of its own."""
+    cdef Runs runs = Runs.__new__(Runs)
+    cdef int32_t i, r = walk(g, node, node)
+    while r != NONE:
+        if g.rows[r].type in types:
+            if g.rows[r].id < 0 and g.rows[r].present & 1:
+                return False
+            runs.add_bits(g.rows[r].type, g.rows[r].id, g.rows[r].present)
+        r = walk(g, r, node)
+    runs.sort()
+    for i in range(1, runs.used):
+        if runs.at[i].key == runs.at[i - 1].key and runs.at[i].first <= runs.at[i - 1].last:
+            return False
+    return True
 
 
 cdef bint has_other_leaves(State g, int32_t node, list types) except -1:

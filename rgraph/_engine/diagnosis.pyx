@@ -1,7 +1,7 @@
 # Why a request doesn't fit: the verdict, and the jobs and outages that are in its way.
 #
-# A job or outage is in the way if it lowers some node's yield for the request's probe.
-# Where the request is more than its probe, so is whatever stands on the fit that it would have.
+# A job or outage is in the way if it lowers what some cell yields for one of the request's probes.
+# Where the request is more than one probe, so is whatever stands on the fit that it would have.
 
 from libc.stdint cimport int32_t
 
@@ -18,9 +18,9 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
         plan, failing = hopeful, AT_PRESENT
     elif (hopeful := first_to_fit(g, plan, policy, IF_PERFECT, g.clock)) is not None:
         plan, failing = hopeful, IF_IDLE
-    elif end == NONE or plan.contradictory:
-        return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NONE}
-    if failing != IF_PERFECT and not is_all_probe(g, plan):
+    elif end == NEVER or plan.contradictory:
+        return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NEVER}
+    if failing != IF_PERFECT and not is_one_probe(g, plan):
         fit.picks, g.search.picks = g.search.picks, fit.picks
     set_view(g, failing, g.clock, end)
     cdef dict facts = {
@@ -37,10 +37,11 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
     return facts
 
 
-cdef bint is_all_probe(State g, Plan plan) noexcept:
+cdef bint is_one_probe(State g, Plan plan) noexcept:
+    cdef const Goal* top = plan.goals.children
     if plan.contended or plan.goals.width != 1:
         return False
-    return probe_of(g, plan).goal == plan.goals.children
+    return top.inner or top.type != SLOT and g.types[top.type].is_node
 
 
 cdef tuple count_allowed(State g, Filter filter):
@@ -52,14 +53,35 @@ cdef tuple count_allowed(State g, Filter filter):
     return allowed, nodes
 
 
-cdef bint costs_something(State g, Plan plan, int32_t node, View worse, View better) except -1:
-    cdef Probe probe = probe_of(g, plan)
-    if probe.goal == NULL:
-        return False
-    set_view(g, better, g.search.start, g.search.end)
-    most = node_yield(g, plan, probe, node)
-    set_view(g, worse, g.search.start, g.search.end)
-    return most and (plan.contended or node_yield(g, plan, probe, node) < most)
+cdef set costly_rows(State g, Plan plan, Policy policy, View worse, View better):
+    """The rows in, and above, the cells that yield less in one view than in another."""
+    cdef Window window = g.search.window
+    cdef set rows = set()
+    cdef Probe probe
+    cdef Pick cell
+    begin_search(g, plan, policy)
+    for probe in probes_of(g, plan):
+        for cell in probe.cells.picks.at[:probe.cells.picks.used]:
+            if probe.goal.width and not g.rows[cell.row].flags & NODE:
+                continue  # the probes under it tell more exactly
+            set_view(g, better, window.start, window.end)
+            most = cell_yield(g, probe, cell.row)
+            set_view(g, worse, window.start, window.end)
+            if most and (probe.goal.contended or cell_yield(g, probe, cell.row) < most):
+                add_rows_around(g, cell.row, rows)
+    return rows
+
+
+cdef int add_rows_around(State g, int32_t top, set rows) except -1:
+    cdef int32_t r = top
+    while r != NONE:
+        rows.add(r)
+        r = walk(g, r, top)
+    r = g.rows[top].parent
+    while r != NONE and r not in rows:
+        rows.add(r)
+        r = g.rows[r].parent
+    return 0
 
 
 cdef bint is_named(State g, Plan plan, int32_t r) noexcept:
@@ -81,60 +103,35 @@ cdef bint takes_branches(State g, Plan plan) noexcept:
 
 
 cdef list jobs_in_the_way(State g, Plan plan, Policy policy, Selection fit):
-    cdef Contest contest = contest_for(g.search.start, g.search.end, NONE)
-    cdef int32_t r, node = next_node(g, WORLD, WORLD)
-    contest.late = contest.downtime = True
-    cdef dict rivals = find_rivals(g, &contest, &fit.picks)
-    begin_search(g, plan, policy)
+    cdef Window window = g.search.window
+    cdef dict rivals = {}
+    cdef set rows = costly_rows(g, plan, policy, AT_PRESENT, IF_IDLE)
     cdef bint everything = takes_branches(g, plan)
-    while node != NONE:
-        if g.bookings or not is_idle(&g.rows[node]):
-            if costs_something(g, plan, node, AT_PRESENT, IF_IDLE):
-                for r in rows_around(g, node):
-                    if everything or is_named(g, plan, r):
-                        add_holders_of(g, &contest, r, g.rows[r].present, everything, rivals)
-        node = next_node(g, node, WORLD)
+    cdef Pick pick
+    cdef int32_t r
+    for pick in fit.picks.at[:fit.picks.used]:
+        add_holders(g, &window, &pick, rivals)
+        if pool_rivals(g, &window, &pick):
+            rows.add(pick.row)
+    for r in rows:
+        if everything or is_named(g, plan, r):
+            add_holders_of(g, &window, r, g.rows[r].present, True, rivals)
     return ids_in_order([g.job_ids[j] for j in rivals])
-
-
-cdef list rows_around(State g, int32_t top):
-    """A row, its descendants and its ancestors."""
-    cdef list rows = []
-    cdef int32_t r = top
-    while r != NONE:
-        rows.append(r)
-        r = walk(g, r, top)
-    r = g.rows[top].parent
-    while r != WORLD:
-        rows.append(r)
-        r = g.rows[r].parent
-    return rows
 
 
 cdef list outages_in_the_way(State g, Plan plan, Policy policy, Selection fit):
     """The vertices that have them."""
-    cdef set on_fit = set()
-    cdef list found = []
+    cdef dict wanted = dict.fromkeys(costly_rows(g, plan, policy, IF_IDLE, IF_PERFECT), -1)
     cdef Vertex vertex
-    cdef int32_t i, r
-    for i in range(fit.picks.used):
-        r = fit.picks.at[i].row
-        while r != WORLD and r not in on_fit:
-            on_fit.add(r)
-            r = g.rows[r].parent
-    begin_search(g, plan, policy)
-    for vertex in vertices_with_outages(g):
-        if is_named(g, plan, vertex.row):
-            if vertex.row in on_fit or darkens_a_node(g, plan, vertex.row):
-                found.append(vertex)
-    return found
-
-
-cdef bint darkens_a_node(State g, Plan plan, int32_t r) except -1:
-    cdef int32_t node = enclosing(g, r, NODE)
-    if node != NONE:
-        return costs_something(g, plan, node, IF_IDLE, IF_PERFECT)
-    node = next_node(g, r, r)
-    while node != NONE and not costs_something(g, plan, node, IF_IDLE, IF_PERFECT):
-        node = next_node(g, node, r)
-    return node != NONE
+    cdef Pick pick
+    cdef int32_t r
+    for pick in fit.picks.at[:fit.picks.used]:
+        wanted[pick.row] = wanted.get(pick.row, 0) | picked_vertices(g, &pick)
+        r = g.rows[pick.row].parent
+        while r != NONE:
+            wanted[r], r = -1, g.rows[r].parent
+    return [
+        vertex
+        for vertex in vertices_with_outages(g)
+        if wanted.get(vertex.row, 0) >> vertex.bit & 1 and is_named(g, plan, vertex.row)
+    ]

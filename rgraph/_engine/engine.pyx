@@ -291,23 +291,21 @@ cdef class Engine(State):
         """The ids of the jobs that hold anything at, under or above `where`."""
         return jobs_on(self, select(self, where))
 
-    def _job(self, job):
-        """A job's Allocation, or None."""
+    def _standing(self, job):
+        """One of STANDINGS, which is empty for anything that is not an id in use."""
         id = job_id(job) if isinstance(job, str) or is_integer(job) else None
         cdef int32_t j = self.job_places.get(id, NONE)
-        if j == NONE or self.job_table[j].standing == DOWNTIME:
-            return None
-        return allocation_of(self, j)
+        return STANDINGS[VACANT if j == NONE else self.job_table[j].standing]
 
-    def _is_downtime(self, job):
-        return self.job_table[place_of_job(self, job_id(job))].standing == DOWNTIME
+    def _job(self, job):
+        return allocation_of(self, place_of_job(self, job_id(job)))
 
     def _job_ids(self):
         cdef int32_t j
         return [id for id, j in self.job_places.items() if self.job_table[j].standing != DOWNTIME]
 
     def _job_count(self):
-        return len(self._job_ids()) if self.bookings else len(self.job_places)
+        return len(self.job_places) - self.downtimes
 
     # The whole state
 

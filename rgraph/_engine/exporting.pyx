@@ -9,57 +9,55 @@ from libc.stdint cimport int32_t, uint64_t
 cdef class Export:
     cdef set linked  # the rows at either end of a link; each is its own tag
     cdef set tagged  # those of them that were exported
-    cdef set varied  # the PACKED rows whose vertices may differ in their properties
     cdef dict families  # what a list of children is like -> its number
     cdef list parts  # by family
 
 
 cdef tuple export(State g, Vertex top):
     """The parts of one vertex, or with None of the whole graph, and the links among them."""
-    cdef Export job = Export.__new__(Export)
+    cdef Export work = Export.__new__(Export)
     cdef list runs = [], links = []
     cdef Pick pick
     cdef int32_t link
-    job.tagged, job.families, job.parts = set(), {}, []
-    job.varied = {key >> 6 for key in g.leaf_properties}
+    work.tagged, work.families, work.parts = set(), {}, []
     every_link = [(g.rows[link].serial, link) for group in g.links.values() for link in group]
     for _, link in sorted(every_link):
         links.append((g.rows[link].parent, g.rows[link].id, kind_of(g, link).subsystem))
-    job.linked = {end for edge in links for end in edge[:2]}
+    work.linked = {end for edge in links for end in edge[:2]}
     if top is None:
-        family = export_children(g, job, WORLD)
+        family = export_children(g, work, WORLD)
     else:
         pick = pick_of_vertex(g, top)
-        export_vertices(g, job, pick.row, pick.bits, runs)
-        family = family_of(job, runs)
-    return list(job.parts[family]), [edge for edge in links if job.tagged.issuperset(edge[:2])]
+        export_vertices(g, work, pick.row, pick.bits, runs)
+        family = family_of(work, runs)
+    return list(work.parts[family]), [edge for edge in links if work.tagged.issuperset(edge[:2])]
 
 
-cdef object export_children(State g, Export job, int32_t r):
+cdef object export_children(State g, Export work, int32_t r):
     cdef list runs = []
     cdef uint64_t rest
     r = g.rows[r].first
     while r != NONE:
         rest = g.rows[r].present
-        if rest and not (g.rows[r].down or job.varied and r in job.varied):
-            export_vertices(g, job, r, rest, runs)
+        if rest and not (g.rows[r].down or g.rows[r].flags & VARIED):
+            export_vertices(g, work, r, rest, runs)
         else:
             while rest:
-                export_vertices(g, job, r, bit_at(lowest(rest)), runs)
+                export_vertices(g, work, r, bit_at(lowest(rest)), runs)
                 rest &= rest - 1
         r = g.rows[r].next
-    return family_of(job, runs)
+    return family_of(work, runs)
 
 
-cdef int export_vertices(State g, Export job, int32_t r, uint64_t bits, list runs) except -1:
+cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list runs) except -1:
     """Add alike vertices of a row to the last run of siblings, or start a new one."""
     cdef Row row = g.rows[r]
     cdef Kind kind = kind_of(g, r)
     cdef int bit = lowest(bits)
     cdef bint named = row.flags & NAMED or kind.prefix != kind.basename or kind.width
-    tag = r if job.linked and r in job.linked else None
+    tag = r if work.linked and r in work.linked else None
     if tag is not None:
-        job.tagged.add(tag)
+        work.tagged.add(tag)
     style = (
         kind.type,
         kind.basename,
@@ -71,7 +69,7 @@ cdef int export_vertices(State g, Export job, int32_t r, uint64_t bits, list run
         tuple(properties_of(g, r, bit).items()),
         tuple(reasons_on(g, r, bit)) if row.down else (),
         tag,
-        None if row.first == NONE else export_children(g, job, r),
+        None if row.first == NONE else export_children(g, work, r),
         named,
         row.flags & RANKED != 0,
     )
@@ -86,16 +84,16 @@ cdef int export_vertices(State g, Export job, int32_t r, uint64_t bits, list run
     return 0
 
 
-cdef object family_of(Export job, list runs):
+cdef object family_of(Export work, list runs):
     key = tuple([(run[0], tuple(run[1]), tuple(run[2]), tuple(run[3])) for run in runs])
-    number = job.families.get(key)
+    number = work.families.get(key)
     if number is None:
-        job.parts.append(tuple([part_of(job, run) for run in key]))
-        number = job.families[key] = len(job.parts) - 1
+        work.parts.append(tuple([part_of(work, run) for run in key]))
+        number = work.families[key] = len(work.parts) - 1
     return number
 
 
-cdef Part part_of(Export job, tuple run):
+cdef Part part_of(Export work, tuple run):
     style, banks, names, ranks = run
     type, basename, unit, subsystem, shown, size, divisible, properties, down = style[:9]
     tag, family = style[9:11]
@@ -108,7 +106,7 @@ cdef Part part_of(Export job, tuple run):
     return Part(
         type,
         ids,
-        () if family is None else job.parts[family],
+        () if family is None else work.parts[family],
         names=names or None,
         ranks=ranks or None,
         basename=basename,

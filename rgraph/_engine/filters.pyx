@@ -84,7 +84,7 @@ cdef IdSet ranks_of_hosts(State g, hosts):
     cdef Selection found = new_selection()
     cdef int32_t r
     if len(hosts) <= g.types[NODE_TYPE].seats:
-        for name in hosts:
+        for name in set(hosts):
             select_host(g, name, &found.picks)
     else:
         for r in range(g.row_count):
@@ -117,7 +117,7 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
 cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index) except NULL:
     cdef int order = index.order
     if index.blocks[index.root].stamp > filter.stamps[order] or filter.masks[order] == NULL:
-        reserve_zeros(&filter.masks[order], &filter.rooms[order], index.used, sizeof(uint32_t))
+        grow_zeroed(&filter.masks[order], &filter.rooms[order], index.used, sizeof(uint32_t))
         judge_block(g, filter, index, index.root)
         filter.stamps[order] = g.stamp
     return filter.masks[order]

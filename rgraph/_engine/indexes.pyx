@@ -159,7 +159,7 @@ cdef int position_after(State g, const Index* index, int32_t block, int32_t r) n
 cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
     cdef int32_t place, block = index.tail, seat = g.rows[r].seat
     cdef int c, position = index.blocks[block].used
-    reserve(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
+    grow(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
     if position and comes_before(g, index.order, r, member_at(index, block, position - 1)):
         block = index.root
         while not index.blocks[block].leaf:
@@ -175,8 +175,8 @@ cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
 cdef int32_t new_block(Index* index, bint leaf) except -1:
     cdef int32_t block = index.used
     cdef size_t peak_size = index.metrics * FANOUT * sizeof(int16_t)
-    reserve(&index.blocks, &index.room, block + 1, sizeof(Block))
-    reserve(&index.peaks, &index.peak_room, block + 1, peak_size)
+    grow(&index.blocks, &index.room, block + 1, sizeof(Block))
+    grow(&index.peaks, &index.peak_room, block + 1, peak_size)
     memset(&index.blocks[block], 0, sizeof(Block))
     memset(peaks_of(index, block, 0), 0, peak_size)
     index.blocks[block].leaf, index.blocks[block].place = leaf, NONE

@@ -35,10 +35,10 @@ cdef inline Job new_job(double start, double end, Standing standing) noexcept:
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     """Record a new job with these holds, and return its place."""
     cdef int32_t i, j = g.spare_job
-    reserve(&g.holds, &g.hold_room, g.hold_count + picks.used, sizeof(Hold))
+    grow(&g.holds, &g.hold_room, g.hold_count + picks.used, sizeof(Hold))
     if j == NONE:
         j = len(g.job_ids)
-        reserve(&g.job_table, &g.job_room, j + 1, sizeof(Job))
+        grow(&g.job_table, &g.job_room, j + 1, sizeof(Job))
         g.job_ids.append(None)
     else:
         g.spare_job = g.job_table[j].holds
@@ -46,6 +46,7 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     job.serial = g.jobs_opened
     g.job_table[j], g.job_ids[j], g.job_places[id] = job, id, j
     g.bookings += job.standing != RUNNING
+    g.downtimes += job.standing == DOWNTIME
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
         add_hold(g, j, picks.at[i])
     return j
@@ -56,6 +57,7 @@ cdef int close_job(State g, int32_t j) except -1:
     while job.holds != NONE:
         give_back(g, job.holds)
     g.bookings -= job.standing != RUNNING
+    g.downtimes -= job.standing == DOWNTIME
     job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
     del g.job_places[g.job_ids[j]]
     g.job_ids[j] = None
@@ -64,14 +66,18 @@ cdef int close_job(State g, int32_t j) except -1:
 
 cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
     """Free a job's share of some ranks, and the job itself with the last of them."""
-    cdef int32_t top
+    cdef int32_t top, held = g.job_table[j].ranked, before
     if len(ranks) > g.row_count:
         ranks = ranks & order_ranks(g)
     for rank in ranks:
-        top = row_of_any_rank(g, rank)
+        top, before = row_of_any_rank(g, rank), g.job_table[j].ranked
         if top != NONE:
             give_back_rank(g, top, j)
-    return settle_debts(g) if g.job_table[j].ranked else close_job(g, j)
+            if g.job_table[j].ranked < before:
+                give_back_above(g, top, j)
+    if g.job_table[j].ranked == 0 and (held or g.job_table[j].damaged):
+        return close_job(g, j)
+    return settle_debts(g)
 
 
 cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
@@ -80,10 +86,14 @@ cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
         if g.rows[r].rank == g.rows[top].rank:
             give_back_row(g, r, j)
         r = walk(g, r, top)
-    r = g.rows[top].parent
-    while r != NONE:  # a held rack would go on blocking the rank
-        give_back_row(g, r, j)
+    return 0
+
+
+cdef int give_back_above(State g, int32_t r, int32_t j) except -1:
+    """A held rack would go on blocking a node that has been given back."""
+    while r != WORLD:
         r = g.rows[r].parent
+        give_back_row(g, r, j)
     return 0
 
 
@@ -115,7 +125,7 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
     cdef Row* row = &g.rows[pick.row]
     if h == NONE:
         h = g.hold_count
-        reserve(&g.holds, &g.hold_room, h + 1, sizeof(Hold))
+        grow(&g.holds, &g.hold_room, h + 1, sizeof(Hold))
         g.hold_count += 1
     else:
         g.spare_hold = g.holds[h].next_of_job

@@ -27,7 +27,7 @@ cdef class Numbering:
     def __cinit__(self, State g not None):
         cdef int32_t i
         self.g, self.rows = g, select_subtrees(g, None)
-        reserve(&self.firsts, &self.room, g.row_count, sizeof(int64_t))
+        grow(&self.firsts, &self.room, g.row_count, sizeof(int64_t))
         for i in range(self.rows.picks.used):
             self.firsts[self.rows.picks.at[i].row] = self.total
             self.total += popcount(self.rows.picks.at[i].bits)

@@ -26,7 +26,7 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
 cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
     cdef Search* search = &g.search
     if search.stream_room < 2 * plan.count:
-        reserve_zeros(&search.streams, &search.stream_room, 2 * plan.count, sizeof(Stream))
+        grow_zeroed(&search.streams, &search.stream_room, 2 * plan.count, sizeof(Stream))
     search.policy, search.backwards, search.frugal = policy, False, False
     search.picks.used = search.offer_count = search.sequence = 0
     search.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem

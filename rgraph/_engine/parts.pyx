@@ -10,7 +10,6 @@ from rgraph._errors import FormatError
 from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT, MAX_DEPTH
 
-cdef int64_t MAX_ID = 1 << 62
 cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
 
 
@@ -149,7 +148,7 @@ cdef int32_t pack_ids(Part part) except -1:
     cdef int64_t id, last = 0
     for id in part.ids:
         if not part.bank_count or not last < id < part.banks[part.bank_count - 1].id + 64:
-            reserve(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
+            grow(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
             part.banks[part.bank_count] = Bank(id, 0)
             part.bank_count += 1
         part.banks[part.bank_count - 1].present |= bit_at(id - part.banks[part.bank_count - 1].id)

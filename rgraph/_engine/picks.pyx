@@ -23,7 +23,7 @@ cdef inline Selection new_selection():
 
 
 cdef inline int append(Picks* picks, Pick pick) except -1:
-    reserve(&picks.at, &picks.room, picks.used + 1, sizeof(Pick))
+    grow(&picks.at, &picks.room, picks.used + 1, sizeof(Pick))
     picks.at[picks.used] = pick
     picks.used += 1
     return 0

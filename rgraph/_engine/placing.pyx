@@ -4,13 +4,13 @@ from libc.math cimport INFINITY
 
 
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
-    """When a job would end, or NONE if the graph's time would be up first."""
+    """When a job would end, or NEVER if the graph's time would be up first."""
     cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
-    return end if start < end <= g.horizon else NONE
+    return end if start < end <= g.horizon else NEVER
 
 
 cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double start) except -1:
-    if end_of(g, plan, start) == NONE:
+    if end_of(g, plan, start) == NEVER:
         return False
     set_view(g, view, start, end_of(g, plan, start))
     return find_fit(g, plan, policy)
@@ -30,7 +30,7 @@ cdef bint any_fits_later(State g, Plan first, Policy policy, double after) excep
     cdef double start = INFINITY
     while plan is not None:
         if fits_later(g, plan, policy, after):
-            start = min(start, g.search.start)
+            start = min(start, g.search.window.start)
         plan = plan.otherwise
     return first_to_fit(g, first, policy, IN_FUTURE, start) is not None
 
@@ -47,7 +47,8 @@ cdef inline Allocation place(
         if not (may_wait and any_fits_later(g, plan, policy, earliest)):
             return None
     cdef Search* fit = &g.search
-    cdef Job record = new_job(fit.start, fit.end, RUNNING if fit.start == g.clock else RESERVED)
+    cdef double start = fit.window.start
+    cdef Job record = new_job(start, fit.window.end, RUNNING if start == g.clock else RESERVED)
     record.duration, record.slots = plan.duration, fit.slots
     id = unused_job_id(g, None) if job is None else job
     cdef Allocation allocation = new_allocation(g, id, &record, &fit.picks)

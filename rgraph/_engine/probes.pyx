@@ -1,51 +1,93 @@
-# A probe is one goal that a request must meet among the nodes, which can be judged node by node.
+# A probe is a goal that a request must meet, in a form that can be judged one *cell* at a time.
 #
-# The request can only fit if the nodes' yields add up to `needed`. The timeline uses that to skip
-# hopeless start times, and explanations to find the nodes that make a difference.
+# The cells are the disjoint subtrees that the goal can be met in: nodes, racks, pools or a slot's
+# hosts. The request can only fit if each of its probes' cells yield `needed` between them. The
+# timeline uses that to skip hopeless start times, and explanations to find what makes a difference.
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef struct Probe:
-    Goal* goal  # NULL if the request has none
-    int64_t needed
-
-
-cdef Probe probe_of(State g, Plan plan) noexcept:
-    return Probe(NULL, 0) if plan.tangled else probe_under(g, plan.goals, 1)
-
-
-cdef Probe probe_under(State g, const Goal* parent, int64_t copies) noexcept:
-    cdef Probe probe = Probe(NULL, 0)
+@cython.final
+@cython.internal
+cdef class Probe:
     cdef Goal* goal
-    cdef bint pooled
+    cdef int64_t needed
+    cdef Selection cells
+
+
+cdef list probes_of(State g, Plan plan):
+    """The deepest goals come first. Needs a search to have been begun."""
+    cdef list probes = []
+    add_probes(g, plan.goals, 1, probes)
+    return probes
+
+
+cdef int add_probes(State g, const Goal* parent, int64_t copies, list probes) except -1:
+    cdef Goal* goal
+    cdef const Type* census
     cdef int i
-    for i in range(0 if parent.mixed else parent.width):
+    for i in range(parent.width):
         goal = &parent.children[i]
-        pooled = goal.type != SLOT and g.types[goal.type].pooled
-        if goal.inner or goal.type != SLOT and g.types[goal.type].is_node:
-            return Probe(goal, times(copies, goal.low))
-        probe = probe_under(g, goal, copies if pooled else times(copies, goal.low))
-        if probe.goal != NULL:
-            break
+        census = &g.types[WORLD if goal.type == SLOT else goal.type]
+        if not (goal.inner or goal.mixed or census.is_node):
+            add_probes(g, goal, copies if census.pooled else times(copies, goal.low), probes)
+        if goal.anywhere or not census.nested:
+            probes.append(new_probe(g, goal, times(copies, goal.low)))
+    return 0
+
+
+cdef Probe new_probe(State g, Goal* goal, int64_t needed):
+    cdef Probe probe = Probe.__new__(Probe)
+    probe.goal, probe.needed, probe.cells = goal, needed, new_selection()
+    if goal.type != SLOT or goal.inner:
+        list_cells(g, goal, WORLD, &probe.cells.picks)
+    elif goal.mixed:
+        append(&probe.cells.picks, pick_of(g, WORLD, 1))
+    else:
+        list_hosts(g, goal, WORLD, &probe.cells.picks)
+        keep_outermost(g, &probe.cells.picks)
     return probe
 
 
-cdef int64_t node_yield(State g, Plan plan, Probe probe, int32_t node) except -1:
-    """The most that a node can give towards a probe, in the search that has been begun."""
-    cdef int64_t got = probe.needed
-    if not (is_open(g, node) and is_reachable(g, node, WORLD)):
+cdef int list_cells(State g, const Goal* goal, int32_t r, Picks* cells) except -1:
+    r = g.rows[r].first
+    while r != NONE:
+        if g.rows[r].type == goal.type or g.rows[r].flags & NODE and goal.may_be_inner:
+            if g.rows[r].present:
+                append(cells, pick_of(g, r, 1))
+        elif not g.rows[r].flags & NODE:
+            list_cells(g, goal, r, cells)
+        r = g.rows[r].next
+    return 0
+
+
+cdef inline bint must_be_idle(State g, const Goal* goal, int32_t cell) noexcept:
+    if g.rows[cell].flags & NODE and g.search.policy.whole_nodes:
+        return True
+    return g.rows[cell].type == goal.type and goal.mode != SHARED and not g.rows[cell].flags & POOL
+
+
+cdef int64_t cell_yield(State g, Probe probe, int32_t cell) except -1:
+    """No less than a cell can give towards a probe, in the search's view."""
+    cdef Goal* goal = probe.goal
+    cdef int64_t got, size = g.rows[cell].size
+    if cell != WORLD and not is_reachable(g, cell, WORLD):
         return 0
-    if plan.contended:
-        return got  # one way of meeting the goal says nothing about the others
+    if g.rows[cell].flags & POOL:
+        return min(usable_units(g, cell), probe.needed)
+    if cell != WORLD and not is_open(g, cell):
+        return 0
+    if goal.contended:  # one way of meeting it says nothing about the others
+        if must_be_idle(g, goal, cell) and not is_vacant(g, cell):
+            return 0
+        return min(size, probe.needed) if g.rows[cell].type == goal.type else probe.needed
     g.search.frugal = True
     try:
-        if probe.goal.inner:
-            got = take(g, probe.goal, node, probe.needed)
-        elif g.rows[node].type == probe.goal.type and try_vertex(g, probe.goal, node, node):
-            got = g.rows[node].size
+        if g.rows[cell].type == goal.type:
+            got = size * try_vertex(g, goal, cell, cell)
         else:
-            got = 0
+            got = take(g, goal, cell, probe.needed)
     finally:
         unwind(g, 0)
     return min(got, probe.needed)

@@ -4,20 +4,19 @@ from libc.stdint cimport int32_t, uint64_t
 
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
-
-cdef str RESERVED_IN_PROPERTIES = "!&'\"^`|()"
+from rgraph._terms import NOT_IN_PROPERTIES
 
 
 cdef str property_name(name):
     cdef str text = required_text(name, "a property's name")
-    for character in RESERVED_IN_PROPERTIES:
+    for character in NOT_IN_PROPERTIES:
         if character in text:
             raise FormatError(f"property {quote(text)}: a name can't contain {character!r}")
     return text
 
 
 cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:
-    if g.rows[r].flags & PACKED:
+    if g.rows[r].flags & VARIED:
         return g.leaf_properties.get(vertex_key(r, bit), g.rows[r].properties)
     return g.rows[r].properties
 
@@ -59,6 +58,7 @@ cdef int change_property(State g, const Picks* picks, str name, str value) excep
                     del properties[name]
                 changed[old] = intern_properties(g, properties)
             if g.rows[r].flags & PACKED:
+                g.rows[r].flags |= VARIED
                 g.leaf_properties[vertex_key(r, lowest(rest))] = changed[old]
             else:
                 g.rows[r].properties = changed[old]

@@ -10,10 +10,6 @@ from libc.stdint cimport int32_t, int64_t
 
 from sys import intern
 
-from rgraph._terms import MAX_COUNT
-
-cdef int64_t UNLIMITED = MAX_COUNT
-
 
 cdef class Query:
     cdef readonly tuple _variants  # each a tuple of terms; the first that fits is used
@@ -72,7 +68,7 @@ cdef int count_terms(tuple terms) except -1:
 cdef Plan make_plan(State g, Query query, tuple terms):
     cdef Plan plan = Plan.__new__(Plan)
     cdef int32_t size = 1 + count_terms(terms)
-    reserve_zeros(&plan.goals, &plan.room, size, sizeof(Goal))
+    grow_zeroed(&plan.goals, &plan.room, size, sizeof(Goal))
     plan.count, plan.terms = 1, [None] * size
     plan.duration = INFINITY if query._duration is None else query._duration
     if query._constraint is not None:
@@ -81,7 +77,7 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.tangled = g.tangled or plan.subsystem is not None
     plan.goals[0].type = SLOT
     bind_children(g, plan, &plan.goals[0], terms, False, False)
-    plan.schema = g.schema
+    plan.contended, plan.schema = plan.goals.contended, g.schema
     return plan
 
 
@@ -102,8 +98,10 @@ cdef int bind_children(
         bind(g, plan, goal, terms[i], held, in_slot)
         goal.enters_nodes = goal.may_be_inner and (parent.type != SLOT or parent == plan.goals)
         add_needs(g, parent, goal)
-    if parent.width > 1 and not (plan.contended or parent.mixed):
-        plan.contended = plan.tangled or siblings_compete(g, parent)
+    for i in range(parent.width):
+        parent.contended |= parent.children[i].contended
+    if parent.width > 1 and not (parent.contended or parent.mixed):
+        parent.contended = plan.tangled or siblings_compete(g, parent)
     return 0
 
 
@@ -158,9 +156,9 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         slot.may_be_inner &= member.may_be_inner or slot.mixed
         slot.elastic |= member.low != member.high
         if slot.high > 1 and member.type == SLOT:
-            plan.contended |= plan.ranged
+            slot.contended |= plan.ranged
         elif slot.high > 1:
-            plan.contended |= g.types[member.type].granule == NONE
+            slot.contended |= g.types[member.type].granule == NONE
 
 
 cdef inline int64_t times(int64_t a, int64_t b) noexcept:

@@ -5,6 +5,8 @@
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t
 
+from rgraph._terms import MAX_COUNT
+
 
 cdef enum:
     NONE = -1  # the null index
@@ -14,6 +16,9 @@ cdef enum:
     MAX_ROWS = 1 << 25
 
 cdef uint32_t NO_RANK = 0xFFFFFFFFU
+cdef object MAX_RANK = NO_RANK - 1
+cdef int64_t MAX_ID = 1 << 62
+cdef int64_t UNLIMITED = MAX_COUNT
 
 
 cdef enum:  # Row.flags
@@ -28,7 +33,8 @@ cdef enum:  # Row.flags
     GROUPS = 1 << 8  # may have a link, or a child that has children and is not a node
     DARK = 1 << 9  # an ancestor has an outage
     FENCED = 1 << 10  # a running job holds an ancestor
-    GONE = 1 << 11  # removed; kept as it was while a Vertex or Allocation may still describe it
+    VARIED = 1 << 11  # PACKED, and its vertices may differ in their properties
+    GONE = 1 << 12  # removed; kept as it was while a Vertex or Allocation may still describe it
 
 
 cdef struct Row:

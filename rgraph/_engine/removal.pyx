@@ -21,7 +21,7 @@ cdef int remove_vertices(State g, Picks* picks) except -1:
 
 cdef int erase(State g, int32_t r, uint64_t bits) except -1:
     cdef int32_t child
-    cdef uint64_t rest = bits if g.leaf_properties else 0
+    cdef uint64_t rest = bits if g.rows[r].flags & VARIED else 0
     while g.rows[r].first != NONE:
         child = g.rows[r].first
         if g.rows[child].flags & LINK:

@@ -9,9 +9,9 @@ from libc.string cimport memset
 from sys import intern
 
 from rgraph._errors import FormatError
+from rgraph._terms import NODE_TYPES
 
 cdef str CONTAINMENT = "containment"
-cdef tuple NODE_TYPES = ("node", "storage_node")
 cdef int MAX_ID_DIGITS = 18  # what fits 64 bits
 cdef int64_t last_schema = 0
 
@@ -126,7 +126,7 @@ cdef int intern_type(State g, str name) except -1:
     if known is not None:
         return known
     cdef int t = len(g.type_names)
-    reserve_zeros(&g.types, &g.type_room, t + 1, sizeof(Type))
+    grow_zeroed(&g.types, &g.type_room, t + 1, sizeof(Type))
     g.type_names.append(name)
     g.type_ids[name] = t
     g.types[t].is_node = name in NODE_TYPES
@@ -174,8 +174,8 @@ cdef int32_t vacant_row(State g) except -1:
         g.spare_row = g.rows[r].next
         return r
     r = g.row_count
-    reserve(&g.rows, &g.row_room, r + 1, sizeof(Row))
-    reserve(&g.scratch, &g.scratch_room, r + 1, sizeof(Scratch))
+    grow(&g.rows, &g.row_room, r + 1, sizeof(Row))
+    grow(&g.scratch, &g.scratch_room, r + 1, sizeof(Scratch))
     g.scratch[r] = Scratch(0, 0, 0)
     g.row_count += 1
     return r

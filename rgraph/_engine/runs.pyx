@@ -34,7 +34,7 @@ cdef class Runs:
         if latest != NULL and latest.key == key and latest.last + 1 == first:
             latest.last = last
             return 0
-        reserve(&self.at, &self.room, self.used + 1, sizeof(Run))
+        grow(&self.at, &self.room, self.used + 1, sizeof(Run))
         self.at[self.used] = Run(key, first, last)
         self.used += 1
         return 0

@@ -41,6 +41,7 @@ cdef struct Goal:
     bint may_be_inner
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
     bint mixed  # a slot whose children are the forms that it may take
+    bint contended  # the order in which the goals under it are met may decide whether it is
     bint elastic  # a slot with a range among its members
     int need_count
     Need needs[MAX_NEEDS]  # the least that must be free on or below a vertex to give one
@@ -81,8 +82,8 @@ cdef struct Offer:
 
 
 cdef enum View:
-    AT_PRESENT  # from now to `end`: what is free, less what is booked
-    IN_FUTURE  # from `start` to `end`: what no job or booking overlaps
+    AT_PRESENT  # from now to the end of the window: what is free, less what is booked
+    IN_FUTURE  # in the window: what no job or booking overlaps
     IF_IDLE  # as if there were no jobs
     IF_PERFECT  # as if there were no jobs and no outages
 
@@ -94,7 +95,7 @@ cdef struct Search:
     PyObject* subsystem  # interned; NULL for containment
     bint tangled  # it follows links, so the tallies and indexes may miss what it could have
     bint reads_holds  # the rows' masks don't tell all
-    double start, end
+    Window window
     bint backwards  # sibling goals are met last to first
     bint frugal  # ranges take their minimum
     int64_t sequence

@@ -10,6 +10,8 @@ from rgraph._quoting import quote
 
 cdef Selection select(State g, where):
     cdef Selection found = new_selection()
+    if type(where) not in (int, str) and getattr(where, "ndim", 0) == 1:
+        where = list(where)  # an array of ranks
     if not isinstance(where, (list, tuple, set, frozenset)):
         select_item(g, plain_item(where), &found.picks)
         return found
@@ -43,9 +45,11 @@ cdef int select_item(State g, item, Picks* picks) except -1:
         for rank in item:  # a huge set stops at its first unknown rank
             select_rank(g, rank, picks)
     else:
+        seen = set()
         for name in item:
-            if not select_host(g, name, picks):
+            if name not in seen and not select_host(g, name, picks):
                 raise UnknownResourceError(f"no host {quote(name)}")
+            seen.add(name)
     return 0
 
 
@@ -60,9 +64,6 @@ cdef Pick pick_of_vertex(State g, Vertex vertex) except *:
 
 cdef inline int32_t row_of_any_rank(State g, rank) except -2:
     return row_of_rank(g, rank) if 0 <= rank <= MAX_RANK else NONE
-
-
-cdef object MAX_RANK = 0xFFFFFFFE
 
 
 cdef inline int select_rank(State g, rank, Picks* picks) except -1:
@@ -105,8 +106,7 @@ cdef int select_path(State g, str path, Picks* picks) except -1:
     append(&level.picks, pick_of(g, WORLD, 1))
     for name in path.removesuffix("/").split("/")[1:] or [""]:
         below.picks.used = 0
-        for i in range(level.picks.used):
-            select_named_child(g, level.picks.at[i].row, name, &below.picks)
+        select_named_children(g, &level.picks, name, &below.picks)
         if not below.picks.used and is_pattern(name):
             matches = compile_pattern(name)
             for i in range(level.picks.used):
@@ -132,12 +132,17 @@ cdef object compile_pattern(str pattern):
     return Hostlist(pattern).__contains__
 
 
-cdef int select_named_child(State g, int32_t parent, str name, Picks* picks) except -1:
-    if g.links or g.rows[parent].flags & (NODE | INNER):
-        return select_children(g, parent, name.__eq__, picks)
-    cdef int32_t r = next_named(g, name, NONE)
+cdef int select_named_children(State g, const Picks* parents, str name, Picks* picks) except -1:
+    cdef set listed = set()  # the parents whose children are all in the table of names
+    cdef Pick parent
+    for parent in parents.at[:parents.used]:
+        if g.links or g.rows[parent.row].flags & (NODE | INNER):
+            select_children(g, parent.row, name.__eq__, picks)
+        else:
+            listed.add(parent.row)
+    cdef int32_t r = next_named(g, name, NONE) if listed else NONE
     while r != NONE:
-        if g.rows[r].parent == parent:
+        if g.rows[r].parent in listed:
             append(picks, pick_of(g, r, 1))
         r = next_named(g, name, r)
     return 0

@@ -149,7 +149,7 @@ cdef inline bint settle_share(State g, Goal* member, int32_t scope) except -1:
 
 cdef inline int add_offer(State g, Key key, int64_t score, int32_t first_pick) except -1:
     cdef Search* search = &g.search
-    reserve(&search.offers, &search.offer_room, search.offer_count + 1, sizeof(Offer))
+    grow(&search.offers, &search.offer_room, search.offer_count + 1, sizeof(Offer))
     search.sequence += 1
     key.sequence = search.sequence
     search.offers[search.offer_count] = Offer(key, score, first_pick, search.picks.used)

@@ -61,6 +61,7 @@ cdef class State:
     cdef int64_t next_job, windows  # for default ids
     cdef int64_t jobs_opened
     cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
+    cdef int32_t downtimes
     cdef int32_t debts  # the holds that are a DEBT
     cdef set creditors  # nodes whose debts are still to be settled by the operation under way
 

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from collections import namedtuple
 
-Outage = namedtuple("Outage", ["path", "source", "reason"])
+Outage = namedtuple("Outage", ["path", "source", "reason"], module=__name__)
 Outage.__doc__ = "A source's reason for holding a vertex, and all below it, down."
 
 

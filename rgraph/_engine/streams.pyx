@@ -3,7 +3,7 @@
 # Where the scope has a good part of all the vertices of the type, an index gives them in turn.
 # Otherwise they are gathered into a heap. Both give the same order.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef Key NO_KEY = Key(0, 0, 0, 0)
 
@@ -54,11 +54,12 @@ cdef bint index_serves(State g, const Stream* stream) noexcept:
     cdef const Type* census = &g.types[type]
     if g.search.tangled or g.search.policy.scoring != BY_ID:
         return False
-    if census.inner or census.nested or census.pooled or not census.outer:
+    if census.inner or census.nested or not census.outer:
         return False
     if stream.type != ANY_NODE and not stream.goal.anywhere and census.depth == NONE:
         return False  # the nearest may hide others
-    return 4 * tally_at(g, stream.scope, type).units[<int>TOTAL] >= census.outer
+    cdef int64_t there = tally_at(g, stream.scope, type).units[<int>TOTAL]
+    return there >= tally_at(g, WORLD, type).units[<int>TOTAL] // 4
 
 
 cdef int open_cursor(State g, Stream* stream) except -1:
@@ -71,7 +72,7 @@ cdef int open_cursor(State g, Stream* stream) except -1:
     if nodes and g.filter is not None:
         cursor.allowed = allowed_entries(g, g.filter, cursor.index)
     if g.search.view == AT_PRESENT:
-        if nodes and g.search.policy.whole_nodes or stream.type != ANY_NODE and goal.mode != SHARED:
+        if nodes and g.search.policy.whole_nodes or takes_whole(g, stream):
             require_peak(cursor, IDLE, 1)
         for i in range(goal.need_count):
             if column_in(lane, goal.needs[i].type) != NONE:
@@ -80,8 +81,19 @@ cdef int open_cursor(State g, Stream* stream) except -1:
     return 0
 
 
+cdef inline bint takes_whole(State g, const Stream* stream) noexcept:
+    if stream.type == ANY_NODE or g.types[stream.type].pooled:
+        return False
+    return stream.goal.mode != SHARED
+
+
 cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:
     return row.flags & NODE if stream.type == ANY_NODE else row.type == stream.type
+
+
+cdef inline bint may_nest(State g, const Stream* stream, int32_t r) noexcept:
+    """Whether a row could have under it what the goal has."""
+    return stream.goal.width == 0 or not g.rows[r].flags & (PACKED | POOL)
 
 
 cdef bint has_child(State g, int32_t r, int type) noexcept:
@@ -128,9 +140,7 @@ cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key 
     """A row's leaves go in together where their scores follow their ids, and else one by one."""
     cdef Candidate candidate = Candidate(key, 0, r, edge)
     cdef uint64_t rest = usable_vertices(g, r) if g.rows[r].flags & PACKED else 1
-    if g.rows[r].flags & (PACKED | POOL) and stream.goal.width:
-        return 0
-    if not may_give(g, stream.goal, r, g.search.measure):
+    if not (may_nest(g, stream, r) and may_give(g, stream.goal, r, g.search.measure)):
         return 0
     while rest:
         candidate.bits = rest if g.search.policy.scoring == BY_ID else bit_at(lowest(rest))
@@ -151,7 +161,7 @@ cdef inline int best_bit(State g, uint64_t bits) noexcept:
 
 cdef inline int push_candidate(Stream* stream, const Candidate* candidate) except -1:
     cdef int32_t i = stream.used
-    reserve(&stream.heap, &stream.room, i + 1, sizeof(Candidate))
+    grow(&stream.heap, &stream.room, i + 1, sizeof(Candidate))
     stream.used += 1
     while i and key_precedes(&candidate.key, &stream.heap[(i - 1) // 2].key):
         stream.heap[i] = stream.heap[(i - 1) // 2]
@@ -177,16 +187,16 @@ cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
 
 
 cdef inline bint next_candidate(State g, Stream* stream, Candidate* candidate) except -1:
-    if not stream.indexed:
-        if stream.used == 0:
-            return False
+    if stream.used:  # with an index, this is a pool that was put back with some left
         pop_candidate(stream, candidate)
         return True
+    if not stream.indexed:
+        return False
     cdef int32_t r = next_member(&stream.cursor)
     while r != NONE:
-        if is_wanted(stream, &g.rows[r]) and g.rows[r].present:
+        if is_wanted(stream, &g.rows[r]) and g.rows[r].present and may_nest(g, stream, r):
             if may_give(g, stream.goal, r, g.search.measure) and is_reachable(g, r, stream.scope):
-                candidate.row = candidate.edge = r
+                candidate[0] = Candidate(NO_KEY, 1, r, r)
                 return True
         r = next_member(&stream.cursor)
     return False

@@ -17,7 +17,7 @@ cdef inline int32_t* bucket(const Table* table, uint64_t key) noexcept:
 
 cdef int clear_table(Table* table, int64_t entries) except -1:
     cdef int32_t i, buckets = bit_at(highest(entries + 8) + 1)
-    reserve(&table.heads, &table.head_room, buckets, sizeof(int32_t))
+    grow(&table.heads, &table.head_room, buckets, sizeof(int32_t))
     for i in range(buckets):
         table.heads[i] = NONE
     table.buckets, table.entries = buckets, 0
@@ -28,7 +28,7 @@ cdef int enter_in_table(Table* table, uint64_t key, int32_t r) except -1:
     if table.entries == 2 * table.buckets:
         table.buckets = 0
         return 0
-    reserve(&table.chain, &table.chain_room, r + 1, sizeof(int32_t))
+    grow(&table.chain, &table.chain_room, r + 1, sizeof(int32_t))
     table.chain[r] = bucket(table, key)[0]
     bucket(table, key)[0] = r
     table.entries += 1

@@ -2,155 +2,176 @@
 #
 # Nothing is kept between calls, so jobs cost the same whether or not anyone plans ahead. A request
 # that doesn't fit can only come to fit when some job ends. So a sweep slides the request's window
-# from one end to the next, and keeps each node's yield up to date as jobs enter and leave it. The
-# matcher is asked only when the yields add up.
+# from one end to the next. A gauge for each probe notes the cells that jobs enter and leave, and
+# judges those again when it is asked. The matcher runs only when every gauge has enough.
+#
+# A search that follows links has no gauges, because a job can then matter far from its holds.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef struct Event:
-    double time
-    int32_t job
+cdef enum:
+    MAX_GAUGES = 8
 
 
 cdef struct Outlook:
-    # One node, in the window.
+    # One cell, in the window.
     int64_t gives
     int64_t gives_if_idle  # one more than that; 0 until it is needed
     int32_t touching  # the holds on or in it
-    int32_t blocking  # the holds on or above it
+    int32_t blocking  # the holds that take all of it
     bint stale
 
 
 @cython.final
 @cython.internal
-cdef class Sweep:
-    cdef Plan plan
-    cdef Policy policy
+cdef class Gauge:
     cdef Probe probe
-    cdef Event* starts
-    cdef Event* ends
-    cdef Outlook* outlooks  # by seat
-    cdef int32_t jobs, start_room, end_room, outlook_room
-    cdef Picks stale  # nodes
-    cdef int64_t total  # of what the nodes give
+    cdef Goal total_goal  # for a probe that stands for no term, but for one of the plan's needs
+    cdef Outlook* outlooks  # from 1, in the order of the probe's cells
+    cdef int32_t* outlook_of  # by row; 0 if it is not a cell
+    cdef int32_t outlook_room, row_room
+    cdef Picks stale  # cells
+    cdef int64_t total  # of what the cells give
 
     def __dealloc__(self):
-        PyMem_Free(self.starts)
-        PyMem_Free(self.ends)
         PyMem_Free(self.outlooks)
+        PyMem_Free(self.outlook_of)
         PyMem_Free(self.stale.at)
-
-
-cdef int by_time(const void* a, const void* b) noexcept nogil:
-    return ((<Event*>a).time > (<Event*>b).time) - ((<Event*>a).time < (<Event*>b).time)
 
 
 cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
     """Find the first fit after a time at which there is none."""
     if not fits_at(g, plan, policy, IF_IDLE, after):
         return False
-    cdef Sweep sweep = begin_sweep(g, plan, policy, after)
-    cdef int32_t entered = 0, left = 0
+    cdef Events starts = Events.__new__(Events), ends = Events.__new__(Events)
+    cdef list gauges = [] if plan.tangled else gauges_for(g, plan, policy)
+    cdef int32_t j, entered = 0, left = 0
     cdef double start, end
-    while left < sweep.jobs:
-        start = sweep.ends[left].time
+    for j in range(len(g.job_ids)):
+        if g.job_table[j].standing != VACANT and expected_end(g, &g.job_table[j]) > after:
+            starts.add(expected_start(&g.job_table[j]), j)
+            ends.add(expected_end(g, &g.job_table[j]), j)
+    starts.sort()
+    ends.sort()
+    while left < ends.used:
+        start = ends.at[left].time
         end = end_of(g, plan, start)
-        if end == NONE:
+        if end == NEVER:
             break
-        while entered < sweep.jobs and sweep.starts[entered].time < end:
-            cross(g, sweep, sweep.starts[entered].job, 1)
+        while entered < starts.used and starts.at[entered].time < end:
+            cross(g, gauges, starts.at[entered].value, 1)
             entered += 1
-        while left < sweep.jobs and sweep.ends[left].time == start:
-            cross(g, sweep, sweep.ends[left].job, -1)
+        while left < ends.used and ends.at[left].time == start:
+            cross(g, gauges, ends.at[left].value, -1)
             left += 1
-        if adds_up(g, sweep, start, end) and fits_at(g, plan, policy, IN_FUTURE, start):
+        begin_search(g, plan, policy)
+        if all_add_up(g, gauges, start, end) and fits_at(g, plan, policy, IN_FUTURE, start):
             return True
     return False
 
 
-cdef Sweep begin_sweep(State g, Plan plan, Policy policy, double after):
-    cdef Sweep sweep = Sweep.__new__(Sweep)
-    cdef int32_t j, node, seats = g.types[NODE_TYPE].seats
-    cdef const Job* job
-    sweep.plan, sweep.policy, sweep.probe = plan, policy, probe_of(g, plan)
-    reserve(&sweep.starts, &sweep.start_room, len(g.job_ids), sizeof(Event))
-    reserve(&sweep.ends, &sweep.end_room, len(g.job_ids), sizeof(Event))
-    for j in range(len(g.job_ids)):
-        job = &g.job_table[j]
-        if job.standing != VACANT and expected_end(g, job) > after:
-            sweep.starts[sweep.jobs] = Event(expected_start(job), j)
-            sweep.ends[sweep.jobs] = Event(expected_end(g, job), j)
-            sweep.jobs += 1
-    sort_items(sweep.starts, sweep.jobs, sizeof(Event), by_time)
-    sort_items(sweep.ends, sweep.jobs, sizeof(Event), by_time)
-    if sweep.probe.needed > UNLIMITED // MAX_ROWS:
-        sweep.probe = Probe(NULL, 0)  # the total could overflow
-    if sweep.probe.goal != NULL:
-        reserve_zeros(&sweep.outlooks, &sweep.outlook_room, seats, sizeof(Outlook))
-        node = next_node(g, WORLD, WORLD)
-        while node != NONE:
-            disturb(g, sweep, node, 0, 0)
-            node = next_node(g, node, WORLD)
-    return sweep
+cdef list gauges_for(State g, Plan plan, Policy policy):
+    cdef list gauges = []
+    cdef Gauge gauge
+    cdef Need need
+    begin_search(g, plan, policy)
+    for need in plan.goals.needs[:plan.goals.need_count if plan.contended else 0]:
+        if not g.types[need.type].nested:  # goals that compete must also fit in total
+            gauge = Gauge.__new__(Gauge)
+            describe_leaf(g, &gauge.total_goal, need.type)
+            start_gauge(g, gauge, new_probe(g, &gauge.total_goal, need.units), gauges)
+    for probe in probes_of(g, plan)[:MAX_GAUGES]:
+        start_gauge(g, Gauge.__new__(Gauge), probe, gauges)
+    return gauges
 
 
-cdef int cross(State g, Sweep sweep, int32_t j, int sign) except -1:
-    """A job enters the window (1) or leaves it (-1)."""
-    cdef int32_t r, node, h = NONE if sweep.probe.goal == NULL else g.job_table[j].holds
-    cdef const Pick* pick
-    while h != NONE:
-        pick = &g.holds[h].pick
-        r = pick.row
-        if not pick.bits:
-            pass
-        elif g.rows[r].flags & (NODE | INNER):
-            node = enclosing(g, r, NODE)
-            disturb(g, sweep, node, sign, sign if r == node and not pick.flags & DEBT else 0)
-        else:
-            node = next_node(g, r, r)
-            while node != NONE:
-                disturb(g, sweep, node, 0, sign)
-                node = next_node(g, node, r)
-        h = g.holds[h].next_of_job
+cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
+    """A goal for any vertices of a type, which borrows the streams of the plan's first."""
+    goal.type, goal.mode, goal.anywhere = type, HELD, True
+    goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
+
+
+cdef int start_gauge(State g, Gauge gauge, Probe probe, list gauges) except -1:
+    cdef Picks* cells = &probe.cells.picks
+    cdef int32_t i
+    if times(probe.needed, cells.used + 1) == UNLIMITED:
+        return 0  # its total could overflow
+    gauge.probe = probe
+    grow_zeroed(&gauge.outlooks, &gauge.outlook_room, cells.used + 1, sizeof(Outlook))
+    grow_zeroed(&gauge.outlook_of, &gauge.row_room, g.row_count, sizeof(int32_t))
+    for i in range(cells.used):
+        gauge.outlook_of[cells.at[i].row] = i + 1
+        disturb(g, gauge, cells.at[i].row, 0, 0)
+    gauges.append(gauge)
     return 0
 
 
-cdef inline int disturb(State g, Sweep sweep, int32_t node, int touching, int blocking) except -1:
-    cdef Outlook* outlook = &sweep.outlooks[g.rows[node].seat]
+cdef int cross(State g, list gauges, int32_t j, int sign) except -1:
+    """A job enters the window (1) or leaves it (-1)."""
+    cdef int32_t h
+    for gauge in gauges:
+        h = g.job_table[j].holds
+        while h != NONE:
+            if g.holds[h].pick.bits:
+                note_hold(g, <Gauge>gauge, &g.holds[h].pick, sign)
+            h = g.holds[h].next_of_job
+    return 0
+
+
+cdef inline int note_hold(State g, Gauge gauge, const Pick* pick, int sign) except -1:
+    cdef bint blocks = not (pick.flags & DEBT or g.rows[pick.row].flags & POOL)
+    cdef int32_t r = pick.row
+    while r != NONE and not gauge.outlook_of[r]:
+        r = g.rows[r].parent
+    if r != NONE:
+        return disturb(g, gauge, r, sign, sign if blocks and r == pick.row else 0)
+    r = walk(g, pick.row, pick.row)
+    while r != NONE:
+        if gauge.outlook_of[r]:
+            disturb(g, gauge, r, sign, sign if blocks else 0)
+        r = skip(g, r, pick.row) if gauge.outlook_of[r] else walk(g, r, pick.row)
+    return 0
+
+
+cdef inline int disturb(State g, Gauge gauge, int32_t cell, int touching, int blocking) except -1:
+    cdef Outlook* outlook = &gauge.outlooks[gauge.outlook_of[cell]]
     outlook.touching += touching
     outlook.blocking += blocking
     if not outlook.stale:
         outlook.stale = True
-        append(&sweep.stale, pick_of(g, node, 1))
+        append(&gauge.stale, Pick(1, cell, 0, 0))
     return 0
 
 
-cdef bint adds_up(State g, Sweep sweep, double start, double end) except -1:
-    cdef Goal* goal = sweep.probe.goal
+cdef bint all_add_up(State g, list gauges, double start, double end) except -1:
+    cdef Gauge gauge
     cdef Outlook* outlook
-    cdef int32_t i, node
-    if goal == NULL:
-        return True
-    cdef bint needs_idle = sweep.policy.whole_nodes or not goal.inner and goal.mode != SHARED
-    begin_search(g, sweep.plan, sweep.policy)
-    for i in range(sweep.stale.used):
-        node = sweep.stale.at[i].row
-        outlook = &sweep.outlooks[g.rows[node].seat]
-        sweep.total -= outlook.gives
-        if outlook.blocking or outlook.touching and needs_idle:
-            outlook.gives = 0
-        elif outlook.touching:
-            set_view(g, IN_FUTURE, start, end)
-            outlook.gives = node_yield(g, sweep.plan, sweep.probe, node)
-        else:
-            if not outlook.gives_if_idle:
-                set_view(g, IF_IDLE, start, end)
-                outlook.gives_if_idle = 1 + node_yield(g, sweep.plan, sweep.probe, node)
-            outlook.gives = outlook.gives_if_idle - 1
-        sweep.total += outlook.gives
-        outlook.stale = False
-    sweep.stale.used = 0
-    return sweep.total >= sweep.probe.needed
+    cdef int32_t i
+    for gauge in gauges:
+        for i in range(gauge.stale.used):
+            outlook = &gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]]
+            gauge.total -= outlook.gives
+            outlook.gives = judge_cell(g, gauge.probe, gauge.stale.at[i].row, outlook, start, end)
+            gauge.total += outlook.gives
+            outlook.stale = False
+        gauge.stale.used = 0
+        if gauge.total < gauge.probe.needed:
+            return False
+    return True
+
+
+cdef inline int64_t judge_cell(
+    State g, Probe probe, int32_t cell, Outlook* outlook, double start, double end
+) except -1:
+    if outlook.blocking or outlook.touching and must_be_idle(g, probe.goal, cell):
+        return 0
+    if outlook.touching:
+        set_view(g, IN_FUTURE, start, end)
+        return cell_yield(g, probe, cell)
+    if not outlook.gives_if_idle:
+        set_view(g, IF_IDLE, start, end)
+        outlook.gives_if_idle = 1 + cell_yield(g, probe, cell)
+    return outlook.gives_if_idle - 1

@@ -2,7 +2,7 @@
 #
 # It is charged to particular vertices, like any job, as far as the node has any left. The rest is a
 # DEBT on the node, which takes whatever is freed or added there. So a node with a debt of some type
-# has none of it to spare, and the matcher never needs to know about debts.
+# has none of it to spare, and only a search of the future needs to know about debts.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
@@ -28,6 +28,7 @@ cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
         j = open_job(g, id, new_job(g.clock, INFINITY, RUNNING), &nothing)
     for i in range(nodes.picks.used):
         give_back_rank(g, nodes.picks.at[i].row, j)
+        give_back_above(g, nodes.picks.at[i].row, j)
         for type, units in amounts:
             place_usage(g, j, nodes.picks.at[i].row, intern_type(g, type), units)
     return close_job(g, j) if g.job_table[j].holds == NONE else settle_debts(g)

@@ -1,7 +1,4 @@
 # What a search may use: the graph as its View sees it, less what the search has picked so far.
-#
-# Windows are half open. A job that is past its end still has its resources, and is expected to give
-# them up a second from now.
 
 from cpython.list cimport PyList_GET_ITEM
 from cpython.ref cimport PyObject
@@ -11,7 +8,7 @@ from rgraph._errors import FormatError
 
 
 cdef inline void set_view(State g, View view, double start, double end) noexcept:
-    g.search.view, g.search.start, g.search.end = view, start, end
+    g.search.view, g.search.window = view, planning_window(start, end)
     g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
     g.search.reads_holds = view == IN_FUTURE or view == AT_PRESENT and g.bookings > 0
 
@@ -24,18 +21,8 @@ cdef inline bint is_searched(State g, int32_t edge) noexcept:
     return <PyObject*>(<Kind>kind).subsystem == g.search.subsystem
 
 
-cdef inline double expected_end(State g, const Job* job) noexcept:
-    return job.end if job.end > g.clock or job.standing == DOWNTIME else g.clock + 1
-
-
-cdef inline double expected_start(const Job* job) noexcept:
-    """A running job has its resources already, whatever start it was claimed with."""
-    return 0 if job.standing == RUNNING else job.start
-
-
 cdef inline bint in_window(State g, int32_t h) noexcept:
-    cdef const Job* job = &g.job_table[g.holds[h].job]
-    return expected_start(job) < g.search.end and g.search.start < expected_end(g, job)
+    return falls_in(g, &g.search.window, g.holds[h].job)
 
 
 cdef uint64_t booked_vertices(State g, int32_t r) noexcept:
@@ -57,46 +44,34 @@ cdef inline uint64_t usable_vertices(State g, int32_t r) noexcept:
     elif g.search.view != IF_PERFECT:
         bits = up_vertices(row)
     if g.search.reads_holds and bits:
-        bits &= ~booked_vertices(g, r)
+        bits &= 0 if is_owed(g, r) else ~booked_vertices(g, r)
     return bits & ~g.scratch[r].taken
 
 
-cdef int64_t usable_units(State g, int32_t r) noexcept:
+cdef int64_t usable_units(State g, int32_t r) except -1:
     """The same, for a pool."""
     cdef const Row* row = &g.rows[r]
     cdef int64_t used = 0
-    if g.search.view != IF_PERFECT and not up_vertices(row):
+    cdef double crowded
+    if g.search.view != IF_PERFECT and not up_vertices(row) or is_owed(g, r):
         return 0
     if g.search.view == AT_PRESENT:
         used = row.size if row.flags & FENCED else row.busy
     if g.search.reads_holds:
-        used = max(used, peak_use(g, r))
+        used = max(used, peak_use(g, &g.search.window, r, row.size, &crowded))
     return max(0, row.size - used - <int64_t>g.scratch[r].taken)
 
 
-cdef int64_t peak_use(State g, int32_t r) noexcept:
-    """The most of a pool in use at once in the window. Use only rises when a booking starts."""
-    cdef int64_t peak = use_at(g, r, g.search.start)
-    cdef int32_t h = g.rows[r].holds
-    cdef const Job* job
+cdef bint is_owed(State g, int32_t r) noexcept:
+    """Whether a debt will take whatever other jobs give back of a row."""
+    cdef int32_t node = enclosing(g, r, NODE) if g.debts and g.search.view == IN_FUTURE else NONE
+    cdef int32_t h = NONE if node == NONE else g.rows[node].holds
     while h != NONE:
-        job = &g.job_table[g.holds[h].job]
-        if g.search.start < expected_start(job) < g.search.end:
-            peak = max(peak, use_at(g, r, job.start))
+        if g.holds[h].pick.flags & DEBT and g.holds[h].pick.type == g.rows[r].type:
+            if in_window(g, h):
+                return True
         h = g.holds[h].next
-    return peak
-
-
-cdef int64_t use_at(State g, int32_t r, double time) noexcept:
-    cdef int64_t used = 0
-    cdef int32_t h = g.rows[r].holds
-    cdef const Job* job
-    while h != NONE:
-        job = &g.job_table[g.holds[h].job]
-        if expected_start(job) <= time < expected_end(g, job):
-            used = plus(used, UNLIMITED if job.standing == DOWNTIME else g.holds[h].pick.bits)
-        h = g.holds[h].next
-    return used
+    return False
 
 
 cdef bint is_vacant(State g, int32_t r) noexcept:
@@ -122,19 +97,29 @@ cdef bint is_vacant(State g, int32_t r) noexcept:
 
 cdef bint is_linked_vacant(State g, int32_t r) noexcept:
     """A link's target is out of sight of the counts that the link's parent keeps."""
-    cdef int32_t above = r
-    while above != NONE:
-        if g.scratch[above].taken or g.search.view == AT_PRESENT and g.rows[above].busy:
-            return False
-        if g.search.reads_holds and booked_vertices(g, above):
-            return False
-        above = g.rows[above].parent
-    return not g.scratch[r].below and is_vacant(g, r)
+    return not (is_held_at_or_above(g, r) or g.scratch[r].below) and is_vacant(g, r)
+
+
+cdef bint is_held_at_or_above(State g, int32_t r) noexcept:
+    while r != NONE:
+        if g.scratch[r].taken or g.search.view == AT_PRESENT and g.rows[r].busy:
+            return True
+        if g.search.reads_holds and booked_vertices(g, r):
+            return True
+        r = g.rows[r].parent
+    return False
+
+
+cdef bint has_held_second_parent(State g, int32_t r) except -1:
+    for link in g.links.get(r, ()):
+        if is_searched(g, link) and is_held_at_or_above(g, g.rows[link].parent):
+            return True
+    return False
 
 
 cdef inline bint is_open(State g, int32_t r) except -1:
     """Whether a single vertex may be used, or passed through."""
-    if not usable_vertices(g, r):
+    if not usable_vertices(g, r) or g.search.tangled and has_held_second_parent(g, r):
         return False
     if g.search.policy.whole_nodes and g.rows[r].flags & NODE and not is_vacant(g, r):
         return False

@@ -42,7 +42,7 @@ class Claim(NamedTuple):
     debts: list[tuple[Vertex, str, int]]
     start: float | None = None
     end: float | None = None
-    reserved: bool | None = None
+    reserved: bool = False
     slots: int = 0
 
 

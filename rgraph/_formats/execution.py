@@ -12,8 +12,7 @@ from rgraph._formats.fields import as_idset, as_properties, as_seconds, at
 from rgraph._formats.layout import MAX_LISTED, named_parts
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
-
-LITE_TYPES = ("core", "gpu")
+from rgraph._terms import LITE_TYPES as LITE_TYPES
 
 
 class Entry(NamedTuple):

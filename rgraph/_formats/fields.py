@@ -11,9 +11,9 @@ from rgraph._core import IdSet
 from rgraph._errors import ConflictError, FormatError
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping, as_text, mismatch
+from rgraph._terms import NOT_IN_PROPERTIES
 
 _LATEST = sys.float_info.max
-_RESERVED_IN_PROPERTIES = frozenset("!&'\"^`|()")
 
 
 @contextmanager
@@ -42,6 +42,6 @@ def as_properties(value: object, place: str) -> Mapping[str, Any]:
     """A mapping whose keys RFC 20 allows as the names of properties."""
     properties = as_mapping(value, place)
     for name in properties:
-        if not as_text(name, place) or not _RESERVED_IN_PROPERTIES.isdisjoint(name):
+        if not as_text(name, place) or not set(name).isdisjoint(NOT_IN_PROPERTIES):
             raise FormatError(f"{place}: {quote(name)} is empty or has one of ! & ' \" ^ ` | ( )")
     return properties

@@ -8,13 +8,13 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import IdSet, Part, split_name
+from rgraph._terms import NODE_TYPES as NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import _Link
     from rgraph._formats.snapshot import Snapshot
 
 CONTAINMENT = "containment"
-NODE_TYPES = ("node", "storage_node")
 
 MAX_LISTED = 2**22
 """How many names or Parts a reader makes from a count. A short text can ask for billions."""

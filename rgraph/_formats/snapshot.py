@@ -87,10 +87,7 @@ def write_snapshot(graph: Engine) -> bytes:
         "links": [[table.tagged[above], table.tagged[below], kind] for above, below, kind in links],
         **graph._dump_ledger(),
     }
-    try:
-        return json.encode(document) + b"\n"
-    except UnicodeEncodeError as error:
-        raise FormatError(f"can't save {quote(error.object)}: it is not valid Unicode") from None
+    return json.encode(document) + b"\n"
 
 
 class _GroupTable:

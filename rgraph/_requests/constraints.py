@@ -6,13 +6,12 @@ from typing import Any, Literal, SupportsIndex
 from rgraph._core import Hostlist, IdSet
 from rgraph._errors import FormatError
 from rgraph._requests.fields import Budget, as_list, as_mapping, as_text, mismatch
-from rgraph._terms import Constraint
+from rgraph._terms import NOT_IN_PROPERTIES, Constraint
 
 ALWAYS: Constraint = ("and", ())
 NEVER: Constraint = ("or", ())
 
 _OPERATORS = ("properties", "hostlist", "ranks", "and", "or", "not")
-_NOT_IN_NAMES = "!&'\"^`|()"  # RFC 20
 
 
 def compile_constraint(value: object, place: str) -> Constraint:
@@ -73,8 +72,8 @@ def _property(value: object, place: str) -> Constraint:
     text = as_text(value, place)
     wanted = text.removeprefix("^")
     name = wanted.partition("=")[0]
-    if not name or any(character in name for character in _NOT_IN_NAMES):
-        raise mismatch(place, f"a property name, which has none of {_NOT_IN_NAMES}", text)
+    if not name or any(character in name for character in NOT_IN_PROPERTIES):
+        raise mismatch(place, f"a property name, which has none of {NOT_IN_PROPERTIES}", text)
     return ("property", wanted) if wanted == text else ("not", ("property", wanted))
 
 

@@ -50,7 +50,6 @@ class AcquireAdapter:
         if now is not None:
             now = as_seconds(now, "now")
         graph = self._graph
-        were_up = graph.up
         hit = []
         if response.inventory is not None:
             hit += _take_inventory(graph, *response.inventory)
@@ -61,7 +60,7 @@ class AcquireAdapter:
         gone = self._known("shrink", response.shrink)
         if response.inventory is not None:
             down |= IdSet(response.inventory[0].hosts) - up
-        hit += graph.jobs_on((down & were_up) | gone)
+        hit += graph.jobs_on([gone, *(rank for rank in down if not _is_held_down(graph[rank]))])
         graph.mark_up(up - down, source=_SOURCE)
         graph.mark_down(down, source=_SOURCE, reason=_REASON)
         for name, ranks in response.added.items():
@@ -80,6 +79,11 @@ class AcquireAdapter:
         if unknown := ranks - self._graph.ranks:
             _log.warning("%s: ignoring the unknown ranks %s", key, quote(str(unknown)))
         return ranks - unknown
+
+
+def _is_held_down(node: Vertex) -> bool:
+    """By this adapter. A job runs on through someone else's drain, and must hear of a crash."""
+    return any(outage.source == _SOURCE for outage in node._outages())
 
 
 class _Response(NamedTuple):
