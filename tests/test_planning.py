@@ -101,7 +101,9 @@ def test_cores_that_share_an_id_come_back_from_r():
         for key, type in types.items()
     ]
     pairs = [("n", "s0"), ("n", "s1"), ("s0", "c0"), ("s1", "c1")]
-    graph = rgraph.load({"graph": {"nodes": nodes, "edges": [{"source": a, "target": b} for a, b in pairs]}})
+    graph = rgraph.load(
+        {"graph": {"nodes": nodes, "edges": [{"source": a, "target": b} for a, b in pairs]}}
+    )
     graph.allocate("core")
     held = graph.allocate("core")
     graph.release(held.job)

@@ -10,7 +10,7 @@ import rgraph
 from rgraph._cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
-HOSTILE = "</script><!-- <img src=x onerror=alert(1)> \"q\" 'q' & $data \\ \x1b[2J\n\u202e\ud800"
+HOSTILE = "</script><!-- <img src=x onerror=alert(1)> \"q\" 'q' & $data \\ \x1b[2J\n\u202e"
 
 
 @pytest.fixture

@@ -86,7 +86,7 @@ cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
 cdef int64_t peak_use(
     State g, const Window* window, int32_t pool, int64_t room, double* crowded
 ) except -1:
-    """The most of a pool in use at once. `crowded` gets the last time when use rises past `room`."""
+    """The most of a pool in use at once. `crowded` gets the last time that it passes `room`."""
     cdef Events changes = Events.__new__(Events)
     cdef int32_t i, h = g.rows[pool].holds
     cdef int64_t units, peak = 0, used = 0, size = g.rows[pool].size
