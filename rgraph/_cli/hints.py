@@ -15,6 +15,7 @@ from rgraph._core import Vertex
 from rgraph._graph import Graph
 
 _MOST_OFFERS = 300
+_MOST_PARENTS = 1024  # a glob can name every socket
 
 
 class Offer(NamedTuple):
@@ -76,7 +77,8 @@ def _places(graph: Graph, word: str) -> Iterator[Offer]:
     folder, slash, start = word.rpartition("/")
     among: Iterable[Vertex] = places.landmarks(graph)
     if folder:
-        among = (child for parent in places.look_up(graph, folder) for child in parent.children)
+        parents = places.look_up(graph, folder)[:_MOST_PARENTS]
+        among = (child for parent in parents for child in parent.children)
     elif slash:
         among = graph._roots
     for vertex in among:

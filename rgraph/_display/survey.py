@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rgraph._core import Part, Vertex
@@ -30,8 +31,15 @@ def roots(graph: Graph) -> list[Item]:
     return _pair(graph._roots, graph._parts()[0])
 
 
-def item_of(graph: Graph, vertex: Vertex) -> Item:
-    return Item(vertex, graph._parts(vertex)[0][0])
+def items_of(graph: Graph, vertices: Iterable[Vertex]) -> list[Item]:
+    """Siblings are described together, so that they share their Parts."""
+
+    @cache
+    def family(parent: Vertex | None) -> dict[Vertex, Part]:
+        items = roots(graph) if parent is None else Item(parent, *graph._parts(parent)[0]).children
+        return {item.vertex: item.part for item in items}
+
+    return [Item(vertex, family(vertex.parent)[vertex]) for vertex in vertices]
 
 
 def _pair(vertices: Sequence[Vertex], parts: Sequence[Part]) -> list[Item]:

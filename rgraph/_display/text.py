@@ -65,7 +65,7 @@ def report(graph: Graph, style: Style) -> str:
 
 def tree(graph: Graph, vertices: Sequence[Vertex], style: Style, depth: int = MAX_DEPTH) -> str:
     """Some vertices and `depth` levels below them, after what holds them down from above."""
-    items = [survey.item_of(graph, vertex) for vertex in vertices]
+    items = survey.items_of(graph, vertices)
     around = {node_around(vertex) for vertex in vertices}
     rows = fold(graph, items, depth, within_node=len(around) == 1 and None not in around)
     parents = dict.fromkeys(vertex.parent for vertex in vertices)
