@@ -145,7 +145,7 @@ class Graph(Engine):
             raise FormatError(f"other: expected a Graph, not {quote(other)}")
         layout = Layout(*other._parts())
         for graph in (self.copy(), self):  # the rehearsal raises whatever there is to raise
-            Changes(graph, layout, by_size=False).add()
+            Changes(graph, layout, exact=False).add()
 
     def claim(
         self,

@@ -39,6 +39,4 @@ def _compile(
         raise FormatError(
             f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
         )
-    if subsystem == "containment" and not flexible:
-        return Request(request, duration=math.ceil(duration))
     return Request(request, duration=math.ceil(duration), subsystem=subsystem, flexible=flexible)

@@ -14,6 +14,7 @@ from rgraph._core import Allocation
 from rgraph._errors import ConflictError, FormatError, RGraphError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
+from rgraph._formats.match_formats import resource_terms
 from rgraph._quoting import quote
 from rgraph._terms import Term
 
@@ -65,7 +66,7 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         return False
     if holds:
         session.history[job] = held.start, jobspec, took
-    _conclude(session, session.writer(held) + _verdict(held, job, holds), took)
+    _conclude(session, session.writer(held, request._fields.terms) + _verdict(held, job, holds), took)
     return True
 
 
@@ -100,7 +101,7 @@ def update(
     took = perf_counter() - began
     session.history[job] = held.start, file, took
     shown = held if session.subsystem == CONTAINMENT else list_job(graph, held, session.subsystem)
-    text = session.writer(shown) if shown._outline() else ""
+    text = session.writer(shown, ()) if shown._outline() else ""
     _conclude(session, text + _verdict(held, job, True), took)
 
 
@@ -137,13 +138,12 @@ def _give_reasons(session: Session, jobspec: str) -> None:
         explain(session, jobspec)
     elif jobspec not in session.refused:
         session.refused.add(jobspec)
-        for type in dict.fromkeys(_types(session.request(jobspec)._terms)):
+        for type in dict.fromkeys(_types(session.request(jobspec)._fields.terms)):
             if not session.graph.count(type):
                 session.complain(f"{quote(jobspec)}: the graph has no {quote(type)}", "WARNING")
 
 
 def _types(terms: tuple[Term, ...]) -> Iterator[str]:
-    for term in terms:
-        if term.type not in ("slot", "xor_slot"):
-            yield term.type
+    for term in resource_terms(terms):
+        yield term.type
         yield from _types(term.children)

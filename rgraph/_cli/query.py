@@ -18,7 +18,7 @@ from rgraph._formats.fields import at
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
 from rgraph._formats.loading import READERS
-from rgraph._formats.match_formats import WRITERS
+from rgraph._formats.match_formats import writers
 from rgraph._graph import Graph, generate, load
 from rgraph._quoting import quote
 
@@ -27,6 +27,9 @@ STDIN, STDOUT = 0, 1
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
 _PROMPT = "rgraph> "
 _CHUNK = 1 << 16
+
+_UNITLESS = ("jgf", "jgf_shorthand")
+"""resource-query's readers of these formats drop units, so its results have none."""
 
 _MATCHERS = {
     **dict.fromkeys(("CA", "C+IBA", "C+PFS1BA", "C+PA", "C+P+IBA", "ALL"), CONTAINMENT),
@@ -48,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-f", "--load-format", choices=READERS, help="the graph's format (default: detect it)")
     add("--acquire", metavar="FILE", help="resource.acquire responses to apply, one on each line")
     add("-P", "--match-policy", metavar="POLICY", default="first", help="default: first")
-    add("-F", "--match-format", choices=WRITERS, default="simple", help="default: simple")
+    add("-F", "--match-format", choices=writers(), default="simple", help="default: simple")
     add("-S", "--match-subsystems", metavar="MATCHER", default="CA", help=_MATCHERS_HELP)
     add("-T", "--traverser-policy", choices=("simple", "flexible"), help="default: simple")
     add("-W", "--load-allowlist", metavar="TYPES", help="the only types to load from hwloc")
@@ -75,7 +78,7 @@ def run(options: argparse.Namespace) -> None:
     ):
         session = Session(
             graph,
-            WRITERS[options.match_format],
+            writers(units=options.load_format not in _UNITLESS)[options.match_format],
             out,
             console=console,
             subsystem=subsystem,

@@ -16,7 +16,7 @@ def find(session: Session, expression: str) -> None:
     matches = evaluate(graph, expression)
     vertices = matches.among(graph.find()) if matches.inverted else matches.vertices
     found = list_vertices(graph, vertices, session.subsystem)
-    text = session.writer(found) if found.rows else ""
+    text = session.writer(found, ()) if found.rows else ""
     session.out.write(f'{text}{RULE}INFO: EXPRESSION="{" ".join(expression.split())}"\n{RULE}')
 
 

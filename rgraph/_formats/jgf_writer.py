@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from rgraph._formats.layout import CONTAINMENT, default_name
+from rgraph._formats.layout import CONTAINMENT
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine, Vertex
@@ -28,15 +28,15 @@ def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]
 
 
 def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
-    return outline_to_jgf(allocation._outline(implied=True))
+    return outline_to_jgf(allocation._outline(implied=True), allocation._subsystem)
 
 
-def outline_to_jgf(outline: list[Row]) -> dict[str, Any]:
-    return _document(outline, whole=False)
+def outline_to_jgf(outline: list[Row], subsystem: str) -> dict[str, Any]:
+    return _document(outline, subsystem)
 
 
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:
-    return _document(list(_outline(graph._roots, 0)), whole=True)
+    return _document(list(_outline(graph._roots, 0)), None)
 
 
 def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
@@ -45,8 +45,9 @@ def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
         yield from _outline(vertex.children, depth + 1)
 
 
-def _document(outline: list[Row], *, whole: bool) -> dict[str, Any]:
-    """Only a `whole` graph has status, and the edges that lead to second parents."""
+def _document(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
+    """No subsystem means a whole graph. Only that has status, and the edges to second parents."""
+    whole = subsystem is None
     keys = {row[0]: str(i) for i, row in enumerate(outline)}
     nodes, edges = [], []
     for (vertex, _, amount, exclusive), parent in children_first(outline):
@@ -55,10 +56,10 @@ def _document(outline: list[Row], *, whole: bool) -> dict[str, Any]:
             metadata["status"] = 1
         nodes.append({"id": keys[vertex], "metadata": metadata})
         if parent is not None:
-            edges.append(_edge(keys[parent], keys[vertex], vertex._subsystem))
+            edges.append(_edge(keys[parent], keys[vertex], subsystem or vertex._subsystem))
     if whole:  # these go last, because a reader takes a vertex's first parent for its real one
         for vertex, key in keys.items():
-            edges += (_edge(key, keys[child], subsystem) for subsystem, child in vertex._links())
+            edges += (_edge(key, keys[child], name) for name, child in vertex._links())
     return {"graph": {"nodes": nodes, "edges": edges}}
 
 
@@ -66,7 +67,7 @@ def _metadata(vertex: Vertex, size: int, exclusive: bool) -> dict[str, Any]:
     metadata: dict[str, Any] = {"type": vertex.type}
     if vertex._basename != vertex.type:
         metadata["basename"] = vertex._basename
-    if vertex.name != default_name(vertex._basename, vertex.id):
+    if vertex.name != f"{vertex._basename}{vertex.id}":
         metadata["name"] = vertex.name
     metadata["id"] = vertex.id
     metadata["rank"] = vertex.rank if vertex._shows_rank and vertex.rank is not None else -1

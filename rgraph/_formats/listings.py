@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 class Listing:
     """An outline, with as much of Allocation's interface as a writer uses."""
 
-    def __init__(self, rows: list[Row], job: Allocation | None = None) -> None:
+    def __init__(self, rows: list[Row], subsystem: str, job: Allocation | None = None) -> None:
         self.rows = rows
+        self._subsystem = subsystem
         self.is_job = job is not None
         self.start, self.end = (0.0, None) if job is None else (job.start, job.end)
 
@@ -61,12 +62,12 @@ class Listing:
 def list_vertices(graph: Engine, vertices: Iterable[Vertex], subsystem: str) -> Listing:
     """As resource-query shows what it has found: all at full size, and all marked exclusive."""
     rows = outline(graph, {vertex: vertex.size for vertex in vertices}, subsystem)
-    return Listing([(vertex, depth, amount, True) for vertex, depth, amount, _ in rows])
+    return Listing([(vertex, depth, amount, True) for vertex, depth, amount, _ in rows], subsystem)
 
 
 def list_job(graph: Engine, job: Allocation, subsystem: str) -> Listing:
     held = {vertex: amount for vertex, _, amount, exclusive in job._outline() if exclusive}
-    return Listing(outline(graph, held, subsystem), job)
+    return Listing(outline(graph, held, subsystem), subsystem, job)
 
 
 def outline(graph: Engine, amounts: Mapping[Vertex, int], subsystem: str) -> list[Row]:
@@ -119,6 +120,6 @@ def _children(vertex: Vertex, subsystem: str) -> Iterator[Vertex]:
 
 
 def _below(vertex: Vertex, subsystem: str) -> Iterator[Vertex]:
-    """Its children, and those that it is a second parent of."""
-    yield from _children(vertex, subsystem)
+    """Those that it is a second parent of, and then its own children."""
     yield from (child for name, child in vertex._links() if name == subsystem)
+    yield from _children(vertex, subsystem)

@@ -8,42 +8,76 @@ from json import dumps
 from json.encoder import encode_basestring as json_string
 from typing import TypeAlias
 
-from rgraph._core import Allocation, Hostlist
+from rgraph._core import Allocation, Hostlist, Vertex
 from rgraph._errors import FormatError
 from rgraph._formats.jgf_writer import SHORTHAND, Row, children_first, outline_to_jgf
+from rgraph._formats.layout import default_name
 from rgraph._formats.listings import Listing
 from rgraph._formats.r import allocation_properties
 from rgraph._quoting import quote
+from rgraph._requests.resources import SLOT_TYPES
+from rgraph._terms import Term
 
 Resources: TypeAlias = Allocation | Listing
-Writer: TypeAlias = Callable[[Resources], str]
+Terms: TypeAlias = tuple[Term, ...]
+Writer: TypeAlias = Callable[[Resources, Terms], str]
+"""The terms are those of the request that was matched, if any. JGF repeats their labels."""
 
 
-def simple(resources: Resources) -> str:
+def simple(resources: Resources, _: Terms) -> str:
     return "".join(_tree(resources, "x", "s"))
 
 
-def pretty_simple(resources: Resources) -> str:
+def pretty_simple(resources: Resources, _: Terms) -> str:
     return "".join(reversed(_tree(resources, "exclusive", "shared")))
 
 
 def _tree(resources: Resources, held: str, shared: str) -> list[str]:
     return [
-        f"      {'---' * (depth + 1)}{vertex.name}[{amount}:{held if exclusive else shared}]\n"
+        f"      {'---' * (depth + 1)}"
+        f"{vertex.name if vertex._shows_name else default_name(vertex._basename, vertex.id)}"
+        f"[{amount}:{held if exclusive else shared}]\n"
         for (vertex, depth, amount, exclusive), _ in children_first(resources._outline())
     ]
 
 
-def jgf(resources: Resources, shorthand: bool = False) -> str:
-    return f"{_graph(resources, shorthand)}\n"
+def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
+    full = resources._outline()
+    short = list(_down_to_exclusive(full)) if shorthand else full
+    outline = short if isinstance(resources, Allocation) or resources.is_job else full
+    document = outline_to_jgf(outline, resources._subsystem)
+    labels = dict(_labels(outline, terms))
+    for ((vertex, *_), _), node in zip(children_first(outline), document["graph"]["nodes"], strict=True):
+        metadata = node["metadata"]
+        if not vertex._shows_name:
+            metadata.pop("name", None)
+        if not units:
+            metadata.pop("unit", None)
+        if vertex in labels:
+            metadata["ephemeral"] = {"label": labels[vertex]}
+    if len(short) < len(full):
+        document["writer"] = SHORTHAND
+    return f"{dumps(document, ensure_ascii=False)}\n"
 
 
-def _graph(resources: Resources, shorthand: bool) -> str:
-    outline = resources._outline()
-    if shorthand and (isinstance(resources, Allocation) or resources.is_job):
-        outline = list(_down_to_exclusive(outline))
-    document = outline_to_jgf(outline) | ({"writer": SHORTHAND} if shorthand else {})
-    return dumps(document, ensure_ascii=False)
+def _labels(outline: list[Row], terms: Terms) -> Iterator[tuple[Vertex, str]]:
+    """A vertex answers to the first term of its type under the one that its ancestor answers to."""
+    open_terms = [terms]  # by depth
+    for vertex, depth, _, _ in outline:
+        inner = open_terms[depth]
+        for term in resource_terms(inner):
+            if term.type == vertex.type:
+                inner = term.children
+                if term.label is not None:
+                    yield vertex, term.label
+                break
+        open_terms[depth + 1 :] = [inner]
+
+
+def resource_terms(terms: Terms) -> Iterator[Term]:
+    """These terms, with each slot replaced by its members."""
+    for term in terms:
+        yield from resource_terms(term.children) if term.type in SLOT_TYPES else (term,)
 
 
 def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
@@ -55,15 +89,16 @@ def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
             yield row
 
 
-def rlite(resources: Resources) -> str:
+def rlite(resources: Resources, _: Terms) -> str:
     return f"{_r_lite(resources)[0]}\n"
 
 
-def rv1(resources: Resources, shorthand: bool = False) -> str:
-    return rv1_nosched(resources, f', "scheduling": {_graph(resources, shorthand)}')
+def rv1(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
+    scheduling = jgf(resources, terms, shorthand=shorthand, units=units).rstrip()
+    return rv1_nosched(resources, terms, f', "scheduling": {scheduling}')
 
 
-def rv1_nosched(resources: Resources, more: str = "") -> str:
+def rv1_nosched(resources: Resources, _: Terms, more: str = "") -> str:
     """Written as text, since building a dict and encoding it costs more than the match does."""
     r_lite, hosts = _r_lite(resources)
     properties = ""
@@ -93,19 +128,21 @@ def _r_lite(resources: Resources) -> tuple[str, Hostlist]:
     return f"[{', '.join(map(entries.__getitem__, sorted(entries)))}]", hosts
 
 
-WRITERS: dict[str, Writer] = {
-    "simple": simple,
-    "pretty_simple": pretty_simple,
-    "jgf": jgf,
-    "jgf_shorthand": partial(jgf, shorthand=True),
-    "rlite": rlite,
-    "rv1": rv1,
-    "rv1_nosched": rv1_nosched,
-    "rv1_shorthand": partial(rv1, shorthand=True),
-}
+def writers(*, units: bool = True) -> dict[str, Writer]:
+    return {
+        "simple": simple,
+        "pretty_simple": pretty_simple,
+        "jgf": partial(jgf, shorthand=False, units=units),
+        "jgf_shorthand": partial(jgf, shorthand=True, units=units),
+        "rlite": rlite,
+        "rv1": partial(rv1, shorthand=False, units=units),
+        "rv1_nosched": rv1_nosched,
+        "rv1_shorthand": partial(rv1, shorthand=True, units=units),
+    }
 
 
 def allocation_to_text(allocation: Allocation, format: object) -> str:
-    if not isinstance(format, str) or format not in WRITERS:
-        raise FormatError(f"format: expected one of {', '.join(WRITERS)}, not {quote(format)}")
-    return WRITERS[format](allocation)
+    known = writers()
+    if not isinstance(format, str) or format not in known:
+        raise FormatError(f"format: expected one of {', '.join(known)}, not {quote(format)}")
+    return known[format](allocation, ())

@@ -10,22 +10,23 @@ from collections import defaultdict, deque
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from rgraph._formats.layout import NODE_TYPES, Layout, Member, members, only
+from rgraph._core import Part
+from rgraph._formats.layout import NODE_TYPES, Layout, Member, members, only, replace
 
 if TYPE_CHECKING:
-    from rgraph._core import Part, Vertex
+    from rgraph._core import Vertex
     from rgraph._graph import Graph
 
 
 class Changes:
     """What a graph needs in order to agree with a layout. Working it out changes nothing."""
 
-    def __init__(self, graph: Graph, layout: Layout, *, by_size: bool = True) -> None:
-        """Without `by_size`, a vertex of another size or unit still counts as the same one."""
+    def __init__(self, graph: Graph, layout: Layout, *, exact: bool = True) -> None:
+        """Unless `exact`, ignore sizes, units, and the ranks made up for nodes that had none."""
         self.removals: list[Vertex] = []
         self._graph = graph
         self._layout = layout
-        self._by_size = by_size
+        self._exact = exact
         self._additions: list[tuple[Vertex | None, list[Part]]] = []
         self._properties: list[tuple[Vertex, dict[str, str]]] = []
         self._tagged: dict[Hashable, Vertex] = {}
@@ -47,9 +48,9 @@ class Changes:
         """Add what the graph lacks, and leave the rest as it is."""
         graph = self._graph
         for parent, parts in self._additions:
-            graph._build(parent, parts)
+            graph._build(parent, parts if self._exact else map(_without_made_up_ranks, parts))
         if self._layout.links:
-            found = Changes(graph, self._layout, by_size=self._by_size)._tagged
+            found = Changes(graph, self._layout, exact=self._exact)._tagged
             links = [
                 (found[above], found[below], kind) for above, below, kind in self._layout.links
             ]
@@ -88,8 +89,15 @@ class Changes:
         self._compare(vertex, vertex.children, part.children)
 
     def _identity(self, kind: Vertex | Part, member: Member) -> Hashable:
-        rank = member.rank if kind.type in NODE_TYPES else None
-        return kind.type, member.id, member.name, rank, self._by_size and (kind.size, kind.unit)
+        shows_rank = kind.shows_rank if isinstance(kind, Part) else kind._shows_rank
+        rank = member.rank if kind.type in NODE_TYPES and (self._exact or shows_rank) else None
+        return kind.type, member.id, member.name, rank, self._exact and (kind.size, kind.unit)
+
+
+def _without_made_up_ranks(part: Part) -> Part:
+    if part.type in NODE_TYPES:
+        return part if part.shows_rank else replace(part, ranks=None)
+    return replace(part, children=[_without_made_up_ranks(child) for child in part.children])
 
 
 def _digest(parts: Sequence[Part]) -> list[object]:
