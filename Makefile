@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test conformance lint bench clean
 
 build: $(BUILT)
 
@@ -14,6 +14,9 @@ demo: $(BUILT)
 
 test: $(BUILT) .venv/extra-test
 	$(BIN)/pytest
+
+conformance: $(BUILT)
+	$(BIN)/python .ci/conformance.py
 
 bench: $(BUILT) .venv/extra-test
 	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-columns=median,iqr,rounds

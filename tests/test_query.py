@@ -7,25 +7,18 @@ from pathlib import Path
 
 import pytest
 from documents import r_document
+from querying import RULE, jobspec_of, query, slot
 
 import rgraph
 
 ROOT = Path(__file__).parents[1]
 QUERY = [sys.executable, "-m", "rgraph", "query"]
-RULE = "INFO: ============================="
 ALLOCATED = ["INFO: RESOURCES=ALLOCATED", "INFO: SCHEDULED AT=Now", RULE]
 
 
 def jobspec(cores, duration):
-    slot = {"type": "slot", "count": 1, "label": "task", "with": [{"type": "core", "count": cores}]}
-    return json.dumps(
-        {
-            "version": 1,
-            "resources": [{"type": "node", "count": 1, "with": [slot]}],
-            "tasks": [{"command": ["app"], "slot": "task", "count": {"per_slot": 1}}],
-            "attributes": {"system": {"duration": duration}},
-        }
-    )
+    node = {"type": "node", "count": 1, "with": [slot({"type": "core", "count": cores})]}
+    return json.dumps(jobspec_of(node, duration=duration))
 
 
 @pytest.fixture(autouse=True)
@@ -34,13 +27,6 @@ def _files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("R").write_text(json.dumps(r_document(properties={"a": "0-1", "+b": "0"}, expiration=5)))
     Path("job.json").write_text(jobspec(2, 10.5))
-
-
-def query(commands, *flags):
-    done = subprocess.run(
-        [*QUERY, *flags], input=commands.encode(), capture_output=True, timeout=60
-    )
-    return done.returncode, done.stdout.decode().splitlines(), done.stderr.decode().splitlines()
 
 
 def start(*flags):
@@ -137,7 +123,7 @@ def test_job_ids_carry_on_from_a_snapshot():
 def test_the_built_in_cluster_has_gpus():
     _, out, _ = query("match allocate [core=8;gpu]\r\nhelp\r\n", "-F", "rv1_nosched")
     assert "gpu" in json.loads(out[0])["execution"]["R_lite"][0]["children"]
-    assert any(line.startswith("set-status PATH") for line in out)
+    assert any(line.startswith("INFO: set-status (t) -- ") for line in out)
 
 
 def test_a_stream_builds_the_graph_and_keeps_its_nodes_down():
@@ -181,6 +167,10 @@ def test_each_error_is_one_line_and_uses_no_job_id():
         (["-L", "missing"], "missing"),
         (["-L", "R", "-f", "jgf"], "graph"),
         (["-P", "best"], "best"),
+        (["-P", "policy"], "policy"),
+        (["-S", "nope"], "nope"),
+        (["-S", "PA"], "power"),
+        (["-o", "no/such/folder"], "no/such"),
         (["-t", "no/such/folder"], "no/such/folder"),
         (["--acquire", "stream"], "stream:3: down"),
         (["--acquire", "cut"], "cut:2:7: bad JSON"),

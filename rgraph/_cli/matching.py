@@ -12,6 +12,7 @@ from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import RULE, Session
 from rgraph._core import Allocation
 from rgraph._errors import ConflictError, FormatError, RGraphError
+from rgraph._formats.claims import has_edges_in
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
 from rgraph._formats.match_formats import resource_terms
@@ -100,8 +101,11 @@ def update(
         raise
     took = perf_counter() - began
     session.history[job] = held.start, file, took
-    shown = held if session.subsystem == CONTAINMENT else list_job(graph, held, session.subsystem)
-    text = session.writer(shown, ()) if shown._outline() else ""
+    text = ""  # resource-query shows a job only along the edges of the subsystem that it searches
+    if session.subsystem == CONTAINMENT:
+        text = session.writer(held, ())
+    elif has_edges_in(resources, session.subsystem):
+        text = session.writer(list_job(graph, held, session.subsystem), ())
     _conclude(session, text + _verdict(held, job, True), took)
 
 

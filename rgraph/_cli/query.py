@@ -128,8 +128,6 @@ def _open_graph(options: argparse.Namespace) -> Graph:
             policy=policy,
             only=only,
         )
-        if options.load_format == "rv1exec":
-            _require_ids(graph, options.load_file)
     elif options.acquire is not None:
         graph = Graph(policy=policy)
     else:
@@ -137,16 +135,6 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     if options.acquire is not None:
         feed(graph, options.acquire)
     return graph
-
-
-def _require_ids(graph: Graph, file: str) -> None:
-    """To resource-query a host's number is its id, so one that can't be an id is an error."""
-    for node in graph.find(type="node", id=-1):
-        if node.name[-1] in "0123456789":
-            raise FormatError(
-                f"{quote(file)}: the number in {quote(node.name)} is too large for an id; "
-                "-f r loads such a host, with the id -1"
-            )
 
 
 def feed(graph: Graph, path: str) -> None:

@@ -92,6 +92,15 @@ def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
         yield vertex
 
 
+def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
+    """Whether R or JGF describes a subsystem other than containment."""
+    from rgraph._formats.jgf_schema import Graph, decode
+
+    section = jgf_section(document) if "execution" in document else document
+    edges = [] if section is None else decode(section.get("graph"), Graph, "graph").edges
+    return any(subsystem in (e.metadata.subsystem, *e.metadata.name) for e in edges if e.metadata)
+
+
 def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Claim:
     execution, section = read_execution(document), document["execution"]
     for rank, host in execution.hosts.items():
@@ -196,12 +205,13 @@ class _Directory:
             return self._graph._select(path) if path in self._graph else []
         if (top := self._graph[rank]).path == path:
             return [top]
+        if not path.startswith(top.path):  # it may be the path in another subsystem
+            return [vertex for vertex in self._at(path, -1) if vertex.rank == rank]
         folder, _, name = path.rpartition("/")
         if (folder, rank) not in self._folders:
             children: dict[str, list[Vertex]] = defaultdict(list)
             self._folders[folder, rank] = children
-            if len(folder) >= len(top.path):
-                for parent in self._at(folder, rank):
-                    for child in parent.children:
-                        children[child.name].append(child)
+            for parent in self._at(folder, rank):
+                for child in parent.children:
+                    children[child.name].append(child)
         return self._folders[folder, rank].get(name, [])
