@@ -22,7 +22,7 @@ def _files(tmp_path, monkeypatch):
     write("R", r_document(children={"core": "0-1"}))
     write("elm1", r_document("1", "elm1", {"core": "0-1"}))
     write("hour.json", jobspec_of(slot({"type": "node", "count": 2}), duration=3600))
-    write("core", rgraph.load("R").allocate("core").to_jgf())
+    write("core.json", rgraph.load("R").allocate("core").to_jgf())
 
 
 def test_a_dry_run_holds_nothing_and_uses_no_job_id():
@@ -71,8 +71,9 @@ def test_a_type_that_the_graph_lacks_is_unsatisfiable_and_named_once():
     assert err == ["WARNING: 'slot/fpga': the graph has no 'fpga'"]
 
 
-def test_a_bad_jobspec_is_a_refusal_that_uses_no_job_id():
-    write("bad.json", {"version": 1})
+@pytest.mark.parametrize("jobspec", [{"version": 1}, jobspec_of(slot(CORE, CORE))])
+def test_a_bad_jobspec_is_a_refusal_that_uses_no_job_id(jobspec):
+    write("bad.json", jobspec)
     _, out, (error,) = query("m allocate bad.json\nm allocate core", *ON_R)
     assert "bad.json" in error
     assert out[1:3] == [f"INFO: {NO_MATCH}", "INFO: JOBID=1"]
@@ -86,7 +87,7 @@ def test_multi_match_stops_at_the_first_failure():
 
 
 def test_update_prints_what_it_holds_whatever_the_policy():
-    commands = "update allocate jgf core 7 0 60\nfind sched-now=allocated\nm allocate node"
+    commands = "update allocate jgf core.json 7 0 60\nfind sched-now=allocated\nm allocate node"
     assert results(commands, "-L", "R", "-P", "lonodex")[:10] == [
         *("core0[1:x]", "elm0[1:s]", "cluster0[1:s]", "JOBID=7", *ALLOCATED),
         *("core0[1:x]", "elm0[1:x]", "cluster0[1:x]", 'EXPRESSION="sched-now=allocated"'),
@@ -104,7 +105,7 @@ def test_an_update_for_later_is_a_reservation_and_blocks_only_its_own_time():
 
 
 def test_job_ids_go_on_from_an_update_and_step_over_those_taken():
-    commands = "u allocate jgf core 2 0 9\nu allocate rv1exec elm1 1 0 9\nm allocate core"
+    commands = "u allocate jgf core.json 2 0 9\nu allocate rv1exec elm1 1 0 9\nm allocate core"
     assert results(commands, *ON_R)[-3] == "JOBID=3"
 
 
@@ -120,14 +121,14 @@ def test_a_result_can_be_fed_back_to_update(format):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("update allocate jgf core 2 0 60", "job 1 has /cluster0/elm0"),
+        ("update allocate jgf core.json 2 0 60", "job 1 has /cluster0/elm0"),
         ("update allocate rv1exec elm1 1 0 60", "job 1 already exists"),
         ("update allocate rv1exec elm1 2 0 0", "0 seconds"),
         ("update allocate rv1exec elm1 2 3153600000 1", "not within"),
         ("update allocate rv1exec elm1 2 -1 1", "not a start time"),
-        ("update allocate rv1exec core 2 0 60", "execution"),
-        ("update allocate grug core 2 0 60", "grug"),
-        ("partial-cancel 1 jgf core", "leaves out /cluster0/elm0/core1"),
+        ("update allocate rv1exec core.json 2 0 60", "execution"),
+        ("update allocate grug core.json 2 0 60", "grug"),
+        ("partial-cancel 1 jgf core.json", "leaves out /cluster0/elm0/core1"),
         ("partial-cancel 1 rv1exec elm7", "no rank 7"),
         ("partial-cancel 2 rv1exec elm1", "no job 2"),
         ("remove elm0 true", "not a path"),

@@ -9,6 +9,8 @@ from functools import lru_cache
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
 from rgraph._requests.request import Request
+from rgraph._requests.resources import SLOT_TYPES
+from rgraph._terms import Term
 
 END_OF_TIME = 3_153_600_000
 """In resource-query, a graph lasts for a hundred years."""
@@ -34,9 +36,21 @@ def _compile(
 ) -> Request:
     """`version` changes when the file does, and is None for a shape."""
     request = Request(argument) if version is None else Request.load(argument)
+    if version is not None:
+        _refuse_repeats(request._fields.terms, argument)
     duration = request.duration or 0
     if duration > END_OF_TIME:
         raise FormatError(
             f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
         )
     return Request(request, duration=math.ceil(duration), subsystem=subsystem, flexible=flexible)
+
+
+def _refuse_repeats(siblings: tuple[Term, ...], file: str) -> None:
+    """resource-query never matches these, and its jobspecs get its answers."""
+    seen = set()
+    for term in siblings:
+        if term.type in seen and term.type not in SLOT_TYPES:
+            raise FormatError(f"{quote(file)}: two siblings ask for {quote(term.type)}")
+        seen.add(term.type)
+        _refuse_repeats(term.children, file)

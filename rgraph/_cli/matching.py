@@ -67,7 +67,8 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         return False
     if holds:
         session.history[job] = held.start, jobspec, took
-    _conclude(session, session.writer(held, request._fields.terms) + _verdict(held, job, holds), took)
+    text = session.writer(held, request._fields.terms)
+    _conclude(session, text + _verdict(held, job, holds), took)
     return True
 
 

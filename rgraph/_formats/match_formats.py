@@ -47,7 +47,8 @@ def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> 
     outline = short if isinstance(resources, Allocation) or resources.is_job else full
     document = outline_to_jgf(outline, resources._subsystem)
     labels = dict(_labels(outline, terms))
-    for ((vertex, *_), _), node in zip(children_first(outline), document["graph"]["nodes"], strict=True):
+    vertices = (row[0] for row, _ in children_first(outline))
+    for vertex, node in zip(vertices, document["graph"]["nodes"], strict=True):
         metadata = node["metadata"]
         if not vertex._shows_name:
             metadata.pop("name", None)
