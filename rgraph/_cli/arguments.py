@@ -21,10 +21,6 @@ def whole_number(word: str, meaning: str) -> int:
     return int(word)
 
 
-def job_number(word: str) -> int:
-    return whole_number(word, "a job id")
-
-
 def read_resources(reader: str, file: str) -> Mapping[str, Any]:
     document = read(file)
     resources = as_mapping(parse_json(document), document.name, required=(READERS[reader],))

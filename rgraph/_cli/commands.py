@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from rgraph._cli import jobs, manual, matching, resources
 from rgraph._cli.arguments import READERS
 from rgraph._cli.browsing import BROWSING
@@ -161,17 +163,24 @@ COMMANDS = (
 BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
 
-def execute(session: Session, line: str) -> None:
-    """Run a line of input. An error is one line on stderr."""
+@lru_cache(maxsize=1024)
+def _parse(line: str) -> tuple[Command, list[str]] | None:
+    """Scripts repeat their lines, and parsing one costs a third as much as a refusal."""
     line = line.strip()
     if not line or line[0] == "#":
-        return
+        return None
     word = line.split(None, 1)[0]
     command = BY_WORD.get(word)
     if command is None:
-        session.complain(f"unknown command {quote(word)}; try help")
-        return
+        raise FormatError(f"unknown command {quote(word)}; try help")
+    return command, command.arguments(line)
+
+
+def execute(session: Session, line: str) -> None:
+    """Run a line of input. An error is one line on stderr."""
+    parsed = None
     try:
-        command.run(session, *command.arguments(line))
+        if parsed := _parse(line):
+            parsed[0].run(session, *parsed[1])
     except RGraphError as error:
-        session.complain(f"{command.name}: {error}")
+        session.complain(f"{parsed[0].name}: {error}" if parsed else str(error))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rgraph._cli.arguments import job_number, read_resources
+from rgraph._cli.arguments import read_resources, whole_number
 from rgraph._cli.session import Session
 from rgraph._documents import read
 from rgraph._errors import FormatError, UnknownJobError
@@ -54,7 +54,7 @@ def cat(session: Session, file: str) -> None:
 
 def _job(session: Session, word: str) -> int | str:
     """A snapshot's jobs may have text for ids."""
-    return word if word in session.history else job_number(word)
+    return word if word in session.history else whole_number(word, "a job id")
 
 
 def _describe(session: Session, job: int | str) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import NamedTuple
 
-from rgraph._cli.arguments import job_number, read_resources, whole_number
+from rgraph._cli.arguments import read_resources, whole_number
 from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import RULE, Session
 from rgraph._core import Allocation
@@ -86,7 +86,7 @@ def update(
     session: Session, _how: str, reader: str, file: str, id: str, start: str, duration: str
 ) -> None:
     """As in resource-query, it is the start that decides whether this is a reservation."""
-    graph, job = session.graph, job_number(id)
+    graph, job = session.graph, whole_number(id, "a job id")
     first, length = whole_number(start, "a start time"), whole_number(duration, "a duration")
     if not length or first + length > END_OF_TIME:
         raise FormatError(f"{length} seconds from {first} is not within 0 to {END_OF_TIME}")

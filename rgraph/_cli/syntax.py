@@ -76,5 +76,7 @@ class Command:
             raise FormatError(f"usage: {self.usage}")
         for i, choices in self._choices:
             if i < len(words) and words[i] not in choices:
-                raise FormatError(f"expected {' or '.join(choices)}, not {quote(words[i])}")
+                raise FormatError(
+                    f"{self.name}: expected {' or '.join(choices)}, not {quote(words[i])}"
+                )
         return words

@@ -83,7 +83,8 @@ def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
 
 def allocation_properties(allocation: Allocation | Listing) -> dict[str, IdSet]:
     """Those that start with `+` describe this instance, and are not passed on to a job."""
-    return {name: ranks for name, ranks in allocation._properties().items() if name[:1] != "+"}
+    holders = allocation._properties()
+    return holders and {name: ranks for name, ranks in holders.items() if name[:1] != "+"}
 
 
 def allocation_to_r(allocation: Allocation) -> dict[str, Any]:
