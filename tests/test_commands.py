@@ -291,6 +291,13 @@ def test_the_flexible_traverser_takes_sibling_slots_as_alternatives():
     assert results(command, *ON_R, "-T", "flexible")[-2:] == ALLOCATED
 
 
+def test_a_person_gets_a_refusals_reason_and_no_control_characters(monkeypatch):
+    monkeypatch.setattr("os.isatty", lambda _: True)
+    out = results("m allocate node=3\np elm0 a=\x1b[2J\ng elm0", *ON_R, "-d")
+    assert out[2].startswith("impossible: needs 3")
+    assert out[3] == "a=\\x1b[2J"
+
+
 def test_times_are_shown_on_request():
     out = results("m allocate core\nm allocate node=3", *ON_R, "-e", "-r", "100")
     assert out[0].startswith("Graph Load Time: ")

@@ -51,7 +51,7 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         request = session.request(jobspec)
     except FormatError:
         if os.path.isfile(jobspec):
-            session.out.write(f"{_NO_MATCH}INFO: JOBID={job}\n{RULE}")
+            session.write(f"{_NO_MATCH}INFO: JOBID={job}\n{RULE}")
         raise
     began = perf_counter()
     if not holds:
@@ -79,7 +79,7 @@ def multi_match(session: Session, how: str, *jobspecs: str) -> None:
 
 
 def explain(session: Session, jobspec: str) -> None:
-    session.out.write(f"{session.graph.explain(session.request(jobspec))}\n")
+    session.write(f"{session.graph.explain(session.request(jobspec))}\n")
 
 
 def update(
@@ -131,10 +131,10 @@ def _verdict(held: Allocation, job: int, holds: bool) -> str:
 
 def _conclude(session: Session, text: str, took: float) -> None:
     if session.timed:
-        session.out.write(text)
+        session.write(text)
         session.say(f"INFO: ELAPSE={took:.6f}")
         text = ""
-    session.out.write(text + RULE)
+    session.write(text + RULE)
 
 
 def _give_reasons(session: Session, jobspec: str) -> None:

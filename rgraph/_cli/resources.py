@@ -17,7 +17,7 @@ def find(session: Session, expression: str) -> None:
     vertices = matches.among(graph.find()) if matches.inverted else matches.vertices
     found = list_vertices(graph, vertices, session.subsystem)
     text = session.writer(found, ()) if found.rows else ""
-    session.out.write(f'{text}{RULE}INFO: EXPRESSION="{" ".join(expression.split())}"\n{RULE}')
+    session.write(f'{text}{RULE}INFO: EXPRESSION="{" ".join(expression.split())}"\n{RULE}')
 
 
 def attach(session: Session, file: str) -> None:
@@ -49,7 +49,7 @@ def set_status(session: Session, where: str, status: str) -> None:
 def get_status(session: Session, where: str) -> None:
     """A vertex's own status, whatever its ancestors' is."""
     for vertex in _look_up(session, where):
-        session.out.write(f"{vertex.path} is {'down' if vertex._outages() else 'up'}\n")
+        session.write(f"{vertex.path} is {'down' if vertex._outages() else 'up'}\n")
 
 
 def set_property(session: Session, where: str, assignment: str) -> None:
@@ -57,7 +57,7 @@ def set_property(session: Session, where: str, assignment: str) -> None:
     if name and value:
         session.graph.set_property(_look_up(session, where, "Couldn't"), name, value)
     else:
-        session.out.write(
+        session.write(
             "Incorrect input format. \nPlease use `set-property <resource> PROPERTY=VALUE`.\n"
         )
 
@@ -65,7 +65,7 @@ def set_property(session: Session, where: str, assignment: str) -> None:
 def get_property(session: Session, where: str) -> None:
     for vertex in _look_up(session, where):
         lines = [f"{name}={value}\n" for name, value in sorted(vertex.properties.items())]
-        session.out.write("".join(lines) or f"No properties were found for {vertex.path}.\n")
+        session.write("".join(lines) or f"No properties were found for {vertex.path}.\n")
 
 
 def remove_property(session: Session, where: str, name: str) -> None:
@@ -77,5 +77,5 @@ def _look_up(session: Session, where: str, could_not: str = "Could not") -> list
         return session.graph._select(where)
     except UnknownResourceError:
         # To resource-query, and to scripts that read its output, this is a result and no error.
-        session.out.write(f"{could_not} find path {where} in resource graph.\n")
+        session.write(f"{could_not} find path {where} in resource graph.\n")
         return []

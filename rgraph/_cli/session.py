@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import TextIO, TypeAlias
 
 from rgraph._cli.jobspecs import compile_request
+from rgraph._display.text import printable
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.match_formats import Writer
 from rgraph._graph import Graph
@@ -37,6 +39,8 @@ class Session:
         self.graph = graph
         self.writer = writer
         self.out = out
+        self.write: Callable[[str], object] = self._write_escaped if interactive else out.write
+        """For results. A terminal must not obey control characters in names and properties."""
         self.console = console or out
         """For what resource-query keeps out of the file of `-t`."""
         self.subsystem = subsystem
@@ -60,6 +64,9 @@ class Session:
             request = compile_request(jobspec, self.subsystem, self.flexible)
             self.requests[jobspec] = request
         return request
+
+    def _write_escaped(self, text: str) -> None:
+        self.out.write("\n".join(map(printable, text.split("\n"))))
 
     def say(self, text: str) -> None:
         print(text, file=self.console, flush=self.console is not self.out)

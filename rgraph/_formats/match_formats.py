@@ -126,7 +126,9 @@ def _r_lite(resources: Resources) -> tuple[str, Hostlist]:
         else:
             named = zip(resources.ranks, hosts, strict=True)
             hosts = Hostlist([host for rank, host in named if rank not in ranks])
-    return f"[{', '.join(map(entries.__getitem__, sorted(entries)))}]", hosts
+    if len(entries) > 1:
+        entries = dict(sorted(entries.items()))
+    return f"[{', '.join(entries.values())}]", hosts
 
 
 def writers(*, units: bool = True) -> dict[str, Writer]:
