@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 from rgraph._cli import jobs, manual, matching, resources
 from rgraph._cli.arguments import READERS
 from rgraph._cli.browsing import BROWSING
@@ -162,25 +160,26 @@ COMMANDS = (
 )
 BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
-
-@lru_cache(maxsize=1024)
-def _parse(line: str) -> tuple[Command, list[str]] | None:
-    """Scripts repeat their lines, and parsing one costs a third as much as a refusal."""
-    line = line.strip()
-    if not line or line[0] == "#":
-        return None
-    word = line.split(None, 1)[0]
-    command = BY_WORD.get(word)
-    if command is None:
-        raise FormatError(f"unknown command {quote(word)}; try help")
-    return command, command.arguments(line)
+_parsed: dict[str, tuple[Command, list[str]]] = {}
+"""Scripts repeat their lines, and parsing one takes a quarter of the time of a refusal."""
+_MAX_PARSED = 256
 
 
 def execute(session: Session, line: str) -> None:
     """Run a line of input. An error is one line on stderr."""
-    parsed = None
     try:
-        if parsed := _parse(line):
-            parsed[0].run(session, *parsed[1])
+        if line in _parsed:
+            command, arguments = _parsed[line]
+        elif (words := line.split()) and words[0] in BY_WORD:
+            command = BY_WORD[words[0]]
+            arguments = command.arguments(words[1:], line)
+            if len(_parsed) == _MAX_PARSED:
+                _parsed.clear()
+            _parsed[line] = command, arguments
+        else:
+            if words and words[0][0] != "#":
+                session.complain(f"unknown command {quote(words[0])}; try help")
+            return
+        command.run(session, *arguments)
     except RGraphError as error:
-        session.complain(f"{parsed[0].name}: {error}" if parsed else str(error))
+        session.complain(f"{command.name}: {error}")

@@ -65,18 +65,25 @@ class Command:
         self.summary = summary
         self.examples = examples
         self.usage = " ".join((name, *(parameter.usage for parameter in parameters)))
-        self._fewest = sum(not parameter.optional for parameter in parameters)
-        self._splits = -1 if parameters and parameters[-1].repeats else len(parameters)
-        self._choices = [(i, p.choices) for i, p in enumerate(parameters) if p.kind is Kind.CHOICE]
+        fewest = sum(not parameter.optional for parameter in parameters)
+        self._choices = {  # for each number of arguments that is allowed
+            count: [
+                (i, p.choices) for i, p in enumerate(parameters[:count]) if p.kind is Kind.CHOICE
+            ]
+            for count in range(fewest, len(parameters) + 1)
+        }
 
-    def arguments(self, line: str) -> list[str]:
-        """The words after the command's own, in a line with no space at either end."""
-        words = line.split(None, self._splits or 1)[1:]
-        if len(words) < self._fewest or (words and not self._splits):
-            raise FormatError(f"usage: {self.usage}")
-        for i, choices in self._choices:
-            if i < len(words) and words[i] not in choices:
-                raise FormatError(
-                    f"{self.name}: expected {' or '.join(choices)}, not {quote(words[i])}"
-                )
+    def arguments(self, words: list[str], line: str) -> list[str]:
+        """`words` are those of the line, after the command's own."""
+        checks = self._choices.get(len(words))
+        if checks is None:
+            most = len(self.parameters)
+            if not len(words) > most > 0:
+                raise FormatError(f"usage: {self.usage}")
+            checks = self._choices[most]
+            if not self.parameters[-1].repeats:
+                words = line.rstrip().split(None, most)[1:]
+        for i, choices in checks:
+            if words[i] not in choices:
+                raise FormatError(f"expected {' or '.join(choices)}, not {quote(words[i])}")
         return words
