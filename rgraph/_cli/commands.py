@@ -160,18 +160,26 @@ COMMANDS = (
 )
 BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
+_parsed: dict[str, tuple[Command, list[str]]] = {}
+"""Scripts repeat their lines, and parsing one takes a quarter of the time of a refusal."""
+_MAX_PARSED = 256
+
 
 def execute(session: Session, line: str) -> None:
     """Run a line of input. An error is one line on stderr."""
-    line = line.strip()
-    if not line or line[0] == "#":
-        return
-    word = line.split(None, 1)[0]
-    command = BY_WORD.get(word)
-    if command is None:
-        session.complain(f"unknown command {quote(word)}; try help")
-        return
     try:
-        command.run(session, *command.arguments(line))
+        if line in _parsed:
+            command, arguments = _parsed[line]
+        elif (words := line.split()) and words[0] in BY_WORD:
+            command = BY_WORD[words[0]]
+            arguments = command.arguments(words[1:], line)
+            if len(_parsed) == _MAX_PARSED:
+                _parsed.clear()
+            _parsed[line] = command, arguments
+        else:
+            if words and words[0][0] != "#":
+                session.complain(f"unknown command {quote(words[0])}; try help")
+            return
+        command.run(session, *arguments)
     except RGraphError as error:
         session.complain(f"{command.name}: {error}")

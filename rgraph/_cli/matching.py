@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import NamedTuple
 
-from rgraph._cli.arguments import job_number, read_resources, whole_number
+from rgraph._cli.arguments import read_resources, whole_number
 from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import RULE, Session
 from rgraph._core import Allocation
 from rgraph._errors import ConflictError, FormatError, RGraphError
+from rgraph._formats.claims import has_edges_in
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
+from rgraph._formats.match_formats import resource_terms
 from rgraph._quoting import quote
 from rgraph._terms import Term
 
@@ -49,7 +51,7 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         request = session.request(jobspec)
     except FormatError:
         if os.path.isfile(jobspec):
-            session.out.write(f"{_NO_MATCH}INFO: JOBID={job}\n{RULE}")
+            session.write(f"{_NO_MATCH}INFO: JOBID={job}\n{RULE}")
         raise
     began = perf_counter()
     if not holds:
@@ -65,7 +67,8 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         return False
     if holds:
         session.history[job] = held.start, jobspec, took
-    _conclude(session, session.writer(held) + _verdict(held, job, holds), took)
+    text = session.writer(held, request._fields.terms)
+    _conclude(session, text + _verdict(held, job, holds), took)
     return True
 
 
@@ -76,14 +79,14 @@ def multi_match(session: Session, how: str, *jobspecs: str) -> None:
 
 
 def explain(session: Session, jobspec: str) -> None:
-    session.out.write(f"{session.graph.explain(session.request(jobspec))}\n")
+    session.write(f"{session.graph.explain(session.request(jobspec))}\n")
 
 
 def update(
     session: Session, _how: str, reader: str, file: str, id: str, start: str, duration: str
 ) -> None:
     """As in resource-query, it is the start that decides whether this is a reservation."""
-    graph, job = session.graph, job_number(id)
+    graph, job = session.graph, whole_number(id, "a job id")
     first, length = whole_number(start, "a start time"), whole_number(duration, "a duration")
     if not length or first + length > END_OF_TIME:
         raise FormatError(f"{length} seconds from {first} is not within 0 to {END_OF_TIME}")
@@ -99,8 +102,11 @@ def update(
         raise
     took = perf_counter() - began
     session.history[job] = held.start, file, took
-    shown = held if session.subsystem == CONTAINMENT else list_job(graph, held, session.subsystem)
-    text = session.writer(shown) if shown._outline() else ""
+    text = ""  # resource-query shows a job only along the edges of the subsystem that it searches
+    if session.subsystem == CONTAINMENT:
+        text = session.writer(held, ())
+    elif has_edges_in(resources, session.subsystem):
+        text = session.writer(list_job(graph, held, session.subsystem), ())
     _conclude(session, text + _verdict(held, job, True), took)
 
 
@@ -125,10 +131,10 @@ def _verdict(held: Allocation, job: int, holds: bool) -> str:
 
 def _conclude(session: Session, text: str, took: float) -> None:
     if session.timed:
-        session.out.write(text)
+        session.write(text)
         session.say(f"INFO: ELAPSE={took:.6f}")
         text = ""
-    session.out.write(text + RULE)
+    session.write(text + RULE)
 
 
 def _give_reasons(session: Session, jobspec: str) -> None:
@@ -137,13 +143,12 @@ def _give_reasons(session: Session, jobspec: str) -> None:
         explain(session, jobspec)
     elif jobspec not in session.refused:
         session.refused.add(jobspec)
-        for type in dict.fromkeys(_types(session.request(jobspec)._terms)):
+        for type in dict.fromkeys(_types(session.request(jobspec)._fields.terms)):
             if not session.graph.count(type):
                 session.complain(f"{quote(jobspec)}: the graph has no {quote(type)}", "WARNING")
 
 
 def _types(terms: tuple[Term, ...]) -> Iterator[str]:
-    for term in terms:
-        if term.type not in ("slot", "xor_slot"):
-            yield term.type
+    for term in resource_terms(terms):
+        yield term.type
         yield from _types(term.children)
