@@ -15,6 +15,7 @@ from rgraph._graph import Graph, generate, load
 from rgraph._requests.request import Request
 
 if _TYPE_CHECKING:
+    from rgraph._diff import diff
     from rgraph._explanation import Explanation
 
 __all__ = [
@@ -30,11 +31,15 @@ __all__ = [
     "UnknownJobError",
     "UnknownResourceError",
     "Vertex",
+    "diff",
     "generate",
     "load",
 ]
 
-_ON_FIRST_USE = {"Explanation": "rgraph._explanation"}  # to keep `import rgraph` quick
+_ON_FIRST_USE = {  # to keep `import rgraph` quick
+    "Explanation": "rgraph._explanation",
+    "diff": "rgraph._diff",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from rgraph._cli import query, replay
+from rgraph._cli import diff, query, replay
 from rgraph._errors import RGraphError
 
 # A shell's statuses for the signals that end a program quietly.
@@ -22,6 +22,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     query.configure(programs.add_parser("query", help=summary, description=summary))
     summary = "run a job trace through a queue, and report utilisation and waits"
     replay.configure(programs.add_parser("replay", help=summary, description=summary))
+    summary = "say how two graphs differ"
+    diff.configure(programs.add_parser("diff", help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
         options.run(options)

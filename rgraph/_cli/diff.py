@@ -1,0 +1,36 @@
+"""`rgraph diff`: how two graphs differ, with the exit statuses of diff(1)."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from rgraph._errors import RGraphError
+from rgraph._graph import load
+
+_DIFFERENT = 1
+_TROUBLE = 2
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=run)
+    parser.epilog = "The exit status is 0 if they agree, 1 if they differ and 2 on an error."
+    parser.add_argument("a", metavar="A", help="a graph, in any format that rgraph reads")
+    parser.add_argument("b", metavar="B", help="the graph to compare it with")
+
+
+def run(options: argparse.Namespace) -> None:
+    from rgraph._diff import diff
+
+    try:
+        differences = diff(load(options.a), load(options.b))
+        with open(1, "w", encoding="utf-8", closefd=False) as out:
+            out.writelines(f"{difference}\n" for difference in differences)
+    except BrokenPipeError:
+        raise
+    except (OSError, RGraphError) as error:
+        reason = f"output: {error.strerror}" if isinstance(error, OSError) else error
+        print(f"rgraph: {reason}", file=sys.stderr)
+        sys.exit(_TROUBLE)
+    if differences:
+        sys.exit(_DIFFERENT)
