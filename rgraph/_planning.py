@@ -15,7 +15,7 @@ from __future__ import annotations
 
 from bisect import bisect_left, insort
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -144,12 +144,23 @@ class Walk:
         self._refused[entry.kind] = entry.limit
         if self.endless:
             return
-        why, jobs = self.graph.explain(entry.request), self.graph.jobs
-        if why.verdict == "busy" and set(why.jobs).issubset(jobs):  # and no maintenance window
+        why = self.graph.explain(entry.request)
+        if why.verdict != "busy":
+            if why.type != "time":
+                self._refused[entry.kind] = 0
+            return
+        meets_window = not set(why.jobs).issubset(self.graph.jobs)
+        if not meets_window or self._idle.match(entry.request, reserve=True) is not None:
             self.endless = True
             self.places += 1
-        elif why.verdict != "busy" and why.type != "time":
-            self._refused[entry.kind] = 0
+
+    @cached_property
+    def _idle(self) -> Graph:
+        """The graph with only its maintenance windows."""
+        graph = self.graph.copy()
+        for job in graph.jobs:
+            graph.release(job)
+        return graph
 
 
 def run_pass(line: Line, places: float, backfill: bool) -> tuple[list[Allocation], JobId | None]:

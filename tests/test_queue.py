@@ -193,6 +193,21 @@ def test_a_window_with_no_end_is_like_an_outage(policy):
     assert started(queue) == ["one"]
 
 
+@every_policy
+def test_a_window_that_ends_does_not_cost_a_job_its_turn(policy):
+    graph, queue = cluster(2, policy)
+    graph.downtime(0, 0, 10)
+    submit(queue, a=nodes(1, 20), endless=nodes(2))
+    queue.schedule()
+    queue.submit(nodes(2, 50), job="urgent", priority=1)
+    queue.schedule()
+    assert queue.estimates() == {"urgent": 20, "endless": 70}
+    graph.set_end("a", None)
+    queue.submit(nodes(1), job="late")
+    queue.schedule()
+    assert (list(graph.jobs), queue.estimates()) == (["a"], {})
+
+
 @pytest.mark.parametrize("expiration", [None, 1000])
 @every_policy
 def test_only_jobs_with_a_limit_pass_one_that_waits_with_no_estimate(policy, expiration):

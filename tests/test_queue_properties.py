@@ -173,7 +173,8 @@ class Meddling(RuleBasedStateMachine):
     def set_end(self, pick, seconds):
         for job in self.one(pick, self.graph.jobs):
             start = max(self.graph.now, self.graph.jobs[job].start)
-            self.graph.set_end(job, seconds and start + seconds)
+            if seconds or job not in self.waiting:
+                self.graph.set_end(job, seconds and start + seconds)
 
     @rule(rank=ranks, change=st.sampled_from(["mark_down", "mark_up", "mark_up", "remove"]))
     def change_node(self, rank, change):
@@ -211,9 +212,10 @@ class Meddling(RuleBasedStateMachine):
             graph.copy().release(window)
         ours = [graph.jobs[job] for job in self.queue if job in graph.jobs]
         assert self.policy == "conservative" or len(ours) <= 1
+        estimates = self.queue.estimates()
         for held in ours:
             assert held.reserved
-            assert self.queue.estimates()[held.job] == held.start > graph.now
+            assert estimates[held.job] == held.start > graph.now
             assert all(vertex.is_up for vertex in held.vertices())
             assert held.job not in self.queue.explain(held.job).jobs
         self.check_the_first_in_line()
