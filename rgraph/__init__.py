@@ -15,6 +15,7 @@ from rgraph._graph import Graph, from_networkx, generate, load
 from rgraph._requests.request import Request
 
 if _TYPE_CHECKING:
+    from rgraph._diff import diff
     from rgraph._display import show
     from rgraph._explanation import Explanation
 
@@ -31,6 +32,7 @@ __all__ = [
     "UnknownJobError",
     "UnknownResourceError",
     "Vertex",
+    "diff",
     "from_networkx",
     "generate",
     "load",
@@ -40,6 +42,7 @@ __all__ = [
 _ON_FIRST_USE = {  # to keep `import rgraph` quick
     "Explanation": "rgraph._explanation",
     "show": "rgraph._display",
+    "diff": "rgraph._diff",
 }
 
 

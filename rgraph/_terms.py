@@ -44,6 +44,8 @@ class Term(NamedTuple):
     """Marks the slot that is put around a shape made of leaves alone."""
     mixed: bool = False
     """Marks a slot whose children are slots too: the forms that each of its number may take."""
+    label: str | None = None
+    """Of a resource that is not a slot. It plays no part in a match."""
 
 
 Constraint: TypeAlias = (
