@@ -35,6 +35,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
+	@echo "Compiling the engine, which takes about a minute."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 

@@ -21,8 +21,7 @@ engine = Extension(
 setup(
     ext_modules=cythonize(
         engine,
-        build_dir="build",
-        force=True,
+        build_dir="build/debug" if DEBUG else "build/release",
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
