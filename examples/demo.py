@@ -26,12 +26,8 @@ def show(heading: str) -> None:
 
 
 def submit(job: str, shape: str) -> None:
-    if held := graph.allocate(shape, job=job):
-        answer = f"runs on {held.hosts}"
-    elif graph.satisfiable(shape):
-        answer = "must wait: too much is busy or down"
-    else:
-        answer = "can never run here"
+    held = graph.allocate(shape, job=job)
+    answer = f"runs on {held.hosts}" if held else graph.explain(shape)
     print(f"  {job:6} {shape:24} {answer}")
 
 
