@@ -69,8 +69,8 @@ def _labels(outline: list[Row], terms: Terms) -> Iterator[tuple[Vertex, str]]:
         for term in resource_terms(inner):
             if term.type == vertex.type:
                 inner = term.children
-                if (label := getattr(term, "label", None)) is not None:
-                    yield vertex, label
+                if term.label is not None:
+                    yield vertex, term.label
                 break
         open_terms[depth + 1 :] = [inner]
 

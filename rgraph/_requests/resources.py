@@ -31,4 +31,6 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
     exclusive = resource.get("exclusive")
     if "exclusive" in resource and not isinstance(exclusive, bool):
         raise mismatch(f"{place}exclusive", "true or false", exclusive)
-    return Term(type, compile_count(resource["count"], f"{place}count"), exclusive, children)
+    count = compile_count(resource["count"], f"{place}count")
+    label = None if type in SLOT_TYPES else resource.get("label")
+    return Term(type, count, exclusive, children, label=label)

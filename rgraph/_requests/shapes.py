@@ -36,7 +36,7 @@ def compile_shape(text: str) -> tuple[Term, ...]:
 
 
 def shape_of(terms: tuple[Term, ...]) -> str:
-    """Terms as a shape, without what `compile_shape` would add. Terms have no units or labels."""
+    """Terms as a shape, without their labels or what `compile_shape` would add."""
     if len(terms) == 1 and terms[0].implied:
         terms = terms[0].children
     leaves_held = all(
@@ -55,9 +55,9 @@ def _walk(terms: tuple[Term, ...]) -> Iterator[Term]:
 
 def _holding_leaves(terms: tuple[Term, ...]) -> tuple[Term, ...]:
     return tuple(
-        Term(term.type, term.amount, term.exclusive, _holding_leaves(term.children))
+        term._replace(children=_holding_leaves(term.children))
         if term.children
-        else Term(term.type, term.amount, term.exclusive is not False)
+        else term._replace(exclusive=term.exclusive is not False)
         for term in terms
     )
 
