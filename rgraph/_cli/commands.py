@@ -162,7 +162,7 @@ BY_WORD = {word: command for command in COMMANDS for word in (command.name, *com
 
 _parsed: dict[str, tuple[Command, list[str]]] = {}
 """Scripts repeat their lines, and parsing one takes a quarter of the time of a refusal."""
-_MAX_PARSED = 256
+_MAX_PARSED = 1024
 
 
 def execute(session: Session, line: str) -> None:
@@ -173,9 +173,8 @@ def execute(session: Session, line: str) -> None:
         elif (words := line.split()) and words[0] in BY_WORD:
             command = BY_WORD[words[0]]
             arguments = command.arguments(words[1:], line)
-            if len(_parsed) == _MAX_PARSED:
-                _parsed.clear()
-            _parsed[line] = command, arguments
+            if len(_parsed) < _MAX_PARSED:
+                _parsed[line] = command, arguments
         else:
             if words and words[0][0] != "#":
                 session.complain(f"unknown command {quote(words[0])}; try help")

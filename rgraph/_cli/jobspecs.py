@@ -7,6 +7,7 @@ import os
 from functools import lru_cache
 
 from rgraph._errors import FormatError
+from rgraph._formats.layout import CONTAINMENT
 from rgraph._quoting import quote
 from rgraph._requests.request import Request
 from rgraph._requests.resources import SLOT_TYPES
@@ -43,6 +44,8 @@ def _compile(
         raise FormatError(
             f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
         )
+    if duration % 1 == 0 and subsystem == CONTAINMENT and not flexible:
+        return request
     return Request(request, duration=math.ceil(duration), subsystem=subsystem, flexible=flexible)
 
 
@@ -53,4 +56,5 @@ def _refuse_repeats(siblings: tuple[Term, ...], file: str) -> None:
         if term.type in seen and term.type not in SLOT_TYPES:
             raise FormatError(f"{quote(file)}: two siblings ask for {quote(term.type)}")
         seen.add(term.type)
-        _refuse_repeats(term.children, file)
+        if term.children:
+            _refuse_repeats(term.children, file)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
 from time import perf_counter
 from typing import NamedTuple
 
@@ -15,9 +14,8 @@ from rgraph._errors import ConflictError, FormatError, RGraphError
 from rgraph._formats.claims import has_edges_in
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
-from rgraph._formats.match_formats import resource_terms
 from rgraph._quoting import quote
-from rgraph._terms import Term
+from rgraph._requests.resources import SLOT_TYPES
 
 
 class Way(NamedTuple):
@@ -143,12 +141,11 @@ def _give_reasons(session: Session, jobspec: str) -> None:
         explain(session, jobspec)
     elif jobspec not in session.refused:
         session.refused.add(jobspec)
-        for type in dict.fromkeys(_types(session.request(jobspec)._fields.terms)):
-            if not session.graph.count(type):
-                session.complain(f"{quote(jobspec)}: the graph has no {quote(type)}", "WARNING")
-
-
-def _types(terms: tuple[Term, ...]) -> Iterator[str]:
-    for term in resource_terms(terms):
-        yield term.type
-        yield from _types(term.children)
+        pending = list(session.request(jobspec)._fields.terms)
+        for term in pending:
+            pending += term.children
+            if term.type not in SLOT_TYPES and not session.graph.count(term.type):
+                session.complain(
+                    f"{quote(jobspec)}: the graph has no {quote(term.type)}", "WARNING"
+                )
+                return

@@ -66,7 +66,7 @@ def _labels(outline: list[Row], terms: Terms) -> Iterator[tuple[Vertex, str]]:
     open_terms = [terms]  # by depth
     for vertex, depth, _, _ in outline:
         inner = open_terms[depth]
-        for term in resource_terms(inner):
+        for term in _without_slots(inner):
             if term.type == vertex.type:
                 inner = term.children
                 if term.label is not None:
@@ -75,10 +75,10 @@ def _labels(outline: list[Row], terms: Terms) -> Iterator[tuple[Vertex, str]]:
         open_terms[depth + 1 :] = [inner]
 
 
-def resource_terms(terms: Terms) -> Iterator[Term]:
-    """These terms, with each slot replaced by its members."""
+def _without_slots(terms: Terms) -> Iterator[Term]:
+    """Each slot is replaced by its members."""
     for term in terms:
-        yield from resource_terms(term.children) if term.type in SLOT_TYPES else (term,)
+        yield from _without_slots(term.children) if term.type in SLOT_TYPES else (term,)
 
 
 def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
