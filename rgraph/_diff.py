@@ -53,7 +53,8 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     found.sort(key=lambda difference: get_args(Kind).index(difference.kind))
     compare_leaves = cache(_compare_leaves)
     for job in dict.fromkeys([*a.jobs, *b.jobs]):
-        found += _gather(_compare_jobs(a._job(job), b._job(job), compare_leaves), hosts, job)
+        both = a.jobs.get(job), b.jobs.get(job)
+        found += _gather(_compare_jobs(*both, compare_leaves), hosts, job)
     return found
 
 

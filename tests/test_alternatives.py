@@ -101,6 +101,13 @@ def test_a_down_or_held_rack_hides_its_nodes_from_other_subsystems():
     assert graph.match(request, reserve=True) is None
 
 
+def test_an_outage_in_the_searched_subsystem_is_named():
+    graph = powered()
+    graph.mark_down("/pdu0")
+    assert graph.explain(Request("node", subsystem="power")).down == ["/pdu0"]
+    assert graph.explain("node").verdict == "fits"
+
+
 def test_variation_takes_the_best_classes_first():
     graph = rgraph.generate("node=4/core=3", policy="variation")
     for rank, value in {1: "fast", 2: "7", 3: "2"}.items():

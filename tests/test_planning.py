@@ -59,6 +59,17 @@ def test_releasing_a_rank_that_a_job_never_had_changes_nothing(shape):
     assert (graph.jobs[held.job], graph.count("core", "free")) == (held, free)
 
 
+def test_naming_ranks_ends_a_job_that_lost_all_of_its_own_but_not_one_that_had_none():
+    graph = rgraph.generate("[node/core;disk=2]")
+    graph.allocate("disk=2", job="disks")
+    graph.allocate("node", job="node")
+    graph.remove([0, "/cluster0/disk0"])
+    graph = pickle.loads(pickle.dumps(graph))
+    for job in graph.jobs:
+        graph.release(job, 0)
+    assert list(graph.jobs) == ["disks"]
+
+
 def test_a_window_on_a_rack_outlasts_the_release_of_one_rank():
     graph = rgraph.generate("rack/node=2/core")
     graph.release(graph.downtime("/cluster0/rack0", 0, 100), 0)

@@ -39,7 +39,7 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
 
 cdef bint is_one_probe(State g, Plan plan) noexcept:
     cdef const Goal* top = plan.goals.children
-    if plan.contended or plan.goals.width != 1:
+    if plan.contended or plan.tangled or plan.goals.width != 1:
         return False
     return top.inner or top.type != SLOT and g.types[top.type].is_node
 

@@ -29,7 +29,7 @@ cdef inline object unused_job_id(State g, id):
 
 
 cdef inline Job new_job(double start, double end, Standing standing) noexcept:
-    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False)
+    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False, False)
 
 
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
@@ -75,7 +75,7 @@ cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
             give_back_rank(g, top, j)
             if g.job_table[j].ranked < before:
                 give_back_above(g, top, j)
-    if g.job_table[j].ranked == 0 and (held or g.job_table[j].damaged):
+    if g.job_table[j].ranked == 0 and (held or g.job_table[j].lost_rank):
         return close_job(g, j)
     return settle_debts(g)
 
@@ -185,6 +185,7 @@ cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
         if picked_vertices(g, &hold.pick) & bits:
             drop_hold(g, h)
             g.job_table[hold.job].damaged = True
+            g.job_table[hold.job].lost_rank |= counts_as_ranked(g, &hold.pick)
             if picked_vertices(g, &hold.pick) & ~bits:
                 hold.pick.bits &= ~bits
                 add_hold(g, hold.job, hold.pick)

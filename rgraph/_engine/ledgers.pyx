@@ -128,6 +128,7 @@ cdef dict dump_job(State g, Numbering numbering, int32_t j):
     for key, value in (
         ("slots", job.slots),
         ("damaged", job.damaged),
+        ("lost_rank", job.lost_rank),
         ("vertices", str(sets.get(0, ""))),
         ("implied", str(sets.get(QUIET, ""))),
         ("pools", pools),
@@ -197,7 +198,8 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
         job.end = seconds(entry.end, "end")
     if entry.duration is not None:
         job.duration = seconds(entry.duration, "duration")
-    job.slots, job.damaged = integer_in(entry.slots, 0, UNLIMITED, "slots"), entry.damaged
+    job.slots = integer_in(entry.slots, 0, UNLIMITED, "slots")
+    job.damaged, job.lost_rank = entry.damaged, entry.lost_rank
     if entry.id in g.job_places:
         raise FormatError("it is listed twice")
     if job.end < job.start:

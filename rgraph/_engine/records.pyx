@@ -192,6 +192,7 @@ cdef struct Job:
     int32_t ranked  # its holds on rows that have a rank
     Standing standing
     bint damaged  # some of its resources have been removed
+    bint lost_rank  # and some of those had a rank
 
 
 cdef enum Scoring:

@@ -54,6 +54,7 @@ class Job(Record):
     duration: float | None = None
     slots: int = 0
     damaged: bool = False
+    lost_rank: bool = False
     vertices: str = ""
     implied: str = ""
     pools: list[tuple[int, int, bool]] = []
