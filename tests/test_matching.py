@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from checked import generate, load
+from checked import generate, load, on_hosts
 from model import arguments, trees
 from model.policies import POLICIES
 from model.requests import Count, Request, Term
@@ -146,6 +146,28 @@ def test_a_leaf_of_a_slot_is_written_with_all_that_it_holds():
     assert graph.match("slot/rack").to_jgf() == graph.match("rack").to_jgf()
 
 
+@pytest.mark.parametrize(
+    ("shape", "request_", "type", "amount"),
+    [
+        ("node/core=6", "slot/slot=3/core=2-5", "core", 6),
+        ("storage=5{unit:GB}", "slot/slot=3/storage=1+", "storage", 3),
+        ("[node=2/socket;storage=5{unit:GB}]", "slot=2/[storage=1+;socket]", "storage", 4),
+    ],
+)
+def test_a_range_is_shared_equally_by_a_hosts_slots(shape, request_, type, amount):
+    assert generate(shape).match(request_).amount(type) == amount
+
+
+def test_a_slot_of_slots_is_ranked_by_their_members():
+    graph = generate("node/socket=2/core=2", policy="hinode")
+    assert names(graph.match("slot/slot/core")) == ["node0/socket1/core3"]
+
+
+def test_a_whole_rack_comes_without_the_nodes_that_the_constraints_exclude():
+    graph = generate("rack/node=2/core")
+    assert str(graph.allocate(on_hosts("rack", "node1")).hosts) == "node1"
+
+
 # Against the model
 
 
@@ -213,4 +235,4 @@ def test_placements_stay_right_as_thousands_of_nodes_come_and_go():
     compare()
     shrink(keep=20)
     compare()
-    assert twin.tally["exact fit"] > 40
+    assert twin.tally["exactly running"] > 40

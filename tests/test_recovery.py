@@ -4,6 +4,7 @@ from itertools import permutations
 
 import pytest
 from checked import generate, load, on_hosts
+from model.tree import Vertex, to_jgf
 
 from rgraph import ConflictError, IdSet, Request, UnknownResourceError
 
@@ -53,6 +54,16 @@ def test_a_job_on_an_unknown_rank_is_refused_whole():
         graph.claim(r, job="a")
     assert not graph.jobs
     assert graph.count("core", "allocated") == 0
+
+
+@pytest.mark.parametrize(("ids", "shape"), [([0, -1], "node"), ([0, 0], "socket/core")])
+def test_r_gives_back_cores_that_their_ids_do_not_identify(ids, shape):
+    sockets = [Vertex("socket", i, [Vertex("core", id)]) for i, id in enumerate(ids)]
+    graph = load(to_jgf(Vertex("cluster", 0, [Vertex("node", 0, sockets, own_rank=0)])))
+    held = graph.allocate(shape, policy="hinode")
+    r = held.to_r()
+    graph.release(held.job)
+    assert graph.claim(r, job=held.job) == held
 
 
 def test_changes_since_the_topology_was_read_survive_a_restart(tmp_path):

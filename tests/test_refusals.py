@@ -50,6 +50,15 @@ def test_a_down_node_and_a_busy_one_are_told_apart(chassis):
     assert (busy.verdict, busy.down, busy.jobs) == ("busy", [], ["a"])
 
 
+def test_what_is_in_the_way_of_a_mere_condition_is_listed_too():
+    graph, shape = generate("[node/core;disk]"), "[node/slot/core;disk]"
+    graph.allocate("core", job="a")
+    graph.allocate("disk", job="b")
+    assert graph.explain(shape).jobs == ["a", "b"]
+    graph.mark_down("/cluster0/*")
+    assert graph.explain(shape).down == ["/cluster0/node0", "/cluster0/disk0"]
+
+
 def test_a_failure_leaves_nothing_behind(tmp_path):
     graph = generate("node=3/[core=4;gpu=2]", hosts="kip[0-2]")
     graph.allocate(on_hosts("gpu", "kip2"), job="a")

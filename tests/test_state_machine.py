@@ -1,70 +1,191 @@
 """Random histories of calls, in which the engine must keep in step with the reference model."""
 
+import pickle
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pytest
 from hypothesis import note, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 from model import arguments, trees
 from model.cluster import STATES
 from model.policies import POLICIES
+from model.tree import Vertex, are_distinct
 from model.trees import one_in
 from model.twin import identity
 
-from rgraph import ConflictError, FormatError
+from rgraph import ConflictError, FormatError, Graph, IdSet, RGraphError, generate, load
 
 randoms = st.randoms(use_true_random=False)
 has_jobs = precondition(lambda self: self.model.jobs)
 
 
 class Graphs(RuleBasedStateMachine):
-    twin = None
+    def __init__(self, tally):
+        super().__init__()
+        self.tally = tally
+        self.twin = None
+        self.old_allocations = []
 
     @initialize(rng=randoms)
     def build(self, rng):
         self.twin = trees.twin(rng)
         self.model = self.twin.model
-        self.old_allocations = []
         note(f"{self.model.policy} {self.model.top.children[0].sketch()}")
+        self.allocate(rng)
+
+    # Arguments
 
     def place(self, rng):
         return arguments.place(rng, self.model.vertices)
 
-    def request(self, rng):
+    def request(self, rng, **options):
         """Left to chance, most requests wouldn't fit, so one that doesn't is often redrawn."""
         for _ in range(3):
             request = arguments.request(rng, self.model.top)
-            options = {"policy": rng.choice([None, *POLICIES])}
+            options["policy"] = rng.choice([None, *POLICIES])
             if self.twin.graph.match(request.compile(), **options) or one_in(rng, 4):
                 break
         return request, options
 
-    def job(self, rng):
-        return (
-            "stranger" if not self.model.jobs or one_in(rng, 12) else rng.choice([*self.model.jobs])
-        )
+    def job(self, rng, among=None):
+        among = list(self.model.ledger if among is None else among)
+        return "stranger" if not among or one_in(rng, 12) else rng.choice(among)
+
+    def new_id(self, rng):
+        job = rng.choice([None, None, "a", "b", 3, 10**30])
+        return None if job in self.model.ledger else job
+
+    def time(self, rng):
+        return self.model.now + rng.choice([0, 1, 5, 10, 10, 20, 30, 60])
 
     # Jobs
 
-    @rule(rng=randoms)
-    def allocate(self, rng):
-        for _ in range(rng.randint(1, 4)):
-            request, options = self.request(rng)
-            job = rng.choice([None, None, "a", "b", 3, 10**30])
-            job = None if job in self.model.jobs else job
-            if allocation := self.twin.allocate(request, job, **options):
-                self.twin.check_allocation(allocation)
-                self.old_allocations.append((allocation, reading(allocation)))
+    def grant(self, rng, request, **options):
+        if allocation := self.twin.allocate(request, self.new_id(rng), **options):
+            self.twin.check_allocation(allocation)
+            self.old_allocations.append((allocation, reading(allocation)))
 
     @rule(rng=randoms)
-    def ask(self, rng):
-        request, options = self.request(rng)
-        self.twin.satisfiable(request, **options)
-        self.twin.check_policies_agree(request)
+    def allocate(self, rng):
+        for _ in range(rng.randint(1, 3)):
+            request, options = self.request(rng)
+            self.grant(rng, request, **options)
+
+    @rule(rng=randoms)
+    def reserve(self, rng):
+        """The same request several times on the same nodes, so that the later ones have to wait."""
+        request, options = self.request(rng, reserve=True)
+        if found := self.twin.graph.match(request.compile(), **options):
+            request = replace(request, constraints={"ranks": [str(found.ranks)]})
+        if one_in(rng, 4):
+            options["not_before"] = abs(self.time(rng) - 5)
+        for _ in range(rng.randint(2, 4)):
+            self.grant(rng, replace(request, duration=rng.choice(arguments.DURATIONS)), **options)
 
     @has_jobs
     @rule(rng=randoms)
     def release(self, rng):
         self.twin.call("release", self.job(rng))
+
+    @has_jobs
+    @rule(rng=randoms)
+    def release_ranks(self, rng):
+        job = rng.choice(list(self.model.jobs))
+        ranks = [*self.twin.graph.jobs[job].ranks, rng.choice([*self.model.ranks, 12345])]
+        self.twin.call("release", job, IdSet(arguments.some(rng, ranks, 2)))
+
+    @precondition(lambda self: self.model.ranked)
+    @rule(rng=randoms)
+    def report_usage(self, rng):
+        node = rng.choice(self.model.ranked[:3])
+        types = arguments.some(rng, ["core", "gpu", "memory"], 2) if not one_in(rng, 5) else []
+        amounts = {type: rng.choice([1, 1, 2, 3, 9, 0]) for type in types}
+        running = [id for id, job in self.model.jobs.items() if job.kind == "running"]
+        job = rng.choice(["pod1", "pod2", *running[:1]])
+        self.twin.call("set_usage", rng.choice([node, node.rank]), amounts, job=job)
+
+    # Time
+
+    @rule(rng=randoms)
+    def pass_time(self, rng):
+        self.twin.set_time("now", abs(self.time(rng) - rng.choice([0, 0, 0, 0.5, 15])))
+        if one_in(rng, 4):
+            expiration = rng.choice([None, self.time(rng), self.time(rng) + 70])
+            self.twin.set_time("expiration", expiration)
+
+    @precondition(lambda self: any(job.kind == "reserved" for job in self.model.jobs.values()))
+    @rule(rng=randoms)
+    def start(self, rng):
+        reserved = [id for id, job in self.model.jobs.items() if job.kind == "reserved"]
+        id = self.job(rng, self.model.jobs if one_in(rng, 8) else reserved)
+        if id in reserved and one_in(rng, 2):
+            self.run_until(self.model.jobs[id].start + rng.choice([0, 0, 5]))
+        self.twin.call("start", id)
+
+    def run_until(self, time):
+        self.twin.set_time("now", time)
+        for id, job in self.model.jobs.items():
+            if job.kind == "running" and job.end is not None and job.end <= time:
+                self.twin.call("release", id)
+
+    @has_jobs
+    @rule(rng=randoms)
+    def set_end(self, rng):
+        starts = {job.start for job in self.model.jobs.values() if job.kind == "reserved"}
+        awaited = [id for id, job in self.model.ledger.items() if job.end in starts]
+        id = rng.choice(awaited if awaited and not one_in(rng, 3) else list(self.model.ledger))
+        job = self.model.ledger[id]
+        base = rng.choice([job.end or job.start, job.start, self.model.now])
+        end = base + rng.choice([10, 1, 30, 0])
+        self.twin.call("set_end", id, None if one_in(rng, 8) else end)
+
+    @rule(rng=randoms)
+    def plan_downtime(self, rng):
+        vertices = [arguments.vertex(rng, self.model.vertices) for _ in range(rng.randint(1, 2))]
+        start = self.time(rng)
+        end = None if one_in(rng, 8) else start + rng.choice([10, 20, 1])
+        self.twin.downtime(vertices, start, end, self.new_id(rng))
+
+    # Recovery
+
+    @has_jobs
+    @rule(rng=randoms)
+    def claim(self, rng):
+        """A job is usually released first. If it isn't, the claim conflicts with it."""
+        id = rng.choice(list(self.model.jobs))
+        job, allocation = self.model.jobs[id], self.twin.graph.jobs[id]
+        in_debt = any(debt.job == id for debt in self.model.debts)
+        if in_debt or not job.held or not are_distinct(job.held, self.model.vertices):
+            return
+        wanted = replace(job, held=job.held.copy())
+        resources, options = rng.choice(documents(allocation, job))
+        if resources is not allocation:
+            wanted.kind = "reserved" if job.start > self.model.now else "running"
+        released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
+        if not one_in(rng, 5):
+            self.twin.call("release", id)
+        options |= {"job": rng.choice([id, id, "heir"]), "released": released}
+        self.twin.compare(
+            "claim",
+            lambda: self.model.claim(wanted, job=options["job"], released=released),
+            lambda: self.twin.on_graph("claim", resources, **options),
+        )
+
+    @rule(rng=randoms)
+    def restart(self, rng):
+        duplicate = rng.choice([Graph.copy, saved_and_loaded, pickled_and_loaded])
+        self.twin.switch_to(duplicate(self.twin.graph), keep_original=one_in(rng, 2))
 
     # Status and properties
 
@@ -112,20 +233,40 @@ class Graphs(RuleBasedStateMachine):
         where = arguments.place(rng, self.model.vertices[1:])
         self.twin.call("remove", where)
 
+    @precondition(lambda self: len(self.model.vertices) < 150)
+    @rule(rng=randoms)
+    def attach(self, rng):
+        root = trees.newcomer(rng, self.model)
+        ours, theirs = self.model.vertices, Vertex("", children=[root]).below()
+        if are_distinct(theirs, ours) and are_distinct(theirs, theirs):
+            self.twin.attach(root)
+
+    @precondition(lambda self: any(vertex.divisible for vertex in self.model.vertices))
+    @rule(rng=randoms)
+    def resize(self, rng):
+        pool = rng.choice([vertex for vertex in self.model.vertices if vertex.divisible])
+        where = rng.choice([pool, pool.parent, pool.path])
+        self.twin.call("resize", where, pool.type, rng.choice([1, 3, 8, 12, 0]))
+
     # Questions, and calls that must change nothing
 
     @rule(rng=randoms)
+    def ask(self, rng):
+        for _ in range(2):
+            request = arguments.request(rng, self.model.top)
+            policy = rng.choice([None, *POLICIES])
+            self.twin.satisfiable(request, policy=policy)
+            self.twin.check_policies_agree(request)
+            self.twin.explain(request, policy=policy)
+
+    @rule(rng=randoms)
     def look(self, rng):
-        vertex, where, state = (
-            arguments.vertex(rng, self.model.vertices),
-            self.place(rng),
-            rng.choice(STATES),
-        )
-        filters = {"type": vertex.type, "id": vertex.id, "state": state, "job": self.job(rng)}
+        vertex, where = arguments.vertex(rng, self.model.vertices), self.place(rng)
+        state, job = rng.choice(STATES), rng.choice([*self.model.jobs, None])
+        filters = {"type": vertex.type, "id": vertex.id, "state": state, "job": job}
         filters["property"] = rng.choice(["big", "arch", "arch=arm"])
         chosen = {name: filters[name] for name in arguments.some(rng, list(filters), 2)}
-        if chosen.get("job") != "stranger":
-            self.twin.call("find", where, **chosen)
+        self.twin.call("find", where, **chosen)
         self.twin.call("find", **chosen)
         self.twin.call("count", vertex.type, state, under=where)
         self.twin.call("jobs_on", where)
@@ -133,17 +274,29 @@ class Graphs(RuleBasedStateMachine):
 
     @rule(rng=randoms)
     def make_mistakes(self, rng):
+        """Where it can, each call starts with something valid, which must not take effect."""
         graph, request = self.twin.graph, self.request(rng)[0].compile()
-        with pytest.raises(FormatError):
-            graph.allocate(request, policy="nonesuch")
-        with pytest.raises(FormatError):
-            graph.mark_down(["/cluster0", "3-1"])
-        for job in list(self.model.jobs)[:1]:
-            with pytest.raises(ConflictError):
-                graph.allocate(request, job=job)
+
+        def refused(error, method, *args, **options):
+            with pytest.raises(error):
+                method(*args, **options)
+
+        refused(FormatError, graph.allocate, request, policy="nonesuch")
+        refused(FormatError, graph.mark_down, ["/cluster0", "3-1"])
+        refused(FormatError, graph.downtime, "/cluster0", self.model.now + 9, self.model.now)
+        for job in list(self.model.ledger)[:1]:
+            refused(ConflictError, graph.allocate, request, job=job)
+            refused(ConflictError, graph.reserve, request, job=job)
+            refused(ConflictError, graph.downtime, "/cluster0", self.model.now, None, job=job)
+            refused(FormatError, graph.release, job, "0,3-1")
         for rank in list(self.model.ranks)[-1:]:
-            with pytest.raises(ConflictError):
-                graph.add("/cluster0", "rack/node=2/core", ranks=[12345, rank])
+            shape, ranks = "shelf/node=2/core", [12345, rank]
+            refused(ConflictError, graph.add, "/cluster0", shape, ranks=ranks)
+            refused(ConflictError, graph.attach, generate(shape, ranks=ranks))
+            refused(FormatError, graph.set_usage, rank, {"core": 1, "gpu": -1}, job="pod1")
+        present = set(self.model.vertices)
+        for gone in [vertex for vertex in self.twin.handles if vertex not in present][-1:]:
+            refused(RGraphError, graph.mark_down, ["/cluster0", self.twin.handles[gone]])
 
     @invariant()
     def agrees_with_the_model(self):
@@ -152,12 +305,37 @@ class Graphs(RuleBasedStateMachine):
     def teardown(self):
         if self.twin is None:
             return
+        self.tally.update(self.twin.tally)
         for call in self.twin.log:
             note(call)
         for allocation, then in self.old_allocations:
             assert reading(allocation) == then
         for vertex, handle in self.twin.handles.items():
             assert identity(handle) == identity(vertex)
+
+
+def documents(allocation, job):
+    """The forms of a job that the manual says give it back, each with what it leaves unsaid."""
+    forms, held = [(allocation, {})], job.held
+    if any(vertex.children and held.keys().isdisjoint(vertex.children) for vertex in held):
+        return forms  # JGF would bring all that is under such a vertex
+    forms.append((allocation.to_jgf(), {"start": job.start, "end": job.end}))
+    for node in {vertex.node for vertex in held} - {None}:
+        leaves = [vertex for vertex in node.subtree() if not vertex.children]
+        is_whole = all(held[vertex] == vertex.size for vertex in node.subtree())
+        if not is_whole and (node in held or all(leaf in held for leaf in leaves)):
+            return forms  # R might bring the whole node
+    return [*forms, (allocation.to_r(), {})]
+
+
+def pickled_and_loaded(graph):
+    return pickle.loads(pickle.dumps(graph))
+
+
+def saved_and_loaded(graph):
+    with TemporaryDirectory() as folder:
+        graph.save(Path(folder, "graph"))
+        return load(Path(folder, "graph"))
 
 
 def reading(allocation):
@@ -169,5 +347,12 @@ def reading(allocation):
     return vertices, by_type, r_lite, paths, allocation.ranks, allocation.hosts, allocation.end
 
 
-TestGraphs = Graphs.TestCase
-TestGraphs.settings = settings(stateful_step_count=40)
+def test_the_engine_keeps_in_step_with_the_model():
+    tally = Counter()
+    run_state_machine_as_test(lambda: Graphs(tally), settings=settings(stateful_step_count=40))
+
+    print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
+    assert tally["exactly running"] > 0.5 * tally["exactly refused"] > 0
+    assert tally["exactly running"] > tally["open to choice"]
+    for outcome in ("exactly reserved", "start answered", "set_end answered", "explained busy"):
+        assert tally[outcome], outcome

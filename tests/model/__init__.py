@@ -10,7 +10,9 @@ worked out afresh from the vertices and the jobs.
     matching    which vertices a request gets
     rivalry     which requests have parts that compete
     validity    what must be true of any grant
-    cluster     a graph's state, and the calls that read and change it
+    jobs        jobs, reservations and maintenance windows, and the room that they leave
+    cluster     what exists, what works and who holds it
+    scheduler   a cluster that grants requests, now and later
     twin        a model and a real graph side by side, compared call by call
     trees       random, irregular trees
     arguments   random requests and places that suit a tree
@@ -18,4 +20,4 @@ worked out afresh from the vertices and the jobs.
 
 import pytest
 
-pytest.register_assert_rewrite("model.cluster", "model.twin", "model.validity")
+pytest.register_assert_rewrite("model.scheduler", "model.twin", "model.validity")

@@ -7,6 +7,7 @@ from rgraph import Hostlist, IdSet
 SOURCES = ["admin", "health", "feed"]
 PROPERTY_NAMES = ["big", "ssd", "arch"]
 PROPERTY_TESTS = ["big", "^big", "ssd", "^ssd", "arch", "arch=arm", "^arch=x86"]
+DURATIONS = [None, 10, 10, 20, 20, 30, 50, 0.5]
 NOWHERE = ["/cluster0/nowhere", "/*/nowhere*", "nohost", 12345, "12345-12346"]
 
 
@@ -28,7 +29,7 @@ def request(rng, top):
     scope = root if root.children and not one_in(rng, 20) else top
     nodes = [each for each in top.below() if each.is_node]
     constraints = constraint(rng, nodes) if nodes and one_in(rng, 4) else None
-    return Request(_terms(rng, scope), constraints, is_jobspec=one_in(rng, 10))
+    return Request(_terms(rng, scope), constraints, rng.choice(DURATIONS), one_in(rng, 10))
 
 
 def _terms(rng, scope, slots_allowed=True):
@@ -52,7 +53,8 @@ def _term(rng, scope, slots_allowed):
 
 def _count(rng, plenty):
     """Mostly small. `plenty` is about how many there are."""
-    most = rng.choice([1, 1, 1, min(3, plenty), min(3, plenty), plenty + 1, None])
+    few = max(1, min(3, plenty))
+    most = rng.choice([1, 1, 1, few, few, plenty + 1, None])
     return rng.choice(RANGES) if most is None else Count.of(rng.randint(1, most))
 
 

@@ -1,27 +1,34 @@
-"""A graph's state. The methods that share a name with Graph's mean the same, and raise the same."""
+"""What exists, what works and who holds it.
+
+The methods that share a name with Graph's mean the same, and raise the same.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
 
-from model.matching import Room, placements
+from model.jobs import Job
 from model.places import at_or_under, select
 from model.requests import has_property
 from model.tree import Vertex, grow, host_id
-from rgraph import ConflictError, FormatError, IdSet, UnknownJobError
+from rgraph import ConflictError, FormatError, IdSet, RGraphError, UnknownJobError
 
 STATES = ["total", "up", "down", "allocated", "free"]
 
 
 @dataclass
-class Job:
-    held: Counter
+class Debt:
+    job: object
+    node: Vertex
+    type: str
+    units: int
 
 
 class Cluster:
-    def __init__(self, root, policy="lonode"):
+    def __init__(self, root):
         self.top = Vertex("", children=[root])
-        self.policy = policy
-        self.jobs = {}
+        self.now = 0
+        self.ledger = {}  # jobs, reservations and maintenance windows, by id
+        self.debts = []  # oldest first
 
     # Reading
 
@@ -41,17 +48,32 @@ class Cluster:
     def outages(self):
         return [(each.path, *outage) for each in self.vertices for outage in each.outages.items()]
 
+    @property
+    def jobs(self):
+        return {id: job for id, job in self.ledger.items() if job.kind != "downtime"}
+
+    def job(self, id):
+        if id not in self.ledger:
+            raise UnknownJobError
+        return self.ledger[id]
+
+    def footprint(self, id):
+        """The vertices that a job holds, and the nodes on which it has debts."""
+        return {*self.job(id).held, *(debt.node for debt in self.debts if debt.job == id)}
+
     def charges(self):
-        return sum((job.held for job in self.jobs.values()), Counter())
+        return sum((job.held for job in self.ledger.values() if job.kind == "running"), Counter())
 
     def census(self):
-        """Every vertex's units in each state."""
+        """The states that each vertex is in, with its units in each."""
         charges = self.charges()
         return {vertex: _units(vertex, charges) for vertex in self.vertices}
 
     def count(self, type, state="total", *, under=None):
-        census = self.census()
-        return sum(census[each][state] for each in self.find(under, type=type))
+        census, vertices = self.census(), at_or_under(self.top, under)
+        owed = [debt.units for debt in self.debts if debt.type == type and debt.node in vertices]
+        units = [census[each].get(state, 0) for each in vertices if each.type == type]
+        return sum(units + owed if state == "allocated" else units)
 
     def find(self, where=None, *, type=None, id=None, state=None, job=None, property=None):
         census = self.census()
@@ -61,20 +83,16 @@ class Cluster:
             for vertex in at_or_under(self.top, where)
             if type in (None, vertex.type)
             and id in (None, vertex.id)
-            and (state is None or census[vertex][state])
+            and (state is None or state in census[vertex])
             and (held is None or vertex in held)
             and (property is None or has_property(vertex, property))
         ]
 
     def jobs_on(self, where):
-        vertices = set(at_or_under(self.top, where))
-        vertices.update(above for each in select(self.top, where) for above in each.lineage())
-        return {id for id, job in self.jobs.items() if vertices.intersection(job.held)}
-
-    def job(self, id):
-        if id not in self.jobs:
-            raise UnknownJobError
-        return self.jobs[id]
+        under = set(at_or_under(self.top, where))
+        above = {each for vertex in under for each in vertex.lineage()}
+        jobs = self.jobs.items()
+        return {id for id, job in jobs if under & self.footprint(id) or above & set(job.held)}
 
     # Status and properties
 
@@ -111,47 +129,85 @@ class Cluster:
             parents[0].adopt(vertex)
             vertex.properties.update(properties or {})
             vertex.outages.update({down: ""} if down else {})
+        self._collect_debts()
         return tops
 
+    def attach(self, root):
+        _merge(self.top, [root])
+        self._collect_debts()
+
     def remove(self, where):
-        gone = at_or_under(self.top, where)
-        for vertex in gone:
+        for vertex in at_or_under(self.top, where):
             vertex.parent.children.remove(vertex)
-            for job in self.jobs.values():
-                job.held.pop(vertex, None)
+            self.debts = [debt for debt in self.debts if debt.node is not vertex]
+            for job in self.ledger.values():
+                job.damaged |= job.held.pop(vertex, None) is not None
+        self._collect_debts()
 
-    # Jobs
+    def resize(self, where, type, total):
+        pools = [
+            [each for each in vertex.subtree() if each.type == type]
+            for vertex in select(self.top, where)
+        ]
+        if any(len(found) != 1 or not found[0].divisible for found in pools):
+            raise RGraphError
+        for [pool] in pools:
+            pool.size = total
+        self._collect_debts()
 
-    def matches(self, request, *, policy=None):
-        """The jobs that the manual allows as an answer."""
-        return [Job(held) for held in self._placements(request, policy, self.room())]
+    # Release and reported usage
 
-    def room(self):
-        return Room(self.charges(), {vertex for vertex in self.vertices if not vertex.is_up})
-
-    def satisfiable(self, request, *, policy=None):
-        return bool(self._placements(request, policy, Room()))
-
-    def _placements(self, request, policy, room):
-        return placements(self.top, request, policy or self.policy, room)
-
-    def admit(self, id, job):
-        assert id not in self.jobs
-        self.jobs[id] = job
-
-    def release(self, job):
+    def release(self, job, ranks=None):
         self.job(job)
-        del self.jobs[job]
+        self._give_up(job, [node for node in self.ranked if ranks is None or node.rank in ranks])
+        if all(vertex.rank is None for vertex in self.footprint(job)):
+            del self.ledger[job]
+        self._collect_debts()
+
+    def _give_up(self, job, nodes):
+        self.ledger[job].give_up(nodes)
+        self.debts = [debt for debt in self.debts if debt.job != job or debt.node not in nodes]
+
+    def set_usage(self, where, amounts, *, job):
+        [node] = select(self.top, where)
+        self.ledger.setdefault(job, Job(Counter(), self.now, None))
+        self._give_up(job, [node])
+        debts = [Debt(job, node, type, units) for type, units in amounts.items()]
+        self.debts += debts
+        self._collect_debts(first=debts)
+        if not self.footprint(job):
+            del self.ledger[job]
+
+    def _collect_debts(self, first=()):
+        for debt in [*first, *self.debts]:
+            vertices = [vertex for vertex in debt.node.below() if vertex.type == debt.type]
+            for vertex in sorted(vertices, key=_has_outage_inside_node):
+                charges = self.charges()
+                relatives = vertex.parent.lineage() + vertex.below()
+                spare = vertex.size - charges[vertex]
+                if debt.units > 0 and spare > 0 and not charges.keys() & relatives:
+                    units = min(spare, debt.units) if vertex.divisible else spare
+                    self.ledger[debt.job].held[vertex] += units
+                    debt.units -= units
+        self.debts = [debt for debt in self.debts if debt.units > 0]
+
+
+def _has_outage_inside_node(vertex):
+    return any(each.outages for each in vertex.lineage() if each.inside_node)
+
+
+def _merge(parent, newcomers):
+    for new in newcomers:
+        same = [old for old in parent.children if (old.name, old.rank) == (new.name, new.rank)]
+        if same:
+            _merge(same[0], new.children)
+        else:
+            parent.adopt(new)
 
 
 def _units(vertex, charges):
-    up = vertex.size if vertex.is_up else 0
-    blocked = up if any(above in charges for above in vertex.parent.lineage()) else 0
-    allocated = max(charges[vertex], blocked)
-    return {
-        "total": vertex.size,
-        "up": up,
-        "down": vertex.size - up,
-        "allocated": allocated,
-        "free": max(0, up - allocated),
-    }
+    units = {"total": vertex.size, "up" if vertex.is_up else "down": vertex.size}
+    if vertex.is_up and any(above in charges for above in vertex.parent.lineage()):
+        return units | {"allocated": max(charges[vertex], vertex.size)}
+    free = vertex.size - charges[vertex] if vertex.is_up else 0
+    return units | +Counter(allocated=charges[vertex], free=free)

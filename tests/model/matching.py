@@ -4,22 +4,15 @@ Holdings are Counters from a vertex to units. A vertex that isn't a divisible po
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import islice, product, takewhile
 from operator import add, attrgetter, itemgetter
 from typing import NamedTuple
 
+from model.jobs import Room
 from model.policies import ORDERS, Order, wants_whole_nodes
 from model.requests import Count, at_minimum, backwards, contradicts_itself, meets
 from model.rivalry import is_open_to_choice, may_be_missed
-
-
-@dataclass
-class Room:
-    """What stands in a request's way."""
-
-    used: Counter = field(default_factory=Counter)
-    down: set = field(default_factory=set)  # descendants included
 
 
 class OpenToChoiceError(Exception):
@@ -79,22 +72,26 @@ class Matcher:
 
     # Vertices
 
+    def is_eligible(self, vertex):
+        node = vertex.node
+        return vertex not in self.room.down and (not node or meets(node, self.constraints))
+
     def units(self, vertex, taken):
         """How many of a vertex's units are usable."""
-        node = vertex.node
-        if vertex in self.room.down or (node and not meets(node, self.constraints)):
+        if not self.is_eligible(vertex):
             return 0
-        if self.whole_nodes and node and not self.is_idle(node, Counter()):
+        if self.whole_nodes and vertex.node and not self.is_idle(vertex.node, Counter()):
             return 0
         if any(above in self.room.used or above in taken for above in vertex.parent.lineage()):
             return 0
         return max(0, vertex.size - self.room.used[vertex] - taken[vertex])
 
     def is_idle(self, vertex, taken):
-        return not any(each in self.room.used or each in taken for each in vertex.subtree())
+        busy = self.room.used, self.room.indebted, taken
+        return not any(each in some for each in vertex.subtree() for some in busy)
 
     def whole(self, vertex):
-        return Counter({each: each.size for each in vertex.subtree() if each not in self.room.down})
+        return Counter({each: each.size for each in vertex.subtree() if self.is_eligible(each)})
 
     def qualify(self, term, vertex, taken, in_slot):
         """What the term would get by choosing this vertex, or None if it doesn't qualify."""
@@ -117,13 +114,14 @@ class Matcher:
     def meet_all(self, terms, scope, taken, in_slot, enter_nodes=True):
         total = NOTHING
         for term in terms:
+            so_far = taken + total.held if total.held else taken
             if term.is_slot:
-                pick = self.meet_slots(term, scope, taken + total.held)
+                pick = self.meet_slots(term, scope, so_far)
             else:
                 use_outermost = scope.parent is None and not in_slot
                 vertices = scope.outermost(term.type) if use_outermost else scope.nearest(term.type)
                 vertices = [each for each in vertices if enter_nodes or not each.inside_node]
-                pick = self.meet(term, vertices, taken + total.held, in_slot)
+                pick = self.meet(term, vertices, so_far, in_slot)
             if pick is None:
                 return None
             total += pick
@@ -221,4 +219,6 @@ class Matcher:
 
 
 def _lies_outside(member, host):
+    if member.is_slot:
+        return any(_lies_outside(each, host) for each in member.children)
     return not all(vertex.inside_node for vertex in host.nearest(member.type))

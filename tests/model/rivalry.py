@@ -18,8 +18,9 @@ def may_be_missed(top, terms):
 def is_open_to_choice(top, terms):
     """Whether the manual leaves the answer open, so that any valid grant will do."""
     slots = [term for term in every(terms) if term.is_slot]
+    inner = [member for slot in slots for member in slot.children if member.is_slot]
     return (
-        any(member.is_slot for slot in slots for member in slot.children)
+        any(term.count.is_range for term in every(inner))
         or any(each.outermost(each.type) for each in _slot_members(top, terms))
         or any(_rivalries(terms, top, held=False))
     )

@@ -1,5 +1,6 @@
 """Vertices. A graph hangs from one nameless vertex, `top`, which stands above its root."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 NODE_TYPES = ("node", "storage_node")
@@ -91,6 +92,12 @@ class Vertex:
     @property
     def is_up(self):
         return not any(vertex.outages for vertex in self.lineage())
+
+
+def are_distinct(vertices, among):
+    """Whether these vertices, and their ancestors, can be told from the rest by path and rank."""
+    keys = Counter((vertex.path, vertex.rank) for vertex in among)
+    return all(keys[each.path, each.rank] < 2 for vertex in vertices for each in vertex.lineage())
 
 
 def to_jgf(root):

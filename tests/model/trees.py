@@ -44,6 +44,22 @@ def tree(rng):
     return root
 
 
+def newcomer(rng, model):
+    """A tree to attach: new racks and nodes, and perhaps more parts for a node that is there."""
+    root = _group(rng, "cluster", 0, [_small_node(rng)], [1, 2], flat=True)
+    nodes = [vertex for vertex in root.below() if vertex.is_node]
+    for node, rank in zip(nodes, new_ranks(rng, len(nodes), model.ranks), strict=True):
+        node.own_rank = rank
+    rng.choice(root.below()).outages["admin"] = ""
+    if model.ranked and one_in(rng, 2):
+        parts = _small_node(rng) + _storage(rng)
+        for old in rng.choice(model.ranked).lineage()[:-2]:
+            parts = [Vertex(old.type, old.id, parts, old.name, old.own_rank)]
+        root.children = [each for each in root.children if each.name != parts[0].name]
+        root.adopt(parts[0])
+    return root
+
+
 def _group(rng, type, id, kinds, sizes, flat):
     """A cluster, rack or chassis: smaller groups, nodes, and leaves beside them."""
     children = []

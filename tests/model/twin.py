@@ -7,10 +7,12 @@ from operator import attrgetter
 import pytest
 
 import rgraph
-from model.cluster import STATES, Cluster, Job
+from model.cluster import STATES
+from model.jobs import Job
 from model.matching import OpenToChoiceError
 from model.policies import ORDERS
 from model.requests import Request
+from model.scheduler import Scheduler
 from model.tree import Vertex, to_jgf
 from model.validity import check_grant
 from rgraph import IdSet
@@ -22,21 +24,32 @@ class Twin:
     def __init__(self, model, graph):
         self.model = model
         self.graph = graph
+        self.original = None  # what the graph was copied from, while that gets the same calls
         self.log = []  # the calls made on the graph
-        self.tally = Counter()  # how the calls came out
+        self.tally = Counter()  # how they came out
         self.handles = {}  # from the model's vertices, removed ones included
         self.vertices = {}  # and back
-        self._pair(model.top.children, graph.find()[:1])
+        self._pair_all()
 
     @classmethod
     def load(cls, root, policy="lonode"):
-        return cls(Cluster(root, policy), rgraph.load(to_jgf(root), policy=policy))
+        return cls(Scheduler(root, policy), rgraph.load(to_jgf(root), policy=policy))
 
     @classmethod
     def generate(cls, shape, policy="lonode", **options):
-        model = Cluster(Vertex("cluster", 0), policy)
+        model = Scheduler(Vertex("cluster", 0), policy)
         model.add("/cluster0", shape, **options)
         return cls(model, rgraph.generate(str(shape), policy=policy, **options))
+
+    def switch_to(self, copy, keep_original):
+        self.log.append(("switch to a copy", keep_original))
+        self.graph, self.original = copy, self.graph if keep_original else None
+        self._pair_all()
+
+    # Between the model's values and the graph's
+
+    def _pair_all(self):
+        self._pair(self.model.top.children, self.graph.find()[:1])
 
     def _pair(self, vertices, handles):
         for vertex, handle in zip(vertices, handles, strict=True):
@@ -46,25 +59,9 @@ class Twin:
             if vertex.id is None:
                 vertex.id, vertex.name = handle.id, f"{vertex.type}{handle.id}"
             assert identity(handle) == identity(vertex)
-            assert handle not in self.vertices
-            self.handles[vertex], self.vertices[handle] = handle, vertex
+            assert self.vertices.setdefault(handle, vertex) is vertex
+            self.handles[vertex] = handle
             self._pair(vertex.children, handle.children)
-
-    def _real(self, value):
-        """The graph's form of one of the model's values."""
-        match value:
-            case Vertex():
-                return self.handles[value]
-            case Request():
-                return value.compile()
-            case list():
-                return [self._real(item) for item in value]
-        return value
-
-    def _on_graph(self, method, *args, **options):
-        self.log.append((method, args, options))
-        options = {name: self._real(value) for name, value in options.items()}
-        return getattr(self.graph, method)(*map(self._real, args), **options)
 
     def read(self, allocation):
         """An Allocation as one of the model's jobs."""
@@ -73,63 +70,125 @@ class Twin:
             written = [node["metadata"] for node in allocation.to_jgf()["graph"]["nodes"]]
             sizes = [each.get("size", 1) for each in written if each.get("divisible")]
             held = Counter({**held, **dict(zip(pools, sizes, strict=True))})
-        return Job(held)
+        kind = "reserved" if allocation.reserved else "running"
+        return Job(held, allocation.start, allocation.end, kind)
+
+    def on_graph(self, method, *args, **options):
+        """Make a call on the graph. Its original, if it has one, must answer alike."""
+        self.log.append((method, args, options))
+        if self.original is None:
+            return _invoke(self.graph, self.handles, method, args, options)
+        counterparts = dict(zip(self.graph.find(), self.original.find(), strict=True))
+        handles = {vertex: counterparts.get(each) for vertex, each in self.handles.items()}
+        try:
+            result = _invoke(self.graph, self.handles, method, args, options)
+        except rgraph.RGraphError as error:
+            with pytest.raises(type(error)):
+                _invoke(self.original, handles, method, args, options)
+            raise
+        assert _plain(_invoke(self.original, handles, method, args, options)) == _plain(result)
+        return result
 
     # Calls
 
     def call(self, method, *args, **options):
         """Make a call that has only one right answer, which may be an error."""
+        return self.compare(
+            method,
+            lambda: getattr(self.model, method)(*args, **options),
+            lambda: self.on_graph(method, *args, **options),
+        )
+
+    def compare(self, name, on_model, on_graph):
         try:
-            expected = getattr(self.model, method)(*args, **options)
+            expected = on_model()
         except rgraph.RGraphError as error:
             with pytest.raises(type(error)):
-                self._on_graph(method, *args, **options)
-            self.tally[f"{method} raised"] += 1
-            return error
-        actual = self._on_graph(method, *args, **options)
+                on_graph()
+            self.tally[f"{name} raised"] += 1
+            return
+        actual = on_graph()
         if isinstance(expected, set):  # the manual gives no order
             assert Counter(actual) == Counter(expected)
+        elif isinstance(actual, rgraph.Allocation):
+            assert self.read(actual) == expected
         else:
-            assert actual == self._real(expected)
-        self.tally[method] += 1
-        return expected
+            assert actual == _real(expected, self.handles)
+        self.tally[f"{name} answered" if actual else name] += 1
+
+    def set_time(self, name, value):
+        self.on_graph("__setattr__", name, value)
+        setattr(self.model, name, max(value, self.model.now) if name == "now" else value)
 
     def add(self, parent, shape, **options):
         tops = self.model.add(parent, shape, **options)
-        self._pair(tops, self._on_graph("add", parent, str(shape), **options))
+        self._pair(tops, self.on_graph("add", parent, str(shape), **options))
         return tops
 
+    def attach(self, root):
+        self.log.append(root.sketch())
+        self.on_graph("attach", rgraph.load(to_jgf(root)))
+        self.model.attach(root)
+        self._pair_all()
+
+    def downtime(self, where, start, end, job=None):
+        window = self.model.downtime(where, start, end)
+        id = self.on_graph("downtime", where, start, end, job=job)
+        assert job in (None, id)
+        self.model.admit(id, window)
+
     def match(self, request, **options):
-        found = self._on_graph("match", request, **options)
+        found = self.on_graph("match", request, **options)
         job = found and self.read(found)
         if job:
-            policy = options.get("policy") or self.model.policy
-            check_grant(self.model.top, request, policy, self.model.room(), job.held)
+            model, policy = self.model, options.get("policy") or self.model.policy
+            check_grant(model.top, request, policy, model.room(job.start, job.end), job.held)
+            assert job.end == model.end_of(job.start, request.duration)
         try:
             assert job in (self.model.matches(request, **options) or [None])
-            self.tally["exact fit" if job else "exact refusal"] += 1
+            self.tally[f"exactly {job.kind if job else 'refused'}"] += 1
         except OpenToChoiceError:
             self.tally["open to choice"] += 1
         return job
+
+    def allocate(self, request, job=None, reserve=False, **options):
+        expected = self.match(request, reserve=reserve, **options)
+        allocation = self.on_graph(
+            "reserve" if reserve else "allocate", request, job=job, **options
+        )
+        assert (allocation and self.read(allocation)) == expected
+        if allocation:
+            assert job in (None, allocation.job)
+            expected.duration = request.duration
+            self.model.admit(allocation.job, expected)
+        return allocation
 
     def satisfiable(self, request, **options):
         with suppress(OpenToChoiceError):
             self.call("satisfiable", request, **options)
 
-    def allocate(self, request, job=None, **options):
-        expected = self.match(request, **options)
-        allocation = self._on_graph("allocate", request, job=job, **options)
-        assert (allocation and self.read(allocation)) == expected
-        if allocation:
-            assert job in (None, allocation.job)
-            self.model.admit(allocation.job, expected)
-        return allocation
-
     def check_policies_agree(self, request):
         """A policy never decides whether there is a fit."""
         for policies in (ORDERS, ["lonodex", "hinodex", "firstnodex"]):
-            answers = {self._on_graph("match", request, policy=each) is None for each in policies}
+            answers = {self.on_graph("match", request, policy=each) is None for each in policies}
             assert len(answers) == 1
+
+    def explain(self, request, **options):
+        why = self.on_graph("explain", request, **options)
+        self.tally[f"explained {why.verdict}"] += 1
+        assert (why.verdict == "fits") == bool(self.on_graph("match", request, **options))
+        with suppress(OpenToChoiceError):
+            assert why.verdict == self.model.verdict(request, **options)
+        assert why.type is None or why.needed > why.available
+
+        what_if = self.graph.copy()
+        for job in why.jobs:
+            what_if.release(job)
+        for outage in what_if.outages:
+            if outage.path in why.down:
+                what_if.mark_up(outage.path, source=outage.source)
+        better = {"busy": ["fits"], "down": ["busy", "fits"]}.get(why.verdict, [why.verdict])
+        assert what_if.explain(request.compile(), **options).verdict in better
 
     # The whole state
 
@@ -140,13 +199,20 @@ class Twin:
         self._check_counts()
         assert set(self.graph.jobs) == set(self.model.jobs)
         for id, job in self.model.jobs.items():
-            self._check_job(self.graph.jobs[id], job)
+            assert self.read(self.graph.jobs[id]) == job
+            ranks = {vertex.rank for vertex in self.model.footprint(id)} - {None}
+            assert self.graph.jobs[id].ranks == IdSet(ranks)
+        assert (self.graph.now, self.graph.expiration) == (self.model.now, self.model.expiration)
+        if self.original is not None:
+            self.original.check()
+            assert dict(self.original.jobs) == dict(self.graph.jobs)
+            assert self.original.to_jgf() == self.graph.to_jgf()
 
     def _check_vertices(self):
         vertices = self.model.vertices
-        assert self.graph.find() == self._real(vertices)
+        assert self.graph.find() == _real(vertices, self.handles)
         assert sorted(self.graph.outages) == sorted(self.model.outages)
-        handles = self._real(vertices)
+        handles = _real(vertices, self.handles)
         assert [each.properties for each in handles] == [each.properties for each in vertices]
 
     def _check_ranks(self):
@@ -160,31 +226,29 @@ class Twin:
         census, ranks = self.model.census(), list(self.model.ranks)
         places = {vertex: (vertex.type, vertex.rank) for vertex in census}
         for state in STATES:
-            units = {vertex: each[state] for vertex, each in census.items() if each[state]}
+            units = {vertex: each[state] for vertex, each in census.items() if state in each}
             assert self.graph.find(state=state) == [self.handles[vertex] for vertex in units]
             by_type = defaultdict(Counter)
             for vertex, amount in units.items():
                 type, rank = places[vertex]
                 by_type[type][rank] += amount
-            for type in sorted({vertex.type for vertex in self.handles}):
+            for debt in self.model.debts if state == "allocated" else ():
+                by_type[debt.type][debt.node.rank] += debt.units
+            for type in sorted({*by_type, *(vertex.type for vertex in self.handles)}):
                 by_rank = by_type[type]
                 assert self.graph.count(type, state) == by_rank.total()
                 assert self.graph.count_by_rank(type, state).tolist() == [by_rank[r] for r in ranks]
-
-    def _check_job(self, allocation, job):
-        assert self.read(allocation) == job
-        assert allocation.ranks == IdSet({vertex.rank for vertex in job.held} - {None})
 
     def check_allocation(self, allocation):
         """Every way of reading an Allocation, which costs too much to repeat at each step."""
         held = self.read(allocation).held
         vertices = [vertex for vertex in self.model.vertices if vertex in held]
-        assert allocation.vertices() == self._real(vertices)
+        assert allocation.vertices() == _real(vertices, self.handles)
         hosts = [vertex.name for vertex in self.model.ranked if vertex.rank in allocation.ranks]
         assert list(allocation.hosts) == hosts
         for type in sorted({vertex.type for vertex in self.model.vertices}):
             of_type = [vertex for vertex in vertices if vertex.type == type]
-            assert allocation.vertices(type) == self._real(of_type)
+            assert allocation.vertices(type) == _real(of_type, self.handles)
             assert allocation.amount(type) == sum(held[vertex] for vertex in of_type)
             numbered = [vertex for vertex in of_type if vertex.id >= 0]
             assert allocation.ids(type) == {
@@ -196,7 +260,31 @@ class Twin:
         handle = self.handles[vertex]
         assert identity(handle) == identity(vertex)
         assert handle.parent == self.handles.get(vertex.parent)
-        assert handle.children == self._real(vertex.children)
+        assert handle.children == _real(vertex.children, self.handles)
         assert handle.is_up == vertex.is_up
         why = [(each.path, *outage) for each in vertex.lineage() for outage in each.outages.items()]
         assert sorted(handle.why_down) == sorted(why)
+
+
+def _invoke(graph, handles, method, args, options):
+    options = {name: _real(value, handles) for name, value in options.items()}
+    return getattr(graph, method)(*(_real(arg, handles) for arg in args), **options)
+
+
+def _real(value, handles):
+    """A graph's form of one of the model's values."""
+    match value:
+        case Vertex():
+            return handles[value]
+        case Request():
+            return value.compile()
+        case list():
+            return [_real(item, handles) for item in value]
+    return value
+
+
+def _plain(result):
+    """A graph's answer, in a form that can equal another graph's."""
+    if isinstance(result, list):
+        return [_plain(item) for item in result]
+    return identity(result) if isinstance(result, rgraph.Vertex) else result

@@ -8,16 +8,12 @@ from model.requests import meets
 
 def check_grant(top, request, policy, room, held):
     assert held
-    for vertex, units in held.items():
-        assert vertex not in room.down
-        assert room.used[vertex] + units <= vertex.size
-        assert vertex.divisible or units == vertex.size
-        assert not any(each in room.used for each in vertex.parent.lineage() + vertex.below())
+    assert room.admits(held)
+    assert all(vertex.divisible or units == vertex.size for vertex, units in held.items())
 
     for node in {vertex.node for vertex in held} - {None}:
-        came_with_ancestor = any(above in held for above in node.parent.lineage())
-        assert came_with_ancestor or meets(node, request.constraints)
-        if wants_whole_nodes(policy) and not came_with_ancestor:
+        assert meets(node, request.constraints)
+        if wants_whole_nodes(policy):
             assert all(held[each] == each.size for each in node.subtree() if each not in room.down)
 
     amounts = Counter()

@@ -1,0 +1,54 @@
+"""Jobs, reservations and maintenance windows, and the room that they leave."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import inf
+
+
+@dataclass
+class Job:
+    held: Counter  # vertex to units
+    start: float
+    end: float | None
+    kind: str = "running"  # or "reserved", or "downtime"
+    duration: float | None = field(default=None, compare=False)  # what a reservation asked for
+    damaged: bool = field(default=False, compare=False)  # some of its vertices have been removed
+
+    def span(self, now):
+        """From when until when plans must allow for this job."""
+        end = inf if self.end is None else self.end
+        if end <= now and self.kind != "downtime":
+            end = now + 1
+        return (now if self.kind == "running" else self.start), end
+
+    def give_up(self, nodes):
+        for node in nodes:
+            for vertex in node.lineage() + node.below():
+                self.held.pop(vertex, None)
+
+
+@dataclass
+class Room:
+    """What stands in a request's way."""
+
+    used: Counter = field(default_factory=Counter)
+    down: set = field(default_factory=set)  # descendants included
+    indebted: set = field(default_factory=set)  # nodes
+
+    def obstructs(self, vertex, units):
+        if self.indebted.intersection(vertex.subtree()):
+            return True
+        relatives = vertex.parent.lineage() + vertex.below()
+        return self.used[vertex] + units > vertex.size or any(v in self.used for v in relatives)
+
+    def admits(self, held):
+        return not any(v in self.down or self.obstructs(v, units) for v, units in held.items())
+
+
+def peak_use(jobs, now, start, end):
+    """The most units of each vertex that these jobs hold at any one time from start until end."""
+    spans = [(*job.span(now), job.held) for job in jobs]
+    peak = Counter()
+    for time in {start} | {begins for begins, _, _ in spans if start < begins < end}:
+        peak |= sum((held for begins, ends, held in spans if begins <= time < ends), Counter())
+    return peak

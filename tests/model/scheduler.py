@@ -1,0 +1,151 @@
+"""A cluster that grants requests, now and later: docs/time.md and docs/recovery.md, as code."""
+
+from collections import Counter
+from dataclasses import replace
+from math import inf
+
+from model.cluster import Cluster
+from model.jobs import Job, Room, peak_use
+from model.matching import placements
+from model.places import select
+from model.requests import MANY
+from rgraph import ConflictError, FormatError, UnknownResourceError
+
+
+class Scheduler(Cluster):
+    def __init__(self, root, policy="lonode"):
+        super().__init__(root)
+        self.policy = policy
+        self.expiration = None
+
+    def down(self):
+        return {vertex for vertex in self.vertices if not vertex.is_up}
+
+    def room(self, start, end, jobs=None):
+        jobs = self.ledger.values() if jobs is None else jobs
+        indebted = {
+            each.node for each in self.debts if start < self.job(each.job).span(self.now)[1]
+        }
+        used = peak_use(jobs, self.now, start, _until(end))
+        return Room(used, self.down(), indebted)
+
+    def end_of(self, start, duration):
+        return self.expiration if duration is None else start + duration
+
+    def is_in_time(self, start, duration):
+        return self.expiration is None or (
+            start < self.expiration and self.end_of(start, duration) <= self.expiration
+        )
+
+    # Matching
+
+    def matches(self, request, *, reserve=False, not_before=None, policy=None):
+        """The jobs that the manual allows as an answer. All have the earliest possible start."""
+        first = max(self.now, not_before or 0)
+        ends = {job.span(self.now)[1] for job in self.ledger.values()} if reserve else ()
+        for start in sorted({first, *(end for end in ends if first < end < inf)}):
+            if not self.is_in_time(start, request.duration):
+                break
+            end = self.end_of(start, request.duration)
+            kind = "running" if start == self.now else "reserved"
+            if found := self._placements(request, policy, self.room(start, end)):
+                return [Job(held, start, end, kind) for held in found]
+        return []
+
+    def satisfiable(self, request, *, policy=None):
+        in_time = self.is_in_time(self.now, request.duration)
+        return in_time and bool(self._placements(request, policy, Room()))
+
+    def verdict(self, request, *, policy=None):
+        if self.matches(request, policy=policy):
+            return "fits"
+        if not self.satisfiable(request, policy=policy):
+            return "impossible"
+        return "busy" if self._placements(request, policy, Room(down=self.down())) else "down"
+
+    def _placements(self, request, policy, room):
+        return placements(self.top, request, policy or self.policy, room)
+
+    def admit(self, id, job):
+        assert id not in self.ledger
+        self.ledger[id] = job
+
+    # Time
+
+    def start(self, id):
+        job = self.job(id)
+        if job.kind == "running":
+            return job
+        if not self.is_in_time(self.now, None) or job.damaged:
+            return None
+        end = self.end_of(self.now, job.duration)
+        end = end if self.expiration is None else min(end, self.expiration)
+        ahead = [each for each in self.ledger.values() if self._comes_before(each, job)]
+        if not self.room(self.now, end, ahead).admits(job.held):
+            return None
+        job.start, job.end, job.kind = self.now, end, "running"
+        return job
+
+    def _comes_before(self, other, reservation):
+        is_due = other.start < reservation.start and not self._has_lapsed(other)
+        return other.kind != "reserved" or is_due
+
+    def _has_lapsed(self, job):
+        return _until(job.end) <= self.now
+
+    def set_end(self, id, end):
+        job = self.job(id)
+        old, new = job.end, self.expiration if end is None else end
+        if _until(new) < job.start or (new == job.start and job.kind != "running"):
+            raise FormatError
+        job.end, job.duration = new, None if end is None else end - job.start
+        displaced = set()
+        for other_id, other in sorted(self.jobs.items(), key=lambda item: item[1].start)[::-1]:
+            begins, ends = max(other.start, _until(old)), min(_until(other.end), _until(new))
+            overlaps = other is not job and other.kind == "reserved" and begins < ends
+            if overlaps and job.kind != "downtime" and self._clash(job, other, begins, ends):
+                displaced.add(other_id)
+                del self.ledger[other_id]
+        return displaced
+
+    def _clash(self, job, other, start, end):
+        """Whether two jobs want the same vertex, or more of a pool than it has, at these times."""
+        peak = peak_use(self.jobs.values(), self.now, max(start, self.now), end)
+        return any(
+            peak[ours] > ours.size
+            if ours is theirs
+            else ours in theirs.lineage() or theirs in ours.lineage()
+            for ours in job.held
+            for theirs in other.held
+        )
+
+    def downtime(self, where, start, end):
+        """The window, for `admit` once the engine has given it an id."""
+        return Job(Counter(dict.fromkeys(select(self.top, where), MANY)), start, end, "downtime")
+
+    # Recovery
+
+    def claim(self, wanted, *, job, released=()):
+        """`wanted` is a Job, whose vertices are known by path and rank."""
+        claimed = replace(wanted, held=wanted.held.copy(), damaged=False)
+        claimed.give_up([vertex for vertex in self.ranked if vertex.rank in released])
+        claimed.duration = None if claimed.end is None else claimed.end - claimed.start
+        here = {(vertex.path, vertex.rank): vertex for vertex in self.vertices}
+        if any((vertex.path, vertex.rank) not in here for vertex in claimed.held):
+            raise UnknownResourceError
+        claimed.held = Counter({here[v.path, v.rank]: units for v, units in claimed.held.items()})
+        begins, ends = claimed.span(self.now)
+        rivals = [
+            each
+            for each in self.jobs.values()
+            if each.kind == "running" or not self._has_lapsed(claimed)
+        ]
+        room = replace(self.room(max(begins, self.now), ends, rivals), down=set())
+        if job in self.ledger or not room.admits(claimed.held):
+            raise ConflictError
+        self.ledger[job] = claimed
+        return claimed
+
+
+def _until(end):
+    return inf if end is None else end
