@@ -59,6 +59,13 @@ def test_what_is_in_the_way_of_a_mere_condition_is_listed_too():
     assert graph.explain(shape).down == ["/cluster0/node0", "/cluster0/disk0"]
 
 
+def test_a_pools_running_job_is_in_the_way_as_well_as_its_reservation():
+    graph = generate("storage=4{unit:GB}")
+    graph.allocate(Request("storage=4", duration=10), job="a")
+    graph.reserve(Request("storage", duration=10), job="b")
+    assert graph.explain("storage=4").jobs == ["a", "b"]
+
+
 def test_a_failure_leaves_nothing_behind(tmp_path):
     graph = generate("node=3/[core=4;gpu=2]", hosts="kip[0-2]")
     graph.allocate(on_hosts("gpu", "kip2"), job="a")

@@ -1,13 +1,14 @@
 """Random histories of calls, in which the engine must keep in step with the reference model."""
 
 import pickle
+import random
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import note, settings
+from hypothesis import currently_in_test_context, note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -26,14 +27,29 @@ from model.twin import identity
 
 from rgraph import ConflictError, FormatError, Graph, IdSet, RGraphError, generate, load
 
-randoms = st.randoms(use_true_random=False)
-has_jobs = precondition(lambda self: self.model.jobs)
+# Hypothesis draws only a seed for each step, so it shrinks a failure by dropping steps. When it
+# made every choice itself, most trees and requests came out trivial.
+randoms = st.randoms(use_true_random=True)
+STEPS = []
+
+
+def step(when=lambda model: True):
+    """Makes a method one of the machine's rules, and lists it in STEPS."""
+
+    def register(method):
+        STEPS.append((method, when))
+        return precondition(lambda self: when(self.model))(rule(rng=randoms)(method))
+
+    return register
+
+
+def has_jobs(model):
+    return model.jobs
 
 
 class Graphs(RuleBasedStateMachine):
-    def __init__(self, tally):
+    def __init__(self):
         super().__init__()
-        self.tally = tally
         self.twin = None
         self.old_allocations = []
 
@@ -41,7 +57,7 @@ class Graphs(RuleBasedStateMachine):
     def build(self, rng):
         self.twin = trees.twin(rng)
         self.model = self.twin.model
-        note(f"{self.model.policy} {self.model.top.children[0].sketch()}")
+        self.twin.log.append(f"{self.model.policy} {self.model.top.children[0].sketch()}")
         self.allocate(rng)
 
     # Arguments
@@ -76,13 +92,13 @@ class Graphs(RuleBasedStateMachine):
             self.twin.check_allocation(allocation)
             self.old_allocations.append((allocation, reading(allocation)))
 
-    @rule(rng=randoms)
+    @step()
     def allocate(self, rng):
         for _ in range(rng.randint(1, 3)):
             request, options = self.request(rng)
             self.grant(rng, request, **options)
 
-    @rule(rng=randoms)
+    @step()
     def reserve(self, rng):
         """The same request several times on the same nodes, so that the later ones have to wait."""
         request, options = self.request(rng, reserve=True)
@@ -93,20 +109,17 @@ class Graphs(RuleBasedStateMachine):
         for _ in range(rng.randint(2, 4)):
             self.grant(rng, replace(request, duration=rng.choice(arguments.DURATIONS)), **options)
 
-    @has_jobs
-    @rule(rng=randoms)
+    @step(when=has_jobs)
     def release(self, rng):
         self.twin.call("release", self.job(rng))
 
-    @has_jobs
-    @rule(rng=randoms)
+    @step(when=has_jobs)
     def release_ranks(self, rng):
         job = rng.choice(list(self.model.jobs))
         ranks = [*self.twin.graph.jobs[job].ranks, rng.choice([*self.model.ranks, 12345])]
         self.twin.call("release", job, IdSet(arguments.some(rng, ranks, 2)))
 
-    @precondition(lambda self: self.model.ranked)
-    @rule(rng=randoms)
+    @step(when=lambda model: model.ranked)
     def report_usage(self, rng):
         node = rng.choice(self.model.ranked[:3])
         types = arguments.some(rng, ["core", "gpu", "memory"], 2) if not one_in(rng, 5) else []
@@ -117,15 +130,14 @@ class Graphs(RuleBasedStateMachine):
 
     # Time
 
-    @rule(rng=randoms)
+    @step()
     def pass_time(self, rng):
         self.twin.set_time("now", abs(self.time(rng) - rng.choice([0, 0, 0, 0.5, 15])))
         if one_in(rng, 4):
             expiration = rng.choice([None, self.time(rng), self.time(rng) + 70])
             self.twin.set_time("expiration", expiration)
 
-    @precondition(lambda self: any(job.kind == "reserved" for job in self.model.jobs.values()))
-    @rule(rng=randoms)
+    @step(when=lambda model: any(job.kind == "reserved" for job in model.jobs.values()))
     def start(self, rng):
         reserved = [id for id, job in self.model.jobs.items() if job.kind == "reserved"]
         id = self.job(rng, self.model.jobs if one_in(rng, 8) else reserved)
@@ -139,8 +151,7 @@ class Graphs(RuleBasedStateMachine):
             if job.kind == "running" and job.end is not None and job.end <= time:
                 self.twin.call("release", id)
 
-    @has_jobs
-    @rule(rng=randoms)
+    @step(when=has_jobs)
     def set_end(self, rng):
         starts = {job.start for job in self.model.jobs.values() if job.kind == "reserved"}
         awaited = [id for id, job in self.model.ledger.items() if job.end in starts]
@@ -150,7 +161,7 @@ class Graphs(RuleBasedStateMachine):
         end = base + rng.choice([10, 1, 30, 0])
         self.twin.call("set_end", id, None if one_in(rng, 8) else end)
 
-    @rule(rng=randoms)
+    @step()
     def plan_downtime(self, rng):
         vertices = [arguments.vertex(rng, self.model.vertices) for _ in range(rng.randint(1, 2))]
         start = self.time(rng)
@@ -159,8 +170,7 @@ class Graphs(RuleBasedStateMachine):
 
     # Recovery
 
-    @has_jobs
-    @rule(rng=randoms)
+    @step(when=has_jobs)
     def claim(self, rng):
         """A job is usually released first. If it isn't, the claim conflicts with it."""
         id = rng.choice(list(self.model.jobs))
@@ -182,26 +192,26 @@ class Graphs(RuleBasedStateMachine):
             lambda: self.twin.on_graph("claim", resources, **options),
         )
 
-    @rule(rng=randoms)
+    @step()
     def restart(self, rng):
         duplicate = rng.choice([Graph.copy, saved_and_loaded, pickled_and_loaded])
         self.twin.switch_to(duplicate(self.twin.graph), keep_original=one_in(rng, 2))
 
     # Status and properties
 
-    @rule(rng=randoms)
+    @step()
     def mark_down(self, rng):
         source, reason = rng.choice(arguments.SOURCES), rng.choice(["", "fan", "leak"])
         self.twin.call("mark_down", self.place(rng), source=source, reason=reason)
 
-    @rule(rng=randoms)
+    @step()
     def mark_up(self, rng):
         down = [vertex for vertex in self.model.vertices if vertex.outages]
         among = down if down and not one_in(rng, 6) else self.model.vertices
         sources = sorted({source for vertex in among for source in vertex.outages}) or ["admin"]
         self.twin.call("mark_up", arguments.place(rng, among), source=rng.choice(sources))
 
-    @rule(rng=randoms)
+    @step()
     def change_property(self, rng):
         nodes = [vertex for vertex in self.model.vertices if vertex.is_node]
         where = arguments.place(rng, nodes) if nodes and not one_in(rng, 3) else self.place(rng)
@@ -213,8 +223,7 @@ class Graphs(RuleBasedStateMachine):
 
     # Growing and shrinking
 
-    @precondition(lambda self: len(self.model.vertices) < 250)
-    @rule(rng=randoms)
+    @step(when=lambda model: len(model.vertices) < 250)
     def add(self, rng):
         parents = [vertex for vertex in self.model.vertices if not vertex.unit]
         parent = arguments.vertex(rng, parents)
@@ -227,22 +236,19 @@ class Graphs(RuleBasedStateMachine):
             options["properties"] = rng.choice(trees.PROPERTIES)
         self.twin.add(parent, shape, **options)
 
-    @precondition(lambda self: len(self.model.vertices) > 1)
-    @rule(rng=randoms)
+    @step(when=lambda model: len(model.vertices) > 1)
     def remove(self, rng):
         where = arguments.place(rng, self.model.vertices[1:])
         self.twin.call("remove", where)
 
-    @precondition(lambda self: len(self.model.vertices) < 150)
-    @rule(rng=randoms)
+    @step(when=lambda model: len(model.vertices) < 150)
     def attach(self, rng):
         root = trees.newcomer(rng, self.model)
         ours, theirs = self.model.vertices, Vertex("", children=[root]).below()
         if are_distinct(theirs, ours) and are_distinct(theirs, theirs):
             self.twin.attach(root)
 
-    @precondition(lambda self: any(vertex.divisible for vertex in self.model.vertices))
-    @rule(rng=randoms)
+    @step(when=lambda model: any(vertex.divisible for vertex in model.vertices))
     def resize(self, rng):
         pool = rng.choice([vertex for vertex in self.model.vertices if vertex.divisible])
         where = rng.choice([pool, pool.parent, pool.path])
@@ -250,7 +256,7 @@ class Graphs(RuleBasedStateMachine):
 
     # Questions, and calls that must change nothing
 
-    @rule(rng=randoms)
+    @step()
     def ask(self, rng):
         for _ in range(2):
             request = arguments.request(rng, self.model.top)
@@ -259,7 +265,7 @@ class Graphs(RuleBasedStateMachine):
             self.twin.check_policies_agree(request)
             self.twin.explain(request, policy=policy)
 
-    @rule(rng=randoms)
+    @step()
     def look(self, rng):
         vertex, where = arguments.vertex(rng, self.model.vertices), self.place(rng)
         state, job = rng.choice(STATES), rng.choice([*self.model.jobs, None])
@@ -272,7 +278,7 @@ class Graphs(RuleBasedStateMachine):
         self.twin.call("jobs_on", where)
         self.twin.check_handle(vertex)
 
-    @rule(rng=randoms)
+    @step()
     def make_mistakes(self, rng):
         """Where it can, each call starts with something valid, which must not take effect."""
         graph, request = self.twin.graph, self.request(rng)[0].compile()
@@ -305,9 +311,8 @@ class Graphs(RuleBasedStateMachine):
     def teardown(self):
         if self.twin is None:
             return
-        self.tally.update(self.twin.tally)
-        for call in self.twin.log:
-            note(call)
+        if currently_in_test_context():
+            note("\n".join(map(str, self.twin.log)))
         for allocation, then in self.old_allocations:
             assert reading(allocation) == then
         for vertex, handle in self.twin.handles.items():
@@ -348,11 +353,27 @@ def reading(allocation):
 
 
 def test_the_engine_keeps_in_step_with_the_model():
+    budget = settings(max_examples=settings().max_examples // 4, stateful_step_count=40)
+    run_state_machine_as_test(Graphs, settings=budget)
+
+
+def test_histories_that_mix_all_the_rules_evenly():
+    """Hypothesis dwells on a few rules at a time, so a short run misses the rarer outcomes."""
     tally = Counter()
-    run_state_machine_as_test(lambda: Graphs(tally), settings=settings(stateful_step_count=40))
+    for seed in range(settings().max_examples // 4):
+        rng, machine = random.Random(seed), Graphs()
+        try:
+            machine.build(rng)
+            for _ in range(50):
+                rng.choice([method for method, when in STEPS if when(machine.model)])(machine, rng)
+                machine.agrees_with_the_model()
+            machine.teardown()
+        except BaseException as error:
+            error.add_note("\n".join(map(str, [f"seed {seed}", *machine.twin.log])))
+            raise
+        tally += machine.twin.tally
 
     print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
-    assert tally["exactly running"] > 0.5 * tally["exactly refused"] > 0
-    assert tally["exactly running"] > tally["open to choice"]
-    for outcome in ("exactly reserved", "start answered", "set_end answered", "explained busy"):
+    assert 2 * tally["exactly running"] > tally["exactly refused"] > tally["open to choice"]
+    for outcome in ("exactly reserved", "start answered", "set_end answered", "explained down"):
         assert tally[outcome], outcome

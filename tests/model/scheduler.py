@@ -138,7 +138,7 @@ class Scheduler(Cluster):
         rivals = [
             each
             for each in self.jobs.values()
-            if each.kind == "running" or not self._has_lapsed(claimed)
+            if each.kind == "running" or not (self._has_lapsed(each) or self._has_lapsed(claimed))
         ]
         room = replace(self.room(max(begins, self.now), ends, rivals), down=set())
         if job in self.ledger or not room.admits(claimed.held):

@@ -1,8 +1,4 @@
-"""Makes irregular trees, and shapes to build them from.
-
-Everything is drawn from `rng`: a seeded Random, or one that Hypothesis controls. Choices list the
-simplest first, because that is what Hypothesis shrinks towards.
-"""
+"""Makes irregular trees, and shapes to build them from. `rng` is a seeded Random."""
 
 from copy import deepcopy
 
@@ -17,7 +13,7 @@ PROPERTIES = [{}, {}, {"big": ""}, {"ssd": ""}, {"big": "", "arch": "arm"}, {"ar
 
 
 def one_in(rng, n):
-    return rng.randrange(n) == n // 2
+    return rng.randrange(n) == 0
 
 
 def twin(rng):
