@@ -52,6 +52,14 @@ def test_resources_with_no_rank_go_with_the_last_rank():
         assert (graph.count("storage", "free"), graph.count("node", "free")) == (100, 2)
 
 
+def test_a_job_that_never_had_a_rank_outlives_a_release_by_rank():
+    graph = generate("[node/core;disk=2]")
+    graph.allocate("disk=2", job="a")
+    graph.remove("/cluster0/disk0")
+    graph.release("a", "0")
+    assert graph.jobs["a"].amount("disk") == 1
+
+
 def test_an_only_child_can_be_removed():
     graph = generate("node/core")
     graph.remove("/cluster0/node0")

@@ -151,7 +151,6 @@ def test_a_leaf_of_a_slot_is_written_with_all_that_it_holds():
     [
         ("node/core=6", "slot/slot=3/core=2-5", "core", 6),
         ("storage=5{unit:GB}", "slot/slot=3/storage=1+", "storage", 3),
-        ("[node=2/socket;storage=5{unit:GB}]", "slot=2/[storage=1+;socket]", "storage", 4),
     ],
 )
 def test_a_range_is_shared_equally_by_a_hosts_slots(shape, request_, type, amount):

@@ -181,7 +181,7 @@ class Graphs(RuleBasedStateMachine):
         wanted = replace(job, held=job.held.copy())
         resources, options = rng.choice(documents(allocation, job))
         if resources is not allocation:
-            wanted.kind = "reserved" if job.start > self.model.now else "running"
+            wanted.kind = "reserved" if options.get("start", 0) > self.model.now else "running"
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
         if not one_in(rng, 5):
             self.twin.call("release", id)

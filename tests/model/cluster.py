@@ -139,9 +139,11 @@ class Cluster:
     def remove(self, where):
         for vertex in at_or_under(self.top, where):
             vertex.parent.children.remove(vertex)
+            for id, job in self.ledger.items():
+                if vertex in self.footprint(id):
+                    job.lost += (vertex,)
+                    job.held.pop(vertex, None)
             self.debts = [debt for debt in self.debts if debt.node is not vertex]
-            for job in self.ledger.values():
-                job.damaged |= job.held.pop(vertex, None) is not None
         self._collect_debts()
 
     def resize(self, where, type, total):
@@ -158,9 +160,11 @@ class Cluster:
     # Release and reported usage
 
     def release(self, job, ranks=None):
-        self.job(job)
-        self._give_up(job, [node for node in self.ranked if ranks is None or node.rank in ranks])
-        if all(vertex.rank is None for vertex in self.footprint(job)):
+        nodes = {vertex.node for vertex in self.footprint(job)} - {None}
+        had_ranks = nodes or any(vertex.node for vertex in self.job(job).lost)
+        released = {node for node in nodes if ranks is None or node.rank in ranks}
+        self._give_up(job, released)
+        if ranks is None or (had_ranks and released == nodes):
             del self.ledger[job]
         self._collect_debts()
 

@@ -12,7 +12,7 @@ class Job:
     end: float | None
     kind: str = "running"  # or "reserved", or "downtime"
     duration: float | None = field(default=None, compare=False)  # what a reservation asked for
-    damaged: bool = field(default=False, compare=False)  # some of its vertices have been removed
+    lost: tuple = field(default=(), compare=False)  # its vertices that have been removed
 
     def span(self, now):
         """From when until when plans must allow for this job."""

@@ -183,7 +183,7 @@ class Matcher:
         """In graph order, except that a host comes after those below it."""
         lower = [host for child in vertex.children for host in self.hosts(members, child)]
         own_types = {child.type for child in vertex.children}
-        if not own_types or (lower and any(member.type not in own_types for member in members)):
+        if not own_types or (lower and not own_types.issuperset(_types(members))):
             return lower
         big_enough = any(Matcher(self.order, Room()).carve(members, vertex, Counter()))
         return [*lower, vertex] if big_enough else lower
@@ -192,12 +192,11 @@ class Matcher:
         """Yield a host's slots, and add each to `taken`."""
         outer = [member for member in members if host.node or _lies_outside(member, host)]
         inner = [member for member in members if member not in outer]
-        slots = self.cut(outer, host, taken)
-        if inner:
-            nodes = sorted(filter(attrgetter("is_node"), host.below()), key=self.order.of_vertex)
-            from_nodes = (pick for node in nodes for pick in self.cut(inner, node, taken))
-            slots = map(add, from_nodes, slots)
-        return slots
+        if not inner:
+            yield from self.cut(outer, host, taken)
+            return
+        for node in sorted(filter(attrgetter("is_node"), host.below()), key=self.order.of_vertex):
+            yield from map(add, self.cut(inner, node, taken), self.cut(outer, host, taken))
 
     def cut(self, members, host, taken):
         """Yield equal helpings of the members for as long as they last."""
@@ -216,6 +215,14 @@ class Matcher:
 
         choices = (replace(member, count=Count.of(value)) for value in member.count.values)
         return [next(choices), *takewhile(is_there, choices)][-1]
+
+
+def _types(members):
+    return [
+        type
+        for each in members
+        for type in (_types(each.children) if each.is_slot else [each.type])
+    ]
 
 
 def _lies_outside(member, host):

@@ -23,11 +23,12 @@ class Scheduler(Cluster):
 
     def room(self, start, end, jobs=None):
         jobs = self.ledger.values() if jobs is None else jobs
-        indebted = {
-            each.node for each in self.debts if start < self.job(each.job).span(self.now)[1]
-        }
-        used = peak_use(jobs, self.now, start, _until(end))
-        return Room(used, self.down(), indebted)
+        debts = [debt for debt in self.debts if start < self.job(debt.job).span(self.now)[1]]
+        owed = {each for debt in debts for each in debt.node.below() if each.type == debt.type}
+        off_limits = self.down().union(*(each.subtree() for each in owed))
+        return Room(
+            peak_use(jobs, self.now, start, _until(end)), off_limits, {debt.node for debt in debts}
+        )
 
     def end_of(self, start, duration):
         return self.expiration if duration is None else start + duration
@@ -76,7 +77,7 @@ class Scheduler(Cluster):
         job = self.job(id)
         if job.kind == "running":
             return job
-        if not self.is_in_time(self.now, None) or job.damaged:
+        if not self.is_in_time(self.now, None) or job.lost:
             return None
         end = self.end_of(self.now, job.duration)
         end = end if self.expiration is None else min(end, self.expiration)
@@ -127,8 +128,8 @@ class Scheduler(Cluster):
 
     def claim(self, wanted, *, job, released=()):
         """`wanted` is a Job, whose vertices are known by path and rank."""
-        claimed = replace(wanted, held=wanted.held.copy(), damaged=False)
-        claimed.give_up([vertex for vertex in self.ranked if vertex.rank in released])
+        claimed = replace(wanted, held=wanted.held.copy(), lost=())
+        claimed.give_up({each.node for each in claimed.held if each.node and each.rank in released})
         claimed.duration = None if claimed.end is None else claimed.end - claimed.start
         here = {(vertex.path, vertex.rank): vertex for vertex in self.vertices}
         if any((vertex.path, vertex.rank) not in here for vertex in claimed.held):
