@@ -162,6 +162,13 @@ def test_a_slot_of_slots_is_ranked_by_their_members():
     assert names(graph.match("slot/slot/core")) == ["node0/socket1/core3"]
 
 
+@pytest.mark.xfail(strict=True, reason="only the node is made a host of the outer slot")
+def test_a_slot_of_slots_finds_a_type_outside_the_nodes_too():
+    graph = generate("[node/disk;disk]")
+    graph.allocate("node")
+    assert graph.match("slot/slot/disk")
+
+
 def test_a_whole_rack_comes_without_the_nodes_that_the_constraints_exclude():
     graph = generate("rack/node=2/core")
     assert str(graph.allocate(on_hosts("rack", "node1")).hosts) == "node1"
