@@ -1,8 +1,4 @@
-"""Makes irregular trees, and shapes to build them from.
-
-Everything is drawn from `rng`: a seeded Random, or one that Hypothesis controls. Choices list the
-simplest first, because that is what Hypothesis shrinks towards.
-"""
+"""Makes irregular trees, and shapes to build them from. `rng` is a seeded Random."""
 
 from copy import deepcopy
 
@@ -17,7 +13,7 @@ PROPERTIES = [{}, {}, {"big": ""}, {"ssd": ""}, {"big": "", "arch": "arm"}, {"ar
 
 
 def one_in(rng, n):
-    return rng.randrange(n) == n // 2
+    return rng.randrange(n) == 0
 
 
 def twin(rng):
@@ -41,6 +37,22 @@ def tree(rng):
         node.own_rank = rank
     if one_in(rng, 3):
         rng.choice(root.below()).outages["admin"] = ""
+    return root
+
+
+def newcomer(rng, model):
+    """A tree to attach: new racks and nodes, and perhaps more parts for a node that is there."""
+    root = _group(rng, "cluster", 0, [_small_node(rng)], [1, 2], flat=True)
+    nodes = [vertex for vertex in root.below() if vertex.is_node]
+    for node, rank in zip(nodes, new_ranks(rng, len(nodes), model.ranks), strict=True):
+        node.own_rank = rank
+    rng.choice(root.below()).outages["admin"] = ""
+    if model.ranked and one_in(rng, 2):
+        parts = _small_node(rng) + _storage(rng)
+        for old in rng.choice(model.ranked).lineage()[:-2]:
+            parts = [Vertex(old.type, old.id, parts, old.name, old.own_rank)]
+        root.children = [each for each in root.children if each.name != parts[0].name]
+        root.adopt(parts[0])
     return root
 
 
