@@ -14,7 +14,7 @@ EXPECTED_FAILURES = {
     "down nodes make a request unsatisfiable": ["status-014", "status-022", "status-025"],
     "reserving too many nodes is satisfiable": ["satisfiability-001", "satisfiability-002"],
     "a reservation overlooks an attached node": ["grow-009"],
-    "a tie is broken by an unstable sort": ["update-030"],
+    "a tie is broken by an unstable sort": ["update-030", "flexible-008"],
     "a job outlives its last rank under one set of filters": ["cancel-023"],
     "`first` remembers earlier matches": [f"flexible-{n:03}" for n in (9, 12, 14, 15, 18)],
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rgraph._core import Hostlist, IdSet
+from rgraph._formats.layout import CONTAINMENT
 from rgraph._quoting import quote
 from rgraph._terms import Constraint, Term
 
@@ -69,10 +70,12 @@ def explain(graph: Graph, query: Query, facts: dict[str, Any]) -> Explanation:
     words = _Words(verdict, facts["pooled"])
     jobs, down = facts.get("jobs", []), facts.get("down", [])
     clauses = [words.demand(trail[0])]
-    if len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
-        clauses.append(words.closest(trail))
-    if missing := sorted({type for type in _types(query._variants[0]) if not graph.count(type)}):
+    if missing := sorted({type for type in _types([trail[0].term]) if not graph.count(type)}):
         clauses.append(f"the graph has no {_listing(missing, 'or')}")
+    elif len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
+        clauses.append(words.closest(trail))
+    if query._subsystem != CONTAINMENT:
+        clauses.append(f"it looks only in the subsystem {quote(query._subsystem)}")
     if query._constraint is not None:
         clauses.append(_constrained(graph, query._constraint, *facts["allowed"]))
     if jobs:

@@ -53,9 +53,17 @@ def test_flexible_slots_are_mixed_to_make_as_many_as_possible(policy):
     assert "3 slots of 10 cores, or 4 cores and 1 gpu" in str(graph.explain(mixed(3)))
 
 
+def test_a_form_alone_is_found_where_forms_overlap():
+    graph = rgraph.generate("node/socket=2/[core=2;gpu]")
+    request = Request("[slot/[core;gpu=2];slot=2/socket]", flexible=True)
+    assert graph.match(request).amount("socket") == 2
+
+
 def test_options_survive_deriving_printing_and_pickling():
     request = Request(Request("[slot/core;slot/gpu]", flexible=True), subsystem="power")
     assert repr(request) == "Request('[slot/core;slot/gpu]', subsystem='power', flexible=True)"
+    with pytest.raises(FormatError, match="flexible"):
+        Request("node", flexible="no")
     assert pickle.loads(pickle.dumps(request)) == request != Request("[slot/core;slot/gpu]")
 
 

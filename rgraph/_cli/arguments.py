@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
-from rgraph._documents import parse_json, read
+from rgraph._documents import Source, parse_json, read
 from rgraph._errors import FormatError
 from rgraph._formats.jgf_writer import SHORTHAND
 from rgraph._quoting import quote
@@ -25,3 +26,7 @@ def read_resources(reader: str, file: str) -> Mapping[str, Any]:
     document = read(file)
     resources = as_mapping(parse_json(document), document.name, required=(READERS[reader],))
     return {**resources, "writer": SHORTHAND} if reader == "jgf_shorthand" else resources
+
+
+def file_or_stdin(name: str) -> Source:
+    return sys.stdin.buffer if name == "-" else name

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from rgraph._cli.arguments import file_or_stdin
 from rgraph._errors import FormatError
 from rgraph._formats.loading import READERS
 from rgraph._formats.saving import LEAVES_OUT, encode, losses
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     format = options.to or _format_of(options.output)
-    source = sys.stdin.buffer if options.input == "-" else options.input
+    source = file_or_stdin(options.input)
     only = None if options.only is None else options.only.split(",")
     graph = load(source, format=options.source, only=only)
     if options.output == "-":

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from rgraph._cli.arguments import file_or_stdin
 from rgraph._errors import RGraphError
 from rgraph._graph import load
 
@@ -23,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
     from rgraph._diff import diff
 
     try:
-        differences = diff(load(options.a), load(options.b))
+        differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
         with open(1, "w", encoding="utf-8", closefd=False) as out:
             out.writelines(f"{difference}\n" for difference in differences)
     except BrokenPipeError:

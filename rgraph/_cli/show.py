@@ -6,6 +6,7 @@ import argparse
 import os
 import sys
 
+from rgraph._cli.arguments import file_or_stdin
 from rgraph._cli.query import STDOUT, feed
 from rgraph._errors import FormatError
 from rgraph._files import replace_file
@@ -49,7 +50,7 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     elif "=" in name and not os.path.lexists(name) and not name.startswith(("/", ".")):
         graph = generate(name)
     else:
-        graph = load(sys.stdin.buffer if name == "-" else name, format=options.load_format)
+        graph = load(file_or_stdin(name), format=options.load_format)
     if options.acquire is not None:
         feed(graph, options.acquire)
     return graph

@@ -127,6 +127,7 @@ cdef class Engine(State):
         resize_pools(self, select(self, where), name, size)
 
     def set_property(self, where, name, value=""):
+        """Set a property on exactly these vertices. It affects the next match."""
         cdef str key = property_name(name), text = plain_text(value, "a property's value")
         cdef Selection found = select(self, where)
         change_property(self, &found.picks, key, text)

@@ -61,7 +61,9 @@ class Request(Query):
         if subsystem is not None:
             fields = fields._replace(subsystem=str(as_text(subsystem, "subsystem")))
         if flexible is not None:
-            fields = fields._replace(flexible=bool(flexible))
+            if not isinstance(flexible, bool):
+                raise mismatch("flexible", "True or False", flexible)
+            fields = fields._replace(flexible=flexible)
         self.__setstate__(fields)
 
     @classmethod
