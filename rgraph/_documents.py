@@ -6,10 +6,12 @@ they are first needed.
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, overload
 
 from rgraph._errors import FormatError
@@ -71,9 +73,16 @@ def parse_json(document: Document) -> Any: ...
 def parse_json(document: Document, schema: type[T]) -> T: ...
 def parse_json(document: Document, schema: Any = Any) -> Any:
     """Parse JSON into plain data, or straight into a type that msgspec knows."""
+    name, data = document
+    if schema is Any:
+        import json
+
+        # Importing msgspec takes longer than loading most graphs, so here it only words the errors.
+        with suppress(ValueError, RecursionError):
+            return json.loads(data.decode(), parse_float=_finite, parse_constant=_finite)
+
     import msgspec
 
-    name, data = document
     try:
         return msgspec.json.decode(data, type=schema)
     except RecursionError:
@@ -104,6 +113,12 @@ def parse_yaml(document: Document) -> Any:
     except yaml.reader.ReaderError as error:
         before = data[: error.position].decode(errors="replace")
         raise _error_after(name, before, f"bad YAML: {error.reason}") from None
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number
 
 
 def _display_name(path: object) -> str:

@@ -1,8 +1,14 @@
-/* Word and block primitives. Each has a plain C form; define RGRAPH_PORTABLE to use only those. */
+/* Word, block and memory primitives. Each has a plain C form; RGRAPH_PORTABLE selects those. */
 #ifndef RGRAPH_BITS_H
 #define RGRAPH_BITS_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+#if defined(__linux__) && !defined(RGRAPH_PORTABLE)
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
 
 #define RG_FANOUT 32
 
@@ -53,6 +59,20 @@ static inline int16_t rg_largest(const int16_t *values) {
     int16_t most = 0;
     for (int i = 0; i < RG_FANOUT; i++) most = values[i] > most ? values[i] : most;
     return most;
+}
+
+/* Ask for new memory that is about to be filled to be mapped at once, and in large pages. A fault
+   for each small page made copying a 16,384-node graph several times slower. It is only advice. */
+static inline void rg_will_fill(void *memory, size_t size) {
+#if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
+    if (size >= (1 << 18)) {
+        const size_t page = (size_t)sysconf(_SC_PAGESIZE), head = -(uintptr_t)memory % page;
+        madvise((char *)memory + head, (size - head) / page * page, MADV_HUGEPAGE);
+        madvise((char *)memory + head, (size - head) / page * page, MADV_POPULATE_WRITE);
+    }
+#else
+    (void)memory, (void)size;
+#endif
 }
 
 #endif

@@ -14,6 +14,7 @@ cdef extern from "bits.h" nogil:
     int highest "rg_highest" (uint64_t bits)
     uint32_t at_least "rg_at_least" (const int16_t* values, int16_t floor)
     int16_t largest "rg_largest" (const int16_t* values)
+    void will_fill "rg_will_fill" (void* memory, size_t size)
 
 
 cdef inline uint64_t bit_at(int position) noexcept:
@@ -47,6 +48,7 @@ cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
     cdef void* copy = PyMem_Malloc(items * size)
     if copy == NULL:
         raise MemoryError
+    will_fill(copy, items * size)
     if items:
         memcpy(copy, array, items * size)
     return copy

@@ -24,8 +24,10 @@ cdef list build(State g, Vertex parent, tuple parts, tuple links):
     cdef int32_t above = WORLD if parent is None else pick_of_vertex(g, parent).row
     cdef int64_t next_rank = g.next_rank
     cdef Part part
-    check_parts(g, above, parts)
+    cdef int32_t rows = check_parts(g, above, parts)
     work.spare_ranks, work.tagged = claim_ranks(g, above, parts), {}
+    grow(&g.rows, &g.row_room, rows, sizeof(Row))
+    will_fill(&g.rows[g.row_count], (rows - g.row_count) * sizeof(Row))
     if parent is not None:
         above = own_row(g, parent)
     for part in parts:
@@ -42,7 +44,8 @@ cdef list build(State g, Vertex parent, tuple parts, tuple links):
     return vertices_in(g, &tops.picks)
 
 
-cdef int check_parts(State g, int32_t above, tuple parts) except -1:
+cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
+    """Returns the most rows that the graph will then have."""
     cdef bint inside = g.rows[above].flags & (NODE | INNER)
     cdef dict units = {}
     cdef Part part
@@ -65,7 +68,8 @@ cdef int check_parts(State g, int32_t above, tuple parts) except -1:
         )
     for type in units:
         check_total(g, type, units[type])
-    return check_room_for_types(g, units)
+    check_room_for_types(g, units)
+    return rows
 
 
 cdef int check_total(State g, str type, more) except -1:
