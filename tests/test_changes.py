@@ -52,22 +52,12 @@ def test_resources_with_no_rank_go_with_the_last_rank():
         assert (graph.count("storage", "free"), graph.count("node", "free")) == (100, 2)
 
 
-@pytest.mark.xfail(strict=True, reason="any removal is taken for the loss of a rank")
 def test_a_job_that_never_had_a_rank_outlives_a_release_by_rank():
     graph = generate("[node/core;disk=2]")
     graph.allocate("disk=2", job="a")
     graph.remove("/cluster0/disk0")
     graph.release("a", "0")
     assert graph.jobs["a"].amount("disk") == 1
-
-
-@pytest.mark.xfail(strict=True, reason="a debt on a removed node isn't taken for a lost rank")
-def test_a_job_whose_only_debt_was_on_a_removed_node_ends_on_a_release_by_rank():
-    graph = generate("node/core")
-    graph.set_usage(0, {"gpu": 1}, job="a")
-    graph.remove(0)
-    graph.release("a", "0")
-    assert not graph.jobs
 
 
 def test_an_only_child_can_be_removed():

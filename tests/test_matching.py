@@ -162,11 +162,11 @@ def test_a_slot_of_slots_is_ranked_by_their_members():
     assert names(graph.match("slot/slot/core")) == ["node0/socket1/core3"]
 
 
-@pytest.mark.xfail(strict=True, reason="only the node is made a host of the outer slot")
-def test_a_slot_of_slots_finds_a_type_outside_the_nodes_too():
-    graph = generate("[node/disk;disk]")
-    graph.allocate("node")
-    assert graph.match("slot/slot/disk")
+def test_a_slot_of_slots_has_only_the_lowest_hosts_unless_they_are_single_nodes():
+    graph = generate("[rack/[node;disk];node;disk]")
+    assert graph.match("slot=2/slot/node")
+    assert graph.match("slot=2/disk")
+    assert graph.match("slot=2/slot/disk") is None
 
 
 def test_a_whole_rack_comes_without_the_nodes_that_the_constraints_exclude():

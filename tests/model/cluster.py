@@ -139,10 +139,9 @@ class Cluster:
     def remove(self, where):
         for vertex in at_or_under(self.top, where):
             vertex.parent.children.remove(vertex)
-            for id, job in self.ledger.items():
-                if vertex in self.footprint(id):
+            for job in self.ledger.values():
+                if job.held.pop(vertex, None):
                     job.lost += (vertex,)
-                    job.held.pop(vertex, None)
             self.debts = [debt for debt in self.debts if debt.node is not vertex]
         self._collect_debts()
 

@@ -183,7 +183,7 @@ class Matcher:
         """In graph order, except that a host comes after those below it."""
         lower = [host for child in vertex.children for host in self.hosts(members, child)]
         own_types = {child.type for child in vertex.children}
-        if not own_types or (lower and not own_types.issuperset(_types(members))):
+        if not own_types or (lower and not own_types.issuperset(map(_type, members))):
             return lower
         big_enough = any(Matcher(self.order, Room()).carve(members, vertex, Counter()))
         return [*lower, vertex] if big_enough else lower
@@ -217,12 +217,8 @@ class Matcher:
         return [next(choices), *takewhile(is_there, choices)][-1]
 
 
-def _types(members):
-    return [
-        type
-        for each in members
-        for type in (_types(each.children) if each.is_slot else [each.type])
-    ]
+def _type(member):
+    return member.children[0].type if member.is_one_node else member.type
 
 
 def _lies_outside(member, host):

@@ -20,7 +20,7 @@ class Order:
         return self._of_node(node), self._own(vertex), self.position[vertex]
 
     def of_slot(self, slot, host, members):
-        if len(members) == 1 and members[0].is_node and slot.children[0].count.values[-1] == 1:
+        if slot.is_one_node:
             return self.of_vertex(members[0])
         if self.name == "first" and not host.node:
             return self._of_node(None), -self.position[host.subtree()[-1]], self.position[host]

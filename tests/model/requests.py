@@ -58,6 +58,12 @@ class Term:
     def is_slot(self):
         return self.type == "slot"
 
+    @property
+    def is_one_node(self):
+        """Whether this is a slot of just one node."""
+        only = self.children[0] if self.is_slot and len(self.children) == 1 else None
+        return bool(only) and only.type in NODE_TYPES and list(only.count.values[:2]) == [1]
+
     def capped(self, cap):
         values = list(takewhile(lambda value: value <= cap, self.count.values))
         return replace(self, count=Count(",".join(map(str, values)), values))
