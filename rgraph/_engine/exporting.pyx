@@ -11,6 +11,8 @@ cdef class Export:
     cdef set tagged  # those of them that were exported
     cdef dict families  # what a list of children is like -> its number
     cdef list parts  # by family
+    cdef int32_t last_parent  # the row whose children were exported last
+    cdef object last_family
 
 
 cdef tuple export(State g, Vertex top):
@@ -33,10 +35,12 @@ cdef tuple export(State g, Vertex top):
     return list(work.parts[family]), [edge for edge in links if work.tagged.issuperset(edge[:2])]
 
 
-cdef object export_children(State g, Export work, int32_t r):
+cdef object export_children(State g, Export work, int32_t parent):
     cdef list runs = []
     cdef uint64_t rest
-    r = g.rows[r].first
+    cdef int32_t r = g.rows[parent].first
+    if work.last_family is not None and not work.linked and look_alike(g, parent, work.last_parent):
+        return work.last_family  # as for most nodes
     while r != NONE:
         rest = g.rows[r].present
         if rest and not (g.rows[r].down or g.rows[r].flags & VARIED):
@@ -46,7 +50,27 @@ cdef object export_children(State g, Export work, int32_t r):
                 export_vertices(g, work, r, bit_at(lowest(rest)), runs)
                 rest &= rest - 1
         r = g.rows[r].next
-    return family_of(work, runs)
+    work.last_parent, work.last_family = parent, family_of(work, runs)
+    return work.last_family
+
+
+cdef bint look_alike(State g, int32_t a, int32_t b) noexcept:
+    """Whether two rows are sure to have the same descendants."""
+    cdef const Row* one
+    cdef const Row* other
+    a, b = g.rows[a].first, g.rows[b].first
+    while a != NONE and b != NONE:
+        one, other = &g.rows[a], &g.rows[b]
+        if one.down or other.down or (one.flags | other.flags) & (NAMED | RANKED | VARIED):
+            return False
+        if one.kind != other.kind or one.id != other.id or one.present != other.present:
+            return False
+        if one.size != other.size or one.properties != other.properties:
+            return False
+        if (one.flags ^ other.flags) & POOL or not look_alike(g, a, b):
+            return False
+        a, b = one.next, other.next
+    return a == b
 
 
 cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list runs) except -1:

@@ -158,9 +158,9 @@ cdef inline int64_t pull_leaves(
     while rest:
         bit = best_bit(g, rest)
         score = score_of(g, candidate.row, bit)
-        if rest != candidate.bits:
+        if rest != candidate.bits and (got >= wanted or stream.used):
             candidate.key.own = by_policy(g, score)
-            if got >= wanted or stream.used and key_precedes(&stream.heap[0].key, &candidate.key):
+            if got >= wanted or key_precedes(&stream.heap[0].key, &candidate.key):
                 candidate.bits = rest
                 push_candidate(stream, candidate)
                 break

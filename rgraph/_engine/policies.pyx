@@ -58,8 +58,10 @@ cdef str policy_name(Policy policy):
 
 
 cdef inline int64_t score_of(State g, int32_t r, int bit) except -1:
-    if g.search.policy.scoring != BY_CLASS:
-        return g.rows[r].id + bit + 2
+    return class_of(g, r, bit) if g.search.policy.scoring == BY_CLASS else g.rows[r].id + bit + 2
+
+
+cdef int64_t class_of(State g, int32_t r, int bit) except -1:
     cdef str text = properties_of(g, r, bit).get("perf_class", "")
     return int(text) if text.isascii() and text.isdigit() and len(text) <= 4 else WORST_CLASS
 

@@ -7,7 +7,6 @@ VERSION, keep a reader for each older one, and add a fixture beside tests/data/s
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct, json
@@ -127,8 +126,8 @@ def _group(part: Part, children: list[int]) -> Group:
 
 
 def _compact(numbers: Collection[int]) -> str | list[int]:
-    rising = all(a < b for a, b in pairwise([-1, *numbers]))
-    return str(IdSet(numbers)) if rising else list(numbers)
+    listed = list(numbers)
+    return str(IdSet(listed)) if listed == sorted(set(listed) - {-1}) else listed
 
 
 def read_snapshot(document: Mapping[str, Any]) -> Layout:
