@@ -1,4 +1,4 @@
-"""Prints the tables in docs/queue.md: the cost of a pass, and the speed of a replay."""
+"""Prints the queue's tables in docs/performance.md: the cost of a pass, and the speed of a replay."""
 
 import io
 import random
