@@ -18,8 +18,9 @@ test: $(BUILT) .venv/extra-test
 conformance: $(BUILT)
 	$(BIN)/python .ci/conformance.py
 
+# A round of a millisecond keeps the cost of reading the clock out of the small figures.
 bench: $(BUILT) .venv/extra-test
-	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-columns=median,iqr,rounds
+	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-min-time=0.001
 
 lint: $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .

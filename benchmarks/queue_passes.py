@@ -1,4 +1,4 @@
-"""Prints the queue's tables in docs/performance.md: the cost of a pass, and the speed of a replay."""
+"""Prints the queue's tables in docs/performance.md: a pass's cost, and a replay's speed."""
 
 import io
 import random
