@@ -26,7 +26,6 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
     cdef dict facts = {
         "verdict": {AT_PRESENT: "busy", IF_IDLE: "down", IF_PERFECT: "impossible"}[failing],
         "trail": trail_of_shortfalls(g, plan, policy),
-        "whole_nodes": policy.whole_nodes,
         "pooled": {g.type_names[t] for t in range(len(g.type_names)) if g.types[t].pooled},
         "allowed": None if plan.filter is None else count_allowed(g, plan.filter),
     }
@@ -39,7 +38,7 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
 
 cdef bint is_one_probe(State g, Plan plan) noexcept:
     cdef const Goal* top = plan.goals.children
-    if plan.contended or plan.tangled or plan.goals.width != 1:
+    if plan.goals.contended or plan.tangled or plan.goals.width != 1:
         return False
     return top.inner or top.type != SLOT and g.types[top.type].is_node
 

@@ -14,8 +14,9 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
     if plan.contradictory or not may_give(g, plan.goals, WORLD, g.search.measure):
         return False
     try:
-        if not (meet_children(g, plan.goals, WORLD) or plan.contended and try_other_ways(g, plan)):
-            return False
+        if not meet_children(g, plan.goals, WORLD):
+            if not (plan.goals.contended and try_other_ways(g, plan)):
+                return False
         complete_picks(g)
     except BaseException:
         unwind(g, 0)

@@ -10,9 +10,10 @@ cdef inline double end_of(State g, Plan plan, double start) noexcept:
 
 
 cdef inline bint fits_at(State g, Plan plan, Policy policy, View view, double start) except -1:
-    if end_of(g, plan, start) == NEVER:
+    cdef double end = end_of(g, plan, start)
+    if end == NEVER:
         return False
-    set_view(g, view, start, end_of(g, plan, start))
+    set_view(g, view, start, end)
     return find_fit(g, plan, policy)
 
 

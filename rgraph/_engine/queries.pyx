@@ -38,7 +38,6 @@ cdef class Plan:
     cdef Filter filter
     cdef double duration
     cdef bint contradictory  # asks to share what it holds
-    cdef bint contended  # the order in which its goals are met may decide whether it fits
     cdef bint ranged
 
     def __dealloc__(self):
@@ -77,7 +76,7 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.tangled = g.tangled or plan.subsystem is not None
     plan.goals[0].type = SLOT
     bind_children(g, plan, &plan.goals[0], terms, False, False)
-    plan.contended, plan.schema = plan.goals.contended, g.schema
+    plan.schema = g.schema
     return plan
 
 

@@ -78,7 +78,7 @@ cdef list gauges_for(State g, Plan plan, Policy policy):
     cdef Gauge gauge
     cdef Need need
     begin_search(g, plan, policy)
-    for need in plan.goals.needs[:plan.goals.need_count if plan.contended else 0]:
+    for need in plan.goals.needs[:plan.goals.need_count if plan.goals.contended else 0]:
         if not g.types[need.type].nested:  # goals that compete must also fit in total
             gauge = Gauge.__new__(Gauge)
             describe_leaf(g, &gauge.total_goal, need.type)
