@@ -8,6 +8,7 @@ from typing import Any
 
 from rgraph._documents import Source, parse_json, read
 from rgraph._errors import FormatError
+from rgraph._files import replace_file
 from rgraph._formats.jgf_writer import SHORTHAND
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping
@@ -30,3 +31,17 @@ def read_resources(reader: str, file: str) -> Mapping[str, Any]:
 
 def file_or_stdin(name: str) -> Source:
     return sys.stdin.buffer if name == "-" else name
+
+
+def write_output(name: str, data: bytes) -> None:
+    """To a file, whole or not at all, or for `-` to standard output, whatever the locale."""
+    if name == "-":
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+        return
+    try:
+        replace_file(name, data)
+    except OSError as error:
+        error.filename = name  # not the draft's
+        raise

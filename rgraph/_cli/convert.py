@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rgraph._cli.arguments import file_or_stdin
+from rgraph._cli.arguments import file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.loading import READERS
 from rgraph._formats.saving import LEAVES_OUT, encode, losses
@@ -31,11 +31,7 @@ def run(options: argparse.Namespace) -> None:
     source = file_or_stdin(options.input)
     only = None if options.only is None else options.only.split(",")
     graph = load(source, format=options.source, only=only)
-    if options.output == "-":
-        sys.stdout.buffer.write(encode(graph, format))
-        sys.stdout.buffer.flush()
-    else:
-        graph.save(options.output, format=format)
+    write_output(options.output, encode(graph, format))
     for what in losses(graph, format):
         print(f"rgraph: {format} doesn't keep {what}", file=sys.stderr)
 

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
 
-from rgraph._cli.arguments import file_or_stdin
+from rgraph._cli.arguments import file_or_stdin, write_output
 from rgraph._cli.query import STDOUT, feed
 from rgraph._errors import FormatError
-from rgraph._files import replace_file
 from rgraph._formats.loading import READERS
 from rgraph._graph import Graph, generate, load
 
@@ -30,15 +28,9 @@ def run(options: argparse.Namespace) -> None:
 
     graph = _open_graph(options)
     if options.html is None:
-        _print(report(graph, Style(wants_colour(STDOUT), options.all)) + "\n")
-    elif options.html == "-":
-        _print(page(graph))
+        write_output("-", f"{report(graph, Style(wants_colour(STDOUT), options.all))}\n".encode())
     else:
-        try:
-            replace_file(options.html, page(graph).encode())
-        except OSError as error:
-            error.filename = options.html  # not the draft's
-            raise
+        write_output(options.html, page(graph).encode())
 
 
 def _open_graph(options: argparse.Namespace) -> Graph:
@@ -54,9 +46,3 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     if options.acquire is not None:
         feed(graph, options.acquire)
     return graph
-
-
-def _print(text: str) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(text.encode())  # in UTF-8, whatever the locale
-    sys.stdout.buffer.flush()

@@ -44,11 +44,12 @@ class Execution(NamedTuple):
                     )
 
 
-def read_execution(document: Mapping[str, Any]) -> Execution:
+def read_execution(document: Mapping[str, Any], *, hosts_needed: bool = True) -> Execution:
     version = as_mapping(document, "R", required=("version", "execution"))["version"]
     if version != 1 or version is True:
         raise mismatch("version", "1", version)
-    section = as_mapping(document["execution"], "execution", required=("R_lite", "nodelist"))
+    required = ("R_lite", "nodelist") if hosts_needed else ("R_lite",)
+    section = as_mapping(document["execution"], "execution", required=required)
     items = as_list(section["R_lite"], "execution.R_lite")
     entries = [_read_entry(item, f"execution.R_lite[{i}]") for i, item in enumerate(items)]
     ranks = _all_ranks(entries)
@@ -57,7 +58,7 @@ def read_execution(document: Mapping[str, Any]) -> Execution:
         for name, holders in read_properties(section["properties"], "execution.properties").items():
             for rank in holders & ranks:
                 properties[rank] = (*properties.get(rank, ()), name)
-    hosts = _read_hosts(section["nodelist"], ranks)
+    hosts = _read_hosts(section["nodelist"], ranks) if "nodelist" in section else {}
     return Execution(entries, hosts, properties, _read_expiration(section))
 
 

@@ -1,0 +1,253 @@
+"""Joins `Scheduler` to Flux's scheduler framework. It moves messages and decides nothing.
+
+The framework wants to own a resource pool. Ours only carries R from the framework to us, and the
+private methods that would ask it for more are overridden. They are those of flux-core 0.88.
+"""
+
+from __future__ import annotations
+
+import errno
+import logging
+import time
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import flux.job
+import flux.kvs
+import flux.scheduler
+from flux.brokermod import request_handler
+from flux.resource.ResourcePool import ResourcePool
+
+from rgraph import Allocation, RGraphError
+from rgraph._flux import MODULE
+from rgraph._flux.marks import Marks
+from rgraph._flux.options import Options
+from rgraph._flux.scheduler import Refusal, Scheduler
+from rgraph._flux.status import resource_status
+from rgraph._formats.saving import encode
+from rgraph._requests.fields import as_mapping, as_text, mismatch
+
+_MARKS_KEY = f"{MODULE}.marks"
+_RELEASED = "released"
+_QUIET = 0.25  # the least time between annotations, in seconds
+_SHARE = 0.05  # and the most of our time that they may take
+
+
+class _Pool(ResourcePool):
+    name, version = "rgraph", 1
+
+    def __init__(self, r: Mapping[str, Any], **_: object) -> None:
+        self.impl, self._r = self, r
+
+    def mark_down(self, ids: str) -> None:
+        """The framework starts everything down. So does the adapter."""
+
+    def remove_ranks(self, ranks: object) -> None:
+        """Only a replayed job loses ranks this way."""
+        self._r = {**self._r, _RELEASED: str(ranks)}
+
+    def to_dict(self) -> Mapping[str, Any]:
+        return self._r
+
+    def dumps(self) -> str:
+        return "ranks " + ",".join(entry["rank"] for entry in self._r["execution"]["R_lite"])
+
+
+class _ToBroker(logging.Handler):
+    def __init__(self, log: Any) -> None:
+        super().__init__()
+        self._log = log
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._log.warning(record.getMessage())
+
+
+class Broker(flux.scheduler.Scheduler):
+    pool_class = _Pool
+
+    def __init__(self, handle: Any, *arguments: str) -> None:
+        self._options, rest = Options.take(arguments)
+        super().__init__(handle, *rest)
+        logging.getLogger("rgraph").addHandler(_ToBroker(self.log))
+        self._core = Scheduler(self._options, time.time)
+        self._marks = Marks(self._core.graph)
+        self._queue = self._core.queue  # the framework makes no pass while this is empty
+        self._asks: dict[str, Any] = {}  # the open `sched.alloc` requests
+        self._annotator = handle.timer_watcher_create(0, self._annotate)
+        self._annotating = self._is_loaded = False
+        self._pause = _QUIET
+
+    def set_running(self) -> None:
+        super().set_running()
+        self._is_loaded = True
+
+    def run(self) -> None:
+        """Flux ends the whole instance when a loaded module fails, so log the cause and just leave.
+
+        Running jobs then carry on, and the rest wait for the next scheduler.
+        """
+        try:
+            super().run()
+        except Exception as error:
+            if not self._is_loaded:
+                raise
+            is_expected = isinstance(error, RGraphError | OSError)
+            for line in (str(error) if is_expected else traceback.format_exc()).splitlines():
+                self.log.error(line)
+
+    def _apply_resource_update(self, data: Mapping[str, Any]) -> None:
+        self._deny(self._core.acquire(data))
+        if "resources" in data and flux.kvs.exists(self.handle, _MARKS_KEY):
+            self._marks = Marks(self._core.graph, flux.kvs.get(self.handle, _MARKS_KEY))
+        self._request_schedule()
+
+    def _acquire_continuation(self, future: Any) -> None:
+        """Flux's shutdown doesn't know to remove us first, so the end of the stream is no error."""
+        try:
+            future.get()
+        except OSError as error:
+            if error.errno == errno.ECANCELED:
+                self.log.info(f"exiting: {error.strerror}")
+                self.stop()
+                return
+        super()._acquire_continuation(future)
+
+    def _handle_resource_status(self, message: Any) -> None:
+        self.handle.respond(message, resource_status(self._core.graph))
+
+    def hello(self, jobid: int, priority: int, userid: int, t_submit: float, pool: _Pool) -> None:
+        """The R that comes with the job lacks any change to its time limit."""
+        stored = pool.to_dict()
+        current = flux.job.job_kvs_lookup(self.handle, jobid, keys=["R"]) or {"R": stored}
+        self._core.replay(_name(jobid), current["R"], stored.get(_RELEASED, ""))
+
+    def feasibility_check(self, message: Any, jobspec: Mapping[str, Any]) -> None:
+        def check(_: object) -> None:
+            self._core.vet(jobspec)
+
+        self._answer(message, check)
+
+    def alloc(
+        self, ask: Any, jobid: int, priority: int, userid: int, t_submit: float, jobspec: Any
+    ) -> None:
+        try:
+            self._core.submit(_name(jobid), jobspec, number=jobid, priority=priority)
+        except RGraphError as error:
+            ask.deny(str(error))
+        else:
+            self._asks[_name(jobid)] = ask
+
+    def prioritize(self, jobs: list[tuple[int, int]]) -> None:
+        for jobid, priority in jobs:
+            self._core.prioritize(_name(jobid), priority)
+
+    def cancel(self, jobid: int) -> None:
+        if self._core.cancel(_name(jobid)):
+            self._asks.pop(_name(jobid)).cancel()
+
+    def free(self, jobid: int, pool: Any, final: bool = False) -> None:
+        self._core.free(_name(jobid), None if final else pool.to_dict())
+
+    def expiration(self, message: Any, jobid: int, expiration: float) -> None:
+        self._answer(message, lambda _: self._core.set_expiration(_name(jobid), expiration))
+
+    def schedule(self) -> None:
+        """Store the R of every offer in one commit."""
+        offers = [(offer, offer.to_r()) for offer in self._core.schedule()]
+        for offer, r in offers:
+            folder = flux.job.JobID(self._asks[str(offer.job)].jobid).kvs
+            flux.kvs.put(self.handle, f"{folder}.R", r)
+        if offers:
+            flux.kvs.commit_async(self.handle).then(self._confirm, offers)
+
+    def _confirm(self, commit: Any, offers: list[tuple[Allocation, dict[str, Any]]]) -> None:
+        commit.get()
+        for offer, r in offers:
+            if self._core.confirm(offer):
+                self._asks.pop(str(offer.job)).success(r)
+            else:
+                self._request_schedule()
+
+    def alloc_success(self, message: Any, r: Any, annotations: object = None) -> None:
+        """As the framework's, less storing R, which `schedule` has done."""
+        answer = {"id": message.payload["id"], "type": 0, "R": r}
+        self.handle.respond(message, answer | ({"annotations": annotations} if annotations else {}))
+
+    def forecast(self) -> None:
+        if not self._annotating:
+            self._annotating = True
+            self._annotator.reset(after=self._pause)
+
+    def _annotate(self, *_: object) -> None:
+        began = time.monotonic()
+        notes, refused = self._core.annotate()
+        for job, note in notes.items():
+            self._asks[job].annotate({"sched": note})
+        self._annotating, self._pause = False, max(_QUIET, (time.monotonic() - began) / _SHARE)
+        self._deny(refused)
+
+    def _deny(self, refused: Mapping[str, str]) -> None:
+        for job, reason in refused.items():
+            self._asks.pop(job).deny(reason)
+        if refused:
+            self._request_schedule()
+
+    def stats_get(self) -> dict[str, Any]:
+        return {**super().stats_get(), **self._options._asdict()}
+
+    @request_handler("explain", allow_guest=True)
+    def _on_explain(self, message: Any) -> None:
+        self._answer(message, lambda fields: self._core.explain(_name(fields.get("id"))))
+
+    @request_handler("dump")
+    def _on_dump(self, message: Any) -> None:
+        def dump(fields: Mapping[str, Any]) -> dict[str, str]:
+            format = as_text(fields.get("format", "snapshot"), "format")
+            return {"text": encode(self._core.graph, format).decode()}
+
+        self._answer(message, dump)
+
+    @request_handler("down")
+    def _on_down(self, message: Any) -> None:
+        def down(fields: Mapping[str, Any]) -> dict[str, Any]:
+            count = self._marks.down(fields.get("where"), fields.get("reason", ""))
+            self._keep_marks()
+            return {"count": count}
+
+        self._answer(message, down)
+
+    @request_handler("up")
+    def _on_up(self, message: Any) -> None:
+        def up(fields: Mapping[str, Any]) -> dict[str, Any]:
+            count, still_down = self._marks.up(fields.get("where"))
+            self._keep_marks()
+            return {"count": count, "still_down": still_down}
+
+        self._answer(message, up)
+
+    def _keep_marks(self) -> None:
+        flux.kvs.put(self.handle, _MARKS_KEY, self._marks.record)
+        flux.kvs.commit(self.handle)
+        self._request_schedule()
+
+    def _answer(self, message: Any, work: Callable[[Mapping[str, Any]], object]) -> None:
+        """A bad request gets an error. Any other exception would stop the module."""
+        try:
+            fields = {} if message.payload_str is None else message.payload
+            answer = work(as_mapping(fields, "the request"))
+        except (RGraphError, ValueError, RecursionError) as error:
+            code = errno.EOVERFLOW if isinstance(error, Refusal) else errno.EINVAL
+            self.handle.respond_error(message, code, str(error))
+        else:
+            self.handle.respond(message, answer)
+
+
+def _name(jobid: object) -> str:
+    """A job's id, given as an integer or in any of Flux's encodings, in F58."""
+    try:
+        if isinstance(jobid, int | str) and not isinstance(jobid, bool):
+            return str(flux.job.JobID(jobid).f58plain)
+    except (ValueError, OverflowError):
+        pass
+    raise mismatch("id", "a Flux job id", jobid)

@@ -1,0 +1,228 @@
+"""What a Flux scheduler decides (RFC 27), on plain data and with no Flux in sight.
+
+A job is waiting, then offered, then running. An offer holds its resources while its R is being
+stored, and `confirm` ends it. Only then does Flux hear, so an offer whose rank went down in the
+meantime goes back to waiting instead of starting there.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rgraph import Allocation, IdSet, Request, RGraphError, UnknownJobError
+from rgraph._flux.options import Options
+from rgraph._formats.execution import read_execution
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping
+from rgraph.adapters.acquire import AcquireAdapter
+
+if TYPE_CHECKING:
+    from rgraph import Explanation
+
+_ID_BITS = 64  # RFC 19
+
+_log = logging.getLogger(__name__)
+
+
+class Refusal(RGraphError):
+    """A job that can never run here. The message says why."""
+
+
+class _Job(NamedTuple):
+    request: Request
+    number: int
+    priority: int
+
+    @property
+    def place(self) -> int:
+        """Flux serves equal priorities in the order of their ids, however they arrived."""
+        return (self.priority << _ID_BITS) - self.number
+
+
+class Scheduler:
+    """Jobs go by the text of their ids, so that explanations name them as Flux's tools do."""
+
+    def __init__(self, options: Options, clock: Callable[[], float]) -> None:
+        self.graph, self.queue = options.build()
+        self._depth = options.plan_depth
+        self._clock = clock
+        self._adapter = AcquireAdapter(self.graph)
+        self._unstarted: dict[str, _Job] = {}
+        self._offers: dict[str, Allocation] = {}
+        self._fences: dict[str, IdSet] = {}
+        self._notes: dict[str, dict[str, Any]] = {}
+
+    def acquire(self, message: Mapping[str, Any]) -> dict[str, str]:
+        """Apply an RFC 28 response. Returns the waiting jobs that it made impossible, and why."""
+        old = self.graph.expiration
+        self._adapter.apply(message, now=self._clock())
+        if old is not None and self.graph.expiration != old:
+            # Flux moves the end of each job that has no limit of its own, and doesn't tell us.
+            for job, held in list(self.graph.jobs.items()):
+                if held.end == old and not held.reserved:
+                    self.graph.set_end(job, self.graph.expiration)
+        if message.keys() <= {"up", "down"}:
+            return {}
+        return self._turn_away()
+
+    def replay(self, job: str, r: Mapping[str, Any], released: str = "") -> None:
+        """Take over a running job. It is never refused, since Flux would kill it.
+
+        If its resources can't be claimed, its ranks are held down until it frees them.
+        """
+        self._tick()
+        ranks = IdSet(read_execution(r).hosts)
+        held = (ranks & self.graph.ranks) - IdSet(released)
+        if not held:
+            return
+        try:
+            self._claim(job, r, ranks - held)
+        except RGraphError as error:
+            _log.warning("ranks %s take no new job until %s ends: %s", held, job, error)
+            self._fences[job] = held
+            self.graph.mark_down(held, source=job, reason=f"job {job} is not accounted for")
+
+    def vet(self, jobspec: Mapping[str, Any]) -> Request:
+        """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
+        request = Request(as_mapping(jobspec, "jobspec"))
+        self._tick()
+        if not self.graph.satisfiable(request):
+            raise Refusal(str(self.graph.explain(request)))
+        return request
+
+    def submit(self, job: str, jobspec: Mapping[str, Any], *, number: int, priority: int) -> None:
+        """Queue a job, or raise as `vet` does. `number` is its id as an integer."""
+        self._enqueue(job, _Job(self.vet(jobspec), number, priority))
+
+    def prioritize(self, job: str, priority: int) -> None:
+        if job in self._unstarted:
+            self._unstarted[job] = self._unstarted[job]._replace(priority=priority)
+        if job in self.queue:
+            self.queue.set_priority(job, self._unstarted[job].place)
+
+    def cancel(self, job: str) -> bool:
+        """Returns whether the job had yet to start, and so is owed an answer."""
+        if job in self.queue:
+            self.queue.cancel(job)
+        elif self._offers.pop(job, None) is not None:
+            self.graph.release(job)
+        else:
+            return False
+        self._forget(job)
+        return True
+
+    def schedule(self) -> list[Allocation]:
+        """Make one pass, and return its offers."""
+        self._tick()
+        offers = self.queue.schedule()
+        self._offers.update((str(offer.job), offer) for offer in offers)
+        return offers
+
+    def confirm(self, offer: Allocation) -> bool:
+        """Whether to tell Flux that a job has these resources. If not, they are free again."""
+        job = str(offer.job)
+        if self._offers.get(job) is not offer:
+            return False
+        is_intact = self._is_intact(job)
+        del self._offers[job]
+        if is_intact:
+            self._forget(job)
+            return True
+        self.graph.release(job)
+        self._enqueue(job, self._unstarted[job])
+        return False
+
+    def free(self, job: str, r: Mapping[str, Any] | None) -> None:
+        """Release a running job's share of the ranks in `r`, or with None all that is left."""
+        ranks = None if r is None else IdSet(read_execution(r).hosts)
+        if (fence := self._fences.pop(job, None)) is not None:
+            lifted = fence if ranks is None else fence & ranks
+            self.graph.mark_up(lifted & self.graph.ranks, source=job)
+            if fence - lifted:
+                self._fences[job] = fence - lifted
+        elif self._is_running(job):
+            self.graph.release(job, ranks)
+
+    def set_expiration(self, job: str, expiration: float) -> None:
+        """Change a running job's limit; 0 lifts it. Reservations in its way are made again."""
+        if self._is_running(job):
+            self._tick()
+            self.graph.set_end(job, expiration or None)
+
+    def annotate(self) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
+        """The `sched` annotations that have changed, and the jobs that time has made impossible."""
+        self._tick()
+        refused = self._turn_away() if self.graph.expiration is not None else {}
+        estimates = self.queue.estimates()
+        far_back = f"it is not among the first {self._depth} in the queue"
+        changed = {}
+        for place, job in enumerate(map(str, self.queue)):
+            reason = str(self.queue.explain(job)) if place < self._depth else far_back
+            note = {"reason_pending": reason, "t_estimate": estimates.get(job)}
+            if self._notes.get(job) != note:
+                changed[job] = self._notes[job] = note
+        return changed, refused
+
+    def explain(self, job: str) -> dict[str, Any]:
+        """What has become of a job: `verdict` is `running` or an Explanation's."""
+        self._tick()
+        if job in self.queue:
+            return _fields(self.queue.explain(job)) | {"start": self.queue.estimates().get(job)}
+        if job in self._fences:
+            ranks = self._fences[job]
+            text = f"running: its resources could not be claimed, so ranks {ranks} are held down"
+            return {"verdict": "running", "text": text}
+        if (held := self.graph.jobs.get(job)) is not None:
+            text = f"running: it holds {held.hosts or 'nothing'} (ranks {held.ranks or 'none'})"
+            return {"verdict": "running", "text": text}
+        raise UnknownJobError(
+            f"Flux has not asked for resources for job {quote(job)}: it may be unknown, over, "
+            "held, waiting for another job or in a stopped queue"
+        )
+
+    def _tick(self) -> None:
+        self.graph.now = self._clock()
+
+    def _claim(self, job: str, r: Mapping[str, Any], released: IdSet) -> None:
+        try:
+            self.graph.claim(r, job=job, released=released)
+        except RGraphError:  # another scheduler's paths need not be ours
+            self.graph.claim({**r, "scheduling": None}, job=job, released=released)
+
+    def _is_intact(self, job: str) -> bool:
+        """Whether a job has an offer that still stands as it was made, all of it up."""
+        offer = self._offers.get(job)
+        if offer is None or self.graph.jobs[job] != offer:
+            return False
+        return not self.graph.find(offer.ranks, job=job, state="down")
+
+    def _is_running(self, job: str) -> bool:
+        """A job that has lost all its ranks is gone from the graph before Flux has freed it."""
+        return job in self.graph.jobs and job not in self._unstarted
+
+    def _enqueue(self, job: str, entry: _Job) -> None:
+        self.queue.submit(entry.request, job=job, priority=entry.place)
+        self._unstarted[job] = entry
+
+    def _forget(self, job: str) -> None:
+        del self._unstarted[job]
+        self._notes.pop(job, None)
+
+    def _turn_away(self) -> dict[str, str]:
+        reasons: dict[Request, str | None] = {}
+        refused: dict[str, str] = {}
+        for job, (request, _, _) in list(self._unstarted.items()):
+            if request not in reasons:
+                is_possible = self.graph.satisfiable(request)
+                reasons[request] = None if is_possible else str(self.graph.explain(request))
+            if (reason := reasons[request]) is not None and not self._is_intact(job):
+                refused[job] = reason
+                self.cancel(job)
+        return refused
+
+
+def _fields(why: Explanation) -> dict[str, Any]:
+    public = {name: value for name, value in vars(why).items() if not name.startswith("_")}
+    return public | {"text": str(why)}
