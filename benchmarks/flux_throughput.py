@@ -76,9 +76,7 @@ def measure(jobs: int, runs: int) -> None:
         results["no scheduler"].append((seconds, 0))
     for scheduler, figures in results.items():
         seconds, cpu = map(statistics.median, zip(*figures, strict=True))
-        print(
-            f"  {scheduler:14}{jobs / seconds:6.0f} jobs/s{1e3 * cpu / jobs:8.2f} ms of its CPU a job"
-        )
+        print(f"  {scheduler:14}{jobs / seconds:6.0f} jobs/s{1e3 * cpu / jobs:8.2f} ms of CPU each")
 
 
 def main() -> None:
