@@ -69,6 +69,8 @@ class Graph(Engine):
         self.expiration = layout.expiration
         if layout.ledger is not None:
             self._load_ledger(layout.ledger)
+        if layout.populate is not None:
+            layout.populate(self)
         return self
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, repeat
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,7 +11,7 @@ from rgraph._core import IdSet, Part, split_name
 from rgraph._terms import NODE_TYPES as NODE_TYPES
 
 if TYPE_CHECKING:
-    from rgraph._core import _Link
+    from rgraph._core import Engine, _Link
     from rgraph._formats.snapshot import Snapshot
 
 CONTAINMENT = "containment"
@@ -33,6 +33,8 @@ class Layout(NamedTuple):
     expiration: float | None = None
     ledger: Snapshot | None = None
     """The jobs and the rest of a snapshot's state."""
+    populate: Callable[[Engine], None] | None = None
+    """Finishes the graph, for a source that is a series of operations on one."""
 
 
 def cluster(children: Sequence[Part] = ()) -> Part:

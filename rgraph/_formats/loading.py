@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._documents import Document, Source, parse_json, read
+from rgraph._documents import Document, Source, parse_json, parse_yaml, read
 from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._formats.layout import Layout
@@ -37,9 +37,16 @@ READERS = {
     "grug": _Reader("grug", "read_grug", takes_xml=True),
     "graphml": _Reader("graphml_graphs", "read_graphml", takes_xml=True),
     "hwloc": _Reader("hwloc", "read_hwloc", takes_xml=True),
+    "kubernetes": _Reader("kubernetes", "read_kubernetes"),
 }
 
-_TELLTALE_KEYS = {"rgraph_snapshot": "snapshot", "execution": "r", "graph": "jgf"}
+_TELLTALE_KEYS = {
+    "rgraph_snapshot": "snapshot",
+    "execution": "r",
+    "graph": "jgf",
+    "apiVersion": "kubernetes",
+    "kind": "kubernetes",
+}
 
 
 @contextmanager
@@ -73,11 +80,18 @@ def _parse(document: Document) -> tuple[str, Any]:
         from rgraph._formats.markup import parse_xml
 
         return document.name, parse_xml(document)
+    if _is_kubernetes_yaml(document.data):
+        return document.name, as_mapping(parse_yaml(document), document.name)
     if b'"graph"' not in document.data:
         return document.name, as_mapping(parse_json(document), document.name)
     from rgraph._formats.jgf_schema import parse_around_graph
 
     return document.name, parse_around_graph(document)
+
+
+def _is_kubernetes_yaml(data: bytes) -> bool:
+    """No other format may be YAML, so other text gets JSON's complaints."""
+    return not re.match(rb"\s*[{\[]", data) and bool(re.search(rb"(?m)^(apiVersion|kind):", data))
 
 
 def _detect(document: Any) -> str:
@@ -87,7 +101,8 @@ def _detect(document: Any) -> str:
         if key in document:
             return format
     raise FormatError(
-        "it is neither R, which has `execution`, JGF, which has `graph`, nor a snapshot"
+        "it is neither R, which has `execution`, JGF, which has `graph`, "
+        "Kubernetes objects, which have `kind`, nor a snapshot"
     )
 
 

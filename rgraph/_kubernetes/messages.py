@@ -1,0 +1,135 @@
+"""From an object, a list or a watch event to what it says about nodes and about pods."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+from rgraph._errors import FormatError
+from rgraph._kubernetes.fields import Fields, list_at, mapping_at, shown, text_at
+from rgraph._kubernetes.nodes import Node, read_node
+from rgraph._kubernetes.pods import Pod, read_pod
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping, mismatch
+
+T = TypeVar("T", Node, Pod)
+
+_KINDS = ("Node", "Pod")
+_LISTS = ("List", "NodeList", "PodList")
+_CHANGES = ("ADDED", "MODIFIED", "DELETED")
+
+_log = logging.getLogger("rgraph.adapters.kubernetes")
+
+
+class Page(NamedTuple):
+    """A list, or one page of it."""
+
+    version: str
+    is_last: bool
+    remaining: int
+    """How many items later pages have, or 0 if the server didn't say."""
+    scope: str = ""
+    """It speaks for the names that start with this."""
+
+
+@dataclass(slots=True)
+class Report(Generic[T]):
+    """What a message says about one kind of object."""
+
+    objects: dict[str, T] = field(default_factory=dict)
+    event: str = ""
+    """The type of the watch event, if it is one."""
+    page: Page | None = None
+
+
+class Update(NamedTuple):
+    nodes: Report[Node]
+    pods: Report[Pod]
+
+
+def read_message(message: object) -> Update:
+    fields = as_mapping(message, "message")
+    update = Update(Report(), Report())
+    kind = text_at(fields, "kind", "")
+    if kind in _LISTS or (not kind and "items" in fields):
+        _read_list(fields, kind or "List", update)
+    elif not kind and "type" in fields:
+        _read_event(fields, update)
+    elif kind == "Status":
+        raise FormatError(f"message: the server refused: {quote(fields.get('message'))}")
+    elif _read_object(fields, "", update) not in _KINDS:
+        raise mismatch("kind", "Node, Pod, NodeList, PodList or List", kind)
+    return update
+
+
+def _read_event(fields: Fields, update: Update) -> None:
+    type = fields["type"]
+    if type not in (*_CHANGES, "BOOKMARK", "ERROR"):
+        raise mismatch("type", "ADDED, MODIFIED, DELETED, BOOKMARK or ERROR", type)
+    item = as_mapping(fields.get("object"), "object")
+    if type == "ERROR":
+        _log.warning("the watch failed, so list again: %s", quote(item.get("message")))
+    elif type in _CHANGES:
+        update.nodes.event = update.pods.event = type
+        if (kind := _read_object(item, "object", update)) not in _KINDS:
+            raise mismatch("object.kind", "Node or Pod", kind)
+
+
+def _read_list(fields: Fields, kind: str, update: Update) -> None:
+    page = _read_page(mapping_at(fields, "metadata", ""))
+    of = kind.removesuffix("List")
+    as_mapping(fields, "message", required=("items",))
+    for index, item in enumerate(list_at(fields, "items", "")):
+        place = f"items[{index}]"
+        found = _read_object(as_mapping(item, place), place, update, of)
+        if of and found != of:
+            raise mismatch(f"{place}.kind", of, found)
+    if of:
+        (update.nodes if of == "Node" else update.pods).page = page
+        return
+    # kubectl doesn't say what it was asked for, so its list speaks only for what it shows.
+    if update.nodes.objects:
+        update.nodes.page = page
+    if namespaces := {name.partition("/")[0] for name in update.pods.objects}:
+        scope = f"{namespaces.pop()}/" if len(namespaces) == 1 else ""
+        update.pods.page = page._replace(scope=scope)
+
+
+def _read_page(metadata: Fields) -> Page:
+    remaining = metadata.get("remainingItemCount") or 0
+    if not isinstance(remaining, int):
+        raise mismatch("metadata.remainingItemCount", "a count", remaining)
+    version = text_at(metadata, "resourceVersion", "metadata.")
+    return Page(version, not text_at(metadata, "continue", "metadata."), remaining)
+
+
+def _read_object(item: Fields, place: str, update: Update, default_kind: str = "") -> str:
+    """Add it to the update if it is a Node or a Pod, and return its kind."""
+    try:
+        kind = text_at(item, "kind", "") or default_kind or _guess_kind(item)
+        if kind == "Pod":
+            pod = read_pod(item)
+            update.pods.objects[pod.name] = pod
+        elif kind == "Node":
+            node = read_node(item)
+            update.nodes.objects[node.name] = node
+    except FormatError as error:
+        raise FormatError(f"{_described(item, place)}: {error}") from None
+    return kind
+
+
+def _guess_kind(item: Fields) -> str:
+    if "containers" in mapping_at(item, "spec", ""):
+        return "Pod"
+    if not mapping_at(item, "status", "").keys().isdisjoint(("allocatable", "nodeInfo")):
+        return "Node"
+    raise FormatError("it has no `kind`, and doesn't look like a Node or a Pod")
+
+
+def _described(item: Fields, place: str) -> str:
+    metadata = item.get("metadata")
+    name = metadata.get("name") if isinstance(metadata, dict) else None
+    if not (name and isinstance(name, str)):
+        return place or "message"
+    return f"{place} ({shown(name)})" if place else shown(name)

@@ -1,0 +1,62 @@
+"""Quantities, such as `100m`, `1.5Gi` and `129e6`, read exactly.
+
+They are kept as whole billionths, the finest that Kubernetes stores, until they have been summed.
+"""
+
+import re
+from functools import lru_cache
+
+from rgraph._kubernetes.fields import Fields, as_unicode, mapping_at, shown
+from rgraph._requests.fields import mismatch
+
+_BILLION = 10**9
+_LARGEST = 2**60 * _BILLION
+_LONGEST = 100
+
+_POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_POWERS_OF_TWO = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_QUANTITY = re.compile(
+    r"\+?(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]))?"
+)
+
+
+def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
+    """A mapping of resource names to quantities, in billionths."""
+    amounts = {}
+    for name, value in mapping_at(parent, key, place).items():
+        if not as_unicode(name, place + key):
+            raise mismatch(place + key, "a resource's name", name)
+        amount = _billionths(_as_text(value))
+        if amount is None:
+            expected = "a quantity from 0 to 1Ei, such as 500m or 2Gi"
+            raise mismatch(f"{place}{key}.{shown(name)}", expected, value)
+        amounts[name] = amount
+    return amounts
+
+
+def in_units(amounts: dict[str, int]) -> dict[str, int]:
+    """Billionths rounded up to millicores for cpu and whole units for the rest, less the zeros."""
+    return {
+        name: -(-amount // (_BILLION // 1000 if name == "cpu" else _BILLION))
+        for name, amount in amounts.items()
+        if amount
+    }
+
+
+def _as_text(value: object) -> str:
+    """A manifest may leave a number unquoted. What can't be a quantity comes back empty."""
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST else ""
+    return str(value) if isinstance(value, int | float) and abs(value) <= _LARGEST else ""
+
+
+@lru_cache(maxsize=4096)
+def _billionths(text: str) -> int | None:
+    found = _QUANTITY.fullmatch(text)
+    if found is None:
+        return None
+    whole, fraction, exponent, suffix = found.groups()
+    digits = int(whole + fraction) << _POWERS_OF_TWO.get(suffix, 0)
+    power = 9 - len(fraction) + int(exponent or _POWERS_OF_TEN.get(suffix, 0))
+    amount: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
+    return amount if amount <= _LARGEST else None

@@ -1,0 +1,100 @@
+"""Follows a Kubernetes cluster's nodes and pods."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from rgraph._core import Vertex
+from rgraph._formats.fields import as_seconds
+from rgraph._graph import Graph
+from rgraph._kubernetes.cluster import Cluster
+from rgraph._kubernetes.fields import as_unicode, mapping_at, shown
+from rgraph._kubernetes.messages import read_message
+from rgraph._kubernetes.pods import read_pod_name, read_request
+from rgraph._kubernetes.selectors import read_filter
+from rgraph._requests.fields import as_list, as_mapping, mismatch
+
+__all__ = ["KubernetesAdapter"]
+
+_MAX_LEVELS = 16
+
+
+class KubernetesAdapter:
+    """Keeps `graph` in step with nodes and pods. Each pod is a job, `pod/NAMESPACE/NAME`.
+
+    `levels` are the label keys of the topology, widest first. `require` maps a label key to the
+    values that a node must have one of to be up.
+    """
+
+    def __init__(
+        self,
+        levels: Sequence[str] = (),
+        require: Mapping[str, str | Collection[str]] | None = None,
+        *,
+        graph: Graph | None = None,
+    ) -> None:
+        if not isinstance(graph, Graph | None):
+            raise mismatch("graph", "a Graph", graph)
+        self._graph = Graph() if graph is None else graph
+        self._cluster = Cluster(self._graph, _read_levels(levels), _read_require(require))
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def orphans(self) -> dict[str, list[str]]:
+        """The pods, as `NAMESPACE/NAME`, that are bound to each node that doesn't exist."""
+        return self._cluster.orphans
+
+    def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
+        """Apply a Node, a Pod, a list or a watch event, wholly or not at all.
+
+        Returns the jobs, pods' included, with resources that it took down or removed.
+        """
+        update = read_message(message)
+        return self._cluster.apply(update, None if now is None else as_seconds(now, "now"))
+
+    def free(self, node: str | Vertex) -> dict[str, int]:
+        """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
+        return self._cluster.free(_node_name(node))
+
+    def fits(self, pod: Mapping[str, Any], node: str | Vertex) -> bool:
+        """Whether kube-scheduler would let the pod onto the node, which may yet be down."""
+        fields = as_mapping(pod, "pod", required=("spec",))
+        spec = mapping_at(fields, "spec", "")
+        as_mapping(spec, "spec", required=("containers",))
+        request = read_request(spec, status=mapping_at(fields, "status", ""))
+        filter = read_filter(spec)
+        name = _node_name(node)
+        free = self._cluster.free(name)
+        known = self._cluster.pods.get(read_pod_name(fields))
+        own = known.request if known is not None and known.node == name else {}
+        return filter.admits(self._cluster.nodes[name]) and all(
+            amount <= free.get(resource, 0) + own.get(resource, 0)
+            for resource, amount in request.items()
+        )
+
+
+def _node_name(node: object) -> str:
+    return node.name if isinstance(node, Vertex) else as_unicode(node, "node")
+
+
+def _read_levels(levels: object) -> list[str]:
+    keys = [as_unicode(key, "levels") for key in as_list(levels, "levels")]
+    if len(keys) > _MAX_LEVELS or len(set(keys) - {""}) < len(keys):
+        raise mismatch("levels", f"up to {_MAX_LEVELS} different label keys", levels)
+    return keys
+
+
+def _read_require(require: object) -> dict[str, list[str]]:
+    accepted = {}
+    for key, values in as_mapping({} if require is None else require, "require").items():
+        place = f"require.{shown(as_unicode(key, 'require'))}"
+        if isinstance(values, str):
+            values = [values]
+        if not (isinstance(values, Collection) and len(values)):
+            raise mismatch(place, "a value, or a list of them", values)
+        accepted[key] = sorted({as_unicode(value, place) for value in values})
+    return accepted
