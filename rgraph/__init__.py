@@ -12,6 +12,7 @@ from rgraph._errors import (
     UnknownResourceError,
 )
 from rgraph._graph import Graph, from_networkx, generate, load
+from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 
 if _TYPE_CHECKING:
@@ -24,6 +25,7 @@ __all__ = [
     "ConflictError",
     "Explanation",
     "FormatError",
+    "Gang",
     "Graph",
     "Hostlist",
     "IdSet",

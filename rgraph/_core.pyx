@@ -50,6 +50,13 @@ include "_engine/slots.pyx"
 include "_engine/mixing.pyx"
 include "_engine/matching.pyx"
 
+# Gangs
+include "_engine/formations.pyx"
+include "_engine/rooms.pyx"
+include "_engine/gangs.pyx"
+include "_engine/crews.pyx"
+include "_engine/dividing.pyx"
+
 # Time, and answers
 include "_engine/probes.pyx"
 include "_engine/timeline.pyx"
@@ -57,7 +64,9 @@ include "_engine/placing.pyx"
 include "_engine/rivals.pyx"
 include "_engine/bookings.pyx"
 include "_engine/shortfalls.pyx"
+include "_engine/gang_diagnosis.pyx"
 include "_engine/diagnosis.pyx"
+include "_engine/victims.pyx"
 
 # The whole state
 include "_engine/copying.pyx"

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rgraph._core import Hostlist, IdSet
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._quoting import quote
+from rgraph._requests.gang import Gang
 from rgraph._terms import Constraint, Term
 
 if TYPE_CHECKING:
@@ -63,17 +64,14 @@ def explain(graph: Graph, query: Query, facts: dict[str, Any]) -> Explanation:
         return _never("it has `exclusive: false` under a slot or an exclusive term")
     if facts.get("late"):
         return _out_of_time(graph, query._duration)
-    trail = [_Step(*step) for step in facts["trail"]]
-    if not trail:
+    if isinstance(query, Gang):
+        clauses, figures = _gang_shortfall(graph, query, facts)
+    elif facts["trail"]:
+        clauses, figures = _shortfall(graph, facts)
+    else:
         return _never("it would hold nothing: it needs a slot or an exclusive term")
 
-    words = _Words(verdict, facts["pooled"])
     jobs, down = facts.get("jobs", []), facts.get("down", [])
-    clauses = [words.demand(trail[0])]
-    if missing := sorted({type for type in _types([trail[0].term]) if not graph.count(type)}):
-        clauses.append(f"the graph has no {_listing(missing, 'or')}")
-    elif len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
-        clauses.append(words.closest(trail))
     if query._subsystem != CONTAINMENT:
         clauses.append(f"it looks only in the subsystem {quote(query._subsystem)}")
     if query._constraint is not None:
@@ -84,8 +82,56 @@ def explain(graph: Graph, query: Query, facts: dict[str, Any]) -> Explanation:
         clauses.append(f"{_listing([*map(_outage, down)])} {_verb(len(down), 'is', 'are')} down")
     paths = [vertex.path for vertex in down]
     return Explanation(
-        verdict=verdict, _reason="; ".join(clauses), jobs=jobs, down=paths, **_figures(trail)
+        verdict=verdict, _reason="; ".join(clauses), jobs=jobs, down=paths, **figures
     )
+
+
+def _shortfall(graph: Graph, facts: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
+    trail = [_Step(*step) for step in facts["trail"]]
+    words = _Words(facts["verdict"], facts["pooled"])
+    clauses = [words.demand(trail[0])]
+    if missing := _missing(graph, _types([trail[0].term])):
+        clauses.append(missing)
+    elif len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
+        clauses.append(words.closest(trail))
+    return clauses, _figures(trail)
+
+
+def _gang_shortfall(
+    graph: Graph, gang: Gang, facts: dict[str, Any]
+) -> tuple[list[str], dict[str, Any]]:
+    count, within, _, slices, leader = gang._grouping
+    words = _Words("", facts["pooled"])
+    demand = (
+        f"needs {count} {_verb(count, 'member', 'members')} of {words.terms(gang._variants[0])}"
+    )
+    demand += f", and a leader of {words.terms(leader._variants[0])}," if leader else ""
+    demand += f" in one {within}" if within else ""
+    demand = demand.removesuffix(",") + "".join(f", {size} to a {type}" for type, size in slices)
+
+    named = [*_types(gang._variants[0]), *_types(leader._variants[0] if leader else ())]
+    missing = _missing(graph, [*named, *dict(slices), *filter(None, [within])])
+    room, place = facts.get("room", 0), facts.get("where") or "the graph"
+    if missing:
+        shortfall = missing
+    elif "where" not in facts:
+        shortfall = f"no {within} has anything in it"
+    elif not facts["leads"]:
+        shortfall = f"{place} has no room for the leader"
+    else:
+        shortfall = f"{'at best ' if within else ''}{place} has room for {room or 'none'}"
+        shortfall += " beside the leader" if leader else ""
+        shortfall += f", or {facts['unsliced']} without slices" if facts["unsliced"] > room else ""
+    figures = {"needed": count, "available": room, "in_slots": True}
+    return [demand, shortfall], figures | {
+        "type": facts.get("type"),
+        "where": facts.get("where") or None,
+    }
+
+
+def _missing(graph: Graph, types: Iterable[str]) -> str:
+    missing = sorted({type for type in types if not graph.count(type)})
+    return f"the graph has no {_listing(missing, 'or')}" if missing else ""
 
 
 def _never(reason: str, **figures: Any) -> Explanation:
@@ -126,7 +172,7 @@ class _Words:
             return f"needs {self._term(term)}, and has room for {got or 'none'}"
         if term.type == "slot" and term.amount.low == 1:
             together = " together" if len(term.children) > 1 else ""
-            return f"needs {self._terms(term.children)}{together} in one place"
+            return f"needs {self.terms(term.children)}{together} in one place"
         if term.type == "slot":
             return f"needs {self._term(term)}, and {got or 'none'} {_verb(got, 'fits', 'fit')}"
         if term.children:
@@ -143,13 +189,13 @@ class _Words:
             has = f"no{self._term(last.term).removeprefix('1')}"
         return f"for one more, {place} has {has}" if trail[0].got else f"at best {place} has {has}"
 
-    def _terms(self, terms: Sequence[Term]) -> str:
+    def terms(self, terms: Sequence[Term]) -> str:
         return _listing([self._term(term) for term in terms], most=8)
 
     def _term(self, term: Term) -> str:
         count = term.amount.low
         if term.type == "slot":
-            members = self._terms(term.children)
+            members = self.terms(term.children)
             if term.mixed:
                 members = ", or ".join(map(self._term, term.children))
             return members if count == 1 else f"{count} slots of {members}"
@@ -158,7 +204,7 @@ class _Words:
             text = f"{count} {state}{_verb(count, 'unit', 'units')} of {term.type}"
         else:
             text = f"{count} {state}{_verb(count, term.type, _plural(term.type))}"
-        return f"{text} with {self._terms(term.children)}" if term.children else text
+        return f"{text} with {self.terms(term.children)}" if term.children else text
 
 
 def _plural(noun: str) -> str:

@@ -6,6 +6,7 @@ import copyreg
 import io
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
@@ -13,6 +14,7 @@ from rgraph._errors import FormatError
 from rgraph._files import replace_file
 from rgraph._formats.claims import read_claim
 from rgraph._formats.fields import as_seconds, at
+from rgraph._formats.gangs import gang_from_data, gang_to_data
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.loading import reading
@@ -22,6 +24,8 @@ from rgraph._formats.saving import encode
 from rgraph._formats.shapes import shape_parts
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping, mismatch
+from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 
 if TYPE_CHECKING:
@@ -29,7 +33,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-    from rgraph._core import _Request, _State, _Where
+    from rgraph._core import _Policy, _Request, _State, _Where
     from rgraph._documents import Source
     from rgraph._explanation import Explanation
 
@@ -40,8 +44,24 @@ def _allocation_to_text(allocation_and_format: tuple[Allocation, object]) -> str
     return allocation_to_text(*allocation_and_format)
 
 
+def _order_of_scores(scores: object) -> bytes:
+    """For each score, how many different ones are higher, as 32-bit integers."""
+    import numpy as np
+
+    array = np.asarray(scores if isinstance(scores, np.ndarray) else None)
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise mismatch("policy", "a name, or a numpy array with a number for each rank", scores)
+    if (array != array).any():
+        raise FormatError(f"policy: score {np.argmax(array != array)} is not a number")
+    different, places = np.unique(array, return_inverse=True)
+    return (len(different) - 1 - places).astype(np.int32).tobytes()
+
+
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
+    "scores": _order_of_scores,
+    "gang to data": gang_to_data,
+    "gang from data": gang_from_data,
     "r": allocation_to_r,
     "jgf": allocation_to_jgf,
     "text": _allocation_to_text,
@@ -154,6 +174,7 @@ class Graph(Engine):
         resources: Allocation | Mapping[str, Any],
         *,
         job: int | str,
+        request: _Request | None = None,
         start: float | None = None,
         end: float | None = None,
         released: IdSet | str | int | Iterable[int] | None = None,
@@ -161,23 +182,40 @@ class Graph(Engine):
         """Hold exactly these resources, less the `released` ranks, whether they are up or not.
 
         They are an Allocation, R or JGF, and keep their own times unless `start` or `end` is given.
+        If `request` is a Gang, they are divided among its members.
         """
-        claim = read_claim(self, resources, IdSet(() if released is None else released))
+        gone = IdSet(() if released is None else released)
+        claim, divided = read_claim(self, resources, gone), None
+        if isinstance(request, Gang) and (claim.crew is None or claim.crew[0] != request):
+            claim, divided = claim._replace(crew=(request, IdSet(), False), members=()), bool(gone)
+        elif request is not None and not isinstance(request, Gang):
+            Request(request)  # type: ignore[arg-type]  # only a gang has more to restore
         if start is None:
             start, reserved = self.now if claim.start is None else claim.start, claim.reserved
         else:
             reserved = as_seconds(start, "start") > self.now
         return self._claim(
             job,
-            claim.held,
+            [(*held, n) for held, n in zip(claim.held, claim.members or repeat(0), strict=False)],
             claim.debts,
             start,
             claim.end if end is None else end,
             reserved,
             claim.slots,
+            claim.crew,
+            divided,
         )
 
-    def explain(self, request: _Request, *, policy: str | None = None) -> Explanation:
+    def victims(
+        self, request: _Request, candidates: Mapping[Any, float], *, policy: _Policy = None
+    ) -> list[int | str] | None:
+        """A cheap list of jobs whose release lets a request fit, with none to spare.
+
+        `candidates` maps jobs to their costs. Empty if it fits already; None if no list helps.
+        """
+        return self.copy()._victims(request, as_mapping(candidates, "candidates"), policy)
+
+    def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
         """Whether a request fits now, and if not, what is short and what is in the way."""
         from rgraph._explanation import explain
 
@@ -225,7 +263,7 @@ class Graph(Engine):
         return write_networkx(self)
 
     def _hook(self, task: str, value: Any) -> object:
-        """The engine's one way up, for the tasks that `Engine._hook` lists."""
+        """The engine's one way up, for what needs a format or another package."""
         return _HOOKS[task](value)
 
     def __repr__(self) -> str:

@@ -19,7 +19,7 @@ from functools import cached_property, lru_cache
 from math import inf
 from typing import NamedTuple
 
-from rgraph import Allocation, Graph, Request, RGraphError
+from rgraph import Allocation, Gang, Graph, Request, RGraphError
 
 JobId = int | str
 NEVER = inf
@@ -33,13 +33,13 @@ class Entry(NamedTuple):
     minus_priority: float
     serial: int
     job: JobId
-    request: Request
+    request: Request | Gang
     limit: float
     kind: object
 
 
 @lru_cache(maxsize=4096)
-def kind_of(untimed: Request) -> object:
+def kind_of(untimed: Request | Gang) -> object:
     """A token for a request less its duration. A Request takes 1 µs to hash."""
     return object()
 

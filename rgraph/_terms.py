@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
-    from rgraph._core import Hostlist, IdSet
+    from rgraph._core import Hostlist, IdSet, Query
 
 MAX_COUNT = 2**62
 """No count or total is larger, so sums fit 64 bits. A range with no maximum ends here."""
@@ -46,6 +46,17 @@ class Term(NamedTuple):
     """Marks a slot whose children are slots too: the forms that each of its number may take."""
     label: str | None = None
     """Of a resource that is not a slot. It plays no part in a match."""
+
+
+class Grouping(NamedTuple):
+    """What makes a gang of the request for one member."""
+
+    members: int
+    within: str | None
+    prefer: str | None
+    slices: tuple[tuple[str, int], ...]
+    """Type and size, the largest first."""
+    leader: Query | None
 
 
 Constraint: TypeAlias = (

@@ -11,6 +11,7 @@ from rgraph import (
     Allocation,
     ConflictError,
     Explanation,
+    Gang,
     Graph,
     Request,
     UnknownJobError,
@@ -48,16 +49,20 @@ class Queue:
         self._stopped_at: int | str | None = None
 
     def submit(
-        self, request: Request | str | Mapping[str, Any], *, job: int | str, priority: float = 0
+        self,
+        request: Request | Gang | str | Mapping[str, Any],
+        *,
+        job: int | str,
+        priority: float = 0,
     ) -> None:
         """Add a job, under the id that it will have in the graph. Only `schedule` starts it."""
         job, line = _as_id(job), self._line
-        if not isinstance(request, Request):
+        if not isinstance(request, Request | Gang):
             request = Request(request)
         if job in line.entries or job in line.graph.jobs:
             raise ConflictError(f"job {quote(job)} already exists")
         key = -_as_priority(priority)
-        kind = _planning.kind_of(Request(request, duration=0))
+        kind = _planning.kind_of(request._untimed())
         line.add(_planning.Entry(key, self._submitted, job, request, request.duration or inf, kind))
         self._submitted += 1
 

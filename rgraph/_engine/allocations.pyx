@@ -18,6 +18,7 @@ cdef class Allocation:
     cdef State g
     cdef Picks picks
     cdef Job record
+    cdef Crew crew  # None unless it is a gang
     cdef readonly object job
 
     def __cinit__(self, key):
@@ -54,6 +55,11 @@ cdef class Allocation:
         """The names of its ranks, in rank order."""
         cdef Selection tops = ranked_tops(self)
         return Hostlist([name_of(self.g, tops.picks.at[i].row, 0) for i in range(tops.picks.used)])
+
+    @property
+    def members(self):
+        """An Allocation for each member of a gang, the leader first. Any other job is its own."""
+        return [self] if self.crew is None else parts_of(self)[1:]
 
     def ids(self, type):
         """The ids that it has of a type, by rank. Those with no rank are under None."""
@@ -116,6 +122,11 @@ cdef class Allocation:
                 return kind_of(self.g, pick.row).subsystem
         return CONTAINMENT
 
+    def _crew(self):
+        """Of a gang: its Gang, lost members, whether they take whole nodes, and `parts_of` it."""
+        cdef Crew crew = self.crew
+        return None if crew is None else (crew.query, crew.lost, crew.whole_nodes, parts_of(self))
+
     def _r_lite(self):
         return r_lite(self)
 
@@ -170,10 +181,11 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, const Pick
 
 
 cdef Allocation allocation_of(State g, int32_t j):
-    cdef Selection held = new_selection()
+    cdef Selection held = holds_of(g, j)
     cdef Job record = g.job_table[j]
-    list_holds(g, j, &held.picks)
-    return new_allocation(g, g.job_ids[j], &record, &held.picks)
+    cdef Allocation made = new_allocation(g, g.job_ids[j], &record, &held.picks)
+    made.crew = g.crews.get(j)
+    return made
 
 
 cdef Selection ranked_tops(Allocation allocation):

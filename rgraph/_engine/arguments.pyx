@@ -57,7 +57,11 @@ cdef int64_t integer_in(value, int64_t low, int64_t high, str what) except? -2:
     return number
 
 
-cdef double seconds(value, str what) except -1:
+cdef inline double seconds(value, str what) except -1:
+    return amount(value, what, "a number of seconds")
+
+
+cdef double amount(value, str what, str kind) except -1:
     cdef double number = -1
     if not isinstance(value, bool):
         try:
@@ -65,7 +69,7 @@ cdef double seconds(value, str what) except -1:
         except (TypeError, ValueError, OverflowError):
             pass
     if not (isfinite(number) and number >= 0):
-        raise FormatError(f"{what} must be a number of seconds, 0 or more, not {quote(value)}")
+        raise FormatError(f"{what} must be {kind}, 0 or more, not {quote(value)}")
     return number
 
 

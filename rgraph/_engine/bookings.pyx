@@ -8,8 +8,7 @@ from rgraph._quoting import quote
 
 
 cdef Selection picks_of_job(State g, int32_t j):
-    cdef Selection held = new_selection()
-    list_holds(g, j, &held.picks)
+    cdef Selection held = holds_of(g, j)
     merge_rows(g, &held.picks)
     return held
 
@@ -96,13 +95,13 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
     return id
 
 
-cdef Allocation claim_picks(State g, id, Job job, Selection held, list debts):
+cdef Allocation claim_picks(State g, id, Job job, Selection parts, list debts, Crew crew):
     """Hold exactly these. `debts` are (node's row, type, units)."""
+    cdef Selection held = merged(g, &parts.picks)
     cdef double start = g.clock if job.standing == RUNNING else job.start
     cdef Window window = settled_window(start, job.end, NONE)
     cdef int32_t i, j
     unused_job_id(g, id)
-    merge_rows(g, &held.picks)
     for j, r in find_rivals(g, &window, &held.picks).items():
         has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
         raise ConflictError(
@@ -116,7 +115,9 @@ cdef Allocation claim_picks(State g, id, Job job, Selection held, list debts):
                 f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
             )
     check_usage(g, [debt[1:] for debt in debts])
-    j = open_job(g, id, job, &held.picks)
+    j = open_job(g, id, job, &held.picks if crew is None else &parts.picks)
+    if crew is not None:
+        g.crews[j] = crew
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
     return allocation_of(g, j)

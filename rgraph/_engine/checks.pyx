@@ -133,10 +133,13 @@ cdef int check_jobs(State g, list live) except -1:
         expect(g, WORLD, f"the id of job {id!r}", g.job_ids[j], id)
         bookings += g.job_table[j].standing != RUNNING
         h, ranked = g.job_table[j].holds, 0
+        members = size_of((<Crew>g.crews[j]).query) if j in g.crews else 0
         while h != NONE:
             expect(g, g.holds[h].pick.row, "a hold's job", g.holds[h].job, j)
             ranked += counts_as_ranked(g, &g.holds[h].pick)
             debts += g.holds[h].pick.flags & DEBT != 0
+            member = g.holds[h].pick.member
+            expect(g, g.holds[h].pick.row, "a hold's member", member, min(member, members))
             holds += 1
             h = g.holds[h].next_of_job
         expect(g, WORLD, f"the ranked holds of job {id!r}", g.job_table[j].ranked, ranked)
@@ -145,6 +148,7 @@ cdef int check_jobs(State g, list live) except -1:
         while h != NONE:
             holds -= 1
             h = g.holds[h].next
+    expect(g, WORLD, "the gangs that are no jobs", g.crews.keys() - g.job_places.values(), set())
     expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
     expect(g, WORLD, "the number of jobs", g._job_count(), len(g._job_ids()))
     return expect(g, WORLD, "bookings and debts", (g.bookings, g.debts), (bookings, debts))

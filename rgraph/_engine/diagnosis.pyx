@@ -20,19 +20,25 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
         plan, failing = hopeful, IF_IDLE
     elif end == NEVER or plan.contradictory:
         return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NEVER}
-    if failing != IF_PERFECT and not is_one_probe(g, plan):
+    if failing != IF_PERFECT and plan.gang is None and not is_one_probe(g, plan):
         fit.picks, g.search.picks = g.search.picks, fit.picks
     set_view(g, failing, g.clock, end)
     cdef dict facts = {
         "verdict": {AT_PRESENT: "busy", IF_IDLE: "down", IF_PERFECT: "impossible"}[failing],
-        "trail": trail_of_shortfalls(g, plan, policy),
         "pooled": {g.type_names[t] for t in range(len(g.type_names)) if g.types[t].pooled},
         "allowed": None if plan.filter is None else count_allowed(g, plan.filter),
     }
+    cdef View better = IF_IDLE if failing == AT_PRESENT else IF_PERFECT
+    cdef set rows
+    if plan.gang is None:
+        facts["trail"] = trail_of_shortfalls(g, plan, policy)
+        rows = None if failing == better else costly_rows(g, plan, policy, failing, better)
+    else:
+        rows = survey_shortfall(g, plan, policy, failing, better, facts)
     if failing == AT_PRESENT:
-        facts["jobs"] = jobs_in_the_way(g, plan, policy, fit)
+        facts["jobs"] = jobs_in_the_way(g, plan, rows, fit)
     elif failing == IF_IDLE:
-        facts["down"] = outages_in_the_way(g, plan, policy, fit)
+        facts["down"] = outages_in_the_way(g, plan, rows, fit)
     return facts
 
 
@@ -89,6 +95,8 @@ cdef bint is_named(State g, Plan plan, int32_t r) noexcept:
     for i in range(plan.count):
         if plan.goals[i].type == g.rows[r].type:
             return True
+    if plan.gang is not None and plan.gang.leader is not None:
+        return is_named(g, plan.gang.leader, r)
     return g.rows[r].first != NONE
 
 
@@ -98,13 +106,14 @@ cdef bint takes_branches(State g, Plan plan) noexcept:
     for i in range(plan.count):
         if plan.goals[i].mode != SHARED and g.types[plan.goals[i].type].branches:
             return True
+    if plan.gang is not None and plan.gang.leader is not None:
+        return takes_branches(g, plan.gang.leader)
     return g.search.policy.whole_nodes
 
 
-cdef list jobs_in_the_way(State g, Plan plan, Policy policy, Selection fit):
+cdef list jobs_in_the_way(State g, Plan plan, set rows, Selection fit):
     cdef Window window = g.search.window
     cdef dict rivals = {}
-    cdef set rows = costly_rows(g, plan, policy, AT_PRESENT, IF_IDLE)
     cdef bint everything = takes_branches(g, plan)
     cdef Pick pick
     cdef int32_t r
@@ -118,9 +127,9 @@ cdef list jobs_in_the_way(State g, Plan plan, Policy policy, Selection fit):
     return ids_in_order([g.job_ids[j] for j in rivals])
 
 
-cdef list outages_in_the_way(State g, Plan plan, Policy policy, Selection fit):
+cdef list outages_in_the_way(State g, Plan plan, set rows, Selection fit):
     """The vertices that have them."""
-    cdef dict wanted = dict.fromkeys(costly_rows(g, plan, policy, IF_IDLE, IF_PERFECT), -1)
+    cdef dict wanted = dict.fromkeys(rows, -1)
     cdef Vertex vertex
     cdef Pick pick
     cdef int32_t r

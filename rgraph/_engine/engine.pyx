@@ -26,8 +26,10 @@ cdef inline Query read_request(State g, request):
 
 cdef inline Policy chosen_policy(State g, value) except *:
     cdef Policy policy = g.default_policy
-    if value is not None:
+    if isinstance(value, str):
         read_policy(value, &policy)
+    elif value is not None:
+        read_scores(g, value, &policy)
     return policy
 
 
@@ -36,7 +38,7 @@ cdef class Engine(State):
         read_policy(policy, &self.default_policy)
 
     def _hook(self, task, value):
-        """Graph's part: a Request from a shape or dict, or an Allocation as "r" or "jgf"."""
+        """Graph's part: see `_HOOKS` there."""
         raise TypeError("the engine is only for Graph to subclass")
 
     # Vertices
@@ -223,6 +225,24 @@ cdef class Engine(State):
         cdef Plan plan = plan_for(self, query)
         return first_to_fit(self, plan, chosen, IF_PERFECT, self.clock) is not None
 
+    def _victims(self, request, candidates, policy):
+        """`self` is a copy, which this spoils."""
+        cdef Query query = read_request(self, request)
+        cdef dict costs = {
+            place_of_job(self, job_id(id)): amount(cost, "a job's cost", "a number")
+            for id, cost in candidates.items()
+        }
+        cdef Policy chosen = chosen_policy(self, policy)
+        if first_to_fit(self, plan_for(self, query), chosen, AT_PRESENT, self.clock) is not None:
+            return []
+        costs = {j: costs[j] for j in sorted(costs, key=costs.get)}
+        found = choose_victims(self, query, chosen, costs)
+        return found and [self.job_ids[j] for j in found]
+
+    def repair(self, job):
+        """Replace a gang's members that have down or removed resources. None if there's no room."""
+        return repair_job(self, place_of_job(self, job_id(job)))
+
     def release(self, job, ranks=None):
         """Free a job, or its share of some ranks. It ends with its last rank."""
         id = job_id(job)
@@ -261,8 +281,12 @@ cdef class Engine(State):
         id = job_id(job)
         set_usage(self, select(self, where), usage, id)
 
-    def _claim(self, job, held, debts, start, end, bint reserved, slots):
-        """`held` are (vertex, units if divisible, is quiet), and `debts` (node, type, units)."""
+    def _claim(self, job, held, debts, start, end, bint reserved, slots, gang, divided):
+        """`held` are (vertex, units if divisible, is quiet, member); `debts`, (node, type, units).
+
+        `gang` is None, or (Gang, lost members, whether they take whole nodes). If `divided` is not
+        None, `held` has no members yet, and it says whether some may be missing.
+        """
         cdef Job record = new_job(
             seconds(start, "start"),
             INFINITY if end is None else seconds(end, "end"),
@@ -273,15 +297,20 @@ cdef class Engine(State):
         if record.end < record.start or record.end == record.start and reserved:
             raise FormatError(f"a job that starts at {start} can't end at {end}")
         id, record.slots = job_id(job), integer_in(slots, 0, UNLIMITED, "the number of slots")
-        for vertex, units, quiet in <list?>held:
+        cdef Crew crew = gang and new_crew(<Query?>gang[0], <IdSet?>gang[1], gang[2])
+        cdef int32_t members = 0 if crew is None else size_of(crew.query)
+        for vertex, units, quiet, member in <list?>held:
             pick = pick_of_vertex(self, <Vertex?>vertex)
             pick.flags = QUIET if quiet else 0
+            pick.member = integer_in(member, 0, members, "a member")
             if self.rows[pick.row].flags & POOL:
                 pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
             if pick.bits:
                 append(&found.picks, pick)
         debts = [(pick_of_vertex(self, node).row, type, units) for node, type, units in debts]
-        return claim_picks(self, id, record, found, debts)
+        if crew is not None and divided is not None:
+            found = divide(self, crew.query, found, divided)
+        return claim_picks(self, id, record, found, debts, crew)
 
     def _diagnose(self, request, policy):
         cdef Query query = read_request(self, request)

@@ -61,6 +61,8 @@ cdef int close_job(State g, int32_t j) except -1:
     job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
     del g.job_places[g.job_ids[j]]
     g.job_ids[j] = None
+    if g.crews:
+        g.crews.pop(j, None)
     return settle_debts(g)
 
 
@@ -184,6 +186,8 @@ cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
         hold = g.holds[h]
         if picked_vertices(g, &hold.pick) & bits:
             drop_hold(g, h)
+            if hold.pick.member:
+                note_loss(g, hold.job, hold.pick.member)
             g.job_table[hold.job].damaged = True
             g.job_table[hold.job].lost_rank |= counts_as_ranked(g, &hold.pick)
             if picked_vertices(g, &hold.pick) & ~bits:
@@ -203,12 +207,13 @@ cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:
     return bits
 
 
-cdef int list_holds(State g, int32_t j, Picks* picks) except -1:
+cdef Selection holds_of(State g, int32_t j):
+    cdef Selection held = new_selection()
     cdef int32_t h = g.job_table[j].holds
     while h != NONE:
-        append(picks, g.holds[h].pick)
+        append(&held.picks, g.holds[h].pick)
         h = g.holds[h].next_of_job
-    return 0
+    return held
 
 
 cdef list ids_in_order(list ids):

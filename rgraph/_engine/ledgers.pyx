@@ -107,11 +107,32 @@ cdef dict dump_ledger(State g):
 
 cdef dict dump_job(State g, Numbering numbering, int32_t j):
     cdef Job job = g.job_table[j]
-    cdef Selection held = picks_of_job(g, j)
+    cdef Selection held = holds_of(g, j)
+    cdef Crew crew = g.crews.get(j)
+    cdef list parts = [held] if crew is None else picks_by_member(&held.picks, crew)
+    cdef dict entry = {"id": g.job_ids[j], "state": STANDINGS[job.standing], "start": job.start}
+    for key, value in (("end", finite(job.end)), ("duration", finite(job.duration))):
+        if value is not None:
+            entry[key] = value
+    entry |= stated({"slots": job.slots, "damaged": job.damaged, "lost_rank": job.lost_rank})
+    entry |= dump_picks(g, numbering, parts[0])
+    if crew is not None:
+        entry["gang"] = g._hook("gang to data", crew.query)
+        entry["members"] = [dump_picks(g, numbering, part) for part in parts[1:]]
+        entry |= stated({"lost": str(crew.lost), "whole_nodes": crew.whole_nodes})
+    return entry
+
+
+cdef dict stated(dict fields):
+    return {key: value for key, value in fields.items() if value}
+
+
+cdef dict dump_picks(State g, Numbering numbering, Selection held):
     cdef Runs runs = Runs.__new__(Runs)
     cdef list pools = [], links = []
     cdef Pick pick
     cdef const Row* row
+    merge_rows(g, &held.picks)
     for pick in held.picks.at[:held.picks.used]:
         row = &g.rows[pick.row]
         if row.flags & LINK:
@@ -121,37 +142,18 @@ cdef dict dump_job(State g, Numbering numbering, int32_t j):
         elif not pick.flags & DEBT:
             numbering.add_numbers(runs, pick.flags & QUIET, &pick)
     sets = runs.fold()
-    cdef dict entry = {"id": g.job_ids[j], "state": STANDINGS[job.standing], "start": job.start}
-    for key, value in (("end", finite(job.end)), ("duration", finite(job.duration))):
-        if value is not None:
-            entry[key] = value
-    for key, value in (
-        ("slots", job.slots),
-        ("damaged", job.damaged),
-        ("lost_rank", job.lost_rank),
-        ("vertices", str(sets.get(0, ""))),
-        ("implied", str(sets.get(QUIET, ""))),
-        ("pools", pools),
-        ("links", links),
-    ):
-        if value:
-            entry[key] = value
-    return entry
+    vertices, implied = str(sets.get(0, "")), str(sets.get(QUIET, ""))
+    return stated({"vertices": vertices, "implied": implied, "pools": pools, "links": links})
 
 
 cdef list dump_debts(State g, Numbering numbering):
     """Those of each node, oldest first."""
     cdef list debts = []
-    cdef int32_t h, node = next_node(g, WORLD, WORLD)
-    cdef Hold hold
+    cdef int32_t node = next_node(g, WORLD, WORLD)
     while node != NONE:
-        h, oldest = g.rows[node].holds, len(debts)
-        while h != NONE:
-            hold = g.holds[h]
-            if hold.pick.flags & DEBT:
-                id, type = g.job_ids[hold.job], g.type_names[hold.pick.type]
-                debts.insert(oldest, [id, numbering.firsts[node], type, hold.pick.bits])
-            h = hold.next
+        for h, type, units in debts_on(g, node):
+            id = g.job_ids[g.holds[h].job]
+            debts.append([id, numbering.firsts[node], g.type_names[type], units])
         node = next_node(g, node, WORLD)
     return debts
 
@@ -189,10 +191,10 @@ cdef int load_ledger(State g, ledger) except -1:
 
 
 cdef int load_job(State g, Numbering numbering, entry) except -1:
-    cdef Selection held = new_selection()
+    cdef Selection found, held = new_selection()
+    cdef dict seen = {}
     cdef int standing = STANDINGS.index(entry.state)
     cdef Job job = new_job(seconds(entry.start, "start"), INFINITY, <Standing>standing)
-    cdef int32_t r
     cdef Pick pick
     if entry.end is not None:
         job.end = seconds(entry.end, "end")
@@ -204,6 +206,45 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
         raise FormatError("it is listed twice")
     if job.end < job.start:
         raise FormatError("it ends before it starts")
+    cdef Crew crew = load_crew(g, entry)
+    for number, part in enumerate([entry, *entry.members]):
+        found = load_picks(g, numbering, part)
+        for pick in found.picks.at[:found.picks.used]:
+            pick.member = number
+            append(&held.picks, pick)
+            if not g.rows[pick.row].flags & POOL:
+                if seen.get(pick.row, 0) & pick.bits:
+                    raise FormatError(f"two members hold {path_of(g, pick.row, lowest(pick.bits))}")
+                seen[pick.row] = seen.get(pick.row, 0) | pick.bits
+    found = merged(g, &held.picks)
+    for pick in found.picks.at[:found.picks.used if job.standing == RUNNING else 0]:
+        if g.rows[pick.row].flags & POOL:
+            check_usage(g, [(g.type_names[pick.type], pick.bits - 1)])
+        elif g.rows[pick.row].busy & pick.bits:
+            path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
+            raise FormatError(f"another job holds {path}")
+    j = open_job(g, entry.id, job, &held.picks)
+    if crew is not None:
+        g.crews[j] = crew
+    return 0
+
+
+cdef Crew load_crew(State g, entry):
+    if entry.gang is None:
+        if entry.members or entry.lost:
+            raise FormatError("it has members, and no gang")
+        return None
+    cdef Query query = g._hook("gang from data", entry.gang)
+    cdef Crew crew = new_crew(query, IdSet(entry.lost), entry.whole_nodes)
+    cdef int32_t size = size_of(crew.query)
+    if len(entry.members) != size or crew.lost - IdSet(range(1, size + 1)):
+        raise FormatError(f"its members are not the {size} of its gang")
+    return crew
+
+
+cdef Selection load_picks(State g, Numbering numbering, entry):
+    cdef Selection held = new_selection()
+    cdef int32_t r
     numbering.add_picks(&held.picks, IdSet(entry.vertices), 0)
     numbering.add_picks(&held.picks, IdSet(entry.implied), QUIET)
     for number, units, quiet in entry.pools:
@@ -217,10 +258,4 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
                 append(&held.picks, pick_of(g, link, 0))
                 break
     merge_rows(g, &held.picks)
-    for pick in held.picks.at[:held.picks.used if job.standing == RUNNING else 0]:
-        if g.rows[pick.row].flags & POOL:
-            check_usage(g, [(g.type_names[pick.type], pick.bits - 1)])
-        elif g.rows[pick.row].busy & pick.bits:
-            path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
-            raise FormatError(f"another job holds {path}")
-    return open_job(g, entry.id, job, &held.picks)
+    return held

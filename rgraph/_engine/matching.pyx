@@ -13,11 +13,13 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
     begin_search(g, plan, policy)
     if plan.contradictory or not may_give(g, plan.goals, WORLD, g.search.measure):
         return False
+    if plan.gang is not None:
+        return find_gang(g, plan)
     try:
         if not meet_children(g, plan.goals, WORLD):
             if not (plan.goals.contended and try_other_ways(g, plan)):
                 return False
-        complete_picks(g)
+        complete_picks(g, 0)
     except BaseException:
         unwind(g, 0)
         raise
@@ -26,9 +28,11 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
 
 cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
     cdef Search* search = &g.search
-    if search.stream_room < 2 * plan.count:
-        grow_zeroed(&search.streams, &search.stream_room, 2 * plan.count, sizeof(Stream))
-    search.policy, search.backwards, search.frugal = policy, False, False
+    if search.stream_room < plan.streams:
+        grow_zeroed(&search.streams, &search.stream_room, plan.streams, sizeof(Stream))
+    search.policy, search.backwards, search.frugal, search.masked = policy, False, False, False
+    if goes_by_room(g):
+        search.scarce = scarcest_type(g, plan, WORLD)
     search.picks.used = search.offer_count = search.sequence = 0
     search.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
     search.tangled, g.filter = plan.tangled, plan.filter
@@ -38,6 +42,7 @@ cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
 cdef bint try_other_ways(State g, Plan plan) except -1:
     """Every policy ends up trying the same ways, so none decides whether there is a fit."""
     cdef Search* search = &g.search
+    search.scarce = scarcest_type(g, plan, WORLD)
     for frugal in range(1 + plan.ranged):
         for backwards in (False, True):
             for order, by_node, whole_nodes, scoring in POLICIES.values():
@@ -209,18 +214,18 @@ cdef bint try_vertex(State g, const Goal* goal, int32_t r, int32_t edge) except 
     return True
 
 
-cdef int complete_picks(State g) except -1:
+cdef int complete_picks(State g, int32_t first) except -1:
     """Add what comes with the picks: whole nodes if the policy says so, then whole subtrees."""
     cdef Picks* picks = &g.search.picks
     cdef int32_t i, node
     if g.search.policy.whole_nodes:
-        for i in range(picks.used):
+        for i in range(first, picks.used):
             if picks.at[i].row != NONE and g.rows[picks.at[i].row].flags & INNER:
                 picks.at[i].flags &= ~HUSHES
                 node = enclosing(g, picks.at[i].row, NODE)
                 if not g.scratch[node].taken:
                     add_pick(g, node, 1, WHOLE)
-    for i in range(picks.used):
+    for i in range(first, picks.used):
         if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
             pick_below(g, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
     return pick_ways(g) if g.search.subsystem != NULL else 0

@@ -30,7 +30,7 @@ cdef inline int append(Picks* picks, Pick pick) except -1:
 
 
 cdef inline Pick pick_of(State g, int32_t r, uint64_t bits, int flags=0) noexcept:
-    return Pick(bits, r, flags, g.rows[r].type)
+    return Pick(bits, r, flags, g.rows[r].type, 0)
 
 
 cdef inline uint64_t picked_vertices(State g, const Pick* pick) noexcept:
@@ -78,7 +78,7 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
 
 
 cdef void merge_rows(State g, Picks* picks) noexcept:
-    """Put picks in graph order, with one for each row. Debts stay apart."""
+    """Put picks in graph order, with one for each row, whoever's it is. Debts stay apart."""
     cdef int32_t i, kept = 0
     cdef Pick pick
     cdef Pick* last = NULL
@@ -94,6 +94,17 @@ cdef void merge_rows(State g, Picks* picks) noexcept:
         else:
             last.bits |= pick.bits
     picks.used = kept
+
+
+cdef Selection merged(State g, const Picks* picks):
+    """A copy, after `merge_rows`."""
+    cdef Selection copy = new_selection()
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        pick.member = 0
+        append(&copy.picks, pick)
+    merge_rows(g, &copy.picks)
+    return copy
 
 
 cdef void keep_outermost(State g, Picks* picks) noexcept:

@@ -1,6 +1,7 @@
 # From a fit to a job: now, or at the earliest time that works.
 
 from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
 
 
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
@@ -48,12 +49,17 @@ cdef inline Allocation place(
         if not (may_wait and any_fits_later(g, plan, policy, earliest)):
             return None
     cdef Search* fit = &g.search
+    cdef int32_t j
     cdef double start = fit.window.start
     cdef Job record = new_job(start, fit.window.end, RUNNING if start == g.clock else RESERVED)
     record.duration, record.slots = plan.duration, fit.slots
     id = unused_job_id(g, None) if job is None else job
     cdef Allocation allocation = new_allocation(g, id, &record, &fit.picks)
+    if plan.gang is not None:
+        allocation.crew = new_crew(query, new_idset(), policy.whole_nodes)
     if commit:
-        open_job(g, id, record, &allocation.picks)
+        j = open_job(g, id, record, &allocation.picks)
+        if plan.gang is not None:
+            g.crews[j] = allocation.crew
         g.next_job += job is None
     return allocation

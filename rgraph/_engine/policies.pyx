@@ -16,6 +16,8 @@ cdef dict POLICIES = {  # name: (order, by_node, whole_nodes, scoring)
     "hinodex": (HIGH_ID, True, True, BY_ID),
     "locality": (HIGH_ID, False, False, BY_RUN),
     "variation": (LOW_ID, False, False, BY_CLASS),
+    "pack": (LOW_ID, True, False, BY_LEAST_LEFT),
+    "spread": (LOW_ID, True, False, BY_MOST_LEFT),
 }
 cdef tuple SWITCHES = ("node_centric", "node_exclusive", "stop_on_1_matches")
 
@@ -29,6 +31,22 @@ cdef int read_policy(value, Policy* policy) except -1:
         raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
     cdef tuple fields = POLICIES.get(value) or custom_policy(plain_text(value, "a policy"))
     policy.order, policy.by_node, policy.whole_nodes, policy.scoring = fields
+    return 0
+
+
+cdef int read_scores(State g, scores, Policy* policy) except -1:
+    """`scores` has a number for each rank. Only their order is kept."""
+    cdef const int32_t* places
+    cdef bytes order = g._hook("scores", scores)
+    cdef int32_t i
+    cdef Py_ssize_t given = len(order) // sizeof(int32_t)
+    if given != len(order_ranks(g)):
+        raise FormatError(f"policy: {given} scores for {g.rank_order.used} ranks")
+    grow(&g.search.places, &g.search.place_room, g.row_count, sizeof(int32_t))
+    places = <const int32_t*><char*>order
+    for i in range(g.rank_order.used):
+        g.search.places[g.rank_order.at[i].row] = places[i]
+    policy[0] = Policy(LOW_ID, True, False, BY_RANK_SCORE)
     return 0
 
 
@@ -69,6 +87,35 @@ cdef int64_t class_of(State g, int32_t r, int bit) except -1:
 cdef inline int64_t by_policy(State g, int64_t score) noexcept:
     """A score as a key, which is lower for the vertices that the policy prefers."""
     return score if g.search.policy.order == LOW_ID else -score
+
+
+cdef inline int64_t place_by_score(State g, int32_t node) noexcept:
+    return g.search.places[enclosing(g, node, RANKED)]
+
+
+cdef inline bint goes_by_room(State g) noexcept:
+    return g.search.policy.scoring in (BY_LEAST_LEFT, BY_MOST_LEFT)
+
+
+cdef inline int64_t place_by_room(State g, int32_t r) noexcept:
+    """Leaves that share a row go by their ids alone."""
+    if g.rows[r].flags & PACKED:
+        return 0
+    cdef Pick pick = pick_of(g, r, 1)
+    cdef int64_t left = units_under(g, &pick, g.search.scarce, g.search.measure)
+    return left if g.search.policy.scoring == BY_LEAST_LEFT else -left
+
+
+cdef int scarcest_type(State g, Plan plan, int32_t r) noexcept:
+    """Of those that a request holds, the one that a row has free the fewest times over."""
+    cdef int scarcest = WORLD
+    cdef double times_over, fewest = 0
+    cdef Need need
+    for need in plan.goals.needs[:plan.goals.need_count]:
+        times_over = <double>tally_at(g, r, need.type).units[<int>FREE] / need.units
+        if scarcest == WORLD or times_over < fewest:
+            scarcest, fewest = need.type, times_over
+    return scarcest
 
 
 cdef inline bint ranks_by_run(State g, const Goal* goal) noexcept:

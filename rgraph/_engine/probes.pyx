@@ -14,6 +14,7 @@ cdef class Probe:
     cdef Goal* goal
     cdef int64_t needed
     cdef Selection cells
+    cdef Plan gang  # if it counts this one's members instead; each cell's `member` is its domain
 
 
 cdef list probes_of(State g, Plan plan):
@@ -50,6 +51,17 @@ cdef Probe new_probe(State g, Goal* goal, int64_t needed):
     return probe
 
 
+cdef Probe gang_probe(State g, Plan plan, Territory t):
+    cdef Probe probe = Probe.__new__(Probe)
+    cdef int32_t d
+    probe.goal = plan.goals.children if plan.goals.width == 1 else plan.goals
+    probe.needed, probe.cells, probe.gang = plan.gang.count, new_selection(), plan
+    for d in range(t.used):
+        if t.domains[d].flags & (CELL | INSIDE | BARREN) == CELL | INSIDE:
+            append(&probe.cells.picks, Pick(1, t.domains[d].row, 0, 0, d))
+    return probe
+
+
 cdef int list_cells(State g, const Goal* goal, int32_t r, Picks* cells) except -1:
     r = g.rows[r].first
     while r != NONE:
@@ -74,6 +86,8 @@ cdef int64_t cell_yield(State g, Probe probe, int32_t cell) except -1:
     cdef int64_t got, size = g.rows[cell].size
     if cell != WORLD and not is_reachable(g, cell, WORLD):
         return 0
+    if probe.gang is not None:
+        return members_in(g, probe.gang, cell)
     if g.rows[cell].flags & POOL:
         return min(usable_units(g, cell), probe.needed)
     if cell != WORLD and not is_open(g, cell):

@@ -16,13 +16,16 @@ cdef class Query:
     cdef readonly object _duration
     cdef readonly object _constraint
     cdef readonly str _subsystem
+    cdef readonly object _grouping  # None unless it is a gang, of which the rest is one member
     cdef Plan plan
 
-    def __init__(self, tuple variants not None, duration, constraint, str subsystem not None):
+    def __init__(
+        self, tuple variants not None, duration, constraint, str subsystem not None, grouping=None
+    ):
         if self._variants is not None:
             raise TypeError("a request can't be changed")
         self._variants, self._duration, self._constraint = variants, duration, constraint
-        self._subsystem = intern(subsystem)
+        self._subsystem, self._grouping = intern(subsystem), grouping
 
 
 @cython.final
@@ -35,6 +38,8 @@ cdef class Plan:
     cdef Goal* goals  # the first stands for the whole request
     cdef int32_t count, room
     cdef list terms  # by goal; keeps Goal.only alive
+    cdef int32_t streams  # that a search for it needs
+    cdef Formation gang
     cdef Filter filter
     cdef double duration
     cdef bint contradictory  # asks to share what it holds
@@ -76,7 +81,9 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.tangled = g.tangled or plan.subsystem is not None
     plan.goals[0].type = SLOT
     bind_children(g, plan, &plan.goals[0], terms, False, False)
-    plan.schema = g.schema
+    plan.schema, plan.streams = g.schema, 2 * plan.count
+    if query._grouping is not None:
+        plan.gang = make_formation(g, plan, query._grouping)
     return plan
 
 

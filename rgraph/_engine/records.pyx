@@ -164,6 +164,7 @@ cdef struct Pick:
     int32_t row
     uint16_t flags
     uint16_t type
+    int32_t member  # of a gang, from 1; else 0
 
 
 cdef struct Picks:
@@ -196,7 +197,7 @@ cdef struct Job:
 
 
 cdef enum Scoring:
-    BY_ID, BY_CLASS, BY_RUN
+    BY_ID, BY_CLASS, BY_RUN, BY_LEAST_LEFT, BY_MOST_LEFT, BY_RANK_SCORE
 
 
 cdef struct Policy:

@@ -47,6 +47,7 @@ cdef int retire_row(State g, int32_t r) except -1:
         drop_hold(g, g.rows[r].holds)
     if g.rows[r].flags & RANKED:
         g.rank_set = None
+    g.territories.clear()
     detach_row(g, r)
     g.rows[r].flags |= GONE
     g.removed_rows += 1

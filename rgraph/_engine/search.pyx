@@ -56,7 +56,7 @@ cdef struct Key:
 
 cdef struct Candidate:
     Key key
-    uint64_t bits  # of a PACKED row, those that are still to be offered
+    uint64_t bits  # of a PACKED row, those still to be offered; 0 for a row that is to be looked in
     int32_t row
     int32_t edge  # the row, or the link that led to it
 
@@ -96,6 +96,8 @@ cdef struct Search:
     bint tangled  # it follows links, so the tallies and indexes may miss what it could have
     bint reads_holds  # the rows' masks don't tell all
     Window window
+    bint masked  # the Scratch hides rows that the search has not picked
+    int scarce  # the type that `pack` and `spread` go by
     bint backwards  # sibling goals are met last to first
     bint frugal  # ranges take their minimum
     int64_t sequence
@@ -103,7 +105,8 @@ cdef struct Search:
     Picks picks  # a pick with no row counts `bits` slots
     Stream* streams  # two for each goal: its own, and one of nodes
     Offer* offers
-    int32_t stream_room, offer_count, offer_room
+    int32_t* places  # by RANKED row, where an array of scores puts it
+    int32_t stream_room, offer_count, offer_room, place_room
 
 
 cdef void free_search(Search* search) noexcept:
@@ -112,4 +115,5 @@ cdef void free_search(Search* search) noexcept:
         PyMem_Free(search.streams[i].heap)
     PyMem_Free(search.streams)
     PyMem_Free(search.offers)
+    PyMem_Free(search.places)
     PyMem_Free(search.picks.at)

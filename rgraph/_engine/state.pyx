@@ -58,6 +58,7 @@ cdef class State:
     cdef int32_t hold_count, hold_room, spare_hold, job_room, spare_job
     cdef list job_ids  # by place in job_table
     cdef dict job_places
+    cdef dict crews  # by place, for the jobs that are gangs
     cdef int64_t next_job, windows  # for default ids
     cdef int64_t jobs_opened
     cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
@@ -71,6 +72,7 @@ cdef class State:
 
     cdef int64_t schema  # changes when a Plan would; unique among all graphs
     cdef int64_t stamp  # the latest of the blocks' stamps
+    cdef dict territories  # see formations.pyx
     cdef Search search
     cdef Filter filter  # of the search under way, if its request has constraints
 
@@ -83,6 +85,7 @@ cdef class State:
         self.outage_book, self.leaf_properties, self.filters = {}, {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_places, self.creditors = [], {}, set()
+        self.crews, self.territories = {}, {}
         plant_world(self)
 
     def __dealloc__(self):

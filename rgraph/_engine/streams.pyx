@@ -1,7 +1,8 @@
 # Streams: the candidates of one type in one scope, in the policy's order.
 #
 # Where the scope has a good part of all the vertices of the type, an index gives them in turn.
-# Otherwise they are gathered into a heap. Both give the same order.
+# Otherwise they are gathered into a heap. Both give the same order. Under `pack` and `spread`, the
+# heap also has the vertices on the way, and looks in each only when its turn comes.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -18,14 +19,24 @@ cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
 
 cdef inline Key key_within(State g, int32_t r, Key key) noexcept:
     """The key that what is under a row starts from."""
-    if g.rows[r].flags & NODE and g.search.policy.by_node:
+    if goes_by_room(g):  # a key has room for two levels; `room_key` serves any number
+        key.node_first, key.node_second = key.node_second, place_by_room(g, r)
+    elif g.rows[r].flags & NODE and g.search.policy.by_node:
         g.search.sequence += 1
         key.node_second = g.search.sequence
-        if g.search.policy.order == LAST_FIRST:
+        if g.search.policy.scoring == BY_RANK_SCORE:
+            key.node_first = place_by_score(g, r)
+        elif g.search.policy.order == LAST_FIRST:
             key.node_first = -g.search.sequence
         else:
             key.node_first = by_policy(g, g.rows[r].id + 2)
     return key
+
+
+cdef inline Key room_key(State g, int32_t r, Key above) noexcept:
+    """The deepest comes first, so a heap of these is a walk that takes the best child each time."""
+    g.search.sequence += 1
+    return Key(above.node_first - 1, place_by_room(g, r), 0, g.search.sequence)
 
 
 cdef inline Stream* stream_of(State g, const Goal* goal) noexcept:
@@ -120,6 +131,7 @@ cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) excep
     """`seen` is only needed where a vertex can be reached twice."""
     cdef bint deeper = stream.type == ANY_NODE or looks_deeper(g, stream.goal, scope)
     cdef int32_t r, edge = g.rows[scope].first
+    cdef Candidate later
     while edge != NONE:
         r = child_through(g, edge)
         if r != NONE and seen is not None:
@@ -131,7 +143,11 @@ cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) excep
             offer_row(g, stream, r, edge, key)
         elif deeper and may_enter(stream.goal, &g.rows[r]):
             if may_give(g, stream.goal, r, g.search.measure) and is_open(g, r):
-                gather(g, stream, r, key_within(g, r, key), seen)
+                if seen is None and goes_by_room(g):
+                    later = Candidate(room_key(g, r, key), 0, r, edge)
+                    push_candidate(stream, &later)
+                else:
+                    gather(g, stream, r, key_within(g, r, key), seen)
         edge = g.rows[edge].next
     return 0
 
@@ -140,16 +156,21 @@ cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key 
     """A row's leaves go in together where their scores follow their ids, and else one by one."""
     cdef Candidate candidate = Candidate(key, 0, r, edge)
     cdef uint64_t rest = usable_vertices(g, r) if g.rows[r].flags & PACKED else 1
+    cdef Scoring scoring = g.search.policy.scoring
     if not (may_nest(g, stream, r) and may_give(g, stream.goal, r, g.search.measure)):
         return 0
+    if goes_by_room(g) and not g.search.tangled:
+        candidate.key = room_key(g, r, key)
+    elif scoring >= BY_LEAST_LEFT:
+        candidate.key = key_within(g, r, key)
     while rest:
-        candidate.bits = rest if g.search.policy.scoring == BY_ID else bit_at(lowest(rest))
+        candidate.bits = bit_at(lowest(rest)) if scoring in (BY_CLASS, BY_RUN) else rest
         rest ^= candidate.bits
         g.search.sequence += 1
         candidate.key.sequence = g.search.sequence
         if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
             candidate.key.own = -g.search.sequence
-        else:
+        elif scoring < BY_LEAST_LEFT or g.rows[r].flags & PACKED:
             candidate.key.own = by_policy(g, score_of(g, r, best_bit(g, candidate.bits)))
         push_candidate(stream, &candidate)
     return 0
@@ -187,9 +208,11 @@ cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
 
 
 cdef inline bint next_candidate(State g, Stream* stream, Candidate* candidate) except -1:
-    if stream.used:  # with an index, this is a pool that was put back with some left
+    while stream.used:  # with an index, this is a pool that was put back with some left
         pop_candidate(stream, candidate)
-        return True
+        if candidate.bits:
+            return True
+        gather(g, stream, candidate.row, candidate.key, None)
     if not stream.indexed:
         return False
     cdef int32_t r = next_member(&stream.cursor)

@@ -34,12 +34,17 @@ cdef class Gauge:
     cdef int32_t* outlook_of  # by row; 0 if it is not a cell
     cdef int32_t outlook_room, row_room
     cdef Picks stale  # cells
-    cdef int64_t total  # of what the cells give
+    cdef int64_t total  # of what the cells give; for a gang, the regions that have room for it
+    cdef int64_t enough
+    cdef Territory territory  # of a gang
+    cdef int64_t* rooms  # by domain, as Room.inside
+    cdef int32_t domain_room
 
     def __dealloc__(self):
         PyMem_Free(self.outlooks)
         PyMem_Free(self.outlook_of)
         PyMem_Free(self.stale.at)
+        PyMem_Free(self.rooms)
 
 
 cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
@@ -47,7 +52,7 @@ cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
     if not fits_at(g, plan, policy, IF_IDLE, after):
         return False
     cdef Events starts = Events.__new__(Events), ends = Events.__new__(Events)
-    cdef list gauges = [] if plan.tangled else gauges_for(g, plan, policy)
+    cdef list gauges = gauges_for(g, plan, policy)
     cdef int32_t j, entered = 0, left = 0
     cdef double start, end
     for j in range(len(g.job_ids)):
@@ -68,8 +73,9 @@ cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
             cross(g, gauges, ends.at[left].value, -1)
             left += 1
         begin_search(g, plan, policy)
-        if all_add_up(g, gauges, start, end) and fits_at(g, plan, policy, IN_FUTURE, start):
-            return True
+        if all_add_up(g, gauges, IN_FUTURE, start, end):
+            if fits_at(g, plan, policy, IN_FUTURE, start):
+                return True
     return False
 
 
@@ -78,6 +84,14 @@ cdef list gauges_for(State g, Plan plan, Policy policy):
     cdef Gauge gauge
     cdef Need need
     begin_search(g, plan, policy)
+    if plan.tangled:
+        return gauges
+    if plan.gang is not None:
+        gauge = Gauge.__new__(Gauge)
+        gauge.territory = widest_territory(g, plan.gang)
+        grow_zeroed(&gauge.rooms, &gauge.domain_room, gauge.territory.used, sizeof(int64_t))
+        start_gauge(g, gauge, gang_probe(g, plan, gauge.territory), gauges)
+        return gauges
     for need in plan.goals.needs[:plan.goals.need_count if plan.goals.contended else 0]:
         if not g.types[need.type].nested:  # goals that compete must also fit in total
             gauge = Gauge.__new__(Gauge)
@@ -99,7 +113,7 @@ cdef int start_gauge(State g, Gauge gauge, Probe probe, list gauges) except -1:
     cdef int32_t i
     if times(probe.needed, cells.used + 1) == UNLIMITED:
         return 0  # its total could overflow
-    gauge.probe = probe
+    gauge.probe, gauge.enough = probe, probe.needed if probe.gang is None else 1
     grow_zeroed(&gauge.outlooks, &gauge.outlook_room, cells.used + 1, sizeof(Outlook))
     grow_zeroed(&gauge.outlook_of, &gauge.row_room, g.row_count, sizeof(int32_t))
     for i in range(cells.used):
@@ -142,34 +156,53 @@ cdef inline int disturb(State g, Gauge gauge, int32_t cell, int touching, int bl
     outlook.blocking += blocking
     if not outlook.stale:
         outlook.stale = True
-        append(&gauge.stale, Pick(1, cell, 0, 0))
+        append(&gauge.stale, pick_of(g, cell, 1))
     return 0
 
 
-cdef bint all_add_up(State g, list gauges, double start, double end) except -1:
+cdef bint all_add_up(State g, list gauges, View view, double start, double end) except -1:
     cdef Gauge gauge
     cdef Outlook* outlook
-    cdef int32_t i
+    cdef int32_t i, cell
+    cdef int64_t gives
     for gauge in gauges:
         for i in range(gauge.stale.used):
-            outlook = &gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]]
-            gauge.total -= outlook.gives
-            outlook.gives = judge_cell(g, gauge.probe, gauge.stale.at[i].row, outlook, start, end)
-            gauge.total += outlook.gives
-            outlook.stale = False
+            cell = gauge.stale.at[i].row
+            outlook = &gauge.outlooks[gauge.outlook_of[cell]]
+            gives = judge_cell(g, gauge.probe, cell, outlook, view, start, end)
+            if gauge.territory is None:
+                gauge.total += gives - outlook.gives
+            else:
+                add_room(gauge, gauge.outlook_of[cell] - 1, gives - outlook.gives)
+            outlook.gives, outlook.stale = gives, False
         gauge.stale.used = 0
-        if gauge.total < gauge.probe.needed:
+        if gauge.total < gauge.enough:
             return False
     return True
 
 
+cdef void add_room(Gauge gauge, int32_t cell, int64_t members) noexcept:
+    """Pass a change in a cell's room up to its region, in whole slices."""
+    cdef Territory t = gauge.territory
+    cdef int32_t d = gauge.probe.cells.picks.at[cell].member
+    cdef int64_t before, needed = gauge.probe.needed
+    while members:
+        before = in_slices(t, d, gauge.rooms[d])
+        gauge.rooms[d] += members
+        members = in_slices(t, d, gauge.rooms[d]) - before
+        if t.domains[d].flags & REGION:
+            gauge.total += (before + members >= needed) - (before >= needed)
+            return
+        d = t.domains[d].parent
+
+
 cdef inline int64_t judge_cell(
-    State g, Probe probe, int32_t cell, Outlook* outlook, double start, double end
+    State g, Probe probe, int32_t cell, Outlook* outlook, View view, double start, double end
 ) except -1:
     if outlook.blocking or outlook.touching and must_be_idle(g, probe.goal, cell):
         return 0
     if outlook.touching:
-        set_view(g, IN_FUTURE, start, end)
+        set_view(g, view, start, end)
         return cell_yield(g, probe, cell)
     if not outlook.gives_if_idle:
         set_view(g, IF_IDLE, start, end)

@@ -55,7 +55,7 @@ cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) 
             r = walk(g, r, node)
     if units > 0:
         make_columns(g, node, type)
-        add_hold(g, j, Pick(units, node, DEBT, type))
+        add_hold(g, j, Pick(units, node, DEBT, type, 0))
     return 0
 
 
@@ -107,18 +107,22 @@ cdef inline int settle_debts(State g) except -1:
     return 0
 
 
+cdef list debts_on(State g, int32_t node):
+    """(hold, type, units), the oldest first."""
+    cdef int32_t h = g.rows[node].holds
+    cdef list debts = []
+    while h != NONE:
+        if g.holds[h].pick.flags & DEBT:
+            debts.append((h, g.holds[h].pick.type, g.holds[h].pick.bits))
+        h = g.holds[h].next
+    return debts[::-1]
+
+
 cdef int collect_debts(State g, int32_t r) except -1:
     """Let the debts of the node around a row take what is spare, the oldest first."""
-    cdef int32_t node = enclosing(g, r, NODE)
-    cdef int32_t h = NONE if node == NONE or not g.debts else g.rows[node].holds
-    cdef list debts = []
-    cdef Hold hold
-    while h != NONE:
-        hold = g.holds[h]
-        if hold.pick.flags & DEBT:
-            debts.append((hold.job, hold.pick.type, hold.pick.bits))
-            drop_hold(g, h)
-        h = hold.next
-    for j, type, units in reversed(debts):
+    cdef int32_t j, node = enclosing(g, r, NODE)
+    for h, type, units in debts_on(g, node) if node != NONE and g.debts else ():
+        j = g.holds[h].job
+        drop_hold(g, h)
         place_usage(g, j, node, type, units)
     return 0

@@ -163,7 +163,7 @@ cdef inline bint may_give(State g, const Goal* goal, int32_t r, Measure measure)
 cdef inline int add_pick(State g, int32_t r, uint64_t bits, int flags) except -1:
     if g.search.picks.used == MAX_PICKS:
         raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
-    append(&g.search.picks, Pick(bits, r, flags, 0 if r == NONE else g.rows[r].type))
+    append(&g.search.picks, Pick(bits, r, flags, 0 if r == NONE else g.rows[r].type, 0))
     if r != NONE:
         mark(g, r, bits, 1)
     return 0

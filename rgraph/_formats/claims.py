@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import Allocation, IdSet
@@ -17,7 +17,7 @@ from rgraph._quoting import quote
 from rgraph._requests.fields import mismatch
 
 if TYPE_CHECKING:
-    from rgraph._core import Engine, Vertex
+    from rgraph._core import Engine, Query, Vertex
 
 
 class Holding(NamedTuple):
@@ -44,14 +44,15 @@ class Claim(NamedTuple):
     end: float | None = None
     reserved: bool = False
     slots: int = 0
+    crew: tuple[Query, IdSet, bool] | None = None
+    """Of a gang, as `Allocation._crew` gives it."""
+    members: Sequence[int] = ()
+    """Of a gang, the member that has each of `held`."""
 
 
 def read_claim(graph: Engine, resources: object, released: IdSet) -> Claim:
     if isinstance(resources, Allocation):
-        claim = _find(graph, [Holding(*held) for held in resources._holdings()], released)
-        return Claim(
-            *claim[:2], resources.start, resources.end, resources.reserved, resources._slots
-        )
+        return _from_allocation(graph, resources, released)
     if isinstance(resources, Mapping) and "execution" in resources:
         return _from_r(graph, resources, released)
     if isinstance(resources, Mapping) and "graph" in resources:
@@ -99,6 +100,17 @@ def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
     section = jgf_section(document) if "execution" in document else document
     edges = [] if section is None else decode(section.get("graph"), Graph, "graph").edges
     return any(subsystem in (e.metadata.subsystem, *e.metadata.name) for e in edges if e.metadata)
+
+
+def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
+    crew, members = job._crew(), []
+    claim = Claim([], [], job.start, job.end, job.reserved, job._slots)
+    for number, part in enumerate([job] if crew is None else crew[3]):
+        found = _find(graph, [Holding(*held) for held in part._holdings()], released)
+        claim.held.extend(found.held)
+        claim.debts.extend(found.debts)
+        members += [number] * len(found.held)
+    return claim if crew is None else claim._replace(crew=crew[:3], members=members)
 
 
 def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Claim:

@@ -2,6 +2,7 @@
 
 Every version that has been released must open in every later release. To change the format, raise
 VERSION, keep a reader for each older one, and add a fixture beside tests/data/snapshot-v1.json.
+Version 2 only adds to version 1, so one reader serves both.
 """
 
 from __future__ import annotations
@@ -21,7 +22,7 @@ from rgraph._quoting import quote
 if TYPE_CHECKING:
     from rgraph._core import Engine
 
-VERSION = 1
+VERSION = 2
 
 
 class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -45,7 +46,30 @@ class Group(Record):
     subsystem: str = CONTAINMENT
 
 
-class Job(Record):
+class Shape(Record):
+    resources: list[Any]
+    one_slot: bool = False
+    constraints: dict[str, Any] = {}
+
+
+class Gang(Record):
+    member: Shape
+    count: int
+    within: str | None = None
+    prefer: str | None = None
+    slices: dict[str, int] = {}
+    leader: Shape | None = None
+    duration: float | None = None
+
+
+class Held(Record, kw_only=True):
+    vertices: str = ""
+    implied: str = ""
+    pools: list[tuple[int, int, bool]] = []
+    links: list[tuple[int, int]] = []
+
+
+class Job(Held):
     id: int | str
     state: Literal["running", "reserved", "downtime"]
     start: float
@@ -54,10 +78,10 @@ class Job(Record):
     slots: int = 0
     damaged: bool = False
     lost_rank: bool = False
-    vertices: str = ""
-    implied: str = ""
-    pools: list[tuple[int, int, bool]] = []
-    links: list[tuple[int, int]] = []
+    gang: Gang | None = None
+    members: list[Held] = []
+    lost: str = ""
+    whole_nodes: bool = False
 
 
 class Snapshot(Record):

@@ -20,7 +20,7 @@ def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float |
         raise mismatch(f"{name}: version", f"1 to {_LAST_VERSION}", jobspec["version"])
 
     place = f"{name}: resources"
-    terms = _compile_resources(jobspec["resources"], place, Budget(place), 1)
+    terms = compile_resources(jobspec["resources"], place, Budget(place), 1)
 
     for index, task in enumerate(as_list(jobspec["tasks"], f"{name}: tasks")):
         _check_task(task, f"{name}: tasks[{index}]")
@@ -44,7 +44,7 @@ def compile_duration(value: object, place: str) -> float | None:
     return seconds if 0 < seconds < math.inf else None
 
 
-def _compile_resources(value: object, place: str, budget: Budget, depth: int) -> tuple[Term, ...]:
+def compile_resources(value: object, place: str, budget: Budget, depth: int) -> tuple[Term, ...]:
     terms = []
     for index, item in enumerate(as_list(value, place)):
         budget.spend(depth)
@@ -52,7 +52,7 @@ def _compile_resources(value: object, place: str, budget: Budget, depth: int) ->
         resource = as_mapping(item, inner, required=("type", "count"), known=_RESOURCE_KEYS)
         children: tuple[Term, ...] = ()
         if "with" in resource:
-            children = _compile_resources(resource["with"], f"{inner}.with", budget, depth + 1)
+            children = compile_resources(resource["with"], f"{inner}.with", budget, depth + 1)
         terms.append(compile_resource(resource, children, f"{inner}."))
     if not terms:
         raise mismatch(place, "at least one resource", value)

@@ -76,10 +76,19 @@ class Request(Query):
         request.__setstate__(_Fields(*compile_jobspec(parse(document), document.name)))
         return request
 
+    @classmethod
+    def _of(cls, terms: tuple[Term, ...], **fields: Any) -> Self:
+        request = cls.__new__(cls)
+        request.__setstate__(_Fields(terms, **fields))
+        return request
+
     @property
     def duration(self) -> float | None:
         """The time limit in seconds, or None."""
         return self._duration
+
+    def _untimed(self) -> Request:
+        return Request(self, duration=0)
 
     def __setstate__(self, fields: _Fields) -> None:
         terms, duration, constraint, subsystem, flexible = fields

@@ -1,0 +1,104 @@
+# Dividing resources that came with no members, such as R, among those of a gang.
+#
+# All else is masked as if a search had picked it, and the gang is placed on what is left.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from rgraph._errors import FormatError
+
+
+cdef Selection divide(State g, Query query, Selection held, bint may_lack):
+    """The same resources as members' picks. With `may_lack`, some members may be missing."""
+    cdef Plan plan = plan_for(g, query)
+    cdef Policy policy = Policy(LOW_ID, True, False, BY_ID)
+    cdef Selection masks = new_selection()
+    cdef Pick pick
+    merge_rows(g, &held.picks)
+    set_view(g, IF_PERFECT, g.clock, g.clock + 1)
+    begin_search(g, plan, policy)
+    list_masks(g, held, &masks.picks)
+    for pick in masks.picks.at[:masks.picks.used]:
+        g.scratch[pick.row].taken = pick.bits
+    g.search.masked = True
+    try:
+        is_whole = place_gang(g, plan, widest_territory(g, plan.gang))
+        if not (is_whole or may_lack and place_rest(g, plan)):
+            raise FormatError(f"these resources can't be divided into the members of {query!r}")
+        keep_members(g)
+    except BaseException:
+        unwind(g, 0)
+        raise
+    finally:
+        for pick in masks.picks.at[:masks.picks.used]:
+            g.scratch[pick.row].taken = 0
+    return members_among(g, held)
+
+
+cdef int list_masks(State g, Selection held, Picks* masks) except -1:
+    """What is beside the held rows and their ancestors, and the rest of each held row."""
+    cdef dict kept = {}
+    cdef Pick pick
+    cdef int32_t r
+    cdef uint64_t all
+    for pick in held.picks.at[:held.picks.used]:
+        kept[pick.row], r = pick.bits, g.rows[pick.row].parent
+        while r != NONE and r not in kept:
+            kept[r], r = 1, g.rows[r].parent
+    for parent in kept or [WORLD]:
+        r = g.rows[parent].first
+        while r != NONE:
+            all = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
+            append(masks, pick_of(g, r, all - min(all, <uint64_t>kept.get(r, 0))))
+            r = g.rows[r].next
+    return 0
+
+
+cdef bint place_rest(State g, Plan plan) except -1:
+    """Seat what there is of a gang, starting a new slice wherever the domain changes."""
+    cdef Formation gang = plan.gang
+    cdef Territory t = territory_of(g, gang, NONE, ()), sliced = widest_territory(g, gang)
+    cdef int first = 1 + (gang.leader is not None), layer
+    cdef int32_t d, cell, previous = NONE
+    cdef int64_t index = 0
+    cdef Pick share
+    cdef list numbers = []
+    survey(g, plan, t, 0, first == 2)
+    cdef bint leads = first == 2 and t.domains[0].flags & LEADS
+    cdef int64_t count = min(gang.count, counts_of(t, 0, leads).inside)
+    if (d := tightest_domain(t, count, leads)) == NONE:
+        return False
+    cdef Selection cells = share_out(g, t, one_share(d, count, leads), count, leads, gang)
+    for share in cells.picks.at[:cells.picks.used]:
+        cell = domain_around(g, sliced, t.domains[share.row].row)
+        for layer in range(sliced.layers if share.bits and previous != NONE else 0):
+            if domain_of_layer(sliced, cell, layer) != domain_of_layer(sliced, previous, layer):
+                index += (sliced.sizes[layer] - index % sliced.sizes[layer]) % sliced.sizes[layer]
+        numbers += range(first + index, first + index + <int64_t>share.bits)
+        index, previous = index + share.bits, cell if share.bits else previous
+    return index <= gang.count and seat_members(g, plan, t, cells, numbers)
+
+
+cdef Selection members_among(State g, Selection held):
+    """Give each member what it was picked of `held`. The rest of a node goes to its last member."""
+    cdef Selection members = new_selection()
+    cdef dict places = {held.picks.at[i].row: i for i in range(held.picks.used)}, last = {}
+    cdef Pick* left
+    cdef Pick pick
+    for pick in g.search.picks.at[:g.search.picks.used]:
+        if pick.row in places:
+            left = &held.picks.at[<int32_t>places[pick.row]]
+            pick.flags = left.flags
+            if g.rows[pick.row].flags & POOL:
+                pick.bits = min(pick.bits, left.bits)
+            else:
+                pick.bits &= left.bits
+            left.bits -= pick.bits
+            last[enclosing(g, pick.row, NODE)] = pick.member
+            if pick.bits:
+                append(&members.picks, pick)
+    last.pop(NONE, None)
+    for pick in held.picks.at[:held.picks.used]:
+        if pick.bits:
+            pick.member = last.get(enclosing(g, pick.row, NODE), 0)
+            append(&members.picks, pick)
+    return members

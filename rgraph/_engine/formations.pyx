@@ -1,0 +1,209 @@
+# A gang bound to one graph: its Formation, and the Territory that it is laid out on.
+#
+# A territory is the tree of a gang's domains, in graph order. Its leaves are the cells, which
+# members are cut from. It depends only on the topology and the types that the gang names, so a
+# graph keeps the latest few until a row is added or removed. The counts in it are scratch.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+
+from rgraph._terms import NODE_TYPES
+
+
+cdef enum:
+    MAX_LAYERS = 8  # of slices; one bit each in Domain.pending
+    MAX_TERRITORIES = 8
+    FAR = 255  # in place of a number of steps
+
+
+cdef enum:  # Domain.flags
+    CELL = 1 << 0
+    REGION = 1 << 1  # the whole gang may go here: the topmost of the `within` type, or the world
+    INSIDE = 1 << 2  # at or under a region
+    BROAD = 1 << 3  # no domain above it is of the largest slice's type
+    POOLED = 1 << 4  # nor is it, so its children are filled together with its neighbours'
+    BARREN = 1 << 5  # a cell that lies in no vertex of some slice's type
+    LEADS = 1 << 6  # the leader fits in it
+
+
+cdef struct Room:
+    int64_t inside  # what its children have room for in whole slices, or a cell's members
+    int64_t loose  # the same without rounding to the largest slice, which only breaks ties
+
+
+cdef struct Domain:
+    Room room
+    int32_t row
+    int32_t parent
+    int32_t end  # the first domain that is not under it, and so its next sibling
+    uint16_t flags
+    uint8_t pending  # the layers of slices that no domain above it is the type of
+    uint8_t steps  # up from the nearest of the preferred type
+
+
+@cython.final
+@cython.internal
+cdef class Formation:
+    """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
+
+    cdef int64_t count
+    cdef int within, prefer
+    cdef tuple slices  # (type, size), the largest first
+    cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
+    cdef Plan leader
+    cdef bint mops_up  # it asks for no closeness, so takes the smallest gaps
+    cdef bint countable, even  # see `describe_counting`
+
+
+@cython.final
+@cython.internal
+cdef class Territory:
+    cdef Domain* domains
+    cdef Room* led  # by domain, the room that is left once the leader is in it
+    cdef int32_t used, room, led_room
+    cdef int within, prefer, layers
+    cdef int layer_types[MAX_LAYERS]
+    cdef int64_t sizes[MAX_LAYERS]
+    cdef tuple levels  # every type that makes a vertex a domain
+    cdef bint cuts_finer  # the preferred type makes its cells smaller than they would be
+
+    def __dealloc__(self):
+        PyMem_Free(self.domains)
+        PyMem_Free(self.led)
+
+
+cdef Formation make_formation(State g, Plan plan, grouping):
+    cdef Formation gang = Formation.__new__(Formation)
+    gang.count = grouping.members
+    gang.within = NONE if grouping.within is None else read_type(g, grouping.within)
+    gang.prefer = NONE if grouping.prefer is None else read_type(g, grouping.prefer)
+    gang.slices = tuple([(read_type(g, type), size) for type, size in grouping.slices])
+    gang.mops_up = gang.within == NONE and gang.prefer == NONE
+    gang.homes = homes_of(g, plan)
+    if len(gang.slices) > MAX_LAYERS:
+        raise TypeError("the gang was never checked")
+    if grouping.leader is not None:
+        gang.leader = make_plans(g, <Query?>grouping.leader)
+        plan.streams = max(plan.streams, gang.leader.streams)
+        plan.contradictory |= gang.leader.contradictory
+        if homes_of(g, gang.leader) != gang.homes:
+            gang.homes = ()
+    describe_counting(g, plan, gang)
+    return gang
+
+
+cdef tuple homes_of(State g, Plan plan):
+    cdef const Goal* top = plan.goals.children
+    if plan.goals.width != 1 or top.low != 1:
+        return ()
+    if top.inner or top.type != SLOT and g.types[top.type].is_node:
+        return tuple([read_type(g, type) for type in NODE_TYPES])
+    return () if top.type == SLOT or top.may_be_inner or g.types[top.type].pooled else (top.type,)
+
+
+cdef Territory territory_of(State g, Formation gang, int prefer, tuple slices):
+    key = gang.within, prefer, slices, gang.homes
+    cdef Territory t = g.territories.get(key)
+    if t is not None:
+        return t
+    t = Territory.__new__(Territory)
+    t.within, t.prefer, t.layers = gang.within, prefer, len(slices)
+    for i, (type, size) in enumerate(slices):
+        t.layer_types[i], t.sizes[i] = type, size
+    needed = {gang.within, *gang.homes, *[type for type, _ in slices]}
+    t.levels = tuple((needed | {prefer}) - {NONE, WORLD})
+    add_domain(g, t, WORLD, NONE, bit_at(t.layers) - 1, 0)
+    t.cuts_finer &= prefer not in needed
+    if len(g.territories) == MAX_TERRITORIES:
+        g.territories.clear()
+    g.territories[key] = t
+    return t
+
+
+cdef inline Territory widest_territory(State g, Formation gang):
+    """The one that decides whether a gang fits, which a preference never does."""
+    return territory_of(g, gang, NONE, gang.slices)
+
+
+cdef int add_domain(
+    State g, Territory t, int32_t r, int32_t parent, int pending, int flags
+) except -1:
+    cdef int i, type = SLOT - 1 if r == WORLD else g.rows[r].type, left = pending
+    cdef int steps = 0 if type == t.prefer else FAR
+    cdef int32_t inner, d = t.used, child = g.rows[r].first if has_levels(g, t, r, 1) else NONE
+    for i in range(t.layers):
+        left &= ~(bit_at(i) if t.layer_types[i] == type else 0)
+    if not flags & INSIDE and t.within in (NONE, type):
+        flags |= REGION | INSIDE
+    grow(&t.domains, &t.room, d + 1, sizeof(Domain))
+    t.used += 1
+    while child != NONE:
+        if g.rows[child].seat != NONE and not g.rows[child].flags & FOREIGN:
+            if has_levels(g, t, child, 0):
+                inner = t.used
+                add_domain(g, t, child, d, left, flags & INSIDE)
+                steps = min(steps, t.domains[inner].steps + 1)
+        child = g.rows[child].next
+    if t.used == d + 1:
+        flags |= CELL | BARREN if left else CELL
+        t.cuts_finer |= type == t.prefer
+    elif left & 1 or not t.layers:
+        flags |= POOLED
+    if pending & 1 or not t.layers:
+        flags |= BROAD
+    t.domains[d] = Domain(Room(0, 0), r, parent, t.used, flags, pending, steps)
+    return 0
+
+
+cdef bint has_levels(State g, Territory t, int32_t r, bint strictly_below) except -1:
+    cdef int64_t own
+    cdef int type
+    for type in t.levels:
+        own = g.rows[r].size if g.rows[r].type == type and strictly_below else 0
+        if tally_at(g, r, type).units[<int>TOTAL] > own:
+            return True
+    return False
+
+
+cdef inline int64_t in_slices(Territory t, int32_t d, int64_t members) noexcept:
+    """Round down to what a domain can take, which is a number of each slice that it is not in."""
+    cdef int pending = t.domains[d].pending
+    return members - members % t.sizes[lowest(pending)] if pending else members
+
+
+cdef inline int64_t room_of(Territory t, int32_t d) noexcept:
+    return in_slices(t, d, t.domains[d].room.inside)
+
+
+cdef inline const Room* counts_of(Territory t, int32_t d, bint leads) noexcept:
+    return &t.led[d] if leads else &t.domains[d].room
+
+
+cdef inline bint has_room(Territory t, int32_t d, int64_t count, bint leads) noexcept:
+    if leads and not t.domains[d].flags & LEADS:
+        return False
+    return in_slices(t, d, counts_of(t, d, leads).inside) >= count
+
+
+cdef int32_t domain_around(State g, Territory t, int32_t r) noexcept:
+    """The lowest domain at or above a row."""
+    cdef int32_t middle, low = 0, high = t.used
+    while high - low > 1:
+        middle = (low + high) // 2
+        if compare_rows(g.rows, t.domains[middle].row, r) <= 0:
+            low = middle
+        else:
+            high = middle
+    while not lies_within(g, r, t.domains[low].row):
+        low = t.domains[low].parent
+    return low
+
+
+cdef int32_t domain_of_layer(Territory t, int32_t d, int layer) noexcept:
+    """The domain above `d` that makes it a place for a slice. Above them all, -1 is the region."""
+    while t.domains[d].parent != NONE:
+        if t.domains[d].flags & REGION or layer >= 0 and t.domains[d].pending >> layer & 1:
+            break
+        d = t.domains[d].parent
+    return d

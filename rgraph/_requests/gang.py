@@ -1,0 +1,126 @@
+"""Gang: a request for many members of one shape, close together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
+from typing import Any, Self, TypeAlias
+
+from rgraph._core import Query
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
+from rgraph._requests.request import Request
+from rgraph._terms import Grouping, Term
+
+_Spec: TypeAlias = str | Mapping[str, Any] | Request
+_MAX_MEMBERS = 2**22
+_MAX_LAYERS = 8
+
+
+class Gang(Query):
+    """`count` members of one shape, all or none. Immutable, and usable on any graph.
+
+    They all lie in one vertex of the type `within`, and if they can, in one of the type `prefer`.
+    `slices={"rack": 16}` keeps each 16 in one rack. `leader` is the shape of one more member.
+    """
+
+    __module__ = "rgraph"
+    __slots__ = ("_member",)
+
+    def __init__(
+        self,
+        member: _Spec,
+        count: int,
+        *,
+        within: str | None = None,
+        prefer: str | None = None,
+        slices: Mapping[str, int] | None = None,
+        leader: _Spec | None = None,
+        duration: float | None = None,
+        constraints: Mapping[str, Any] | None = None,
+    ) -> None:
+        one = _exact(Request(member, duration=duration, constraints=constraints), "member")
+        if (count := as_positive(count, "count")) > _MAX_MEMBERS:
+            raise mismatch("count", f"at most {_MAX_MEMBERS} members", count)
+        if leader is not None:
+            leader = _exact(Request(leader, duration=0, constraints=constraints), "leader")
+        levels = _level(within, "within"), _level(prefer, "prefer")
+        self.__setstate__((one, Grouping(count, *levels, _layers(slices, count), leader)))
+
+    @property
+    def duration(self) -> float | None:
+        """The time limit in seconds, or None."""
+        return self._duration
+
+    def _untimed(self) -> Self:
+        gang = type(self).__new__(type(self))
+        gang.__setstate__((self._member._untimed(), self._grouping))
+        return gang
+
+    def __setstate__(self, state: tuple[Request, Grouping]) -> None:
+        one, grouping = state
+        super().__init__(one._variants, one._duration, one._constraint, one._subsystem, grouping)
+        self._member: Request = one
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Query.__new__, (type(self),), (self._member, self._grouping)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Gang):
+            return NotImplemented
+        return (self._member, self._grouping) == (other._member, other._grouping)
+
+    def __hash__(self) -> int:
+        return hash((self._member, self._grouping))
+
+    def __repr__(self) -> str:
+        count, within, prefer, slices, leader = self._grouping
+        named = {"within": within, "prefer": prefer, "slices": dict(slices)}
+        arguments = [_brief(self._member), str(count)]
+        arguments += [f"{name}={value!r}" for name, value in named.items() if value]
+        if isinstance(leader, Request):
+            arguments.append(f"leader={_brief(leader)}")
+        return f"Gang({', '.join(arguments)})"
+
+
+def _brief(request: Request) -> str:
+    return repr(request if request.duration or request._constraint else str(request))
+
+
+def _exact(request: Request, place: str) -> Request:
+    if len(request._variants) > 1 or any(term.mixed for term in _terms(request._variants[0])):
+        raise FormatError(f"{place}: a gang's members can't have alternatives")
+    for term in _terms(request._variants[0]):
+        if term.amount.low != term.amount.high:
+            raise FormatError(f"{place}: a gang needs one count of {quote(term.type)}, not a range")
+    if request._subsystem != "containment":
+        raise mismatch(f"{place}: subsystem", "containment, for a gang", request._subsystem)
+    return request
+
+
+def _terms(terms: tuple[Term, ...]) -> Iterator[Term]:
+    for term in terms:
+        yield term
+        yield from _terms(term.children)
+
+
+def _level(type: object, place: str) -> str | None:
+    if type is not None and not as_text(type, place):
+        raise mismatch(place, "a vertex type", type)
+    return None if type is None else as_text(type, place)
+
+
+def _layers(slices: object, count: int) -> tuple[tuple[str, int], ...]:
+    given = {} if slices is None else as_mapping(slices, "slices")
+    if len(given) > _MAX_LAYERS:
+        raise mismatch("slices", f"at most {_MAX_LAYERS} types", slices)
+    layers = [
+        (as_text(_level(type, "slices"), "slices"), as_positive(size, f"slices[{quote(type)}]"))
+        for type, size in given.items()
+    ]
+    layers.sort(key=lambda layer: -layer[1])
+    for (_, whole), (type, size) in pairwise([("", count), *layers]):
+        if whole % size:
+            raise FormatError(f"slices[{quote(type)}]: {whole} is not a multiple of {size}")
+    return tuple(layers)
