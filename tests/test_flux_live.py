@@ -5,6 +5,7 @@ import os
 import random
 import shutil
 import signal
+import sys
 import time
 from collections import defaultdict
 from itertools import pairwise
@@ -168,9 +169,25 @@ def test_the_policies_are_options(flux, policy, passes):
 
 def test_a_bad_option_leaves_the_scheduler_alone(flux):
     flux("rgraph flux load --queue-policy=fcfs")
-    for option in ("--match-policy=best", "--plan-depth=0", "--queue-depth=-1"):
-        assert flux.attempt(f"rgraph flux load {option}").returncode == 1
+    for option in ("match-policy=best", "plan-depth=0", "queue-depth=-1", f"queue-depth={2**31}"):
+        assert flux.attempt(f"rgraph flux load --{option}").returncode == 1
     assert json.loads(flux("flux module stats sched-rgraph"))["queue_policy"] == "fcfs"
+
+
+def test_other_ranks_can_do_all_but_load(flux):
+    assert flux("flux exec -r 3 rgraph flux audit") == AGREES
+    assert "a scheduler runs on rank 0" in flux.attempt("flux exec -r 3 rgraph flux load").stderr
+
+
+def test_a_job_with_no_node_does_not_halt_the_others(tmp_path):
+    cluster = rgraph.generate("rack/[power;node=8/core]", hosts="elm[0-7]")
+    cluster.save(tmp_path / "R", format="r")
+    with start(tmp_path, {"resource": {"noverify": True, "path": str(tmp_path / "R")}}) as flux:
+        flux("rgraph flux load")
+        job = flux("flux batch --resources-shape=slot/power --wrap true")
+        flux.wait(job, "clean")
+        assert "where it has a core" in flux.field(job, "exception.note")
+        flux.wait(flux.submit("true"), "finish")
 
 
 def test_the_old_scheduler_comes_back_if_the_module_fails(flux):
@@ -254,6 +271,35 @@ def test_a_reload_keeps_running_and_partly_released_jobs(tmp_path):
         assert_nothing_double_booked(history(flux))
 
 
+def test_a_reload_kills_no_job_when_flux_cannot_look_it_up(flux):
+    job = running(flux, "-S system.exec.test.run_duration=1h")
+    flux("flux module remove job-info")
+    flux.attempt("rgraph flux load")
+    flux("flux module load job-info")
+    assert (flux.field(job, "state"), list(flux.graph().jobs)) == ("RUN", [job])
+
+
+def test_a_job_that_ends_during_the_handshake_is_freed(flux):
+    job = running(flux, "-N5")
+    (flux.folder / "slow.py").write_text(
+        f"import sys; sys.path += {sys.path}\n"
+        "import flux.job\n"
+        "from rgraph._flux.broker import Broker\n"
+        "class Slow(Broker):\n"
+        "    def _sched_hello(self):\n"
+        "        super()._sched_hello()\n"
+        f"        flux.job.cancel(self.handle, flux.job.JobID('{job}'))\n"
+        f"        flux.job.event_wait(self.handle, flux.job.JobID('{job}'), 'clean', "
+        "raiseJobException=False)\n"
+        "def mod_main(handle):\n"
+        "    Slow(handle).run()\n"
+    )
+    waiting = flux.submit("-N5 true")
+    flux("flux module remove sched-rgraph")
+    flux(f"flux module load --name=sched-rgraph {flux.folder / 'slow.py'}")
+    flux.wait(waiting, "clean")
+
+
 def test_inside_flux_batch(flux):
     script = "rgraph flux load && touch loaded && sleep inf"
     batch = flux(f"flux batch -N2 --requires=big -t 10m -o cpu-affinity=off --wrap '{script}'")
@@ -311,10 +357,12 @@ def test_500_jobs_through_drains_and_a_lost_broker(tmp_path, config):
             for job, (_, on) in zip(jobs, starts, strict=True)
         )
         assert_nothing_double_booked(jobs)
-        assert flux("rgraph flux audit") == AGREES
-        graph = flux.graph()
-        assert (graph.up, len(graph.jobs)) == (IdSet("3-4,6-7"), 0)
-        assert (5 in graph.ranks) == (config is CONFIGURED)
+        for _ in ("as it ran", "reloaded"):
+            assert flux("rgraph flux audit") == AGREES
+            graph = flux.graph()
+            assert (graph.up, len(graph.jobs)) == (IdSet("3-4,6-7"), 0)
+            assert (5 in graph.ranks) == (config is CONFIGURED)
+            flux("rgraph flux load")
 
 
 def test_the_audit_finds_a_scheduler_that_missed_a_drain(flux):

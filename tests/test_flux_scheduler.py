@@ -102,6 +102,39 @@ def test_jobs_with_no_limit_follow_the_instances():
     assert [bench.graph.jobs[job].end for job in "abc"] == [1200, 1050, 1200]
 
 
+def test_an_instances_limit_may_come_go_and_move_before_a_start():
+    bench = Bench()
+    bench.ask("a")
+    bench.start()
+    for expiration, end in [(1200, 1200), (0, None), (900, 1000)]:
+        bench.acquire({"expiration": expiration})
+        assert bench.graph.jobs["a"].end == end
+
+
+@pytest.mark.parametrize("type", ["power", "gpu"])
+def test_flux_is_never_given_an_r_that_it_cannot_run(type):
+    graph = rgraph.generate("rack/[power;node=4/[core;gpu]]", ranks=RANKS, hosts="elm[3-6]")
+    bench, spec = Bench(graph.to_r()), jobspec()
+    spec["resources"][0]["with"][0]["type"] = type
+    bench.submit("a", spec, number=1, priority=16)
+    with pytest.raises(Refusal, match="only on nodes where it has a core"):
+        bench.start()
+    assert (len(bench.graph.jobs), len(bench.queue), bench.cancel("a")) == (0, 0, False)
+
+
+def test_the_status_has_what_jobs_were_given_and_not_what_they_block():
+    bench = Bench()
+    marks = Marks(bench.graph)
+    marks.down("/cluster0/elm3/gpu0", "")
+    bench.ask("a", nodes=1, duration=10)
+    bench.ask("b", nodes=4)
+    bench.start()
+    marks.up("/cluster0/elm3/gpu0")
+    assert bench.graph.jobs["b"].reserved
+    allocated = resource_status(bench.graph)["allocated"]["execution"]
+    assert allocated["R_lite"] == r("3", gpus="1")["execution"]["R_lite"]
+
+
 @pytest.mark.parametrize("news", [{"down": "3"}, {"shrink": "3"}])
 @pytest.mark.parametrize(("nodes", "ranks"), [(1, "4"), (2, "4-5")])
 def test_an_offer_is_made_again_if_its_rank_fails_before_flux_hears(news, nodes, ranks):
@@ -174,6 +207,17 @@ def test_replay_allows_for_released_missing_and_down_ranks():
     assert (bench.graph.jobs["a"].ranks, bench.graph.jobs["a"].end) == (IdSet("3,5"), 2000)
     bench.free("b", None)
     assert list(bench.graph.jobs) == ["a"]
+
+
+def test_frees_that_were_missed_during_replay_are_caught_up():
+    bench = Bench()
+    for job, ranks in {"a": "3", "b": "4-5", "c": "6", "fenced": "6"}.items():
+        bench.replay(job, r(ranks, "0", ""))
+    bench.ask("d")
+    bench.start()
+    bench.catch_up({"b": "4", "c": ""})
+    held = {job: str(each.ranks) for job, each in bench.graph.jobs.items()}
+    assert (held, bench.graph.up) == ({"b": "5", "c": "6", "d": "3"}, RANKS)
 
 
 def test_replay_falls_back_on_r_lite_if_the_paths_are_another_graphs():

@@ -11,20 +11,23 @@ import logging
 import time
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import flux.job
 import flux.kvs
 import flux.scheduler
 from flux.brokermod import request_handler
+from flux.constants import FLUX_RPC_STREAMING
 from flux.resource.ResourcePool import ResourcePool
 
-from rgraph import Allocation, RGraphError
+from rgraph import Allocation, IdSet, RGraphError
 from rgraph._flux import MODULE
 from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
 from rgraph._flux.scheduler import Refusal, Scheduler
 from rgraph._flux.status import resource_status
+from rgraph._formats.execution import read_execution
 from rgraph._formats.saving import encode
 from rgraph._requests.fields import as_mapping, as_text, mismatch
 
@@ -98,9 +101,20 @@ class Broker(flux.scheduler.Scheduler):
 
     def _apply_resource_update(self, data: Mapping[str, Any]) -> None:
         self._deny(self._core.acquire(data))
-        if "resources" in data and flux.kvs.exists(self.handle, _MARKS_KEY):
-            self._marks = Marks(self._core.graph, flux.kvs.get(self.handle, _MARKS_KEY))
+        if "resources" in data:
+            self._drop_lost_ranks()
+            if flux.kvs.exists(self.handle, _MARKS_KEY):
+                self._marks = Marks(self._core.graph, flux.kvs.get(self.handle, _MARKS_KEY))
         self._request_schedule()
+
+    def _drop_lost_ranks(self) -> None:
+        """The inventory shows ranks shrunk before we came as down, so jobs would wait for them."""
+        try:
+            left = read_execution(self.handle.rpc("resource.sched-status").get()["all"]).hosts
+        except OSError as error:  # as when two jobs share a core
+            self.log.warning(f"ranks that were lost earlier stay down: {error}")
+        else:
+            self._core.acquire({"shrink": str(self._core.graph.ranks - IdSet(left))})
 
     def _acquire_continuation(self, future: Any) -> None:
         """Flux's shutdown doesn't know to remove us first, so the end of the stream is no error."""
@@ -117,10 +131,30 @@ class Broker(flux.scheduler.Scheduler):
         self.handle.respond(message, resource_status(self._core.graph))
 
     def hello(self, jobid: int, priority: int, userid: int, t_submit: float, pool: _Pool) -> None:
-        """The R that comes with the job lacks any change to its time limit."""
-        stored = pool.to_dict()
-        current = flux.job.job_kvs_lookup(self.handle, jobid, keys=["R"]) or {"R": stored}
-        self._core.replay(_name(jobid), current["R"], stored.get(_RELEASED, ""))
+        """The job's stored R lacks any change to its time limit. An exception would kill it."""
+        stored, current = pool.to_dict(), None
+        with suppress(OSError):
+            current = flux.job.job_kvs_lookup(self.handle, jobid, keys=["R"])
+        r = current["R"] if current else stored
+        self._core.replay(_name(jobid), r, stored.get(_RELEASED, ""))
+
+    def _sched_ready(self) -> None:
+        """Flux never sends a free that falls between hello and ready, so say hello once more."""
+        super()._sched_ready()
+        topic, payload = "job-manager.sched-hello", {"partial-ok": True}
+        self.handle.rpc(topic, payload, flags=FLUX_RPC_STREAMING).then(self._catch_up, {})
+
+    def _catch_up(self, stream: Any, released: dict[str, str]) -> None:
+        try:
+            holder = stream.get()
+        except OSError as error:
+            if error.errno != errno.ENODATA:
+                raise
+            self._core.catch_up(released)
+            self._request_schedule()
+        else:
+            released[_name(holder["id"])] = holder.get("free", "")
+            stream.reset()
 
     def feasibility_check(self, message: Any, jobspec: Mapping[str, Any]) -> None:
         def check(_: object) -> None:
@@ -164,10 +198,13 @@ class Broker(flux.scheduler.Scheduler):
     def _confirm(self, commit: Any, offers: list[tuple[Allocation, dict[str, Any]]]) -> None:
         commit.get()
         for offer, r in offers:
-            if self._core.confirm(offer):
-                self._asks.pop(str(offer.job)).success(r)
-            else:
-                self._request_schedule()
+            try:
+                if self._core.confirm(offer):
+                    self._asks.pop(str(offer.job)).success(r)
+                else:
+                    self._request_schedule()
+            except Refusal as refusal:
+                self._deny({str(offer.job): str(refusal)})
 
     def alloc_success(self, message: Any, r: Any, annotations: object = None) -> None:
         """As the framework's, less storing R, which `schedule` has done."""

@@ -18,11 +18,12 @@ from urllib.parse import quote as escape
 from rgraph._errors import RGraphError
 from rgraph._flux import MODULE
 from rgraph._flux.options import Options
-from rgraph._requests.fields import as_positive
+from rgraph._requests.fields import as_positive, mismatch
 
 _HERE = Path(__file__).resolve().parent
 _SERVICES = ("sched", "feasibility")
 _FLUXION_GRAPH = "sched-fluxion-resource"  # provides neither, but is the one acquirer allowed
+_DEEPEST = 2**31 - 1  # RFC 27
 _IMPORT_TEST = "import sys; sys.path += sys.argv[1:]; import flux.scheduler, msgspec, rgraph.queue"
 
 
@@ -65,6 +66,11 @@ class Instance:
         """Put rgraph in the place of the current scheduler, or else put that one back."""
         options.build()
         limit = "unlimited" if queue_depth is None else as_positive(queue_depth, "queue depth")
+        if queue_depth is not None and queue_depth > _DEEPEST:
+            raise mismatch("queue depth", f"at most {_DEEPEST}", queue_depth)
+        old = self._schedulers()
+        if (rank := _flux("getattr", "rank")) != "0":
+            raise FluxError(f"a scheduler runs on rank 0, and this is rank {rank}: load it there")
         paths = _import_paths()
         try:
             _flux("python", "-c", _IMPORT_TEST, *paths)
@@ -73,7 +79,6 @@ class Instance:
                 "this needs flux-core 0.85 or later, and rgraph built for the version of Python "
                 f"that `flux python` runs: {error}"
             ) from None
-        old = self._schedulers()
         path_arguments = [f"python-path={escape(path)}" for path in paths]
         arguments = [*path_arguments, *options.arguments(), f"queue-depth={limit}"]
         for module in old:
@@ -114,10 +119,11 @@ def connect() -> Iterator[Instance]:
             relay.kill()
 
 
-def _flux(*arguments: str) -> None:
+def _flux(*arguments: str) -> str:
     done = subprocess.run([_program(), *arguments], capture_output=True, text=True, check=False)
     if done.returncode:
         raise FluxError(done.stderr.strip().rpartition("\n")[2] or f"flux {arguments[0]} failed")
+    return done.stdout.strip()
 
 
 def _program() -> str:

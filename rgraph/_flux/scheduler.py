@@ -52,17 +52,18 @@ class Scheduler:
         self._unstarted: dict[str, _Job] = {}
         self._offers: dict[str, Allocation] = {}
         self._fences: dict[str, IdSet] = {}
+        self._replayed: list[str] = []
         self._notes: dict[str, dict[str, Any]] = {}
 
     def acquire(self, message: Mapping[str, Any]) -> dict[str, str]:
         """Apply an RFC 28 response. Returns the waiting jobs that it made impossible, and why."""
         old = self.graph.expiration
         self._adapter.apply(message, now=self._clock())
-        if old is not None and self.graph.expiration != old:
+        if (new := self.graph.expiration) != old:
             # Flux moves the end of each job that has no limit of its own, and doesn't tell us.
             for job, held in list(self.graph.jobs.items()):
                 if held.end == old and not held.reserved:
-                    self.graph.set_end(job, self.graph.expiration)
+                    self.graph.set_end(job, new and max(new, held.start))
         if message.keys() <= {"up", "down"}:
             return {}
         return self._turn_away()
@@ -77,12 +78,22 @@ class Scheduler:
         held = (ranks & self.graph.ranks) - IdSet(released)
         if not held:
             return
+        self._replayed.append(job)
         try:
             self._claim(job, r, ranks - held)
         except RGraphError as error:
             _log.warning("ranks %s take no new job until %s ends: %s", held, job, error)
             self._fences[job] = held
             self.graph.mark_down(held, source=job, reason=f"job {job} is not accounted for")
+
+    def catch_up(self, released: Mapping[str, str]) -> None:
+        """Free what replayed jobs have given back unannounced.
+
+        `released` has every job that still holds resources, with the ranks that it has freed.
+        """
+        for job in self._replayed:
+            self._release(job, IdSet(released[job]) if job in released else None)
+        self._replayed = []
 
     def vet(self, jobspec: Mapping[str, Any]) -> Request:
         """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
@@ -121,29 +132,28 @@ class Scheduler:
         return offers
 
     def confirm(self, offer: Allocation) -> bool:
-        """Whether to tell Flux that a job has these resources. If not, they are free again."""
+        """Whether to tell Flux that a job has these resources. If not, they are free again.
+
+        Raises a Refusal for an R that Flux can't run. One with no rank would halt every job start.
+        """
         job = str(offer.job)
         if self._offers.get(job) is not offer:
             return False
         is_intact = self._is_intact(job)
         del self._offers[job]
-        if is_intact:
-            self._forget(job)
-            return True
-        self.graph.release(job)
-        self._enqueue(job, self._unstarted[job])
-        return False
+        if not is_intact:
+            self.graph.release(job)
+            self._enqueue(job, self._unstarted[job])
+            return False
+        self._forget(job)
+        if not offer.ranks or set(offer.ranks) - offer.ids("core").keys():
+            self.graph.release(job)
+            raise Refusal("impossible: Flux runs a job only on nodes where it has a core")
+        return True
 
     def free(self, job: str, r: Mapping[str, Any] | None) -> None:
         """Release a running job's share of the ranks in `r`, or with None all that is left."""
-        ranks = None if r is None else IdSet(read_execution(r).hosts)
-        if (fence := self._fences.pop(job, None)) is not None:
-            lifted = fence if ranks is None else fence & ranks
-            self.graph.mark_up(lifted & self.graph.ranks, source=job)
-            if fence - lifted:
-                self._fences[job] = fence - lifted
-        elif self._is_running(job):
-            self.graph.release(job, ranks)
+        self._release(job, None if r is None else IdSet(read_execution(r).hosts))
 
     def set_expiration(self, job: str, expiration: float) -> None:
         """Change a running job's limit; 0 lifts it. Reservations in its way are made again."""
@@ -190,6 +200,15 @@ class Scheduler:
             self.graph.claim(r, job=job, released=released)
         except RGraphError:  # another scheduler's paths need not be ours
             self.graph.claim({**r, "scheduling": None}, job=job, released=released)
+
+    def _release(self, job: str, ranks: IdSet | None) -> None:
+        if (fence := self._fences.pop(job, None)) is not None:
+            lifted = fence if ranks is None else fence & ranks
+            self.graph.mark_up(lifted & self.graph.ranks, source=job)
+            if fence - lifted:
+                self._fences[job] = fence - lifted
+        elif self._is_running(job):
+            self.graph.release(job, ranks)
 
     def _is_intact(self, job: str) -> bool:
         """Whether a job has an offer that still stands as it was made, all of it up."""
