@@ -13,9 +13,10 @@ from rgraph._kubernetes.fields import as_unicode, mapping_at, shown
 from rgraph._kubernetes.messages import read_message
 from rgraph._kubernetes.pods import read_pod_name, read_request
 from rgraph._kubernetes.selectors import read_filter
+from rgraph._kubernetes.watching import Watch
 from rgraph._requests.fields import as_list, as_mapping, mismatch
 
-__all__ = ["KubernetesAdapter"]
+__all__ = ["KubernetesAdapter", "Watch"]
 
 _MAX_LEVELS = 16
 
