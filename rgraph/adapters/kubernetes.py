@@ -11,7 +11,9 @@ from rgraph._graph import Graph
 from rgraph._kubernetes.cluster import Cluster
 from rgraph._kubernetes.fields import as_unicode, mapping_at, shown
 from rgraph._kubernetes.messages import read_message
+from rgraph._kubernetes.placement import place
 from rgraph._kubernetes.pods import read_pod_name, read_request
+from rgraph._kubernetes.refusals import NoPlacement
 from rgraph._kubernetes.selectors import read_filter
 from rgraph._kubernetes.watching import Watch
 from rgraph._requests.fields import as_list, as_mapping, mismatch
@@ -76,6 +78,18 @@ class KubernetesAdapter:
             amount <= free.get(resource, 0) + own.get(resource, 0)
             for resource, amount in request.items()
         )
+
+    def place(
+        self, workload: Mapping[str, Any], *, current: Mapping[str, Any] | None = None
+    ) -> dict[str, dict[str, Any]] | None:
+        """Where Kueue would put each pod set of a Workload, Job or JobSet. It changes nothing.
+
+        `current` is an earlier answer, to repair. Returns None if there is no room.
+        """
+        try:
+            return place(self._cluster, workload, current)
+        except NoPlacement:
+            return None
 
 
 def _node_name(node: object) -> str:

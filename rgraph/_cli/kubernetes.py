@@ -1,0 +1,117 @@
+"""`rgraph kubernetes place`: where a job's pods would go, or why there is no room."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._documents import parse, read
+from rgraph._errors import FormatError, RGraphError
+from rgraph._formats.fields import at
+from rgraph._requests.fields import as_mapping, mismatch
+
+if TYPE_CHECKING:
+    from rgraph.adapters.kubernetes import KubernetesAdapter
+
+_NO_ROOM, _TROUBLE = 1, 2
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    summary = "print the assignment that Kueue would give a job, or why there is none"
+    place = commands.add_parser("place", help=summary, description=summary)
+    place.set_defaults(run=run)
+    place.epilog = "The exit status is 0 if the job fits, 1 if it doesn't and 2 on an error."
+    add = place.add_argument
+    add("job", metavar="JOB", help="a Workload, Job or JobSet, in YAML or JSON")
+    help = "the topology's label keys, widest first"
+    add("--levels", metavar="KEY,...", required=True, help=help)
+    help = "use only nodes whose label has one of these values; may be repeated"
+    add("--require", metavar="KEY=VALUE,...", action="append", default=[], help=help)
+    help = "repair this assignment: the output of --json, or an admitted Workload"
+    add("--current", metavar="FILE", help=help)
+    add("--json", action="store_true", help="print the assignment, or null, as JSON")
+    add = place.add_argument_group("the cluster, which is only read").add_argument
+    add("--dump", metavar="FILE", help="the output of `kubectl get nodes,pods -A -o json` or yaml")
+    add("--live", action="store_true", help="list the nodes and pods of kubectl's current cluster")
+    add("--kubeconfig", metavar="FILE", help="the same, with this configuration")
+    add("--context", metavar="NAME", help="the same, with this context")
+
+
+def run(options: argparse.Namespace) -> None:
+    try:
+        fits = _place(options)
+    except BrokenPipeError:
+        raise
+    except (OSError, RGraphError) as error:
+        reason = f"output: {error.strerror}" if isinstance(error, OSError) else error
+        print(f"rgraph: {reason}", file=sys.stderr)
+        sys.exit(_TROUBLE)
+    if not fits:
+        sys.exit(_NO_ROOM)
+
+
+def _place(options: argparse.Namespace) -> bool:
+    import json
+
+    from rgraph._kubernetes.placement import place
+    from rgraph._kubernetes.refusals import NoPlacement
+    from rgraph.adapters.kubernetes import KubernetesAdapter
+
+    if (options.dump is None) != bool(options.live or options.kubeconfig or options.context):
+        raise FormatError("give either --dump, or --live, --kubeconfig or --context")
+    adapter = KubernetesAdapter(options.levels.split(","), _accepted(options.require))
+    name, job = _read(options.job)
+    current = None if options.current is None else _read(options.current)[1]
+    _fill(adapter, options)
+    try:
+        with at(name):
+            found = place(adapter._cluster, job, current)
+    except NoPlacement as refusal:
+        if options.json:
+            print(refusal, file=sys.stderr)
+        _print("null" if options.json else str(refusal))
+        return False
+    _print(json.dumps(found) if options.json else "\n".join(_lines(found)))
+    return True
+
+
+def _accepted(words: list[str]) -> dict[str, list[str]]:
+    accepted: dict[str, list[str]] = {}
+    for word in words:
+        key, equals, values = word.partition("=")
+        if not (key and equals):
+            raise mismatch("--require", "KEY=VALUE", word)
+        accepted.setdefault(key, []).extend(values.split(","))
+    return accepted
+
+
+def _read(file: str) -> tuple[str, Mapping[str, Any]]:
+    document = read(file_or_stdin(file))
+    return document.name, as_mapping(parse(document), document.name)
+
+
+def _fill(adapter: KubernetesAdapter, options: argparse.Namespace) -> None:
+    if options.dump is None:
+        from rgraph._kubernetes.listing import list_cluster
+
+        for listing in list_cluster(options.kubeconfig, options.context):
+            adapter.apply(listing)
+    else:
+        name, dump = _read(options.dump)
+        with at(name):
+            adapter.apply(dump)
+
+
+def _lines(found: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+    for name, assignment in found.items():
+        yield f"pod set {name}, by {','.join(assignment['levels'])}"
+        for domain in assignment["domains"]:
+            yield f"{domain['count']:9} {','.join(domain['values'])}"
+
+
+def _print(text: str) -> None:
+    write_output("-", f"{text}\n".encode())
