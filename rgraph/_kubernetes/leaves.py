@@ -64,12 +64,15 @@ class Leaves:
                 }
                 self._usable.append((path, node, free))
 
-    def survey(self, filter: Filter) -> Survey:
+    def survey(self, filter: Filter, domain: Path = ()) -> Survey:
+        """Of the leaves whose paths start with `domain`."""
         free: dict[Path, Amounts] = {}
         nodes: Counter[Path] = Counter()
         ruled_out = self._unusable.copy()
         for path, node, amounts in self._usable:
-            if not self.pooled and not filter.admits(node):
+            if path[: len(domain)] != domain:
+                ruled_out["in another domain"] += 1
+            elif not self.pooled and not filter.admits(node):
                 ruled_out[_objection(filter, node)] += 1
             else:
                 free[path] = _added(free[path], amounts, 1) if path in free else amounts

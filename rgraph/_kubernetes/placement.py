@@ -49,9 +49,8 @@ class _Placement:
 
     def add(self, group: Group, domain: Path = ()) -> None:
         """Place more pods, on the leaves whose paths start with `domain`."""
-        survey = self.leaves.survey(group.workers.filter)
-        free = {path: free for path, free in survey.free.items() if path[: len(domain)] == domain}
-        chosen = choose(group, free)
+        survey = self.leaves.survey(group.workers.filter, domain)
+        chosen = choose(group, survey.free)
         if chosen is None:
             raise NoPlacement(describe_shortage(group, domain, survey, self.leaves.levels))
         for pod_set in group.pod_sets:

@@ -26,12 +26,8 @@ def describe_shortage(group: Group, domain: Path, survey: Survey, levels: Sequen
     rooms: dict[Path, int] = {}
     nodes = survey.ruled_out.copy()
     for path, free in survey.free.items():
-        if path[: len(domain)] != domain:
-            cause = "in another domain"
-        else:
-            rooms[path], scarcest = _room(free, workers.request)
-            cause = "with room" if rooms[path] else f"insufficient {scarcest}"
-        nodes[cause] += survey.nodes[path]
+        rooms[path], scarcest = _room(free, workers.request)
+        nodes["with room" if rooms[path] else f"insufficient {scarcest}"] += survey.nodes[path]
 
     needs = _pods(workers.pods) + (f" and the leader {leader.name}" if leader else "")
     if depth:
