@@ -6,7 +6,7 @@ import subprocess
 import sys
 
 import pytest
-from kubernetes_objects import CAPTURES, captured, listing, node, pod
+from kubernetes_objects import CAPTURES, captured, container, listing, node, pod
 
 import rgraph
 from rgraph import FormatError
@@ -39,6 +39,16 @@ def test_levels_are_the_well_known_labels_that_some_node_has():
     assert graph["gpu-a22"].path == f"{zone}/block-a/subblock-2/no-partition/gpu-a22"
     assert str(graph.match("zone/block/subblock/partition/node=2/tpu=4").hosts) == "tpu-p2-[1-2]"
     assert rgraph.load(node("a"))["a"].path == "/cluster0/a"
+
+
+def test_a_file_gives_all_that_the_parsed_document_does():
+    sidecar = container({"cpu": 1}, name="side", restartPolicy="Always")
+    resized = pod("p", "a", initContainers=[sidecar], overhead={"cpu": 1})
+    resized["status"]["initContainerStatuses"] = [sidecar | {"allocatedResources": {"cpu": 3}}]
+    dump = listing("List", [node("a"), resized, {"kind": "Service", "spec": {"ports": []}}])
+    graph = rgraph.load(io.StringIO(json.dumps(dump)))
+    assert graph.count("cpu", "allocated") == 4000
+    assert rgraph.diff(graph, rgraph.load(dump)) == []
 
 
 def test_a_label_called_graph_does_not_make_it_jgf():

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rgraph._collector import collector_paused
 from rgraph._documents import Document, Source, parse_json, parse_yaml, read
 from rgraph._errors import FormatError
 from rgraph._formats.fields import at
@@ -48,6 +49,9 @@ _TELLTALE_KEYS = {
     "kind": "kubernetes",
 }
 
+_KUBERNETES_JSON = rb'\s*\{\s*("apiVersion":\s*"v1"|"kind":\s*"\w*List")'
+_KUBERNETES_YAML = rb"(?m)^(apiVersion|kind):"
+
 
 @contextmanager
 def reading(
@@ -57,6 +61,15 @@ def reading(
     if format is not None and not (isinstance(format, str) and format in READERS):
         raise FormatError(f"format: expected one of {', '.join(READERS)}, not {quote(format)}")
     types = None if only is None else _as_types(only)
+    with collector_paused():
+        name, layout = _read(source, format, types)
+        with at(name):
+            yield layout
+
+
+def _read(
+    source: Source | Mapping[str, Any], format: str | None, types: set[str] | None
+) -> tuple[str, Layout]:
     name, parsed = ("document", source) if isinstance(source, Mapping) else _parse(read(source))
     with at(name):
         format = format or _detect(parsed)
@@ -64,7 +77,7 @@ def reading(
         if reader.takes_xml == isinstance(parsed, Mapping):
             raise FormatError(f"it is not {'XML' if reader.takes_xml else 'JSON'}, as {format} is")
         function = getattr(import_module(f"rgraph._formats.{reader.module}"), reader.function)
-        yield function(parsed, types) if format == "hwloc" else function(parsed)
+        return name, function(parsed, types) if format == "hwloc" else function(parsed)
 
 
 def _as_types(only: object) -> set[str]:
@@ -82,6 +95,11 @@ def _parse(document: Document) -> tuple[str, Any]:
         return document.name, parse_xml(document)
     if _is_kubernetes_yaml(document.data):
         return document.name, as_mapping(parse_yaml(document), document.name)
+    if re.match(_KUBERNETES_JSON, document.data):
+        from rgraph._kubernetes.schema import parse_list
+
+        with suppress(FormatError):  # the reader words a complaint better, given the whole
+            return document.name, parse_list(document)
     if b'"graph"' not in document.data:
         return document.name, as_mapping(parse_json(document), document.name)
     from rgraph._formats.jgf_schema import parse_around_graph
@@ -91,7 +109,7 @@ def _parse(document: Document) -> tuple[str, Any]:
 
 def _is_kubernetes_yaml(data: bytes) -> bool:
     """No other format may be YAML, so other text gets JSON's complaints."""
-    return not re.match(rb"\s*[{\[]", data) and bool(re.search(rb"(?m)^(apiVersion|kind):", data))
+    return not re.match(rb"\s*[{\[]", data) and bool(re.search(_KUBERNETES_YAML, data))
 
 
 def _detect(document: Any) -> str:

@@ -75,7 +75,9 @@ class Cluster:
 
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
         arrivals = [pod for name, pod in pods.items() if self._make_way(name, pod) and pod]
-        hit = self._change_nodes({name: self.nodes[name] for name in self._tree.waiting} | nodes)
+        due = {name: self.nodes[name] for name in self._tree.waiting} | nodes
+        hit = self._change_nodes(due) if due else []
+        self._tree.prune()
         for pod in arrivals:
             self._residents.setdefault(pod.node, {})[pod.name] = pod
             self._charge(pod)
@@ -87,16 +89,7 @@ class Cluster:
     def _check_room(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
         """Refuse what might overflow the graph's counts, or its table of types."""
         totals: dict[str, int] = {}
-        for amounts in chain(
-            (node.allocatable for node in nodes.values() if node),
-            (pod.request for pod in pods.values() if pod),
-            (
-                orphan.request
-                for name in nodes
-                if self._tree.vertex(name) is None
-                for orphan in self._residents.get(name, {}).values()
-            ),
-        ):
+        for amounts in self._new_amounts(nodes, pods):
             for resource, amount in amounts.items():
                 totals[resource] = totals.get(resource, 0) + amount
         if len(self._resources) + len(totals.keys() - self._resources) > _MAX_RESOURCES:
@@ -106,6 +99,17 @@ class Cluster:
             if amount + self.graph.count(type) + self.graph.count(type, "allocated") >= MAX_COUNT:
                 raise FormatError(f"message: it brings {quote(resource)} to over {MAX_COUNT} units")
         self._resources.update(totals)
+
+    def _new_amounts(
+        self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]
+    ) -> Iterator[dict[str, int]]:
+        for name, node in nodes.items():
+            absent = self._tree.vertex(name) is None
+            if node and (absent or node.allocatable != self.nodes[name].allocatable):
+                yield node.allocatable
+            if absent:
+                yield from (orphan.request for orphan in self._residents.get(name, {}).values())
+        yield from (pod.request for pod in pods.values() if pod)
 
     def _make_way(self, name: str, pod: Pod | None) -> bool:
         """Take out what `pod` replaces. Returns whether it needs charging."""
@@ -135,7 +139,6 @@ class Cluster:
             if self._holdable(node.name) != before:
                 for resident in self._residents.get(node.name, {}).values():
                     self._charge(resident)
-        tree.prune()
         return hit
 
     def _holdable(self, node: str) -> list[Vertex]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from rgraph._errors import FormatError
@@ -37,7 +37,7 @@ class Page(NamedTuple):
 class Report(Generic[T]):
     """What a message says about one kind of object."""
 
-    objects: dict[str, T] = field(default_factory=dict)
+    objects: dict[str, T]
     event: str = ""
     """The type of the watch event, if it is one."""
     page: Page | None = None
@@ -50,7 +50,7 @@ class Update(NamedTuple):
 
 def read_message(message: object) -> Update:
     fields = as_mapping(message, "message")
-    update = Update(Report(), Report())
+    update = Update(Report({}), Report({}))
     kind = text_at(fields, "kind", "")
     if kind in _LISTS or (not kind and "items" in fields):
         _read_list(fields, kind or "List", update)

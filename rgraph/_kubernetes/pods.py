@@ -1,6 +1,6 @@
 """What a pod uses, as kube-scheduler counts it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from rgraph._kubernetes.fields import (
     Fields,
@@ -11,6 +11,9 @@ from rgraph._kubernetes.fields import (
     text_at,
 )
 from rgraph._kubernetes.quantities import in_units, quantities_at
+
+_Statuses: TypeAlias = dict[str, tuple[Fields, str]]
+"""Each container's status and its place, by name."""
 
 
 class Pod(NamedTuple):
@@ -25,82 +28,85 @@ class Pod(NamedTuple):
 
 
 def read_pod(item: Fields) -> Pod:
-    _, uid, version = read_identity(item)
+    name, uid, version = read_identity(item)
     spec, status = mapping_at(item, "spec", ""), mapping_at(item, "status", "")
     node = text_at(spec, "nodeName", "spec.")
     if text_at(status, "phase", "status.") in ("Succeeded", "Failed"):
         node = ""
     request = read_request(spec, status=status) if node else {}
-    return Pod(read_pod_name(item), uid, version, node, request)
+    return Pod(qualified(item["metadata"], name), uid, version, node, request)
 
 
-def read_pod_name(item: Fields) -> str:
-    metadata = mapping_at(item, "metadata", "")
-    namespace = as_segment(metadata.get("namespace") or "default", "metadata.namespace")
-    return f"{namespace}/{text_at(metadata, 'name', 'metadata.')}"
+def qualified(metadata: Fields, name: str) -> str:
+    return f"{as_segment(metadata.get('namespace') or 'default', 'metadata.namespace')}/{name}"
 
 
 def read_request(
     spec: Fields, place: str = "spec.", status: Fields | None = None
 ) -> dict[str, int]:
     """A pod's request by resource name, with its one of `pods`. `status` tells of resizes."""
-    resizes = _Resizes(status or {})
+    status, statuses = status or {}, {}
+    for key in ("containerStatuses", "initContainerStatuses"):
+        for reported, here in mappings_at(status, key, "status."):
+            statuses[text_at(reported, "name", here)] = reported, here
     running: dict[str, int] = {}
     startup: dict[str, int] = {}
     for container, here in mappings_at(spec, "initContainers", place):
         if text_at(container, "restartPolicy", here) == "Always":
-            _add(running, resizes.request(container, here))
+            _add(running, _current(container, here, statuses, status))
         else:
             with_sidecars = _declared(container, here)
             _add(with_sidecars, running)
             _raise(startup, with_sidecars)
     for container, here in mappings_at(spec, "containers", place):
-        _add(running, resizes.request(container, here))
+        _add(running, _current(container, here, statuses, status))
     _raise(running, startup)
 
-    if resources := mapping_at(spec, "resources", place):
-        here = place + "resources."
+    if spec.get("resources") is not None:
+        resources, here = mapping_at(spec, "resources", place), place + "resources."
         limits = _pod_level(quantities_at(resources, "limits", here))
         running = limits | running | _pod_level(quantities_at(resources, "requests", here))
-    _add(running, quantities_at(spec, "overhead", place))
+    if "overhead" in spec:
+        _add(running, quantities_at(spec, "overhead", place))
     return in_units(running) | {"pods": 1}
-
-
-class _Resizes:
-    """While a container is being resized, it counts for the most that it has or may get."""
-
-    def __init__(self, status: Fields) -> None:
-        self._status = status
-        self._reported = {
-            text_at(container, "name", here): (container, here)
-            for key in ("containerStatuses", "initContainerStatuses")
-            for container, here in mappings_at(status, key, "status.")
-            if container.get("resources") is not None
-        }
-
-    def request(self, container: Fields, place: str) -> dict[str, int]:
-        declared = _declared(container, place)
-        if (found := self._reported.get(text_at(container, "name", place))) is None:
-            return declared
-        reported, here = found
-        amounts = quantities_at(reported, "allocatedResources", here)
-        resources = mapping_at(reported, "resources", here)
-        _raise(amounts, quantities_at(resources, "requests", here + "resources."))
-        if amounts != declared and not self._infeasible():
-            _raise(amounts, declared)
-        return amounts
-
-    def _infeasible(self) -> bool:
-        return any(
-            (condition.get("type"), condition.get("reason")) == ("PodResizePending", "Infeasible")
-            for condition, _ in mappings_at(self._status, "conditions", "status.")
-        )
 
 
 def _declared(container: Fields, place: str) -> dict[str, int]:
     """A container's requests, which the server would fill from its limits."""
     resources, here = mapping_at(container, "resources", place), place + "resources."
-    return quantities_at(resources, "limits", here) | quantities_at(resources, "requests", here)
+    requests = quantities_at(resources, "requests", here)
+    if mapping_at(resources, "limits", here).keys() <= requests.keys():
+        return requests
+    return quantities_at(resources, "limits", here) | requests
+
+
+def _current(container: Fields, place: str, statuses: _Statuses, status: Fields) -> dict[str, int]:
+    """While a container is being resized, it counts for the most that it has or may get."""
+    declared = _declared(container, place)
+    reported, here = statuses.get(text_at(container, "name", place), ({}, ""))
+    if not _is_resizing(container, reported):
+        return declared
+    amounts = quantities_at(reported, "allocatedResources", here)
+    resources = mapping_at(reported, "resources", here)
+    _raise(amounts, quantities_at(resources, "requests", here + "resources."))
+    if not _is_infeasible(status):
+        _raise(amounts, declared)
+    return amounts
+
+
+def _is_resizing(container: Fields, reported: Fields) -> bool:
+    if (resources := reported.get("resources")) is None:
+        return False
+    if resources != container.get("resources"):
+        return True
+    return bool(reported.get("allocatedResources") != resources.get("requests"))
+
+
+def _is_infeasible(status: Fields) -> bool:
+    return any(
+        (condition.get("type"), condition.get("reason")) == ("PodResizePending", "Infeasible")
+        for condition, _ in mappings_at(status, "conditions", "status.")
+    )
 
 
 def _pod_level(amounts: dict[str, int]) -> dict[str, int]:
@@ -118,4 +124,5 @@ def _add(total: dict[str, int], amounts: dict[str, int]) -> None:
 
 def _raise(most: dict[str, int], amounts: dict[str, int]) -> None:
     for name, amount in amounts.items():
-        most[name] = max(most.get(name, 0), amount)
+        if amount >= most.get(name, 0):
+            most[name] = amount

@@ -24,13 +24,13 @@ def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
     """A mapping of resource names to quantities, in billionths."""
     amounts = {}
     for name, value in mapping_at(parent, key, place).items():
-        if not as_unicode(name, place + key):
-            raise mismatch(place + key, "a resource's name", name)
-        amount = _billionths(_as_text(value))
-        if amount is None:
+        try:
+            amounts[name] = _billionths(name, value)
+        except (TypeError, ValueError):
+            if not as_unicode(name, place + key):
+                raise mismatch(place + key, "a resource's name", name) from None
             expected = "a quantity from 0 to 1Ei, such as 500m or 2Gi"
-            raise mismatch(f"{place}{key}.{shown(name)}", expected, value)
-        amounts[name] = amount
+            raise mismatch(f"{place}{key}.{shown(name)}", expected, value) from None
     return amounts
 
 
@@ -43,20 +43,17 @@ def in_units(amounts: dict[str, int]) -> dict[str, int]:
     }
 
 
-def _as_text(value: object) -> str:
-    """A manifest may leave a number unquoted. What can't be a quantity comes back empty."""
-    if isinstance(value, str):
-        return value if len(value) <= _LONGEST else ""
-    return str(value) if isinstance(value, int | float) and abs(value) <= _LARGEST else ""
-
-
-@lru_cache(maxsize=4096)
-def _billionths(text: str) -> int | None:
-    found = _QUANTITY.fullmatch(text)
-    if found is None:
-        return None
+@lru_cache(maxsize=16384, typed=True)
+def _billionths(name: object, value: object) -> int:
+    """Checks the name too, since a cluster repeats a few pairs. A manifest may give a number."""
+    text = str(value) if isinstance(value, str | int | float) else ""
+    found = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST else None
+    if found is None or not as_unicode(name, "name"):
+        raise ValueError
     whole, fraction, exponent, suffix = found.groups()
     digits = int(whole + fraction) << _POWERS_OF_TWO.get(suffix, 0)
     power = 9 - len(fraction) + int(exponent or _POWERS_OF_TEN.get(suffix, 0))
     amount: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
-    return amount if amount <= _LARGEST else None
+    if amount > _LARGEST:
+        raise ValueError
+    return amount

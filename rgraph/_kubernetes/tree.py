@@ -7,6 +7,7 @@ differs is changed.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from rgraph._core import Engine, Part, Vertex
@@ -90,7 +91,10 @@ class Tree:
                 self.remove(node.name)
                 vertex = self._plant(part, node)
         self._set_properties(vertex, old, node)
-        return self._set_status(vertex, reasons) + self._set_pools(vertex, node)
+        hit = self._set_status(vertex, reasons)
+        if node.allocatable != old.allocatable or len(vertex.children) != len(node.allocatable):
+            hit += self._set_pools(vertex, node)
+        return hit
 
     def remove(self, name: str) -> Jobs:
         vertex = self.vertex(name)
@@ -150,14 +154,14 @@ class Tree:
         if not reasons:
             self._graph.mark_up(vertex, source=SOURCE)
             return []
-        before = _reasons_on(vertex)
-        self._graph.mark_down(vertex, source=SOURCE, reason=_AND.join(reasons))
-        return [] if set(_reasons_on(vertex)) <= set(before) else self._graph.jobs_on(vertex)
+        before, reason = set(_reasons_on(vertex)), _AND.join(reasons)
+        self._graph.mark_down(vertex, source=SOURCE, reason=reason)
+        return [] if before.issuperset(reason.split(_AND)) else self._graph.jobs_on(vertex)
 
     def _set_properties(self, vertex: Vertex, old: Node, node: Node) -> None:
-        present, wanted = vertex.properties, properties_of(node)
-        if present == wanted:
+        if (old.labels, old.taints) == (node.labels, node.taints):
             return
+        present, wanted = vertex.properties, properties_of(node)
         for name in properties_of(old).keys() - wanted.keys():
             self._graph.remove_property(vertex, name)
         for name, value in wanted.items() - present.items():
@@ -188,6 +192,7 @@ def pools_of(node: Vertex) -> dict[str, Vertex]:
     }
 
 
+@lru_cache(maxsize=256)
 def _pool(name: str, size: int) -> Part:
     return Part(resource_type(name), (0,), size=size, unit=resource_unit(name), divisible=True)
 

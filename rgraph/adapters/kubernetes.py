@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
+from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._kubernetes.cluster import Cluster
-from rgraph._kubernetes.fields import as_unicode, mapping_at, shown
+from rgraph._kubernetes.fields import as_unicode, mapping_at, shown, text_at
 from rgraph._kubernetes.messages import read_message
 from rgraph._kubernetes.placement import place
-from rgraph._kubernetes.pods import read_pod_name, read_request
+from rgraph._kubernetes.pods import qualified, read_request
 from rgraph._kubernetes.refusals import NoPlacement
 from rgraph._kubernetes.selectors import read_filter
 from rgraph._kubernetes.watching import Watch
@@ -56,8 +58,10 @@ class KubernetesAdapter:
 
         Returns the jobs, pods' included, with resources that it took down or removed.
         """
-        update = read_message(message)
-        return self._cluster.apply(update, None if now is None else as_seconds(now, "now"))
+        if now is not None:
+            now = as_seconds(now, "now")
+        with collector_paused() if "items" in as_mapping(message, "message") else nullcontext():
+            return self._cluster.apply(read_message(message), now)
 
     def free(self, node: str | Vertex) -> dict[str, int]:
         """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
@@ -72,7 +76,8 @@ class KubernetesAdapter:
         filter = read_filter(spec)
         name = _node_name(node)
         free = self._cluster.free(name)
-        known = self._cluster.pods.get(read_pod_name(fields))
+        metadata = mapping_at(fields, "metadata", "")
+        known = self._cluster.pods.get(qualified(metadata, text_at(metadata, "name", "metadata.")))
         own = known.request if known is not None and known.node == name else {}
         return filter.admits(self._cluster.nodes[name]) and all(
             amount <= free.get(resource, 0) + own.get(resource, 0)
