@@ -15,7 +15,7 @@ from kubernetes_objects import (
 )
 
 import rgraph
-from rgraph import FormatError, Request
+from rgraph import FormatError, Gang, Request
 from rgraph.adapters.kubernetes import KubernetesAdapter
 
 GPU = "nvidia.com/gpu"
@@ -69,6 +69,9 @@ def test_a_node_that_lacks_a_label_is_usable_but_in_no_domain_of_that_level():
     assert graph.match("node=4/gpu")
     assert list(graph.match("block/node=2").hosts) == ["a", "b"]
     assert not graph.satisfiable("rack/node=2")
+    assert list(graph.match(Gang("gpu=4", 2, within="block")).hosts) == ["a", "b"]
+    assert not graph.satisfiable(Gang("gpu=4", 2, within="rack"))
+    assert graph.match(Gang("gpu=4", 4))
 
 
 def test_a_relabelled_node_moves_with_all_that_is_on_it():
@@ -224,6 +227,7 @@ P, Q = pod("p", "a", namespace="x"), pod("q", "a", namespace="y")
         (listing("NodeList", [C], **{"continue": "more"}), "abc", "pq"),
         (listing("List", []), "ab", "pq"),
         (listing("List", [A, {"kind": "Service"}]), "a", "pq"),
+        (listing("List", [C | {"apiVersion": "longhorn.io/v1beta2"}]), "ab", "pq"),
         (listing("List", [pod("r", "a", namespace="x")]), "ab", "rq"),
         (listing("List", [P, pod("r", "a", namespace="z")]), "ab", "pr"),
         ({"items": listing("NodeList", [A, P])["items"]}, "a", "pq"),
@@ -304,6 +308,7 @@ def broken(item, section, **fields):
         ({"kind": "NodeList", "items": {}}, "items: expected a list"),
         ({"kind": "NodeList", "items": [C, P]}, "items[1].kind: expected Node, not 'Pod'"),
         ({"kind": "List", "items": [C, 7]}, "items[1]: expected a mapping, not 7"),
+        (listing("List", [C | {"kind": "node"}]), "items[0] (c): kind: expected Node, not 'node'"),
         (listing("List", [C, {"kind": "Pod"}]), "items[1]: metadata.name: expected a name"),
         (listing("List", [C], remainingItemCount="2"), "metadata.remainingItemCount: expected"),
         (

@@ -1,9 +1,9 @@
 """The adapter against what a real API server and scheduler said."""
 
 import pytest
-from kubernetes_objects import HOSTNAME, captured, following, node, picture, pod
+from kubernetes_objects import HOSTNAME, captured, event, following, node, picture, pod
 
-from rgraph import FormatError, UnknownResourceError
+from rgraph import FormatError, Gang, UnknownResourceError
 
 EXPECTED = captured("expected.json")
 LEVELS = [*(f"cloud.google.com/gce-topology-{level}" for level in ("block", "subblock")), HOSTNAME]
@@ -108,3 +108,16 @@ def test_a_health_label():
     up = [vertex.name for vertex in graph.find(type="node", state="up")]
     assert up == [f"tpu-p{partition}-{n}" for partition in (1, 2, 3) for n in (1, 2)]
     assert graph["tpu-p4-1"].why_down[0].reason == f"has {state}=UNHEALTHY, not DEGRADED or HEALTHY"
+
+
+def test_a_gang_is_placed_around_pods_and_repaired_when_a_node_goes():
+    adapter = fresh()
+    graph = adapter.graph
+    held = graph.allocate(Gang("[gpu=4;cpu=8000]", 3, within="block"), job="mine")
+    assert len({graph[host].parent.parent for host in held.hosts}) == 1
+    assert all(adapter.free(host)["nvidia.com/gpu"] >= 0 for host in held.hosts)
+    lost = held.members[0].hosts[0]
+    assert "mine" in adapter.apply(event("DELETED", {"kind": "Node", "metadata": {"name": lost}}))
+    repaired = graph.repair("mine")
+    assert (repaired.amount("gpu"), lost in repaired.hosts) == (12, False)
+    graph.check()

@@ -107,7 +107,7 @@ def _read_page(metadata: Fields) -> Page:
 def _read_object(item: Fields, place: str, update: Update, default_kind: str = "") -> str:
     """Add it to the update if it is a Node or a Pod, and return its kind."""
     try:
-        kind = text_at(item, "kind", "") or default_kind or _guess_kind(item)
+        kind = _kind_of(item, default_kind)
         if kind == "Pod":
             pod = read_pod(item)
             update.pods.objects[pod.name] = pod
@@ -119,12 +119,26 @@ def _read_object(item: Fields, place: str, update: Update, default_kind: str = "
     return kind
 
 
-def _guess_kind(item: Fields) -> str:
+def _kind_of(item: Fields, default: str) -> str:
+    kind = text_at(item, "kind", "") or default
+    group, _, _ = text_at(item, "apiVersion", "").rpartition("/")
+    if kind and group:
+        return f"{kind}.{group}"  # as kubectl spells it; other groups have a Node too
+    if kind in _KINDS:
+        return kind
+    apparent = _apparent_kind(item)
+    if kind and apparent:
+        raise mismatch("kind", apparent, kind)
+    if not (kind or apparent):
+        raise FormatError("it has no `kind`, and doesn't look like a Node or a Pod")
+    return kind or apparent
+
+
+def _apparent_kind(item: Fields) -> str:
     if "containers" in mapping_at(item, "spec", ""):
         return "Pod"
-    if not mapping_at(item, "status", "").keys().isdisjoint(("allocatable", "nodeInfo")):
-        return "Node"
-    raise FormatError("it has no `kind`, and doesn't look like a Node or a Pod")
+    status = mapping_at(item, "status", "")
+    return "Node" if "allocatable" in status or "nodeInfo" in status else ""
 
 
 def _described(item: Fields, place: str) -> str:

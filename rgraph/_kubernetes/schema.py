@@ -52,6 +52,7 @@ class _Status(TypedDict, total=False):
 
 
 class _Object(TypedDict, total=False):
+    apiVersion: Any
     kind: Any
     metadata: _Metadata
     spec: _Spec
