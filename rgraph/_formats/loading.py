@@ -98,7 +98,7 @@ def _parse(document: Document) -> tuple[str, Any]:
     if re.match(_KUBERNETES_JSON, document.data):
         from rgraph._kubernetes.schema import parse_list
 
-        with suppress(FormatError):  # the reader words a complaint better, given the whole
+        with suppress(FormatError):  # the plain way will say what is wrong
             return document.name, parse_list(document)
     if b'"graph"' not in document.data:
         return document.name, as_mapping(parse_json(document), document.name)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from types import GeneratorType
 from typing import Generic, NamedTuple, TypeVar
 
 from rgraph._errors import FormatError
@@ -79,8 +80,10 @@ def _read_event(fields: Fields, update: Update) -> None:
 def _read_list(fields: Fields, kind: str, update: Update) -> None:
     page = _read_page(mapping_at(fields, "metadata", ""))
     of = kind.removesuffix("List")
-    as_mapping(fields, "message", required=("items",))
-    for index, item in enumerate(list_at(fields, "items", "")):
+    items = as_mapping(fields, "message", required=("items",))["items"]
+    if not isinstance(items, GeneratorType):  # as from `parse_list`
+        items = list_at(fields, "items", "")
+    for index, item in enumerate(items):
         place = f"items[{index}]"
         found = _read_object(as_mapping(item, place), place, update, of)
         if of and found != of:

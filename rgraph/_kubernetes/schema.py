@@ -1,10 +1,13 @@
-"""Parses just those fields of a list that `messages` reads, in half the time of them all.
+"""Parses a list one item at a time, and only the fields that `messages` reads.
 
-A field that is read must be added here.
+Parsed whole, 150,000 pods take twice as long. A field that is read must be added here.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator
 from typing import Any, NotRequired, TypedDict
+
+from msgspec import MsgspecError, Raw
+from msgspec.json import Decoder
 
 from rgraph._documents import Document, parse_json
 
@@ -62,8 +65,19 @@ class _Object(TypedDict, total=False):
 class _List(TypedDict):
     kind: str
     metadata: NotRequired[Any]
-    items: list[_Object]
+    items: list[Raw]
 
 
-def parse_list(document: Document) -> Mapping[str, Any]:
-    return parse_json(document, _List)
+def parse_list(document: Document) -> dict[str, Any]:
+    """Its `items` is a generator."""
+    parsed = parse_json(document, _List)
+    return {**parsed, "items": _parse_items(parsed["items"])}
+
+
+def _parse_items(items: list[Raw]) -> Iterator[Any]:
+    decoder = Decoder(_Object)
+    for index, text in enumerate(items):
+        try:
+            yield decoder.decode(text)
+        except (MsgspecError, RecursionError):  # it is of another kind, or the reader will say why
+            yield parse_json(Document(f"items[{index}]", bytes(text)))
