@@ -75,7 +75,7 @@ class Server:
             for response in self._responses:
                 with suppress(OSError, RuntimeError, ValueError):  # it has just ended
                     response.shutdown()
-        self._api.api_client.rest_client.pool_manager.clear()
+        self._api.api_client.close()
 
     def _request(self, kind: str, query: Mapping[str, object]) -> Any:
         try:
