@@ -2,10 +2,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+SERVERS := .servers
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
-.PHONY: build demo test conformance lint bench clean
+.PHONY: build demo test test-servers conformance lint bench clean
 
 build: $(BUILT)
 
@@ -14,6 +15,10 @@ demo: $(BUILT)
 
 test: $(BUILT) .venv/extra-test
 	$(BIN)/pytest
+
+# These start real servers, on the loopback interface only.
+test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test .venv/extra-kubernetes
+	$(BIN)/pytest tests/servers
 
 conformance: $(BUILT)
 	$(BIN)/python .ci/conformance.py
@@ -30,7 +35,7 @@ lint: $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/python -m mypy.stubtest rgraph._core
 
 clean:
-	rm -rf .venv build dist *.egg-info rgraph/*.so
+	rm -rf .venv $(SERVERS) build dist *.egg-info rgraph/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -45,4 +50,12 @@ $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("$<", "rb"))["project"]; \
 		print(*project["optional-dependencies"]["$*"], sep="\n")' > $@.txt
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt
+	touch $@
+
+$(SERVERS)/installed: tests/servers/programs.txt
+	@command -v micromamba > /dev/null || { echo "The server tests need micromamba on PATH, to" \
+		"install the programs in $< from conda-forge. Install it, and try again." >&2; exit 1; }
+	rm -rf $(SERVERS)
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) \
+		--override-channels --channel conda-forge --file $<
 	touch $@
