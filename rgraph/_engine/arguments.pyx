@@ -90,3 +90,10 @@ cdef int read_state(value) except -1:
 cdef inline int read_type(State g, value) except -1:
     """A type's number. A type that the graph lacks is WORLD's, which no vertex has."""
     return g.type_ids.get(plain_text(value, "a type"), WORLD)
+
+
+cdef int64_t units_of(type, units) except -1:
+    try:
+        return integer_in(units, 0, UNLIMITED, "")
+    except FormatError as error:  # quoting the type every time would be most of a call's cost
+        raise FormatError(f"{quote(type)}{error}") from None

@@ -275,7 +275,7 @@ cdef class Engine(State):
         if not hasattr(amounts, "items"):
             raise FormatError(f"amounts must map types to units, not {quote(amounts)}")
         cdef list usage = [
-            (required_text(type, "a type"), integer_in(units, 0, UNLIMITED, f"{quote(type)}"))
+            (required_text(type, "a type"), units_of(type, units))
             for type, units in amounts.items()
         ]
         id = job_id(job)
