@@ -4,23 +4,17 @@ The trace is by Alibaba Group and by Weng et al., "Beware of Fragmentation" (USE
 the folder that has its openb_node_list_all_node.csv and openb_pod_list_default.csv.
 
 Pods come in the trace's order and never leave, and part of a GPU is rounded up. They ask for more
-GPUs than there are, so a GPU that is free at the end is stranded: the pods that came after it became
-unusable were refused. Each policy also gets the pods in some shuffled orders.
+GPUs than there are, so a GPU that is free at the end is stranded: no pod that was refused could use
+it. "At first" is the GPUs in use at the first refusal. The pods also come in some shuffled orders.
 """
 
 import argparse
 import csv
 import random
 import statistics
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 import rgraph
-
-Policy = str | Callable[[rgraph.Graph, rgraph.Request], Any]
 
 
 def read(path: Path) -> list[dict[str, str]]:
@@ -42,17 +36,11 @@ def request(pod: dict[str, str]) -> rgraph.Request:
     return rgraph.Request(f"[{';'.join(f'{type}={n}' for type, n in asked.items() if int(n))}]")
 
 
-def cpus_to_spare(graph: rgraph.Graph, _: rgraph.Request) -> Any:
-    """The most free CPU for each free GPU, which keeps enough beside the GPUs that are left."""
-    return graph.count_by_rank("cpu") / np.maximum(graph.count_by_rank("gpu"), 0.001)
-
-
-def pack(empty: rgraph.Graph, pods: list[rgraph.Request], policy: Policy) -> tuple[int, int, int]:
+def pack(empty: rgraph.Graph, pods: list[rgraph.Request], policy: str) -> tuple[int, int, int]:
     """The GPUs left free, the pods refused, and the GPUs in use at the first refusal."""
     graph, refused, in_use = empty.copy(), 0, 0
     for pod in pods:
-        chosen = policy if isinstance(policy, str) else policy(graph, pod)
-        if graph.allocate(pod, policy=chosen) is None:
+        if graph.allocate(pod, policy=policy) is None:
             in_use = in_use or graph.count("gpu", "allocated")
             refused += 1
     return graph.count("gpu", "free"), refused, in_use
@@ -67,13 +55,14 @@ def main() -> None:
     pods = [request(pod) for pod in read(options.folder / "openb_pod_list_default.csv")]
     orders = [random.Random(seed).sample(pods, len(pods)) for seed in range(options.shuffles)]
     print(f"{len(pods):,} pods on {len(graph.ranks):,} nodes with {graph.count('gpu'):,} GPUs")
-    print(f"{'policy':14}{'stranded':>9}{'refused':>9}{'at first':>10}   shuffled: stranded, at first")
-    policies: dict[str, Policy] = {name: name for name in ("lonode", "hinode", "pack", "spread")}
-    for name, policy in (policies | {"scores": cpus_to_spare}).items():
+    print(
+        f"{'policy':14}{'stranded':>9}{'refused':>9}{'at first':>10}   shuffled: stranded, at first"
+    )
+    for policy in ("lonode", "hinode", "first", "low", "high", "pack", "spread"):
         stranded, refused, at_first = pack(graph, pods, policy)
         others = [pack(graph, order, policy) for order in orders]
         medians = [statistics.median(each) for each in zip(*others, strict=True)][::2]
-        print(f"{name:14}{stranded:9}{refused:9}{at_first:10}", *(f"{n:12}" for n in medians))
+        print(f"{policy:14}{stranded:9}{refused:9}{at_first:10}", *(f"{n:12}" for n in medians))
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from rgraph._formats.saving import encode
 from rgraph._formats.shapes import shape_parts
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, mismatch
+from rgraph._requests.fields import mismatch
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 
@@ -205,15 +205,6 @@ class Graph(Engine):
             claim.crew,
             divided,
         )
-
-    def victims(
-        self, request: _Request, candidates: Mapping[Any, float], *, policy: _Policy = None
-    ) -> list[int | str] | None:
-        """A cheap list of jobs whose release lets a request fit, with none to spare.
-
-        `candidates` maps jobs to their costs. Empty if it fits already; None if no list helps.
-        """
-        return self.copy()._victims(request, as_mapping(candidates, "candidates"), policy)
 
     def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
         """Whether a request fits now, and if not, what is short and what is in the way."""

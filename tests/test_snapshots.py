@@ -110,6 +110,52 @@ def test_version_1_still_opens_whole():
     assert_eventful(rgraph.load(VERSION_1))
 
 
+SLICED = rgraph.Gang(
+    "[gpu=2;memory=8]",
+    4,
+    within="block",
+    prefer="rack",
+    slices={"rack": 2},
+    leader="core",
+    duration=100,
+    constraints={"not": [{"ranks": ["0"]}]},
+)
+
+
+def with_gangs():
+    """A graph that uses all that version 2 added."""
+    shape = "block=2/rack=2/node=3/[core=2;gpu=2;memory=64{unit:GB}]"
+    graph = rgraph.generate(shape, policy="pack")
+    graph.allocate(SLICED, job="sliced")
+    graph.allocate(rgraph.Gang("core", 2, within="rack"), job="whole", policy="lonodex")
+    graph.remove(graph.jobs["sliced"].members[3].ranks)
+    graph.mark_down(graph.jobs["whole"].members[0].ranks)
+    return graph
+
+
+def test_version_2_still_opens_whole():
+    """The file was saved by a release. Never write it again."""
+    graph = rgraph.load(VERSION_1.with_name("snapshot-v2.json"))
+    graph.check()
+    assert rgraph.diff(graph, with_gangs()) == []
+    assert [str(member.ranks) for member in graph.jobs["sliced"].members] == [
+        "1",
+        "1",
+        "2",
+        "",
+        "4",
+    ]
+    assert [str(member.ranks) for member in graph.repair("sliced").members] == [
+        "1",
+        "1",
+        "2",
+        "5",
+        "4",
+    ]
+    assert graph.repair("whole").amount("gpu") == 4
+    assert str(graph.match("gpu").ranks) == "0"
+
+
 @pytest.mark.parametrize(
     "clone",
     [rgraph.Graph.copy, copy.copy, copy.deepcopy, lambda graph: pickle.loads(pickle.dumps(graph))],
@@ -145,8 +191,8 @@ def test_every_truncation_is_refused(tmp_path):
 
 
 def test_a_newer_version_is_refused_as_such():
-    with pytest.raises(FormatError, match="version 2, from a newer rgraph"):
-        rgraph.load({"rgraph_snapshot": 2, "anything": "else"})
+    with pytest.raises(FormatError, match="version 3, from a newer rgraph"):
+        rgraph.load({"rgraph_snapshot": 3, "anything": "else"})
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,24 @@
 #include <emmintrin.h>
 #endif
 
-/* Inline arithmetic: without -march, the builtin is a library call and twice as slow. */
+/* Without -march, the builtin is a library call on x86-64, and a function that is compiled for the
+   instruction can't be inlined. So the instruction is written out, behind a test of the processor. */
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(RGRAPH_PORTABLE)
+#define RG_ASK_FOR_POPCNT 1
+static int rg_has_popcnt;
+__attribute__((constructor)) static void rg_ask_processor(void) {
+    __builtin_cpu_init();
+    rg_has_popcnt = __builtin_cpu_supports("popcnt");
+}
+#endif
+
 static inline int rg_popcount(uint64_t x) {
+#ifdef RG_ASK_FOR_POPCNT
+    if (__builtin_expect(rg_has_popcnt, 1)) {
+        __asm__ volatile("popcnt %0, %0" : "+r"(x) : : "cc");
+        return (int)x;
+    }
+#endif
     x -= (x >> 1) & 0x5555555555555555u;
     x = (x & 0x3333333333333333u) + ((x >> 2) & 0x3333333333333333u);
     return (int)((((x + (x >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u) >> 56);
@@ -34,6 +50,12 @@ static inline int rg_highest(uint64_t x) {
     for (int shift = 1; shift < 64; shift *= 2) x |= x >> shift;
     return rg_popcount(x) - 1;
 }
+#endif
+
+#if defined(__GNUC__) && !defined(RGRAPH_PORTABLE)
+#define rg_prefetch(address) __builtin_prefetch(address)
+#else
+#define rg_prefetch(address) ((void)(address))
 #endif
 
 /* Bit i is set if values[i] >= floor, for one block of values. `floor` is positive. */

@@ -14,6 +14,7 @@ cdef extern from "bits.h" nogil:
     int highest "rg_highest" (uint64_t bits)
     uint32_t at_least "rg_at_least" (const int16_t* values, int16_t floor)
     int16_t largest "rg_largest" (const int16_t* values)
+    void prefetch "rg_prefetch" (const void* address)
     void will_fill "rg_will_fill" (void* memory, size_t size)
 
 

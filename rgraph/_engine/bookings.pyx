@@ -35,6 +35,7 @@ cdef Allocation start_job(State g, int32_t j):
     while i != NONE:
         charge(g, &g.holds[i].pick, 1)
         i = g.holds[i].next_of_job
+    catch_up(g)
     return allocation_of(g, j)
 
 

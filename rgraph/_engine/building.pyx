@@ -204,6 +204,7 @@ cdef int unpack(State g, int32_t packed) except -1:
     """Give each vertex of a row a row of its own, with its outages, properties and holds."""
     cdef Row row = blank_row(), old = g.rows[packed]
     cdef int32_t r, h
+    cdef Pick pick
     cdef int bit
     row.parent, row.type, row.kind, row.serial = old.parent, old.type, old.kind, old.serial
     row.size, row.present, row.flags = old.size, 1, old.flags & FOREIGN
@@ -215,8 +216,10 @@ cdef int unpack(State g, int32_t packed) except -1:
                 record_outage(g, r, 1, source, reason)
             h = old.holds
             while h != NONE:
-                if g.holds[h].pick.bits >> bit & 1:
-                    add_hold(g, g.holds[h].job, pick_of(g, r, 1, g.holds[h].pick.flags))
+                pick = g.holds[h].pick
+                if pick.bits >> bit & 1:
+                    pick.row, pick.bits = r, 1
+                    add_hold(g, g.holds[h].job, pick)
                 h = g.holds[h].next
     while g.rows[packed].holds != NONE:
         drop_hold(g, g.rows[packed].holds)

@@ -22,6 +22,7 @@ cdef int check_state(State g) except -1:
     check_censuses(g, live)
     check_jobs(g, live)
     check_tables(g, live)
+    expect(g, WORLD, "the changes that are still to be passed up", g.lag.used, 0)
     outages = sum([popcount(g.rows[r].down) for r in live])
     expect(g, WORLD, "the number of vertices with outages", len(g.outage_book), outages)
     for t in range(len(g.type_names)):
@@ -47,7 +48,7 @@ cdef tuple recount(State g, int32_t r, list live):
             expect(g, child, "its place", g.rows[child].prev, previous)
             expect(g, child, "its order", compare_rows(g.rows, previous, child), -1)
         child_load, child_units = recount(g, child, live)
-        load += child_load
+        load += child_load > 0
         for key, amount in child_units.items():
             units[key] = units.get(key, 0) + amount
         previous, child = child, g.rows[child].next

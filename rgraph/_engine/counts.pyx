@@ -1,7 +1,7 @@
 # Tallies: for each row with a seat, the units of each type on or below it.
 #
 # A row's own share is a pure function of the row, `own_tally`. Whatever changes a row goes through
-# `set_masks` or `retally`, which pass the difference to its ancestors and their indexes. So no
+# `change_row` or `retally`, which pass the difference to its ancestors and their indexes. So no
 # count is ever kept by a rule of its own, and `check` can rebuild them all.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
@@ -67,43 +67,94 @@ cdef int64_t units_under(State g, const Pick* pick, int type, Measure measure) n
     return own_tally(row, pick.bits).units[<int>measure] if row.type == type else 0
 
 
-cdef void shift(State g, int32_t r, int type, const Tally* change, int load) noexcept:
-    """Add to the tallies and loads of a row and its ancestors."""
+cdef inline void add_tally(Tally* tally, const Tally* change) noexcept:
+    cdef int m
+    for m in range(<int>MEASURES):
+        tally.units[m] += change.units[m]
+
+
+cdef inline void add_at(State g, const Row* row, int type, const Tally* change) noexcept:
+    cdef Type* lane = lane_of(g, row)
+    cdef int c = lane.column_of[type] - 1
+    cdef Tally* tally = &lane.columns[c].tallies[row.seat]
+    add_tally(tally, change)
+    if lane.indexed:
+        set_peaks(lane, row, 1 + c, coarse(tally.units[<int>FREE]))
+
+
+cdef inline void shift(State g, int32_t r, int type, const Tally* change) noexcept:
+    """Add to the tallies of a row and its ancestors. Above the nodes, it waits for `catch_up`."""
+    cdef const Row* row = &g.rows[r]
+    cdef Lag* lag = &g.lag
+    cdef int i = 0
+    while row.flags & (NODE | INNER):
+        if row.seat != NONE:
+            add_at(g, row, type, change)
+        r = row.parent
+        row = &g.rows[r]
+    if lag.used and (lag.row != r or lag.used == MAX_LAG):
+        catch_up(g)
+    while i < lag.used and lag.types[i] != type:
+        i += 1
+    if i < lag.used:
+        add_tally(&lag.changes[i], change)
+    else:
+        lag.row, lag.types[i], lag.changes[i], lag.used = r, type, change[0], i + 1
+
+
+cdef void catch_up(State g) noexcept:
+    """Pass on what `shift` has gathered. This halves the cost of a job of many nodes."""
+    cdef Lag* lag = &g.lag
+    cdef int32_t r = lag.row if lag.used else NONE
+    cdef int i
+    while r != NONE:
+        for i in range(lag.used):
+            add_at(g, &g.rows[r], lag.types[i], &lag.changes[i])
+        r = g.rows[r].parent
+    lag.used = 0
+
+
+cdef inline void add_load(State g, int32_t r, int sign) noexcept:
+    """A running job's hold comes to a row (1), or leaves it (-1)."""
     cdef Row* row
-    cdef Type* lane
-    cdef Tally* tally
-    cdef int c, m
     while r != NONE:
         row = &g.rows[r]
-        row.load += load
-        if row.seat != NONE:
-            lane = lane_of(g, row)
-            c = lane.column_of[type] - 1
-            tally = &lane.columns[c].tallies[row.seat]
-            for m in range(<int>MEASURES):
-                tally.units[m] += change.units[m]
-            if lane.indexed:
-                update_indexes(lane, row, c, tally.units[<int>FREE])
+        row.load += sign
+        if row.load != (sign > 0):
+            return
+        note_idleness(g, row)
         r = row.parent
 
 
-cdef inline void retally(State g, int32_t r, Tally before, uint64_t among, int load) noexcept:
+cdef inline void note_idleness(State g, const Row* row) noexcept:
+    if row.seat != NONE and lane_of(g, row).indexed:
+        set_peaks(lane_of(g, row), row, IDLE, is_idle(row))
+
+
+cdef inline void retally(State g, int32_t r, Tally before, uint64_t among) noexcept:
     """Account for a change to some of a row's vertices, given their tally before it."""
     cdef Tally change = own_tally(&g.rows[r], among)
+    cdef int64_t differs = 0
     cdef int m
     for m in range(<int>MEASURES):
         change.units[m] -= before.units[m]
-    shift(g, r, g.rows[r].type, &change, load)
+        differs |= change.units[m]
+    if differs:
+        shift(g, r, g.rows[r].type, &change)
+    note_idleness(g, &g.rows[r])
 
 
-cdef void set_masks(
-    State g, int32_t r, uint64_t present, uint64_t down, uint64_t busy, int load
-) noexcept:
-    """Change a row and add to its load. Its descendants follow."""
+cdef inline void set_masks(State g, int32_t r, uint64_t present, uint64_t down) noexcept:
+    change_row(g, r, present, down, g.rows[r].busy)
+    catch_up(g)
+
+
+cdef void change_row(State g, int32_t r, uint64_t present, uint64_t down, uint64_t busy) noexcept:
+    """Its descendants follow. Call `catch_up` before anything reads a tally."""
     cdef Row* row = &g.rows[r]
     cdef Tally before = own_tally(row, row.present)
     row.present, row.down, row.busy = present, down, busy
-    retally(g, r, before, present, load)
+    retally(g, r, before, present)
     if row.first != NONE:
         hand_down(g, r)
 
@@ -121,7 +172,7 @@ cdef void hand_down(State g, int32_t r) noexcept:
         before = own_tally(row, row.present)
         row.flags = row.flags & ~(DARK | FENCED) | wanted
         if row.present:
-            retally(g, child, before, row.present, 0)
+            retally(g, child, before, row.present)
         if row.first != NONE:
             hand_down(g, child)
         child = row.next

@@ -225,18 +225,23 @@ cdef class Engine(State):
         cdef Plan plan = plan_for(self, query)
         return first_to_fit(self, plan, chosen, IF_PERFECT, self.clock) is not None
 
-    def _victims(self, request, candidates, policy):
-        """`self` is a copy, which this spoils."""
+    def victims(self, request, candidates, *, policy=None):
+        """A cheap list of jobs whose release lets a request fit, with none to spare.
+
+        `candidates` maps jobs to their costs. Empty if it fits already; None if no list helps.
+        """
         cdef Query query = read_request(self, request)
+        if not hasattr(candidates, "items"):
+            raise FormatError(f"candidates must map jobs to costs, not {quote(candidates)}")
         cdef dict costs = {
-            place_of_job(self, job_id(id)): amount(cost, "a job's cost", "a number")
-            for id, cost in candidates.items()
+            job_id(id): amount(cost, "a job's cost", "a number") for id, cost in candidates.items()
         }
         cdef Policy chosen = chosen_policy(self, policy)
-        if first_to_fit(self, plan_for(self, query), chosen, AT_PRESENT, self.clock) is not None:
+        costs = {place_of_job(self, id): costs[id] for id in sorted(costs, key=costs.get)}
+        cdef Plan plan = plan_for(self, query)
+        if first_to_fit(self, plan, chosen, AT_PRESENT, self.clock) is not None:
             return []
-        costs = {j: costs[j] for j in sorted(costs, key=costs.get)}
-        found = choose_victims(self, query, chosen, costs)
+        found = choose_victims(self, plan, chosen, costs)
         return found and [self.job_ids[j] for j in found]
 
     def repair(self, job):

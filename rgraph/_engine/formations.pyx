@@ -25,6 +25,8 @@ cdef enum:  # Domain.flags
     POOLED = 1 << 4  # nor is it, so its children are filled together with its neighbours'
     BARREN = 1 << 5  # a cell that lies in no vertex of some slice's type
     LEADS = 1 << 6  # the leader fits in it
+    SIMPLE = 1 << 7  # a cell of the type `node`, which a gang may use
+    SPLIT = 1 << 8  # its row has GROUPS, such as sockets
 
 
 cdef struct Room:
@@ -34,7 +36,7 @@ cdef struct Room:
 
 cdef struct Domain:
     Room room
-    int32_t row
+    int32_t row, seat
     int32_t parent
     int32_t end  # the first domain that is not under it, and so its next sibling
     uint16_t flags
@@ -53,7 +55,7 @@ cdef class Formation:
     cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
     cdef Plan leader
     cdef bint mops_up  # it asks for no closeness, so takes the smallest gaps
-    cdef bint countable, even  # see `describe_counting`
+    cdef bint countable, even, has_slots  # see `describe_counting`
 
 
 @cython.final
@@ -147,12 +149,14 @@ cdef int add_domain(
         child = g.rows[child].next
     if t.used == d + 1:
         flags |= CELL | BARREN if left else CELL
+        flags |= SIMPLE if type == NODE_TYPE and flags & (INSIDE | BARREN) == INSIDE else 0
+        flags |= SPLIT if g.rows[r].flags & GROUPS else 0
         t.cuts_finer |= type == t.prefer
     elif left & 1 or not t.layers:
         flags |= POOLED
     if pending & 1 or not t.layers:
         flags |= BROAD
-    t.domains[d] = Domain(Room(0, 0), r, parent, t.used, flags, pending, steps)
+    t.domains[d] = Domain(Room(0, 0), r, g.rows[r].seat, parent, t.used, flags, pending, steps)
     return 0
 
 

@@ -85,7 +85,8 @@ cdef int32_t tightest_among(
         if has_room(t, d, count, leads):
             key = tightness(t, d, leads)
             if in_plain_order:
-                key.own = t.domains[d].room.loose
+                key.node_first, key.own = key.node_second, t.domains[d].room.loose
+                key.node_second = -room_of(t, d) if t.domains[d].flags & BROAD else 0
             if best == NONE or key_precedes(&key, &least):
                 best, least = d, key
     return best
@@ -177,7 +178,7 @@ cdef Selection fill(
     heap.used = 0
     for i in range(pool.picks.used if count else 0):
         d = pool.picks.at[i].row
-        if d != host and room_of(t, d):
+        if d != host and (room_of(t, d) or leads):  # the leader may move to its children
             next = Candidate(filling_order(t, d, gang, False), 0, d, d)
             push_candidate(heap, &next)
     while count and heap.used:

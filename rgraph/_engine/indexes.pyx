@@ -44,14 +44,13 @@ cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t valu
         peaks = peaks_of(index, place // FANOUT, metric)
 
 
-cdef inline void update_indexes(Type* lane, const Row* row, int column, int64_t free) noexcept:
+cdef inline void set_peaks(Type* lane, const Row* row, int metric, int16_t value) noexcept:
     cdef Index* index
     cdef int order
     for order in range(<int>ORDERS):
         index = lane.indexes[order]
         if index != NULL:
-            set_peak(index, index.places[row.seat], 1 + column, coarse(free))
-            set_peak(index, index.places[row.seat], IDLE, is_idle(row))
+            set_peak(index, index.places[row.seat], metric, value)
 
 
 cdef void stamp_member(State g, int32_t r) noexcept:

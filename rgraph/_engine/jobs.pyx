@@ -29,7 +29,7 @@ cdef inline object unused_job_id(State g, id):
 
 
 cdef inline Job new_job(double start, double end, Standing standing) noexcept:
-    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False, False)
+    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False, False, False)
 
 
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
@@ -48,14 +48,18 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     g.bookings += job.standing != RUNNING
     g.downtimes += job.standing == DOWNTIME
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
-        add_hold(g, j, picks.at[i])
+        link_hold(g, j, picks.at[i])
+    catch_up(g)
     return j
 
 
 cdef int close_job(State g, int32_t j) except -1:
     cdef Job* job = &g.job_table[j]
     while job.holds != NONE:
-        give_back(g, job.holds)
+        if g.debts:
+            note_creditors(g, g.holds[job.holds].pick.row)
+        unlink_hold(g, job.holds)
+    catch_up(g)
     g.bookings -= job.standing != RUNNING
     g.downtimes -= job.standing == DOWNTIME
     job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
@@ -122,12 +126,24 @@ cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
 
 
 cdef int add_hold(State g, int32_t j, Pick pick) except -1:
+    grow(&g.holds, &g.hold_room, g.hold_count + 1, sizeof(Hold))
+    link_hold(g, j, pick)
+    catch_up(g)
+    return 0
+
+
+cdef void drop_hold(State g, int32_t h) noexcept:
+    unlink_hold(g, h)
+    catch_up(g)
+
+
+cdef inline void link_hold(State g, int32_t j, Pick pick) noexcept:
+    """There must be room for one more."""
     cdef int32_t h = g.spare_hold
     cdef Job* job = &g.job_table[j]
     cdef Row* row = &g.rows[pick.row]
     if h == NONE:
         h = g.hold_count
-        grow(&g.holds, &g.hold_room, h + 1, sizeof(Hold))
         g.hold_count += 1
     else:
         g.spare_hold = g.holds[h].next_of_job
@@ -140,10 +156,9 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
     job.ranked += counts_as_ranked(g, &pick)
     if job.standing == RUNNING:
         charge(g, &pick, 1)
-    return 0
 
 
-cdef void drop_hold(State g, int32_t h) noexcept:
+cdef inline void unlink_hold(State g, int32_t h) noexcept:
     cdef Hold* hold = &g.holds[h]
     cdef Job* job = &g.job_table[hold.job]
     if job.standing == RUNNING:
@@ -165,17 +180,17 @@ cdef void drop_hold(State g, int32_t h) noexcept:
 
 
 cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
-    """Put a running job's hold into the present (1), or take it out (-1)."""
+    """Put a running job's hold into the present (1), or take it out (-1). Then `catch_up`."""
     cdef Row* row = &g.rows[pick.row]
     cdef Tally change = NOTHING
     if pick.flags & DEBT:
         change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
         g.debts += sign
-        shift(g, pick.row, pick.type, &change, sign)
-    elif row.flags & POOL:
-        set_masks(g, pick.row, row.present, row.down, row.busy + sign * pick.bits, sign)
-    elif pick.bits:
-        set_masks(g, pick.row, row.present, row.down, row.busy ^ pick.bits, sign)
+        shift(g, pick.row, pick.type, &change)
+    else:  # holds never share a vertex, so a sum serves for masks as well as for units
+        change_row(g, pick.row, row.present, row.down, row.busy + sign * pick.bits)
+    if pick.bits:
+        add_load(g, pick.row, sign)
 
 
 cdef int revoke(State g, int32_t r, uint64_t bits) except -1:

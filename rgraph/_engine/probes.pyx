@@ -17,6 +17,12 @@ cdef class Probe:
     cdef Plan gang  # if it counts this one's members instead; each cell's `member` is its domain
 
 
+cdef list top_probes(State g, Plan plan):
+    """One for each term at the top. If those don't compete, a request fits when they add up."""
+    cdef Goal* tops = plan.goals.children
+    return [new_probe(g, &tops[i], tops[i].low) for i in range(plan.goals.width)]
+
+
 cdef list probes_of(State g, Plan plan):
     """The deepest goals come first. Needs a search to have been begun."""
     cdef list probes = []

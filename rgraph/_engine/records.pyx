@@ -52,7 +52,7 @@ cdef struct Row:
     int32_t properties  # in State.property_sets
     int32_t seat  # in its lane; NONE for leaves inside a node
     int32_t holds  # the first of the holds on it
-    int32_t load  # the holds of running jobs on or below it
+    int32_t load  # the holds of running jobs on it, and its children that have a load
     uint32_t rank  # its own or its nearest ancestor's, or NO_RANK
     uint32_t serial  # with `id`, orders siblings and identifies a vertex for life
     uint16_t type
@@ -62,7 +62,7 @@ cdef struct Row:
 cdef struct Scratch:
     # What is kept beside a row and is no part of the graph. Outside a search only `pins` is set.
     uint64_t taken  # the vertices, or units, that the search has picked
-    int32_t below  # the search's picks under it
+    int32_t below  # its children's picks, and those of them that have picks under them
     int32_t pins  # the Vertex and Allocation objects that refer to it
 
 
@@ -72,6 +72,18 @@ cdef enum Measure:
 
 cdef struct Tally:
     int64_t units[4]  # by Measure
+
+
+cdef enum:
+    MAX_LAG = 6
+
+
+cdef struct Lag:
+    # Changes that a row outside the nodes, and its ancestors, have yet to get. None between calls.
+    int32_t row
+    int used
+    int types[MAX_LAG]
+    Tally changes[MAX_LAG]
 
 
 cdef struct Column:
@@ -194,6 +206,7 @@ cdef struct Job:
     Standing standing
     bint damaged  # some of its resources have been removed
     bint lost_rank  # and some of those had a rank
+    bint excused  # searches take it as released; only during `victims`
 
 
 cdef enum Scoring:

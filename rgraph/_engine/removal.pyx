@@ -35,7 +35,7 @@ cdef int erase(State g, int32_t r, uint64_t bits) except -1:
     while rest:
         g.leaf_properties.pop(vertex_key(r, lowest(rest)), None)
         rest &= rest - 1
-    set_masks(g, r, g.rows[r].present & ~bits, g.rows[r].down, g.rows[r].busy, 0)
+    set_masks(g, r, g.rows[r].present & ~bits, g.rows[r].down)
     if not g.rows[r].present:
         take_census(g, r, -1)
         retire_row(g, r)

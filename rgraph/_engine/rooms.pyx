@@ -1,13 +1,23 @@
 # How many of a gang's members each domain has room for, in the search's view.
 #
 # The matcher is the definition: a cell has room for as many members as can be cut from it in turn.
-# Where that is plain division it is done as such, at 10 ns a cell instead of 300 ns a member.
+# Where that is plain division it is done as such: on what the view leaves of each row, or where the
+# tallies tell all, on those. A node then costs 100 ns or 5 ns, instead of 300 ns for each member.
 
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
     MAX_ROOM = 1 << 30  # of one cell, so that sums can't overflow
+
+
+cdef struct Divisors:
+    # How to count members from the tallies of SIMPLE cells.
+    int unless  # the flags of the cells that it doesn't serve
+    bint whole  # a member needs a node to itself
+    int used
+    const Tally* columns[MAX_NEEDS]
+    int64_t units[MAX_NEEDS]
 
 
 cdef void describe_counting(State g, Plan plan, Formation gang) noexcept:
@@ -31,6 +41,7 @@ cdef bint is_exact(State g, const Goal* goal, Formation gang) noexcept:
     """Whether a goal is a leaf that comes in single units, or a slot of those."""
     cdef int i
     if goal.type == SLOT:
+        gang.has_slots = True
         for i in range(goal.width):
             if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i], gang):
                 return False
@@ -42,12 +53,19 @@ cdef bint is_exact(State g, const Goal* goal, Formation gang) noexcept:
     return goal.inner and census.granule in (0, 1)
 
 
+cdef inline bint may_cut_from(State g, int32_t cell) except -1:
+    """A whole node lies in no socket."""
+    if g.search.policy.whole_nodes and g.rows[cell].flags & INNER:
+        return False
+    return cell == WORLD or is_open(g, cell)
+
+
 cdef int64_t members_in(State g, Plan plan, int32_t cell) except -1:
     """What lies above the cell is for the caller to check."""
     cdef const Row* row = &g.rows[cell]
     cdef const Goal* top = plan.goals.children
     cdef int64_t room
-    if cell != WORLD and not is_open(g, cell):
+    if not may_cut_from(g, cell):
         return 0
     if not (plan.gang.countable and row.flags & (NODE | INNER)) or g.search.masked:
         return members_by_matching(g, plan, cell)
@@ -123,7 +141,7 @@ cdef bint cut_member(State g, Plan plan, int32_t cell) except -1:
     cdef const Goal* top = plan.goals.children
     cdef int32_t i, before = g.search.picks.used
     g.filter = plan.filter
-    if cell != WORLD and not (is_open(g, cell) and may_give(g, plan.goals, cell, g.search.measure)):
+    if not (may_cut_from(g, cell) and may_give(g, plan.goals, cell, g.search.measure)):
         return False
     if cell != WORLD and plan.goals.width == 1 and top.type == g.rows[cell].type:
         if top.low > g.rows[cell].size or not try_vertex(g, top, cell, cell):
@@ -142,8 +160,9 @@ cdef int survey(State g, Plan plan, Territory t, int32_t d, bint leads) except -
     """Count the room in a domain and all under it. With `leads`, also what the leader leaves."""
     cdef int32_t r = t.domains[d].row
     cdef bint is_reached = r == WORLD or is_reachable(g, r, WORLD)
+    cdef Divisors divisors = divisors_for(g, plan)
     g.filter = plan.filter
-    count_members(g, plan, t, d, is_reached)
+    count_members(g, plan, t, d, is_reached, &divisors)
     if leads:
         grow(&t.led, &t.led_room, t.used, sizeof(Room))
         count_leader(g, plan, t, d, is_reached)
@@ -155,8 +174,42 @@ cdef inline bint is_worth_entering(State g, Plan plan, int32_t r) except -1:
     return r == WORLD or may_give(g, plan.goals, r, g.search.measure) and is_open(g, r)
 
 
-cdef int count_members(State g, Plan plan, Territory t, int32_t d, bint is_reached) except -1:
+cdef Divisors divisors_for(State g, Plan plan) noexcept:
+    cdef const Goal* top = plan.goals.children
+    cdef const Type* lane = &g.types[NODE_TYPE]
+    cdef Divisors divisors
+    cdef Need need
+    divisors.unless, divisors.used = SIMPLE, 0
+    divisors.whole = g.search.policy.whole_nodes or not top.inner and top.mode != SHARED
+    if g.search.reads_holds or g.search.masked or g.search.picks.used or not plan.gang.countable:
+        return divisors
+    if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
+        return divisors
+    for need in plan.goals.needs[:plan.goals.need_count]:
+        if column_in(lane, need.type) == NONE:
+            return divisors
+        divisors.columns[divisors.used] = lane.columns[column_in(lane, need.type)].tallies
+        divisors.units[divisors.used] = need.units
+        divisors.used += 1
+    divisors.unless = 0 if plan.gang.even and not plan.gang.has_slots else SPLIT
+    return divisors
+
+
+cdef inline int64_t divide_node(State g, const Domain* cell, const Divisors* divisors) except -1:
+    cdef int64_t room = 1 if divisors.whole else MAX_ROOM
+    cdef int i, measure = g.search.measure
+    for i in range(divisors.used):
+        room = min(room, divisors.columns[i][cell.seat].units[measure] // divisors.units[i])
+    if divisors.whole and g.search.view == AT_PRESENT:
+        room &= g.rows[cell.row].load == 0
+    return room if g.filter is None or room and is_allowed(g, cell.row) else 0
+
+
+cdef int count_members(
+    State g, Plan plan, Territory t, int32_t d, bint is_reached, const Divisors* divisors
+) except -1:
     cdef Domain* domain = &t.domains[d]
+    cdef Domain* below
     cdef Room sum = Room(0, 0)
     cdef int32_t child = d + 1
     if domain.flags & CELL:
@@ -165,10 +218,14 @@ cdef int count_members(State g, Plan plan, Territory t, int32_t d, bint is_reach
     else:
         is_reached = is_reached and is_worth_entering(g, plan, domain.row)
     while child < domain.end:
-        count_members(g, plan, t, child, is_reached)
+        below = &t.domains[child]
+        if is_reached and below.flags & SIMPLE and not below.flags & divisors.unless:
+            below.room.inside = below.room.loose = divide_node(g, below, divisors)
+        else:
+            count_members(g, plan, t, child, is_reached, divisors)
         sum.inside += room_of(t, child)
-        sum.loose += t.domains[child].room.loose
-        child = t.domains[child].end
+        sum.loose += below.room.loose
+        child = below.end
     domain.room = Room(sum.inside, sum.loose if domain.flags & POOLED else sum.inside)
     return 0
 

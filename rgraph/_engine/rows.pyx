@@ -234,7 +234,7 @@ cdef int32_t plant(State g, Row row, str name, int32_t before=NONE) except -1:
     if not row.flags & INNER:
         give_seat(g, r)
     make_columns(g, r, row.type)
-    set_masks(g, r, present, 0, 0, 0)
+    set_masks(g, r, present, 0)
     enter_in_tables(g, r)
     return r
 

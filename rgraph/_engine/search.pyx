@@ -84,6 +84,7 @@ cdef struct Offer:
 cdef enum View:
     AT_PRESENT  # from now to the end of the window: what is free, less what is booked
     IN_FUTURE  # in the window: what no job or booking overlaps
+    IF_RELEASED  # the present, without the jobs that are excused
     IF_IDLE  # as if there were no jobs
     IF_PERFECT  # as if there were no jobs and no outages
 

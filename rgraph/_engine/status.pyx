@@ -21,7 +21,7 @@ cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason
         entry[source] = reason
         g.outage_book[key] = entry
         rest &= rest - 1
-    set_masks(g, r, row.present, row.down | bits, row.busy, 0)
+    set_masks(g, r, row.present, row.down | bits)
     return 0
 
 
@@ -43,7 +43,7 @@ cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
                 g.outage_book[key] = {other: entry[other] for other in entry if other != source}
         rest &= rest - 1
     if down != row.down:
-        set_masks(g, r, row.present, down, row.busy, 0)
+        set_masks(g, r, row.present, down)
     return lifted
 
 

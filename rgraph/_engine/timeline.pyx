@@ -79,7 +79,7 @@ cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
     return False
 
 
-cdef list gauges_for(State g, Plan plan, Policy policy):
+cdef list gauges_for(State g, Plan plan, Policy policy, bint only_tops=False):
     cdef list gauges = []
     cdef Gauge gauge
     cdef Need need
@@ -97,7 +97,7 @@ cdef list gauges_for(State g, Plan plan, Policy policy):
             gauge = Gauge.__new__(Gauge)
             describe_leaf(g, &gauge.total_goal, need.type)
             start_gauge(g, gauge, new_probe(g, &gauge.total_goal, need.units), gauges)
-    for probe in probes_of(g, plan)[:MAX_GAUGES]:
+    for probe in (top_probes(g, plan) if only_tops else probes_of(g, plan))[:MAX_GAUGES]:
         start_gauge(g, Gauge.__new__(Gauge), probe, gauges)
     return gauges
 

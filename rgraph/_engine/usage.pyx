@@ -77,13 +77,18 @@ cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t a
     if row.flags & POOL:
         pick.bits = max(0, min(units, row.size - <int64_t>row.busy)) if rest else 0
     elif row.first == NONE or row.load == 0:
-        rest &= ~row.busy
-        while rest and picked_units(g, &pick) < units:
-            pick.bits |= bit_at(lowest(rest))
-            rest &= rest - 1
+        pick.bits = lowest_for(row, rest & ~row.busy, units)
     if pick.bits:
         add_hold(g, j, pick)
     return picked_units(g, &pick)
+
+
+cdef uint64_t lowest_for(const Row* row, uint64_t among, int64_t units) noexcept:
+    """The first of some vertices of a row, as many as cover a number of units."""
+    cdef uint64_t rest = among
+    while rest and units > 0:
+        rest, units = rest & (rest - 1), units - row.size
+    return among ^ rest
 
 
 cdef int note_creditors(State g, int32_t r) except -1:

@@ -1,240 +1,243 @@
 # Choosing jobs to end so that a request fits. docs/gangs.md describes the search.
 #
-# It works on a copy of the graph, where a job is taken out and put back at the cost of its holds.
-# The timeline's gauges follow those changes, so most steps need no match.
+# A job is tried out by excusing it, which hides its holds from the view IF_RELEASED. The timeline's
+# gauges follow those changes, so most steps cost only the job's holds, and need no match.
 
 cimport cython
+from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
-    EFFORT = 4  # stop after moving each candidate's holds this many times over
-    LEAST_EFFORT = 50000  # or this many holds, if that is more
+    # Effort is counted in holds that pass a gauge, which take about 10 ns each.
+    EFFORT = 6  # times the holds that there are
+    LEAST_EFFORT = 200000
+    EFFORT_OF_NODE = 16  # in a cell above the nodes, each time that it is judged
 
 
 @cython.final
 @cython.internal
 cdef class Trial:
-    cdef State g  # the copy
+    cdef State g
     cdef Plan plan
     cdef Policy policy
+    cdef Window window
     cdef list gauges
     cdef bint gauges_decide
     cdef dict costs  # by each candidate's place, the cheapest first
-    cdef dict holds  # the same, to a Selection
-    cdef set out
-    cdef int32_t collector  # a job that holds what debts would take; NONE if there are none
+    cdef double* node_prices  # by row
+    cdef int32_t price_room
     cdef int64_t effort
 
+    def __dealloc__(self):
+        PyMem_Free(self.node_prices)
 
-cdef list choose_victims(State g, Query query, Policy policy, dict costs):
-    """`g` is a copy, which this spoils. Returns places of jobs, or None."""
+
+cdef list choose_victims(State g, Plan first, Policy policy, dict costs):
+    """Returns places of jobs, or None."""
     cdef Trial trial = Trial.__new__(Trial)
-    cdef Picks nothing = Picks(NULL, 0, 0)
-    cdef Plan plan = plan_for(g, query)
-    trial.g, trial.policy, trial.costs, trial.out, trial.gauges = g, policy, costs, set(), []
-    trial.holds = {j: holds_of(g, j) for j in costs}
-    trial.collector = NONE
-    if g.debts:
-        trial.collector = open_job(g, None, new_job(g.clock, g.horizon, RUNNING), &nothing)
-    cdef list lists = []
-    while plan is not None:
-        trial.plan, plan = plan, plan.otherwise
-        if (found := cheapest_list(trial)) is not None:
-            lists.append((total_cost(trial, found), len(lists), found))
-    if not lists:
+    cdef list found, best = None
+    cdef int32_t j
+    trial.g, trial.plan, trial.policy = g, first, policy
+    trial.window = planning_window(g.clock, end_of(g, first, g.clock))
+    trial.costs = {j: cost for j, cost in costs.items() if falls_in(g, &trial.window, j)}
+    if trial.window.end == NEVER:
         return None
-    found = min(lists)[2]
-    trial.plan, trial.gauges, trial.gauges_decide = plan_for(g, query), [], False
-    if trial.plan.otherwise is not None or trial.plan.goals.contended:
-        move_all(trial, found, True)
-        while len(fewer := spare_dearest(trial, found, True)) < len(found):
-            found = fewer
-    return found
+    try:
+        while trial.plan is not None:
+            best = cheaper(trial, best, cheapest_list(trial))
+            trial.plan = trial.plan.otherwise
+        trial.plan, trial.gauges = first, []
+        if best is None or first.otherwise is None and not first.goals.contended:
+            return best
+        excuse_all(trial, best, True)
+        while len(found := spare_dearest(trial, best, True)) < len(best):
+            best = found
+        return best
+    finally:
+        for j in trial.costs:
+            g.job_table[j].excused = False
 
 
 cdef double total_cost(Trial trial, list jobs) except -1:
     return sum([trial.costs[j] for j in jobs])
 
 
+cdef list cheaper(Trial trial, list one, list other):
+    if one is None or other is None:
+        return other if one is None else one
+    is_better = (total_cost(trial, other), len(other)) < (total_cost(trial, one), len(one))
+    return other if is_better else one
+
+
 cdef list cheapest_list(Trial trial):
     cdef State g = trial.g
     cdef list best = None, everyone = list(trial.costs), jobs
-    trial.gauges, trial.gauges_decide, trial.effort = [], False, 0
-    move_all(trial, everyone, True)
-    cdef int64_t most = max(EFFORT * trial.effort, <int64_t>LEAST_EFFORT)
-    cdef dict regions = jobs_by_region(trial) if would_fit(trial, False) else None
-    move_all(trial, everyone, False)
+    cdef int32_t j, region
+    cdef dict regions = start_trial(trial)
     if regions is None:
         return None
-    start_gauges(trial)
-    cdef dict prices = None
-    cdef int32_t region
-    trial.effort = 0
-    for region, jobs in [*regions.items(), (NONE, everyone)]:
-        if best is not None and (region == NONE or trial.effort > most):
+    trial.effort = -max(EFFORT * <int64_t>g.hold_count, <int64_t>LEAST_EFFORT)
+    for region, jobs in (*regions.items(), (NONE, everyone)):
+        if best is not None and (region == NONE or trial.effort > 0):
             break
         if best is not None and trial.costs[jobs[0]] >= total_cost(trial, best):
             break
-        orders = [jobs]
+        best = cheaper(trial, best, end_in_turn(trial, jobs))
         if region == NONE or not g.rows[region].flags & (NODE | INNER):
-            prices = prices or price_by_node(trial)
-            orders.append(sorted(jobs, key=prices.__getitem__))
-        for order in orders:
-            found = end_in_turn(trial, order)
-            if found is not None and (best is None or is_cheaper(trial, found, best)):
-                best = found
+            prices = {j: price_of(trial, j) for j in jobs}
+            best = cheaper(trial, best, end_in_turn(trial, sorted(jobs, key=prices.get)))
     return best
 
 
-cdef bint is_cheaper(Trial trial, list one, list other) except -1:
-    return (total_cost(trial, one), len(one)) < (total_cost(trial, other), len(other))
+cdef dict start_trial(Trial trial):
+    """Set the gauges going. Returns None if ending every candidate wouldn't help.
 
-
-cdef dict jobs_by_region(Trial trial):
-    """For each row that could hold the whole request by itself, the candidates that touch it.
-
-    Call it with them all out, just after a fit. Regions come in the order of their cheapest job.
+    Otherwise it maps each row that could then hold the whole request to the candidates that touch
+    it, in the order of their cheapest.
     """
     cdef State g = trial.g
     cdef Plan plan = trial.plan
-    cdef Territory t
-    cdef Probe probe = None
-    cdef dict regions = {}
-    cdef set rows = set()
-    cdef Pick pick
-    cdef int32_t d
-    begin_search(g, plan, trial.policy)
-    if plan.tangled:
-        return regions
-    if plan.gang is not None:
-        t = widest_territory(g, plan.gang)
-        survey(g, plan, t, 0, False)
-        for d in range(t.used):
-            if t.domains[d].flags & REGION and has_room(t, d, plan.gang.count, False):
-                rows.add(t.domains[d].row)
-    elif plan.goals.width == 1 and plan.goals.children.low == 1:
-        probe = probes_of(g, plan)[-1]
-        rows = {pick.row for pick in probe.cells.picks.at[:probe.cells.picks.used]}
-    for j, held in trial.holds.items() if rows else ():
-        for row in rows_touched(g, <Selection>held, rows):
-            regions.setdefault(row, []).append(j)
-    return {r: jobs for r, jobs in regions.items() if probe is None or cell_yield(g, probe, r)}
-
-
-cdef dict rows_touched(State g, Selection held, set rows):
-    """Those of some disjoint rows that are on, above or below the picks, as keys."""
-    cdef dict touched = {}
-    cdef int32_t r, top = NONE
-    cdef Pick pick
-    for pick in held.picks.at[:held.picks.used]:
-        if top != NONE and lies_within(g, pick.row, top):
-            continue
-        r = pick.row
-        while r != NONE and r not in rows:
-            r = g.rows[r].parent
-        top = pick.row if r == NONE else r
-        r = top
-        while r != NONE:
-            if r in rows:
-                touched[r] = True
-            r = skip(g, r, top) if r in touched else walk(g, r, top)
-    return touched
-
-
-cdef dict price_by_node(Trial trial):
-    """What each candidate's nodes cost to clear, with each job's cost spread over its own."""
-    cdef State g = trial.g
-    cdef dict nodes = {}, node_prices = {}
-    cdef Selection held
-    cdef Pick pick
-    cdef set own
-    for j, held in trial.holds.items():
-        nodes[j] = own = {enclosing(g, pick.row, NODE) for pick in held.picks.at[:held.picks.used]}
-        for node in own:
-            node_prices[node] = node_prices.get(node, 0) + trial.costs[j] / len(own)
-    return {j: sum([node_prices[r] for r in own]) / (len(own) or 1) for j, own in nodes.items()}
-
-
-cdef int start_gauges(Trial trial) except -1:
-    cdef State g = trial.g
-    cdef Plan plan = trial.plan
-    cdef Window window = planning_window(g.clock, end_of(g, plan, g.clock))
     cdef int32_t j
-    trial.gauges = gauges_for(g, plan, trial.policy)
-    if plan.gang is None:
-        trial.gauges_decide = trial.gauges and is_one_probe(g, plan)
-    else:
+    trial.gauges = gauges_for(g, plan, trial.policy, True)
+    if plan.gang is not None:
         trial.gauges_decide = trial.gauges and plan.gang.leader is None
+    else:
+        trial.gauges_decide = len(trial.gauges) == plan.goals.width and not plan.goals.contended
+    for j in trial.costs:
+        g.job_table[j].excused = True
     for j in range(len(g.job_ids)):
-        if g.job_table[j].standing != VACANT and j != trial.collector and falls_in(g, &window, j):
+        if g.job_table[j].standing != VACANT and falls_in(g, &trial.window, j):
             cross(g, trial.gauges, j, 1)
+    if not would_fit(trial, False) or not fits_at(g, plan, trial.policy, IF_RELEASED, g.clock):
+        excuse_all(trial, list(trial.costs), False)
+        return None
+    if len(trial.gauges) == 1 and (<Gauge>trial.gauges[0]).enough == 1:
+        return jobs_by_region(trial, trial.gauges[0])
+    excuse_all(trial, list(trial.costs), False)
+    return {}
+
+
+cdef dict jobs_by_region(Trial trial, Gauge gauge):
+    """Bring the candidates back one by one, and see which cells each one disturbs."""
+    cdef Selection disturbed = new_selection()
+    cdef dict regions = {}
+    cdef list jobs
+    cdef int32_t i, region
+    for j in trial.costs:
+        excuse(trial, j, False)
+        for i in range(gauge.stale.used):
+            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]].stale = False
+            append(&disturbed.picks, gauge.stale.at[i])
+            region = hopeful_region(gauge, gauge.stale.at[i].row)
+            if region != NONE and (jobs := regions.get(region)) is None:
+                regions[region] = [j]
+            elif region != NONE and jobs[-1] is not j:
+                jobs.append(j)
+        gauge.stale.used = 0
+    for i in range(disturbed.picks.used):
+        disturb(trial.g, gauge, disturbed.picks.at[i].row, 0, 0)
+    return regions
+
+
+cdef int32_t hopeful_region(Gauge gauge, int32_t cell) noexcept:
+    """The row of a cell's region, if that had room when the gauge last looked; else NONE."""
+    if gauge.territory is None:
+        return cell if gauge.outlooks[gauge.outlook_of[cell]].gives else NONE
+    cdef Territory t = gauge.territory
+    cdef int32_t d = gauge.probe.cells.picks.at[gauge.outlook_of[cell] - 1].member
+    d = domain_of_layer(t, d, NONE)
+    return t.domains[d].row if in_slices(t, d, gauge.rooms[d]) >= gauge.probe.needed else NONE
+
+
+cdef double price_of(Trial trial, int32_t j) except -1:
+    """What a job's nodes cost to clear, on average, with each job's cost spread over its own."""
+    cdef State g = trial.g
+    cdef Selection nodes = new_selection()
+    cdef int32_t i, other
+    cdef double price = 0
+    if trial.node_prices == NULL:
+        grow_zeroed(&trial.node_prices, &trial.price_room, g.row_count, sizeof(double))
+        for other, cost in trial.costs.items():
+            list_nodes(g, other, &nodes.picks)
+            price = <double>cost / max(nodes.picks.used, 1)
+            for i in range(nodes.picks.used):
+                trial.node_prices[nodes.picks.at[i].row] += price
+    list_nodes(g, j, &nodes.picks)
+    price = 0
+    for i in range(nodes.picks.used):
+        price += trial.node_prices[nodes.picks.at[i].row] / nodes.picks.used
+    return price
+
+
+cdef int list_nodes(State g, int32_t j, Picks* nodes) except -1:
+    """A job's nodes, and its rows outside nodes. Holds that are not together may list one twice."""
+    cdef int32_t r, h = g.job_table[j].holds
+    nodes.used = 0
+    while h != NONE:
+        r = g.holds[h].pick.row
+        r = enclosing(g, r, NODE) if g.rows[r].flags & INNER else r
+        if not (g.holds[h].pick.flags & QUIET or nodes.used and nodes.at[nodes.used - 1].row == r):
+            append(nodes, pick_of(g, r, 1))
+        h = g.holds[h].next_of_job
     return 0
 
 
 cdef list end_in_turn(Trial trial, list jobs):
-    """End jobs until the request fits, spare all that can be, and put the graph back."""
-    cdef list found = None
+    """End jobs until the request fits, and spare all that can be. Leaves none excused."""
+    cdef list found
     for i, j in enumerate(jobs):
-        move(trial, j, True)
+        excuse(trial, j, True)
         if would_fit(trial, False):
             found = spare_dearest(trial, jobs[:i + 1], False)
-            break
-    move_all(trial, list(trial.out), False)
-    return found
+            excuse_all(trial, found, False)
+            return found
+    excuse_all(trial, jobs, False)
+    return None
 
 
 cdef list spare_dearest(Trial trial, list jobs, bint any_variant):
-    """Of some jobs that are out, those that must stay so, the cheapest first."""
+    """Of some jobs that are excused, those that must stay so, the cheapest first."""
     cdef list needed = []
-    for j in reversed(sorted(jobs, key=trial.costs.__getitem__)):
-        move(trial, j, False)
+    for j in reversed(sorted(jobs, key=trial.costs.get)):
+        excuse(trial, j, False)
         if not would_fit(trial, any_variant):
-            move(trial, j, True)
+            excuse(trial, j, True)
             needed.append(j)
     return needed[::-1]
 
 
 cdef bint would_fit(Trial trial, bint any_variant) except -1:
     cdef State g = trial.g
-    if any_variant:
-        return first_to_fit(g, trial.plan, trial.policy, AT_PRESENT, g.clock) is not None
-    begin_search(g, trial.plan, trial.policy)
-    if not all_add_up(g, trial.gauges, AT_PRESENT, g.clock, end_of(g, trial.plan, g.clock)):
-        return False
-    return trial.gauges_decide or fits_at(g, trial.plan, trial.policy, AT_PRESENT, g.clock)
-
-
-cdef int move_all(Trial trial, list jobs, bint out) except -1:
-    for j in jobs:
-        move(trial, j, out)
-    return 0
-
-
-cdef int move(Trial trial, int32_t j, bint out) except -1:
-    """Take a job's holds out of the graph, or put them back."""
-    cdef State g = trial.g
-    cdef Selection held = trial.holds[j]
-    cdef Window window = planning_window(g.clock, end_of(g, trial.plan, g.clock))
-    cdef list gauges = trial.gauges if falls_in(g, &window, j) else []
+    cdef Gauge gauge
     cdef int32_t i
-    trial.effort += held.picks.used + 1
-    for i in range(held.picks.used if trial.collector != NONE else 0):
-        note_creditors(g, held.picks.at[i].row)
-    for node in g.creditors:
-        give_back_rank(g, node, trial.collector)
-    if out:
-        cross(g, gauges, j, -1)
-        while g.job_table[j].holds != NONE:
-            drop_hold(g, g.job_table[j].holds)
-        trial.out.add(j)
-    else:
-        for i in range(held.picks.used):
-            add_hold(g, j, held.picks.at[i])
-        cross(g, gauges, j, 1)
-        trial.out.discard(j)
-    for node in g.creditors:
-        for _, type, units in debts_on(g, node):
-            place_usage(g, trial.collector, node, type, units)
-    g.creditors.clear()
+    if any_variant:
+        return first_to_fit(g, trial.plan, trial.policy, IF_RELEASED, g.clock) is not None
+    for gauge in trial.gauges:
+        for i in range(gauge.stale.used):
+            trial.effort += EFFORT_OF_NODE * nodes_under(g, gauge.stale.at[i].row)
+    begin_search(g, trial.plan, trial.policy)
+    if not all_add_up(g, trial.gauges, IF_RELEASED, trial.window.start, trial.window.end):
+        return False
+    if trial.gauges_decide:
+        return True
+    trial.effort += nodes_under(g, WORLD)
+    return fits_at(g, trial.plan, trial.policy, IF_RELEASED, g.clock)
+
+
+cdef inline int64_t nodes_under(State g, int32_t r) noexcept:
+    if g.rows[r].flags & (NODE | INNER):
+        return 0
+    return tally_at(g, r, NODE_TYPE).units[<int>TOTAL]
+
+
+cdef int excuse_all(Trial trial, list jobs, bint excused) except -1:
+    for j in jobs:
+        excuse(trial, j, excused)
     return 0
+
+
+cdef int excuse(Trial trial, int32_t j, bint excused) except -1:
+    trial.g.job_table[j].excused = excused
+    trial.effort += 1 + trial.g.job_table[j].ranked
+    return cross(trial.g, trial.gauges, j, -1 if excused else 1)

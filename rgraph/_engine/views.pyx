@@ -10,7 +10,7 @@ from rgraph._errors import FormatError
 cdef inline void set_view(State g, View view, double start, double end) noexcept:
     g.search.view, g.search.window = view, planning_window(start, end)
     g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
-    g.search.reads_holds = view == IN_FUTURE or view == AT_PRESENT and g.bookings > 0
+    g.search.reads_holds = view in (IN_FUTURE, IF_RELEASED) or view == AT_PRESENT and g.bookings > 0
 
 
 cdef inline bint is_searched(State g, int32_t edge) noexcept:
@@ -44,7 +44,7 @@ cdef inline uint64_t usable_vertices(State g, int32_t r) noexcept:
     elif g.search.view != IF_PERFECT:
         bits = up_vertices(row)
     if g.search.reads_holds and bits:
-        bits &= 0 if is_owed(g, r) else ~booked_vertices(g, r)
+        bits &= ~(booked_vertices(g, r) | owed_vertices(g, r) if g.debts else booked_vertices(g, r))
     return bits & ~g.scratch[r].taken
 
 
@@ -53,25 +53,14 @@ cdef int64_t usable_units(State g, int32_t r) except -1:
     cdef const Row* row = &g.rows[r]
     cdef int64_t used = 0
     cdef double crowded
-    if g.search.view != IF_PERFECT and not up_vertices(row) or is_owed(g, r):
+    if g.search.view != IF_PERFECT and not up_vertices(row):
         return 0
     if g.search.view == AT_PRESENT:
         used = row.size if row.flags & FENCED else row.busy
     if g.search.reads_holds:
         used = max(used, peak_use(g, &g.search.window, r, row.size, &crowded))
+        used = plus(min(used, row.size), owed_units(g, r)) if g.debts else used
     return max(0, row.size - used - <int64_t>g.scratch[r].taken)
-
-
-cdef bint is_owed(State g, int32_t r) noexcept:
-    """Whether a debt will take whatever other jobs give back of a row."""
-    cdef int32_t node = enclosing(g, r, NODE) if g.debts and g.search.view == IN_FUTURE else NONE
-    cdef int32_t h = NONE if node == NONE else g.rows[node].holds
-    while h != NONE:
-        if g.holds[h].pick.flags & DEBT and g.holds[h].pick.type == g.rows[r].type:
-            if in_window(g, h):
-                return True
-        h = g.holds[h].next
-    return False
 
 
 cdef bint is_vacant(State g, int32_t r) noexcept:
@@ -175,6 +164,8 @@ cdef inline void mark(State g, int32_t r, uint64_t bits, int sign) noexcept:
     r = g.rows[r].parent
     while r != NONE:
         g.scratch[r].below += sign
+        if g.scratch[r].below != (sign > 0):
+            return
         r = g.rows[r].parent
 
 

@@ -74,7 +74,7 @@ cdef inline double counted_end(State g, const Window* window, const Job* job) no
 
 cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
     cdef const Job* job = &g.job_table[j]
-    if j == window.own or job.standing == DOWNTIME and not window.downtime:
+    if j == window.own or job.excused or job.standing == DOWNTIME and not window.downtime:
         return False
     if job.standing == RESERVED and job.start >= window.due_before:
         return False
