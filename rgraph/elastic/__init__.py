@@ -1,0 +1,5 @@
+"""Elastic capacity: what to launch for the demand that waits, and what to give back."""
+
+from rgraph.elastic._values import Demand, NodeType
+
+__all__ = ["Demand", "NodeType"]

@@ -1,0 +1,154 @@
+"""What is wanted and what can be bought: immutable values, checked when they are built."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
+from rgraph._terms import MAX_COUNT, NODE_TYPES
+
+Shape: TypeAlias = tuple[tuple[str, float], ...]
+"""Amounts above 0, as the source counts them, in the order of their names."""
+
+_MAX_GROUP = 2**16
+
+
+def as_name(value: object, place: str) -> str:
+    name = as_text(value, place)
+    if not (name and name.isprintable()):
+        raise mismatch(place, "a name", value)
+    return name
+
+
+def as_amount(value: object, place: str) -> float:
+    """An int stays one, since a float can't hold every count of bytes."""
+    if isinstance(value, (int, float, Real)) and not isinstance(value, bool):
+        if not (value < 0) and value < MAX_COUNT:
+            return int(value) if isinstance(value, (int, Integral)) else float(value)
+    raise mismatch(place, "a number from 0 to 2^62", value)
+
+
+def as_count(value: object, place: str) -> int:
+    if isinstance(value, (int, Integral)) and not isinstance(value, bool):
+        if 0 <= int(value) < MAX_COUNT:
+            return int(value)
+    raise mismatch(place, "an integer from 0 to 2^62", value)
+
+
+def as_shape(resources: object, place: str) -> Shape:
+    amounts = []
+    for name, amount in as_mapping(resources, place).items():
+        if as_name(name, place) in NODE_TYPES:
+            raise mismatch(place, "the name of something inside a node", name)
+        if amount := as_amount(amount, f"{place}[{quote(name)}]"):
+            amounts.append((str(name), amount))
+    return tuple(sorted(amounts))
+
+
+class _Value:
+    __slots__ = ("_shape",)
+    _shape: Shape
+
+    @property
+    def resources(self) -> dict[str, float]:
+        """Amounts by name, less any that are 0."""
+        return dict(self._shape)
+
+    def _options(self) -> dict[str, Any]:
+        """The arguments of the constructor, besides `resources`."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        return (self._shape, self._options()) == (other._shape, other._options())
+
+    def __hash__(self) -> int:
+        return hash((self._shape, *self._options().values()))
+
+
+class Demand(_Value):
+    """`count` tasks that wait, each for `resources` on one node.
+
+    `id` is the job that they will be in the graph once they run. Without one, the count may be old.
+    """
+
+    __module__ = "rgraph.elastic"
+    __slots__ = ("_count", "_id")
+
+    def __init__(
+        self, resources: Mapping[str, float], count: int = 1, *, id: int | str | None = None
+    ) -> None:
+        if isinstance(id, bool) or not isinstance(id, int | str | None):
+            raise mismatch("id", "an integer or text", id)
+        self._shape = as_shape(resources, "resources")
+        self._count = as_count(count, "count")
+        self._id = id
+
+    @property
+    def count(self) -> int:
+        return self._count
+
+    @property
+    def id(self) -> int | str | None:
+        return self._id
+
+    def _options(self) -> dict[str, Any]:
+        return {"count": self._count, "id": self._id}
+
+    def __repr__(self) -> str:
+        id = "" if self._id is None else f", id={self._id!r}"
+        return f"Demand({self.resources}, {self._count}{id})"
+
+
+class NodeType(_Value):
+    """A kind of node that can be launched, `group` at a time, up to `limit` nodes in all."""
+
+    __module__ = "rgraph.elastic"
+    __slots__ = ("_group", "_limit", "_name", "_price")
+
+    def __init__(
+        self,
+        name: str,
+        resources: Mapping[str, float],
+        *,
+        price: float | None = None,
+        limit: int | None = None,
+        group: int = 1,
+    ) -> None:
+        self._name = as_name(name, "name")
+        self._shape = as_shape(resources, "resources")
+        self._price = None if price is None else as_amount(price, "price")
+        self._limit = None if limit is None else as_count(limit, "limit")
+        self._group = as_positive(group, "group")
+        if not self._shape:
+            raise mismatch("resources", "some amount above 0", resources)
+        if self._group > _MAX_GROUP:
+            raise mismatch("group", f"at most {_MAX_GROUP} nodes", group)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def price(self) -> float | None:
+        """Of one node."""
+        return self._price
+
+    @property
+    def limit(self) -> int | None:
+        return self._limit
+
+    @property
+    def group(self) -> int:
+        return self._group
+
+    def _options(self) -> dict[str, Any]:
+        return {"name": self.name, "price": self.price, "limit": self.limit, "group": self.group}
+
+    def __repr__(self) -> str:
+        options = f"price={self.price}, limit={self.limit}, group={self.group}"
+        return f"NodeType({self.name!r}, {self.resources}, {options})"
