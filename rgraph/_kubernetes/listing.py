@@ -1,11 +1,11 @@
 """Lists every node or pod, a page at a time. A list is returned whole or not at all."""
 
-import gc
 from collections.abc import Mapping
 from contextlib import closing
 from http import HTTPStatus
 from typing import Any, NotRequired, TypeAlias, TypedDict
 
+from rgraph._collector import collector_paused
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
 from rgraph._kubernetes.transport import Kubeconfig, Server, ServerError
@@ -72,16 +72,9 @@ def _join_pages(server: Server, kind: str, query: Mapping[str, object]) -> Messa
 
 
 def _read_page(document: Document) -> _Page:
-    # The collector would walk all the earlier pages again and again, and find nothing to free.
-    collecting = gc.isenabled()
-    if collecting:
-        gc.disable()
-    try:
+    with collector_paused():
         page = parse_json(document, _Page)
         for item in page["items"] or ():
             if isinstance(metadata := item.get("metadata"), dict):
                 metadata.pop("managedFields", None)  # much of an object's size, and of no use here
-        return page
-    finally:
-        if collecting:
-            gc.enable()
+    return page
