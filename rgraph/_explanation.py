@@ -91,7 +91,7 @@ def _shortfall(graph: Graph, facts: dict[str, Any]) -> tuple[list[str], dict[str
     words = _Words(facts["verdict"], facts["pooled"])
     clauses = [words.demand(trail[0])]
     if missing := _missing(graph, _types([trail[0].term])):
-        clauses.append(missing)
+        clauses.append(_lacks(missing))
     elif len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):
         clauses.append(words.closest(trail))
     return clauses, _figures(trail)
@@ -111,9 +111,10 @@ def _gang_shortfall(
 
     named = [*_types(gang._variants[0]), *_types(leader._variants[0] if leader else ())]
     missing = _missing(graph, [*named, *dict(slices), *filter(None, [within])])
-    room, place = facts.get("room", 0), facts.get("where") or "the graph"
+    type = missing[0] if missing else facts.get("type")
+    room, place = facts["room"] if facts.get("leads") else 0, facts.get("where") or "the graph"
     if missing:
-        shortfall = missing
+        shortfall = _lacks(missing)
     elif "where" not in facts:
         shortfall = f"no {within} has anything in it"
     elif not facts["leads"]:
@@ -122,16 +123,16 @@ def _gang_shortfall(
         shortfall = f"{'at best ' if within else ''}{place} has room for {room or 'none'}"
         shortfall += " beside the leader" if leader else ""
         shortfall += f", or {facts['unsliced']} without slices" if facts["unsliced"] > room else ""
-    figures = {"needed": count, "available": room, "in_slots": True}
-    return [demand, shortfall], figures | {
-        "type": facts.get("type"),
-        "where": facts.get("where") or None,
-    }
+    figures = {"type": type, "needed": count, "available": room, "in_slots": True}
+    return [demand, shortfall], figures | {"where": facts.get("where") or None}
 
 
-def _missing(graph: Graph, types: Iterable[str]) -> str:
-    missing = sorted({type for type in types if not graph.count(type)})
-    return f"the graph has no {_listing(missing, 'or')}" if missing else ""
+def _missing(graph: Graph, types: Iterable[str]) -> list[str]:
+    return sorted({type for type in types if not graph.count(type)})
+
+
+def _lacks(types: list[str]) -> str:
+    return f"the graph has no {_listing(types, 'or')}"
 
 
 def _never(reason: str, **figures: Any) -> Explanation:

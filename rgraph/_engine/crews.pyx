@@ -1,4 +1,4 @@
-# A gang that has been placed: its members, repairing it, and dividing a claim among them.
+# A gang that has been placed: its members, and repairing it.
 #
 # Each hold of a gang carries its member's number, from 1, so releases, removals and copies keep
 # the members apart unawares. The Crew has the little that holds can't say.
@@ -8,6 +8,8 @@ from libc.stdint cimport int32_t
 
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
+
+cdef tuple ANYWHERE = ()
 
 
 @cython.final
@@ -103,50 +105,90 @@ cdef Allocation repair_job(State g, int32_t j):
 cdef bint find_replacements(
     State g, Plan plan, int32_t j, Crew crew, list broken, dict survivors
 ) except -1:
-    """`survivors` maps each one's number to a row of its.
-
-    The smallest slices go first. They have no choice of domain, and whatever they take there leaves
-    as much room for the larger ones as anything else would.
-    """
-    cdef Formation gang = plan.gang
-    cdef Territory t = widest_territory(g, gang)
+    """`survivors` maps each one's number to a row of its."""
+    cdef Territory t = widest_territory(g, plan.gang)
     cdef const Job* job = &g.job_table[j]
     cdef Policy policy = g.default_policy
     cdef double start = max(expected_start(job), g.clock)
-    cdef int first = 1 + (gang.leader is not None), layer
+    cdef int first = 1 + (plan.gang.leader is not None)
     cdef bint leads = first == 2 and broken[0] == 1
-    cdef dict pinned, waiting
-    cdef int32_t d
     policy.whole_nodes = crew.whole_nodes
     set_view(g, AT_PRESENT if start == g.clock else IN_FUTURE, start, expected_end(g, job))
     begin_search(g, plan, policy)
     if len(broken) == size_of(crew.query):
         return seat_gang(g, plan)
-    cdef set wanted = set(broken)
     cdef dict places = {number: domain_around(g, t, r) for number, r in survivors.items()}
-    broken = broken[leads:]
+    cdef dict vacancies = vacancies_by_domain(t, places, broken[leads:], first)
+    if refill_all(g, plan, t, places, vacancies, ANYWHERE if leads else None):
+        return True
+    if not (leads and refill_all(g, plan, t, places, vacancies, None)):
+        return False
+    unwind(g, 0)  # the members fit, so they may have taken the leader's only place
+    for key, numbers in vacancies.items():
+        if key != ANYWHERE and has_vacancies(g, plan, t, key[1], len(numbers), True):
+            if refill_all(g, plan, t, places, vacancies, key):
+                return True
+    return False
+
+
+cdef dict vacancies_by_domain(Territory t, dict places, list broken, int first):
+    """The members that survivors tie to each (layer, domain), and last those that may go ANYWHERE.
+
+    Smaller slices come first. They have no choice of domain, and whatever they take there leaves as
+    much room for the larger ones as anything else would. A slice with no survivor moves whole, with
+    the number 0 for each member that has been released.
+    """
+    cdef dict vacancies = {}, anchors
+    cdef set wanted = set(broken), adrift
+    cdef int layer, outer
+    cdef int32_t d
     for layer in reversed(range(t.layers)):
-        size, waiting = t.sizes[layer], {}
-        pinned = {(n - first) // size: d for n, d in places.items() if n >= first}
+        size, adrift = t.sizes[layer], set()
+        anchors = {(n - first) // size: d for n, d in places.items() if n >= first}
         for number in broken:
-            d = pinned.get((number - first) // size, NONE)
-            waiting.setdefault(d if d == NONE else domain_of_layer(t, d, layer), []).append(number)
-        loose = sorted({(number - first) // size for number in waiting.pop(NONE, ())})
-        broken = [first + slice * size + i for slice in loose for i in range(size)]
-        for d, numbers in waiting.items():
-            if not refill(g, plan, t, d, [n * (n in wanted) for n in numbers]):
-                return False
-    numbers = [n * (n in wanted) for n in broken]
-    return not (numbers or leads) or refill_near(g, plan, t, places, numbers, leads)
+            if (d := anchors.get((number - first) // size, NONE)) == NONE:
+                adrift.add((number - first) // size)
+                continue
+            # A larger slice's type may be the deeper one.
+            d = max([domain_of_layer(t, d, outer) for outer in range(layer + 1)])
+            vacancies.setdefault((layer, d), []).append(number * (number in wanted))
+        broken = [first + slice * size + i for slice in sorted(adrift) for i in range(size)]
+    vacancies[ANYWHERE] = [number * (number in wanted) for number in broken]
+    return vacancies
 
 
-cdef bint refill(State g, Plan plan, Territory t, int32_t d, list numbers) except -1:
-    """Seat members in the domain of their slice. Number 0 pads it, for one that was released."""
-    survey(g, plan, t, d, False)
-    if t.domains[d].room.inside < len(numbers):
+cdef bint refill_all(
+    State g, Plan plan, Territory t, dict places, dict vacancies, tuple leaders
+) except -1:
+    """The leader goes with the vacancies at the key `leaders`. Leaves nothing when it fails."""
+    cdef bint is_filled
+    for key, numbers in vacancies.items():
+        if key == ANYWHERE:
+            is_filled = refill_near(g, plan, t, places, numbers, key == leaders)
+        else:
+            is_filled = refill(g, plan, t, key[1], numbers, key == leaders)
+        if not is_filled:
+            unwind(g, 0)
+            return False
+    return True
+
+
+cdef bint has_vacancies(
+    State g, Plan plan, Territory t, int32_t d, int32_t count, bint leads
+) except -1:
+    """As `has_room`, for members whose slices have their domain already."""
+    survey(g, plan, t, d, leads)
+    if leads and not t.domains[d].flags & LEADS:
+        return False
+    return counts_of(t, d, leads).inside >= count
+
+
+cdef bint refill(State g, Plan plan, Territory t, int32_t d, list numbers, bint leads) except -1:
+    """Seat members in the domain of their slice."""
+    if not has_vacancies(g, plan, t, d, len(numbers), leads):
         return False
     cdef Selection cells = new_selection()
-    hand_on(g, t, Pick(len(numbers), d, 0, 0, False), plan.gang, cells)
+    hand_on(g, t, Pick(len(numbers), d, 0, 0, leads), plan.gang, cells)
     sort_items(cells.picks.at, cells.picks.used, sizeof(Pick), by_domain)
     return seat_members(g, plan, t, cells, numbers)
 
@@ -156,6 +198,8 @@ cdef bint refill_near(
 ) except -1:
     """Seat whole slices in the lowest domain that has every survivor and enough room."""
     cdef int32_t d = 0, last
+    if not (numbers or leads):
+        return True
     if not places:
         survey(g, plan, t, 0, leads)
         d = tightest_domain(t, len(numbers), leads)

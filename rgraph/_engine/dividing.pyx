@@ -5,17 +5,48 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
+from rgraph._quoting import quote
 
 
 cdef Selection divide(State g, Query query, Selection held, bint may_lack):
     """The same resources as members' picks. With `may_lack`, some members may be missing."""
     cdef Plan plan = plan_for(g, query)
-    cdef Policy policy = Policy(LOW_ID, True, False, BY_ID)
+    merge_rows(g, &held.picks)
+    cdef Selection members = divide_as_asked(g, plan, held, may_lack)
+    if members is None:
+        members = divide_unconstrained(g, plan, held, may_lack)
+    if members is None:
+        raise FormatError(f"these resources can't be divided into the members of {quote(query)}")
+    return members
+
+
+cdef Selection divide_unconstrained(State g, Plan plan, Selection held, bint may_lack):
+    """The nodes' properties may have changed since the gang was placed."""
+    cdef Plan leader = plan.gang.leader or plan
+    filters = plan.filter, leader.filter
+    plan.filter = leader.filter = None
+    try:
+        return divide_as_asked(g, plan, held, may_lack)
+    finally:
+        plan.filter, leader.filter = filters
+
+
+cdef Selection divide_as_asked(State g, Plan plan, Selection held, bint may_lack):
+    """If members that share nodes would leave one over, they may have had an `x` policy."""
+    cdef Selection members = try_division(g, plan, held, may_lack, False)
+    cdef Pick pick
+    if members is not None:
+        for pick in members.picks.at[:members.picks.used]:
+            if not pick.member and g.rows[pick.row].flags & NODE:
+                return try_division(g, plan, held, may_lack, True) or members
+    return members
+
+
+cdef Selection try_division(State g, Plan plan, Selection held, bint may_lack, bint whole_nodes):
     cdef Selection masks = new_selection()
     cdef Pick pick
-    merge_rows(g, &held.picks)
     set_view(g, IF_PERFECT, g.clock, g.clock + 1)
-    begin_search(g, plan, policy)
+    begin_search(g, plan, Policy(LOW_ID, True, whole_nodes, BY_ID))
     list_masks(g, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:
         g.scratch[pick.row].taken = pick.bits
@@ -23,7 +54,7 @@ cdef Selection divide(State g, Query query, Selection held, bint may_lack):
     try:
         is_whole = place_gang(g, plan, widest_territory(g, plan.gang))
         if not (is_whole or may_lack and place_rest(g, plan)):
-            raise FormatError(f"these resources can't be divided into the members of {query!r}")
+            return None
         keep_members(g)
     except BaseException:
         unwind(g, 0)
@@ -31,7 +62,7 @@ cdef Selection divide(State g, Query query, Selection held, bint may_lack):
     finally:
         for pick in masks.picks.at[:masks.picks.used]:
             g.scratch[pick.row].taken = 0
-    return members_among(g, held)
+    return members_among(g, merged(g, &held.picks))
 
 
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:
@@ -56,9 +87,9 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
 cdef bint place_rest(State g, Plan plan) except -1:
     """Seat what there is of a gang, starting a new slice wherever the domain changes."""
     cdef Formation gang = plan.gang
-    cdef Territory t = territory_of(g, gang, NONE, ()), sliced = widest_territory(g, gang)
-    cdef int first = 1 + (gang.leader is not None), layer
-    cdef int32_t d, cell, previous = NONE
+    cdef Territory t = territory_of(g, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
+    cdef int first = 1 + (gang.leader is not None)
+    cdef int32_t d, previous = NONE
     cdef int64_t index = 0
     cdef Pick share
     cdef list numbers = []
@@ -69,12 +100,11 @@ cdef bint place_rest(State g, Plan plan) except -1:
         return False
     cdef Selection cells = share_out(g, t, one_share(d, count, leads), count, leads, gang)
     for share in cells.picks.at[:cells.picks.used]:
-        cell = domain_around(g, sliced, t.domains[share.row].row)
-        for layer in range(sliced.layers if share.bits and previous != NONE else 0):
-            if domain_of_layer(sliced, cell, layer) != domain_of_layer(sliced, previous, layer):
-                index += (sliced.sizes[layer] - index % sliced.sizes[layer]) % sliced.sizes[layer]
+        for layer, (_, size) in enumerate(gang.slices if share.bits and previous != NONE else ()):
+            if domain_of_layer(t, share.row, layer) != domain_of_layer(t, previous, layer):
+                index += (size - index % size) % size
         numbers += range(first + index, first + index + <int64_t>share.bits)
-        index, previous = index + share.bits, cell if share.bits else previous
+        index, previous = index + share.bits, share.row if share.bits else previous
     return index <= gang.count and seat_members(g, plan, t, cells, numbers)
 
 

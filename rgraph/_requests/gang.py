@@ -40,11 +40,11 @@ class Gang(Query):
         duration: float | None = None,
         constraints: Mapping[str, Any] | None = None,
     ) -> None:
-        one = _exact(Request(member, duration=duration, constraints=constraints), "member")
+        one = Request(_exact(member, "member"), duration=duration, constraints=constraints)
         if (count := as_positive(count, "count")) > _MAX_MEMBERS:
             raise mismatch("count", f"at most {_MAX_MEMBERS} members", count)
         if leader is not None:
-            leader = _exact(Request(leader, duration=0, constraints=constraints), "leader")
+            leader = Request(_exact(leader, "leader"), duration=0, constraints=constraints)
         levels = _level(within, "within"), _level(prefer, "prefer")
         self.__setstate__((one, Grouping(count, *levels, _layers(slices, count), leader)))
 
@@ -88,7 +88,11 @@ def _brief(request: Request) -> str:
     return repr(request if request.duration or request._constraint else str(request))
 
 
-def _exact(request: Request, place: str) -> Request:
+def _exact(spec: _Spec, place: str) -> Request:
+    try:
+        request = Request(spec)
+    except FormatError as error:
+        raise FormatError(f"{place}: {str(error).removeprefix('request: ')}") from None
     if len(request._variants) > 1 or any(term.mixed for term in _terms(request._variants[0])):
         raise FormatError(f"{place}: a gang's members can't have alternatives")
     for term in _terms(request._variants[0]):
