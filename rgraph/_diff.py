@@ -261,7 +261,7 @@ def _compare_jobs(
             yield rank, _Finding("holdings", _only(b is None))
         return
     ranks_a, ranks_b = a.ranks, b.ranks
-    for words in _compare_times(a, b):
+    for words in _compare_records(a, b):
         for rank in ranks_a | ranks_b or [None]:
             yield rank, _Finding("holdings", words)
     for rank in ranks_a ^ ranks_b:
@@ -271,9 +271,24 @@ def _compare_jobs(
         for rank in (None, *ranks_a & ranks_b):
             for finding in compare_leaves(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, finding
+    if a._crew() and b._crew():
+        for rank in {rank for rank, *_ in _members_shares(a) ^ _members_shares(b)}:
+            if not compare_leaves(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
+                yield rank, _Finding("holdings", "held by other members in b")
 
 
-def _compare_times(a: Allocation, b: Allocation) -> Iterator[str]:
+def _members_shares(gang: Allocation) -> set[tuple[int | None, int, str, int]]:
+    return {
+        (rank, index, path, units)
+        for index, member in enumerate(gang.members)
+        for rank, leaves in member._leaves().items()
+        for path, units in _units(tuple(leaves)).items()
+    }
+
+
+def _compare_records(a: Allocation, b: Allocation) -> Iterator[str]:
+    if (is_gang := bool(a._crew())) != bool(b._crew()):
+        yield f"a gang {_only(is_gang)}"
     if a.reserved != b.reserved:
         yield _either(*("reserved" if job.reserved else "running" for job in (a, b)))
     for verb, ours, theirs in (("starts", a.start, b.start), ("ends", a.end, b.end)):
