@@ -3,7 +3,7 @@
 import rgraph
 
 CHANGES = """add allocate attach claim downtime mark_down mark_up release remove remove_property
-    reserve resize set_end set_property set_usage start"""
+    repair reserve resize set_end set_property set_usage start"""
 
 
 def _then_check(name):

@@ -20,7 +20,7 @@ from hypothesis.stateful import (
 )
 from model import arguments, trees
 from model.cluster import STATES
-from model.policies import POLICIES
+from model.policies import wants_whole_nodes
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
 from model.twin import identity
@@ -47,6 +47,10 @@ def has_jobs(model):
     return model.jobs
 
 
+def gangs(model):
+    return [id for id, job in model.jobs.items() if job.crew]
+
+
 class Graphs(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
@@ -65,14 +69,23 @@ class Graphs(RuleBasedStateMachine):
     def place(self, rng):
         return arguments.place(rng, self.model.vertices)
 
-    def request(self, rng, **options):
+    def policy(self, rng):
+        return arguments.policy(rng, self.model.ranks)
+
+    def request(self, rng, gang=False, **options):
         """Left to chance, most requests wouldn't fit, so one that doesn't is often redrawn."""
-        for _ in range(3):
-            request = arguments.request(rng, self.model.top)
-            options["policy"] = rng.choice([None, *POLICIES])
-            if self.twin.graph.match(request.compile(), **options) or one_in(rng, 4):
+        for _ in range(8 if gang else 3):
+            request, options["policy"] = self.any_request(rng, gang)
+            if self.twin.on_graph("match", request, **options) or one_in(rng, 12 if gang else 4):
                 break
         return request, options
+
+    def any_request(self, rng, gang):
+        policy = self.policy(rng)
+        if gang:
+            whole_nodes = wants_whole_nodes(policy or self.model.policy)
+            return arguments.gang(rng, self.model.top, whole_nodes), policy
+        return arguments.request(rng, self.model.top), policy
 
     def job(self, rng, among=None):
         among = list(self.model.ledger if among is None else among)
@@ -91,6 +104,7 @@ class Graphs(RuleBasedStateMachine):
         if allocation := self.twin.allocate(request, self.new_id(rng), **options):
             self.twin.check_allocation(allocation)
             self.old_allocations.append((allocation, reading(allocation)))
+        return allocation
 
     @step()
     def allocate(self, rng):
@@ -99,10 +113,10 @@ class Graphs(RuleBasedStateMachine):
             self.grant(rng, request, **options)
 
     @step()
-    def reserve(self, rng):
+    def reserve(self, rng, gang=False):
         """The same request several times on the same nodes, so that the later ones have to wait."""
-        request, options = self.request(rng, reserve=True)
-        if found := self.twin.graph.match(request.compile(), **options):
+        request, options = self.request(rng, gang, reserve=True)
+        if found := self.twin.on_graph("match", request, **options):
             request = replace(request, constraints={"ranks": [str(found.ranks)]})
         if one_in(rng, 4):
             options["not_before"] = abs(self.time(rng) - 5)
@@ -127,6 +141,39 @@ class Graphs(RuleBasedStateMachine):
         running = [id for id, job in self.model.jobs.items() if job.kind == "running"]
         job = rng.choice(["pod1", "pod2", *running[:1]])
         self.twin.call("set_usage", rng.choice([node, node.rank]), amounts, job=job)
+
+    # Gangs
+
+    @step()
+    def allocate_gang(self, rng):
+        request, options = self.request(rng, gang=True)
+        allocation = self.grant(rng, request, **options)
+        if allocation and one_in(rng, 2):
+            for document, times in arguments.gang_documents(allocation, self.model):
+                self.twin.replay_gang(allocation.job, document, **times)
+
+    @step()
+    def reserve_gang(self, rng):
+        self.reserve(rng, gang=True)
+
+    @step(when=gangs)
+    def repair(self, rng):
+        """Usually something of the gang's has just failed."""
+        id = rng.choice(gangs(self.model))
+        for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
+            if held := list(self.model.jobs[id].held):
+                vertex = rng.choice(held)
+                where = rng.choice([vertex, vertex.node or vertex])
+                self.twin.call("remove" if one_in(rng, 3) else "mark_down", where)
+        self.twin.repair(id)
+
+    @step(when=has_jobs)
+    def victims(self, rng):
+        request, policy = self.any_request(rng, gang=one_in(rng, 2))
+        jobs = rng.sample(list(self.model.ledger), min(len(self.model.ledger), 5))
+        self.twin.victims(
+            request, {id: rng.choice([0, 1, 1, 2.5, 9]) for id in jobs}, policy=policy
+        )
 
     # Time
 
@@ -178,9 +225,10 @@ class Graphs(RuleBasedStateMachine):
         in_debt = any(debt.job == id for debt in self.model.debts)
         if in_debt or not job.held or not are_distinct(job.held, self.model.vertices):
             return
-        wanted = replace(job, held=job.held.copy())
-        resources, options = rng.choice(documents(allocation, job))
+        wanted = job.copy()
+        resources, options = rng.choice(arguments.documents(allocation, job))
         if resources is not allocation:
+            wanted.crew = None
             wanted.kind = "reserved" if options.get("start", 0) > self.model.now else "running"
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
         if not one_in(rng, 5):
@@ -258,12 +306,12 @@ class Graphs(RuleBasedStateMachine):
 
     @step()
     def ask(self, rng):
-        for _ in range(2):
-            request = arguments.request(rng, self.model.top)
-            policy = rng.choice([None, *POLICIES])
+        for gang in (False, False, True):
+            request, policy = self.any_request(rng, gang)
             self.twin.satisfiable(request, policy=policy)
-            self.twin.check_policies_agree(request)
             self.twin.explain(request, policy=policy)
+            if not gang:
+                self.twin.check_policies_agree(request)
 
     @step()
     def look(self, rng):
@@ -319,20 +367,6 @@ class Graphs(RuleBasedStateMachine):
             assert identity(handle) == identity(vertex)
 
 
-def documents(allocation, job):
-    """The forms of a job that the manual says give it back, each with what it leaves unsaid."""
-    forms, held = [(allocation, {})], job.held
-    if any(vertex.children and held.keys().isdisjoint(vertex.children) for vertex in held):
-        return forms  # JGF would bring all that is under such a vertex
-    forms.append((allocation.to_jgf(), {"start": job.start, "end": job.end}))
-    for node in {vertex.node for vertex in held} - {None}:
-        leaves = [vertex for vertex in node.subtree() if not vertex.children]
-        is_whole = all(held[vertex] == vertex.size for vertex in node.subtree())
-        if not is_whole and (node in held or all(leaf in held for leaf in leaves)):
-            return forms  # R might bring the whole node
-    return forms if job.end == 0 else [*forms, (allocation.to_r(), {})]  # in R, 0 is no limit
-
-
 def pickled_and_loaded(graph):
     return pickle.loads(pickle.dumps(graph))
 
@@ -349,7 +383,9 @@ def reading(allocation):
     by_type = {type: (allocation.amount(type), allocation.ids(type)) for type in types}
     r_lite = allocation.to_r()["execution"]["R_lite"]
     paths = [node["metadata"]["paths"] for node in allocation.to_jgf()["graph"]["nodes"]]
-    return vertices, by_type, r_lite, paths, allocation.ranks, allocation.hosts, allocation.end
+    members = [member.vertices() for member in allocation.members]
+    whole = allocation.ranks, allocation.hosts, allocation.end
+    return vertices, members, by_type, r_lite, paths, whole
 
 
 def test_the_engine_keeps_in_step_with_the_model():
@@ -376,4 +412,6 @@ def test_histories_that_mix_all_the_rules_evenly():
     print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
     assert 2 * tally["exactly running"] > tally["exactly refused"] > tally["open to choice"]
     for outcome in ("exactly reserved", "start answered", "set_end answered", "explained down"):
+        assert tally[outcome], outcome
+    for outcome in ("gang running", "gang reserved", "repair made", "repair refused", "victims 1"):
         assert tally[outcome], outcome

@@ -9,6 +9,7 @@ worked out afresh from the vertices and the jobs.
     policies    the orders of vertices and slots
     matching    which vertices a request gets
     rivalry     which requests have parts that compete
+    gangs       whether a gang fits, and the members of one that has been placed
     validity    what must be true of any grant
     jobs        jobs, reservations and maintenance windows, and the room that they leave
     cluster     what exists, what works and who holds it

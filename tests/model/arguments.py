@@ -1,6 +1,9 @@
-"""Makes requests and places from a tree, so that they often suit it."""
+"""Makes requests, claims and places from a tree, so that they often suit it."""
 
+from model.gangs import Gang
+from model.policies import POLICIES, Scores
 from model.requests import RANGES, Count, Request, Term
+from model.tree import are_distinct
 from model.trees import HOSTS, one_in
 from rgraph import Hostlist, IdSet
 
@@ -77,6 +80,96 @@ def constraint(rng, nodes, depth=2):
         operator: [item(operator) for _ in range(rng.choice([1] * 8 + [2] * 3 + [0]))]
         for operator in some(rng, operators, rng.choice([1, 1, 2]))
     }
+
+
+def policy(rng, ranks):
+    scores = Scores([rng.choice([0, 1, 1, 2.5, -3]) for _ in ranks])
+    return rng.choice([None, *POLICIES, scores])
+
+
+# Gangs
+
+
+def _of(type, count=1, *children, exclusive=None):
+    return Term(type, Count.of(count), children, exclusive)
+
+
+_CORE, _GPU = _of("core"), _of("gpu")
+_IN_A_NODE = [
+    *[(_CORE,), (_of("core", 2),), (_of("node"),)] * 3,
+    (_GPU,),
+    (_CORE, _GPU),
+    (_CORE, _of("memory", 3)),
+    (_of("memory", 5),),
+    (_of("socket"),),
+    (_of("socket", 1, _CORE),),
+    (_of("node", 1, _of("core", 3)),),
+    (_of("node", 1, _CORE, _GPU),),
+    (_of("node", 1, _of("memory", 2)),),
+    (_of("node", 1, _GPU, exclusive=True),),
+    (_of("node", 1, _of("slot", 2, _CORE)),),
+    (_of("node", 1, _of("socket", 2, _CORE)),),
+]
+_BEYOND_A_NODE = [
+    (_of("node", 2),),
+    (_of("node", 2, _CORE),),
+    (_of("slot", 2, _CORE),),
+    (_of("slot", 1, _of("node", 1, _CORE)),),
+    (_of("chassis"),),
+    (_CORE, _of("disk")),
+]
+
+
+def gang(rng, top, whole_nodes=False):
+    """A member that has a whole node lies in no socket, so those two aren't asked for together."""
+    types = {each.type for each in top.below()}
+    levels = ["cluster", "rack", "rack", "chassis", "node", *["socket"] * (not whole_nodes)]
+    levels = [type for type in levels if type in types or one_in(rng, 20)] or ["rack"]
+
+    def shape():
+        return rng.choice(_BEYOND_A_NODE if one_in(rng, 6) else _IN_A_NODE)
+
+    count, sizes = rng.choice(
+        [(1, [1]), (2, [2, 1]), (3, [3]), (4, [2, 2]), (4, [4, 2]), (6, [3, 1]), (6, [2])]
+    )
+    nodes = [each for each in top.below() if each.is_node]
+    return Gang(
+        shape(),
+        count,
+        within=rng.choice(levels) if one_in(rng, 2) else None,
+        prefer=rng.choice(levels) if one_in(rng, 3) else None,
+        slices={rng.choice(levels): size for size in sizes if one_in(rng, 2)},
+        leader=shape() if one_in(rng, 3) else None,
+        constraints=constraint(rng, nodes) if nodes and one_in(rng, 6) else None,
+        duration=rng.choice(DURATIONS),
+    )
+
+
+# Claims
+
+
+def documents(allocation, job):
+    """The forms of a job that the manual says give it back, each with what it leaves unsaid."""
+    forms, held = [(allocation, {})], job.held
+    if any(vertex.children and held.keys().isdisjoint(vertex.children) for vertex in held):
+        return forms  # JGF would bring all that is under such a vertex
+    forms.append((allocation.to_jgf(), {"start": job.start, "end": job.end}))
+    for node in {vertex.node for vertex in held} - {None}:
+        leaves = [vertex for vertex in node.subtree() if not vertex.children]
+        is_whole = all(held[vertex] == vertex.size for vertex in node.subtree())
+        if not is_whole and (node in held or all(leaf in held for leaf in leaves)):
+            return forms  # R might bring the whole node
+    return forms if job.end == 0 else [*forms, (allocation.to_r(), {})]  # in R, 0 is no limit
+
+
+def gang_documents(allocation, model):
+    """Those that are sure to divide, of a gang that has just been placed."""
+    job = model.jobs[allocation.job]
+    widths = [len(member.ranks) for member in allocation.members]
+    overlap = max(widths) > 1 and sum(widths) > len(allocation.ranks)
+    if overlap or (job.crew.gang.leader and job.crew.whole_nodes):
+        return []  # they are cut in turn, and one may take what another needs
+    return documents(allocation, job)[1:] if are_distinct(job.held, model.vertices) else []
 
 
 # Places

@@ -140,8 +140,7 @@ class Cluster:
         for vertex in at_or_under(self.top, where):
             vertex.parent.children.remove(vertex)
             for job in self.ledger.values():
-                if job.held.pop(vertex, None):
-                    job.lost += (vertex,)
+                job.drop(vertex, is_lost=True)
             self.debts = [debt for debt in self.debts if debt.node is not vertex]
         self._collect_debts()
 

@@ -1,7 +1,7 @@
 """Jobs, reservations and maintenance windows, and the room that they leave."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf
 
 
@@ -13,6 +13,7 @@ class Job:
     kind: str = "running"  # or "reserved", or "downtime"
     duration: float | None = field(default=None, compare=False)  # what a reservation asked for
     lost: tuple = field(default=(), compare=False)  # its vertices that have been removed
+    crew: object = field(default=None, compare=False)  # if it is a gang
 
     def span(self, now):
         """From when until when plans must allow for this job."""
@@ -24,7 +25,16 @@ class Job:
     def give_up(self, nodes):
         for node in nodes:
             for vertex in node.lineage() + node.below():
-                self.held.pop(vertex, None)
+                self.drop(vertex)
+
+    def drop(self, vertex, is_lost=False):
+        if self.held.pop(vertex, None) and is_lost:
+            self.lost += (vertex,)
+        if self.crew:
+            self.crew.drop(vertex, is_lost)
+
+    def copy(self):
+        return replace(self, held=self.held.copy(), crew=self.crew and self.crew.copy())
 
 
 @dataclass

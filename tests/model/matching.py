@@ -64,11 +64,12 @@ class Matcher:
     whole_nodes: bool = False
 
     def match(self, top, terms):
-        pick = self.meet_all(terms, top, Counter(), in_slot=False)
-        if pick is None:
-            return None
-        nodes = {vertex.node for vertex in pick.held if vertex.node and self.whole_nodes}
-        return pick.held | sum(map(self.whole, nodes), Counter())
+        pick = self.meet_all(terms, top, Counter(), in_slot=False, at_top=True)
+        return pick and self.complete(pick.held)
+
+    def complete(self, held):
+        nodes = {vertex.node for vertex in held if vertex.node and self.whole_nodes}
+        return held | sum(map(self.whole, nodes), Counter())
 
     # Vertices
 
@@ -111,15 +112,14 @@ class Matcher:
 
     # Terms
 
-    def meet_all(self, terms, scope, taken, in_slot, enter_nodes=True):
+    def meet_all(self, terms, scope, taken, in_slot, enter_nodes=True, at_top=False):
         total = NOTHING
         for term in terms:
             so_far = taken + total.held if total.held else taken
             if term.is_slot:
                 pick = self.meet_slots(term, scope, so_far)
             else:
-                use_outermost = scope.parent is None and not in_slot
-                vertices = scope.outermost(term.type) if use_outermost else scope.nearest(term.type)
+                vertices = scope.outermost(term.type) if at_top else scope.nearest(term.type)
                 vertices = [each for each in vertices if enter_nodes or not each.inside_node]
                 pick = self.meet(term, vertices, so_far, in_slot)
             if pick is None:

@@ -1,15 +1,29 @@
 """The order in which each policy takes vertices and slots, as sort keys."""
 
+from dataclasses import dataclass
+
 ORDERS = ["lonode", "hinode", "first", "low", "high"]
-POLICIES = [*ORDERS, "lonodex", "hinodex", "firstnodex"]
+BY_ROOM = ["pack", "spread"]
+POLICIES = [*ORDERS, "lonodex", "hinodex", "firstnodex", *BY_ROOM]
+
+
+@dataclass(frozen=True)
+class Scores:
+    values: list
+
+
+def is_modelled(policy):
+    """For the others, `lonode` says whether and when a request fits. Any valid grant will do."""
+    return isinstance(policy, str) and policy not in BY_ROOM
 
 
 def wants_whole_nodes(policy):
-    return policy.endswith("x")
+    return is_modelled(policy) and policy.endswith("x")
 
 
 class Order:
     def __init__(self, policy, top):
+        policy = policy if is_modelled(policy) else "lonode"
         self.name = "first" if policy == "firstnodex" else policy.removesuffix("x")
         self.by_node = self.name not in ("low", "high")
         self.sign = 1 if self.name in ("lonode", "low") else -1

@@ -5,8 +5,9 @@ from dataclasses import replace
 from math import inf
 
 from model.cluster import Cluster
+from model.gangs import Gang, can_seat
 from model.jobs import Job, Room, peak_use
-from model.matching import placements
+from model.matching import OpenToChoiceError, placements
 from model.places import select
 from model.requests import MANY
 from rgraph import ConflictError, FormatError, UnknownResourceError
@@ -65,11 +66,42 @@ class Scheduler(Cluster):
         return "busy" if self._placements(request, policy, Room(down=self.down())) else "down"
 
     def _placements(self, request, policy, room):
+        """Of a gang, there is only a stand-in."""
+        if isinstance(request, Gang):
+            return [None] * can_seat(self.top, request, policy or self.policy, room)
         return placements(self.top, request, policy or self.policy, room)
 
     def admit(self, id, job):
         assert id not in self.ledger
         self.ledger[id] = job
+
+    # Repair
+
+    def room_for_repair(self, job):
+        """The room in what is left of a gang's time, once its broken members are freed."""
+        freed = sum((job.crew.members[i] for i in job.crew.broken), Counter())
+        others = [each for each in self.ledger.values() if each is not job]
+        start, end = job.span(self.now)
+        return self.room(max(start, self.now), end, [*others, replace(job, held=job.held - freed)])
+
+    def policy_for_repair(self, job):
+        if job.crew.whole_nodes:
+            return "lonodex"
+        return self.policy.replace("firstnodex", "first").removesuffix("x")
+
+    def can_repair(self, job):
+        crew, policy, room = job.crew, self.policy_for_repair(job), self.room_for_repair(job)
+        survivors = {i: member for i, member in enumerate(crew.members) if i not in crew.broken}
+        for indexes, _ in crew.gang.groups[bool(crew.gang.within) :]:
+            is_adrift = not any(map(survivors.get, indexes)) and set(indexes) & set(crew.broken)
+            if is_adrift and survivors.keys() & indexes:
+                raise OpenToChoiceError  # the engine wants room for its released members too
+        return can_seat(self.top, crew.gang, policy, room, crew.broken, survivors)
+
+    def replace_members(self, job, members):
+        job.held = job.held - sum(job.crew.members, Counter()) + sum(members, Counter())
+        job.crew, job.lost = replace(job.crew, members=members, lost=frozenset()), ()
+        self._collect_debts()
 
     # Time
 
@@ -128,13 +160,15 @@ class Scheduler(Cluster):
 
     def claim(self, wanted, *, job, released=()):
         """`wanted` is a Job, whose vertices are known by path and rank."""
-        claimed = replace(wanted, held=wanted.held.copy(), lost=())
+        claimed = replace(wanted.copy(), lost=())
         claimed.give_up({each.node for each in claimed.held if each.node and each.rank in released})
         claimed.duration = None if claimed.end is None else claimed.end - claimed.start
         here = {(vertex.path, vertex.rank): vertex for vertex in self.vertices}
         if any((vertex.path, vertex.rank) not in here for vertex in claimed.held):
             raise UnknownResourceError
-        claimed.held = Counter({here[v.path, v.rank]: units for v, units in claimed.held.items()})
+        for held in [claimed.held, *(claimed.crew.members if claimed.crew else ())]:
+            for vertex in list(held):
+                held[here[vertex.path, vertex.rank]] = held.pop(vertex)
         begins, ends = claimed.span(self.now)
         rivals = [
             each

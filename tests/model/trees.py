@@ -40,6 +40,23 @@ def tree(rng):
     return root
 
 
+def small_tree(rng):
+    """Up to a dozen nodes, mostly in chassis in racks, so that a gang has levels to choose from."""
+    kinds, ranks = [_inside_node(rng), _small_node(rng), _inside_node(rng)], iter(range(12))
+
+    def nodes(sizes):
+        made = [_node(rng, rng.choice(kinds)) for _ in range(rng.choice(sizes))]
+        for node in made:
+            node.own_rank = next(ranks, None)
+        return [node for node in made if node.own_rank is not None]
+
+    def rack(id):
+        chassis = [Vertex("chassis", i, nodes([1, 2, 3])) for i in range(rng.choice([0, 1, 2, 2]))]
+        return Vertex("rack", id, chassis + nodes([0, 0, 1] if chassis else [2, 3]) + _storage(rng))
+
+    return Vertex("cluster", 0, [rack(i) for i in range(rng.randint(1, 3))] + nodes([0, 0, 0, 1]))
+
+
 def newcomer(rng, model):
     """A tree to attach: new racks and nodes, and perhaps more parts for a node that is there."""
     root = _group(rng, "cluster", 0, [_small_node(rng)], [1, 2], flat=True)

@@ -2,19 +2,22 @@
 
 from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import combinations
 from operator import attrgetter
 
+import numpy
 import pytest
 
 import rgraph
 from model.cluster import STATES
-from model.jobs import Job
+from model.gangs import Crew, Gang
+from model.jobs import Job, Room
 from model.matching import OpenToChoiceError
-from model.policies import ORDERS
+from model.policies import BY_ROOM, ORDERS, Scores, is_modelled, wants_whole_nodes
 from model.requests import Request
 from model.scheduler import Scheduler
 from model.tree import Vertex, to_jgf
-from model.validity import check_grant
+from model.validity import check_grant, check_members
 from rgraph import IdSet
 
 identity = attrgetter("type", "name", "id", "rank", "size", "unit", "path")
@@ -72,6 +75,9 @@ class Twin:
             held = Counter({**held, **dict(zip(pools, sizes, strict=True))})
         kind = "reserved" if allocation.reserved else "running"
         return Job(held, allocation.start, allocation.end, kind)
+
+    def read_members(self, allocation):
+        return [self.read(member).held for member in allocation.members]
 
     def on_graph(self, method, *args, **options):
         """Make a call on the graph. Its original, if it has one, must answer alike."""
@@ -139,16 +145,32 @@ class Twin:
 
     def match(self, request, **options):
         found = self.on_graph("match", request, **options)
-        job = found and self.read(found)
-        if job:
-            model, policy = self.model, options.get("policy") or self.model.policy
-            check_grant(model.top, request, policy, model.room(job.start, job.end), job.held)
-            assert job.end == model.end_of(job.start, request.duration)
+        policy = options.get("policy") or self.model.policy
+        job = found and self._read_grant(found, request, policy)
+        what = "gang" if isinstance(request, Gang) else "exactly"
         try:
-            assert job in (self.model.matches(request, **options) or [None])
-            self.tally[f"exactly {job.kind if job else 'refused'}"] += 1
+            allowed = self.model.matches(request, **options) or [None]
         except OpenToChoiceError:
-            self.tally["open to choice"] += 1
+            self.tally["gang open to choice" if what == "gang" else "open to choice"] += 1
+            return job
+        if what == "gang" or not is_modelled(policy):
+            assert (job and job.start) == (allowed[0] and allowed[0].start)
+        else:
+            assert job in allowed
+        self.tally[f"{what} {job.kind if job else 'refused'}"] += 1
+        return job
+
+    def _read_grant(self, allocation, request, policy):
+        job, top = self.read(allocation), self.model.top
+        room = self.model.room(job.start, job.end)
+        assert job.end == self.model.end_of(job.start, request.duration)
+        if isinstance(request, Gang):
+            members = self.read_members(allocation)
+            check_members(top, request, policy, room, members, range(len(members)))
+            assert sum(members, Counter()) == job.held
+            job.crew = Crew(request, members, wants_whole_nodes(policy))
+        else:
+            check_grant(top, request, policy, room, job.held)
         return job
 
     def allocate(self, request, job=None, reserve=False, **options):
@@ -163,13 +185,58 @@ class Twin:
             self.model.admit(allocation.job, expected)
         return allocation
 
+    def repair(self, id):
+        job, model = self.model.job(id), self.model
+        crew, broken = job.crew, job.crew.broken
+        repaired = self.on_graph("repair", id)
+        self.tally[f"repair {'needless' if not broken else 'made' if repaired else 'refused'}"] += 1
+        with suppress(OpenToChoiceError):
+            assert bool(repaired) == (not broken or model.can_repair(job))
+        if repaired and broken:
+            members, policy = self.read_members(repaired), model.policy_for_repair(job)
+            assert all(members[i] == old for i, old in enumerate(crew.members) if i not in broken)
+            check_members(model.top, crew.gang, policy, model.room_for_repair(job), members, broken)
+            model.replace_members(job, members)
+        assert repaired is None or repaired == self.graph.jobs[id]
+
+    def replay_gang(self, id, document, **times):
+        """Release a gang that is whole, and claim it from a document that has no members."""
+        job = self.model.job(id)
+        gang = job.crew.gang
+        self.on_graph("release", id)
+        claimed = self.on_graph("claim", document, job=id, request=gang, **times)
+        members = self.read_members(claimed)
+        check_members(self.model.top, gang, "lonode", Room(), members, range(len(members)))
+        assert sum(members, Counter()) == job.held
+        job.crew = Crew(gang, members, whole_nodes=False)
+        self.tally["gang replayed"] += 1
+
+    def victims(self, request, costs, **options):
+        """The list is enough and has no job to spare. If there is none, no list would do."""
+
+        def fits_without(jobs):
+            what_if = self.graph.copy()
+            for job in jobs:
+                what_if.release(job)
+            return bool(_invoke(what_if, {}, "match", [request], options))
+
+        found = self.on_graph("victims", request, costs, **options)
+        self.tally[f"victims {'none' if found is None else min(len(found), 2)}"] += 1
+        if found is None:
+            lists = (jobs for n in range(len(costs) + 1) for jobs in combinations(costs, n))
+            assert not any(map(fits_without, lists))
+        else:
+            assert Counter(found) <= Counter(list(costs))
+            assert fits_without(found)
+            assert not any(fits_without(set(found) - {job}) for job in found)
+
     def satisfiable(self, request, **options):
         with suppress(OpenToChoiceError):
             self.call("satisfiable", request, **options)
 
     def check_policies_agree(self, request):
         """A policy never decides whether there is a fit."""
-        for policies in (ORDERS, ["lonodex", "hinodex", "firstnodex"]):
+        for policies in (ORDERS + BY_ROOM, ["lonodex", "hinodex", "firstnodex"]):
             answers = {self.on_graph("match", request, policy=each) is None for each in policies}
             assert len(answers) == 1
 
@@ -188,7 +255,7 @@ class Twin:
             if outage.path in why.down:
                 what_if.mark_up(outage.path, source=outage.source)
         better = {"busy": ["fits"], "down": ["busy", "fits"]}.get(why.verdict, [why.verdict])
-        assert what_if.explain(request.compile(), **options).verdict in better
+        assert _invoke(what_if, {}, "explain", [request], options).verdict in better
 
     # The whole state
 
@@ -200,6 +267,8 @@ class Twin:
         assert set(self.graph.jobs) == set(self.model.jobs)
         for id, job in self.model.jobs.items():
             assert self.read(self.graph.jobs[id]) == job
+            members = job.crew.members if job.crew else [job.held]
+            assert self.read_members(self.graph.jobs[id]) == members
             ranks = {vertex.rank for vertex in self.model.footprint(id)} - {None}
             assert self.graph.jobs[id].ranks == IdSet(ranks)
         assert (self.graph.now, self.graph.expiration) == (self.model.now, self.model.expiration)
@@ -276,8 +345,10 @@ def _real(value, handles):
     match value:
         case Vertex():
             return handles[value]
-        case Request():
+        case Request() | Gang():
             return value.compile()
+        case Scores():
+            return numpy.array(value.values)
         case list():
             return [_real(item, handles) for item in value]
     return value

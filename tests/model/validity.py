@@ -1,6 +1,7 @@
 """What must be true of any grant, by rules that owe nothing to the model's matcher."""
 
 from collections import Counter
+from dataclasses import replace
 
 from model.policies import wants_whole_nodes
 from model.requests import meets
@@ -20,6 +21,15 @@ def check_grant(top, request, policy, room, held):
     for vertex, units in held.items():
         amounts[vertex.type] += units
     assert amounts >= _least_held(request.meaning(top), held=False)
+
+
+def check_members(top, gang, policy, room, members, new):
+    """The members at the indexes in `new` are granted one after another, beside the others."""
+    assert len(members) == len(gang.requests)
+    assert gang.is_together(dict(enumerate(members)))
+    for i in new:
+        check_grant(top, gang.requests[i], policy, room, members[i])
+        room = replace(room, used=room.used + members[i])
 
 
 def _least_held(terms, held):
