@@ -1,5 +1,6 @@
 """Watch and `rgraph kubernetes place`, as a read-only user of a real control plane."""
 
+import itertools
 import json
 import signal
 import subprocess
@@ -188,7 +189,12 @@ def test_a_page_expires_and_a_token_is_replaced(plane, requests):
 
 
 def test_bookmarks_move_a_quiet_watch_on_and_silence_ends_it(plane, requests):
+    changes = itertools.count()
+
     def resumed_after(version):
+        # The server sends a bookmark only for changes since the watch began, so keep making them.
+        labels = {"change": str(next(changes))}
+        plane.call("PATCH", f"{PODS}/unbound", {"metadata": {"labels": labels}})
         watches = [r for r in requests if r["kind"] == "Pod" and "watch" in r]
         return watches and int(watches[-1]["resource_version"]) >= int(version)
 
