@@ -159,7 +159,9 @@ def documents(allocation, job):
         is_whole = all(held[vertex] == vertex.size for vertex in node.subtree())
         if not is_whole and (node in held or all(leaf in held for leaf in leaves)):
             return forms  # R might bring the whole node
-    return forms if job.end == 0 else [*forms, (allocation.to_r(), {})]  # in R, 0 is no limit
+    if job.end == job.start:
+        return forms  # R must end after it starts
+    return [*forms, (allocation.to_r(), {})]
 
 
 def gang_documents(allocation, model):
