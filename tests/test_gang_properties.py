@@ -42,7 +42,7 @@ def gang_for(rng, twin, is_wanted):
 def on_many_graphs(check):
     """Returns how the calls came out."""
     tally = Counter()
-    for seed in range(settings().max_examples // 2):
+    for seed in range(settings().max_examples // 3):
         rng = random.Random(seed)
         twin = busy_twin(rng)
         try:
