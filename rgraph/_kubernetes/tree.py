@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from rgraph._core import Engine, Part, Vertex
+from rgraph._faults import AND, reasons_on, set_reasons
 from rgraph._formats.layout import cluster
 from rgraph._kubernetes.names import (
     POD,
@@ -23,7 +24,6 @@ from rgraph._kubernetes.names import (
 from rgraph._kubernetes.nodes import UID, Node, node_from_properties, properties_of
 
 SOURCE = "kubernetes"
-_AND = "; "
 
 Jobs: TypeAlias = list[int | str]
 Path: TypeAlias = tuple[tuple[str, str], ...]
@@ -50,7 +50,7 @@ class Tree:
             sizes = {
                 resource: pool.size for resource, pool in pools_of(vertex).items() if pool.size
             }
-            yield node_from_properties(name, vertex.properties, sizes, _reasons_on(vertex))
+            yield node_from_properties(name, vertex.properties, sizes, reasons_on(vertex, SOURCE))
 
     def vertex(self, name: str) -> Vertex | None:
         vertex = self._nodes.get(name)
@@ -73,7 +73,7 @@ class Tree:
             [_pool(*item) for item in sorted(node.allocatable.items())],
             names=(node.name,),
             properties=properties_of(node),
-            down=[(SOURCE, _AND.join(reasons))] if reasons else (),
+            down=[(SOURCE, AND.join(reasons))] if reasons else (),
         )
         self._plant(part, node)
 
@@ -91,7 +91,7 @@ class Tree:
                 self.remove(node.name)
                 vertex = self._plant(part, node)
         self._set_properties(vertex, old, node)
-        hit = self._set_status(vertex, reasons)
+        hit = set_reasons(self._graph, vertex, SOURCE, reasons)
         if node.allocatable != old.allocatable or len(vertex.children) != len(node.allocatable):
             hit += self._set_pools(vertex, node)
         return hit
@@ -149,15 +149,6 @@ class Tree:
                 reasons.append(f"has {key}={value}, not {' or '.join(accepted)}")
         return reasons
 
-    def _set_status(self, vertex: Vertex, reasons: list[str]) -> Jobs:
-        """Each new reason hits the jobs: they run on through a cordon, and must hear of a crash."""
-        if not reasons:
-            self._graph.mark_up(vertex, source=SOURCE)
-            return []
-        before, reason = set(_reasons_on(vertex)), _AND.join(reasons)
-        self._graph.mark_down(vertex, source=SOURCE, reason=reason)
-        return [] if before.issuperset(reason.split(_AND)) else self._graph.jobs_on(vertex)
-
     def _set_properties(self, vertex: Vertex, old: Node, node: Node) -> None:
         if (old.labels, old.taints) == (node.labels, node.taints):
             return
@@ -195,15 +186,6 @@ def pools_of(node: Vertex) -> dict[str, Vertex]:
 @lru_cache(maxsize=256)
 def _pool(name: str, size: int) -> Part:
     return Part(resource_type(name), (0,), size=size, unit=resource_unit(name), divisible=True)
-
-
-def _reasons_on(vertex: Vertex) -> list[str]:
-    return [
-        reason
-        for outage in vertex._outages()
-        if outage.source == SOURCE
-        for reason in outage.reason.split(_AND)
-    ]
 
 
 def _above(vertex: Vertex) -> list[Vertex]:

@@ -1,0 +1,130 @@
+"""Follows an HTCondor pool's slots, masters and queue."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from rgraph._collector import collector_paused
+from rgraph._core import Vertex
+from rgraph._formats.fields import as_seconds
+from rgraph._graph import Graph
+from rgraph._sources.condor_ads import UNITS, Job, Master, Report, read_report
+from rgraph._sources.condor_hosts import UNLISTED, Host, gather
+from rgraph._sources.condor_polling import poll
+from rgraph._sources.fields import as_host
+from rgraph._sources.mirror import Machine, Mirror
+from rgraph.elastic import Demand
+
+__all__ = ["HTCondorAdapter", "poll"]
+
+# What must outlast a restart is kept in the graph: one reason for an outage, and two properties.
+_RETIRED = "retired"
+_STARTED = "htcondor:master-started"
+_MISSED = "htcondor:missing-since"
+
+
+class HTCondorAdapter:
+    """Keeps `graph` in step with a pool. Each running job is `htcondor/GLOBAL_JOB_ID`.
+
+    An ad that is over `stale_after` seconds old is no longer believed.
+    """
+
+    def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
+        self._stale_after = as_seconds(stale_after, "stale_after")
+        self._mirror = Mirror(graph, "htcondor", UNITS.get)
+        # As last polled with success. They stand in when a poll fails, but prove nothing.
+        self._masters: list[Master] = []
+        self._jobs: list[Job] | None = None
+        self._started: set[str] = set()
+        self._empty_as_of: dict[str, float] = {}
+
+    @property
+    def graph(self) -> Graph:
+        return self._mirror.graph
+
+    @property
+    def demand(self) -> list[Demand]:
+        """The idle jobs, by GlobalJobId."""
+        waiting = {job.id: job for job in self._jobs or () if job.id not in self._started}
+        return [Demand(job.request, job.wanted, id=id) for id, job in waiting.items() if job.wanted]
+
+    @property
+    def terminable(self) -> set[str]:
+        """The retired hosts that the last message, if it was whole, showed closed and empty."""
+        return {
+            host
+            for host, heard in self._empty_as_of.items()
+            if self.graph.now - heard <= self._stale_after
+            and _RETIRED in self._mirror.faults(host)
+            and not self.graph.jobs_on(self._mirror.node(host))
+        }
+
+    def retire(self, host: str | Vertex) -> None:
+        """Record that you have told a host to drain, and hold it down. It sends nothing."""
+        name = host.name if isinstance(host, Vertex) else host
+        self._mirror.add_fault(as_host(name, "host"), _RETIRED)
+
+    def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
+        """Apply the `startd`, `master` and `queue` ads, wholly or not at all.
+
+        Returns the jobs, HTCondor's included, with resources that it took down or removed.
+        """
+        if now is not None:
+            now = as_seconds(now, "now")
+        with collector_paused():
+            return self._apply(read_report(message), now)
+
+    def _apply(self, report: Report, now: float | None) -> list[int | str]:
+        masters = self._masters if report.masters is None else report.masters
+        jobs = self._jobs if report.jobs is None else report.jobs
+        hit, hosts, empty_as_of = [], {}, {}
+        if report.slots is not None:
+            clock = self._clock(report, now)
+            horizon, nodes = clock - self._stale_after, self._mirror.nodes
+            hosts = gather(report.slots, masters, jobs or (), nodes, horizon)
+            is_whole = None not in report
+            machines = {}
+            for name, host in hosts.items():
+                before = nodes[name].properties if name in nodes else {}
+                machine = self._machine(name, host, before, clock)
+                if is_whole and not host.running and _missed_before(machine, horizon):
+                    continue
+                machines[name] = machine if host.slots or jobs is not None else _unknown(machine)
+                heard = host.empty_as_of() if is_whole and _RETIRED in machine.faults else None
+                if heard is not None and heard >= horizon:
+                    empty_as_of[name] = heard
+            hit = self._mirror.apply(machines, now)
+        elif now is not None:
+            self.graph.now = now
+        self._masters, self._jobs, self._empty_as_of = masters, jobs, empty_as_of
+        if report.jobs is not None:
+            self._started.clear()
+        self._started.update(*(host.started() for host in hosts.values()))
+        return hit
+
+    def _clock(self, report: Report, now: float | None) -> float:
+        """It is at least as late as the newest ad."""
+        times = [ad.heard for ads in (report.slots, report.masters) for ad in ads or ()]
+        times += [job.heard for job in report.jobs or ()] if now is None else [now]
+        return max([self.graph.now, *times])
+
+    def _machine(self, name: str, host: Host, before: Mapping[str, str], clock: float) -> Machine:
+        faults, is_retired = host.faults(), _RETIRED in self._mirror.faults(name)
+        properties = {_MISSED: before.get(_MISSED, repr(clock)) if UNLISTED in faults else None}
+        if host.master is not None:
+            properties[_STARTED] = started = str(host.master.started)
+            # A new machine under an old name has no startd yet, and must not look finished.
+            is_retired &= before.get(_STARTED, started) == started
+        return Machine(host.sizes(), host.usage(name), [_RETIRED] * is_retired + faults, properties)
+
+
+def _missed_before(machine: Machine, horizon: float) -> bool:
+    """A collector that restarts lists nothing for a while, so an absence has to last."""
+    since = machine.properties[_MISSED]
+    return since is not None and float(since) < horizon
+
+
+def _unknown(machine: Machine) -> Machine:
+    """With neither slots nor a queue, nothing says what runs on it."""
+    return machine._replace(usage=None)
