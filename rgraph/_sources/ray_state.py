@@ -73,7 +73,7 @@ def _read_node(node: Fields, host: str, place: str) -> Machine:
     labels = {name: "" for name in totals if name.startswith(_ACCELERATOR)}
     for name, value in mapping_at(node, "labels", place).items():
         here = f"{place}labels"
-        labels[as_name(name, here)] = as_unicode(value, f"{here}.{shown(name)}")
+        labels[name] = as_unicode(value, f"{here}.{shown(as_name(name, here))}")
     return Machine(
         sizes,
         {host: {type: units for type, units in used.items() if units > 0}},
