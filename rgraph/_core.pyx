@@ -60,6 +60,8 @@ include "_engine/dividing.pyx"
 
 # Time, and answers
 include "_engine/probes.pyx"
+include "_engine/gauges.pyx"
+include "_engine/agenda.pyx"
 include "_engine/timeline.pyx"
 include "_engine/placing.pyx"
 include "_engine/rivals.pyx"

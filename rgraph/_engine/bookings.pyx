@@ -36,6 +36,7 @@ cdef Allocation start_job(State g, int32_t j):
         charge(g, &g.holds[i].pick, 1)
         i = g.holds[i].next_of_job
     catch_up(g)
+    note_move(g, j)
     return allocation_of(g, j)
 
 
@@ -55,6 +56,7 @@ cdef list move_end(State g, int32_t j, double end, bint unlimited):
     if end < job.start or end == job.start and job.standing != RUNNING:
         raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
     job.end, job.duration = end, INFINITY if unlimited else end - job.start
+    note_move(g, j)
     if job.standing == DOWNTIME or not g.bookings:
         return []
     return ids_in_order(displace(g, &window, picks_of_job(g, j)))

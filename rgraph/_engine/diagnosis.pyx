@@ -63,10 +63,12 @@ cdef set costly_rows(State g, Plan plan, Policy policy, View worse, View better)
     cdef Window window = g.search.window
     cdef set rows = set()
     cdef Probe probe
+    cdef Picks* cells
     cdef Pick cell
     begin_search(g, plan, policy)
     for probe in probes_of(g, plan):
-        for cell in probe.cells.picks.at[:probe.cells.picks.used]:
+        cells = cells_of(g, probe)
+        for cell in cells.at[:cells.used]:
             if probe.goal.width and not g.rows[cell.row].flags & NODE:
                 continue  # the probes under it tell more exactly
             set_view(g, better, window.start, window.end)

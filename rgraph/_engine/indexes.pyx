@@ -54,9 +54,10 @@ cdef inline void set_peaks(Type* lane, const Row* row, int metric, int16_t value
 
 
 cdef void stamp_member(State g, int32_t r) noexcept:
-    """Tell the filters, when they next look, to judge a member again."""
+    """Tell the filters and the timeline, when they next look, to judge a member again."""
     cdef Type* lane = lane_of(g, &g.rows[r])
     cdef int order
+    revise(g, r)
     for order in range(<int>ORDERS):
         if lane.indexes[order] != NULL:
             stamp_blocks(g, lane.indexes[order], lane.indexes[order].places[g.rows[r].seat])

@@ -29,7 +29,7 @@ cdef inline object unused_job_id(State g, id):
 
 
 cdef inline Job new_job(double start, double end, Standing standing) noexcept:
-    return Job(start, end, end - start, 0, 0, NONE, 0, standing, False, False, False)
+    return Job(start, end, end - start, 0, 0, 0, NONE, 0, standing, False, False, False)
 
 
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
@@ -50,6 +50,7 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
         link_hold(g, j, picks.at[i])
     catch_up(g)
+    note_end(g, j)
     return j
 
 
@@ -129,6 +130,7 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
     grow(&g.holds, &g.hold_room, g.hold_count + 1, sizeof(Hold))
     link_hold(g, j, pick)
     catch_up(g)
+    g.job_table[j].version = new_version(g)
     return 0
 
 
@@ -161,6 +163,7 @@ cdef inline void link_hold(State g, int32_t j, Pick pick) noexcept:
 cdef inline void unlink_hold(State g, int32_t h) noexcept:
     cdef Hold* hold = &g.holds[h]
     cdef Job* job = &g.job_table[hold.job]
+    revise(g, hold.pick.row)
     if job.standing == RUNNING:
         charge(g, &hold.pick, -1)
     job.ranked -= counts_as_ranked(g, &hold.pick)

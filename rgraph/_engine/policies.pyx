@@ -98,11 +98,11 @@ cdef inline bint goes_by_room(State g) noexcept:
 
 
 cdef inline int64_t place_by_room(State g, int32_t r) noexcept:
-    """Leaves that share a row go by their ids alone."""
-    if g.rows[r].flags & PACKED:
-        return 0
+    """Of one vertex, which for leaves that share a row is any that can be used."""
     cdef Pick pick = pick_of(g, r, 1)
-    cdef int64_t left = units_under(g, &pick, g.search.scarce, g.search.measure)
+    cdef int64_t left = g.rows[r].size if g.rows[r].type == g.search.scarce else 0
+    if not g.rows[r].flags & PACKED:
+        left = units_under(g, &pick, g.search.scarce, g.search.measure)
     return left if g.search.policy.scoring == BY_LEAST_LEFT else -left
 
 

@@ -13,14 +13,14 @@ from libc.stdint cimport int32_t, int64_t
 cdef class Probe:
     cdef Goal* goal
     cdef int64_t needed
-    cdef Selection cells
+    cdef Selection cells  # None until `cells_of` lists them
     cdef Plan gang  # if it counts this one's members instead; each cell's `member` is its domain
 
 
-cdef list top_probes(State g, Plan plan):
+cdef list top_probes(Plan plan):
     """One for each term at the top. If those don't compete, a request fits when they add up."""
     cdef Goal* tops = plan.goals.children
-    return [new_probe(g, &tops[i], tops[i].low) for i in range(plan.goals.width)]
+    return [new_probe(&tops[i], tops[i].low) for i in range(plan.goals.width)]
 
 
 cdef list probes_of(State g, Plan plan):
@@ -40,13 +40,21 @@ cdef int add_probes(State g, const Goal* parent, int64_t copies, list probes) ex
         if not (goal.inner or goal.mixed or census.is_node):
             add_probes(g, goal, copies if census.pooled else times(copies, goal.low), probes)
         if goal.anywhere or not census.nested:
-            probes.append(new_probe(g, goal, times(copies, goal.low)))
+            probes.append(new_probe(goal, times(copies, goal.low)))
     return 0
 
 
-cdef Probe new_probe(State g, Goal* goal, int64_t needed):
+cdef Probe new_probe(Goal* goal, int64_t needed):
     cdef Probe probe = Probe.__new__(Probe)
-    probe.goal, probe.needed, probe.cells = goal, needed, new_selection()
+    probe.goal, probe.needed = goal, needed
+    return probe
+
+
+cdef Picks* cells_of(State g, Probe probe) except NULL:
+    cdef const Goal* goal = probe.goal
+    if probe.cells is not None:
+        return &probe.cells.picks
+    probe.cells = new_selection()
     if goal.type != SLOT or goal.inner:
         list_cells(g, goal, WORLD, &probe.cells.picks)
     elif goal.mixed:
@@ -54,7 +62,7 @@ cdef Probe new_probe(State g, Goal* goal, int64_t needed):
     else:
         list_hosts(g, goal, WORLD, &probe.cells.picks)
         keep_outermost(g, &probe.cells.picks)
-    return probe
+    return &probe.cells.picks
 
 
 cdef Probe gang_probe(State g, Plan plan, Territory t):

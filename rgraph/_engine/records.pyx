@@ -201,6 +201,7 @@ cdef struct Job:
     double duration  # as asked for; INFINITY for no limit
     int64_t slots
     int64_t serial  # rises with each job
+    int64_t version  # changes when the agenda's dead ends for it may no longer hold; never 0
     int32_t holds  # the first of them, or the next spare job
     int32_t ranked  # its holds on rows that have a rank
     Standing standing

@@ -30,6 +30,7 @@ cdef int erase(State g, int32_t r, uint64_t bits) except -1:
             erase(g, child, g.rows[child].present)
     for link in g.links.get(r, ()):
         remove_link(g, link)
+    forget_layout(g)
     revoke(g, r, bits)
     lift_outages(g, r, bits, None)
     while rest:
@@ -47,7 +48,6 @@ cdef int retire_row(State g, int32_t r) except -1:
         drop_hold(g, g.rows[r].holds)
     if g.rows[r].flags & RANKED:
         g.rank_set = None
-    g.territories.clear()
     detach_row(g, r)
     g.rows[r].flags |= GONE
     g.removed_rows += 1

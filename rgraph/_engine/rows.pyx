@@ -211,7 +211,7 @@ cdef int32_t plant(State g, Row row, str name, int32_t before=NONE) except -1:
     """Add a row under `row.parent`, up and idle, and enter it in every count and index."""
     cdef int32_t r, above = row.parent
     cdef uint64_t present = row.present
-    g.territories.clear()
+    forget_layout(g)
     become_parent(g, above)
     row.flags |= inherited_flags(&g.rows[above])
     if not row.flags & RANKED:

@@ -2,7 +2,7 @@
 
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef enum:
@@ -97,6 +97,8 @@ cdef struct Search:
     bint tangled  # it follows links, so the tallies and indexes may miss what it could have
     bint reads_holds  # the rows' masks don't tell all
     Window window
+    double next_booking  # the first start of those that were asked about and come after the window
+    bint sifted  # only the nodes in `sieve` can give anything
     bint masked  # the Scratch hides rows that the search has not picked
     int scarce  # the type that `pack` and `spread` go by
     bint backwards  # sibling goals are met last to first
@@ -107,7 +109,8 @@ cdef struct Search:
     Stream* streams  # two for each goal: its own, and one of nodes
     Offer* offers
     int32_t* places  # by RANKED row, where an array of scores puts it
-    int32_t stream_room, offer_count, offer_room, place_room
+    uint32_t* sieve  # as Cursor.allowed
+    int32_t stream_room, offer_count, offer_room, place_room, sieve_room
 
 
 cdef void free_search(Search* search) noexcept:
@@ -117,4 +120,5 @@ cdef void free_search(Search* search) noexcept:
     PyMem_Free(search.streams)
     PyMem_Free(search.offers)
     PyMem_Free(search.places)
+    PyMem_Free(search.sieve)
     PyMem_Free(search.picks.at)

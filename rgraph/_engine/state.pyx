@@ -67,6 +67,8 @@ cdef class State:
     cdef int32_t debts  # the holds that are a DEBT
     cdef set creditors  # nodes whose debts are still to be settled by the operation under way
 
+    cdef Agenda agenda  # None unless someone plans ahead
+    cdef int64_t versions  # the latest of the jobs'
     cdef double clock
     cdef double horizon  # the expiration; INFINITY for none
     cdef Policy default_policy

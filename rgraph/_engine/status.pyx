@@ -44,6 +44,7 @@ cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
         rest &= rest - 1
     if down != row.down:
         set_masks(g, r, row.present, down)
+        revise(g, r)
     return lifted
 
 

@@ -80,7 +80,9 @@ cdef int open_cursor(State g, Stream* stream) except -1:
     cdef const Goal* goal = stream.goal
     cdef int i
     cursor.index, cursor.allowed, cursor.tests = index_of(g, lane, g.search.policy.order), NULL, 0
-    if nodes and g.filter is not None:
+    if nodes and g.search.sifted:
+        cursor.allowed = g.search.sieve
+    elif nodes and g.filter is not None:
         cursor.allowed = allowed_entries(g, g.filter, cursor.index)
     if g.search.view == AT_PRESENT:
         if nodes and g.search.policy.whole_nodes or takes_whole(g, stream):
@@ -170,7 +172,7 @@ cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key 
         candidate.key.sequence = g.search.sequence
         if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
             candidate.key.own = -g.search.sequence
-        elif scoring < BY_LEAST_LEFT or g.rows[r].flags & PACKED:
+        elif scoring < BY_LEAST_LEFT or g.rows[r].flags & INNER:
             candidate.key.own = by_policy(g, score_of(g, r, best_bit(g, candidate.bits)))
         push_candidate(stream, &candidate)
     return 0

@@ -98,17 +98,19 @@ cdef dict start_trial(Trial trial):
     """
     cdef State g = trial.g
     cdef Plan plan = trial.plan
+    cdef Gauge gauge
     cdef int32_t j
-    trial.gauges = gauges_for(g, plan, trial.policy, True)
+    begin_search(g, plan, trial.policy)
+    trial.gauges = gauges_for(g, plan, [], True)
     if plan.gang is not None:
         trial.gauges_decide = trial.gauges and plan.gang.leader is None
     else:
         trial.gauges_decide = len(trial.gauges) == plan.goals.width and not plan.goals.contended
     for j in trial.costs:
         g.job_table[j].excused = True
-    for j in range(len(g.job_ids)):
-        if g.job_table[j].standing != VACANT and falls_in(g, &trial.window, j):
-            cross(g, trial.gauges, j, 1)
+    for gauge in trial.gauges:
+        if gauge.on_nodes:
+            disturb_around(g, gauge, WORLD)
     if not would_fit(trial, False) or not fits_at(g, plan, trial.policy, IF_RELEASED, g.clock):
         excuse_all(trial, list(trial.costs), False)
         return None
@@ -127,7 +129,7 @@ cdef dict jobs_by_region(Trial trial, Gauge gauge):
     for j in trial.costs:
         excuse(trial, j, False)
         for i in range(gauge.stale.used):
-            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]].stale = False
+            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]].is_stale = False
             append(&disturbed.picks, gauge.stale.at[i])
             region = hopeful_region(gauge, gauge.stale.at[i].row)
             if region != NONE and (jobs := regions.get(region)) is None:
@@ -136,7 +138,7 @@ cdef dict jobs_by_region(Trial trial, Gauge gauge):
                 jobs.append(j)
         gauge.stale.used = 0
     for i in range(disturbed.picks.used):
-        disturb(trial.g, gauge, disturbed.picks.at[i].row, 0, 0)
+        disturb(gauge, disturbed.picks.at[i].row)
     return regions
 
 
@@ -145,8 +147,7 @@ cdef int32_t hopeful_region(Gauge gauge, int32_t cell) noexcept:
     if gauge.territory is None:
         return cell if gauge.outlooks[gauge.outlook_of[cell]].gives else NONE
     cdef Territory t = gauge.territory
-    cdef int32_t d = gauge.probe.cells.picks.at[gauge.outlook_of[cell] - 1].member
-    d = domain_of_layer(t, d, NONE)
+    cdef int32_t d = domain_of_layer(t, gauge.outlooks[gauge.outlook_of[cell]].domain, NONE)
     return t.domains[d].row if in_slices(t, d, gauge.rooms[d]) >= gauge.probe.needed else NONE
 
 
@@ -213,12 +214,14 @@ cdef bint would_fit(Trial trial, bint any_variant) except -1:
     cdef int32_t i
     if any_variant:
         return first_to_fit(g, trial.plan, trial.policy, IF_RELEASED, g.clock) is not None
-    for gauge in trial.gauges:
-        for i in range(gauge.stale.used):
-            trial.effort += EFFORT_OF_NODE * nodes_under(g, gauge.stale.at[i].row)
+    set_view(g, IF_RELEASED, trial.window.start, trial.window.end)
     begin_search(g, trial.plan, trial.policy)
-    if not all_add_up(g, trial.gauges, IF_RELEASED, trial.window.start, trial.window.end):
-        return False
+    for gauge in trial.gauges:
+        for i in range(0 if gauge.is_local else gauge.stale.used):
+            trial.effort += EFFORT_OF_NODE * nodes_under(g, gauge.stale.at[i].row)
+        judge_stale(g, gauge)
+        if gauge.total < gauge.enough:
+            return False
     if trial.gauges_decide:
         return True
     trial.effort += nodes_under(g, WORLD)
@@ -240,4 +243,6 @@ cdef int excuse_all(Trial trial, list jobs, bint excused) except -1:
 cdef int excuse(Trial trial, int32_t j, bint excused) except -1:
     trial.g.job_table[j].excused = excused
     trial.effort += 1 + trial.g.job_table[j].ranked
-    return cross(trial.g, trial.gauges, j, -1 if excused else 1)
+    for gauge in trial.gauges:
+        disturb_by_job(trial.g, <Gauge>gauge, j)
+    return 0

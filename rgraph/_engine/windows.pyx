@@ -48,6 +48,32 @@ cdef class Events:
     cdef void sort(self) noexcept:
         sort_items(self.at, self.used, sizeof(Event), by_time)
 
+    cdef int merge(self, Events more) except -1:
+        """Move some events into these, which are in order."""
+        cdef int32_t old = self.used
+        more.sort()
+        grow(&self.at, &self.room, old + more.used, sizeof(Event))
+        self.used += more.used
+        while more.used:
+            if old and self.at[old - 1].time > more.at[more.used - 1].time:
+                old -= 1
+                self.at[old + more.used] = self.at[old]
+            else:
+                more.used -= 1
+                self.at[old + more.used] = more.at[more.used]
+        return 0
+
+    cdef double first_after(self, double time) noexcept:
+        """Of events that are in order; INFINITY if there is none."""
+        cdef int32_t middle, low = 0, high = self.used
+        while low < high:
+            middle = (low + high) // 2
+            if self.at[middle].time <= time:
+                low = middle + 1
+            else:
+                high = middle
+        return self.at[low].time if low < self.used else INFINITY
+
 
 cdef inline Window planning_window(double start, double end) noexcept:
     """For a new job, which must keep clear of everything."""
@@ -80,6 +106,8 @@ cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
         return False
     if job.standing == RUNNING:
         return window.start < expected_end(g, job)
+    if job.start >= window.end:
+        g.search.next_booking = min(g.search.next_booking, job.start)
     return max(job.start, window.start) < min(counted_end(g, window, job), window.end)
 
 
