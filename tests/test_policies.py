@@ -1,12 +1,13 @@
 """The policies that go by what is free, or by the caller's scores."""
 
+import pickle
 import random
 
 import numpy
 import pytest
 from checked import generate, load, on_hosts
 
-from rgraph import FormatError, Request
+from rgraph import FormatError, IdSet, Request
 
 
 def in_use(*gpus):
@@ -116,3 +117,11 @@ def test_bad_scores_are_refused(scores):
     with pytest.raises(FormatError, match="policy"):
         graph.allocate("node", policy=numpy.array(scores))
     assert not graph.jobs
+
+
+@pytest.mark.parametrize("policy", ["pack", "spread", numpy.array([2, 1])])
+def test_leaves_go_by_id_however_they_were_built(policy):
+    graph = generate("node=2/core=3")
+    graph.add("/cluster0/node0/core1", "thread")
+    for each in (graph, pickle.loads(pickle.dumps(graph))):
+        assert each.match("node/core", policy=policy).ids("core") == {0: IdSet("0")}

@@ -86,3 +86,11 @@ def test_bad_candidates_are_refused_even_if_the_request_fits(candidates):
 def test_a_candidate_must_exist():
     with pytest.raises(UnknownJobError, match="stranger"):
         full().victims("node", {"a": 1, "stranger": 1})
+
+
+def test_a_socket_is_not_freed_if_a_debt_will_take_one_of_its_cores():
+    graph = rgraph.generate("node/socket=2/core=2")
+    for job in "ab":
+        graph.allocate("socket", job=job)
+    graph.set_usage(0, {"core": 1}, job="pod")
+    assert graph.victims("socket", {"a": 1, "b": 2}) == ["a", "b"]

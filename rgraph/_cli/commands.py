@@ -162,14 +162,14 @@ BY_WORD = {word: command for command in COMMANDS for word in (command.name, *com
 
 _parsed: dict[str, tuple[Command, list[str]]] = {}
 """Scripts repeat their lines, and parsing one takes a quarter of the time of a refusal."""
-_MAX_PARSED = 1024
+_MAX_PARSED = 8192
 
 
 def execute(session: Session, line: str) -> None:
     """Run a line of input. An error is one line on stderr."""
     try:
-        if line in _parsed:
-            command, arguments = _parsed[line]
+        if known := _parsed.get(line):
+            command, arguments = known
         elif (words := line.split()) and words[0] in BY_WORD:
             command = BY_WORD[words[0]]
             arguments = command.arguments(words[1:], line)

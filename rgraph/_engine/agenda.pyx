@@ -88,15 +88,6 @@ cdef inline int note_end(State g, int32_t j) except -1:
     return 0
 
 
-cdef int note_move(State g, int32_t j) except -1:
-    """A job's times have changed."""
-    cdef int32_t h = g.job_table[j].holds
-    while h != NONE:
-        revise(g, g.holds[h].pick.row)
-        h = g.holds[h].next_of_job
-    return note_end(g, j)
-
-
 cdef inline void revise(State g, int32_t r) noexcept:
     """A row, or its node, may have more to give than it had."""
     if g.agenda is not None:

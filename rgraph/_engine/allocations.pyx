@@ -9,6 +9,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef enum:
+    FEW_PICKS = 4
+
+
 @cython.final
 @cython.no_gc_clear
 @cython.freelist(8)
@@ -17,6 +21,8 @@ cdef class Allocation:
 
     cdef State g
     cdef Picks picks
+    cdef Pick few[FEW_PICKS]  # where `picks` are, if they fit
+    cdef Selection tops  # see `ranked_tops`; None until it is asked for
     cdef Job record
     cdef Crew crew  # None unless it is a gang
     cdef readonly object job
@@ -29,7 +35,8 @@ cdef class Allocation:
         cdef int32_t i
         for i in range(self.picks.used):
             self.g.scratch[self.picks.at[i].row].pins -= 1
-        PyMem_Free(self.picks.at)
+        if self.picks.at != self.few:
+            PyMem_Free(self.picks.at)
 
     @property
     def start(self):
@@ -54,7 +61,11 @@ cdef class Allocation:
     def hosts(self):
         """The names of its ranks, in rank order."""
         cdef Selection tops = ranked_tops(self)
-        return Hostlist([name_of(self.g, tops.picks.at[i].row, 0) for i in range(tops.picks.used)])
+        cdef Hostlist hosts = Hostlist.__new__(Hostlist)
+        cdef int32_t i
+        for i in range(tops.picks.used):
+            add_host(self.g, hosts, tops.picks.at[i].row)
+        return hosts
 
     @property
     def members(self):
@@ -173,7 +184,12 @@ cdef class Allocation:
 cdef inline Allocation new_allocation(State g, id, const Job* record, const Picks* picks):
     cdef Allocation made = Allocation.__new__(Allocation, ENGINE_ONLY)
     cdef int32_t i
-    made.picks.at = <Pick*>duplicate(picks.at, picks.used, sizeof(Pick))
+    if picks.used > FEW_PICKS:
+        made.picks.at = <Pick*>duplicate(picks.at, picks.used, sizeof(Pick))
+    else:
+        made.picks.at = made.few
+        for i in range(picks.used):
+            made.few[i] = picks.at[i]
     made.g, made.job, made.record, made.picks.used = g, id, record[0], picks.used
     for i in range(picks.used):
         g.scratch[picks.at[i].row].pins += 1
@@ -190,6 +206,8 @@ cdef Allocation allocation_of(State g, int32_t j):
 
 cdef Selection ranked_tops(Allocation allocation):
     """The top vertex of each of its ranks, in rank order."""
+    if allocation.tops is not None:
+        return allocation.tops
     cdef State g = allocation.g
     cdef Selection tops = new_selection()
     cdef int32_t i, r, kept = 0
@@ -198,13 +216,26 @@ cdef Selection ranked_tops(Allocation allocation):
             r = enclosing(g, allocation.picks.at[i].row, RANKED)
             if not tops.picks.used or tops.picks.at[tops.picks.used - 1].row != r:
                 append(&tops.picks, pick_of(g, r, 1))
-    sort_picks(g, &tops.picks, by_rank_order)
+    sort_by_rank(g, &tops.picks)
     for i in range(tops.picks.used):
         if not kept or tops.picks.at[kept - 1].row != tops.picks.at[i].row:
             tops.picks.at[kept] = tops.picks.at[i]
             kept += 1
-    tops.picks.used = kept
+    tops.picks.used, allocation.tops = kept, tops
     return tops
+
+
+cdef inline bint ends_in_digit(str text) except -1:
+    return len(text) > 0 and "0" <= <Py_UCS4>text[len(text) - 1] <= "9"
+
+
+cdef int add_host(State g, Hostlist hosts, int32_t r) except -1:
+    """A name that follows a pattern is added without being spelt out."""
+    cdef Kind kind = kind_of(g, r)
+    cdef int64_t id = g.rows[r].id
+    if g.rows[r].flags & NAMED or kind.width or not 0 <= id < 10**15 or ends_in_digit(kind.prefix):
+        return host_add_name(hosts, name_of(g, r, 0))
+    return host_add_run(hosts, kind.prefix, id, 1, 0, "")
 
 
 cdef Selection merged_picks(Allocation allocation, int without):

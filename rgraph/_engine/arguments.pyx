@@ -24,7 +24,7 @@ cdef enum:
 cdef inline str plain_text(value, str what):
     if not isinstance(value, str):
         raise FormatError(f"{what} must be text, not {quote(value)}")
-    cdef str text = PyUnicode_FromObject(value)
+    cdef str text = value if type(value) is str else PyUnicode_FromObject(value)
     if not (PyUnicode_IS_ASCII(text) or text == text.encode(errors="replace").decode()):
         raise FormatError(f"{what} is not valid Unicode: {quote(text)}")  # so it could not be saved
     return text

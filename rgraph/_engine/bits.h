@@ -52,12 +52,6 @@ static inline int rg_highest(uint64_t x) {
 }
 #endif
 
-#if defined(__GNUC__) && !defined(RGRAPH_PORTABLE)
-#define rg_prefetch(address) __builtin_prefetch(address)
-#else
-#define rg_prefetch(address) ((void)(address))
-#endif
-
 /* Bit i is set if values[i] >= floor, for one block of values. `floor` is positive. */
 static inline uint32_t rg_at_least(const int16_t *values, int16_t floor) {
 #ifdef RG_SSE2
@@ -83,18 +77,25 @@ static inline int16_t rg_largest(const int16_t *values) {
     return most;
 }
 
-/* Ask for new memory that is about to be filled to be mapped at once, and in large pages. A fault
-   for each small page made copying a 16,384-node graph several times slower. It is only advice. */
-static inline void rg_will_fill(void *memory, size_t size) {
 #if defined(MADV_HUGEPAGE) && defined(MADV_POPULATE_WRITE)
-    if (size >= (1 << 18)) {
-        const size_t page = (size_t)sysconf(_SC_PAGESIZE), head = -(uintptr_t)memory % page;
-        madvise((char *)memory + head, (size - head) / page * page, MADV_HUGEPAGE);
-        madvise((char *)memory + head, (size - head) / page * page, MADV_POPULATE_WRITE);
-    }
+static inline void rg_advise(void *memory, size_t size, int advice) {
+    const size_t head = (uintptr_t)memory % (size_t)sysconf(_SC_PAGESIZE);
+    madvise((char *)memory - head, size + head, advice);
+}
 #else
-    (void)memory, (void)size;
+#define rg_advise(memory, size, advice) ((void)(memory))
 #endif
+
+/* Ask for a whole array to be in large pages. A search that jumps about in small ones spends much
+   of its time on the page tables. It is only advice. */
+static inline void rg_will_roam(void *array, size_t size) {
+    if (size >= (1 << 22)) rg_advise(array, size, MADV_HUGEPAGE);
+}
+
+/* Ask for new memory that is about to be filled to be mapped at once. A fault for each page made
+   copying a 16,384-node graph several times slower. */
+static inline void rg_will_fill(void *memory, size_t size) {
+    if (size >= (1 << 18)) rg_advise(memory, size, MADV_POPULATE_WRITE);
 }
 
 #endif

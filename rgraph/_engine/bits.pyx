@@ -14,7 +14,7 @@ cdef extern from "bits.h" nogil:
     int highest "rg_highest" (uint64_t bits)
     uint32_t at_least "rg_at_least" (const int16_t* values, int16_t floor)
     int16_t largest "rg_largest" (const int16_t* values)
-    void prefetch "rg_prefetch" (const void* address)
+    void will_roam "rg_will_roam" (void* array, size_t size)
     void will_fill "rg_will_fill" (void* memory, size_t size)
 
 
@@ -32,6 +32,7 @@ cdef int enlarge(void** array, int32_t* room, int64_t needed, size_t size) excep
     cdef void* moved = PyMem_Realloc(array[0], items * size) if needed <= items else NULL
     if moved == NULL:
         raise MemoryError
+    will_roam(moved, items * size)
     array[0], room[0] = moved, items
     return 0
 
@@ -49,6 +50,7 @@ cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
     cdef void* copy = PyMem_Malloc(items * size)
     if copy == NULL:
         raise MemoryError
+    will_roam(copy, items * size)
     will_fill(copy, items * size)
     if items:
         memcpy(copy, array, items * size)

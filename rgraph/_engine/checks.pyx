@@ -75,6 +75,8 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         hold = g.holds[h]
         expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
         expect(g, r, "what is held but gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
+        after = 0 if hold.next == NONE else g.holds[hold.next].latest
+        expect(g, r, "a last end", hold.latest, max(hold.latest, after, g.job_table[hold.job].end))
         if g.job_table[hold.job].standing == RUNNING and hold.pick.bits:
             load += 1
             if hold.pick.flags & DEBT:

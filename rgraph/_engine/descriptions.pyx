@@ -13,19 +13,66 @@ cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
 
 cdef list r_lite(Allocation allocation):
     """(ranks, {type: ids}) for each group of ranks with the same cores and GPUs."""
-    cdef dict cores = allocation.ids("core"), gpus = allocation.ids("gpu"), groups = {}
+    cdef State g = allocation.g
+    cdef Selection tops = ranked_tops(allocation), leaves = lite_picks(allocation)
+    cdef const Pick* picks = leaves.picks.at
+    cdef list entries = []
+    cdef dict groups = None
     cdef IdSet ranks = None
-    last_cores = last_gpus = None
-    for rank in allocation.ranks:
-        its_cores, its_gpus = cores.get(rank), gpus.get(rank)
-        if ranks is None or its_cores is not last_cores or its_gpus is not last_gpus:
-            last_cores, last_gpus = its_cores, its_gpus
-            ranks = groups.setdefault((its_cores, its_gpus), new_idset())
+    cdef int32_t i, previous = 0, first = 0, end = 0
+    cdef int64_t rank
+    for i in range(tops.picks.used):
+        rank, previous, first = g.rows[tops.picks.at[i].row].rank, first, end
+        while end < leaves.picks.used and g.rows[picks[end].row].rank == rank:
+            end += 1
+        if ranks is None or not has_same_ids(g, picks, previous, first, end):
+            ranks, children = new_idset(), ids_by_lite_type(g, picks, first, end)
+            if entries and groups is None:
+                groups = {tuple(entries[0][1].items()): entries[0][0]}
+            known = ranks if groups is None else groups.setdefault(tuple(children.items()), ranks)
+            if known is ranks:
+                entries.append((ranks, children))
+            ranks = known
         extend_idset(ranks, rank, rank)
-    return [
-        (ranks, {type: ids for type, ids in zip(LITE_TYPES, children) if ids is not None})
-        for children, ranks in groups.items()
-    ]
+    return entries
+
+
+cdef Selection lite_picks(Allocation allocation):
+    """Its cores and GPUs in rank order, with their place in LITE_TYPES for a type."""
+    cdef State g = allocation.g
+    cdef int core = g.type_ids.get(LITE_TYPES[0], NONE), gpu = g.type_ids.get(LITE_TYPES[1], NONE)
+    cdef Selection leaves = new_selection()
+    cdef Pick pick
+    grow(&leaves.picks.at, &leaves.picks.room, allocation.picks.used, sizeof(Pick))
+    for pick in allocation.picks.at[:allocation.picks.used]:
+        if pick.type in (core, gpu) and counts_as_ranked(g, &pick):
+            pick.type, pick.bits = pick.type == gpu, picked_vertices(g, &pick)
+            append(&leaves.picks, pick)
+    sort_by_rank(g, &leaves.picks)
+    return leaves
+
+
+cdef bint has_same_ids(
+    State g, const Pick* picks, int32_t one, int32_t other, int32_t end
+) noexcept:
+    """Whether two neighbouring runs of picks are alike, pick for pick."""
+    cdef int32_t i, step = other - one
+    if end - other != step:
+        return False
+    for i in range(one, other):
+        if picks[i].bits != picks[i + step].bits or picks[i].type != picks[i + step].type:
+            return False
+        if g.rows[picks[i].row].id != g.rows[picks[i + step].row].id:
+            return False
+    return True
+
+
+cdef dict ids_by_lite_type(State g, const Pick* picks, int32_t first, int32_t end):
+    cdef Runs runs = Runs.__new__(Runs)
+    cdef int32_t i
+    for i in range(first, end):
+        runs.add_bits(picks[i].type, g.rows[picks[i].row].id, picks[i].bits)
+    return {LITE_TYPES[type]: ids for type, ids in runs.fold().items()}
 
 
 cdef bint fits_r_lite(State g, const Picks* picks) except -1:
@@ -85,6 +132,8 @@ cdef dict ranks_by_property(State g, Selection tops):
     cdef dict found = {}
     cdef Pick pick
     for pick in tops.picks.at[:tops.picks.used]:
+        if not g.rows[pick.row].properties:
+            continue
         for name in properties_of(g, pick.row, 0):
             if name not in found:
                 found[name] = new_idset()

@@ -3,6 +3,7 @@
 # The spans are ascending, and neither overlap nor touch, so equal sets have equal spans.
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_NE
@@ -47,11 +48,15 @@ cdef class IdSet:
         return IdSet, (str(self),)
 
     def __str__(self):
+        cdef bytearray text = PyByteArray_FromStringAndSize(NULL, self.used * SPAN_WIDTH)
+        cdef char* start = text
+        cdef char* end = start
         cdef Span span
-        cdef list items = []
         for span in self.spans[:self.used]:
-            items.append(f"{span.first}-{span.last}" if span.last > span.first else f"{span.first}")
-        return ",".join(items)
+            end = write_number(end, span.first, b"-" if span.last > span.first else b",")
+            if span.last > span.first:
+                end = write_number(end, span.last, b",")
+        return start[:max(end - start - 1, 0)].decode("ascii")
 
     def __repr__(self):
         return f"IdSet('{self}')"
@@ -114,6 +119,22 @@ cdef class IdSet:
     def isdisjoint(self, other):
         """Whether no id is also in `other`, which is anything that makes an IdSet."""
         return not idset_combine(self, IdSet(other), IDSET_BOTH)
+
+
+cdef enum:
+    SPAN_WIDTH = 42  # the most characters, with its dash and comma
+
+
+cdef inline char* write_number(char* text, uint64_t number, char after) noexcept:
+    """Returns where the next thing goes."""
+    cdef int i, digits = 1
+    cdef uint64_t rest = number
+    while rest >= 10:
+        rest, digits = rest // 10, digits + 1
+    for i in range(digits - 1, -1, -1):
+        text[i], number = ord("0") + number % 10, number // 10
+    text[digits] = after
+    return text + digits + 1
 
 
 cdef inline IdSet new_idset():

@@ -3,6 +3,7 @@
 # Only a running job's holds show in the rows' `busy` and `load`, and so in the tallies. Those of a
 # booking, which is a reservation or a maintenance window, are only listed, for a search to find.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from rgraph._errors import ConflictError, UnknownJobError
@@ -139,6 +140,23 @@ cdef void drop_hold(State g, int32_t h) noexcept:
     catch_up(g)
 
 
+cdef inline float rounded_up(double time) noexcept:
+    return <float>(time * (1 + 1e-7) + 1e-30) if time < 1e30 else INFINITY
+
+
+cdef int note_move(State g, int32_t j) except -1:
+    """A job's times have changed."""
+    cdef int32_t ahead, h = g.job_table[j].holds
+    cdef float end = rounded_up(g.job_table[j].end)
+    while h != NONE:
+        revise(g, g.holds[h].pick.row)
+        ahead = h
+        while ahead != NONE and g.holds[ahead].latest < end:
+            g.holds[ahead].latest, ahead = end, g.holds[ahead].prev
+        h = g.holds[h].next_of_job
+    return note_end(g, j)
+
+
 cdef inline void link_hold(State g, int32_t j, Pick pick) noexcept:
     """There must be room for one more."""
     cdef int32_t h = g.spare_hold
@@ -149,9 +167,10 @@ cdef inline void link_hold(State g, int32_t j, Pick pick) noexcept:
         g.hold_count += 1
     else:
         g.spare_hold = g.holds[h].next_of_job
-    g.holds[h] = Hold(pick, j, row.holds, NONE, job.holds, NONE)
+    g.holds[h] = Hold(pick, j, row.holds, NONE, job.holds, NONE, rounded_up(job.end))
     if row.holds != NONE:
         g.holds[row.holds].prev = h
+        g.holds[h].latest = max(g.holds[h].latest, g.holds[row.holds].latest)
     if job.holds != NONE:
         g.holds[job.holds].prev_of_job = h
     row.holds = job.holds = h

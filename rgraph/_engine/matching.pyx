@@ -159,21 +159,25 @@ cdef inline int64_t pull_leaves(
     """Take leaves from one row for as long as they are the best in the stream."""
     cdef const Row* row = &g.rows[candidate.row]
     cdef uint64_t chosen = 0, rest = candidate.bits & ~g.scratch[candidate.row].taken
-    cdef int64_t score, got = 0
+    cdef int64_t got = 0, size = row.size, total = stream.score
+    cdef int64_t base = score_of(g, candidate.row, lowest(candidate.bits)) - lowest(candidate.bits)
+    cdef bint is_low = g.search.policy.order == LOW_ID, has_rival = False
     cdef int bit
+    if rest and stream.used:  # only if the next best is ahead of this row's worst
+        candidate.key.own = by_policy(g, base + (highest(rest) if is_low else lowest(rest)))
+        has_rival = key_precedes(&stream.heap[0].key, &candidate.key)
     while rest:
-        bit = best_bit(g, rest)
-        score = score_of(g, candidate.row, bit)
-        if rest != candidate.bits and (got >= wanted or stream.used):
-            candidate.key.own = by_policy(g, score)
+        bit = lowest(rest) if is_low else highest(rest)
+        if rest != candidate.bits and (got >= wanted or has_rival):
+            candidate.key.own = by_policy(g, base + bit)
             if got >= wanted or key_precedes(&stream.heap[0].key, &candidate.key):
                 candidate.bits = rest
                 push_candidate(stream, candidate)
                 break
         chosen |= bit_at(bit)
-        rest &= ~bit_at(bit)
-        stream.score = plus(stream.score, score)
-        got += row.size
+        rest ^= bit_at(bit)
+        total, got = plus(total, base + bit), got + size
+    stream.score = total
     if chosen and stream.goal.mode != SHARED:
         add_pick(g, candidate.row, chosen, 0)
     return got

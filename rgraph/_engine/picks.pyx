@@ -77,6 +77,15 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
     sort_items(picks.at, picks.used, sizeof(Pick), compare)
 
 
+cdef void sort_by_rank(State g, Picks* picks) noexcept:
+    """Half the policies go from the last node to the first."""
+    cdef int32_t i, last = picks.used - 1
+    if last > 0 and g.rows[picks.at[0].row].rank > g.rows[picks.at[last].row].rank:
+        for i in range(picks.used // 2):
+            picks.at[i], picks.at[last - i] = picks.at[last - i], picks.at[i]
+    sort_picks(g, picks, by_rank_order)
+
+
 cdef void merge_rows(State g, Picks* picks) noexcept:
     """Put picks in graph order, with one for each row, whoever's it is. Debts stay apart."""
     cdef int32_t i, kept = 0

@@ -189,6 +189,7 @@ cdef struct Hold:
     int32_t job
     int32_t next, prev  # among the holds on the row
     int32_t next_of_job, prev_of_job  # `next_of_job` also chains the spare holds
+    float latest  # its job, and those of the holds after it on the row, all end by this time
 
 
 cdef enum Standing:

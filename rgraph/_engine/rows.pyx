@@ -91,7 +91,7 @@ cdef inline Kind kind_of(State g, int32_t r):
 cdef str patterned_name(str prefix, int width, int64_t id):
     if id < 0:
         return prefix
-    return prefix + (str(id).zfill(width) if width else str(id))
+    return prefix + (f"{id}".zfill(width) if width else f"{id}")
 
 
 def split_name(str name not None):

@@ -97,6 +97,7 @@ cdef struct Search:
     bint tangled  # it follows links, so the tallies and indexes may miss what it could have
     bint reads_holds  # the rows' masks don't tell all
     Window window
+    double past  # a job that ends by this time is not in the window, even if it is overdue
     double next_booking  # the first start of those that were asked about and come after the window
     bint sifted  # only the nodes in `sieve` can give anything
     bint masked  # the Scratch hides rows that the search has not picked

@@ -2,6 +2,7 @@
 #
 # A selection may name a vertex twice, and one under another. Naming what doesn't exist is an error.
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
@@ -10,9 +11,9 @@ from rgraph._quoting import quote
 
 cdef Selection select(State g, where):
     cdef Selection found = new_selection()
-    if type(where) not in (int, str) and getattr(where, "ndim", 0) == 1:
+    if not is_plain(where) and type(where) is not list and getattr(where, "ndim", 0) == 1:
         where = list(where)  # an array of ranks
-    if not isinstance(where, (list, tuple, set, frozenset)):
+    if is_plain(where) or not isinstance(where, (list, tuple, set, frozenset)):
         select_item(g, plain_item(where), &found.picks)
         return found
     for item in [plain_item(item) for item in where]:
@@ -20,8 +21,12 @@ cdef Selection select(State g, where):
     return found
 
 
+cdef inline bint is_plain(item) noexcept:
+    return type(item) is int or type(item) is str or isinstance(item, (Vertex, IdSet, Hostlist))
+
+
 cdef inline object plain_item(item):
-    if type(item) in (int, str, Vertex, IdSet, Hostlist):
+    if is_plain(item):
         return item
     if isinstance(item, str):
         return plain_text(item, "where")
@@ -63,7 +68,9 @@ cdef Pick pick_of_vertex(State g, Vertex vertex) except *:
 
 
 cdef inline int32_t row_of_any_rank(State g, rank) except -2:
-    return row_of_rank(g, rank) if 0 <= rank <= MAX_RANK else NONE
+    cdef int overflow
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(rank, &overflow)
+    return row_of_rank(g, number) if 0 <= number < NO_RANK else NONE
 
 
 cdef inline int select_rank(State g, rank, Picks* picks) except -1:
@@ -104,7 +111,11 @@ cdef int select_path(State g, str path, Picks* picks) except -1:
     cdef Selection level = new_selection(), below = new_selection()
     cdef int32_t i
     append(&level.picks, pick_of(g, WORLD, 1))
-    for name in path.removesuffix("/").split("/")[1:] or [""]:
+    cdef list names = path.split("/")
+    cdef str name
+    if len(names) > 2 and not names[-1]:
+        names.pop()
+    for name in names[1:]:
         below.picks.used = 0
         select_named_children(g, &level.picks, name, &below.picks)
         if not below.picks.used and is_pattern(name):
@@ -133,16 +144,20 @@ cdef object compile_pattern(str pattern):
 
 
 cdef int select_named_children(State g, const Picks* parents, str name, Picks* picks) except -1:
-    cdef set listed = set()  # the parents whose children are all in the table of names
+    """The children of a row outside the nodes are all in the table of names."""
+    cdef set others = None if parents.used == 1 else set()
+    cdef int32_t r, listed = NONE
     cdef Pick parent
     for parent in parents.at[:parents.used]:
         if g.links or g.rows[parent.row].flags & (NODE | INNER):
             select_children(g, parent.row, name.__eq__, picks)
+        elif listed == NONE:
+            listed = parent.row
         else:
-            listed.add(parent.row)
-    cdef int32_t r = next_named(g, name, NONE) if listed else NONE
+            others.add(parent.row)
+    r = NONE if listed == NONE else next_named(g, name, NONE)
     while r != NONE:
-        if g.rows[r].parent in listed:
+        if g.rows[r].parent == listed or others and g.rows[r].parent in others:
             append(picks, pick_of(g, r, 1))
         r = next_named(g, name, r)
     return 0

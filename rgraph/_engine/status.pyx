@@ -11,15 +11,26 @@ Outage = namedtuple("Outage", ["path", "source", "reason"], module=__name__)
 Outage.__doc__ = "A source's reason for holding a vertex, and all below it, down."
 
 
+cdef dict latest_entry = {}
+
+
+cdef inline dict lone_entry(str source, str reason):
+    """Vertices mostly go down for the same reason as the one before, and can share its entry."""
+    global latest_entry
+    if latest_entry.get(source) is not reason:
+        latest_entry = {source: reason}
+    return latest_entry
+
+
 cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason) except -1:
     cdef uint64_t rest = bits
     cdef Row* row = &g.rows[r]
-    cdef dict entry
     while rest:
         key = vertex_key(r, lowest(rest))
-        entry = (<dict>g.outage_book[key]).copy() if row.down >> lowest(rest) & 1 else {}
-        entry[source] = reason
-        g.outage_book[key] = entry
+        if row.down >> lowest(rest) & 1:
+            g.outage_book[key] = {**g.outage_book[key], source: reason}
+        else:
+            g.outage_book[key] = lone_entry(source, reason)
         rest &= rest - 1
     set_masks(g, r, row.present, row.down | bits)
     return 0

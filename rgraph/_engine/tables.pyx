@@ -81,9 +81,18 @@ cdef int32_t next_named(State g, str name, int32_t r) except -2:
             if has_listed_name(&g.rows[other]):
                 enter_in_table(table, hash(name_of(g, other, 0)), other)
     r = bucket(table, hash(name))[0] if r == NONE else table.chain[r]
-    while r != NONE and not (g.rows[r].present and name_of(g, r, 0) == name):
+    while r != NONE and not (g.rows[r].present and is_called(g, r, name)):
         r = table.chain[r]
     return r
+
+
+cdef inline bint is_called(State g, int32_t r, str name) except -1:
+    """Most rows in a bucket differ in their last digit, which saves spelling their names."""
+    cdef const Row* row = &g.rows[r]
+    if row.id >= 0 and name and not row.flags & NAMED:
+        if <Py_UCS4>name[len(name) - 1] != ord("0") + row.id % 10:
+            return False
+    return name_of(g, r, 0) == name
 
 
 cdef IdSet order_ranks(State g):

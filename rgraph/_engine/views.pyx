@@ -9,6 +9,7 @@ from rgraph._errors import FormatError
 
 cdef inline void set_view(State g, View view, double start, double end) noexcept:
     g.search.view, g.search.window = view, planning_window(start, end)
+    g.search.past = start if start >= g.clock + 1 else NEVER
     g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
     g.search.reads_holds = view in (IN_FUTURE, IF_RELEASED) or view == AT_PRESENT and g.bookings > 0
 
@@ -25,10 +26,15 @@ cdef inline bint in_window(State g, int32_t h) noexcept:
     return falls_in(g, &g.search.window, g.holds[h].job)
 
 
-cdef uint64_t booked_vertices(State g, int32_t r) noexcept:
+cdef inline bint any_in_window(State g, int32_t h) noexcept:
+    """Whether a hold, or one after it, may be. The newest come first, so the past is cut short."""
+    return h != NONE and g.holds[h].latest > g.search.past
+
+
+cdef inline uint64_t booked_vertices(State g, int32_t r) noexcept:
     cdef uint64_t bits = 0
     cdef int32_t h = g.rows[r].holds
-    while h != NONE:
+    while bits != g.rows[r].present and any_in_window(g, h):
         if in_window(g, h):
             bits |= picked_vertices(g, &g.holds[h].pick)
         h = g.holds[h].next
@@ -72,7 +78,7 @@ cdef bint is_vacant(State g, int32_t r) noexcept:
         return True
     if g.debts and g.search.view == IF_RELEASED and g.rows[r].flags & INNER and owed_units(g, r):
         return False
-    while h != NONE and g.search.reads_holds:
+    while g.search.reads_holds and any_in_window(g, h):
         if g.holds[h].pick.bits and in_window(g, h):
             return False
         h = g.holds[h].next
