@@ -3,6 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 SERVERS := .servers
+CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
+PINS := tests/servers/pins.txt
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
@@ -17,7 +19,7 @@ test: $(BUILT) .venv/extra-test
 	$(BIN)/pytest
 
 # These start real servers, on the loopback interface only.
-test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test .venv/extra-kubernetes
+test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
 	$(BIN)/pytest tests/servers
 
 conformance: $(BUILT)
@@ -46,10 +48,11 @@ $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	touch $@
 
 # Installs an extra's packages alone: `pip install .[test]` would compile the engine again.
-.venv/extra-%: pyproject.toml | $(BIN)/python
+.venv/extra-%: pyproject.toml $(PINS) | $(BIN)/python
 	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("$<", "rb"))["project"]; \
 		print(*project["optional-dependencies"]["$*"], sep="\n")' > $@.txt
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt \
+		--constraint $(PINS)
 	touch $@
 
 $(SERVERS)/installed: tests/servers/programs.txt
