@@ -147,7 +147,7 @@ def test_a_machine_goes_once_it_has_been_missing_for_long():
     adapter = following(4, retired=[NODE1])
     graph = adapter.graph
     graph.mark_down(NODE3, reason="fan")
-    assert numbers(adapter.apply(NOTHING)) == ["1.2", "1.3"]
+    assert numbers(adapter.apply(captured(4) | {"startd": [], "master": []})) == ["1.2", "1.3"]
     assert (reasons(adapter, NODE1), graph.count("Cpus")) == (["retired; not advertised"], 0)
     adapter.apply(captured(4))
     assert (adapter.terminable, reasons(adapter, NODE3)) == ({NODE1}, ["fan"])
@@ -198,7 +198,7 @@ def test_each_loss_is_reported_once():
         before = adapter.graph.copy()
         assert adapter.apply(captured(number)) == []
         assert rgraph.diff(before, adapter.graph) == []
-    assert hits == [[], [], [], ["1.0", "1.1"], ["1.0"], ["1.3"], ["1.3"], [], []]
+    assert hits == [[], [], [], ["1.0", "1.1"], [], ["1.3"], ["1.3"], [], []]
 
 
 def test_a_job_counts_once_whichever_of_the_collector_and_the_queue_lags():

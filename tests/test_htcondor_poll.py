@@ -62,8 +62,8 @@ def test_it_asks_for_every_attribute_that_matters(bindings, folder):
 def test_it_asks_only_whom_it_is_told_to_with_a_timeout(bindings):
     assert len(poll("cm:9618", ["a", "b"], timeout=2.5)["queue"]) == 2 * len(bindings.ads["queue"])
     asked = [("cm:9618", "startd"), ("cm:9618", "master"), ("<a>", "queue"), ("<b>", "queue")]
-    assert bindings.asked == [(*query, "3", "3") for query in asked]
-    assert bindings.param == {"QUERY_TIMEOUT": "60", "Q_QUERY_TIMEOUT": ""}
+    assert bindings.asked == [(*query, "3") for query in asked]
+    assert bindings.param == {"QUERY_TIMEOUT": "60"}
 
 
 def test_a_failure_is_none_and_is_logged(bindings, caplog):

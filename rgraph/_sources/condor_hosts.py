@@ -59,14 +59,16 @@ class Host:
         return {slot.job for slot in self.slots if slot.in_use and slot.heard >= self.horizon}
 
     def empty_as_of(self) -> float | None:
-        """When it was last heard to be both closed and empty, if nothing says otherwise."""
-        if self.running:
-            return None
+        """When fresh ads last showed it both closed and empty, if nothing says otherwise."""
         if slots := self._current():
-            is_drained = self._whole() and all(slot.drained for slot in slots)
-            return min(slot.heard for slot in slots) if is_drained else None
-        # A master with no slots looks the same whether its startd has exited or hangs.
-        return self.master.heard if self.master and self.master.startd_started == 0 else None
+            is_empty = bool(self._whole()) and all(slot.drained for slot in slots)
+            heard = min(slot.heard for slot in slots)
+        elif self.master is not None:
+            # But for this, a startd that hangs looks the same as one that has exited.
+            is_empty, heard = self.master.startd_started == 0, self.master.heard
+        else:
+            return None
+        return heard if is_empty and heard >= self.horizon and not self.running else None
 
     def _whole(self) -> list[Slot]:
         return [slot for slot in self.slots if not slot.carved]

@@ -16,7 +16,7 @@ from rgraph._sources.condor_ads import UNITS
 from rgraph._sources.fields import as_timeout, missing_extra
 from rgraph.elastic._values import as_name
 
-_TIMEOUTS = ("QUERY_TIMEOUT", "Q_QUERY_TIMEOUT")  # for the collector, and for a schedd
+_TIMEOUT = "QUERY_TIMEOUT"
 
 _SLOT = [
     *("Name", "Machine", "MyType", "LastHeardFrom", "State", "Activity", "GlobalJobId"),
@@ -41,7 +41,8 @@ def poll(
     """A message for HTCondorAdapter. A part whose query fails is logged, and is None.
 
     `collector` is `HOST[:PORT]`, and `schedds` are names that it knows. By default they are the
-    ones in HTCondor's configuration. `timeout` is for each query.
+    ones in HTCondor's configuration. `timeout` is for each query of the collector; for a schedd,
+    the bindings' own 20 seconds can't be changed.
     """
     if collector is not None:
         as_name(collector, "collector")
@@ -68,7 +69,7 @@ def poll(
             yield from htcondor2.Schedd(location).query(projection=_JOB)
 
     # The queue comes last, so that a job that starts meanwhile is seen to be running.
-    with _timeouts(htcondor2.param, timeout):
+    with _timeout(htcondor2.param, timeout):
         return {
             "startd": _attempt("startd", lambda: collect(htcondor2.AdType.Startd, _SLOT)),
             "master": _attempt("master", lambda: collect(htcondor2.AdType.Master, _MASTER)),
@@ -92,11 +93,11 @@ def _attempt(part: str, query: Callable[[], Iterable[Any]]) -> list[dict[str, An
 
 
 @contextmanager
-def _timeouts(settings: Any, seconds: float) -> Iterator[None]:
-    """The bindings take a timeout only from their configuration, where empty means unset."""
-    before = {name: str(settings.get(name, "")) for name in _TIMEOUTS}
-    settings.update(dict.fromkeys(_TIMEOUTS, str(math.ceil(seconds))))
+def _timeout(settings: Any, seconds: float) -> Iterator[None]:
+    """The bindings take a timeout only from their configuration."""
+    before = str(settings[_TIMEOUT])
+    settings[_TIMEOUT] = str(math.ceil(seconds))
     try:
         yield
     finally:
-        settings.update(before)
+        settings[_TIMEOUT] = before

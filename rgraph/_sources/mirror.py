@@ -64,6 +64,9 @@ class Mirror:
             self._nodes[host] = node
         return node
 
+    def job_id(self, name: str) -> str:
+        return self._prefix + name
+
     def faults(self, host: str) -> list[str]:
         node = self._nodes.get(host)
         return [] if node is None or node not in self.graph else reasons_on(node, self._source)
@@ -135,7 +138,7 @@ class Mirror:
                 self.graph.set_property(node, name, value)
 
     def _set_usage(self, node: Vertex, usage: Mapping[str, Amounts]) -> None:
-        jobs = {self._prefix + job: amounts for job, amounts in usage.items()}
+        jobs = {self.job_id(job): amounts for job, amounts in usage.items()}
         for job in self.graph.jobs_on(node):
             if self._is_ours(job) and job not in jobs:
                 self.graph.set_usage(node, {}, job=job)

@@ -13,7 +13,7 @@ from rgraph._sources.condor_ads import UNITS, Job, Master, Report, read_report
 from rgraph._sources.condor_hosts import UNLISTED, Host, gather
 from rgraph._sources.condor_polling import poll
 from rgraph._sources.fields import as_host
-from rgraph._sources.mirror import Machine, Mirror
+from rgraph._sources.mirror import Jobs, Machine, Mirror
 from rgraph.elastic import Demand
 
 __all__ = ["HTCondorAdapter", "poll"]
@@ -56,7 +56,7 @@ class HTCondorAdapter:
             host
             for host, heard in self._empty_as_of.items()
             if self.graph.now - heard <= self._stale_after
-            and _RETIRED in self._mirror.faults(host)
+            and self._is_retired(host)
             and not self.graph.jobs_on(self._mirror.node(host))
         }
 
@@ -75,33 +75,33 @@ class HTCondorAdapter:
         with collector_paused():
             return self._apply(read_report(message), now)
 
-    def _apply(self, report: Report, now: float | None) -> list[int | str]:
+    def _apply(self, report: Report, now: float | None) -> Jobs:
         masters = self._masters if report.masters is None else report.masters
         jobs = self._jobs if report.jobs is None else report.jobs
-        hit, hosts, empty_as_of = [], {}, {}
+        hit, hosts = [], {}
         if report.slots is not None:
             clock = self._clock(report, now)
-            horizon, nodes = clock - self._stale_after, self._mirror.nodes
-            hosts = gather(report.slots, masters, jobs or (), nodes, horizon)
-            is_whole = None not in report
-            machines = {}
-            for name, host in hosts.items():
-                before = nodes[name].properties if name in nodes else {}
-                machine = self._machine(name, host, before, clock)
-                if is_whole and not host.running and _missed_before(machine, horizon):
-                    continue
-                machines[name] = machine if host.slots or jobs is not None else _unknown(machine)
-                heard = host.empty_as_of() if is_whole and _RETIRED in machine.faults else None
-                if heard is not None and heard >= horizon:
-                    empty_as_of[name] = heard
+            known, horizon = self._mirror.nodes, clock - self._stale_after
+            hosts = gather(report.slots, masters, jobs or (), known, horizon)
+            machines = self._machines(hosts, clock, None not in report, jobs is not None)
             hit = self._mirror.apply(machines, now)
         elif now is not None:
             self.graph.now = now
-        self._masters, self._jobs, self._empty_as_of = masters, jobs, empty_as_of
+
+        self._masters, self._jobs = masters, jobs
         if report.jobs is not None:
             self._started.clear()
         self._started.update(*(host.started() for host in hosts.values()))
-        return hit
+        self._empty_as_of = {
+            name: heard
+            for name, host in hosts.items()
+            if None not in report
+            and self._is_retired(name)
+            and (heard := host.empty_as_of()) is not None
+        }
+        # A startd that is retiring exits just after its last job, which has lost nothing.
+        queued = {self._mirror.job_id(job.id) for job in jobs or ()}
+        return [job for job in hit if job in queued or job in self.graph.jobs]
 
     def _clock(self, report: Report, now: float | None) -> float:
         """It is at least as late as the newest ad."""
@@ -109,22 +109,29 @@ class HTCondorAdapter:
         times += [job.heard for job in report.jobs or ()] if now is None else [now]
         return max([self.graph.now, *times])
 
-    def _machine(self, name: str, host: Host, before: Mapping[str, str], clock: float) -> Machine:
-        faults, is_retired = host.faults(), _RETIRED in self._mirror.faults(name)
-        properties = {_MISSED: before.get(_MISSED, repr(clock)) if UNLISTED in faults else None}
-        if host.master is not None:
-            properties[_STARTED] = started = str(host.master.started)
-            # A new machine under an old name has no startd yet, and must not look finished.
-            is_retired &= before.get(_STARTED, started) == started
-        return Machine(host.sizes(), host.usage(name), [_RETIRED] * is_retired + faults, properties)
+    def _machines(
+        self, hosts: Mapping[str, Host], clock: float, is_whole: bool, knows_queue: bool
+    ) -> dict[str, Machine]:
+        machines, nodes = {}, self._mirror.nodes
+        for name, host in hosts.items():
+            before = nodes[name].properties if name in nodes else {}
+            faults, is_retired = host.faults(), self._is_retired(name)
+            # A collector that restarts lists nothing for a while, so an absence has to last.
+            missed = before.get(_MISSED, repr(clock)) if UNLISTED in faults else None
+            if missed and float(missed) < host.horizon and is_whole and not host.running:
+                continue
+            properties = {_MISSED: missed}
+            if host.master is not None:
+                properties[_STARTED] = started = str(host.master.started)
+                # A new machine under an old name has no startd yet, and must not look finished.
+                is_retired &= before.get(_STARTED, started) == started
+            machines[name] = Machine(
+                host.sizes(),
+                host.usage(name) if host.slots or knows_queue else None,
+                [_RETIRED, *faults] if is_retired else faults,
+                properties,
+            )
+        return machines
 
-
-def _missed_before(machine: Machine, horizon: float) -> bool:
-    """A collector that restarts lists nothing for a while, so an absence has to last."""
-    since = machine.properties[_MISSED]
-    return since is not None and float(since) < horizon
-
-
-def _unknown(machine: Machine) -> Machine:
-    """With neither slots nor a queue, nothing says what runs on it."""
-    return machine._replace(usage=None)
+    def _is_retired(self, host: str) -> bool:
+        return _RETIRED in self._mirror.faults(host)

@@ -33,16 +33,6 @@ def test_the_calls_fit_the_signatures_and_real_ads_are_understood(monkeypatch):
     assert adapter.demand == [Demand({"Cpus": 2, "Memory": 2048, "GPUs": 1}, id="submit#1.0#1")]
 
 
-def test_a_schedd_that_never_answers_is_unknown(mute_address, monkeypatch):
-    collector = create_autospec(htcondor2.Collector)
-    collector.return_value.query.return_value = []
-    collector.return_value.locate.return_value = classad2.ClassAd(
-        {"MyAddress": f"<{mute_address}>", "CondorVersion": htcondor2.version()}
-    )
-    monkeypatch.setattr(htcondor2, "Collector", collector)
-    assert poll(mute_address, ["submit"], timeout=1) == {"startd": [], "master": [], "queue": None}
-
-
 def test_a_collector_that_never_answers_is_unknown(mute_address):
     before = htcondor2.param["QUERY_TIMEOUT"]
     assert poll(mute_address, ["submit"], timeout=1) == dict.fromkeys(["startd", "master", "queue"])
