@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from rgraph._cli import convert, diff, flux, kubernetes, query, replay, show
+from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._errors import RGraphError
 
 # A shell's statuses for the signals that end a program quietly.
@@ -32,6 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     flux.configure(programs.add_parser("flux", help=summary, description=summary))
     summary = "say where a Kubernetes job would go"
     kubernetes.configure(programs.add_parser("kubernetes", help=summary, description=summary))
+    summary = "say which nodes to launch, retire and terminate, and why"
+    plan.configure(programs.add_parser("plan", help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
         options.run(options)

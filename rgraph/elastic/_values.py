@@ -13,7 +13,7 @@ from rgraph._terms import MAX_COUNT, NODE_TYPES
 Shape: TypeAlias = tuple[tuple[str, float], ...]
 """Amounts above 0, as the source counts them, in the order of their names."""
 
-_MAX_GROUP = 2**16
+MAX_GROUP = 2**16
 
 
 def as_name(value: object, place: str) -> str:
@@ -25,17 +25,17 @@ def as_name(value: object, place: str) -> str:
 
 def as_amount(value: object, place: str) -> float:
     """An int stays one, since a float can't hold every count of bytes."""
-    if isinstance(value, (int, float, Real)) and not isinstance(value, bool):
-        if not (value < 0) and value < MAX_COUNT:
-            return int(value) if isinstance(value, (int, Integral)) else float(value)
-    raise mismatch(place, "a number from 0 to 2^62", value)
+    if isinstance(value, bool) or not isinstance(value, (int, float, Real)):
+        raise mismatch(place, "a number", value)
+    if value < 0 or not value < MAX_COUNT:
+        raise mismatch(place, "a number from 0 to 2^62", value)
+    return int(value) if isinstance(value, (int, Integral)) else float(value)
 
 
 def as_count(value: object, place: str) -> int:
-    if isinstance(value, (int, Integral)) and not isinstance(value, bool):
-        if 0 <= int(value) < MAX_COUNT:
-            return int(value)
-    raise mismatch(place, "an integer from 0 to 2^62", value)
+    if not isinstance(value, (int, Integral)):
+        raise mismatch(place, "an integer", value)
+    return int(as_amount(value, place))
 
 
 def as_shape(resources: object, place: str) -> Shape:
@@ -126,8 +126,8 @@ class NodeType(_Value):
         self._group = as_positive(group, "group")
         if not self._shape:
             raise mismatch("resources", "some amount above 0", resources)
-        if self._group > _MAX_GROUP:
-            raise mismatch("group", f"at most {_MAX_GROUP} nodes", group)
+        if self._group > MAX_GROUP:
+            raise mismatch("group", f"at most {MAX_GROUP} nodes", group)
 
     @property
     def name(self) -> str:

@@ -1,0 +1,214 @@
+"""`rgraph plan`: what to launch, retire and terminate, and why. It acts on none of it."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._documents import parse, parse_json, read
+from rgraph._errors import FormatError, RGraphError
+from rgraph._formats.fields import as_seconds, at
+from rgraph._graph import Graph, load
+from rgraph._requests.fields import as_list, as_mapping, mismatch
+
+if TYPE_CHECKING:
+    from rgraph.elastic import Demand, Plan, Planner
+
+T = TypeVar("T")
+
+_TIMES = {
+    "lag": "how old a count of waiting tasks may be (10)",
+    "launch_timeout": "how long a launch or a retirement may take (900)",
+    "idle_after": "how long a host may be idle (600)",
+}
+_OVERDUE = {
+    "launch": "it is not up in time; cancel it, and report it with --failed",
+    "lost": "down or missing for too long; terminate it, and report it with --retired",
+    "retirement": "told to retire long ago, and not yet reported with --retired",
+}
+
+
+class _Cluster(NamedTuple):
+    graph: Graph
+    demand: list[Demand]
+    terminable: set[str]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.set_defaults(run=run)
+    add = parser.add_argument
+    add("types", metavar="TYPES", help="a list of node types, in YAML or JSON")
+    add("--demand", metavar="FILE", help="a list of demand, to add to the cluster's own")
+    add("--state", metavar="FILE", help="the ledger: read if it exists, then replaced")
+    add("--now", metavar="SECONDS", type=float, help="the time, in place of the snapshot's")
+    for name, help in _TIMES.items():
+        add(f"--{name.replace('_', '-')}", metavar="SECONDS", type=float, help=help)
+    add("--json", action="store_true", help="print the plan as JSON")
+    group = parser.add_argument_group("the cluster, which is only read")
+    add = group.add_mutually_exclusive_group(required=True).add_argument
+    add("--graph", metavar="FILE", help="a saved graph, in any format")
+    add("--ray", metavar="FILE", help="Ray's cluster resource state, as JSON")
+    add("--htcondor", metavar="FOLDER", help="startd.json, master.json and queue.json")
+    add("--live-ray", metavar="HOST:PORT", help="ask the Ray cluster with this address")
+    add("--live-htcondor", metavar="COLLECTOR", help="ask the HTCondor pool with this collector")
+    add = parser.add_argument_group("reports on earlier plans; each may be repeated").add_argument
+    for flag, metavar, help in (
+        ("--joined", "ID=HOST", "a node of this launch has this name"),
+        ("--failed", "ID", "give this launch up"),
+        ("--stockout", "ID", "the same, because the provider has none of its type"),
+        ("--retired", "HOST", "the provider has taken this host back"),
+    ):
+        add(flag, metavar=metavar, action="append", default=[], help=help)
+
+
+def run(options: argparse.Namespace) -> None:
+    import json
+
+    from rgraph.elastic import Demand
+
+    if options.now is not None:
+        as_seconds(options.now, "--now")
+    planner = _planner(options)
+    _report(planner, options)
+    more = []
+    if options.demand is not None:
+        more = _read_list(options.demand, Demand, ("resources",), ("count", "id"))
+    graph, demand, terminable = _cluster(options, planner._ledger.retiring())
+    plan = planner.plan(graph, [*demand, *more])
+    if options.state is not None:  # first, so that nothing is launched that it doesn't know of
+        write_output(os.path.join(".", options.state), f"{json.dumps(planner.state)}\n".encode())
+    data = _as_data(plan, planner, terminable)
+    text = json.dumps(data) if options.json else "\n".join(_lines(data)) or "nothing to do"
+    write_output("-", f"{text}\n".encode(errors="backslashreplace"))
+
+
+def _read_list(
+    file: str, build: Callable[..., T], required: tuple[str, ...], optional: tuple[str, ...]
+) -> list[T]:
+    document, values = read(file_or_stdin(file)), []
+    for index, item in enumerate(as_list(parse(document), document.name)):
+        place = f"{document.name}[{index}]"
+        fields = as_mapping(item, place, required=required, known=required + optional)
+        with at(place):
+            values.append(build(**fields))
+    return values
+
+
+def _planner(options: argparse.Namespace) -> Planner:
+    from rgraph.elastic import NodeType, Planner
+
+    types = _read_list(options.types, NodeType, ("name", "resources"), ("price", "limit", "group"))
+    times = {name: given for name in _TIMES if (given := getattr(options, name)) is not None}
+    planner = Planner(types, **times)
+    if options.state is None or not os.path.lexists(options.state):
+        return planner
+    document = read(options.state)
+    state = as_mapping(parse_json(document), document.name)
+    with at(document.name):
+        return Planner(types, state=state, **times)
+
+
+def _report(planner: Planner, options: argparse.Namespace) -> None:
+    for word in options.joined:
+        id, equals, host = word.rpartition("=")
+        if not equals:
+            raise mismatch("--joined", "ID=HOST", word)
+        planner.joined(id, host)
+    for id in options.stockout:
+        planner.failed(id, stockout=True)
+    for id in options.failed:
+        planner.failed(id)
+    for host in options.retired:
+        planner.retired(host)
+
+
+def _cluster(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
+    from rgraph.elastic._survey import Survey
+
+    if options.htcondor is not None or options.live_htcondor is not None:
+        return _htcondor(options, retiring)
+    if options.graph is None:
+        graph, demand = _ray(options)
+    else:
+        graph, demand = load(file_or_stdin(options.graph)), []
+        graph.now = options.now or 0
+    survey = Survey(graph, ())
+    closed = {host for host in retiring if survey.is_down(host) and not survey.has_jobs(host)}
+    return _Cluster(graph, demand, closed)
+
+
+def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
+    from rgraph._sources.captures import read_ray
+    from rgraph.adapters.ray import RayAdapter, poll
+
+    live = options.ray is None
+    message, taken = (
+        (poll(options.live_ray), None) if live else read_ray(file_or_stdin(options.ray))
+    )
+    adapter = RayAdapter()
+    adapter.apply(message, now=_time(options.now, taken))
+    return adapter.graph, adapter.demand
+
+
+def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
+    from rgraph._sources.captures import read_htcondor
+    from rgraph.adapters.htcondor import HTCondorAdapter, poll
+
+    live = options.htcondor is None
+    ads, taken = (poll(options.live_htcondor), None) if live else read_htcondor(options.htcondor)
+    if failed := [part for part in ("startd", "queue") if ads[part] is None]:
+        raise RGraphError(f"no plan, because the poll of HTCondor's {' and '.join(failed)} failed")
+    adapter = HTCondorAdapter()
+    for host in retiring:
+        adapter.retire(host)
+    adapter.apply(ads, now=_time(options.now, taken))
+    return _Cluster(adapter.graph, adapter.demand, adapter.terminable)
+
+
+def _time(*choices: float | None) -> float:
+    return next((each for each in choices if each is not None), time.time())
+
+
+def _as_data(plan: Plan, planner: Planner, terminable: set[str]) -> dict[str, list[Any]]:
+    loads = planner._loads()
+    return {
+        "launch": [
+            {"id": id, "type": type, "for": [_demand_data(each) for each in loads[id]]}
+            for id, type in plan.launch
+        ],
+        "retire": [
+            {"host": host, "reason": planner._ledger.why_retiring(host)} for host in plan.retire
+        ],
+        "terminate": [
+            {"host": host, "reason": "retired, closed and empty"} for host in sorted(terminable)
+        ],
+        "unmet": [{**_demand_data(each), "reason": reason} for each, reason in plan.unmet],
+        "overdue": [{**each._asdict(), "reason": _OVERDUE[each.kind]} for each in plan.overdue],
+    }
+
+
+def _demand_data(demand: Demand) -> dict[str, Any]:
+    data = {"resources": demand.resources, "count": demand.count}
+    return data if demand.id is None else {**data, "id": demand.id}
+
+
+def _lines(data: Mapping[str, list[Any]]) -> Iterator[str]:
+    for each in data["launch"]:
+        yield f"launch {each['id']} ({each['type']}): for {', '.join(map(_tasks, each['for']))}"
+    for action in ("retire", "terminate"):
+        for each in data[action]:
+            yield f"{action} {each['host']}: {each['reason']}"
+    for each in data["unmet"]:
+        yield f"unmet {_tasks(each)}: {each['reason']}"
+    for each in data["overdue"]:
+        hosts = f" ({', '.join(each['hosts'])})" if each["hosts"] else ""
+        yield f"overdue {each['id']}{hosts}: {each['reason']}"
+
+
+def _tasks(demand: Mapping[str, Any]) -> str:
+    shape = " ".join(f"{name}={amount}" for name, amount in demand["resources"].items())
+    return f"{demand['count']} x [{shape}]" + (f" of {demand['id']!r}" if "id" in demand else "")

@@ -1,0 +1,212 @@
+"""The life of each launch: requested, joined, up, and then retiring and gone, all as one.
+
+Only the caller's word takes a node off the books. A launch that is late or lost stops counting as
+capacity, but counts towards its type's limit, and is reported by every plan, until that word comes.
+Reports come between plans and have no time of their own.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Container, Iterator
+from typing import Literal, NamedTuple
+
+from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
+from rgraph._quoting import quote
+from rgraph.elastic._state import Order, State, Stockout
+from rgraph.elastic._survey import Survey
+from rgraph.elastic._values import NodeType
+
+_FIRST_BACKOFF, _LONGEST_BACKOFF = 300, 1800
+_MEMORY = 86_400
+"""For how many seconds a launch that is over still takes late and repeated reports."""
+
+
+class Overdue(NamedTuple):
+    kind: Literal["launch", "lost", "retirement"]
+    id: str
+    hosts: list[str]
+
+
+def node_name(id: str, index: int) -> str:
+    """What a node goes by in a seating, before and after it joins. No host's name has a slash."""
+    return f"{id}/{index}"
+
+
+def launch_of(node: str) -> str:
+    """The reverse, which is empty for a host that we didn't launch."""
+    return node.rpartition("/")[0]
+
+
+def _hosts(order: Order, *phases: str) -> list[str]:
+    return [host for host, phase in order.hosts.items() if phase in phases]
+
+
+def _present(order: Order) -> list[str]:
+    return _hosts(order, "joined", "up", "retiring")
+
+
+class Ledger:
+    def __init__(self, state: State, timeout: float, idle_after: float) -> None:
+        self.state, self._timeout, self._idle_after = state, timeout, idle_after
+        self._owners: dict[str, Order] = {}
+        self._index()
+
+    def _index(self) -> None:
+        """A name can be used again once its host has gone, and then belongs to the newer launch."""
+        orders = self.state.launches.values()
+        self._owners = {host: order for order in orders for host in order.hosts}
+        self._owners.update((host, order) for order in orders for host in _present(order))
+
+    # Reports.
+
+    def join(self, id: str, host: str) -> None:
+        order, owner = self._order(id), self._owners.get(host)
+        if host in order.hosts:
+            return
+        if owner is not None and owner.hosts[host] != "gone":
+            other = next(id for id, each in self.state.launches.items() if each is owner)
+            raise ConflictError(f"the host {quote(host)} has joined as launch {quote(other)}")
+        if len(order.hosts) == order.size:
+            raise ConflictError(f"launch {quote(id)} has all its hosts: {quote([*order.hosts])}")
+        order.hosts[host] = "joined"
+        self._owners[host] = order
+
+    def fail(self, id: str, stockout: bool) -> None:
+        order = self._order(id)
+        if order.ended is not None:
+            return
+        order.ended, order.idle_since = self.state.now, None
+        if stockout and order.type not in self.sold_out(self.state.now):
+            record = self.state.stockouts.setdefault(order.type, Stockout())
+            record.strikes, record.until = record.strikes + 1, None
+
+    def drop(self, host: str) -> None:
+        order = self._owners.get(host)
+        if order is None:
+            raise UnknownResourceError(f"{quote(host)} is not a host that has joined")
+        if order.hosts[host] != "gone":
+            order.hosts[host] = "gone"
+            if order.ended is None or not _present(order):
+                order.ended, order.idle_since = self.state.now, None
+
+    def _order(self, id: str) -> Order:
+        if id not in self.state.launches:
+            raise UnknownJobError(f"there is no launch {quote(id)}")
+        return self.state.launches[id]
+
+    # Questions, which change nothing.
+
+    def sold_out(self, now: float) -> set[str]:
+        stockouts = self.state.stockouts.items()
+        return {type for type, each in stockouts if each.until is None or each.until > now}
+
+    def owned(self) -> Counter[str]:
+        """The nodes of each type that may exist."""
+        counts: Counter[str] = Counter()
+        for order in self.state.launches.values():
+            counts[order.type] += order.size if order.ended is None else len(_present(order))
+        return counts
+
+    def retiring(self) -> list[str]:
+        return [host for host, order in self._owners.items() if order.hosts[host] == "retiring"]
+
+    def why_retiring(self, host: str) -> str:
+        order = self._owners[host]
+        if order.idle_since is not None and order.ended is not None:
+            return f"idle for {order.ended - order.idle_since:.0f} s"
+        return "its launch was given up, or lost a host"
+
+    def is_leaving(self, host: str, now: float) -> bool:
+        """A graph may show a host for a while after it has gone."""
+        order = self._owners.get(host)
+        if order is None or order.ended is None:
+            return False
+        return order.hosts[host] != "gone" or now <= order.ended + self._timeout
+
+    def node_names(self) -> dict[str, str]:
+        """By host, for the launches that stand."""
+        return {
+            host: node_name(id, index)
+            for id, order in self.state.launches.items()
+            if order.ended is None
+            for index, host in enumerate(order.hosts)
+        }
+
+    def expected(self, up: Container[str], now: float) -> Iterator[tuple[str, str]]:
+        """The name and type of each node that still has time to arrive, or to finish arriving."""
+        for id, order in self.state.launches.items():
+            if order.ended is None and now < order.requested + self._timeout:
+                for index, (host, phase) in enumerate(order.hosts.items()):
+                    if phase == "joined" or host in up:
+                        yield node_name(id, index), order.type
+                for index in range(len(order.hosts), order.size):
+                    yield node_name(id, index), order.type
+
+    # What a plan writes down.
+
+    def advance(
+        self, survey: Survey, wanted: Container[str], now: float
+    ) -> tuple[list[str], list[Overdue]]:
+        """Take in a look at the graph, and return the hosts to retire and what is overdue."""
+        self.state.now = now
+        for record in self.state.stockouts.values():
+            if record.until is None:
+                backoff = _FIRST_BACKOFF * 2 ** min(record.strikes - 1, 8)
+                record.until = now + min(backoff, _LONGEST_BACKOFF)
+        retire, overdue = [], []
+        for id, order in list(self.state.launches.items()):
+            if order.ended is None:
+                overdue += self._watch(id, order, survey, wanted, now)
+            if order.ended is None:
+                continue
+            if hosts := _hosts(order, "joined", "up"):
+                order.hosts.update(dict.fromkeys(hosts, "retiring"))
+                order.ended = now
+                retire += hosts
+            elif hosts := _hosts(order, "retiring"):
+                if now >= order.ended + self._timeout:
+                    overdue.append(Overdue("retirement", id, hosts))
+            elif now > order.ended + self._timeout + _MEMORY:
+                del self.state.launches[id]
+        self._index()
+        return retire, overdue
+
+    def _watch(
+        self, id: str, order: Order, survey: Survey, wanted: Container[str], now: float
+    ) -> list[Overdue]:
+        """Follow a launch that stands, and end it if it has been idle for long enough."""
+        for host in _hosts(order, "joined"):
+            if host in survey.hosts:
+                order.hosts[host] = "up"
+                if order.type in self.state.stockouts and order.type not in self.sold_out(now):
+                    del self.state.stockouts[order.type]
+        if len(_hosts(order, "up")) < order.size:
+            late = now >= order.requested + self._timeout
+            return [Overdue("launch", id, list(order.hosts))] if late else []
+        lost = [host for host in order.hosts if host not in survey.hosts]
+        idle = len(lost) < order.size and not any(
+            node_name(id, index) in wanted or survey.has_jobs(host)
+            for index, host in enumerate(order.hosts)
+        )
+        order.idle_since = _since(order.idle_since, now) if idle else None
+        order.lost_since = _since(order.lost_since, now) if lost else None
+        if order.idle_since is not None and now >= order.idle_since + self._idle_after:
+            order.ended = now
+        elif order.lost_since is not None and now >= order.lost_since + self._timeout:
+            return [Overdue("lost", id, lost)]
+        return []
+
+    def open(self, type: NodeType, times: int) -> list[str]:
+        """Record new launches, and return their ids."""
+        state, name, size, ids = self.state, type.name, type.group, list[str]()
+        while len(ids) < times:
+            state.issued += 1
+            if (id := f"{name}-{state.issued}") not in state.launches:
+                state.launches[id] = Order(name, size, state.now)
+                ids.append(id)
+        return ids
+
+
+def _since(start: float | None, now: float) -> float:
+    return now if start is None else start

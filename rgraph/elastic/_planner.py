@@ -1,0 +1,223 @@
+"""Planner: from a graph and the demand that waits to launches and retirements.
+
+`plan` works everything out before it writes anything down, so a call that raises changes nothing.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from math import ceil, floor
+from typing import Any, NamedTuple
+
+from rgraph._errors import FormatError
+from rgraph._formats.fields import as_seconds
+from rgraph._graph import Graph
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_text, mismatch
+from rgraph.elastic._buying import Market, Purchase
+from rgraph.elastic._lag import recent_changes, started
+from rgraph.elastic._ledger import Ledger, Overdue, launch_of, node_name
+from rgraph.elastic._seating import Amounts, Room, Seating, seat
+from rgraph.elastic._state import Seats, State, Usage, dump, restore
+from rgraph.elastic._survey import Survey
+from rgraph.elastic._values import Demand, NodeType, as_name
+from rgraph.elastic._waiting import Kind, by_kind, last
+
+_NO_LIMIT = 100_000
+"""The limit of a type that has none, or a higher one, so that a wild count costs little."""
+
+
+class Launch(NamedTuple):
+    id: str
+    type: str
+
+
+class Unmet(NamedTuple):
+    demand: Demand
+    reason: str
+
+
+class Plan(NamedTuple):
+    """What to do now. A launch or a retirement is in one plan; the rest repeat while they last."""
+
+    launch: list[Launch]
+    retire: list[str]
+    unmet: list[Unmet]
+    overdue: list[Overdue]
+
+
+Plan.__module__ = "rgraph.elastic"
+
+
+class Planner:
+    """Decides which nodes to launch and retire. The caller talks to the cloud, and reports back.
+
+    Times are seconds of `graph.now`. `lag` is how old demand without an id may be. `state` is that
+    of an earlier planner, to carry on from.
+    """
+
+    __module__ = "rgraph.elastic"
+
+    def __init__(
+        self,
+        node_types: Iterable[NodeType],
+        *,
+        lag: float = 10,
+        launch_timeout: float = 900,
+        idle_after: float = 600,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        self._types = _by_name(node_types)
+        self._lag = as_seconds(lag, "lag")
+        if not (timeout := as_seconds(launch_timeout, "launch_timeout")):
+            raise mismatch("launch_timeout", "a time above 0", launch_timeout)
+        self._state = State() if state is None else restore(state)
+        self._ledger = Ledger(self._state, timeout, as_seconds(idle_after, "idle_after"))
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """All that the planner remembers, as new JSON data."""
+        return dump(self._state)
+
+    def joined(self, id: str, host: str) -> None:
+        """A node of this launch is, or will be, the node called `host` in the graph."""
+        if "/" in as_name(host, "host"):
+            raise mismatch("host", "a name with no slash", host)
+        self._ledger.join(as_text(id, "id"), str(host))
+
+    def failed(self, id: str, stockout: bool = False) -> None:
+        """Give a launch up. After a stockout, its type is left alone for a while."""
+        if not isinstance(stockout, bool):
+            raise mismatch("stockout", "True or False", stockout)
+        self._ledger.fail(as_text(id, "id"), stockout)
+
+    def retired(self, host: str) -> None:
+        """The provider has taken this host back, whether or not a plan asked for that."""
+        self._ledger.drop(as_text(host, "host"))
+
+    def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
+        """What to do about all the demand that waits now. The graph is only read."""
+        if not isinstance(graph, Graph):
+            raise mismatch("graph", "a Graph", graph)
+        state, waiting = self._state, by_kind(demand, graph)
+        now = max(graph.now, state.now)
+        shapes = [type._shape for type in self._types.values()] + [kind[0] for kind in waiting]
+        survey = Survey(graph, sorted({name for shape in shapes for name, _ in shape}))
+        usage = {name: host.used for name, host in survey.hosts.items()}
+        changes = recent_changes(state, usage, now, self._lag)
+
+        sizes = {
+            type.name: {name: floor(survey.units(name, n)) for name, n in type._shape}
+            for type in self._types.values()
+        }
+        market = Market({self._types[name]: size for name, size in sizes.items()})
+        needs = {k: {name: ceil(survey.units(name, n)) for name, n in k[0]} for k in waiting}
+        needs = dict(sorted(needs.items(), key=lambda item: (-market.worth(item[1]), item[0])))
+        counts = {kind: sum([each._count for each in alike]) for kind, alike in waiting.items()}
+        rooms = self._rooms(survey, started(changes, usage), sizes, now) if needs else {}
+        seating, left = self._seat(needs, counts, rooms, market)
+        sold_out = self._ledger.sold_out(now)
+        purchases = list(market.buy(needs, left, self._allowed(sold_out)))
+        unmet: list[Unmet] = []
+        for kind, alike in waiting.items():
+            if left[kind]:
+                reason = _reason(market.types_for(needs[kind]), sold_out)
+                unmet += (Unmet(each, reason) for each in last(alike, left[kind]))
+
+        wanted = {node for nodes in seating.values() for node in nodes}
+        retire, overdue = self._ledger.advance(survey, wanted, now)
+        launch = [each for purchase in purchases for each in self._launch(purchase, seating)]
+        state.usage, state.changes = usage, changes
+        state.seats = [Seats(dict(kind[0]), kind[1], at) for kind, at in seating.items() if at]
+        return Plan(launch, retire, unmet, overdue)
+
+    def _loads(self) -> dict[str, list[Demand]]:
+        """What the last plan put on each launch."""
+        loads = defaultdict(list)
+        for seats in self._state.seats:
+            counts: Counter[str] = Counter()
+            for node, count in seats.nodes.items():
+                counts[launch_of(node)] += count
+            for id, count in counts.items():
+                loads[id].append(Demand(seats.resources, count))
+        return loads
+
+    def _rooms(
+        self, survey: Survey, lately: Usage, sizes: Mapping[str, Amounts], now: float
+    ) -> dict[str, Room]:
+        """Hosts in use, then idle ones, so that those can go, and then the nodes on their way."""
+        names, rooms = self._ledger.node_names(), {}
+        hosts = sorted(survey.hosts.items(), key=lambda item: not any(item[1].used.values()))
+        for name, host in hosts:
+            free = {} if self._ledger.is_leaving(name, now) else host.free
+            rooms[names.get(name, name)] = Room(free, lately.get(name, {}))
+        for name, type in self._ledger.expected(survey.hosts, now):
+            # A host can be up before its GPUs are, so what it has none of is still to come.
+            shown = rooms.get(name, Room({}))
+            rooms[name] = Room({**sizes.get(type, {}), **shown.free}, shown.started)
+        return rooms
+
+    def _seat(
+        self,
+        needs: Mapping[Kind, Amounts],
+        counts: Mapping[Kind, int],
+        rooms: Mapping[str, Room],
+        market: Market,
+    ) -> tuple[Seating, dict[Kind, int]]:
+        """Packing afresh can miss the fit that nodes were bought for, so that is tried too."""
+        tries = [seat(needs, counts, rooms, {})]
+        if any(tries[0][1].values()) and self._state.seats:
+            kept = {
+                (tuple(sorted(s.resources.items())), s.named): s.nodes for s in self._state.seats
+            }
+            tries.insert(0, seat(needs, counts, rooms, kept))
+        return min(tries, key=lambda t: sum(market.worth(needs[k]) * n for k, n in t[1].items()))
+
+    def _allowed(self, sold_out: set[str]) -> dict[str, int]:
+        """How many launches each type has left."""
+        owned = self._ledger.owned()
+        return {
+            name: 0 if name in sold_out else max(0, _limit(type) - owned[name]) // type.group
+            for name, type in self._types.items()
+        }
+
+    def _launch(self, purchase: Purchase, seating: Seating) -> list[Launch]:
+        ids = self._ledger.open(purchase.type, purchase.times)
+        for index, load in enumerate(purchase.loads):
+            nodes = [node_name(id, index) for id in ids]
+            for kind, count in load.items():
+                seating[kind].update(dict.fromkeys(nodes, count))
+        name = purchase.type.name
+        return [Launch(id, name) for id in ids]
+
+
+def _by_name(node_types: object) -> dict[str, NodeType]:
+    if isinstance(node_types, str | bytes | Mapping) or not isinstance(node_types, Iterable):
+        raise mismatch("node_types", "a list of NodeType", node_types)
+    types = {}
+    for index, type in enumerate(node_types):
+        if not isinstance(type, NodeType):
+            raise mismatch(f"node_types[{index}]", "a NodeType", type)
+        if type.name in types:
+            raise FormatError(f"node_types[{index}]: the name {quote(type.name)} is repeated")
+        types[type.name] = type
+    return types
+
+
+def _limit(type: NodeType) -> int:
+    return _NO_LIMIT if type.limit is None else min(type.limit, _NO_LIMIT)
+
+
+def _reason(types: list[NodeType], sold_out: set[str]) -> str:
+    """Why none of the types that are big enough was launched."""
+    if not types:
+        return "no type: no node type is big enough"
+    causes = [
+        f"{type.name} is out of stock"
+        if type.name in sold_out
+        else f"{type.name} would pass its limit of {_limit(type)}"
+        for type in types
+    ]
+    word = "stockout" if any(type.name in sold_out for type in types) else "limit"
+    return f"{word}: {'; '.join(causes)}"

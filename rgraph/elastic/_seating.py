@@ -1,0 +1,103 @@
+"""Packs tasks onto the nodes that exist or are on their way, with the engine, on a scratch graph.
+
+Tasks without an id may also take the room of what started lately, since that may be themselves. So
+a node has two pools of each type: every task draws on one that includes that room, and a task with
+an id draws as well on one that is only what is free.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeAlias
+
+from rgraph._core import Part
+from rgraph._graph import Graph
+from rgraph._requests.request import Request
+from rgraph._terms import Count, Term
+from rgraph.elastic._waiting import Kind
+
+Amounts: TypeAlias = Mapping[str, int]
+Seating: TypeAlias = dict[Kind, dict[str, int]]
+"""How many tasks of each kind are on each node."""
+
+_Pools: TypeAlias = dict[str, int]
+_ANY, _FREE = "any ", "free "
+
+
+class Room(NamedTuple):
+    free: Amounts
+    started: Amounts = {}
+
+
+def seat(
+    needs: Mapping[Kind, Amounts],
+    counts: Mapping[Kind, int],
+    rooms: Mapping[str, Room],
+    kept: Seating,
+) -> tuple[Seating, dict[Kind, int]]:
+    """Where tasks go, and how many are left. Kinds and rooms are taken in the order given.
+
+    Tasks first take the seats in `kept`, as far as those still have room.
+    """
+    draws = {kind: _draw(need, named=kind[1]) for kind, need in needs.items()}
+    wanted = {pool for draw in draws.values() for pool in draw}
+    nodes = {node: _pools(room, wanted) for node, room in rooms.items()}
+    seating: Seating = {kind: {} for kind in needs}
+    left = dict(counts)
+    for kind, draw in draws.items():
+        for node, count in kept.get(kind, {}).items():
+            pools = nodes.get(node, {})
+            if count := min(count, left[kind], *(pools.get(p, 0) // n for p, n in draw.items())):
+                seating[kind][node] = count
+                left[kind] -= count
+                for pool, units in draw.items():
+                    pools[pool] -= count * units
+    names = [node for node, pools in nodes.items() if any(pools.values())]
+    if names and any(left.values()):
+        graph = _scratch(nodes[node] for node in names)
+        for kind, draw in draws.items():
+            for rank, count in _place(graph, draw, left[kind]).items():
+                seating[kind][names[rank]] = seating[kind].get(names[rank], 0) + count
+                left[kind] -= count
+    return seating, left
+
+
+def _draw(need: Amounts, *, named: bool) -> _Pools:
+    sides = (_ANY, _FREE) if named else (_ANY,)
+    return {side + type: units for side in sides for type, units in need.items()}
+
+
+def _pools(room: Room, wanted: set[str]) -> _Pools:
+    pools = {side + type: units for side in (_ANY, _FREE) for type, units in room.free.items()}
+    for type, units in room.started.items():
+        pools[_ANY + type] = pools.get(_ANY + type, 0) + units
+    return {pool: units for pool, units in pools.items() if units and pool in wanted}
+
+
+def _scratch(nodes: Iterable[_Pools]) -> Graph:
+    """A graph of those nodes, ranked and preferred in that order."""
+    alike: dict[tuple[tuple[str, int], ...], list[int]] = {}
+    for rank, pools in enumerate(nodes):
+        alike.setdefault(tuple(pools.items()), []).append(rank)
+    parts = []
+    for sizes, ranks in alike.items():
+        inside = [Part(pool, (0,), size=size, divisible=True) for pool, size in sizes if size]
+        parts.append(Part("node", ranks, inside, ranks=ranks))
+    graph = Graph()
+    graph._build(graph._roots[0], parts)
+    return graph
+
+
+def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
+    """Allocate as many tasks as fit, in one match, and return how many each rank got."""
+    most = min(most, *(graph.count(pool, "free") // units for pool, units in draw.items()))
+    if not most:
+        return {}
+    members = tuple(Term(pool, Count(units, units)) for pool, units in draw.items())
+    pool, units = next(iter(draw.items()))
+    before = memoryview(graph._count_by_rank(pool, "free")).cast("q")
+    held = graph.allocate(Request._of((Term("slot", Count(1, most), children=members),)))
+    if held is None:
+        return {}
+    after = memoryview(graph._count_by_rank(pool, "free")).cast("q")
+    return {rank: (before[rank] - after[rank]) // units for rank in held.ranks}

@@ -1,0 +1,102 @@
+"""All that a planner remembers, which is also its saved format.
+
+A state from any release must open in every later one. So a new field has a default, and a change of
+meaning takes a new version and a conversion from the old. docs/elastic.md describes the fields.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections import Counter
+from typing import Annotated, Any, Literal, TypeAlias
+
+import msgspec
+from msgspec import Meta, Struct
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+from rgraph._requests.fields import as_mapping, mismatch
+from rgraph._terms import MAX_COUNT
+from rgraph.elastic._values import MAX_GROUP
+
+_VERSION = 1
+_LONGEST_COMPLAINT = 160
+
+Time: TypeAlias = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Usage: TypeAlias = dict[str, dict[str, Count]]
+"""By host and type, in the graph's units."""
+
+
+class Order(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """One launch, from its request until some time after its hosts have gone."""
+
+    type: str
+    size: Annotated[int, Meta(ge=1, le=MAX_GROUP)]
+    requested: Time
+    hosts: dict[str, Literal["joined", "up", "retiring", "gone"]] = {}
+    """In the order of joining. A host only moves forward; `up` means that it once was."""
+    idle_since: Time | None = None
+    lost_since: Time | None = None
+    ended: Time | None = None
+    """When it was given up, or last had a host told to retire or reported gone."""
+
+
+class Stockout(Struct, forbid_unknown_fields=True):
+    strikes: Count = 0
+    until: Time | None = 0.0
+    """None until the next plan, which knows the time."""
+
+
+class Change(Struct, forbid_unknown_fields=True):
+    """What some hosts used before the plan at `seen` found otherwise."""
+
+    seen: Time
+    before: Usage
+
+
+class Seats(Struct, forbid_unknown_fields=True):
+    """Where the last plan put the tasks of one kind."""
+
+    resources: dict[str, int | float]
+    named: bool
+    nodes: dict[str, Count]
+
+
+class State(Struct, forbid_unknown_fields=True):
+    version: int = _VERSION
+    now: Time = 0.0
+    issued: Count = 0
+    launches: dict[str, Order] = {}
+    stockouts: dict[str, Stockout] = {}
+    usage: Usage | None = None
+    changes: list[Change] = []
+    seats: list[Seats] = []
+
+
+def dump(state: State) -> dict[str, Any]:
+    data: dict[str, Any] = msgspec.to_builtins(state)
+    return data
+
+
+def restore(data: object) -> State:
+    version = as_mapping(data, "state", required=("version",))["version"]
+    if version != _VERSION:
+        raise mismatch("state: version", f"{_VERSION}, which this release reads", version)
+    try:
+        state = msgspec.convert(data, State)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        text = str(error)
+        brief = text.isprintable() and len(text) <= _LONGEST_COMPLAINT
+        raise FormatError(f"state: {text if brief else quote(text)}") from None
+    owners: Counter[str] = Counter()
+    for id, order in state.launches.items():
+        if len(order.hosts) > order.size:
+            raise FormatError(f"state: launch {quote(id)} has more hosts than nodes")
+        if order.ended is None and {"retiring", "gone"} & {*order.hosts.values()}:
+            raise FormatError(f"state: launch {quote(id)} has a retired host, but has not ended")
+        owners.update(host for host, phase in order.hosts.items() if phase != "gone")
+    for host, count in owners.items():
+        if count > 1:
+            raise FormatError(f"state: the host {quote(host)} is in {count} launches")
+    return state
