@@ -1,8 +1,8 @@
 """Plans a burst of tasks for an empty cluster with rgraph and with Ray's v2 autoscaler.
 
-It needs Ray (written against 2.61.0, whose planner is private), but starts no cluster. Times are CPU
-time of the planning call alone. rgraph is given the tasks as counts, and again one by one with ids;
-Ray takes only counts. The exit status is 1 if rgraph bought more of anything, or was under 100
+It needs Ray (written against 2.61.0, whose planner is private), but starts no cluster. Times are
+CPU time of the planning call alone. rgraph is given the tasks as counts, and again one by one with
+ids; Ray takes only counts. The exit status is 1 if rgraph bought more of anything, or was under 100
 times as fast.
 """
 

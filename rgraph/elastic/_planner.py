@@ -154,7 +154,7 @@ class Planner:
             rooms[names.get(name, name)] = Room(free, lately.get(name, {}))
         for name, type in self._ledger.expected(survey.hosts, now):
             # A host can be up before its GPUs are, so what it has none of is still to come.
-            shown = rooms.get(name, Room({}))
+            shown = rooms.get(name, Room({}, {}))
             rooms[name] = Room({**sizes.get(type, {}), **shown.free}, shown.started)
         return rooms
 

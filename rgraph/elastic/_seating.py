@@ -26,7 +26,7 @@ _ANY, _FREE = "any ", "free "
 
 class Room(NamedTuple):
     free: Amounts
-    started: Amounts = {}
+    started: Amounts
 
 
 def seat(

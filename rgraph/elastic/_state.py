@@ -17,7 +17,7 @@ from rgraph._errors import FormatError
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_mapping, mismatch
 from rgraph._terms import MAX_COUNT
-from rgraph.elastic._values import MAX_GROUP
+from rgraph.elastic._values import MAX_GROUP, as_shape
 
 _VERSION = 1
 _LONGEST_COMPLAINT = 160
@@ -89,6 +89,8 @@ def restore(data: object) -> State:
         text = str(error)
         brief = text.isprintable() and len(text) <= _LONGEST_COMPLAINT
         raise FormatError(f"state: {text if brief else quote(text)}") from None
+    for seats in state.seats:
+        as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()
     for id, order in state.launches.items():
         if len(order.hosts) > order.size:

@@ -1,0 +1,123 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import rgraph
+from rgraph._cli import main
+
+DATA = Path(__file__).parent / "data"
+TYPES = """
+- {name: core, resources: {core: 4}, limit: 2}
+- {name: ray, resources: {CPU: 32, GPU: 1}, price: 3}
+- {name: condor, resources: {Cpus: 8, Memory: 15360}}
+"""
+GRAPH = ("--graph", "graph.rgraph")
+
+
+@pytest.fixture
+def plan(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("types.yaml").write_text(TYPES)
+    Path("demand.yaml").write_text("- {resources: {core: 2}, count: 5, id: sim}")
+    rgraph.Graph().save("graph.rgraph")
+
+    def run(*flags):
+        status = main(["plan", "types.yaml", "--state", "state.json", *map(str, flags)])
+        out, error = capsys.readouterr()
+        assert bool(status) == bool(error) != bool(out)
+        return error or (json.loads(out) if "--json" in flags else out)
+
+    return run
+
+
+def test_a_node_from_launch_to_termination(plan):
+    assert plan(*GRAPH, "--demand", "demand.yaml") == (
+        "launch core-1 (core): for 2 x [core=2]\n"
+        "launch core-2 (core): for 2 x [core=2]\n"
+        "unmet 1 x [core=2] of 'sim': limit: core would pass its limit of 2\n"
+    )
+    graph = rgraph.generate("node/core=4")
+    graph.save("graph.rgraph")
+    assert plan(*GRAPH, "--joined", "core-1=node0", "--now", 100) == "nothing to do\n"
+    assert plan(*GRAPH, "--now", 900) == (
+        "retire node0: idle for 800 s\n"
+        "overdue core-2: it is not up in time; cancel it, and report it with --failed\n"
+    )
+    assert plan(*GRAPH, "--failed", "core-2") == "nothing to do\n"
+    graph.mark_down("node0")
+    graph.save("graph.rgraph")
+    assert plan(*GRAPH) == "terminate node0: retired, closed and empty\n"
+    assert plan(*GRAPH, "--retired", "node0") == "nothing to do\n"
+
+
+def test_json_and_a_stockout(plan):
+    first = plan(*GRAPH, "--demand", "demand.yaml", "--json")["launch"][0]
+    assert first == {
+        "id": "core-1",
+        "type": "core",
+        "for": [{"resources": {"core": 2}, "count": 2}],
+    }
+    reason = "stockout: core is out of stock"
+    assert plan(*GRAPH, "--demand", "demand.yaml", "--json", "--stockout", "core-1") == {
+        **{key: [] for key in ("launch", "retire", "terminate", "overdue")},
+        "unmet": [{"resources": {"core": 2}, "count": 3, "id": "sim", "reason": reason}],
+    }
+
+
+def test_a_ray_capture_is_bought_for_once(plan):
+    flags = "--ray", DATA / "ray/02-busy-pending.json", "--json"
+    assert {launch["type"] for launch in plan(*flags)["launch"]} == {"ray"}
+    assert plan(*flags)["launch"] == []
+
+
+@pytest.mark.parametrize("capture", ["04-startd-gone-master-remains", "06-startd-hung-ads-expired"])
+def test_htcondor_hosts_are_terminated_only_on_evidence(plan, capture):
+    machines = json.loads((DATA / "htcondor/expected.json").read_text())[capture]["machines"]
+    orders = {
+        host: {"type": "condor", "size": 1, "requested": 0, "hosts": {host: "retiring"}, "ended": 0}
+        for host in machines
+    }
+    Path("state.json").write_text(json.dumps({"version": 1, "launches": orders}))
+    found = plan("--htcondor", DATA / "htcondor" / capture, "--json")["terminate"]
+    safe = [host for host, machine in machines.items() if machine["safe_to_terminate"]]
+    assert [each["host"] for each in found] == safe
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "flags", "complaint"),
+    [
+        ("types.yaml", "name: a", GRAPH, "types.yaml: expected a list"),
+        ("types.yaml", "- {name: a, resource: {}}", GRAPH, "types.yaml[0]: the key 'resources'"),
+        ("types.yaml", "- {name: a, resources: {a: x}}", GRAPH, "types.yaml[0]: resources['a']"),
+        ("state.json", "", GRAPH, "state.json"),
+        ("state.json", "null", GRAPH, "state.json: expected a mapping"),
+        ("state.json", '{"version": 7}', GRAPH, "state.json: state: version"),
+        ("x", "", (*GRAPH, "--demand", "none"), "none"),
+        ("x", "", (*GRAPH, "--now", "nan"), "--now"),
+        ("x", "", (*GRAPH, "--joined", "core-1"), "--joined: expected ID=HOST"),
+        ("x", "", (*GRAPH, "--failed", "core-1", "--retired", "a"), "'a' is not a host"),
+        ("x", "", ("--htcondor", DATA / "htcondor/08-collector-down"), "no plan"),
+    ],
+)
+def test_bad_input_is_one_line_and_leaves_the_state(plan, file, text, flags, complaint):
+    plan(*GRAPH, "--demand", "demand.yaml")
+    Path(file).write_text(text)
+    state = Path("state.json").read_text()
+    (line,) = plan(*flags).splitlines()
+    assert line.startswith(f"rgraph: {complaint}")
+    assert Path("state.json").read_text() == state
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("ray", json.loads((DATA / "ray/01-idle.json").read_text())["cluster_resource_state"]),
+        ("htcondor", {"startd": [], "master": [], "queue": []}),
+    ],
+)
+def test_a_live_cluster_is_polled_once_at_the_address_given(plan, monkeypatch, source, message):
+    asked = []
+    monkeypatch.setattr(f"rgraph.adapters.{source}.poll", lambda at: asked.append(at) or message)
+    assert plan(f"--live-{source}", "127.0.0.1:1") == "nothing to do\n"
+    assert asked == ["127.0.0.1:1"]
