@@ -94,6 +94,7 @@ def test_htcondor_hosts_are_terminated_only_on_evidence(plan, capture):
         ("state.json", "null", GRAPH, "state.json: expected a mapping"),
         ("state.json", '{"version": 7}', GRAPH, "state.json: state: version"),
         ("x", "", (*GRAPH, "--demand", "none"), "none"),
+        ("x", "", (*GRAPH, "--schedd", "a"), "--schedd"),
         ("x", "", (*GRAPH, "--now", "nan"), "--now"),
         ("x", "", (*GRAPH, "--joined", "core-1"), "--joined: expected ID=HOST"),
         ("x", "", (*GRAPH, "--failed", "core-1", "--retired", "a"), "'a' is not a host"),
@@ -118,6 +119,8 @@ def test_bad_input_is_one_line_and_leaves_the_state(plan, file, text, flags, com
 )
 def test_a_live_cluster_is_polled_once_at_the_address_given(plan, monkeypatch, source, message):
     asked = []
-    monkeypatch.setattr(f"rgraph.adapters.{source}.poll", lambda at: asked.append(at) or message)
+    monkeypatch.setattr(
+        f"rgraph.adapters.{source}.poll", lambda at, *_: asked.append(at) or message
+    )
     assert plan(f"--live-{source}", "127.0.0.1:1") == "nothing to do\n"
     assert asked == ["127.0.0.1:1"]

@@ -134,7 +134,8 @@ def test_a_launch_that_arrives_forgives_earlier_stockouts():
         (id,) = cluster.launch(now, tasks)
         cluster.planner.failed(id, stockout=True)
         assert cluster.launch(now, tasks) == []
-        assert len(again := cluster.launch(now + 300, tasks)) == 1
+        again = cluster.launch(now + 300, tasks)
+        assert len(again) == 1
         cluster.arrive(*again, f"host{tasks}")
 
 

@@ -55,6 +55,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--htcondor", metavar="FOLDER", help="startd.json, master.json and queue.json")
     add("--live-ray", metavar="HOST:PORT", help="ask the Ray cluster with this address")
     add("--live-htcondor", metavar="COLLECTOR", help="ask the HTCondor pool with this collector")
+    help = "with --live-htcondor, a queue to read in place of the configured one; may be repeated"
+    group.add_argument("--schedd", metavar="NAME", action="append", help=help)
     add = parser.add_argument_group("reports on earlier plans; each may be repeated").add_argument
     for flag, metavar, help in (
         ("--joined", "ID=HOST", "a node of this launch has this name"),
@@ -72,6 +74,8 @@ def run(options: argparse.Namespace) -> None:
 
     if options.now is not None:
         as_seconds(options.now, "--now")
+    if options.schedd and options.live_htcondor is None:
+        raise RGraphError("--schedd goes only with --live-htcondor")
     planner = _planner(options)
     _report(planner, options)
     more = []
@@ -158,8 +162,10 @@ def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
     from rgraph._sources.captures import read_htcondor
     from rgraph.adapters.htcondor import HTCondorAdapter, poll
 
-    live = options.htcondor is None
-    ads, taken = (poll(options.live_htcondor), None) if live else read_htcondor(options.htcondor)
+    if options.htcondor is None:
+        ads, taken = poll(options.live_htcondor, options.schedd), None
+    else:
+        ads, taken = read_htcondor(options.htcondor)
     if failed := [part for part in ("startd", "queue") if ads[part] is None]:
         raise RGraphError(f"no plan, because the poll of HTCondor's {' and '.join(failed)} failed")
     adapter = HTCondorAdapter()
