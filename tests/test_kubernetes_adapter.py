@@ -130,7 +130,9 @@ def test_labels_and_taints_are_properties():
     odd = {"a|b": "", "kubernetes:uid": "forged"}
     adapter = following(node("a", "/", labels={"pool": "x"} | odd, taints=[taint]), node("b", "/"))
     graph = adapter.graph
-    assert graph["a"].properties == {
+    properties = dict(graph["a"].properties)
+    del properties["kubernetes:labels"]
+    assert properties == {
         "pool": "x",
         "taint:k:NoSchedule": "v",
         "kubernetes:tainted": "",
@@ -140,7 +142,7 @@ def test_labels_and_taints_are_properties():
         assert str(graph.match(Request("gpu", constraints={"properties": [wanted]})).hosts) == host
     graph.set_property("a", "mine")
     adapter.apply(node("a", "/"))
-    assert graph["a"].properties == {"mine": "", "kubernetes:uid": "a"}
+    assert graph["a"].properties == {"mine": "", "kubernetes:uid": "a", "kubernetes:labels": ""}
 
 
 # Status and capacity
@@ -230,7 +232,7 @@ P, Q = pod("p", "a", namespace="x"), pod("q", "a", namespace="y")
         (listing("List", [C | {"apiVersion": "longhorn.io/v1beta2"}]), "ab", "pq"),
         (listing("List", [pod("r", "a", namespace="x")]), "ab", "rq"),
         (listing("List", [P, pod("r", "a", namespace="z")]), "ab", "pr"),
-        ({"items": listing("NodeList", [A, P])["items"]}, "a", "pq"),
+        ({"items": listing("NodeList", [A, P])["items"]}, "a", "p"),
     ],
 )
 def test_a_list_drops_only_what_it_speaks_for(message, nodes, pods):
@@ -289,6 +291,20 @@ def test_resuming_from_a_snapshot(tmp_path):
     second.apply(listing("PodList", []))
     assert (hosts(second), list(second.graph.jobs)) == ("aown", ["mine"])
     assert second.graph.count("block") == 1
+
+
+def test_resuming_tells_labels_from_the_users_properties(tmp_path):
+    first = following(node("a", labels={"old": "x"}))
+    first.graph.set_property("a", "mine", "y")
+    first.graph.save(tmp_path / "state")
+    second = following(node("a"), graph=rgraph.load(tmp_path / "state"))
+    assert second.graph["a"].properties.keys() & {"old", "mine"} == {"mine"}
+
+
+def test_a_dump_frees_other_namespaces_when_only_one_has_pods_left():
+    idle = [node("a"), pod("dns", "a", namespace="kube-system")]
+    adapter = following(listing("List", [*idle, pod("train", "a")]), listing("List", idle))
+    assert list(adapter.graph.jobs) == ["pod/kube-system/dns"]
 
 
 # Refusals

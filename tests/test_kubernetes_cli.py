@@ -161,3 +161,9 @@ def test_the_guides_commands_print_what_it_says():
     for command, expected in sessions:
         words = [sys.executable, "-m", "rgraph", *shlex.split(command)]
         assert subprocess.run(words, cwd=ROOT, capture_output=True, text=True).stdout == expected
+
+
+def test_a_dump_with_no_nodes_is_an_error_and_not_a_full_cluster(place):
+    status, _, error = place([pod_set(1)], *DUMP, items=[pod("p", "a")])
+    assert status == 2
+    assert "it has no Node" in error

@@ -356,3 +356,9 @@ def test_several_failures_are_repaired_whenever_they_can_be(rooms, spare, requir
     repairs = [c for c in product(*choices) if sum(c) == count and obeys(c, required, slicing)]
     found = place(cluster(spare, failed), wanted, current=current)
     assert tuple(counts_of(found)) in repairs if found else not repairs
+
+
+def test_topology_annotations_on_a_job_set_itself_are_refused():
+    metadata = {"annotations": {"kueue.x-k8s.io/podset-required-topology": RACK}}
+    with pytest.raises(FormatError, match="belong in each pod template"):
+        adapter_of(hosts(SMALL)).place({"kind": "JobSet", "metadata": metadata, "spec": {}})

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._collector import collector_paused
 from rgraph._documents import parse, read
 from rgraph._errors import FormatError, RGraphError
 from rgraph._formats.fields import at
@@ -66,7 +67,8 @@ def _place(options: argparse.Namespace) -> bool:
     adapter = KubernetesAdapter(options.levels.split(","), _accepted(options.require))
     name, job = _read(options.job)
     current = None if options.current is None else _read(options.current)[1]
-    _fill(adapter, options)
+    with collector_paused():
+        _fill(adapter, options)
     try:
         with at(name):
             found = place(adapter._cluster, job, current)
@@ -101,9 +103,11 @@ def _fill(adapter: KubernetesAdapter, options: argparse.Namespace) -> None:
         for listing in list_cluster(options.kubeconfig, options.context):
             adapter.apply(listing)
     else:
+        from rgraph._formats.kubernetes import read_dump
+
         name, dump = _read(options.dump)
         with at(name):
-            adapter.apply(dump)
+            adapter._cluster.apply(read_dump(dump))
 
 
 def _lines(found: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:

@@ -9,16 +9,21 @@ from rgraph._core import Engine
 from rgraph._errors import FormatError
 from rgraph._formats.layout import Layout, cluster
 from rgraph._kubernetes.cluster import Cluster
-from rgraph._kubernetes.messages import read_message
+from rgraph._kubernetes.messages import Update, read_message
 from rgraph._kubernetes.names import default_levels
 
 
-def read_kubernetes(document: Mapping[str, Any]) -> Layout:
+def read_dump(document: Mapping[str, Any]) -> Update:
     update = read_message(document)
     if not update.nodes.objects:
         raise FormatError("it has no Node: use `kubectl get nodes,pods -A -o json`")
     if update.nodes.page is not None and not update.nodes.page.is_last:
         raise FormatError("metadata.continue: it is only one page of a list")
+    return update
+
+
+def read_kubernetes(document: Mapping[str, Any]) -> Layout:
+    update = read_dump(document)
 
     def populate(graph: Engine) -> None:
         Cluster(graph, default_levels(update.nodes.objects.values()), {}).apply(update)

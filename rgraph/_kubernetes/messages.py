@@ -95,7 +95,8 @@ def _read_list(fields: Fields, kind: str, update: Update) -> None:
     if update.nodes.objects:
         update.nodes.page = page
     if namespaces := {name.partition("/")[0] for name in update.pods.objects}:
-        scope = f"{namespaces.pop()}/" if len(namespaces) == 1 else ""
+        # With nodes it is a dump of the cluster, whose only pods may well be the system's.
+        scope = f"{namespaces.pop()}/" if len(namespaces) == 1 and not update.nodes.objects else ""
         update.pods.page = page._replace(scope=scope)
 
 

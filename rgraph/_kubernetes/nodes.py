@@ -16,6 +16,7 @@ from rgraph._terms import NOT_IN_PROPERTIES
 
 # No label's key has a colon, so these can't be mistaken for labels.
 UID = "kubernetes:uid"
+_LABELS = "kubernetes:labels"  # their keys, which tell them from the user's properties
 _TAINTED = "kubernetes:tainted"
 _TAINT = "taint:"
 
@@ -83,6 +84,7 @@ def _unreadiness(status: Fields) -> tuple[str, ...]:
 
 def properties_of(node: Node) -> dict[str, str]:
     properties = {key: value for key, value in node.labels.items() if key and ":" not in key}
+    properties[_LABELS] = " ".join(sorted(properties))
     for key, value, effect in node.taints:
         properties |= {f"{_TAINT}{key}:{effect}": value, _TAINTED: ""}
     properties[UID] = node.uid
@@ -93,12 +95,12 @@ def node_from_properties(
     name: str, properties: dict[str, str], allocatable: dict[str, int], reasons: list[str]
 ) -> Node:
     """The reverse of `properties_of`. `reasons` are why the adapter holds it down."""
-    labels, taints = {}, []
+    labels, taints, keys = {}, [], set(properties.get(_LABELS, "").split())
     for key, value in properties.items():
         if key.startswith(_TAINT):
             tainted, _, effect = key.removeprefix(_TAINT).rpartition(":")
             taints.append(Taint(tainted, value, effect))
-        elif ":" not in key:
+        elif key in keys:
             labels[key] = value
     faults = tuple(reason for reason in reasons if reason.startswith((NOT_READY, CORDONED)))
     return Node(name, properties[UID], None, labels, tuple(taints), allocatable, faults)

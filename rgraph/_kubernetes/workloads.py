@@ -79,6 +79,8 @@ def _from_job(job: Fields, levels: Sequence[str]) -> Iterator[PodSet]:
 
 
 def _from_job_set(job_set: Fields, levels: Sequence[str]) -> Iterator[PodSet]:
+    if read_annotations(job_set, "", 0, levels) != Topology():
+        raise FormatError("metadata: topology annotations belong in each pod template")
     for entry, place in mappings_at(mapping_at(job_set, "spec", ""), "replicatedJobs", "spec."):
         name = text_at(as_mapping(entry, place[:-1], required=("name",)), "name", place)
         job, replicas = mapping_at(entry, "template", place), _count_at(entry, "replicas", place)
