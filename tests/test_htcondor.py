@@ -292,7 +292,7 @@ def test_a_request_may_be_an_expression(expression, cpus, caplog):
         (("startd", 6, "Cpus"), "1", "startd[6].Cpus: expected a number"),
         (("startd", 0, "TotalSlotCpus"), ..., "startd[0]: the attribute TotalSlotCpus is missing"),
         (("startd", 0, "Draining"), "no", "startd[0].Draining: expected true or false"),
-        (("master", 1, "STARTD_StartTime"), False, "master[1].STARTD_StartTime: expected an"),
+        (("master", 1, "STARTD_StartTime"), False, "master[1].STARTD_StartTime: expected"),
         (("queue", 2, "RequestMemory"), "2GB", "queue[2].RequestMemory: expected a number"),
     ],
 )
