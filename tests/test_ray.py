@@ -13,7 +13,7 @@ from mirrored import changed, picture, refusal, reloaded, try_odd_values
 import rgraph
 from rgraph._sources.captures import read_ray
 from rgraph.adapters.ray import RayAdapter, poll
-from rgraph.elastic import Demand
+from rgraph.elastic import Demand, NodeType, Planner
 
 CAPTURES = sorted((Path(__file__).parent / "data" / "ray").glob("*.json"))
 SCALES = {"CPU": 10_000, "GPU": 10_000, "memory": 1, "object_store_memory": 1}
@@ -32,10 +32,10 @@ def following(*messages):
     return adapter
 
 
-def node(host, total, free=None, status="RUNNING"):
+def node(host, total, free=None, status=None):
     return {
         "node_id": base64.b64encode(bytes.fromhex(host)).decode(),
-        "status": status,
+        "status": status or ("IDLE" if free is None else "RUNNING"),
         "total_resources": total,
         "available_resources": total if free is None else free,
     }
@@ -112,6 +112,18 @@ def test_a_draining_node_is_down_and_keeps_its_work():
     assert adapter.apply(state(node(A, {"CPU": 4}, {}, "DRAINING"))) == [f"ray/{A}"]
     assert not adapter.graph[A].is_up
     assert adapter.graph.count("CPU", "allocated") == 40_000
+
+
+def test_a_node_whose_actors_use_no_resources_is_not_idle():
+    adapter, planner = RayAdapter(), Planner([NodeType("t", {"CPU": 4})], idle_after=0)
+    planner.joined(planner.plan(adapter.graph, [Demand({"CPU": 1})]).launch[0].id, A)
+    for status in ("DRAINING", "RUNNING"):
+        adapter.apply(state(node(A, {"CPU": 4}, status=status)))
+        assert adapter.graph.jobs_on(A) == [f"ray/{A}"]
+        assert planner.plan(adapter.graph, []).retire == []
+    assert adapter.graph.count("CPU", "free") == 40_000
+    adapter.apply(state(node(A, {"CPU": 4}, status="IDLE")))
+    assert planner.plan(adapter.graph, []).retire == [A]
 
 
 def test_what_is_yours_survives_states_and_a_restart(tmp_path):

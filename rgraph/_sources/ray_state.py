@@ -26,6 +26,9 @@ _IN_BYTES = ("memory", "object_store_memory")
 _RESERVED = (*NODE_TYPES, "cluster", "slot")
 _FAULTS = {"RUNNING": [], "IDLE": [], "DRAINING": ["draining"], "DEAD": ["dead"]}
 
+_UNSIZED_WORK = {"ray:work": 1}
+"""Charged to a node that is not idle but uses nothing, as a running actor does by default."""
+
 _ACCELERATOR = "accelerator_type:"
 _EVERYWHERE = "node:__internal_implicit_resource_"
 _OF_ONE_PLACE = re.compile(r"node:.*|.+_group_(?:\d+_)?[0-9a-f]{36}")
@@ -63,20 +66,20 @@ def _read_id(value: object, place: str) -> str:
 
 
 def _read_node(node: Fields, host: str, place: str) -> Machine:
-    if (faults := _FAULTS.get(text_at(node, "status", place))) is None:
+    if (faults := _FAULTS.get(status := text_at(node, "status", place))) is None:
         raise mismatch(f"{place}status", f"one of {', '.join(_FAULTS)}", node.get("status"))
     if "dead" in faults:
         return Machine({}, {}, faults, {})
     totals = _amounts_at(node, "total_resources", place)
     sizes, free = _units(totals), _units(_amounts_at(node, "available_resources", place))
-    used = {type: size - free.get(type, 0) for type, size in sizes.items()}
+    used = Counter(sizes) - Counter(free)
     labels = {name: "" for name in totals if name.startswith(_ACCELERATOR)}
     for name, value in mapping_at(node, "labels", place).items():
         here = f"{place}labels"
         labels[name] = as_unicode(value, f"{here}.{shown(as_name(name, here))}")
     return Machine(
         sizes,
-        {host: {type: units for type, units in used.items() if units > 0}},
+        {host: used if used or status == "IDLE" else _UNSIZED_WORK},
         faults,
         {name: value for name, value in labels.items() if set(name).isdisjoint(NOT_IN_PROPERTIES)},
     )

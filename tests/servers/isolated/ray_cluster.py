@@ -52,6 +52,8 @@ class Autoscaler:
             self.graph.check()
             then()
             gpus = [self.graph.count("GPU", state) for state in ("up", "allocated")]
+            if not running and any(map(self.graph.jobs_on, self.workers)):
+                return False  # Ray may free a node's resources before it calls the node idle
             return gpus == [10_000 * up, 5_000 * running] and set(self.adapter.demand) == demand
 
         eventually(is_settled)
