@@ -122,6 +122,36 @@ def test_a_wild_count_meets_a_limit():
     assert (len(plan.launch), plan.unmet[0].demand.count) == (2, 10**15 - 100_000)
 
 
+@pytest.mark.parametrize(("size", "nodes"), [(2**40, 500), (10**15 + 1, 3), (2**62 - 1, 5)])
+def test_more_may_be_on_its_way_than_a_graph_can_count(size, nodes):
+    planner, graph = Planner([NodeType("t", {"bytes": size})]), rgraph.Graph()
+    counts = nodes, nodes, nodes + 1
+    launches = [len(planner.plan(graph, [Demand({"bytes": size}, n)]).launch) for n in counts]
+    assert launches == [nodes, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("resources", "lack"),
+    [({"CPU": 17, "GPU": 1}, "CPU=17"), ({"CPU": 16, "GPU": 1}, "all of that on one node")],
+)
+def test_the_reason_names_what_no_type_has(resources, lack):
+    planner = Planner([LARGE, NodeType("gpu", {"CPU": 4, "GPU": 1})])
+    (unmet,) = planner.plan(rgraph.Graph(), [Demand(resources)]).unmet
+    assert unmet.reason == f"no type: none has {lack}"
+
+
+def test_a_task_that_starts_as_its_gpu_appears_counts_once():
+    graph, task = rgraph.Graph(), {"CPU": 4, "GPU": 1}
+    planner = Planner([NodeType("t", task)])
+    planner.joined(planner.plan(graph, [Demand(task)]).launch[0].id, "a")
+    add_host(graph, "a", FOUR)
+    assert planner.plan(graph, [Demand(task)]).launch == []
+    graph.now = 60
+    graph.add("a", "GPU=1")
+    graph.allocate("node/[CPU=4;GPU=1]")
+    assert planner.plan(graph, [Demand(task)]).launch == []
+
+
 def test_an_id_counts_once_and_not_at_all_once_it_runs():
     graph = rgraph.generate("node/CPU=4")
     graph.allocate(rgraph.Request("CPU=4", duration=60), job="runs")

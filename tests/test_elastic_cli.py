@@ -21,6 +21,7 @@ def plan(tmp_path, monkeypatch, capsys):
     Path("types.yaml").write_text(TYPES)
     Path("demand.yaml").write_text("- {resources: {core: 2}, count: 5, id: sim}")
     rgraph.Graph().save("graph.rgraph")
+    monkeypatch.setattr("time.time", lambda: 50.0)
 
     def run(*flags):
         status = main(["plan", "types.yaml", "--state", "state.json", *map(str, flags)])
@@ -32,23 +33,51 @@ def plan(tmp_path, monkeypatch, capsys):
 
 
 def test_a_node_from_launch_to_termination(plan):
-    assert plan(*GRAPH, "--demand", "demand.yaml") == (
-        "launch core-1 (core): for 2 x [core=2]\n"
-        "launch core-2 (core): for 2 x [core=2]\n"
-        "unmet 1 x [core=2] of 'sim': limit: core would pass its limit of 2\n"
-    )
+    def actions(now, *flags):
+        return plan(*GRAPH, "--now", now, *flags).splitlines()[1:]
+
+    assert plan(*GRAPH, "--demand", "demand.yaml", "--now", 0).splitlines() == [
+        "hosts: 0 up, 0 down, 0 on the way; tasks waiting: 5",
+        "launch 2 core, each for 2 x [core=2]: core-1, core-2",
+        "unmet 1 x [core=2]: limit: core would pass its limit of 2",
+        "  of 'sim'",
+    ]
     graph = rgraph.generate("node/core=4")
     graph.save("graph.rgraph")
-    assert plan(*GRAPH, "--joined", "core-1=node0", "--now", 100) == "nothing to do\n"
-    assert plan(*GRAPH, "--now", 900) == (
-        "retire node0: idle for 800 s\n"
-        "overdue core-2: it is not up in time; cancel it, and report it with --failed\n"
-    )
-    assert plan(*GRAPH, "--failed", "core-2") == "nothing to do\n"
+    assert plan(*GRAPH, "--joined", "core-1=node0", "--now", 100).splitlines() == [
+        "hosts: 1 up, 0 down, 1 on the way; tasks waiting: 0",
+        "nothing to do",
+    ]
+    assert actions(900) == [
+        "retire node0: idle for 800 s",
+        "overdue core-2: it is not up in time; cancel it, and report it with --failed",
+    ]
+    assert actions(901, "--failed", "core-2") == ["nothing to do"]
     graph.mark_down("node0")
     graph.save("graph.rgraph")
-    assert plan(*GRAPH) == "terminate node0: retired, closed and empty\n"
-    assert plan(*GRAPH, "--retired", "node0") == "nothing to do\n"
+    assert actions(902) == ["terminate node0: retired, closed and empty"]
+    assert actions(903, "--retired", "node0") == ["nothing to do"]
+
+
+def test_time_passes_for_a_graph_that_has_none(plan, monkeypatch):
+    flags = *GRAPH, "--demand", "demand.yaml", "--json"
+    plan(*flags)
+    assert plan(*flags, "--stockout", "core-1", "--stockout", "core-2")["launch"] == []
+    monkeypatch.setattr("time.time", lambda: 350.0)
+    assert len(plan(*flags)["launch"]) == 2
+
+
+def test_reports_are_taken_in_order_so_a_name_can_pass_on(plan):
+    plan(*GRAPH, "--demand", "demand.yaml")
+    plan(*GRAPH, "--joined", "core-1=a", "--retired", "a", "--joined", "core-2=a")
+    launches = json.loads(Path("state.json").read_text())["launches"]
+    assert [each["hosts"] for each in launches.values()] == [{"a": "gone"}, {"a": "joined"}]
+
+
+def test_like_jobs_share_a_line(plan):
+    lines = plan("--htcondor", DATA / "htcondor/02-busy").splitlines()
+    assert lines[1] == "unmet 3 x [Cpus=32 GPUs=1 Memory=2048]: no type: none has Cpus=32 GPUs=1"
+    assert lines[2].endswith("#1.5#1798198329' and 1 more")
 
 
 def test_json_and_a_stockout(plan):
@@ -96,6 +125,7 @@ def test_htcondor_hosts_are_terminated_only_on_evidence(plan, capture):
         ("x", "", (*GRAPH, "--demand", "none"), "none"),
         ("x", "", (*GRAPH, "--schedd", "a"), "--schedd"),
         ("x", "", (*GRAPH, "--now", "nan"), "--now"),
+        ("x", "", (*GRAPH, "--now", "49"), "no plan, because the time is 49"),
         ("x", "", (*GRAPH, "--joined", "core-1"), "--joined: expected ID=HOST"),
         ("x", "", (*GRAPH, "--failed", "core-1", "--retired", "a"), "'a' is not a host"),
         ("x", "", ("--htcondor", DATA / "htcondor/08-collector-down"), "no plan"),
@@ -122,5 +152,5 @@ def test_a_live_cluster_is_polled_once_at_the_address_given(plan, monkeypatch, s
     monkeypatch.setattr(
         f"rgraph.adapters.{source}.poll", lambda at, *_: asked.append(at) or message
     )
-    assert plan(f"--live-{source}", "127.0.0.1:1") == "nothing to do\n"
+    assert plan(f"--live-{source}", "127.0.0.1:1").endswith("\nnothing to do\n")
     assert asked == ["127.0.0.1:1"]

@@ -70,6 +70,50 @@ def test_a_host_that_is_up_before_its_gpu_is_still_on_its_way():
     assert cluster.launch(900, 1) == ["t-2"]
 
 
+def delivered(*sizes):
+    """A cluster with one task, whose launches have brought these nodes, one after another."""
+    cluster = Cluster()
+    for index, size in enumerate(sizes):
+        (id,) = cluster.launch(900 * index, 1)
+        cluster.planner.joined(id, f"host{index}")
+        add_host(cluster.graph, f"host{index}", size)
+    return cluster
+
+
+@pytest.mark.parametrize(("size", "only"), [({"CPU": 3, "GPU": 1}, "CPU=3"), ({"CPU": 9}, "GPU=0")])
+def test_a_type_that_overstates_its_nodes_is_bought_twice_a_day(size, only):
+    cluster = delivered(size, size)
+    for now in range(1800, 80_000, 3000):
+        plan = cluster.plan(now, 1)
+        assert plan.launch == []
+        assert plan.unmet[0].reason == f"no type: the nodes of t came up with only {only}"
+        for host in plan.retire:
+            cluster.graph.remove(host)
+            cluster.planner.retired(host)
+    assert not cluster.graph.ranks
+    assert cluster.launch(100_000, 1) + cluster.launch(100_001, 1) == ["t-3"]
+
+
+def test_a_resource_that_never_shows_does_not_delay_doubt_about_another():
+    cluster = Cluster()
+    for id in cluster.launch(0, 2):
+        cluster.planner.joined(id, id)
+        add_host(cluster.graph, id, {"CPU": 3})
+    assert cluster.plan(60, 2).unmet[0].reason.endswith("only CPU=3")
+
+
+def test_one_sound_node_clears_its_type():
+    cluster = delivered({"CPU": 3, "GPU": 1}, NODE)
+    assert len(cluster.launch(1000, 3)) == 2
+
+
+def test_a_type_that_is_changed_is_believed_again():
+    cluster = delivered(*[{"CPU": 3, "GPU": 1}] * 2)
+    assert cluster.launch(1000, 1) == []
+    cluster.types = [NodeType("t", {"CPU": 8, "GPU": 1})]
+    assert cluster.launch(1001, 1) == ["t-3"]
+
+
 @pytest.mark.parametrize("hosts", [[], ["a"]])
 def test_a_launch_that_never_comes_up_is_replaced_and_overdue_until_it_is_failed(hosts):
     cluster = Cluster()
@@ -273,6 +317,7 @@ def order(**fields):
         {"now": float("nan")},
         {"x" * 999: 1},
         {"launches": {"a": order(size=0)}},
+        {"launches": {"a": order(found={"CPU": float("nan")})}},
         {"launches": {"a": order(hosts={"x": "up", "y": "up"})}},
         {"launches": {"a": order(hosts={"x": "gone"})}},
         {"launches": dict.fromkeys("ab", order(hosts={"x": "up"}))},

@@ -293,7 +293,7 @@ def test_a_request_may_be_an_expression(expression, cpus, caplog):
         (("startd", 0, "TotalSlotCpus"), ..., "startd[0]: the attribute TotalSlotCpus is missing"),
         (("startd", 0, "Draining"), "no", "startd[0].Draining: expected true or false"),
         (("master", 1, "STARTD_StartTime"), False, "master[1].STARTD_StartTime: expected"),
-        (("queue", 2, "RequestMemory"), "2GB", "queue[2].RequestMemory: expected a number"),
+        (("queue", 2, "JobStatus"), "idle", "queue[2].JobStatus: expected an integer"),
     ],
 )
 def test_a_malformed_message_names_its_place_and_changes_nothing(path, value, start):
@@ -315,6 +315,17 @@ def test_bad_arguments_are_refused():
         HTCondorAdapter(graph="snapshot")
     with pytest.raises(rgraph.FormatError, match=r"^host: "):
         HTCondorAdapter().retire(None)
+    adapter = following(1)
+    with pytest.raises(rgraph.FormatError, match=r"^host: "):
+        adapter.retire(adapter.graph[NODE1].children[0])
+
+
+@pytest.mark.parametrize("odd", ["2GB", -1, True, [1], 2**70])
+def test_one_users_odd_request_does_not_hide_the_pool(odd, caplog):
+    adapter = following()
+    adapter.apply(captured(1) | {"queue": [job(RequestMemory=odd)]})
+    assert (len(adapter.graph.ranks), adapter.demand[0].resources["Memory"]) == (4, 128)
+    assert "can't work out RequestMemory" in caplog.text
 
 
 def test_an_empty_file_is_a_failed_poll_unless_its_command_succeeded(tmp_path):

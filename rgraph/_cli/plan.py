@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from rgraph._cli.arguments import file_or_stdin, write_output
 from rgraph._documents import parse, parse_json, read
@@ -16,7 +17,7 @@ from rgraph._graph import Graph, load
 from rgraph._requests.fields import as_list, as_mapping, mismatch
 
 if TYPE_CHECKING:
-    from rgraph.elastic import Demand, Plan, Planner
+    from rgraph.elastic import Demand, Planner
 
 T = TypeVar("T")
 
@@ -25,11 +26,11 @@ _TIMES = {
     "launch_timeout": "how long a launch or a retirement may take (900)",
     "idle_after": "how long a host may be idle (600)",
 }
-_OVERDUE = {
-    "launch": "it is not up in time; cancel it, and report it with --failed",
-    "lost": "down or missing for too long; terminate it, and report it with --retired",
-    "retirement": "told to retire long ago, and not yet reported with --retired",
-}
+
+
+class _Report(NamedTuple):
+    flag: str
+    word: str
 
 
 class _Cluster(NamedTuple):
@@ -57,19 +58,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--live-htcondor", metavar="COLLECTOR", help="ask the HTCondor pool with this collector")
     help = "with --live-htcondor, a queue to read in place of the configured one; may be repeated"
     group.add_argument("--schedd", metavar="NAME", action="append", help=help)
-    add = parser.add_argument_group("reports on earlier plans; each may be repeated").add_argument
+    add = parser.add_argument_group("reports on earlier plans, taken in order").add_argument
     for flag, metavar, help in (
         ("--joined", "ID=HOST", "a node of this launch has this name"),
         ("--failed", "ID", "give this launch up"),
         ("--stockout", "ID", "the same, because the provider has none of its type"),
         ("--retired", "HOST", "the provider has taken this host back"),
     ):
-        add(flag, metavar=metavar, action="append", default=[], help=help)
+        tagged = partial(_Report, flag)
+        add(flag, metavar=metavar, dest="reports", type=tagged, action="append", help=help)
 
 
 def run(options: argparse.Namespace) -> None:
     import json
 
+    from rgraph._cli.plan_output import as_data, as_lines, summary
     from rgraph.elastic import Demand
 
     if options.now is not None:
@@ -77,16 +80,26 @@ def run(options: argparse.Namespace) -> None:
     if options.schedd and options.live_htcondor is None:
         raise RGraphError("--schedd goes only with --live-htcondor")
     planner = _planner(options)
-    _report(planner, options)
+    for report in options.reports or ():
+        _report(planner, *report)
     more = []
     if options.demand is not None:
         more = _read_list(options.demand, Demand, ("resources",), ("count", "id"))
     graph, demand, terminable = _cluster(options, planner._ledger.retiring())
-    plan = planner.plan(graph, [*demand, *more])
+    if graph.now < (last := planner._state.now):  # it would lack hosts and jobs that came since
+        raise RGraphError(
+            f"no plan, because the time is {graph.now}, and the last plan's was {last}"
+        )
+    demand += more
+    plan = planner.plan(graph, demand)
     if options.state is not None:  # first, so that nothing is launched that it doesn't know of
         write_output(os.path.join(".", options.state), f"{json.dumps(planner.state)}\n".encode())
-    data = _as_data(plan, planner, terminable)
-    text = json.dumps(data) if options.json else "\n".join(_lines(data)) or "nothing to do"
+    data = as_data(plan, planner, terminable)
+    if options.json:
+        text = json.dumps(data)
+    else:
+        lines = list(as_lines(data)) or ["nothing to do"]
+        text = "\n".join([summary(graph, demand, planner, plan), *lines])
     write_output("-", f"{text}\n".encode(errors="backslashreplace"))
 
 
@@ -116,18 +129,16 @@ def _planner(options: argparse.Namespace) -> Planner:
         return Planner(types, state=state, **times)
 
 
-def _report(planner: Planner, options: argparse.Namespace) -> None:
-    for word in options.joined:
+def _report(planner: Planner, flag: str, word: str) -> None:
+    if flag == "--joined":
         id, equals, host = word.rpartition("=")
         if not equals:
-            raise mismatch("--joined", "ID=HOST", word)
+            raise mismatch(flag, "ID=HOST", word)
         planner.joined(id, host)
-    for id in options.stockout:
-        planner.failed(id, stockout=True)
-    for id in options.failed:
-        planner.failed(id)
-    for host in options.retired:
-        planner.retired(host)
+    elif flag == "--retired":
+        planner.retired(word)
+    else:
+        planner.failed(word, stockout=flag == "--stockout")
 
 
 def _cluster(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
@@ -139,7 +150,7 @@ def _cluster(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
         graph, demand = _ray(options)
     else:
         graph, demand = load(file_or_stdin(options.graph)), []
-        graph.now = options.now or 0
+        graph.now = _time(options.now, graph.now or None)
     survey = Survey(graph, ())
     closed = {host for host in retiring if survey.is_down(host) and not survey.has_jobs(host)}
     return _Cluster(graph, demand, closed)
@@ -177,44 +188,3 @@ def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
 
 def _time(*choices: float | None) -> float:
     return next((each for each in choices if each is not None), time.time())
-
-
-def _as_data(plan: Plan, planner: Planner, terminable: set[str]) -> dict[str, list[Any]]:
-    loads = planner._loads()
-    return {
-        "launch": [
-            {"id": id, "type": type, "for": [_demand_data(each) for each in loads[id]]}
-            for id, type in plan.launch
-        ],
-        "retire": [
-            {"host": host, "reason": planner._ledger.why_retiring(host)} for host in plan.retire
-        ],
-        "terminate": [
-            {"host": host, "reason": "retired, closed and empty"} for host in sorted(terminable)
-        ],
-        "unmet": [{**_demand_data(each), "reason": reason} for each, reason in plan.unmet],
-        "overdue": [{**each._asdict(), "reason": _OVERDUE[each.kind]} for each in plan.overdue],
-    }
-
-
-def _demand_data(demand: Demand) -> dict[str, Any]:
-    data = {"resources": demand.resources, "count": demand.count}
-    return data if demand.id is None else {**data, "id": demand.id}
-
-
-def _lines(data: Mapping[str, list[Any]]) -> Iterator[str]:
-    for each in data["launch"]:
-        yield f"launch {each['id']} ({each['type']}): for {', '.join(map(_tasks, each['for']))}"
-    for action in ("retire", "terminate"):
-        for each in data[action]:
-            yield f"{action} {each['host']}: {each['reason']}"
-    for each in data["unmet"]:
-        yield f"unmet {_tasks(each)}: {each['reason']}"
-    for each in data["overdue"]:
-        hosts = f" ({', '.join(each['hosts'])})" if each["hosts"] else ""
-        yield f"overdue {each['id']}{hosts}: {each['reason']}"
-
-
-def _tasks(demand: Mapping[str, Any]) -> str:
-    shape = " ".join(f"{name}={amount}" for name, amount in demand["resources"].items())
-    return f"{demand['count']} x [{shape}]" + (f" of {demand['id']!r}" if "id" in demand else "")

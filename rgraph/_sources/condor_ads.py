@@ -11,10 +11,9 @@ from rgraph._errors import FormatError
 from rgraph._formats.fields import as_seconds
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
-from rgraph._sources.expressions import evaluate, is_expression
-from rgraph._sources.fields import as_host
+from rgraph._sources.expressions import evaluate
 from rgraph._terms import MAX_COUNT
-from rgraph.elastic._values import as_amount, as_count, as_name
+from rgraph.elastic._values import as_amount, as_count, as_host, as_name
 
 T = TypeVar("T")
 
@@ -171,8 +170,8 @@ def _read_job(ad: _Ad) -> Job:
 
 def _read_request(ad: _Ad, id: str, resource: str) -> int:
     name, least = f"Request{resource}", _LEAST[resource]
-    if not is_expression(ad.get(name)):
-        amount = ad.read(name, as_amount, 0.0)
+    if ad.get(name) is None:
+        amount = 0.0
     elif (value := evaluate(ad.fields, name.lower())) is not None and 0 <= value < MAX_COUNT:
         amount = value
     else:  # One user's odd job must not blind us to the pool.

@@ -13,7 +13,7 @@ from rgraph._kubernetes.transport import brief
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_list, mismatch
 from rgraph._sources.condor_ads import UNITS
-from rgraph._sources.fields import as_timeout, missing_extra
+from rgraph._sources.polling import as_timeout, missing_extra
 from rgraph.elastic._values import as_name
 
 _TIMEOUT = "QUERY_TIMEOUT"

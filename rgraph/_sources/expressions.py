@@ -51,7 +51,7 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def is_expression(value: object) -> bool:
+def _is_expression(value: object) -> bool:
     return isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/")
 
 
@@ -80,7 +80,7 @@ class _Evaluation:
 
     def attribute(self, name: str) -> Any:
         value: Any = self.ad.get(name)
-        if is_expression(value):
+        if _is_expression(value):
             return self.value(_parse(value.lower().removeprefix("/expr").removesuffix("/")))
         if not isinstance(value, int | float | None):
             raise TypeError(name)

@@ -12,7 +12,7 @@ from typing import Any
 from rgraph._errors import RGraphError
 from rgraph._kubernetes.transport import brief
 from rgraph._requests.fields import mismatch
-from rgraph._sources.fields import as_timeout, missing_extra
+from rgraph._sources.polling import as_timeout, missing_extra
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})", re.ASCII)
 

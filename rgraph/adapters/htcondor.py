@@ -12,9 +12,9 @@ from rgraph._graph import Graph
 from rgraph._sources.condor_ads import UNITS, Job, Master, Report, read_report
 from rgraph._sources.condor_hosts import UNLISTED, Host, gather
 from rgraph._sources.condor_polling import poll
-from rgraph._sources.fields import as_host
 from rgraph._sources.mirror import Jobs, Machine, Mirror
 from rgraph.elastic import Demand
+from rgraph.elastic._values import as_host
 
 __all__ = ["HTCondorAdapter", "poll"]
 
@@ -62,7 +62,7 @@ class HTCondorAdapter:
 
     def retire(self, host: str | Vertex) -> None:
         """Record that you have told a host to drain, and hold it down. It sends nothing."""
-        name = host.name if isinstance(host, Vertex) else host
+        name = host.name if isinstance(host, Vertex) and host.type == "node" else host
         self._mirror.add_fault(as_host(name, "host"), _RETIRED)
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:

@@ -17,19 +17,19 @@ def recent_changes(state: State, usage: Usage, now: float, lag: float) -> list[C
         for host, used in usage.items():
             earlier = state.usage.get(host)
             if earlier != used:
-                before[host] = dict.fromkeys(used, 0) if earlier is None else earlier
+                before[host] = earlier or {}
         if before:
             changes.append(Change(now, before))
     return [change for change in changes if change.seen > now - lag]
 
 
 def started(changes: list[Change], usage: Usage) -> Usage:
-    """How much more each host uses than the least that it did."""
+    """How much more each host uses than the least that it did. What it lacked, it didn't use."""
     rises: Usage = {}
     for change in changes:
         for host, before in change.before.items():
             for type, used in usage.get(host, {}).items():
-                if (rise := used - before.get(type, used)) > 0:
+                if (rise := used - before.get(type, 0)) > 0:
                     most = rises.setdefault(host, {})
                     most[type] = max(rise, most.get(type, 0))
     return rises

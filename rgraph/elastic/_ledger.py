@@ -48,7 +48,7 @@ def _present(order: Order) -> list[str]:
 
 class Ledger:
     def __init__(self, state: State, timeout: float, idle_after: float) -> None:
-        self.state, self._timeout, self._idle_after = state, timeout, idle_after
+        self.state, self.timeout, self._idle_after = state, timeout, idle_after
         self._owners: dict[str, Order] = {}
         self._index()
 
@@ -97,6 +97,11 @@ class Ledger:
 
     # Questions, which change nothing.
 
+    def count_awaited(self) -> int:
+        """The nodes of launches that stand, and that have yet to come up."""
+        orders = self.state.launches.values()
+        return sum(order.size - len(_hosts(order, "up")) for order in orders if order.ended is None)
+
     def sold_out(self, now: float) -> set[str]:
         stockouts = self.state.stockouts.items()
         return {type for type, each in stockouts if each.until is None or each.until > now}
@@ -122,7 +127,7 @@ class Ledger:
         order = self._owners.get(host)
         if order is None or order.ended is None:
             return False
-        return order.hosts[host] != "gone" or now <= order.ended + self._timeout
+        return order.hosts[host] != "gone" or now <= order.ended + self.timeout
 
     def node_names(self) -> dict[str, str]:
         """By host, for the launches that stand."""
@@ -136,7 +141,7 @@ class Ledger:
     def expected(self, up: Container[str], now: float) -> Iterator[tuple[str, str]]:
         """The name and type of each node that still has time to arrive, or to finish arriving."""
         for id, order in self.state.launches.items():
-            if order.ended is None and now < order.requested + self._timeout:
+            if order.ended is None and now < order.requested + self.timeout:
                 for index, (host, phase) in enumerate(order.hosts.items()):
                     if phase == "joined" or host in up:
                         yield node_name(id, index), order.type
@@ -165,9 +170,9 @@ class Ledger:
                 order.ended = now
                 retire += hosts
             elif hosts := _hosts(order, "retiring"):
-                if now >= order.ended + self._timeout:
+                if now >= order.ended + self.timeout:
                     overdue.append(Overdue("retirement", id, hosts))
-            elif now > order.ended + self._timeout + _MEMORY:
+            elif now > order.ended + self.timeout + _MEMORY:
                 del self.state.launches[id]
         self._index()
         return retire, overdue
@@ -182,7 +187,7 @@ class Ledger:
                 if order.type in self.state.stockouts and order.type not in self.sold_out(now):
                     del self.state.stockouts[order.type]
         if len(_hosts(order, "up")) < order.size:
-            late = now >= order.requested + self._timeout
+            late = now >= order.requested + self.timeout
             return [Overdue("launch", id, list(order.hosts))] if late else []
         lost = [host for host in order.hosts if host not in survey.hosts]
         idle = len(lost) < order.size and not any(
@@ -193,17 +198,17 @@ class Ledger:
         order.lost_since = _since(order.lost_since, now) if lost else None
         if order.idle_since is not None and now >= order.idle_since + self._idle_after:
             order.ended = now
-        elif order.lost_since is not None and now >= order.lost_since + self._timeout:
+        elif order.lost_since is not None and now >= order.lost_since + self.timeout:
             return [Overdue("lost", id, lost)]
         return []
 
     def open(self, type: NodeType, times: int) -> list[str]:
         """Record new launches, and return their ids."""
-        state, name, size, ids = self.state, type.name, type.group, list[str]()
+        state, name, promised, ids = self.state, type.name, type.resources, list[str]()
         while len(ids) < times:
             state.issued += 1
             if (id := f"{name}-{state.issued}") not in state.launches:
-                state.launches[id] = Order(name, size, state.now)
+                state.launches[id] = Order(name, type.group, state.now, promised=promised)
                 ids.append(id)
         return ids
 

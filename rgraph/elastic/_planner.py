@@ -5,11 +5,11 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from math import ceil, floor
 from typing import Any, NamedTuple
 
+from rgraph._collector import collector_paused
 from rgraph._errors import FormatError
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
@@ -17,11 +17,12 @@ from rgraph._quoting import quote
 from rgraph._requests.fields import as_text, mismatch
 from rgraph.elastic._buying import Market, Purchase
 from rgraph.elastic._lag import recent_changes, started
-from rgraph.elastic._ledger import Ledger, Overdue, launch_of, node_name
+from rgraph.elastic._ledger import Ledger, Overdue, node_name
 from rgraph.elastic._seating import Amounts, Room, Seating, seat
-from rgraph.elastic._state import Seats, State, Usage, dump, restore
+from rgraph.elastic._sizing import measure, real_sizes
+from rgraph.elastic._state import Resources, Seats, State, Usage, dump, restore
 from rgraph.elastic._survey import Survey
-from rgraph.elastic._values import Demand, NodeType, as_name
+from rgraph.elastic._values import Demand, NodeType, Shape, as_host, describe
 from rgraph.elastic._waiting import Kind, by_kind, last
 
 _NO_LIMIT = 100_000
@@ -82,9 +83,7 @@ class Planner:
 
     def joined(self, id: str, host: str) -> None:
         """A node of this launch is, or will be, the node called `host` in the graph."""
-        if "/" in as_name(host, "host"):
-            raise mismatch("host", "a name with no slash", host)
-        self._ledger.join(as_text(id, "id"), str(host))
+        self._ledger.join(as_text(id, "id"), as_host(host, "host"))
 
     def failed(self, id: str, stockout: bool = False) -> None:
         """Give a launch up. After a stockout, its type is left alone for a while."""
@@ -100,16 +99,22 @@ class Planner:
         """What to do about all the demand that waits now. The graph is only read."""
         if not isinstance(graph, Graph):
             raise mismatch("graph", "a Graph", graph)
-        state, waiting = self._state, by_kind(demand, graph)
-        now = max(graph.now, state.now)
+        waiting = by_kind(demand, graph)
+        with collector_paused():
+            return self._plan(graph, waiting, max(graph.now, self._state.now))
+
+    def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]], now: float) -> Plan:
+        state = self._state
         shapes = [type._shape for type in self._types.values()] + [kind[0] for kind in waiting]
         survey = Survey(graph, sorted({name for shape in shapes for name, _ in shape}))
         usage = {name: host.used for name, host in survey.hosts.items()}
         changes = recent_changes(state, usage, now, self._lag)
 
+        found = measure(state.launches, self._types, survey, now - self._ledger.timeout)
+        real = real_sizes(state.launches, self._types, found)
         sizes = {
-            type.name: {name: floor(survey.units(name, n)) for name, n in type._shape}
-            for type in self._types.values()
+            type: {name: floor(survey.units(name, n)) for name, n in resources.items()}
+            for type, resources in real.items()
         }
         market = Market({self._types[name]: size for name, size in sizes.items()})
         needs = {k: {name: ceil(survey.units(name, n)) for name, n in k[0]} for k in waiting}
@@ -122,36 +127,43 @@ class Planner:
         unmet: list[Unmet] = []
         for kind, alike in waiting.items():
             if left[kind]:
-                reason = _reason(market.types_for(needs[kind]), sold_out)
+                types = market.types_for(needs[kind])
+                reason = _withheld(types, sold_out) if types else self._too_small(kind[0], real)
                 unmet += (Unmet(each, reason) for each in last(alike, left[kind]))
 
         wanted = {node for nodes in seating.values() for node in nodes}
         retire, overdue = self._ledger.advance(survey, wanted, now)
         launch = [each for purchase in purchases for each in self._launch(purchase, seating)]
         state.usage, state.changes = usage, changes
+        for id in found.keys() & state.launches.keys():
+            state.launches[id].found = found[id]
         state.seats = [Seats(dict(kind[0]), kind[1], at) for kind, at in seating.items() if at]
         return Plan(launch, retire, unmet, overdue)
 
-    def _loads(self) -> dict[str, list[Demand]]:
-        """What the last plan put on each launch."""
-        loads = defaultdict(list)
-        for seats in self._state.seats:
-            counts: Counter[str] = Counter()
-            for node, count in seats.nodes.items():
-                counts[launch_of(node)] += count
-            for id, count in counts.items():
-                loads[id].append(Demand(seats.resources, count))
-        return loads
+    def _too_small(self, shape: Shape, real: Mapping[str, Resources]) -> str:
+        """Why no type can take a task."""
+        for name, type in self._types.items():
+            promised = type.resources
+            if all(n <= promised.get(resource, 0) for resource, n in shape):
+                short = {r: real[name][r] for r, n in shape if real[name][r] < n}
+                if short:
+                    return f"no type: the nodes of {name} came up with only {describe(short)}"
+        beyond = {r: n for r, n in shape if all(size.get(r, 0) < n for size in real.values())}
+        return f"no type: none has {describe(beyond) or 'all of that on one node'}"
 
     def _rooms(
         self, survey: Survey, lately: Usage, sizes: Mapping[str, Amounts], now: float
     ) -> dict[str, Room]:
         """Hosts in use, then idle ones, so that those can go, and then the nodes on their way."""
         names, rooms = self._ledger.node_names(), {}
-        hosts = sorted(survey.hosts.items(), key=lambda item: not any(item[1].used.values()))
-        for name, host in hosts:
-            free = {} if self._ledger.is_leaving(name, now) else host.free
-            rooms[names.get(name, name)] = Room(free, lately.get(name, {}))
+        shared = {id(host): host for host in survey.hosts.values()}
+        plain = {key: Room(host.free, {}) for key, host in shared.items()}
+        idle = {key: not any(host.used.values()) for key, host in shared.items()}
+        for name, host in sorted(survey.hosts.items(), key=lambda item: idle[id(item[1])]):
+            room = Room(host.free, lately[name]) if name in lately else plain[id(host)]
+            if self._ledger.is_leaving(name, now):
+                room = room._replace(free={})
+            rooms[names.get(name, name)] = room
         for name, type in self._ledger.expected(survey.hosts, now):
             # A host can be up before its GPUs are, so what it has none of is still to come.
             shown = rooms.get(name, Room({}, {}))
@@ -209,10 +221,8 @@ def _limit(type: NodeType) -> int:
     return _NO_LIMIT if type.limit is None else min(type.limit, _NO_LIMIT)
 
 
-def _reason(types: list[NodeType], sold_out: set[str]) -> str:
+def _withheld(types: list[NodeType], sold_out: set[str]) -> str:
     """Why none of the types that are big enough was launched."""
-    if not types:
-        return "no type: no node type is big enough"
     causes = [
         f"{type.name} is out of stock"
         if type.name in sold_out

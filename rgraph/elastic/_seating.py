@@ -7,13 +7,14 @@ an id draws as well on one that is only what is free.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
 from rgraph._core import Part
 from rgraph._graph import Graph
 from rgraph._requests.request import Request
-from rgraph._terms import Count, Term
+from rgraph._terms import MAX_COUNT, Count, Term
 from rgraph.elastic._waiting import Kind
 
 Amounts: TypeAlias = Mapping[str, int]
@@ -37,11 +38,14 @@ def seat(
 ) -> tuple[Seating, dict[Kind, int]]:
     """Where tasks go, and how many are left. Kinds and rooms are taken in the order given.
 
-    Tasks first take the seats in `kept`, as far as those still have room.
+    Tasks first take the seats in `kept`, as far as those still have room. Nodes that share one
+    Room share the work of reading it.
     """
     draws = {kind: _draw(need, named=kind[1]) for kind, need in needs.items()}
     wanted = {pool for draw in draws.values() for pool in draw}
-    nodes = {node: _pools(room, wanted) for node, room in rooms.items()}
+    alike = {id(room): room for room in rooms.values()}
+    shared = {key: _pools(room, wanted) for key, room in alike.items()}
+    nodes = {node: shared[id(room)] for node, room in rooms.items()}
     seating: Seating = {kind: {} for kind in needs}
     left = dict(counts)
     for kind, draw in draws.items():
@@ -50,13 +54,13 @@ def seat(
             if count := min(count, left[kind], *(pools.get(p, 0) // n for p, n in draw.items())):
                 seating[kind][node] = count
                 left[kind] -= count
-                for pool, units in draw.items():
-                    pools[pool] -= count * units
+                nodes[node] = {p: units - count * draw.get(p, 0) for p, units in pools.items()}
     names = [node for node, pools in nodes.items() if any(pools.values())]
     if names and any(left.values()):
-        graph = _scratch(nodes[node] for node in names)
+        graph, steps = _scratch([nodes[node] for node in names])
         for kind, draw in draws.items():
-            for rank, count in _place(graph, draw, left[kind]).items():
+            coarse = {pool: -(-units // steps.get(pool, 1)) for pool, units in draw.items()}
+            for rank, count in _place(graph, coarse, left[kind]).items():
                 seating[kind][names[rank]] = seating[kind].get(names[rank], 0) + count
                 left[kind] -= count
     return seating, left
@@ -74,18 +78,26 @@ def _pools(room: Room, wanted: set[str]) -> _Pools:
     return {pool: units for pool, units in pools.items() if units and pool in wanted}
 
 
-def _scratch(nodes: Iterable[_Pools]) -> Graph:
-    """A graph of those nodes, ranked and preferred in that order."""
+def _scratch(nodes: list[_Pools]) -> tuple[Graph, _Pools]:
+    """A graph of those nodes, ranked and preferred in that order, and the step of each pool.
+
+    A step is one unit, unless the total would be more than a graph can count.
+    """
     alike: dict[tuple[tuple[str, int], ...], list[int]] = {}
     for rank, pools in enumerate(nodes):
         alike.setdefault(tuple(pools.items()), []).append(rank)
+    totals: Counter[str] = Counter()
+    for sizes, ranks in alike.items():
+        totals.update({pool: size * len(ranks) for pool, size in sizes})
+    steps = {pool: 1 << (total // MAX_COUNT).bit_length() for pool, total in totals.items()}
     parts = []
     for sizes, ranks in alike.items():
-        inside = [Part(pool, (0,), size=size, divisible=True) for pool, size in sizes if size]
+        coarse = [(pool, size // steps[pool]) for pool, size in sizes]
+        inside = [Part(pool, (0,), size=size, divisible=True) for pool, size in coarse if size]
         parts.append(Part("node", ranks, inside, ranks=ranks))
     graph = Graph()
     graph._build(graph._roots[0], parts)
-    return graph
+    return graph, steps
 
 
 def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:

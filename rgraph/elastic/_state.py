@@ -24,6 +24,8 @@ _LONGEST_COMPLAINT = 160
 
 Time: TypeAlias = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
+Resources: TypeAlias = dict[str, int | float]
+"""As the source counts them."""
 Usage: TypeAlias = dict[str, dict[str, Count]]
 """By host and type, in the graph's units."""
 
@@ -40,6 +42,10 @@ class Order(Struct, omit_defaults=True, forbid_unknown_fields=True):
     lost_since: Time | None = None
     ended: Time | None = None
     """When it was given up, or last had a host told to retire or reported gone."""
+    promised: Resources = {}
+    """Its type's resources, when it was requested."""
+    found: Resources = {}
+    """The most of those that one of its hosts has shown, as far as that is known."""
 
 
 class Stockout(Struct, forbid_unknown_fields=True):
@@ -58,7 +64,7 @@ class Change(Struct, forbid_unknown_fields=True):
 class Seats(Struct, forbid_unknown_fields=True):
     """Where the last plan put the tasks of one kind."""
 
-    resources: dict[str, int | float]
+    resources: Resources
     named: bool
     nodes: dict[str, Count]
 
@@ -93,6 +99,8 @@ def restore(data: object) -> State:
         as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()
     for id, order in state.launches.items():
+        for resources in (order.promised, order.found):
+            as_shape(resources, f"state: launch {quote(id)}")
         if len(order.hosts) > order.size:
             raise FormatError(f"state: launch {quote(id)} has more hosts than nodes")
         if order.ended is None and {"retiring", "gone"} & {*order.hosts.values()}:

@@ -23,6 +23,12 @@ def as_name(value: object, place: str) -> str:
     return name
 
 
+def as_host(value: object, place: str) -> str:
+    if "/" in (host := as_name(value, place)):
+        raise mismatch(place, "a host name", value)
+    return host
+
+
 def as_amount(value: object, place: str) -> float:
     """An int stays one, since a float can't hold every count of bytes."""
     if isinstance(value, bool) or not isinstance(value, (int, float, Real)):
@@ -46,6 +52,10 @@ def as_shape(resources: object, place: str) -> Shape:
         if amount := as_amount(amount, f"{place}[{quote(name)}]"):
             amounts.append((str(name), amount))
     return tuple(sorted(amounts))
+
+
+def describe(resources: Mapping[str, float]) -> str:
+    return " ".join(f"{name}={amount}" for name, amount in resources.items())
 
 
 class _Value:

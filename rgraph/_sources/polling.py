@@ -1,18 +1,11 @@
-"""Checks on what both sources report, and on what both pollers take."""
+"""What both pollers need: a check on their timeout, and the error for a missing package."""
 
 from __future__ import annotations
 
 from rgraph._errors import RGraphError
 from rgraph._requests.fields import mismatch
-from rgraph.elastic._values import as_name
 
 _LONGEST_TIMEOUT = 86_400
-
-
-def as_host(value: object, place: str) -> str:
-    if "/" in (host := as_name(value, place)):
-        raise mismatch(place, "a host name", value)
-    return host
 
 
 def as_timeout(value: object) -> float:
