@@ -12,6 +12,7 @@ import re
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import IO, TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, overload
 
 from rgraph._errors import FormatError
@@ -19,6 +20,8 @@ from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
 
 if TYPE_CHECKING:
+    from json import JSONDecoder
+
     from yaml import Event
 
 Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
@@ -37,14 +40,14 @@ class Document(NamedTuple):
 
 def read(source: Source) -> Document:
     """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32."""
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, (str, os.PathLike)):
         name = _display_name(source)
     elif hasattr(source, "read"):
         name = _display_name(getattr(source, "name", None))
     else:
         raise FormatError(f"expected a path or an open file, not {quote(source)}")
     try:
-        content = _read_path(source) if isinstance(source, str | os.PathLike) else source.read()
+        content = _read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
         return Document(name, _as_utf8(content))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
@@ -75,11 +78,9 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
     """Parse JSON into plain data, or straight into a type that msgspec knows."""
     name, data = document
     if schema is Any:
-        import json
-
         # Importing msgspec takes longer than loading most graphs, so here it only words the errors.
         with suppress(ValueError, RecursionError):
-            return json.loads(data.decode(), parse_float=_finite, parse_constant=_finite)
+            return _json_decoder().decode(data.decode())
 
     import msgspec
 
@@ -115,6 +116,13 @@ def parse_yaml(document: Document) -> Any:
         raise _error_after(name, before, f"bad YAML: {error.reason}") from None
 
 
+@cache
+def _json_decoder() -> JSONDecoder:
+    from json import JSONDecoder
+
+    return JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
 def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(text)
@@ -122,14 +130,14 @@ def _finite(text: str) -> float:
 
 
 def _display_name(path: object) -> str:
-    if not isinstance(path, str | bytes | os.PathLike):
+    if not isinstance(path, (str, bytes, os.PathLike)):
         return "<file>"
     name = os.fsdecode(path)
     return name if name.isprintable() and 0 < len(name) <= 255 else quote(name)
 
 
 def _read_path(path: str | os.PathLike[str]) -> bytes:
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         mode = os.fstat(file.fileno()).st_mode
         if (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not file.isatty():
             raise OSError("it is a device")  # which may have no end
@@ -137,13 +145,12 @@ def _read_path(path: str | os.PathLike[str]) -> bytes:
 
 
 def _as_utf8(content: object) -> bytes:
-    from json import detect_encoding
-
     if isinstance(content, bytes):
-        encoding = detect_encoding(content)
-        if encoding == "utf-8" and content.isascii():
+        if content.isascii() and b"\0" not in content[:4]:
             return content
-        content = content.decode(encoding)
+        from json import detect_encoding
+
+        content = content.decode(detect_encoding(content))
     if not isinstance(content, str):
         raise ValueError(f"it gave {quote(content)}")
     return content.removeprefix("\N{BYTE ORDER MARK}").encode()

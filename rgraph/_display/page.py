@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from string import Template
 from typing import Any, NamedTuple
@@ -21,6 +20,8 @@ from rgraph._graph import Graph
 
 
 def page(graph: Graph) -> str:
+    from importlib.resources import files  # it would be a third of the time that a command takes to start
+
     html, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
         for suffix in ("html", "css", "js")

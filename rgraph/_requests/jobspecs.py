@@ -3,7 +3,7 @@
 import math
 from numbers import Real
 
-from rgraph._requests.constraints import compile_constraint
+from rgraph._requests.constraints import ALWAYS, compile_constraint
 from rgraph._requests.fields import Budget, as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._requests.resources import OPTIONS, compile_resource
 from rgraph._terms import Constraint, Term
@@ -29,14 +29,15 @@ def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float |
     attributes = as_mapping(_or_empty(jobspec["attributes"]), place, known=("system", "user"))
     system = as_mapping(_or_empty(attributes.get("system")), f"{place}.system")
     duration = compile_duration(system.get("duration", 0), f"{place}.system.duration")
-    constraint = compile_constraint(system.get("constraints", {}), f"{place}.system.constraints")
-    return terms, duration, constraint
+    if "constraints" not in system:
+        return terms, duration, ALWAYS
+    return terms, duration, compile_constraint(system["constraints"], f"{place}.system.constraints")
 
 
 def compile_duration(value: object, place: str) -> float | None:
     """Seconds, or None for no limit."""
     try:
-        seconds = float(value) if isinstance(value, Real) else math.nan
+        seconds = float(value) if isinstance(value, (int, float, Real)) else math.nan
     except OverflowError:
         seconds = math.nan
     if isinstance(value, bool) or not seconds >= 0:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rgraph._core import Query
+from rgraph._documents import Source, parse, read
 from rgraph._requests.alternatives import variants
 from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
 from rgraph._requests.fields import as_text, mismatch
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec
 from rgraph._requests.shapes import compile_shape, shape_of
 from rgraph._terms import Constraint, Term
-
-if TYPE_CHECKING:
-    from rgraph._documents import Source
 
 
 class _Fields(NamedTuple):
@@ -69,8 +67,6 @@ class Request(Query):
     @classmethod
     def load(cls, path: Source) -> Self:
         """Read a jobspec in YAML or JSON, from a path or an open file."""
-        from rgraph._documents import parse, read
-
         document = read(path)
         request = cls.__new__(cls)
         request.__setstate__(_Fields(*compile_jobspec(parse(document), document.name)))

@@ -33,4 +33,4 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
         raise mismatch(f"{place}exclusive", "true or false", exclusive)
     count = compile_count(resource["count"], f"{place}count")
     label = None if type in SLOT_TYPES else resource.get("label")
-    return Term(type, count, exclusive, children, label=label)
+    return Term(type, count, exclusive, children, False, False, label)
