@@ -5,6 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 SERVERS := .servers
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
+RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
@@ -26,8 +27,16 @@ conformance: $(BUILT)
 	$(BIN)/python .ci/conformance.py
 
 # A round of a millisecond keeps the cost of reading the clock out of the small figures.
+# With RESOURCE_QUERY=PATH it also races Fluxion, less two workloads that take it too long at 16k.
 bench: $(BUILT) .venv/extra-test
-	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-min-time=0.001
+	mkdir -p build
+	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-min-time=0.001 \
+		--benchmark-json=build/benchmarks.json
+	$(BIN)/python benchmarks/plot.py build/benchmarks.json build/scale.svg
+ifdef RESOURCE_QUERY
+	$(RACE) --cluster 1k
+	$(RACE) --cluster 16k $(addprefix --only ,node-jobs queue-jobs refusals backfill failures)
+endif
 
 lint: $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 DEBUG = os.environ.get("RGRAPH_BUILD") == "debug"
-FLAGS = ["-Wall", "-Wno-unused-function", *(["-O0", "-g"] if DEBUG else ["-O2", "-g0"])]
+FLAGS = ["-Wall", "-Wno-unused-function", *(["-O0", "-g"] if DEBUG else ["-O3", "-g0"])]
 
 engine = Extension(
     "rgraph._core",

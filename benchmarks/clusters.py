@@ -40,3 +40,12 @@ def flat_r(nodes):
     ranks = f"3-{nodes + 2}"
     entry = {"rank": ranks, "children": {"core": "0-95", "gpu": "0-3"}}
     return {"version": 1, "execution": {"R_lite": [entry], "nodelist": [f"node[{ranks}]"]}}
+
+
+def round_trip(graph, request):
+    def run():
+        held = graph.allocate(request)
+        graph.release(held.job)
+        return held
+
+    return run

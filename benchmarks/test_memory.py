@@ -6,7 +6,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
-from clusters import flat_r, nearly_full
+from clusters import flat_r, nearly_full, racked
 
 import rgraph
 
@@ -30,11 +30,19 @@ def load_r():
     return megabytes() - before, graph.count("node")
 
 
+def build_a_million():
+    before = megabytes()
+    graph = racked(2**20)
+    graph.allocate("core")
+    return megabytes() - before, graph.count("node")
+
+
 def churn_jobs():
     graph, request = nearly_full(1024), rgraph.Request("[core=8;gpu]")
-    graph.release(graph.allocate(request).job)
+    for _ in range(10_000):  # until the table of ids has its final size
+        graph.release(graph.allocate(request).job)
     before = megabytes()
-    for _ in range(100_000):
+    for _ in range(10_000_000):
         graph.release(graph.allocate(request).job)
     return megabytes() - before, graph.count("node")
 
@@ -52,8 +60,13 @@ def churn_nodes():
 
 @pytest.mark.parametrize(
     ("work", "nodes"),
-    [(load_r, 16384), (churn_jobs, 1024), (churn_nodes, 1024)],
-    ids=["loading 16384 nodes", "100000 jobs", "100000 nodes that come and go"],
+    [(load_r, 16384), (build_a_million, 2**20), (churn_jobs, 1024), (churn_nodes, 1024)],
+    ids=[
+        "loading 16384 nodes",
+        "a million nodes",
+        "ten million jobs",
+        "100000 nodes that come and go",
+    ],
 )
 def test_growth(report, work, nodes):
     growth, found = in_new_process(work)

@@ -226,7 +226,7 @@ cdef int check_filter(State g, Filter filter, const Index* index, list members) 
     cdef int32_t r
     cdef list allowed = []
     cursor.index, cursor.allowed, cursor.tests = index, allowed_entries(g, filter, index), 0
-    enter_block(&cursor, index.root)
+    start_cursor(&cursor)
     r = next_member(&cursor)
     while r != NONE:
         if g.rows[r].present:

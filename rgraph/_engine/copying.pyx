@@ -61,7 +61,7 @@ cdef int copy_type(Type* copy, const Type* type) except -1:
     copy[0] = type[0]
     copy.columns, copy.column_of, copy.spare_seats = NULL, NULL, NULL
     copy.width = copy.column_room = copy.map_room = copy.spare_room = 0
-    copy.indexes, copy.indexed = [NULL, NULL, NULL], False
+    copy.indexes, copy.indexed = [NULL, NULL, NULL], 0
     copy_array(&copy.column_of, &copy.map_room, type.column_of, type.map_room, sizeof(int16_t))
     copy_array(&copy.spare_seats, &copy.spare_room, type.spare_seats, type.spare, sizeof(int32_t))
     grow_zeroed(&copy.columns, &copy.column_room, type.width, sizeof(Column))

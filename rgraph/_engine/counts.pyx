@@ -1,8 +1,8 @@
 # Tallies: for each row with a seat, the units of each type on or below it.
 #
 # A row's own share is a pure function of the row, `own_tally`. Whatever changes a row goes through
-# `change_row` or `retally`, which pass the difference to its ancestors and their indexes. So no
-# count is ever kept by a rule of its own, and `check` can rebuild them all.
+# this file, which passes the difference to its ancestors and their indexes. So `check` can rebuild
+# every count.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
@@ -68,13 +68,15 @@ cdef int64_t units_under(State g, const Pick* pick, int type, Measure measure) n
 
 
 cdef inline void add_tally(Tally* tally, const Tally* change) noexcept:
+    """By way of copies, which tell the compiler that it may add them as vectors."""
+    cdef Tally sum = tally[0], more = change[0]
     cdef int m
     for m in range(<int>MEASURES):
-        tally.units[m] += change.units[m]
+        sum.units[m] += more.units[m]
+    tally[0] = sum
 
 
-cdef inline void add_at(State g, const Row* row, int type, const Tally* change) noexcept:
-    cdef Type* lane = lane_of(g, row)
+cdef inline void add_at(Type* lane, const Row* row, int type, const Tally* change) noexcept:
     cdef int c = lane.column_of[type] - 1
     cdef Tally* tally = &lane.columns[c].tallies[row.seat]
     add_tally(tally, change)
@@ -86,31 +88,40 @@ cdef inline void shift(State g, int32_t r, int type, const Tally* change) noexce
     """Add to the tallies of a row and its ancestors. Above the nodes, it waits for `catch_up`."""
     cdef const Row* row = &g.rows[r]
     cdef Lag* lag = &g.lag
-    cdef int i = 0
     while row.flags & (NODE | INNER):
         if row.seat != NONE:
-            add_at(g, row, type, change)
+            add_at(lane_of(g, row), row, type, change)
         r = row.parent
         row = &g.rows[r]
     if lag.used and (lag.row != r or lag.used == MAX_LAG):
         catch_up(g)
-    while i < lag.used and lag.types[i] != type:
-        i += 1
-    if i < lag.used:
-        add_tally(&lag.changes[i], change)
-    else:
-        lag.row, lag.types[i], lag.changes[i], lag.used = r, type, change[0], i + 1
+    lag.row = r
+    add_to_lag(lag, type, change)
+
+
+cdef inline void add_to_lag(Lag* lag, int type, const Tally* change) noexcept:
+    """There must be room for one more type."""
+    cdef int i
+    for i in range(lag.used):
+        if lag.types[i] == type:
+            add_tally(&lag.changes[i], change)
+            return
+    lag.types[lag.used], lag.changes[lag.used] = type, change[0]
+    lag.used += 1
 
 
 cdef void catch_up(State g) noexcept:
     """Pass on what `shift` has gathered. This halves the cost of a job of many nodes."""
     cdef Lag* lag = &g.lag
     cdef int32_t r = lag.row if lag.used else NONE
+    cdef const Row* row
+    cdef Type* lane
     cdef int i
     while r != NONE:
+        row = &g.rows[r]
+        lane, r = &g.types[row.type], row.parent
         for i in range(lag.used):
-            add_at(g, &g.rows[r], lag.types[i], &lag.changes[i])
-        r = g.rows[r].parent
+            add_at(lane, row, lag.types[i], &lag.changes[i])
     lag.used = 0
 
 
@@ -131,16 +142,21 @@ cdef inline void note_idleness(State g, const Row* row) noexcept:
         set_peaks(lane_of(g, row), row, IDLE, is_idle(row))
 
 
-cdef inline void retally(State g, int32_t r, Tally before, uint64_t among) noexcept:
-    """Account for a change to some of a row's vertices, given their tally before it."""
-    cdef Tally change = own_tally(&g.rows[r], among)
+cdef inline bint change_since(const Row* row, Tally* tally) noexcept:
+    """Turn what a row's own tally was into how it has changed. Returns whether it has."""
+    cdef Tally now = own_tally(row, row.present)
     cdef int64_t differs = 0
     cdef int m
     for m in range(<int>MEASURES):
-        change.units[m] -= before.units[m]
-        differs |= change.units[m]
-    if differs:
-        shift(g, r, g.rows[r].type, &change)
+        tally.units[m] = now.units[m] - tally.units[m]
+        differs |= tally.units[m]
+    return differs != 0
+
+
+cdef inline void retally(State g, int32_t r, Tally before) noexcept:
+    """Account for a change to a row, given its tally before it."""
+    if change_since(&g.rows[r], &before):
+        shift(g, r, g.rows[r].type, &before)
     note_idleness(g, &g.rows[r])
 
 
@@ -153,29 +169,63 @@ cdef void change_row(State g, int32_t r, uint64_t present, uint64_t down, uint64
     """Its descendants follow. Call `catch_up` before anything reads a tally."""
     cdef Row* row = &g.rows[r]
     cdef Tally before = own_tally(row, row.present)
+    cdef Lag below
     row.present, row.down, row.busy = present, down, busy
-    retally(g, r, before, present)
+    retally(g, r, before)
     if row.first != NONE:
-        hand_down(g, r)
+        below.row, below.used = r, 0
+        hand_down(g, r, &below)
+        pass_up(g, &below)
 
 
-cdef void hand_down(State g, int32_t r) noexcept:
-    """Bring the DARK and FENCED flags under a row into line with it."""
+cdef inline void charge_leaves(State g, int32_t r, uint64_t bits, int sign) noexcept:
+    """`change_row` for the `busy` of a PACKED row, which is most changes, at half the cost."""
+    cdef Row* row = &g.rows[r]
+    cdef Tally change = NOTHING
+    cdef uint64_t up = up_vertices(row)
+    row.busy ^= bits
+    if row.flags & FENCED:  # those that are up count as allocated already
+        bits &= ~up
+    if bits:
+        change.units[<int>ALLOCATED] = sign * popcount(bits) * row.size
+        change.units[<int>FREE] = -sign * popcount(bits & up) * row.size
+        shift(g, row.parent, row.type, &change)
+
+
+cdef void hand_down(State g, int32_t r, Lag* sum) noexcept:
+    """Bring the DARK and FENCED flags under a row into line with it.
+
+    The tallies below `sum.row` are changed, and what is due to that row is added to `sum`.
+    """
     cdef int wanted = inherited_flags(&g.rows[r]) & (DARK | FENCED)
-    cdef int32_t child = g.rows[r].first
+    cdef int32_t above, child = g.rows[r].first
     cdef Row* row
-    cdef Tally before
+    cdef Tally change
     while child != NONE:
         row = &g.rows[child]
         if row.flags & (DARK | FENCED) == wanted:
             return  # siblings always agree
-        before = own_tally(row, row.present)
+        change = own_tally(row, row.present)
         row.flags = row.flags & ~(DARK | FENCED) | wanted
-        if row.present:
-            retally(g, child, before, row.present)
+        if change_since(row, &change):
+            above = r if row.seat == NONE else child
+            while above != sum.row:
+                add_at(lane_of(g, &g.rows[above]), &g.rows[above], row.type, &change)
+                above = g.rows[above].parent
+            if sum.used == MAX_LAG:
+                pass_up(g, sum)
+            add_to_lag(sum, row.type, &change)
+        note_idleness(g, row)
         if row.first != NONE:
-            hand_down(g, child)
+            hand_down(g, child, sum)
         child = row.next
+
+
+cdef inline void pass_up(State g, Lag* sum) noexcept:
+    cdef int i
+    for i in range(sum.used):
+        shift(g, sum.row, sum.types[i], &sum.changes[i])
+    sum.used = 0
 
 
 cdef int give_seat(State g, int32_t r) except -1:

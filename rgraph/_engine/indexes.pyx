@@ -30,27 +30,27 @@ cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noe
 
 cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t value) noexcept:
     cdef int16_t* peaks = peaks_of(index, place // FANOUT, metric)
-    cdef int16_t old = peaks[place % FANOUT]
+    cdef int16_t was, old = peaks[place % FANOUT]
     cdef int32_t above
     while old != value:
         peaks[place % FANOUT] = value
         above = index.blocks[place // FANOUT].place
         if above == NONE:
             return
-        place = above
+        place, was = above, old
         old = peaks_of(index, place // FANOUT, metric)[place % FANOUT]
         if value < old:
-            value = largest(peaks)
+            value = largest(peaks) if was == old else old
         peaks = peaks_of(index, place // FANOUT, metric)
 
 
 cdef inline void set_peaks(Type* lane, const Row* row, int metric, int16_t value) noexcept:
     cdef Index* index
-    cdef int order
-    for order in range(<int>ORDERS):
-        index = lane.indexes[order]
-        if index != NULL:
-            set_peak(index, index.places[row.seat], metric, value)
+    cdef uint32_t orders = lane.indexed
+    while orders:
+        index = lane.indexes[lowest(orders)]
+        set_peak(index, index.places[row.seat], metric, value)
+        orders &= orders - 1
 
 
 cdef void stamp_member(State g, int32_t r) noexcept:
@@ -77,7 +77,7 @@ cdef Index* index_of(State g, Type* lane, Order order) except NULL:
     index = <Index*>PyMem_Calloc(1, sizeof(Index))
     if index == NULL:
         raise MemoryError
-    lane.indexes[<int>order], lane.indexed = index, True
+    lane.indexes[<int>order], lane.indexed = index, lane.indexed | bit_at(order)
     index.order, index.metrics = order, 1 + lane.width
     try:
         index.root = index.tail = new_block(index, True)
@@ -115,7 +115,7 @@ cdef void drop_indexes(Type* lane) noexcept:
             PyMem_Free(lane.indexes[order].places)
             PyMem_Free(lane.indexes[order])
             lane.indexes[order] = NULL
-    lane.indexed = False
+    lane.indexed = 0
 
 
 cdef int enter_in_indexes(State g, Type* lane, int32_t r) except -1:
@@ -255,19 +255,28 @@ cdef inline void require_peak(Cursor* cursor, int metric, int64_t units) noexcep
         cursor.tests += 1
 
 
-cdef inline void enter_block(Cursor* cursor, int32_t block) noexcept:
-    cdef uint32_t passing = bit_at(cursor.index.blocks[block].used) - 1
+cdef inline uint32_t passing_entries(const Cursor* cursor, int32_t block) noexcept:
+    """It may include some that are not in use, but only if there is nothing to test."""
+    cdef uint32_t passing = ~0 if cursor.allowed == NULL else cursor.allowed[block]
     cdef int t
-    if cursor.allowed != NULL:
-        passing &= cursor.allowed[block]
     for t in range(cursor.tests):
         passing &= at_least(peaks_of(cursor.index, block, cursor.metrics[t]), cursor.floors[t])
-    cursor.block, cursor.pending = block, passing
+    return passing
+
+
+cdef inline void enter_block(Cursor* cursor, int32_t block, uint32_t passing) noexcept:
+    cursor.block, cursor.pending = block, passing & bit_at(cursor.index.blocks[block].used) - 1
+
+
+cdef inline void start_cursor(Cursor* cursor) noexcept:
+    enter_block(cursor, cursor.index.root, passing_entries(cursor, cursor.index.root))
 
 
 cdef inline int32_t next_member(Cursor* cursor) noexcept:
+    """A block with nothing that passes is not entered, so it costs only a read of its peaks."""
     cdef const Block* block
     cdef int32_t entry
+    cdef uint32_t passing
     while True:
         block = &cursor.index.blocks[cursor.block]
         if cursor.pending:
@@ -275,9 +284,11 @@ cdef inline int32_t next_member(Cursor* cursor) noexcept:
             cursor.pending &= cursor.pending - 1
             if block.leaf:
                 return entry
-            enter_block(cursor, entry)
+            if passing := passing_entries(cursor, entry):
+                enter_block(cursor, entry, passing)
         elif block.place == NONE:
             return NONE
         else:
-            enter_block(cursor, block.place // FANOUT)
-            cursor.pending &= ~(bit_at(block.place % FANOUT + 1) - 1)
+            passing = passing_entries(cursor, block.place // FANOUT)
+            passing &= ~(bit_at(block.place % FANOUT + 1) - 1)
+            enter_block(cursor, block.place // FANOUT, passing)

@@ -209,7 +209,9 @@ cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
         change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
         g.debts += sign
         shift(g, pick.row, pick.type, &change)
-    else:  # holds never share a vertex, so a sum serves for masks as well as for units
+    elif row.flags & PACKED:
+        charge_leaves(g, pick.row, pick.bits, sign)
+    else:
         change_row(g, pick.row, row.present, row.down, row.busy + sign * pick.bits)
     if pick.bits:
         add_load(g, pick.row, sign)

@@ -159,7 +159,7 @@ cdef inline int64_t pull_leaves(
     """Take leaves from one row for as long as they are the best in the stream."""
     cdef const Row* row = &g.rows[candidate.row]
     cdef uint64_t chosen = 0, rest = candidate.bits & ~g.scratch[candidate.row].taken
-    cdef int64_t got = 0, size = row.size, total = stream.score
+    cdef int64_t got = 0, size = row.size, count = 0, offsets = 0
     cdef int64_t base = score_of(g, candidate.row, lowest(candidate.bits)) - lowest(candidate.bits)
     cdef bint is_low = g.search.policy.order == LOW_ID, has_rival = False
     cdef int bit
@@ -176,8 +176,8 @@ cdef inline int64_t pull_leaves(
                 break
         chosen |= bit_at(bit)
         rest ^= bit_at(bit)
-        total, got = plus(total, base + bit), got + size
-    stream.score = total
+        count, offsets, got = count + 1, offsets + bit, got + size
+    stream.score = plus(stream.score, min(base, UNLIMITED // 128) * count + offsets)
     if chosen and stream.goal.mode != SHARED:
         add_pick(g, candidate.row, chosen, 0)
     return got

@@ -15,7 +15,7 @@ cdef int resize_pools(State g, Selection where, str type, int64_t size) except -
         before = own_tally(&g.rows[r], 1)
         g.rows[r].size = size
         forget_layout(g)
-        retally(g, r, before, 1)
+        retally(g, r, before)
         catch_up(g)
         collect_debts(g, r)
     return 0

@@ -79,7 +79,7 @@ cdef enum:
 
 
 cdef struct Lag:
-    # Changes that a row outside the nodes, and its ancestors, have yet to get. None between calls.
+    # Changes that a row, and its ancestors, have yet to get.
     int32_t row
     int used
     int types[MAX_LAG]
@@ -151,7 +151,7 @@ cdef struct Type:
     int32_t width, column_room, map_room
     int32_t seats, spare, spare_room
     Index* indexes[3]  # by Order; each is built when first asked for
-    bint indexed
+    uint32_t indexed  # a bit for each that is
 
 
 cdef struct Table:

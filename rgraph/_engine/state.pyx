@@ -41,7 +41,7 @@ cdef class State:
     cdef int32_t type_room
     cdef list type_names
     cdef dict type_ids
-    cdef Lag lag
+    cdef Lag lag  # of a row outside the nodes; empty between calls
 
     cdef Table by_rank_table, by_name_table
     cdef IdSet rank_set  # None until asked for

@@ -90,7 +90,7 @@ cdef int open_cursor(State g, Stream* stream) except -1:
         for i in range(goal.need_count):
             if column_in(lane, goal.needs[i].type) != NONE:
                 require_peak(cursor, 1 + column_in(lane, goal.needs[i].type), goal.needs[i].units)
-    enter_block(cursor, cursor.index.root)
+    start_cursor(cursor)
     return 0
 
 
@@ -135,6 +135,9 @@ cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) excep
     cdef int32_t r, edge = g.rows[scope].first
     cdef Candidate later
     while edge != NONE:
+        if not (deeper or g.rows[edge].flags & LINK or is_wanted(stream, &g.rows[edge])):
+            edge = g.rows[edge].next
+            continue
         r = child_through(g, edge)
         if r != NONE and seen is not None:
             r = NONE if r in seen else r
