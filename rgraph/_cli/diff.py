@@ -6,11 +6,10 @@ import argparse
 import sys
 
 from rgraph._cli.arguments import file_or_stdin
-from rgraph._errors import RGraphError
+from rgraph._cli.statuses import errors_as_trouble
 from rgraph._graph import load
 
 _DIFFERENT = 1
-_TROUBLE = 2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,15 +22,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from rgraph._diff import diff
 
-    try:
+    with errors_as_trouble():
         differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
         with open(1, "w", encoding="utf-8", closefd=False) as out:
             out.writelines(f"{difference}\n" for difference in differences)
-    except BrokenPipeError:
-        raise
-    except (OSError, RGraphError) as error:
-        reason = f"output: {error.strerror}" if isinstance(error, OSError) else error
-        print(f"rgraph: {reason}", file=sys.stderr)
-        sys.exit(_TROUBLE)
     if differences:
         sys.exit(_DIFFERENT)

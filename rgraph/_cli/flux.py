@@ -6,10 +6,11 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.arguments import write_output
-from rgraph._errors import RGraphError
+from rgraph._cli.statuses import errors_as_trouble
 from rgraph._flux import MODULE
 from rgraph._formats.saving import LEAVES_OUT
 from rgraph._planning import DEPTH, POLICIES
@@ -17,7 +18,7 @@ from rgraph._planning import DEPTH, POLICIES
 if TYPE_CHECKING:
     from rgraph._flux.instance import Instance
 
-_DRIFT, _TROUBLE = 1, 2
+_DRIFT = 1
 _READINGS, _BETWEEN_READINGS = 10, 0.2
 
 
@@ -57,14 +58,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from rgraph._flux.instance import connect
 
-    try:
-        with connect() as instance:
-            options.action(instance, options)
-    except RGraphError as error:
-        if options.action is not _audit:
-            raise
-        print(f"rgraph: {error}", file=sys.stderr)
-        sys.exit(_TROUBLE)
+    with errors_as_trouble() if options.action is _audit else nullcontext(), connect() as instance:
+        options.action(instance, options)
 
 
 def _load(instance: Instance, options: argparse.Namespace) -> None:

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._cli.statuses import errors_as_trouble
 from rgraph._collector import collector_paused
 from rgraph._documents import parse, read
-from rgraph._errors import FormatError, RGraphError
+from rgraph._errors import FormatError
 from rgraph._formats.fields import at
 from rgraph._requests.fields import as_mapping, mismatch
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes import KubernetesAdapter
 
-_NO_ROOM, _TROUBLE = 1, 2
+_NO_ROOM = 1
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,14 +44,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    try:
+    with errors_as_trouble():
         fits = _place(options)
-    except BrokenPipeError:
-        raise
-    except (OSError, RGraphError) as error:
-        reason = f"output: {error.strerror}" if isinstance(error, OSError) else error
-        print(f"rgraph: {reason}", file=sys.stderr)
-        sys.exit(_TROUBLE)
     if not fits:
         sys.exit(_NO_ROOM)
 
