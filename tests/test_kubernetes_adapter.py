@@ -15,7 +15,7 @@ from kubernetes_objects import (
 )
 
 import rgraph
-from rgraph import FormatError, Gang, Request
+from rgraph import FormatError, Gang, Request, UnknownResourceError
 from rgraph.adapters.kubernetes import KubernetesAdapter
 
 GPU = "nvidia.com/gpu"
@@ -301,6 +301,51 @@ def test_resuming_tells_labels_from_the_users_properties(tmp_path):
     assert second.graph["a"].properties.keys() & {"old", "mine"} == {"mine"}
 
 
+def test_resuming_prunes_the_adapters_empty_domains_and_not_the_users(tmp_path):
+    first = following(node("a"), node("b", "b1/r2"))
+    first.graph.add("/cluster0/b1", "rack", name="spare")
+    first.graph.mark_down("/cluster0/b1/r2")
+    first.apply(event("DELETED", node("b")))
+    first.graph.save(tmp_path / "state")
+    second = following(node("a"), graph=rgraph.load(tmp_path / "state"))
+    assert [rack.name for rack in second.graph.find(type="rack")] == ["r1", "r2", "spare"]
+    second.graph.mark_up("/cluster0/b1/r2")
+    second.apply(node("a"))
+    assert [rack.name for rack in second.graph.find(type="rack")] == ["r1", "spare"]
+
+
+def test_a_domain_that_fills_again_is_no_longer_marked():
+    adapter = following(node("a"))
+    adapter.graph.mark_down("/cluster0/b1/r1")
+    adapter.apply(event("DELETED", node("a")))
+    assert adapter.graph["/cluster0/b1/r1"].properties == {"kubernetes:vacated": ""}
+    adapter.apply(node("a"))
+    assert adapter.graph["/cluster0/b1/r1"].properties == {}
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["nodes first", "pods first"])
+def test_pods_that_ask_for_more_than_a_graph_can_count_are_recorded(order):
+    vast = [pod(f"p{n}", "a", {"memory": "7Ei", "cpu": "1E"}) for n in range(20)]
+    lists = [
+        listing("NodeList", [node("a"), node("b")]),
+        listing("PodList", [*vast, pod("q", "b")]),
+    ]
+    adapter = following(*lists[::order])
+    assert len(adapter.graph.jobs) == 21
+    assert adapter.free("a")["memory"] == 2**34 - 20 * 7 * 2**60
+    assert adapter.free("a")["cpu"] == 8000 - 20 * 10**21
+    assert adapter.graph.count("memory", "free") == 2**34
+    adapter.apply(listing("PodList", []))
+    assert picture(adapter) == picture(following(node("a"), node("b")))
+
+
+def test_a_vast_pod_still_fills_a_node_that_grows():
+    larger, vast = node("a", allocatable=ALLOCATABLE | {"memory": "1Pi"}), {"memory": "2Ei"}
+    adapter = following(node("a"), pod("p", "a", vast), larger)
+    assert adapter.graph.count("memory", "free") == 0
+    assert adapter.free("a")["memory"] == 2**50 - 2**61
+
+
 def test_a_dump_frees_other_namespaces_when_only_one_has_pods_left():
     idle = [node("a"), pod("dns", "a", namespace="kube-system")]
     adapter = following(listing("List", [*idle, pod("train", "a")]), listing("List", idle))
@@ -340,6 +385,12 @@ def broken(item, section, **fields):
         (node("c", labels={1: "v"}), "c: metadata.labels: expected text, not 1"),
         (node("c", unschedulable="yes"), "c: spec.unschedulable: expected true or false"),
         (node("c", taints=["k"]), "c: spec.taints[0]: expected a mapping"),
+        (node("c", taints=[{"key": "k", "effect": "NoSchedul"}]), "c: spec.taints[0].effect: exp"),
+        (node("c", taints=[{"key": "k"}]), "c: spec.taints[0].effect: expected NoSchedule"),
+        (node("c,d"), "c,d: metadata.name: expected a name that a host list can hold"),
+        (node("c[0]"), "c[0]: metadata.name: expected a name that a host list can hold"),
+        (node("c d"), "c d: metadata.name: expected a name that a host list can hold"),
+        (listing("List", [listing("NodeList", [node("c")])]), "items[0]: a NodeList can't be"),
         (node("c", allocatable={"": 1}), "c: status.allocatable: expected a resource's name"),
         (
             listing("NodeList", [node(name, allocatable={"memory": "1Ei"}) for name in "cdef"]),
@@ -359,6 +410,22 @@ def test_a_malformed_message_names_the_place_and_changes_nothing(message, compla
         adapter.apply(message, now=5)
     assert str(raised.value).startswith(complaint)
     assert (picture(adapter), adapter.graph.now) == (before, 0)
+
+
+def test_a_vertex_that_only_has_a_nodes_name_is_not_that_node():
+    adapter = following(node("a", "b1/a"))
+    rack, real = adapter.graph["/cluster0/b1/a"], adapter.graph["/cluster0/b1/a/a"]
+    assert adapter.free(real) == adapter.free("a")
+    with pytest.raises(UnknownResourceError, match="the rack 'a' is not a node"):
+        adapter.free(rack)
+    with pytest.raises(UnknownResourceError, match="the rack 'a' is not a node"):
+        adapter.fits(pod("p"), rack)
+
+
+def test_a_misspelt_effect_in_a_toleration_is_refused():
+    tolerant = pod("p", tolerations=[{"operator": "Exists", "effect": "NoSchedul"}])
+    with pytest.raises(FormatError, match=r"spec.tolerations\[0\].effect: expected NoSchedule"):
+        following(A).fits(tolerant, "a")
 
 
 def test_a_bad_time_changes_nothing():

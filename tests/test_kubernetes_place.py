@@ -54,6 +54,31 @@ def test_each_kind_of_request(count, topology, expected):
     assert place(SMALL, pod_set(count, **topology)) == expected
 
 
+@pytest.mark.parametrize(
+    ("misspelt", "key"),
+    [
+        (job({"requierd-topology": RACK}), "requierd-topology"),
+        (workload(pod_set(1, requierd=RACK)), "requierd"),
+        (workload(pod_set(1, required=BLOCK, podsetSliceSize=1)), "podsetSliceSize"),
+        (
+            job({"slice-required-topology-constraints": '[{"topology": "", "size": 1, "max": 1}]'}),
+            "max",
+        ),
+    ],
+)
+def test_an_unknown_wish_is_refused(misspelt, key):
+    with pytest.raises(FormatError, match=f"unknown key '{key}'; try "):
+        adapter_of(hosts(SMALL)).place(misspelt)
+
+
+def test_kueues_other_keys_change_nothing():
+    adapter = adapter_of(hosts(SMALL))
+    others = {"podIndexLabel": "i", "subGroupIndexLabel": "j", "subGroupCount": 1}
+    assert adapter.place(workload(pod_set(3, required=RACK, **others))) == main(e=3)
+    notes = {"required-topology": RACK, "replica-sizes": "[]", "topology-spreading": "{}"}
+    assert adapter.place(job(notes, parallelism=3)) == main(e=3)
+
+
 def test_ties_go_by_path_whatever_order_the_nodes_came_in():
     adapter = adapter_of(hosts("b9/r1/a=1 b10/r2/b=1 b10/r10/z=1"))
     assert adapter.place(workload(pod_set(1, required=RACK))) == main(z=1)

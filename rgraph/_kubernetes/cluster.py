@@ -21,6 +21,7 @@ from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT
 
 _MAX_RESOURCES = 2000  # half of the types that a graph has room for
+_MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
 
 
 class Cluster:
@@ -59,12 +60,17 @@ class Cluster:
 
     def free(self, name: str) -> dict[str, int]:
         vertex, count = self.vertex(name), self.graph.count
-        requested = (pod.request for pod in self._residents.get(name, {}).values())
+        requested = [pod.request for pod in self._residents.get(name, {}).values()]
         resources = dict.fromkeys(chain(("cpu", "memory", "pods"), pools_of(vertex), *requested))
-        return {
+        free = {
             resource: count(type, under=vertex) - count(type, "allocated", under=vertex)
             for resource, type in zip(resources, map(resource_type, resources), strict=True)
         }
+        for request in requested:
+            if (charged := _capped(request, self.nodes[name])) is not request:
+                for resource, amount in request.items():
+                    free[resource] -= amount - charged[resource]
+        return free
 
     def apply(self, update: Update, now: float | None = None) -> Jobs:
         """Returns the jobs whose resources went down or were removed."""
@@ -78,27 +84,27 @@ class Cluster:
         due = {name: self.nodes[name] for name in self._tree.waiting} | nodes
         hit = self._change_nodes(due) if due else []
         self._tree.prune()
+        self._nodes.commit(update.nodes, nodes)
         for pod in arrivals:
             self._residents.setdefault(pod.node, {})[pod.name] = pod
-            self._charge(pod)
-
-        self._nodes.commit(update.nodes, nodes)
+            if node := self.nodes.get(pod.node):
+                self._charge(pod, node)
         self._pods.commit(update.pods, pods)
         return list(dict.fromkeys(hit))
 
     def _check_room(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
         """Refuse what might overflow the graph's counts, or its table of types."""
-        totals: dict[str, int] = {}
-        for amounts in self._new_amounts(nodes, pods):
-            for resource, amount in amounts.items():
-                totals[resource] = totals.get(resource, 0) + amount
-        if len(self._resources) + len(totals.keys() - self._resources) > _MAX_RESOURCES:
+        amounts = list(self._new_amounts(nodes, pods))
+        resources = set(chain.from_iterable(amounts))
+        if len(self._resources) + len(resources - self._resources) > _MAX_RESOURCES:
             raise FormatError(f"message: it brings the kinds of resource to over {_MAX_RESOURCES}")
-        for resource, amount in totals.items():
+        of_all_kinds = sum(map(sum, map(dict.values, amounts)))  # a bound that is quick to find
+        for resource in sorted(resources):
             type = resource_type(resource)
-            if amount + self.graph.count(type) + self.graph.count(type, "allocated") >= MAX_COUNT:
+            room = MAX_COUNT - self.graph.count(type) - self.graph.count(type, "allocated")
+            if of_all_kinds >= room and sum(each.get(resource, 0) for each in amounts) >= room:
                 raise FormatError(f"message: it brings {quote(resource)} to over {MAX_COUNT} units")
-        self._resources.update(totals)
+        self._resources.update(resources)
 
     def _new_amounts(
         self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]
@@ -107,9 +113,12 @@ class Cluster:
             absent = self._tree.vertex(name) is None
             if node and (absent or node.allocatable != self.nodes[name].allocatable):
                 yield node.allocatable
-            if absent:
-                yield from (orphan.request for orphan in self._residents.get(name, {}).values())
-        yield from (pod.request for pod in pods.values() if pod)
+                for resident in self._residents.get(name, {}).values():
+                    if absent or _is_vast(resident.request):
+                        yield _capped(resident.request, node)
+        known = self.nodes
+        for pod in filter(None, pods.values()):
+            yield _capped(pod.request, nodes.get(pod.node) or known.get(pod.node))
 
     def _make_way(self, name: str, pod: Pod | None) -> bool:
         """Take out what `pod` replaces. Returns whether it needs charging."""
@@ -136,9 +145,11 @@ class Cluster:
                 hit += tree.update(self.nodes[node.name], node)
             else:
                 tree.add(node)
-            if self._holdable(node.name) != before:
+            rebuilt = self._holdable(node.name) != before
+            if rebuilt or node.allocatable != self.nodes[node.name].allocatable:
                 for resident in self._residents.get(node.name, {}).values():
-                    self._charge(resident)
+                    if rebuilt or _is_vast(resident.request):
+                        self._charge(resident, node)
         return hit
 
     def _holdable(self, node: str) -> list[Vertex]:
@@ -146,14 +157,27 @@ class Cluster:
         vertex = self._tree.vertex(node)
         return [] if vertex is None else [vertex, *vertex.children]
 
-    def _charge(self, pod: Pod) -> None:
+    def _charge(self, pod: Pod, node: Node) -> None:
         if (vertex := self._tree.vertex(pod.node)) is not None:
-            amounts = {resource_type(name): amount for name, amount in pod.request.items()}
+            request = _capped(pod.request, node)
+            amounts = {resource_type(name): amount for name, amount in request.items()}
             self.graph.set_usage(vertex, amounts, job=POD + pod.name)
 
     def _discharge(self, pod: str) -> None:
         if self.graph._standing(POD + pod):
             self.graph.release(POD + pod)
+
+
+def _is_vast(request: dict[str, int]) -> bool:
+    return sum(request.values()) > _MAX_EXCESS
+
+
+def _capped(request: dict[str, int], node: Node | None) -> dict[str, int]:
+    """What the graph is charged. Anyone may bind a pod that asks for more than it can count."""
+    if not _is_vast(request):
+        return request
+    sizes = node.allocatable if node else {}
+    return {name: min(amount, sizes.get(name, 0) + _MAX_EXCESS) for name, amount in request.items()}
 
 
 def _pods_in(graph: Engine) -> Iterator[Pod]:

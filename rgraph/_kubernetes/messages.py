@@ -88,6 +88,8 @@ def _read_list(fields: Fields, kind: str, update: Update) -> None:
         found = _read_object(as_mapping(item, place), place, update, of)
         if of and found != of:
             raise mismatch(f"{place}.kind", of, found)
+        if found in _LISTS:
+            raise FormatError(f"{place}: a {found} can't be inside a List; give its items")
     if of:
         (update.nodes if of == "Node" else update.pods).page = page
         return

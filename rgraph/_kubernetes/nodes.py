@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from rgraph._core import Hostlist
+from rgraph._errors import FormatError
 from rgraph._kubernetes.fields import (
     Fields,
     labels_at,
@@ -23,6 +25,7 @@ _TAINT = "taint:"
 NOT_READY = "not ready"
 CORDONED = "cordoned"
 
+_PREFERENCE = "PreferNoSchedule"
 _FORBIDDEN = frozenset(NOT_IN_PROPERTIES)
 
 
@@ -49,9 +52,10 @@ class Node(NamedTuple):
 
 def read_node(item: Fields) -> Node:
     name, uid, version = read_identity(item)
+    _check_host_name(name)
     spec, status = mapping_at(item, "spec", ""), mapping_at(item, "status", "")
     taints = [
-        Taint(*(text_at(taint, field, here) for field in Taint._fields))
+        Taint(text_at(taint, "key", here), text_at(taint, "value", here), read_effect(taint, here))
         for taint, here in mappings_at(spec, "taints", "spec.")
     ]
     faults = _unreadiness(status)
@@ -65,10 +69,25 @@ def read_node(item: Fields) -> Node:
         uid,
         version,
         labels_at(item["metadata"], "labels", "metadata."),
-        tuple(dict.fromkeys(t for t in taints if t.effect in ("NoSchedule", "NoExecute"))),
+        tuple(dict.fromkeys(t for t in taints if t.effect != _PREFERENCE)),
         in_units(quantities_at(status, "allocatable", "status.")),
         faults,
     )
+
+
+def read_effect(fields: Fields, place: str) -> str:
+    """Of a taint or a toleration."""
+    effect = text_at(fields, "effect", place)
+    if effect not in ("NoSchedule", "NoExecute", _PREFERENCE):
+        raise mismatch(place + "effect", f"NoSchedule, NoExecute or {_PREFERENCE}", effect)
+    return effect
+
+
+def _check_host_name(name: str) -> None:
+    try:
+        str(Hostlist([name]))
+    except FormatError:
+        raise mismatch("metadata.name", "a name that a host list can hold", name) from None
 
 
 def _unreadiness(status: Fields) -> tuple[str, ...]:

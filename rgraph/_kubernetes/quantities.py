@@ -10,13 +10,13 @@ from rgraph._kubernetes.fields import Fields, as_unicode, mapping_at, shown
 from rgraph._requests.fields import mismatch
 
 _BILLION = 10**9
-_LARGEST = 2**60 * _BILLION
+_LARGEST = (2**63 - 1) * _BILLION  # Kubernetes caps a quantity here
 _LONGEST = 100
 
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _POWERS_OF_TWO = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _QUANTITY = re.compile(
-    r"\+?(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]))?"
+    r"\+?(?=\.?[0-9])([0-9]*)\.?([0-9]*)(?:[eE]([-+]?[0-9]{1,10})|([KMGTPE]i|[numkMGTPE]))?"
 )
 
 
@@ -29,7 +29,7 @@ def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
         except (TypeError, ValueError):
             if not as_unicode(name, place + key):
                 raise mismatch(place + key, "a resource's name", name) from None
-            expected = "a quantity from 0 to 1Ei, such as 500m or 2Gi"
+            expected = "a quantity of 0 or more, such as 500m or 2Gi"
             raise mismatch(f"{place}{key}.{shown(name)}", expected, value) from None
     return amounts
 
@@ -53,7 +53,6 @@ def _billionths(name: object, value: object) -> int:
     whole, fraction, exponent, suffix = found.groups()
     digits = int(whole + fraction) << _POWERS_OF_TWO.get(suffix, 0)
     power = 9 - len(fraction) + int(exponent or _POWERS_OF_TEN.get(suffix, 0))
+    power = max(-2 * _LONGEST, min(power, _LONGEST))  # any further gives the same
     amount: int = digits * 10**power if power >= 0 else -(-digits // 10**-power)
-    if amount > _LARGEST:
-        raise ValueError
-    return amount
+    return min(amount, _LARGEST)

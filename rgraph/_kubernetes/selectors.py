@@ -13,7 +13,7 @@ from rgraph._kubernetes.fields import (
     mappings_at,
     text_at,
 )
-from rgraph._kubernetes.nodes import Node, Taint
+from rgraph._kubernetes.nodes import Node, Taint, read_effect
 from rgraph._requests.fields import mismatch
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -95,7 +95,7 @@ def _read_toleration(fields: Fields, place: str) -> _Toleration:
     if not key and operator == "Equal":
         raise mismatch(place + "operator", "Exists, since there is no key", operator)
     value = None if operator == "Exists" else text_at(fields, "value", place)
-    return _Toleration(key, value, text_at(fields, "effect", place))
+    return _Toleration(key, value, text_at(fields, "effect", place) and read_effect(fields, place))
 
 
 def _read_terms(fields: Fields, place: str) -> tuple[_Term, ...] | None:

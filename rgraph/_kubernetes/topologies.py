@@ -18,13 +18,18 @@ from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
 _MODES = ("required", "preferred", "unconstrained")
 _SLICE_LEVEL, _SLICE_SIZE = "podSetSliceRequiredTopology", "podSetSliceSize"
 _LAYERS = "podsetSliceRequiredTopologyConstraints"  # Kueue spells this one with a small s
+_LAYER_KEYS = ("topology", "size")
+_PREFIX = "kueue.x-k8s.io/podset-"
 _FIELD_OF_ANNOTATION = {
-    **{f"kueue.x-k8s.io/podset-{mode}-topology": mode for mode in _MODES},
-    "kueue.x-k8s.io/podset-slice-required-topology": _SLICE_LEVEL,
-    "kueue.x-k8s.io/podset-slice-size": _SLICE_SIZE,
-    "kueue.x-k8s.io/podset-slice-required-topology-constraints": _LAYERS,
-    "kueue.x-k8s.io/podset-group-name": "podSetGroupName",
+    **{f"{mode}-topology": mode for mode in _MODES},
+    "slice-required-topology": _SLICE_LEVEL,
+    "slice-size": _SLICE_SIZE,
+    "slice-required-topology-constraints": _LAYERS,
+    "group-name": "podSetGroupName",
 }
+# Kueue has these others too, which with its default feature gates don't affect the assignment.
+_ANNOTATIONS = (*_FIELD_OF_ANNOTATION, "replica-sizes", "topology-spreading")
+_FIELDS = (*_FIELD_OF_ANNOTATION.values(), "podIndexLabel", "subGroupIndexLabel", "subGroupCount")
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -47,10 +52,16 @@ def read_annotations(owner: Fields, place: str, pods: int, levels: Sequence[str]
     metadata = mapping_at(owner, "metadata", place)
     annotations = mapping_at(metadata, "annotations", f"{place}metadata.")
     place += "metadata.annotations"
+    given = {
+        key.removeprefix(_PREFIX): value
+        for key, value in annotations.items()
+        if as_unicode(key, place).startswith(_PREFIX)
+    }
+    as_mapping(given, f"{place}: {_PREFIX}*", known=_ANNOTATIONS)
     fields = {
-        field: _decode(field, annotations[key], f"{place}: {key}")
+        field: _decode(field, given[key], f"{place}: {_PREFIX}{key}")
         for key, field in _FIELD_OF_ANNOTATION.items()
-        if key in annotations
+        if key in given
     }
     return read_topology_request(fields, place, pods, levels)
 
@@ -71,6 +82,7 @@ def read_topology_request(fields: Fields, place: str, pods: int, levels: Sequenc
             raise FormatError(f"{place}: the {role} level {quote(level)} is not one of {known}")
         return levels.index(level) + 1
 
+    as_mapping(fields, place, known=_FIELDS)
     if not isinstance(fields.get("unconstrained"), bool | None):
         raise mismatch(f"{place}: unconstrained", "true or false", fields["unconstrained"])
     modes = [mode for mode in _MODES if fields.get(mode) is not None and fields[mode] is not False]
@@ -103,5 +115,7 @@ def _slices(fields: Fields, place: str) -> Iterator[tuple[object, object]]:
     if level is not None:
         yield level, size
     for index, entry in enumerate(entries):
-        layer = as_mapping(entry, f"{place}: layer {index}", required=("topology", "size"))
+        layer = as_mapping(
+            entry, f"{place}: layer {index}", required=_LAYER_KEYS, known=_LAYER_KEYS
+        )
         yield layer["topology"], layer["size"]

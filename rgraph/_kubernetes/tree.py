@@ -24,6 +24,7 @@ from rgraph._kubernetes.names import (
 from rgraph._kubernetes.nodes import UID, Node, node_from_properties, properties_of
 
 SOURCE = "kubernetes"
+_VACATED = "kubernetes:vacated"  # tells a domain that is due to go from an empty one of the user's
 
 Jobs: TypeAlias = list[int | str]
 Path: TypeAlias = tuple[tuple[str, str], ...]
@@ -40,7 +41,7 @@ class Tree:
         self._nodes = {node.name: node for node in graph.find(type="node", property=UID)}
         found = [v for type in (*self._levels.values(), UNLABELLED) for v in graph.find(type=type)]
         self._domains = {_path_of(domain): domain for domain in found}
-        self._vacated = set(found)  # the domains that may be empty
+        self._vacated = set(graph.find(property=_VACATED))  # the domains that may be empty
         self.waiting: set[str] = set()
         """The nodes that are to move once the user's jobs on them end."""
 
@@ -113,9 +114,13 @@ class Tree:
         for start in vacated:
             for domain in (start, *_above(start)) if start in self._graph else ():
                 if domain.children:
+                    if _VACATED in domain.properties:
+                        self._graph.remove_property(domain, _VACATED)
                     break
                 if domain._outages() or self._graph.jobs_on(domain):
                     self._vacated.add(domain)
+                    if _VACATED not in domain.properties:
+                        self._graph.set_property(domain, _VACATED, "")
                     break
                 self._domains.pop(_path_of(domain), None)
                 self._graph.remove(domain)

@@ -8,6 +8,7 @@ from typing import Any
 
 from rgraph._collector import collector_paused
 from rgraph._core import Vertex
+from rgraph._errors import UnknownResourceError
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._kubernetes.cluster import Cluster
@@ -18,6 +19,7 @@ from rgraph._kubernetes.pods import qualified, read_request
 from rgraph._kubernetes.refusals import NoPlacement
 from rgraph._kubernetes.selectors import read_filter
 from rgraph._kubernetes.watching import Watch
+from rgraph._quoting import quote
 from rgraph._requests.fields import as_list, as_mapping, mismatch
 
 __all__ = ["KubernetesAdapter", "Watch"]
@@ -65,7 +67,7 @@ class KubernetesAdapter:
 
     def free(self, node: str | Vertex) -> dict[str, int]:
         """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
-        return self._cluster.free(_node_name(node))
+        return self._cluster.free(self._name_of(node))
 
     def fits(self, pod: Mapping[str, Any], node: str | Vertex) -> bool:
         """Whether kube-scheduler would let the pod onto the node, which may yet be down."""
@@ -74,7 +76,7 @@ class KubernetesAdapter:
         as_mapping(spec, "spec", required=("containers",))
         request = read_request(spec, status=mapping_at(fields, "status", ""))
         filter = read_filter(spec)
-        name = _node_name(node)
+        name = self._name_of(node)
         free = self._cluster.free(name)
         metadata = mapping_at(fields, "metadata", "")
         known = self._cluster.pods.get(qualified(metadata, text_at(metadata, "name", "metadata.")))
@@ -96,9 +98,12 @@ class KubernetesAdapter:
         except NoPlacement:
             return None
 
-
-def _node_name(node: object) -> str:
-    return node.name if isinstance(node, Vertex) else as_unicode(node, "node")
+    def _name_of(self, node: object) -> str:
+        if not isinstance(node, Vertex):
+            return as_unicode(node, "node")
+        if node != self._cluster.vertex(node.name):
+            raise UnknownResourceError(f"the {node.type} {quote(node.name)} is not a node here")
+        return node.name
 
 
 def _read_levels(levels: object) -> list[str]:
