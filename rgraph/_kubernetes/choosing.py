@@ -20,6 +20,13 @@ from rgraph._requests.gang import Gang
 
 def choose(group: Group, free: Mapping[Path, Amounts]) -> dict[str, Counter[Path]] | None:
     """How many pods of each pod set go on each leaf, or None if they don't all fit."""
+    # Full leaves bear on no choice, and building them is much of the cost in a busy cluster.
+    free = {
+        path: amounts
+        for pod_set in group.pod_sets
+        for path, amounts in free.items()
+        if _has_room(amounts, pod_set.request)
+    }
     if not all(_adds_up(pod_set, free) for pod_set in group.pod_sets):
         return None
     workers, leader = group
@@ -47,6 +54,10 @@ def choose(group: Group, free: Mapping[Path, Amounts]) -> dict[str, Counter[Path
     if leader is None:
         return {workers.name: Counter(chosen)}
     return {leader.name: Counter(chosen[:1]), workers.name: Counter(chosen[1:])}
+
+
+def _has_room(free: Amounts, request: Amounts) -> bool:
+    return all(free.get(name, 0) >= amount for name, amount in request.items())
 
 
 def _adds_up(pod_set: PodSet, free: Mapping[Path, Amounts]) -> bool:

@@ -94,7 +94,8 @@ class KubernetesAdapter:
         `current` is an earlier answer, to repair. Returns None if there is no room.
         """
         try:
-            return place(self._cluster, workload, current)
+            with collector_paused():
+                return place(self._cluster, workload, current)
         except NoPlacement:
             return None
 
