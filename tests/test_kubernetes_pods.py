@@ -1,9 +1,14 @@
 """What a pod asks for, and which nodes it may use."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from kubernetes_objects import container, following, node, pod
 
 from rgraph import FormatError, UnknownResourceError
+
+AMOUNTS = st.dictionaries(st.sampled_from(["cpu", "memory"]), st.sampled_from(["0", "400u", "2"]))
+RESOURCES = st.dictionaries(st.sampled_from(["requests", "limits"]), st.none() | AMOUNTS)
 
 
 def used(item):
@@ -65,6 +70,18 @@ def test_quantities_are_exact(quantity, bytes):
 def test_what_is_not_a_quantity(quantity):
     with pytest.raises(FormatError, match=r"^p: spec.containers\[0\].resources.requests.cpu: exp"):
         used(pod("p", "a", {"cpu": quantity}))
+
+
+@given(st.lists(st.tuples(RESOURCES, RESOURCES, st.none() | AMOUNTS), max_size=3), AMOUNTS)
+def test_an_empty_overhead_changes_no_request(parts, startup):
+    containers = [{"name": f"c{n}", "resources": part[0]} for n, part in enumerate(parts)]
+    statuses = [
+        {"name": f"c{n}", "resources": resources, "allocatedResources": allocated}
+        for n, (_, resources, allocated) in enumerate(parts)
+    ]
+    status = {"status": {"containerStatuses": statuses[::2]}}
+    spec = {"containers": containers, "initContainers": [container(startup)]}
+    assert used(pod("p", "a", **spec) | status) == used(pod("p", "a", **spec, overhead={}) | status)
 
 
 @pytest.mark.parametrize(

@@ -33,20 +33,13 @@ class Cluster:
         self._tree = Tree(graph, levels, require)
         self._nodes: Store[Node] = Store(matters=lambda node: True)
         self._pods: Store[Pod] = Store(matters=lambda pod: bool(pod.node))
+        self.nodes: Mapping[str, Node] = self._nodes.objects
+        self.pods: Mapping[str, Pod] = self._pods.objects  # those that are bound and unfinished
         self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
         self._resources: set[str] = set()
         self._nodes.objects.update((node.name, node) for node in self._tree.recall())
         for pod in _pods_in(graph):
             self._pods.objects[pod.name] = self._residents.setdefault(pod.node, {})[pod.name] = pod
-
-    @property
-    def nodes(self) -> Mapping[str, Node]:
-        return self._nodes.objects
-
-    @property
-    def pods(self) -> Mapping[str, Pod]:
-        """Those that are bound and unfinished."""
-        return self._pods.objects
 
     @property
     def orphans(self) -> dict[str, list[str]]:
@@ -116,9 +109,8 @@ class Cluster:
                 for resident in self._residents.get(name, {}).values():
                     if absent or _is_vast(resident.request):
                         yield _capped(resident.request, node)
-        known = self.nodes
         for pod in filter(None, pods.values()):
-            yield _capped(pod.request, nodes.get(pod.node) or known.get(pod.node))
+            yield _capped(pod.request, nodes.get(pod.node) or self.nodes.get(pod.node))
 
     def _make_way(self, name: str, pod: Pod | None) -> bool:
         """Take out what `pod` replaces. Returns whether it needs charging."""

@@ -22,14 +22,16 @@ def mapping_at(parent: Fields, key: str, place: str) -> Fields:
 
 def list_at(parent: Fields, key: str, place: str) -> Sequence[Any]:
     value = parent.get(key)
+    if type(value) is list:
+        return value
     return () if value is None else as_list(value, place + key)
 
 
 def mappings_at(parent: Fields, key: str, place: str) -> list[tuple[Fields, str]]:
     """The mappings in a list, each with its place."""
     found = []
-    if (items := parent.get(key)) is not None:
-        for index, item in enumerate(as_list(items, place + key)):
+    if parent.get(key) is not None:
+        for index, item in enumerate(list_at(parent, key, place)):
             here = f"{place}{key}[{index}]."
             found.append((item if type(item) is dict else as_mapping(item, here[:-1]), here))
     return found
@@ -64,7 +66,8 @@ def as_unicode(value: object, place: str) -> str:
 
 def as_segment(value: object, place: str) -> str:
     """A name or a label's value, either of which may become part of a path."""
-    if "/" in (text := as_unicode(value, place)):
+    text = value if type(value) is str and value.isascii() else as_unicode(value, place)
+    if "/" in text:
         raise mismatch(place, "text with no '/'", value)
     return text
 

@@ -85,7 +85,8 @@ def _read_list(fields: Fields, kind: str, update: Update) -> None:
         items = list_at(fields, "items", "")
     for index, item in enumerate(items):
         place = f"items[{index}]"
-        found = _read_object(as_mapping(item, place), place, update, of)
+        checked = item if type(item) is dict else as_mapping(item, place)
+        found = _read_object(checked, place, update, of)
         if of and found != of:
             raise mismatch(f"{place}.kind", of, found)
         if found in _LISTS:
@@ -126,6 +127,8 @@ def _read_object(item: Fields, place: str, update: Update, default_kind: str = "
 
 
 def _kind_of(item: Fields, default: str) -> str:
+    if (kind := item.get("kind", default)) in _KINDS and item.get("apiVersion", "v1") == "v1":
+        return str(kind)
     kind = text_at(item, "kind", "") or default
     group, _, _ = text_at(item, "apiVersion", "").rpartition("/")
     if kind and group:

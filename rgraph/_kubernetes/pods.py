@@ -5,12 +5,13 @@ from typing import NamedTuple, TypeAlias
 from rgraph._kubernetes.fields import (
     Fields,
     as_segment,
+    list_at,
     mapping_at,
     mappings_at,
     read_identity,
     text_at,
 )
-from rgraph._kubernetes.quantities import in_units, quantities_at
+from rgraph._kubernetes.quantities import billionths, in_units, quantities_at
 
 _Statuses: TypeAlias = dict[str, tuple[Fields, str]]
 """Each container's status and its place, by name."""
@@ -45,7 +46,38 @@ def read_request(
     spec: Fields, place: str = "spec.", status: Fields | None = None
 ) -> dict[str, int]:
     """A pod's request by resource name, with its one of `pods`. `status` tells of resizes."""
-    status, statuses = status or {}, {}
+    status = status or {}
+    request = in_units(_plain_total(spec, status) or _total(spec, place, status))
+    request["pods"] = 1
+    return request
+
+
+def _plain_total(spec: Fields, status: Fields) -> dict[str, int] | None:
+    """`_total` in half the time, for the usual pod: well formed, with no sidecar or resize."""
+    if "resources" in spec or "overhead" in spec:
+        return None
+    total: dict[str, int] = {}
+    try:
+        named = {}
+        for container in list_at(spec, "containers", ""):
+            named[text_at(container, "name", "")] = container
+            requests = container["resources"].get("requests", {})
+            for name, value in (container["resources"].get("limits", {}) | requests).items():
+                total[name] = total.get(name, 0) + billionths(name, value)
+        for container in list_at(spec, "initContainers", ""):
+            if "restartPolicy" in container:
+                return None
+            _raise(total, _declared(container, ""))
+        for reported in list_at(status, "containerStatuses", ""):
+            if _is_resizing(named[reported["name"]], reported):
+                return None
+    except (AttributeError, KeyError, TypeError, ValueError):  # `_total` will say where, if need be
+        return None
+    return total
+
+
+def _total(spec: Fields, place: str, status: Fields) -> dict[str, int]:
+    statuses = {}
     for key in ("containerStatuses", "initContainerStatuses"):
         for reported, here in mappings_at(status, key, "status."):
             statuses[text_at(reported, "name", here)] = reported, here
@@ -68,7 +100,7 @@ def read_request(
         running = limits | running | _pod_level(quantities_at(resources, "requests", here))
     if "overhead" in spec:
         _add(running, quantities_at(spec, "overhead", place))
-    return in_units(running) | {"pods": 1}
+    return running
 
 
 def _declared(container: Fields, place: str) -> dict[str, int]:

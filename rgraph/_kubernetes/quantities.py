@@ -25,7 +25,7 @@ def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
     amounts = {}
     for name, value in mapping_at(parent, key, place).items():
         try:
-            amounts[name] = _billionths(name, value)
+            amounts[name] = billionths(name, value)
         except (TypeError, ValueError):
             if not as_unicode(name, place + key):
                 raise mismatch(place + key, "a resource's name", name) from None
@@ -44,9 +44,12 @@ def in_units(amounts: dict[str, int]) -> dict[str, int]:
 
 
 @lru_cache(maxsize=16384, typed=True)
-def _billionths(name: object, value: object) -> int:
-    """Checks the name too, since a cluster repeats a few pairs. A manifest may give a number."""
-    text = str(value) if isinstance(value, str | int | float) else ""
+def billionths(name: object, value: object) -> int:
+    """Checks the name too, since a cluster repeats a few pairs. A manifest may give a number.
+
+    Raises ValueError or TypeError, since it doesn't know the place.
+    """
+    text = str(value) if isinstance(value, (str, int, float)) else ""
     found = _QUANTITY.fullmatch(text) if len(text) <= _LONGEST else None
     if found is None or not as_unicode(name, "name"):
         raise ValueError

@@ -4,7 +4,7 @@ Parsed whole, 150,000 pods take twice as long. A field that is read must be adde
 """
 
 from collections.abc import Iterator
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, Required, TypedDict
 
 from msgspec import MsgspecError, Raw
 from msgspec.json import Decoder
@@ -12,11 +12,14 @@ from msgspec.json import Decoder
 from rgraph._documents import Document, parse_json
 
 
-class _Metadata(TypedDict, total=False):
+class _Identity(TypedDict, total=False):
     name: Any
     namespace: Any
     uid: Any
     resourceVersion: Any
+
+
+class _Metadata(_Identity, total=False):
     labels: Any
 
 
@@ -62,6 +65,16 @@ class _Object(TypedDict, total=False):
     status: _Status
 
 
+class _Pod(TypedDict, total=False):
+    """Tried first, so that its labels are skipped."""
+
+    apiVersion: Any
+    kind: Required[Literal["Pod"]]
+    metadata: _Identity
+    spec: _Spec
+    status: _Status
+
+
 class _List(TypedDict):
     kind: str
     metadata: NotRequired[Any]
@@ -75,9 +88,13 @@ def parse_list(document: Document) -> dict[str, Any]:
 
 
 def _parse_items(items: list[Raw]) -> Iterator[Any]:
-    decoder = Decoder(_Object)
+    decoders: list[Decoder[Any]] = [Decoder(_Pod), Decoder(_Object)]
     for index, text in enumerate(items):
-        try:
-            yield decoder.decode(text)
-        except (MsgspecError, RecursionError):  # it is of another kind, or the reader will say why
+        for decoder in decoders:
+            try:
+                yield decoder.decode(text)
+                break
+            except (MsgspecError, RecursionError):
+                continue
+        else:  # it is of another kind, or the reader will say why
             yield parse_json(Document(f"items[{index}]", bytes(text)))
