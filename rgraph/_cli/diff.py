@@ -19,12 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("b", metavar="B", help="the graph to compare it with")
 
 
+@errors_as_trouble
 def run(options: argparse.Namespace) -> None:
     from rgraph._diff import diff
 
-    with errors_as_trouble():
-        differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
-        with open(1, "w", encoding="utf-8", closefd=False) as out:
-            out.writelines(f"{difference}\n" for difference in differences)
+    differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
+    with open(1, "w", encoding="utf-8", closefd=False) as out:
+        out.writelines(f"{difference}\n" for difference in differences)
     if differences:
         sys.exit(_DIFFERENT)

@@ -6,7 +6,6 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.arguments import write_output
@@ -27,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     def command(name: str, action: Callable[..., None], summary: str) -> Callable[..., object]:
         inner = commands.add_parser(name, help=summary, description=summary)
-        inner.set_defaults(run=run, action=action)
+        inner.set_defaults(run=errors_as_trouble(run) if action is _audit else run, action=action)
         return inner.add_argument
 
     add = command("load", _load, "make rgraph the instance's scheduler; running jobs carry on")
@@ -58,7 +57,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from rgraph._flux.instance import connect
 
-    with errors_as_trouble() if options.action is _audit else nullcontext(), connect() as instance:
+    with connect() as instance:
         options.action(instance, options)
 
 

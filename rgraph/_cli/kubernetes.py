@@ -43,10 +43,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--context", metavar="NAME", help="the same, with this context")
 
 
+@errors_as_trouble
 def run(options: argparse.Namespace) -> None:
-    with errors_as_trouble():
-        fits = _place(options)
-    if not fits:
+    if not _place(options):
         sys.exit(_NO_ROOM)
 
 
