@@ -6,10 +6,12 @@ SERVERS := .servers
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
+PORTABLE := build/portable
+ENGINE_TESTS := matching.py time.py long_plans.py gangs.py refusals.py generate.py state_machine.py
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
-.PHONY: build demo test test-servers conformance lint bench clean
+.PHONY: build demo test test-portable test-servers conformance lint bench clean
 
 build: $(BUILT)
 
@@ -18,6 +20,13 @@ demo: $(BUILT)
 
 test: $(BUILT) .venv/extra-test
 	$(BIN)/pytest
+
+# The engine's tests again, on a copy of the package that is built with its plain C fallbacks.
+test-portable: $(BUILT) .venv/extra-test .venv/extra-lint
+	rm -rf $(PORTABLE)
+	RGRAPH_BUILD=portable $(BIN)/python setup.py --quiet build --force --build-lib $(PORTABLE) \
+		--build-temp $(PORTABLE)/objects
+	cd $(PORTABLE) && python -m pytest $(addprefix $(CURDIR)/tests/test_,$(ENGINE_TESTS))
 
 # These start real servers, on the loopback interface only.
 test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)

@@ -1,4 +1,8 @@
-"""Builds the engine. RGRAPH_BUILD=debug compiles it quickly, unoptimised and with None checks."""
+"""Builds the engine.
+
+RGRAPH_BUILD=debug compiles it quickly, unoptimised and with None checks. RGRAPH_BUILD=portable is
+the same, with plain C in the place of every instruction and system call that not all machines have.
+"""
 
 import os
 import sys
@@ -7,13 +11,15 @@ from glob import glob
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-DEBUG = os.environ.get("RGRAPH_BUILD") == "debug"
+BUILD = os.environ.get("RGRAPH_BUILD")
+DEBUG = BUILD in ("debug", "portable")
 FLAGS = ["-Wall", "-Wno-unused-function", *(["-O0", "-g"] if DEBUG else ["-O3", "-g0"])]
 
 engine = Extension(
     "rgraph._core",
     ["rgraph/_core.pyx"],
     include_dirs=["rgraph/_engine"],
+    define_macros=[("RGRAPH_PORTABLE", None)] if BUILD == "portable" else [],
     depends=sorted(glob("rgraph/_engine/*.h")),
     extra_compile_args=[] if sys.platform == "win32" else FLAGS,
 )

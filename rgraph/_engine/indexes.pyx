@@ -275,17 +275,18 @@ cdef inline void start_cursor(Cursor* cursor) noexcept:
 cdef inline int32_t next_member(Cursor* cursor) noexcept:
     """A block with nothing that passes is not entered, so it costs only a read of its peaks."""
     cdef const Block* block
-    cdef int32_t entry
-    cdef uint32_t passing
+    cdef int32_t entry = NONE
+    cdef uint32_t passing, pending
     while True:
-        block = &cursor.index.blocks[cursor.block]
-        if cursor.pending:
-            entry = block.entries[lowest(cursor.pending)]
-            cursor.pending &= cursor.pending - 1
-            if block.leaf:
-                return entry
-            if passing := passing_entries(cursor, entry):
-                enter_block(cursor, entry, passing)
+        block, pending, passing = &cursor.index.blocks[cursor.block], cursor.pending, 0
+        if pending and block.leaf:
+            cursor.pending &= pending - 1
+            return block.entries[lowest(pending)]
+        while pending and not passing:
+            entry, pending = block.entries[lowest(pending)], pending & (pending - 1)
+            passing = passing_entries(cursor, entry)
+        if passing:
+            enter_block(cursor, entry, passing)
         elif block.place == NONE:
             return NONE
         else:

@@ -1,7 +1,7 @@
 # Choosing jobs to end so that a request fits. docs/gangs.md describes the search.
 #
 # A job is tried out by excusing it, which hides its holds from the view IF_RELEASED. The timeline's
-# gauges follow those changes, so most steps cost only the job's holds, and need no match.
+# gauges follow those changes, so most steps cost only the job's nodes, and need no match.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -9,10 +9,13 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
-    # Effort is counted in holds that pass a gauge, which take about 10 ns each.
-    EFFORT = 6  # times the holds that there are
-    LEAST_EFFORT = 200000
-    EFFORT_OF_NODE = 16  # in a cell above the nodes, each time that it is judged
+    # Effort is counted in nodes that are judged, which take about 100 ns each.
+    EFFORT = 4  # times the candidates' nodes
+    LEAST_EFFORT = 50000
+
+
+cdef struct Footprint:
+    int32_t first, end  # in Trial.rows
 
 
 @cython.final
@@ -25,12 +28,18 @@ cdef class Trial:
     cdef list gauges
     cdef bint gauges_decide
     cdef dict costs  # by each candidate's place, the cheapest first
-    cdef double* node_prices  # by row
-    cdef int32_t price_room
+    cdef Picks rows
+    cdef Footprint* footprints  # by job
+    cdef double* prices  # by row
+    cdef int32_t* last_users  # by row, one more than the latest job whose footprint has it
+    cdef int32_t footprint_room, price_room, user_room
     cdef int64_t effort
 
     def __dealloc__(self):
-        PyMem_Free(self.node_prices)
+        PyMem_Free(self.rows.at)
+        PyMem_Free(self.footprints)
+        PyMem_Free(self.prices)
+        PyMem_Free(self.last_users)
 
 
 cdef list choose_victims(State g, Plan first, Policy policy, dict costs):
@@ -43,6 +52,7 @@ cdef list choose_victims(State g, Plan first, Policy policy, dict costs):
     trial.costs = {j: cost for j, cost in costs.items() if falls_in(g, &trial.window, j)}
     if trial.window.end == NEVER:
         return None
+    list_footprints(trial)
     try:
         while trial.plan is not None:
             best = cheaper(trial, best, cheapest_list(trial))
@@ -77,7 +87,7 @@ cdef list cheapest_list(Trial trial):
     cdef dict regions = start_trial(trial)
     if regions is None:
         return None
-    trial.effort = -max(EFFORT * <int64_t>g.hold_count, <int64_t>LEAST_EFFORT)
+    trial.effort = -max(EFFORT * <int64_t>trial.rows.used, <int64_t>LEAST_EFFORT)
     for region, jobs in (*regions.items(), (NONE, everyone)):
         if best is not None and (region == NONE or trial.effort > 0):
             break
@@ -151,37 +161,40 @@ cdef int32_t hopeful_region(Gauge gauge, int32_t cell) noexcept:
     return t.domains[d].row if in_slices(t, d, gauge.rooms[d]) >= gauge.probe.needed else NONE
 
 
-cdef double price_of(Trial trial, int32_t j) except -1:
-    """What a job's nodes cost to clear, on average, with each job's cost spread over its own."""
+cdef int list_footprints(Trial trial) except -1:
+    """Each candidate's nodes, and its rows outside nodes, so that its holds are read only once."""
     cdef State g = trial.g
-    cdef Selection nodes = new_selection()
-    cdef int32_t i, other
-    cdef double price = 0
-    if trial.node_prices == NULL:
-        grow_zeroed(&trial.node_prices, &trial.price_room, g.row_count, sizeof(double))
-        for other, cost in trial.costs.items():
-            list_nodes(g, other, &nodes.picks)
-            price = <double>cost / max(nodes.picks.used, 1)
-            for i in range(nodes.picks.used):
-                trial.node_prices[nodes.picks.at[i].row] += price
-    list_nodes(g, j, &nodes.picks)
-    price = 0
-    for i in range(nodes.picks.used):
-        price += trial.node_prices[nodes.picks.at[i].row] / nodes.picks.used
-    return price
-
-
-cdef int list_nodes(State g, int32_t j, Picks* nodes) except -1:
-    """A job's nodes, and its rows outside nodes. Holds that are not together may list one twice."""
-    cdef int32_t r, h = g.job_table[j].holds
-    nodes.used = 0
-    while h != NONE:
-        r = g.holds[h].pick.row
-        r = enclosing(g, r, NODE) if g.rows[r].flags & INNER else r
-        if not (g.holds[h].pick.flags & QUIET or nodes.used and nodes.at[nodes.used - 1].row == r):
-            append(nodes, pick_of(g, r, 1))
-        h = g.holds[h].next_of_job
+    cdef Picks* rows = &trial.rows
+    cdef Footprint* span
+    cdef int32_t i, j, h, r
+    cdef double cost
+    grow_zeroed(&trial.footprints, &trial.footprint_room, len(g.job_ids), sizeof(Footprint))
+    grow_zeroed(&trial.prices, &trial.price_room, g.row_count, sizeof(double))
+    grow_zeroed(&trial.last_users, &trial.user_room, g.row_count, sizeof(int32_t))
+    for j, cost in trial.costs.items():
+        span, h = &trial.footprints[j], g.job_table[j].holds
+        span.first = rows.used
+        while h != NONE:
+            r = g.holds[h].pick.row
+            r = enclosing(g, r, NODE) if g.rows[r].flags & INNER else r
+            if trial.last_users[r] != j + 1:
+                trial.last_users[r] = j + 1
+                append(rows, pick_of(g, r, 1))
+            h = g.holds[h].next_of_job
+        span.end = rows.used
+        for i in range(span.first, span.end):
+            trial.prices[rows.at[i].row] += cost / (span.end - span.first)
     return 0
+
+
+cdef double price_of(Trial trial, int32_t j) noexcept:
+    """What a job's nodes cost to clear, on average, with each job's cost spread over its own."""
+    cdef Footprint span = trial.footprints[j]
+    cdef double total = 0
+    cdef int32_t i
+    for i in range(span.first, span.end):
+        total += trial.prices[trial.rows.at[i].row]
+    return total / max(span.end - span.first, 1)
 
 
 cdef list end_in_turn(Trial trial, list jobs):
@@ -218,13 +231,13 @@ cdef bint would_fit(Trial trial, bint any_variant) except -1:
     begin_search(g, trial.plan, trial.policy)
     for gauge in trial.gauges:
         for i in range(0 if gauge.is_local else gauge.stale.used):
-            trial.effort += EFFORT_OF_NODE * nodes_under(g, gauge.stale.at[i].row)
+            trial.effort += nodes_under(g, gauge.stale.at[i].row)
         judge_stale(g, gauge)
         if gauge.total < gauge.enough:
             return False
     if trial.gauges_decide:
         return True
-    trial.effort += nodes_under(g, WORLD)
+    trial.effort += nodes_under(g, WORLD) // 4
     return fits_at(g, trial.plan, trial.policy, IF_RELEASED, g.clock)
 
 
@@ -241,8 +254,11 @@ cdef int excuse_all(Trial trial, list jobs, bint excused) except -1:
 
 
 cdef int excuse(Trial trial, int32_t j, bint excused) except -1:
+    cdef Footprint span = trial.footprints[j]
+    cdef int32_t i
     trial.g.job_table[j].excused = excused
-    trial.effort += 1 + trial.g.job_table[j].ranked
+    trial.effort += 1 + span.end - span.first
     for gauge in trial.gauges:
-        disturb_by_job(trial.g, <Gauge>gauge, j)
+        for i in range(span.first, span.end):
+            disturb_around(trial.g, <Gauge>gauge, trial.rows.at[i].row)
     return 0

@@ -12,7 +12,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote as escape
 
 from rgraph._errors import RGraphError
@@ -36,8 +36,8 @@ class FluxError(RGraphError):
 
 
 class Instance:
-    def __init__(self, relay: socket.socket) -> None:
-        self._relay, self._answers = relay, relay.makefile("rb")
+    def __init__(self, relay: socket.socket, answers: BinaryIO) -> None:
+        self._relay, self._answers = relay, answers
 
     def request(self, topic: str, payload: object = None) -> Any:
         line = b""
@@ -114,7 +114,8 @@ def connect() -> Iterator[Instance]:
     with ours, theirs, subprocess.Popen(command, stdin=end, stdout=end) as relay:
         theirs.close()
         try:
-            yield Instance(ours)
+            with ours.makefile("rb") as answers:
+                yield Instance(ours, answers)
         finally:
             relay.kill()
 
