@@ -16,6 +16,18 @@ def empty_call_seconds():
     return statistics.median(timeit.repeat(empty, number=20_000, repeat=15)) / 20_000
 
 
+def in_empty_calls(function, seconds):
+    """The two take turns of a millisecond, so that a change in the machine's speed cancels out."""
+    number = round(1e-3 / seconds)
+    return statistics.median(
+        timeit.timeit(function, number=number)
+        / number
+        / timeit.timeit(empty, number=20_000)
+        * 20_000
+        for _ in range(201)
+    )
+
+
 @pytest.fixture
 def report(request):
     """Add a line to the closing table."""
@@ -35,7 +47,10 @@ def measure(benchmark, report):
             result = benchmark.pedantic(function, setup=lambda: ((fresh(),), {}), rounds=rounds)
         if benchmark.stats is not None:
             seconds = benchmark.stats.stats.median
-            calls = seconds / ((before + empty_call_seconds()) / 2)
+            if fresh is None and seconds < 1e-4:
+                calls = in_empty_calls(function, seconds)
+            else:
+                calls = seconds / ((before + empty_call_seconds()) / 2)
             benchmark.extra_info["empty calls"] = calls
             report(f"{seconds * 1e6:14,.2f} us {calls:14,.1f} empty calls")
         return result

@@ -9,6 +9,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 cdef enum:
@@ -19,6 +20,11 @@ cdef enum:
 cdef struct DeadEnd:
     double until  # a window from the job's end finds nothing if it lasts this long
     int64_t version  # of the job, when that was found
+
+
+cdef struct Revision:
+    double start, end
+    int32_t row
 
 
 @cython.final
@@ -38,7 +44,7 @@ cdef class Agenda:
     cdef Events new  # yet to be merged in
     cdef dict dead_ends  # by kind of goal
     cdef list spare_gauges
-    cdef int32_t revised  # the latest row, if nothing has been learnt since
+    cdef Revision revised  # the latest, if nothing has been learnt since
 
 
 cdef Agenda agenda_of(State g):
@@ -56,7 +62,7 @@ cdef Agenda agenda_of(State g):
             agenda.new.add(g.job_table[j].end, j)
     agenda.ends.merge(agenda.new)
     retime_overdue(g, agenda.ends)
-    g.agenda, agenda.revised = agenda, NONE
+    g.agenda, agenda.revised.row = agenda, NONE
     return agenda
 
 
@@ -90,26 +96,37 @@ cdef inline int note_end(State g, int32_t j) except -1:
 
 cdef inline void revise(State g, int32_t r) noexcept:
     """A row, or its node, may have more to give than it had."""
+    revise_between(g, r, 0, INFINITY)
+
+
+cdef inline void revise_between(State g, int32_t r, double start, double end) noexcept:
     if g.agenda is not None:
-        revise_around(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r)
+        revise_around(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r, start, end)
 
 
-cdef void revise_around(State g, int32_t top) noexcept:
-    cdef int32_t r = NONE if top == g.agenda.revised else top
-    g.agenda.revised = top
+cdef void revise_around(State g, int32_t top, double start, double end) noexcept:
+    cdef Revision* last = &g.agenda.revised
+    cdef int32_t r = top
+    if last.row == top and last.start == start and last.end == end:
+        return
+    last[0] = Revision(start, end, top)
     while r != NONE:
-        revise_holders(g, r)
+        revise_holders(g, r, start, end)
         r = walk(g, r, top)
     r = g.rows[top].parent
     while r != NONE:
-        revise_holders(g, r)
+        revise_holders(g, r, start, end)
         r = g.rows[r].parent
 
 
-cdef inline void revise_holders(State g, int32_t r) noexcept:
+cdef inline void revise_holders(State g, int32_t r, double start, double end) noexcept:
+    """Those whose dead ends overlap the time."""
     cdef int32_t h = g.rows[r].holds
+    cdef Job* job
     while h != NONE:
-        g.job_table[g.holds[h].job].version = new_version(g)
+        job = &g.job_table[g.holds[h].job]
+        if job.end <= end and job.reach >= start:
+            job.version, job.reach = new_version(g), 0
         h = g.holds[h].next
 
 

@@ -30,7 +30,7 @@ cdef inline object unused_job_id(State g, id):
 
 
 cdef inline Job new_job(double start, double end, Standing standing) noexcept:
-    return Job(start, end, end - start, 0, 0, 0, NONE, 0, standing, False, False, False)
+    return Job(start, end, end - start, 0, 0, 0, 0, NONE, 0, standing, False, False, False)
 
 
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
@@ -182,7 +182,7 @@ cdef inline void link_hold(State g, int32_t j, Pick pick) noexcept:
 cdef inline void unlink_hold(State g, int32_t h) noexcept:
     cdef Hold* hold = &g.holds[h]
     cdef Job* job = &g.job_table[hold.job]
-    revise(g, hold.pick.row)
+    revise_between(g, hold.pick.row, expected_start(job), expected_end(g, job))
     if job.standing == RUNNING:
         charge(g, &hold.pick, -1)
     job.ranked -= counts_as_ranked(g, &hold.pick)

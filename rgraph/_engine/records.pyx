@@ -203,6 +203,7 @@ cdef struct Job:
     int64_t slots
     int64_t serial  # rises with each job
     int64_t version  # changes when the agenda's dead ends for it may no longer hold; never 0
+    double reach  # the latest `until` among them
     int32_t holds  # the first of them, or the next spare job
     int32_t ranked  # its holds on rows that have a rank
     Standing standing

@@ -90,7 +90,7 @@ cdef inline double skip_dead_ends(State g, Plan plan, Gauge gauge, Events ends) 
 
 
 cdef int judge_end(State g, Plan plan, Gauge gauge, Event end) except -1:
-    cdef const Job* job = &g.job_table[end.value]
+    cdef Job* job = &g.job_table[end.value]
     cdef double until = end_of(g, plan, end.time)
     cdef int32_t i, cells
     if job.standing == VACANT or expected_end(g, job) != end.time or end.time <= g.clock:
@@ -109,6 +109,7 @@ cdef int judge_end(State g, Plan plan, Gauge gauge, Event end) except -1:
         else:
             until = end.time
     gauge.dead_ends.at[end.value] = DeadEnd(until, job.version)
+    job.reach = max(job.reach, until)
     return 0
 
 

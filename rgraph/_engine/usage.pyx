@@ -24,11 +24,13 @@ cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
     if j != NONE and g.job_table[j].standing != RUNNING:
         raise ConflictError(f"{quote(id)} is a reservation or a maintenance window")
     check_usage(g, amounts * nodes.picks.used)
-    if j == NONE:
+    cdef bint is_new = j == NONE
+    if is_new:
         j = open_job(g, id, new_job(g.clock, INFINITY, RUNNING), &nothing)
     for i in range(nodes.picks.used):
-        give_back_rank(g, nodes.picks.at[i].row, j)
-        give_back_above(g, nodes.picks.at[i].row, j)
+        if not is_new:
+            give_back_rank(g, nodes.picks.at[i].row, j)
+            give_back_above(g, nodes.picks.at[i].row, j)
         for type, units in amounts:
             place_usage(g, j, nodes.picks.at[i].row, intern_type(g, type), units)
     return close_job(g, j) if g.job_table[j].holds == NONE else settle_debts(g)
