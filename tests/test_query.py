@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -30,8 +31,10 @@ def _files(tmp_path, monkeypatch):
 
 
 def start(*flags):
-    pipe = subprocess.PIPE
-    return subprocess.Popen([*QUERY, *flags], stdin=pipe, stdout=pipe, stderr=pipe, text=True)
+    """A shell's background job ignores SIGINT, and so would its children."""
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen([*QUERY, *flags], **pipes, text=True, preexec_fn=heed)
 
 
 def ask(process, line):
