@@ -94,7 +94,7 @@ cdef Allocation repair_job(State g, int32_t j):
             g.creditors.clear()
     if not is_mended:
         return None
-    for pick in g.search.picks.at[:keep_members(g)]:
+    for pick in g.search.picks.at[:keep_picks(g, False)]:
         add_hold(g, j, pick)
     g.job_table[j].damaged = g.job_table[j].lost_rank = False
     g.crews[j] = new_crew(crew.query, new_idset(), crew.whole_nodes)

@@ -55,7 +55,7 @@ cdef Selection try_division(State g, Plan plan, Selection held, bint may_lack, b
         is_whole = place_gang(g, plan, widest_territory(g, plan.gang))
         if not (is_whole or may_lack and place_rest(g, plan)):
             return None
-        keep_members(g)
+        keep_picks(g, False)
     except BaseException:
         unwind(g, 0)
         raise

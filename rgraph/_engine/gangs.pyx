@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 cdef bint find_gang(State g, Plan plan) except -1:
     """The fit's picks are not merged: each has its member's number, from 1."""
     try:
-        return seat_gang(g, plan) and keep_members(g) > 0
+        return seat_gang(g, plan) and keep_picks(g, False) > 0
     except BaseException:
         unwind(g, 0)
         raise
@@ -246,22 +246,3 @@ cdef inline bint seat(State g, Plan plan, int32_t cell, int32_t number) except -
     for i in range(before, g.search.picks.used):
         g.search.picks.at[i].member = number
     return True
-
-
-cdef int32_t keep_members(State g) noexcept:
-    """As `merge_picks`, but members that share a row keep their own picks of it."""
-    cdef Picks* picks = &g.search.picks
-    cdef int32_t i, kept = 0
-    cdef Pick pick
-    g.search.slots = 0
-    for i in range(picks.used):
-        pick = picks.at[i]
-        if pick.row == NONE:
-            g.search.slots += pick.bits
-        else:
-            mark(g, pick.row, pick.bits, -1)
-            pick.flags &= QUIET
-            picks.at[kept] = pick
-            kept += 1
-    picks.used = kept
-    return kept

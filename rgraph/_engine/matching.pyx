@@ -23,7 +23,7 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
     except BaseException:
         unwind(g, 0)
         raise
-    return merge_picks(g) > 0
+    return keep_picks(g, True) > 0
 
 
 cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
@@ -269,8 +269,11 @@ cdef int pick_below(State g, int32_t r, int flags) except -1:
     return 0
 
 
-cdef int32_t merge_picks(State g) noexcept:
-    """Leave one pick for each row, count the slots, and clear the Scratch. Returns the picks."""
+cdef inline int32_t keep_picks(State g, bint merge) noexcept:
+    """End a search: count the slots, and clear the Scratch. Returns how many picks are left.
+
+    `merge` leaves one for each row. A gang's members each keep their own.
+    """
     cdef Picks* picks = &g.search.picks
     cdef int32_t i, kept = 0
     cdef Pick pick
@@ -280,7 +283,9 @@ cdef int32_t merge_picks(State g) noexcept:
         if pick.row == NONE:
             g.search.slots += pick.bits
             continue
-        pick.bits, pick.flags = g.scratch[pick.row].taken, pick.flags & QUIET
+        if merge:
+            pick.bits = g.scratch[pick.row].taken
+        pick.flags &= QUIET
         mark(g, pick.row, pick.bits, -1)
         if pick.bits or g.rows[pick.row].flags & LINK:
             picks.at[kept] = pick

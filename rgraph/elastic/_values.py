@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -58,7 +59,7 @@ def describe(resources: Mapping[str, float]) -> str:
     return " ".join(f"{name}={amount}" for name, amount in resources.items())
 
 
-class _Value:
+class _Value(ABC):
     __slots__ = ("_shape",)
     _shape: Shape
 
@@ -67,9 +68,9 @@ class _Value:
         """Amounts by name, less any that are 0."""
         return dict(self._shape)
 
+    @abstractmethod
     def _options(self) -> dict[str, Any]:
         """The arguments of the constructor, besides `resources`."""
-        raise NotImplementedError
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
