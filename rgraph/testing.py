@@ -14,22 +14,20 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
 
-try:
-    from hypothesis import note
-    from hypothesis import strategies as st
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError(
-        'rgraph.testing needs Hypothesis: run pip install ".[testing]" in a checkout of rgraph',
-        name=error.name,
-    ) from error
-
 from rgraph._core import IdSet, Part, Vertex
 from rgraph._errors import FormatError
+from rgraph._extras import missing_extra
 from rgraph._formats.layout import NODE_TYPES, members, node_parts
 from rgraph._graph import Graph, generate
 from rgraph._requests.fields import as_positive, mismatch
 from rgraph._requests.request import Request
 from rgraph._terms import MAX_COUNT
+
+try:
+    from hypothesis import note
+    from hypothesis import strategies as st
+except ModuleNotFoundError as error:
+    raise missing_extra("testing", "hypothesis", "rgraph.testing") from error
 
 __all__ = ["acquire_streams", "events", "graphs", "requests"]
 

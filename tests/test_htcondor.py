@@ -12,7 +12,7 @@ import pytest
 from mirrored import changed, picture, refusal, reloaded, try_odd_values
 
 import rgraph
-from rgraph._sources.captures import read_htcondor
+from rgraph._sources.htcondor.captures import read_htcondor
 from rgraph.adapters.htcondor import HTCondorAdapter
 from rgraph.elastic import Demand
 

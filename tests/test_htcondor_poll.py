@@ -9,7 +9,7 @@ import pytest
 from mirrored import picture
 
 import rgraph
-from rgraph._sources.captures import read_htcondor
+from rgraph._sources.htcondor.captures import read_htcondor
 from rgraph.adapters.htcondor import HTCondorAdapter, poll
 
 CAPTURES = sorted((Path(__file__).parent / "data" / "htcondor").glob("0[1-7]*"))

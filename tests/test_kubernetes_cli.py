@@ -32,7 +32,7 @@ def listings(monkeypatch):
         pods = [pod("p", "c", {"cpu": "1"})]
         return [listing("NodeList", NODES), listing("PodList", pods)]
 
-    monkeypatch.setattr("rgraph._kubernetes.listing.list_cluster", list_cluster)
+    monkeypatch.setattr("rgraph._sources.kubernetes.listing.list_cluster", list_cluster)
     return calls
 
 

@@ -12,8 +12,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from rgraph import FormatError, RGraphError, diff
-from rgraph._kubernetes import following, watching
-from rgraph._kubernetes.transport import ServerError
+from rgraph._sources.kubernetes import following, watching
+from rgraph._sources.kubernetes.transport import ServerError
 from rgraph.adapters.kubernetes import KubernetesAdapter, Watch
 
 PATIENCE = 60

@@ -11,7 +11,7 @@ import pytest
 from mirrored import changed, picture, refusal, reloaded, try_odd_values
 
 import rgraph
-from rgraph._sources.captures import read_ray
+from rgraph._sources.ray.captures import read_ray
 from rgraph.adapters.ray import RayAdapter, poll
 from rgraph.elastic import Demand, NodeType, Planner
 

@@ -52,8 +52,8 @@ def run(options: argparse.Namespace) -> None:
 def _place(options: argparse.Namespace) -> bool:
     import json
 
-    from rgraph._kubernetes.placement import place
-    from rgraph._kubernetes.refusals import NoPlacement
+    from rgraph._kueue.placement import place
+    from rgraph._kueue.refusals import NoPlacement
     from rgraph.adapters.kubernetes import KubernetesAdapter
 
     if (options.dump is None) != bool(options.live or options.kubeconfig or options.context):
@@ -92,12 +92,12 @@ def _read(file: str) -> tuple[str, Mapping[str, Any]]:
 
 def _fill(adapter: KubernetesAdapter, options: argparse.Namespace) -> None:
     if options.dump is None:
-        from rgraph._kubernetes.listing import list_cluster
+        from rgraph._sources.kubernetes.listing import list_cluster
 
         for listing in list_cluster(options.kubeconfig, options.context):
             adapter.apply(listing)
     else:
-        from rgraph._formats.kubernetes import read_dump
+        from rgraph._formats.kubernetes.dumps import read_dump
 
         name, dump = _read(options.dump)
         with at(name):

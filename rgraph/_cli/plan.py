@@ -157,7 +157,7 @@ def _cluster(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
 
 
 def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
-    from rgraph._sources.captures import read_ray
+    from rgraph._sources.ray.captures import read_ray
     from rgraph.adapters.ray import RayAdapter, poll
 
     live = options.ray is None
@@ -170,7 +170,7 @@ def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
 
 
 def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
-    from rgraph._sources.captures import read_htcondor
+    from rgraph._sources.htcondor.captures import read_htcondor
     from rgraph.adapters.htcondor import HTCondorAdapter, poll
 
     if options.htcondor is None:

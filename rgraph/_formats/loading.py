@@ -38,7 +38,7 @@ READERS = {
     "grug": _Reader("grug", "read_grug", takes_xml=True),
     "graphml": _Reader("graphml_graphs", "read_graphml", takes_xml=True),
     "hwloc": _Reader("hwloc", "read_hwloc", takes_xml=True),
-    "kubernetes": _Reader("kubernetes", "read_kubernetes"),
+    "kubernetes": _Reader("kubernetes.dumps", "read_kubernetes"),
 }
 
 _TELLTALE_KEYS = {
@@ -96,7 +96,7 @@ def _parse(document: Document) -> tuple[str, Any]:
     if _is_kubernetes_yaml(document.data):
         return document.name, as_mapping(parse_yaml(document), document.name)
     if re.match(_KUBERNETES_JSON, document.data):
-        from rgraph._kubernetes.schema import parse_list
+        from rgraph._formats.kubernetes.schema import parse_list
 
         with suppress(FormatError):  # the plain way will say what is wrong
             return document.name, parse_list(document)

@@ -1,1 +1,1 @@
-"""Sources that report their whole state at once, Ray and HTCondor: reading, polling, mirroring."""
+"""What is behind the adapters: a folder for each system, and what they share."""

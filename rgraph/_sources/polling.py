@@ -1,8 +1,7 @@
-"""What both pollers need: a check on their timeout, and the error for a missing package."""
+"""What the pollers share."""
 
 from __future__ import annotations
 
-from rgraph._errors import RGraphError
 from rgraph._requests.fields import mismatch
 
 _LONGEST_TIMEOUT = 86_400
@@ -14,9 +13,3 @@ def as_timeout(value: object) -> float:
     if not 0 < value <= _LONGEST_TIMEOUT:
         raise mismatch("timeout", f"over 0 and at most {_LONGEST_TIMEOUT} seconds", value)
     return value
-
-
-def missing_extra(extra: str, package: str) -> RGraphError:
-    return RGraphError(
-        f'reading a live cluster needs {package}: in rgraph\'s folder, run pip install ".[{extra}]"'
-    )

@@ -7,14 +7,14 @@ from typing import Any
 
 from rgraph._collector import collector_paused
 from rgraph._core import Vertex
+from rgraph._fields import as_host
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
-from rgraph._sources.condor_ads import UNITS, Job, Master, Report, read_report
-from rgraph._sources.condor_hosts import UNLISTED, Host, gather
-from rgraph._sources.condor_polling import poll
+from rgraph._sources.htcondor.ads import UNITS, Job, Master, Report, read_report
+from rgraph._sources.htcondor.hosts import UNLISTED, Host, gather
+from rgraph._sources.htcondor.polling import poll
 from rgraph._sources.mirror import Jobs, Machine, Mirror
 from rgraph.elastic import Demand
-from rgraph.elastic._values import as_host
 
 __all__ = ["HTCondorAdapter", "poll"]
 

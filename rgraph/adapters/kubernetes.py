@@ -9,18 +9,18 @@ from typing import Any
 from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._errors import UnknownResourceError
+from rgraph._fields import as_unicode, mapping_at, shown, text_at
 from rgraph._formats.fields import as_seconds
+from rgraph._formats.kubernetes.cluster import Cluster
+from rgraph._formats.kubernetes.messages import read_message
+from rgraph._formats.kubernetes.pods import qualified, read_request
+from rgraph._formats.kubernetes.selectors import read_filter
 from rgraph._graph import Graph
-from rgraph._kubernetes.cluster import Cluster
-from rgraph._kubernetes.fields import as_unicode, mapping_at, shown, text_at
-from rgraph._kubernetes.messages import read_message
-from rgraph._kubernetes.placement import place
-from rgraph._kubernetes.pods import qualified, read_request
-from rgraph._kubernetes.refusals import NoPlacement
-from rgraph._kubernetes.selectors import read_filter
-from rgraph._kubernetes.watching import Watch
+from rgraph._kueue.placement import place
+from rgraph._kueue.refusals import NoPlacement
 from rgraph._quoting import quote
 from rgraph._requests.fields import as_list, as_mapping, mismatch
+from rgraph._sources.kubernetes.watching import Watch
 
 __all__ = ["KubernetesAdapter", "Watch"]
 

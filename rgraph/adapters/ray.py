@@ -9,8 +9,8 @@ from rgraph._collector import collector_paused
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._sources.mirror import Mirror
-from rgraph._sources.ray_polling import poll
-from rgraph._sources.ray_state import read_state, unit_of
+from rgraph._sources.ray.polling import poll
+from rgraph._sources.ray.state import read_state, unit_of
 from rgraph.elastic import Demand
 
 __all__ = ["RayAdapter", "poll"]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from rgraph._collector import collector_paused
 from rgraph._errors import FormatError
+from rgraph._fields import as_host
 from rgraph._formats.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._quoting import quote
@@ -22,7 +23,7 @@ from rgraph.elastic._seating import Amounts, Room, Seating, seat
 from rgraph.elastic._sizing import measure, real_sizes
 from rgraph.elastic._state import Resources, Seats, State, Usage, dump, restore
 from rgraph.elastic._survey import Survey
-from rgraph.elastic._values import Demand, NodeType, Shape, as_host, describe
+from rgraph.elastic._values import Demand, NodeType, Shape, describe
 from rgraph.elastic._waiting import Kind, by_kind, last
 
 _NO_LIMIT = 100_000

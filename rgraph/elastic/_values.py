@@ -4,45 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+from rgraph._fields import as_amount, as_count, as_name
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
-from rgraph._terms import MAX_COUNT, NODE_TYPES
+from rgraph._requests.fields import as_mapping, as_positive, mismatch
+from rgraph._terms import NODE_TYPES
 
 Shape: TypeAlias = tuple[tuple[str, float], ...]
 """Amounts above 0, as the source counts them, in the order of their names."""
 
 MAX_GROUP = 2**16
-
-
-def as_name(value: object, place: str) -> str:
-    name = as_text(value, place)
-    if not (name and name.isprintable()):
-        raise mismatch(place, "a name", value)
-    return name
-
-
-def as_host(value: object, place: str) -> str:
-    if "/" in (host := as_name(value, place)):
-        raise mismatch(place, "a host name", value)
-    return host
-
-
-def as_amount(value: object, place: str) -> float:
-    """An int stays one, since a float can't hold every count of bytes."""
-    if isinstance(value, bool) or not isinstance(value, (int, float, Real)):
-        raise mismatch(place, "a number", value)
-    if value < 0 or not value < MAX_COUNT:
-        raise mismatch(place, "a number from 0 to 2^62", value)
-    return int(value) if isinstance(value, (int, Integral)) else float(value)
-
-
-def as_count(value: object, place: str) -> int:
-    if not isinstance(value, (int, Integral)):
-        raise mismatch(place, "an integer", value)
-    return int(as_amount(value, place))
 
 
 def as_shape(resources: object, place: str) -> Shape:

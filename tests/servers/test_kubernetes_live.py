@@ -13,7 +13,7 @@ from control_plane import NODES, PODS, control_plane
 from processes import PATIENCE, eventually
 
 from rgraph import FormatError, RGraphError, diff
-from rgraph._kubernetes.transport import Server
+from rgraph._sources.kubernetes.transport import Server
 from rgraph.adapters.kubernetes import KubernetesAdapter, Watch
 
 RACK, HOSTNAME, GPU = "example.com/rack", "kubernetes.io/hostname", "nvidia.com/gpu"

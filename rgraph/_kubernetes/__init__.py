@@ -1,1 +1,0 @@
-"""Kubernetes: reading its objects, mirroring them in a graph, placing its workloads, watching."""

@@ -1,0 +1,1 @@
+"""Places a workload on a Kubernetes cluster as Kueue would."""

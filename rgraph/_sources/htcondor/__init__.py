@@ -1,0 +1,1 @@
+"""Reads an HTCondor pool's ads: parsed, saved or live."""

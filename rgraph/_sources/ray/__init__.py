@@ -1,0 +1,1 @@
+"""Reads a Ray cluster's state: parsed, saved or live."""
