@@ -57,7 +57,7 @@ cdef int64_t integer_in(value, int64_t low, int64_t high, str what) except? -2:
     return number
 
 
-cdef inline double seconds(value, str what) except -1:
+cpdef inline double seconds(value, str what) except -1:
     return amount(value, what, "a number of seconds")
 
 
@@ -73,7 +73,7 @@ cdef double amount(value, str what, str kind) except -1:
     return number
 
 
-cdef inline object job_id(value):
+cpdef inline object job_id(value):
     if type(value) is int:
         return value
     if isinstance(value, str):

@@ -7,7 +7,7 @@ from rgraph._quoting import quote
 from rgraph._terms import NOT_IN_PROPERTIES
 
 
-cdef str property_name(name):
+cpdef str property_name(name):
     cdef str text = required_text(name, "a property's name")
     for character in NOT_IN_PROPERTIES:
         if character in text:
