@@ -14,7 +14,7 @@ RULE = "INFO: ============================="
 def query(commands, *flags):
     """The exit status, and the lines of stdout and of stderr."""
     with TemporaryFile() as stdin, TemporaryFile() as stdout:
-        stdin.write(commands.encode())
+        stdin.write(commands if isinstance(commands, bytes) else commands.encode())
         stdin.seek(0)
         with ExitStack() as stack:
             stderr = stack.enter_context(redirect_stderr(io.StringIO()))

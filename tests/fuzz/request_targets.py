@@ -1,0 +1,97 @@
+"""Requests, in each of the ways that they are written."""
+
+import io
+import json
+import pickle
+
+from querying import jobspec_of, slot
+
+from fuzz import Refused, attempt, target, text_of
+from fuzz.edits import edit_json
+from fuzz.graph_targets import as_json
+from fuzz.samples import busy_graph, sample, try_request
+from rgraph import Gang, Request
+
+GRAPH = busy_graph()
+CORE = {"type": "core", "count": {"min": 1, "max": 8, "operator": "*", "operand": 2}}
+NODE = {"type": "node", "count": "1-2", "exclusive": False, "label": "n", "with": [slot(CORE)]}
+EITHER = [slot({"type": type, "count": 1}) | {"type": "xor_slot"} for type in ("gpu", "core")]
+CONSTRAINT = {
+    "or": [{"properties": ["big=yes", "^slow"]}, {"not": [{"hostlist": ["node[2-3]"]}]}],
+    "and": [{"ranks": ["0-2", 3]}],
+}
+
+
+def use(request):
+    assert pickle.loads(pickle.dumps(request)) == request
+    repr(request)
+    graph = GRAPH.copy()
+    try_request(graph, request)
+    return graph
+
+
+@target(
+    "node=2/[core=2;gpu]",
+    'rack{-x}/slot=2{task,+x}/memory=2{unit:"GB",label:m}',
+    "node=1-3:2/[xor_slot/gpu;xor_slot/core=[1,3]]",
+    words=["node", "socket", "core", "gpu", "slot", "xor_slot", "exclusive:true", *'[]{};/=:,+"'],
+)
+def shape(data):
+    request = attempt(Request, text_of(data))
+    assert str(Request(str(request))) == str(request)
+    use(request)
+    use(attempt(Request, request, flexible=True))
+
+
+@target("4", "2-8", "2+", "2-16:2:*", "2+:2:^", "[1,4,9-11]", words="-+:*^,[]")
+def count(data):
+    request = attempt(Request, jobspec_of(slot({"type": "core", "count": text_of(data)})))
+    assert str(Request(str(request))) == str(request)
+    use(request)
+
+
+@target(json.dumps(jobspec_of(NODE, duration=5)), json.dumps(jobspec_of(*EITHER)), edit=edit_json)
+def jobspec(data):
+    request = attempt(Request.load, io.BytesIO(data))
+    use(request)
+    assert request == attempt(Request, as_json(data))
+
+
+@target(
+    sample("formats/job.yaml"),
+    words=[
+        "&a ",
+        "*a",
+        "<<: ",
+        "!!int ",
+        "!!map ",
+        "! ",
+        "? ",
+        "---\n",
+        "0x1",
+        ".inf",
+        "%YAML 1.1\n",
+    ],
+)
+def yaml_jobspec(data):
+    use(attempt(Request.load, io.BytesIO(data)))
+
+
+@target(json.dumps(CONSTRAINT), '{"not": []}', edit=edit_json)
+def constraint(data):
+    use(attempt(Request, "node/core", constraints=as_json(data)))
+
+
+@target(
+    json.dumps({"member": "gpu", "count": 4, "within": "rack", "slices": {"node": 2}}),
+    json.dumps({"member": "node", "count": 1, "leader": "core", "prefer": "rack", "duration": 5}),
+    json.dumps({"member": jobspec_of(slot(CORE | {"count": 1})), "count": 2, "constraints": {}}),
+    edit=edit_json,
+)
+def gang(data):
+    options = as_json(data)
+    if not isinstance(options, dict):
+        raise Refused
+    names = ("member", "count", "within", "prefer", "slices", "leader", "duration", "constraints")
+    graph = use(attempt(Gang, **{name: options.get(name) for name in names}))
+    assert pickle.dumps(pickle.loads(pickle.dumps(graph))) == pickle.dumps(graph)
