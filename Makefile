@@ -6,12 +6,18 @@ SERVERS := .servers
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
-PORTABLE := build/portable
 ENGINE_TESTS := matching.py time.py long_plans.py gangs.py refusals.py generate.py state_machine.py
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 
-.PHONY: build demo test test-portable test-servers conformance lint bench clean
+# Has a command, and every Python that it starts, import the copy in build/ and not the checkout.
+using = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/$(1)
+# AddressSanitizer must be loaded first, and needs libstdc++ by then for matplotlib's exceptions.
+SANITIZERS = LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) libstdc++.so.6" PYTHONMALLOC=malloc \
+	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:allocator_may_return_null=1 \
+	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+
+.PHONY: build demo test test-portable test-sanitized test-servers conformance lint bench clean
 
 build: $(BUILT)
 
@@ -19,14 +25,16 @@ demo: $(BUILT)
 	$(BIN)/python examples/demo.py
 
 test: $(BUILT) .venv/extra-test
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
 
 # The engine's tests again, on a copy of the package that is built with its plain C fallbacks.
-test-portable: $(BUILT) .venv/extra-test .venv/extra-lint
-	rm -rf $(PORTABLE)
-	RGRAPH_BUILD=portable $(BIN)/python setup.py --quiet build --force --build-lib $(PORTABLE) \
-		--build-temp $(PORTABLE)/objects
-	cd $(PORTABLE) && python -m pytest $(addprefix $(CURDIR)/tests/test_,$(ENGINE_TESTS))
+test-portable: build-portable .venv/extra-test
+	$(call using,portable) $(BIN)/pytest $(addprefix tests/test_,$(ENGINE_TESTS))
+
+# All the tests again, under AddressSanitizer and UBSan. This needs GCC on Linux. pytest leaves the
+# real standard error alone, or a sanitizer's report would be lost with the process.
+test-sanitized: build-sanitize .venv/extra-test
+	$(call using,sanitize) $(SANITIZERS) $(BIN)/pytest --capture=sys $(TESTS)
 
 # These start real servers, on the loopback interface only.
 test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
@@ -65,6 +73,12 @@ $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
+# A copy of the package in build/, whose engine is compiled in one of setup.py's other ways.
+build-%: $(BUILT) .venv/extra-lint
+	rm -rf build/$*
+	RGRAPH_BUILD=$* $(BIN)/python setup.py --quiet build --force --build-lib build/$* \
+		--build-temp build/$*/objects
+
 # Installs an extra's packages alone: `pip install .[test]` would compile the engine again.
 .venv/extra-%: pyproject.toml $(PINS) | $(BIN)/python
 	$(BIN)/python -c 'import tomllib; project = tomllib.load(open("$<", "rb"))["project"]; \
@@ -72,6 +86,7 @@ $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $@.txt \
 		--constraint $(PINS)
 	touch $@
+.PRECIOUS: .venv/extra-%
 
 $(SERVERS)/installed: tests/servers/programs.txt
 	@command -v micromamba > /dev/null || { echo "The server tests need micromamba on PATH, to" \

@@ -1,7 +1,9 @@
-"""Builds the engine.
+"""Builds the engine, in the way that RGRAPH_BUILD names.
 
-RGRAPH_BUILD=debug compiles it quickly, unoptimised and with None checks. RGRAPH_BUILD=portable is
-the same, with plain C in the place of every instruction and system call that not all machines have.
+release   The default.
+debug     Quick to compile, unoptimised and with None checks.
+portable  The same, with plain C in the place of instructions and calls that not all machines have.
+sanitize  The code of a release, under AddressSanitizer and UBSan. See `make test-sanitized`.
 """
 
 import os
@@ -11,29 +13,41 @@ from glob import glob
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-BUILD = os.environ.get("RGRAPH_BUILD")
-DEBUG = BUILD in ("debug", "portable")
-FLAGS = ["-Wall", "-Wno-unused-function", *(["-O0", "-g"] if DEBUG else ["-O3", "-g0"])]
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+FLAGS = {
+    "release": ["-O3", "-g0"],
+    "debug": ["-O0", "-g"],
+    "portable": ["-O0", "-g", "-DRGRAPH_PORTABLE"],
+    # Python's own flags make signed overflow wrap, which would hide it.
+    "sanitize": ["-O1", "-g1", "-fno-wrapv", "-fstrict-overflow", *SANITIZERS],
+}
+
+BUILD = os.environ.get("RGRAPH_BUILD") or "release"
+if BUILD not in FLAGS:
+    sys.exit(f"RGRAPH_BUILD is {BUILD!r}, but must be one of {', '.join(FLAGS)}")
+NONE_CHECKS = BUILD in ("debug", "portable")
 
 engine = Extension(
     "rgraph._core",
     ["rgraph/_core.pyx"],
     include_dirs=["rgraph/_engine"],
-    define_macros=[("RGRAPH_PORTABLE", None)] if BUILD == "portable" else [],
     depends=sorted(glob("rgraph/_engine/*.h")),
-    extra_compile_args=[] if sys.platform == "win32" else FLAGS,
+    extra_compile_args=(
+        [] if sys.platform == "win32" else ["-Wall", "-Wno-unused-function", *FLAGS[BUILD]]
+    ),
+    extra_link_args=SANITIZERS if BUILD == "sanitize" else [],
 )
 
 setup(
     ext_modules=cythonize(
         engine,
-        build_dir="build/debug" if DEBUG else "build/release",
+        build_dir="build/debug" if NONE_CHECKS else "build/release",
         compiler_directives={
             "language_level": 3,
             "auto_pickle": False,
             "autotestdict": False,
             "cdivision": True,
-            "nonecheck": DEBUG,
+            "nonecheck": NONE_CHECKS,
         },
     )
 )

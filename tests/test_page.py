@@ -40,7 +40,8 @@ document.documentElement.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
 
 
 @pytest.mark.skipif(BROWSER is None, reason="Chromium is not installed")
-def test_a_visit(tmp_path):
+def test_a_visit(tmp_path, monkeypatch):
+    monkeypatch.delenv("LD_PRELOAD", raising=False)  # Chromium hangs under AddressSanitizer
     graph = rgraph.generate("rack=2/node=4/[core=4;gpu=2;memory=64{unit:GB}]")
     graph.allocate("node=2", job="train")
     graph.allocate("[core;gpu;memory=16]", job="serve")

@@ -24,7 +24,7 @@ def jobspec(cores, duration):
 
 @pytest.fixture(autouse=True)
 def _files(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(Path(rgraph.__file__).parents[1]), prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     Path("R").write_text(json.dumps(r_document(properties={"a": "0-1", "+b": "0"}, expiration=5)))
     Path("job.json").write_text(jobspec(2, 10.5))

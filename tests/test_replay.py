@@ -194,7 +194,7 @@ def test_a_terminal_gets_a_progress_bar_and_the_trace_may_be_piped():
         input=gzip.compress(SMALL.encode()),
         stdout=subprocess.PIPE,
         stderr=theirs,
-        env={"PYTHONPATH": str(ROOT), "TERM": "xterm"},
+        env=os.environ | {"PYTHONPATH": str(Path(rgraph.__file__).parents[1]), "TERM": "xterm"},
         timeout=60,
     )
     os.close(theirs)
