@@ -1,0 +1,258 @@
+"""Small inputs for `source_targets.py`, which between them have every field that is read."""
+
+import json
+from fractions import Fraction
+from functools import cache
+from pathlib import Path
+
+from kubernetes_objects import BLOCK, HOSTNAME, RACK, event, following, listing, node, pod
+
+import rgraph
+
+DATA = Path(__file__).parents[1] / "data"
+
+
+def stream(*values):
+    return "\n".join(map(json.dumps, values))
+
+
+# Flux
+
+
+def r(ranks, cores="0-3", **more):
+    lite = [{"rank": ranks, "children": {"core": cores, "gpu": "0"}}]
+    return {"version": 1, "execution": {"R_lite": lite, "nodelist": [f"elm[{ranks}]"], **more}}
+
+
+_TOPOLOGY = rgraph.generate("rack/node=2/socket/[core=2;gpu]", ranks="3-4", hosts="elm[3-4]")
+ACQUIRE = [
+    *((DATA / "acquire" / f"{name}.jsonl").read_text() for name in ("configured", "discovered")),
+    stream(
+        {"resources": r("3-5", expiration=90), "up": "3-5"},
+        {"property-add": {"big": "3"}, "property-remove": {"ssd": "4"}, "expiration": 50},
+        {"resources": r("3-4", "0-1") | {"scheduling": _TOPOLOGY.to_jgf()}, "up": "3"},
+        {"resources": r("4-6", properties={"ssd": "4"}), "down": "4", "shrink": "6"},
+    ),
+]
+
+_SLOT = {"type": "slot", "count": 1, "label": "task", "with": [{"type": "core", "count": 2}]}
+_JOBSPEC = {
+    "version": 1,
+    "resources": [{"type": "node", "count": 2, "exclusive": True, "with": [_SLOT]}],
+    "tasks": [{"command": ["true"], "slot": "task", "count": {"per_slot": 1}}],
+    "attributes": {"system": {"duration": 60, "constraints": {"not": [{"ranks": ["9"]}]}}},
+}
+FLUX = [
+    stream(
+        f"queue-policy={policy} match-policy=low plan-depth=2 log-level=debug",
+        ["acquire", {"resources": r("3-6", expiration=5000), "up": "3-6"}],
+        ["marks", {"version": 1, "marks": [["/cluster0/elm3/gpu0", 3, "hot"]]}],
+        ["hello", r("3-4", "0-1", starttime=900, expiration=1100)],
+        *[["alloc", _JOBSPEC]] * 2,
+        ["expiration", 1200],
+        ["free", r("3", "0-1")],
+        ["down", "elm[5-6]"],
+        ["reason", "power work"],
+        ["up", "/cluster0/*"],
+        ["acquire", {"down": "5", "shrink": "6", "expiration": 4000}],
+    )
+    for policy in ("easy", "conservative")
+]
+STATUSES = stream(
+    {"all": r("3-6", properties={"big": "3"}), "down": r("6"), "allocated": None},
+    {"all": r("4-7"), "down": r("5"), "allocated": r("4", "0"), "marked": r("5", "1")},
+)
+
+# Kubernetes
+
+LEVELS = BLOCK, RACK, HOSTNAME
+SUFFIXES = {
+    **{suffix: Fraction(1000) ** (n - 3) for n, suffix in enumerate("num kMGTPE") if n != 3},
+    **{f"{letter}i": 1024 ** (n + 1) for n, letter in enumerate("KMGTPE")},
+}
+_TAINT = {"key": "gpu", "value": "yes", "effect": "NoSchedule"}
+_RESOURCES = {"requests": {"cpu": "500m"}, "limits": {"cpu": 1, "memory": "1Gi"}}
+_NODES = [
+    node("n1", labels={HOSTNAME: "n1", "topology.kubernetes.io/zone": "z"}, taints=[_TAINT]),
+    node("n2", "b2/", ready=False, unschedulable=True),
+]
+_SIDECAR = {"name": "side", "restartPolicy": "Always", "resources": _RESOURCES}
+_RESIZED = pod("q", "n2", initContainers=[_SIDECAR, {"name": "init"}], overhead={"cpu": "1"})
+_RESIZED["spec"]["resources"] = _RESOURCES
+_RESIZED["status"] |= {
+    "conditions": [{"type": "PodResizePending", "reason": "Infeasible"}],
+    "containerStatuses": [{"name": "main", "resources": _RESOURCES, "allocatedResources": {}}],
+}
+_PODS = [pod("p", "n1", {"cpu": "1", "nvidia.com/gpu": 1}), _RESIZED]
+KUBERNETES = [
+    stream(
+        listing(
+            "NodeList", _NODES[:1], resourceVersion="5", remainingItemCount=1, **{"continue": "c"}
+        ),
+        listing("NodeList", _NODES[1:], resourceVersion="5"),
+        listing("PodList", _PODS),
+        event("MODIFIED", node("n1", "b2/r2", allocatable={"cpu": "500m"}), 7),
+        event("DELETED", _NODES[1], 8),
+    ),
+    stream(_PODS[0], listing("List", [_NODES[0], _RESIZED]), event("ADDED", _PODS[0], 3)),
+]
+DUMP = json.dumps({"apiVersion": "v1"} | listing("List", _NODES + _PODS))
+WATCH = [
+    stream(
+        listing("NodeList", _NODES[:1], resourceVersion="5", **{"continue": "c"}),
+        listing("NodeList", [], resourceVersion="5"),
+        event("ADDED", _NODES[1], 6),
+        event("BOOKMARK", {"metadata": {}}, 7),
+        {"type": "ERROR", "object": {"kind": "Status", "code": 410, "message": "too old"}},
+    )
+]
+
+
+@cache
+def cluster():
+    places = enumerate(["b1/r1", "b1/r1", "b1/r2", "b1/r2", "b2/r3", "b2/r3"], 1)
+    nodes = [node(f"n{n}", at, labels={HOSTNAME: f"n{n}", "gen": str(n)}) for n, at in places]
+    return following(*nodes, _NODES[0], _PODS[0], levels=LEVELS)
+
+
+_TERM = {
+    "matchExpressions": [
+        {"key": "gen", "operator": "Gt", "values": ["0"]},
+        {"key": RACK, "operator": "Exists"},
+    ],
+    "matchFields": [{"key": "metadata.name", "operator": "NotIn", "values": ["n4"]}],
+}
+_AFFINITY = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [_TERM]}}
+_PICKY = pod(
+    "p",
+    requests={"cpu": "2"},
+    nodeSelector={BLOCK: "b1"},
+    tolerations=[_TAINT | {"operator": "Equal"}],
+    affinity={"nodeAffinity": _AFFINITY},
+)
+_PLAIN = {"spec": pod("p", requests={"nvidia.com/gpu": 2})["spec"]}
+_ANNOTATIONS = {
+    "kueue.x-k8s.io/podset-preferred-topology": BLOCK,
+    "kueue.x-k8s.io/podset-slice-required-topology-constraints": json.dumps(
+        [{"topology": RACK, "size": 2}]
+    ),
+}
+_JOB = {
+    "kind": "Job",
+    "spec": {
+        "parallelism": 4,
+        "completions": 4,
+        "template": _PLAIN | {"metadata": {"annotations": _ANNOTATIONS}},
+    },
+}
+_GROUP = {"required": BLOCK, "podSetGroupName": "g"}
+_SLICES = {"podSetSliceRequiredTopology": RACK, "podSetSliceSize": 2}
+_POD_SETS = [
+    {"name": "lead", "count": 1, "template": _PLAIN, "topologyRequest": _GROUP},
+    {"name": "main", "count": 4, "template": _PICKY, "topologyRequest": _GROUP | _SLICES},
+]
+_LISTED = {"levels": [HOSTNAME], "domains": [{"values": [n], "count": 2} for n in ("n3", "n9")]}
+_PACKED = {
+    "domainCount": 2,
+    "valuesPerLevel": [{"individual": {"prefix": "n", "roots": ["3", "9"], "suffix": ""}}],
+    "podCounts": {"universal": 2},
+}
+_ADMITTED = {"name": "main", "topologyAssignment": {"levels": [HOSTNAME], "slices": [_PACKED]}}
+_LEADER = {
+    "domainCount": 1,
+    "valuesPerLevel": [{"universal": "n8"}],
+    "podCounts": {"individual": [1]},
+}
+WORKLOADS = [
+    stream(_JOB, {"main": _LISTED}, _PICKY),
+    stream(
+        {
+            "kind": "JobSet",
+            "spec": {"replicatedJobs": [{"name": "main", "replicas": 1, "template": _JOB}]},
+        },
+        {"kind": "Workload", "status": {"admission": {"podSetAssignments": [_ADMITTED]}}},
+        _RESIZED,
+    ),
+    stream(
+        {"kind": "Workload", "spec": {"podSets": _POD_SETS}},
+        {"main": _LISTED, "lead": {"levels": [HOSTNAME], "slices": [_LEADER]}},
+        _PLAIN,
+    ),
+]
+
+# Ray
+
+_TOTAL = {"CPU": 8.0, "GPU": 1.0, "memory": 2.0**33, "accelerator_type:A100": 1, "node:a": 1}
+_HEAD = {
+    "node_id": "eY65jNOlhoC67mDptNV5pMXay4MxDHVp2CLONg==",
+    "status": "RUNNING",
+    "total_resources": _TOTAL,
+    "available_resources": _TOTAL | {"CPU": 6.5},
+    "labels": {"rack": "r1"},
+}
+_BUNDLE = {"resources_bundle": {"CPU": 1.0, "GPU": 0.5}}
+_PACKED_BUNDLE = _BUNDLE | {"placement_constraints": [{"affinity": {}}]}
+_RAY = {
+    "node_states": [_HEAD, _HEAD | {"node_id": "ab" * 28, "status": "IDLE"}],
+    "pending_resource_requests": [{"request": _BUNDLE, "count": "3"}],
+    "pending_gang_resource_requests": [
+        {"details": "g1:PACK", "requests": [_BUNDLE]},
+        {"bundle_selectors": [{"resource_requests": [_PACKED_BUNDLE] * 2}]},
+    ],
+}
+RAY = [stream(_RAY, {"node_states": [_HEAD | {"status": then}]}) for then in ("DRAINING", "DEAD")]
+
+# HTCondor
+
+EXPRESSIONS = [
+    "ifThenElse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)",
+    "max({A, 2 * MY.B, 1.5e3})\nceiling(real(B) / 3) >= 1 && true\nisUndefined(C) || 1 isnt 2",
+]
+CLASSAD_WORDS = [
+    *("A", "B", "RequestMemory", "Text", "ImageSize", "undefined", "false", "=?=", "=!=", "&&"),
+    *("min({", "int(", "floor(", "ifThenElse(", "A*A", "1e308", "!", "?", "-", "**"),
+]
+_ON_A = {"Machine": "a", "LastHeardFrom": 1000, "Cpus": 2, "Memory": 1024, "GPUs": 1}
+_ADS = {
+    "startd": [
+        _ON_A
+        | {"Name": "slot1@a", "State": "Unclaimed", "PartitionableSlot": True, "Start": True}
+        | {"TotalSlotCpus": 4, "TotalSlotMemory": 2048, "TotalSlotGPUs": 2, "Draining": False},
+        _ON_A
+        | {"Name": "slot1_1@a", "State": "Claimed", "SlotType": "Dynamic", "GlobalJobId": "j1"},
+        _ON_A
+        | {"Name": "b", "Machine": "b", "State": "Drained", "Activity": "Idle", "Offline": False},
+    ],
+    "master": [
+        {"Machine": "b", "LastHeardFrom": 1000, "DaemonStartTime": 5, "STARTD_StartTime": 6}
+    ],
+    "queue": [
+        {"GlobalJobId": "j1", "JobStatus": 2, "RemoteHost": "slot1_1@a", "RemoteHosts": "x@a,b"},
+        {"GlobalJobId": "j2", "JobStatus": 1, "JobUniverse": 5, "MinHosts": 2, "ServerTime": 1001}
+        | {"RequestCpus": 3, "RequestMemory": f"/Expr({EXPRESSIONS[0]})/", "ImageSize": 9},
+    ],
+}
+HTCONDOR = [
+    stream(_ADS, _ADS | {"startd": [], "queue": None}),
+    stream(_ADS | {"master": None}, {"startd": _ADS["startd"][:1], "master": [], "queue": []}),
+]
+
+# The planner
+
+_STATE = json.loads((DATA / "elastic" / "state-1.json").read_text())
+_STATE["launches"]["t-2"] |= {"promised": {"CPU": 4, "GPU": 1}, "found": {"CPU": 3.5}}
+_STATE["launches"]["t-2"] |= {"lost_since": 600}
+STATE = json.dumps(_STATE)
+_FILES = {
+    "types": [
+        {"name": "t", "resources": {"CPU": 4, "GPU": 1}, "price": 1.5, "limit": 9, "group": 2},
+        {"name": "u", "resources": {"Cpus": 8, "Memory": 4096}, "limit": 3},
+    ],
+    "demand": [{"resources": {"CPU": 2.5}, "count": 5, "id": "sim"}, {"resources": {"Cpus": 9}}],
+}
+_CAPTURES = [
+    {"ray": {"time": 800, "cluster_resource_state": _RAY}, "state": _STATE},
+    _ADS | {"meta": {"time": 1001, "startd": {"exit_status": 0}}},
+]
+PLANS = [json.dumps(_FILES | capture) for capture in _CAPTURES]
+PLAN_FILES = {*_FILES, *_CAPTURES[0], *_CAPTURES[1]}
