@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Each of these expects behaviour that we don't want. docs/fluxion.md has the reasons.
+# Each of these expects behaviour that we don't want. docs/reference/fluxion.md has the reasons.
 EXPECTED_FAILURES = {
     "down nodes make a request unsatisfiable": ["status-014", "status-022", "status-025"],
     "reserving too many nodes is satisfiable": ["satisfiability-001", "satisfiability-002"],

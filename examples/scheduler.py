@@ -1,4 +1,4 @@
-"""The scheduler of docs/scheduler.md, and its run. It writes cluster.json in the current folder."""
+"""The scheduler of docs/guides/scheduler.md, and its run. It writes ./cluster.json."""
 
 import rgraph
 

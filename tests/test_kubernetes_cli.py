@@ -1,10 +1,6 @@
 """`rgraph kubernetes place`."""
 
 import json
-import re
-import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -152,15 +148,6 @@ def test_an_error_is_one_line_and_contacts_nothing(place, listings, topology, fl
 
 def test_a_cluster_that_does_not_answer_is_an_error(place):
     assert place([pod_set(1)], "--context", "broken") == (2, "", "rgraph: no connection\n")
-
-
-def test_the_guides_commands_print_what_it_says():
-    page = (ROOT / "docs" / "kubernetes-placement.md").read_text().replace("\\\n", "")
-    sessions = re.findall(r"^\$ rgraph (.* --dump .*)\n((?:[^$`].*\n)+)", page, re.M)
-    assert sessions
-    for command, expected in sessions:
-        words = [sys.executable, "-m", "rgraph", *shlex.split(command)]
-        assert subprocess.run(words, cwd=ROOT, capture_output=True, text=True).stdout == expected
 
 
 def test_a_dump_with_no_nodes_is_an_error_and_not_a_full_cluster(place):

@@ -7,7 +7,7 @@ EXAMPLE = ROOT / "examples" / "scheduler.py"
 
 
 def blocks(language):
-    guide = (ROOT / "docs" / "scheduler.md").read_text()
+    guide = (ROOT / "docs" / "guides" / "scheduler.md").read_text()
     return re.findall(rf"^```{language}\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
 
 

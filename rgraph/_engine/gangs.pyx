@@ -1,7 +1,8 @@
 # Placing a gang: choosing its domains, sharing it out among them, and cutting its members.
 #
-# docs/gangs.md gives the rules. A list of shares is a Selection whose picks name a domain in `row`
-# and a number of members in `bits`. The one that also gets the leader has `member` set.
+# docs/reference/matching.md gives the rules. A list of shares is a Selection whose picks name a
+# domain in `row` and a number of members in `bits`. The one that also gets the leader has `member`
+# set.
 
 from libc.stdint cimport int32_t, int64_t
 

@@ -1,8 +1,8 @@
 # The ledger: all of a graph's state that is not in its Parts, as plain data for a snapshot.
 #
 # It names a vertex by its number, counting from 0 in graph order, so it owes nothing to the layout
-# of the rows. docs/recovery.md gives the fields. The reader has checked their types; loading checks
-# whatever else the engine relies on, because a file can say anything.
+# of the rows. docs/reference/formats.md gives the fields. The reader has checked their types;
+# loading checks whatever else the engine relies on, because a file can say anything.
 
 cimport cython
 from cpython.mem cimport PyMem_Free

@@ -1,4 +1,4 @@
-# The matcher. docs/matching.md says what it chooses; this is how.
+# The matcher. docs/reference/matching.md says what it chooses; this is how.
 #
 # `meet` settles how many of a goal to take, `take` finds where they may come from, and `pull` takes
 # them from a stream. They write only to the Search and the Scratch. `take` and `pull` leave

@@ -1,4 +1,4 @@
-# Choosing jobs to end so that a request fits. docs/gangs.md describes the search.
+# Choosing jobs to end so that a request fits. docs/guides/gangs.md describes the search.
 #
 # A job is tried out by excusing it, which hides its holds from the view IF_RELEASED. The timeline's
 # gauges follow those changes, so most steps cost only the job's nodes, and need no match.

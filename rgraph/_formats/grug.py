@@ -1,4 +1,4 @@
-"""GRUG: Fluxion's recipes for graphs, in GraphML. docs/formats.md says what they mean.
+"""GRUG: Fluxion's recipes for graphs, in GraphML. docs/reference/formats.md says what they mean.
 
 A recipe is followed depth first. An edge that multiplies makes one Batch, whose vertices are
 numbers and not objects. Their ids repeat with a period, so the Parts of one period are made and

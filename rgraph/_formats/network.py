@@ -1,6 +1,6 @@
 """A graph as plain nodes and edges with attributes, which networkx, GraphML and DOT share.
 
-docs/export.md lists the attributes. One that has its default is left out.
+docs/reference/formats.md lists the attributes. One that has its default is left out.
 """
 
 from __future__ import annotations

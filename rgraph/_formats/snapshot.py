@@ -1,4 +1,4 @@
-"""Snapshots: a graph's whole state, in the format that docs/recovery.md describes.
+"""Snapshots: a graph's whole state, in the format that docs/reference/formats.md describes.
 
 Every version that has been released must open in every later release. To change the format, raise
 VERSION, keep a reader for each older one, and add a fixture beside tests/data/snapshot-v1.json.

@@ -1,7 +1,8 @@
 """All that a planner remembers, which is also its saved format.
 
 A state from any release must open in every later one. So a new field has a default, and a change of
-meaning takes a new version and a conversion from the old. docs/elastic.md describes the fields.
+meaning takes a new version and a conversion from the old. The fields are described in
+docs/reference/formats.md.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""Gangs: docs/gangs.md says whether one fits, and what must be true of it.
+"""Gangs: docs/reference/matching.md says whether one fits, and what must be true of it.
 
 The model tries every cell for every member. Which domains a gang gets is left to the engine.
 """

@@ -1,4 +1,4 @@
-"""Which vertices a request gets: docs/matching.md, as code.
+"""Which vertices a request gets: docs/reference/matching.md, as code.
 
 Holdings are Counters from a vertex to units. A vertex that isn't a divisible pool is held whole.
 """

@@ -1,4 +1,4 @@
-"""A cluster that grants requests, now and later: docs/time.md and docs/recovery.md, as code."""
+"""A cluster that grants requests, now and later: the guides to time and recovery, as code."""
 
 from collections import Counter
 from dataclasses import replace
