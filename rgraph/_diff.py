@@ -16,9 +16,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from rgraph._core import Allocation, Hostlist, IdSet, Part, split_name
 from rgraph._errors import FormatError
+from rgraph._fields import mismatch
 from rgraph._formats.layout import members, walk
 from rgraph._graph import Graph
-from rgraph._requests.fields import mismatch
 
 Kind: TypeAlias = Literal["ranks", "hosts", "resources", "status", "properties", "holdings"]
 

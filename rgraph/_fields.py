@@ -1,19 +1,93 @@
-"""Checks on what another system reports, where a field that is missing or null is empty.
+"""Checks on plain data. `place` says where a value was found, and every refusal starts with it.
 
-For the functions that end in `_at`, `place` is the parent's, and is empty or ends in a dot.
+The functions that end in `_at` take a field that is missing or null to be empty. Their `place` is
+the parent's, and is empty or ends in a dot.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
+from rgraph._core import IdSet, property_name, seconds
+from rgraph._errors import ConflictError, FormatError
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
 from rgraph._terms import MAX_COUNT
 
 Fields: TypeAlias = Mapping[str, Any]
 
 _LONGEST_REASON = 300
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Put `place` in front of a complaint. A rank that a document repeats is bad input too."""
+    try:
+        yield
+    except (FormatError, ConflictError) as error:
+        raise FormatError(f"{place}: {error}") from None
+
+
+def mismatch(place: str, expected: str, value: object) -> FormatError:
+    return FormatError(f"{place}: expected {expected}, not {quote(value)}")
+
+
+def as_text(value: object, place: str) -> str:
+    if not isinstance(value, str):
+        raise mismatch(place, "text", value)
+    return str(value)
+
+
+def as_positive(value: object, place: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < 1:
+        raise mismatch(place, "a positive integer", value)
+    return int(value)
+
+
+def as_list(value: object, place: str) -> Sequence[Any]:
+    if not isinstance(value, (list, tuple)):
+        raise mismatch(place, "a list", value)
+    return value
+
+
+def as_mapping(
+    value: object,
+    place: str,
+    *,
+    required: Collection[str] = (),
+    known: Collection[str] | None = None,
+) -> Mapping[Any, Any]:
+    """A mapping with every `required` key and, if they are given, only `known` keys."""
+    if not isinstance(value, (dict, Mapping)):
+        raise mismatch(place, "a mapping", value)
+    for key in required:
+        if key not in value:
+            raise FormatError(f"{place}: the key {key!r} is missing")
+    if known is not None:
+        for key in value:
+            if key not in known:
+                raise FormatError(f"{place}: unknown key {quote(key)}; try {', '.join(known)}")
+    return value
+
+
+def as_idset(value: object, place: str) -> IdSet:
+    if not isinstance(value, str):
+        raise mismatch(place, 'an idset as text, such as "0-3"', value)
+    with at(place):
+        return IdSet(value)
+
+
+def as_seconds(value: object, place: str) -> float:
+    return seconds(value, f"{place}:")
+
+
+def as_properties(value: object, place: str) -> Mapping[str, Any]:
+    """A mapping whose keys RFC 20 allows as the names of properties."""
+    properties = as_mapping(value, place)
+    with at(place):
+        for name in properties:
+            property_name(name)
+    return properties
 
 
 def mapping_at(parent: Fields, key: str, place: str) -> Fields:

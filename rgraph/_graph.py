@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._errors import FormatError
+from rgraph._fields import as_seconds, at, mismatch
 from rgraph._files import replace_file
 from rgraph._formats.claims import read_claim
-from rgraph._formats.fields import as_seconds, at
 from rgraph._formats.gangs import gang_from_data, gang_to_data
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
@@ -24,7 +24,6 @@ from rgraph._formats.saving import encode
 from rgraph._formats.shapes import shape_parts
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 

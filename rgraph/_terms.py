@@ -13,6 +13,11 @@ MAX_COUNT = 2**62
 MAX_DEPTH = 64
 """How deeply graphs, requests and constraints may nest."""
 
+MAX_ROWS = 2**25
+"""The most vertices in a graph, where up to 64 alike leaves of a node count as one."""
+
+MAX_TYPES = 4095
+
 NODE_TYPES = ("node", "storage_node")
 
 LITE_TYPES = ("core", "gpu")

@@ -17,8 +17,8 @@ from rgraph import (
     UnknownJobError,
     _planning,
 )
+from rgraph._fields import as_positive, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_positive, mismatch
 
 __all__ = ["Queue"]
 

@@ -23,7 +23,7 @@ except RGraphError as error:
 def run(*arguments, input=b"", megabytes=500, seconds=10):
     """Run the interpreter with these arguments. It can import rgraph and the tests' helpers."""
     # AddressSanitizer reserves terabytes of addresses, and is several times slower.
-    is_sanitized = "asan" in os.environ.get("LD_PRELOAD", "")
+    is_sanitized = "ASAN_OPTIONS" in os.environ
 
     def cap():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))

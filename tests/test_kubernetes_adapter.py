@@ -430,7 +430,7 @@ def test_a_misspelt_effect_in_a_toleration_is_refused():
 
 def test_a_bad_time_changes_nothing():
     adapter = following()
-    with pytest.raises(FormatError, match="now: expected a time"):
+    with pytest.raises(FormatError, match="now: must be a number of seconds"):
         adapter.apply(A, now=-1)
     assert hosts(adapter) == ""
 

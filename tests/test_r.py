@@ -190,7 +190,7 @@ def test_a_large_inventory_stays_small():
         (r_document("4294967295", "elm0"), "rank"),
         (r_document(hosts="elm[0-"), r"nodelist\[0\]"),
         (r_document(hosts=None), r"nodelist\[0\]"),
-        (r_document(properties={"a|b": "0"}), r"properties: 'a\|b'"),
+        (r_document(properties={"a|b": "0"}), r"properties: property 'a\|b'"),
         (r_document(properties={"a": [0]}), r"properties\['a'\]"),
         (r_document(expiration="soon"), "expiration: .*'soon'"),
         (r_document(expiration=float("nan")), "expiration: .*nan"),

@@ -8,10 +8,10 @@ from typing import Any
 
 from rgraph._documents import Source, parse_json, read
 from rgraph._errors import FormatError
+from rgraph._fields import as_mapping
 from rgraph._files import replace_file
 from rgraph._formats.jgf_writer import SHORTHAND
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping
 
 READERS = {"jgf": "graph", "jgf_shorthand": "graph", "rv1exec": "execution"}
 """The formats of a job's resources, each with the key that its documents have."""

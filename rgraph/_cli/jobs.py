@@ -6,8 +6,8 @@ from rgraph._cli.arguments import read_resources, whole_number
 from rgraph._cli.session import Session
 from rgraph._documents import read
 from rgraph._errors import FormatError, UnknownJobError
+from rgraph._fields import at
 from rgraph._formats.claims import ranks_to_release
-from rgraph._formats.fields import at
 from rgraph._quoting import quote
 
 

@@ -12,8 +12,7 @@ from rgraph._cli.statuses import errors_as_trouble
 from rgraph._collector import collector_paused
 from rgraph._documents import parse, read
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
-from rgraph._requests.fields import as_mapping, mismatch
+from rgraph._fields import as_mapping, at, mismatch
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes import KubernetesAdapter

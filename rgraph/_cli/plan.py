@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from rgraph._cli.arguments import file_or_stdin, write_output
 from rgraph._documents import parse, parse_json, read
 from rgraph._errors import RGraphError
-from rgraph._formats.fields import as_seconds, at
+from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch
 from rgraph._graph import Graph, load
-from rgraph._requests.fields import as_list, as_mapping, mismatch
 
 if TYPE_CHECKING:
     from rgraph.elastic import Demand, Planner

@@ -14,7 +14,7 @@ from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import Quit, Session
 from rgraph._documents import Document, parse_json, read
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import at
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
 from rgraph._formats.loading import READERS

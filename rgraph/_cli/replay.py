@@ -10,11 +10,10 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from rgraph._errors import FormatError, RGraphError
-from rgraph._formats.fields import at
+from rgraph._fields import at, mismatch
 from rgraph._graph import Graph, generate, load
 from rgraph._planning import DEPTH, POLICIES
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 
 if TYPE_CHECKING:
     from rgraph._replay.simulation import Run

@@ -11,10 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rgraph import Hostlist, IdSet
+from rgraph._fields import as_mapping, at
 from rgraph._formats.execution import Execution, read_execution
-from rgraph._formats.fields import at
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping
 
 Status = Mapping[str, Any]
 _Leaves = dict[tuple[int, str], IdSet]  # by rank and type

@@ -22,6 +22,7 @@ from flux.constants import FLUX_RPC_STREAMING
 from flux.resource.ResourcePool import ResourcePool
 
 from rgraph import Allocation, IdSet, RGraphError
+from rgraph._fields import as_mapping, as_text, mismatch
 from rgraph._flux import MODULE
 from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
@@ -29,7 +30,6 @@ from rgraph._flux.scheduler import Refusal, Scheduler
 from rgraph._flux.status import resource_status
 from rgraph._formats.execution import read_execution
 from rgraph._formats.saving import encode
-from rgraph._requests.fields import as_mapping, as_text, mismatch
 
 _MARKS_KEY = f"{MODULE}.marks"
 _RELEASED = "released"

@@ -16,9 +16,9 @@ from typing import Any, BinaryIO
 from urllib.parse import quote as escape
 
 from rgraph._errors import RGraphError
+from rgraph._fields import as_positive, mismatch
 from rgraph._flux import MODULE
 from rgraph._flux.options import Options
-from rgraph._requests.fields import as_positive, mismatch
 
 _HERE = Path(__file__).resolve().parent
 _SERVICES = ("sched", "feasibility")

@@ -10,8 +10,8 @@ from typing import Any
 
 from rgraph import Graph, Vertex
 from rgraph._errors import FormatError
+from rgraph._fields import as_list, as_mapping, as_text, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
 
 SOURCE = "admin"
 _VERSION = 1

@@ -12,10 +12,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph import Allocation, IdSet, Request, RGraphError, UnknownJobError
+from rgraph._fields import as_mapping
 from rgraph._flux.options import Options
 from rgraph._formats.execution import read_execution
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping
 from rgraph.adapters.acquire import AcquireAdapter
 
 if TYPE_CHECKING:

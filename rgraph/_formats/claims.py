@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import Allocation, IdSet
 from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._fields import as_seconds, mismatch
 from rgraph._formats.execution import LITE_TYPES, Entry, read_execution
-from rgraph._formats.fields import as_seconds
 from rgraph._formats.jgf_writer import SHORTHAND
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES
 from rgraph._formats.r import jgf_section
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 
 if TYPE_CHECKING:
     from rgraph._core import Engine, Query, Vertex

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rgraph._core import Hostlist
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import as_text, at
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_text
 from rgraph._terms import MAX_DEPTH
 
 if TYPE_CHECKING:

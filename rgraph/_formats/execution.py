@@ -8,10 +8,18 @@ from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
 from rgraph._errors import FormatError
-from rgraph._formats.fields import as_idset, as_properties, as_seconds, at
+from rgraph._fields import (
+    as_idset,
+    as_list,
+    as_mapping,
+    as_properties,
+    as_seconds,
+    as_text,
+    at,
+    mismatch,
+)
 from rgraph._formats.layout import MAX_LISTED, named_parts
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
 from rgraph._terms import LITE_TYPES as LITE_TYPES
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import compile_constraint, constraint_data
-from rgraph._requests.fields import Budget
 from rgraph._requests.gang import Gang
 from rgraph._requests.jobspecs import compile_resources
 from rgraph._requests.request import Request

@@ -16,12 +16,11 @@ from typing import TypeAlias
 
 from rgraph._core import Part
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import at, mismatch
 from rgraph._formats.graphml import GraphML, Item
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
 from rgraph._formats.markup import Element, as_integer
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 from rgraph._terms import MAX_DEPTH
 
 _MAX_ROWS = 2**25  # the engine's limit, where 64 vertices in a node may be one row

@@ -12,10 +12,9 @@ from typing import Any
 
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import at, mismatch
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.markup import Element, as_integer
-from rgraph._requests.fields import mismatch
 
 _TYPES = {
     "Machine": "node",

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
-from rgraph._formats.fields import as_properties, at
+from rgraph._fields import as_properties, at
 from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
 from rgraph._quoting import quote

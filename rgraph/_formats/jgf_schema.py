@@ -14,8 +14,8 @@ from msgspec import Meta, Raw, Struct
 
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
+from rgraph._fields import mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 
 T = TypeVar("T")
 Number = Annotated[int, Meta(ge=-1, le=2**63 - 2)]

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rgraph._collector import collector_paused
 from rgraph._documents import Document, Source, parse_json, parse_yaml, read
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import as_mapping, as_text, at, mismatch
 from rgraph._formats.layout import Layout
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_text, mismatch
 
 if TYPE_CHECKING:
     from rgraph._formats.markup import Element

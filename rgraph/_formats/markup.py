@@ -9,8 +9,8 @@ from xml.parsers import expat
 
 from rgraph._documents import Document
 from rgraph._errors import FormatError
+from rgraph._fields import mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 from rgraph._terms import MAX_DEPTH
 
 

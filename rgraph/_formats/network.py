@@ -13,10 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
-from rgraph._formats.fields import as_seconds, at
+from rgraph._fields import as_list, as_mapping, as_positive, as_seconds, as_text, at, mismatch
 from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name, members
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._terms import MAX_DEPTH
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rgraph._core import Hostlist, IdSet, Part, split_name
 from rgraph._errors import FormatError
+from rgraph._fields import as_mapping, as_text
 from rgraph._formats.execution import (
     LITE_TYPES,
     Execution,
@@ -26,7 +27,6 @@ from rgraph._formats.layout import (
 )
 from rgraph._formats.overlay import overlay
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_text
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine

@@ -12,10 +12,9 @@ from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
 from rgraph._errors import FormatError
-from rgraph._formats.fields import as_properties
+from rgraph._fields import as_properties, as_text
 from rgraph._formats.layout import MAX_LISTED, NODE_TYPES, named_parts, rename, replace
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_text
 from rgraph._requests.shapes import parse_shape
 
 

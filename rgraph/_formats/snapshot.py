@@ -14,7 +14,7 @@ from msgspec import Struct, json
 
 from rgraph._core import IdSet, Part
 from rgraph._errors import FormatError
-from rgraph._formats.fields import at
+from rgraph._fields import at
 from rgraph._formats.jgf_schema import decode
 from rgraph._formats.layout import CONTAINMENT, Layout
 from rgraph._quoting import quote

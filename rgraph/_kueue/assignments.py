@@ -5,11 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, list_at, mapping_at, mappings_at, text_at
+from rgraph._fields import (
+    Fields,
+    as_list,
+    as_mapping,
+    as_positive,
+    as_text,
+    list_at,
+    mapping_at,
+    mappings_at,
+    mismatch,
+    text_at,
+)
 from rgraph._kueue.leaves import Path
 from rgraph._kueue.workloads import PodSet
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_positive, as_text, mismatch
 
 
 def read_current(

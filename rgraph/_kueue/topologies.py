@@ -11,9 +11,18 @@ from typing import NamedTuple
 
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, as_unicode, list_at, mapping_at, text_at
+from rgraph._fields import (
+    Fields,
+    as_mapping,
+    as_positive,
+    as_text,
+    as_unicode,
+    list_at,
+    mapping_at,
+    mismatch,
+    text_at,
+)
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
 
 _MODES = ("required", "preferred", "unconstrained")
 _SLICE_LEVEL, _SLICE_SIZE = "podSetSliceRequiredTopology", "podSetSliceSize"

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, mapping_at, mappings_at, text_at
+from rgraph._fields import Fields, as_mapping, mapping_at, mappings_at, mismatch, text_at
 from rgraph._formats.kubernetes.pods import read_request
 from rgraph._formats.kubernetes.selectors import Filter, read_filter
 from rgraph._kueue.topologies import Topology, read_annotations, read_topology_request
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, mismatch
 
 
 class PodSet(NamedTuple):

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rgraph._errors import FormatError
-from rgraph._requests.fields import mismatch
+from rgraph._fields import mismatch
 
 _FIELDS = (
     "job number",

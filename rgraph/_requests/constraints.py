@@ -5,7 +5,8 @@ from typing import Any, Literal, SupportsIndex
 
 from rgraph._core import Hostlist, IdSet
 from rgraph._errors import FormatError
-from rgraph._requests.fields import Budget, as_list, as_mapping, as_text, mismatch
+from rgraph._fields import as_list, as_mapping, as_text, mismatch
+from rgraph._requests.budget import Budget
 from rgraph._terms import NOT_IN_PROPERTIES, Constraint
 
 ALWAYS: Constraint = ("and", ())

@@ -6,8 +6,8 @@ from itertools import islice
 
 from rgraph._core import IdSet
 from rgraph._errors import FormatError
+from rgraph._fields import as_mapping, as_positive, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_positive, mismatch
 from rgraph._terms import MAX_COUNT, Count
 
 ONE = Count(1, 1)

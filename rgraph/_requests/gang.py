@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 
 from rgraph._core import Query
 from rgraph._errors import FormatError
+from rgraph._fields import as_mapping, as_positive, as_text, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, as_positive, as_text, mismatch
 from rgraph._requests.request import Request
 from rgraph._terms import Grouping, Term
 

@@ -3,8 +3,9 @@
 import math
 from numbers import Real
 
+from rgraph._fields import as_list, as_mapping, as_positive, as_text, mismatch
+from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import ALWAYS, compile_constraint
-from rgraph._requests.fields import Budget, as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._requests.resources import OPTIONS, compile_resource
 from rgraph._terms import Constraint, Term
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from rgraph._errors import FormatError
+from rgraph._fields import as_text, mismatch
 from rgraph._requests.counts import compile_count
-from rgraph._requests.fields import as_text, mismatch
 from rgraph._terms import Term
 
 SLOT_TYPES = ("slot", "xor_slot")

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from rgraph._errors import FormatError
+from rgraph._fields import as_text
 from rgraph._quoting import quote
+from rgraph._requests.budget import Budget
 from rgraph._requests.counts import ONE, count_text
-from rgraph._requests.fields import Budget, as_text
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES, compile_resource
 from rgraph._terms import Term
 

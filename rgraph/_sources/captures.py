@@ -5,8 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from rgraph._documents import Source, parse_json, read
-from rgraph._formats.fields import as_seconds, at
-from rgraph._requests.fields import as_mapping
+from rgraph._fields import as_mapping, as_seconds, at
 
 Capture: TypeAlias = tuple[dict[str, Any], float | None]
 

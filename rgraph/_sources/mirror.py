@@ -15,10 +15,10 @@ from typing import NamedTuple, TypeAlias
 from rgraph._core import Part, Vertex
 from rgraph._errors import FormatError
 from rgraph._faults import reasons_on, set_reasons
+from rgraph._fields import mismatch
 from rgraph._formats.layout import cluster
 from rgraph._graph import Graph
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 from rgraph._terms import MAX_COUNT
 
 Amounts: TypeAlias = Mapping[str, int]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rgraph._requests.fields import mismatch
+from rgraph._fields import mismatch
 
 _LONGEST_TIMEOUT = 86_400
 

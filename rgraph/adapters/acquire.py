@@ -7,15 +7,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import IdSet
+from rgraph._fields import as_idset, as_mapping, as_seconds, at, mismatch
 from rgraph._formats.execution import Execution, read_execution, read_properties
-from rgraph._formats.fields import as_idset, as_seconds, at
 from rgraph._formats.layout import NODE_TYPES, Layout, Member
 from rgraph._formats.overlay import match_ranks, overlay
 from rgraph._formats.r import read_scheduling
 from rgraph._formats.reconcile import Changes
 from rgraph._graph import Graph
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, mismatch
 
 if TYPE_CHECKING:
     from rgraph._core import Vertex

@@ -7,8 +7,7 @@ from typing import Any
 
 from rgraph._collector import collector_paused
 from rgraph._core import Vertex
-from rgraph._fields import as_host
-from rgraph._formats.fields import as_seconds
+from rgraph._fields import as_host, as_seconds
 from rgraph._graph import Graph
 from rgraph._sources.htcondor.ads import UNITS, Job, Master, Report, read_report
 from rgraph._sources.htcondor.hosts import UNLISTED, Host, gather

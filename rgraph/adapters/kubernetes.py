@@ -9,8 +9,16 @@ from typing import Any
 from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._errors import UnknownResourceError
-from rgraph._fields import as_unicode, mapping_at, shown, text_at
-from rgraph._formats.fields import as_seconds
+from rgraph._fields import (
+    as_list,
+    as_mapping,
+    as_seconds,
+    as_unicode,
+    mapping_at,
+    mismatch,
+    shown,
+    text_at,
+)
 from rgraph._formats.kubernetes.cluster import Cluster
 from rgraph._formats.kubernetes.messages import read_message
 from rgraph._formats.kubernetes.pods import qualified, read_request
@@ -19,7 +27,6 @@ from rgraph._graph import Graph
 from rgraph._kueue.placement import place
 from rgraph._kueue.refusals import NoPlacement
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, mismatch
 from rgraph._sources.kubernetes.watching import Watch
 
 __all__ = ["KubernetesAdapter", "Watch"]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rgraph._collector import collector_paused
-from rgraph._formats.fields import as_seconds
+from rgraph._fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._sources.mirror import Mirror
 from rgraph._sources.ray.polling import poll

@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 
 from rgraph._collector import collector_paused
 from rgraph._errors import FormatError
-from rgraph._fields import as_host
-from rgraph._formats.fields import as_seconds
+from rgraph._fields import as_host, as_seconds, as_text, mismatch
 from rgraph._graph import Graph
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_text, mismatch
 from rgraph.elastic._buying import Market, Purchase
 from rgraph.elastic._lag import recent_changes, started
 from rgraph.elastic._ledger import Ledger, Overdue, node_name

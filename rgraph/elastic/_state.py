@@ -15,8 +15,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from rgraph._errors import FormatError
+from rgraph._fields import as_mapping, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, mismatch
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._values import MAX_GROUP, as_shape
 

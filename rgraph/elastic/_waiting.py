@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
+from rgraph._fields import mismatch
 from rgraph._graph import Graph
-from rgraph._requests.fields import mismatch
 from rgraph.elastic._values import Demand, Shape
 
 Kind: TypeAlias = tuple[Shape, bool]

@@ -1,8 +1,7 @@
 """The fields that every API object has: its name, version and labels."""
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, as_unicode, mapping_at, shown, text_at
-from rgraph._requests.fields import mismatch
+from rgraph._fields import Fields, as_unicode, mapping_at, mismatch, shown, text_at
 
 
 def labels_at(parent: Fields, key: str, place: str) -> dict[str, str]:

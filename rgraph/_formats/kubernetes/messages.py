@@ -8,11 +8,10 @@ from types import GeneratorType
 from typing import Generic, NamedTuple, TypeVar
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, list_at, mapping_at, shown, text_at
+from rgraph._fields import Fields, as_mapping, list_at, mapping_at, mismatch, shown, text_at
 from rgraph._formats.kubernetes.nodes import Node, read_node
 from rgraph._formats.kubernetes.pods import Pod, read_pod
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_mapping, mismatch
 
 T = TypeVar("T", Node, Pod)
 

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from rgraph._core import Hostlist
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, mapping_at, mappings_at, text_at
+from rgraph._fields import Fields, mapping_at, mappings_at, mismatch, text_at
 from rgraph._formats.kubernetes.fields import labels_at, read_identity
 from rgraph._formats.kubernetes.quantities import in_units, quantities_at
-from rgraph._requests.fields import mismatch
 from rgraph._terms import NOT_IN_PROPERTIES
 
 # No label's key has a colon, so these can't be mistaken for labels.

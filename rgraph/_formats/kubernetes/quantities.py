@@ -6,8 +6,7 @@ They are kept as whole billionths, the finest that Kubernetes stores, until they
 import re
 from functools import lru_cache
 
-from rgraph._fields import Fields, as_unicode, mapping_at, shown
-from rgraph._requests.fields import mismatch
+from rgraph._fields import Fields, as_unicode, mapping_at, mismatch, shown
 
 _BILLION = 10**9
 _LARGEST = (2**63 - 1) * _BILLION  # Kubernetes caps a quantity here

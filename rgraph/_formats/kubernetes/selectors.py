@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rgraph._fields import Fields, as_unicode, list_at, mapping_at, mappings_at, text_at
+from rgraph._fields import Fields, as_unicode, list_at, mapping_at, mappings_at, mismatch, text_at
 from rgraph._formats.kubernetes.fields import labels_at
 from rgraph._formats.kubernetes.nodes import Node, Taint, read_effect
-from rgraph._requests.fields import mismatch
 
 _REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")

@@ -8,10 +8,18 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from rgraph._errors import FormatError
-from rgraph._fields import as_amount, as_count, as_host, as_name
-from rgraph._formats.fields import as_seconds
+from rgraph._fields import (
+    as_amount,
+    as_count,
+    as_host,
+    as_list,
+    as_mapping,
+    as_name,
+    as_seconds,
+    as_text,
+    mismatch,
+)
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, as_mapping, as_text, mismatch
 from rgraph._sources.htcondor.expressions import evaluate
 from rgraph._terms import MAX_COUNT
 

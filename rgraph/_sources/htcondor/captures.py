@@ -7,8 +7,7 @@ from typing import Any
 
 from rgraph._documents import parse_json, read
 from rgraph._errors import FormatError
-from rgraph._fields import as_count, mapping_at, shown
-from rgraph._formats.fields import at
+from rgraph._fields import as_count, at, mapping_at, shown
 from rgraph._sources.captures import Capture, read_timed
 from rgraph._sources.htcondor.ads import PARTS
 

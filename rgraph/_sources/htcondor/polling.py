@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from rgraph._extras import missing_extra
-from rgraph._fields import as_name, brief
+from rgraph._fields import as_list, as_name, brief, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import as_list, mismatch
 from rgraph._sources.htcondor.ads import UNITS
 from rgraph._sources.polling import as_timeout
 

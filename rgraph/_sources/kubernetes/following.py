@@ -13,8 +13,7 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError, RGraphError
-from rgraph._fields import brief
-from rgraph._requests.fields import as_mapping, mismatch
+from rgraph._fields import as_mapping, brief, mismatch
 from rgraph._sources.kubernetes.listing import QUERIES, Message, list_all
 from rgraph._sources.kubernetes.transport import Server, ServerError
 

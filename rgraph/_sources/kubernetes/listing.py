@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypeAlias, TypedDict
 from rgraph._collector import collector_paused
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
-from rgraph._requests.fields import mismatch
+from rgraph._fields import mismatch
 from rgraph._sources.kubernetes.transport import Kubeconfig, Server, ServerError
 
 Message: TypeAlias = dict[str, Any]

@@ -18,9 +18,8 @@ from typing import Any, TypeAlias
 
 from rgraph._errors import FormatError, RGraphError
 from rgraph._extras import missing_extra
-from rgraph._fields import brief
+from rgraph._fields import brief, mismatch
 from rgraph._quoting import quote
-from rgraph._requests.fields import mismatch
 
 Kubeconfig: TypeAlias = str | os.PathLike[str] | None
 

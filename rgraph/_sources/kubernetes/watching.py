@@ -12,8 +12,7 @@ from contextlib import closing, suppress
 from typing import Self
 
 from rgraph._errors import RGraphError
-from rgraph._formats.fields import as_seconds
-from rgraph._requests.fields import as_positive, mismatch
+from rgraph._fields import as_positive, as_seconds, mismatch
 from rgraph._sources.kubernetes.following import Contact, Pause, follow
 from rgraph._sources.kubernetes.listing import PAGE_SIZE, QUERIES, TIMEOUT, Message, list_all
 from rgraph._sources.kubernetes.transport import Kubeconfig, Server

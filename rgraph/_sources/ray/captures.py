@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from rgraph._documents import Source
-from rgraph._formats.fields import at
-from rgraph._requests.fields import as_mapping
+from rgraph._fields import as_mapping, at
 from rgraph._sources.captures import Capture, read_timed
 
 

@@ -11,8 +11,7 @@ from typing import Any
 
 from rgraph._errors import RGraphError
 from rgraph._extras import missing_extra
-from rgraph._fields import brief
-from rgraph._requests.fields import mismatch
+from rgraph._fields import brief, mismatch
 from rgraph._sources.polling import as_timeout
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})", re.ASCII)

@@ -18,15 +18,17 @@ from rgraph._fields import (
     Fields,
     as_amount,
     as_count,
+    as_list,
+    as_mapping,
     as_name,
     as_unicode,
+    at,
     mapping_at,
     mappings_at,
+    mismatch,
     shown,
     text_at,
 )
-from rgraph._formats.fields import at
-from rgraph._requests.fields import as_list, as_mapping, mismatch
 from rgraph._sources.mirror import Machine
 from rgraph._terms import NODE_TYPES, NOT_IN_PROPERTIES
 from rgraph.elastic import Demand

@@ -1,0 +1,60 @@
+"""From JSON to plain data, or straight to a type."""
+
+from __future__ import annotations
+
+import math
+import re
+from contextlib import suppress
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from rgraph._documents.reading import Document, error_after, one_line
+from rgraph._errors import FormatError
+
+if TYPE_CHECKING:
+    from json import JSONDecoder
+
+T = TypeVar("T")
+
+
+@overload
+def parse_json(document: Document) -> Any: ...
+@overload
+def parse_json(document: Document, schema: type[T]) -> T: ...
+def parse_json(document: Document, schema: Any = Any) -> Any:
+    """Parse JSON into plain data, or straight into a type that msgspec knows."""
+    name, data = document
+    if schema is Any:
+        # Importing msgspec takes longer than loading most graphs, so here it only words the errors.
+        with suppress(ValueError, RecursionError):
+            return _json_decoder().decode(data.decode())
+
+    import msgspec
+
+    try:
+        return msgspec.json.decode(data, type=schema)
+    except RecursionError:
+        raise FormatError(f"{name}: the JSON is nested too deeply") from None
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at ")
+        place = f"{name}: {path.replace('`', '')}" if path else name
+        raise FormatError(f"{place}: {one_line(problem)}") from None
+    except msgspec.DecodeError as error:
+        found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
+        offset = int(found[2]) if found else len(data)
+        problem = found[1] if found and offset < len(data) else "it ends early"
+        before = data[:offset].decode(errors="replace")
+        raise error_after(name, before, f"bad JSON: {problem}") from None
+
+
+@cache
+def _json_decoder() -> JSONDecoder:
+    from json import JSONDecoder
+
+    return JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number

@@ -1,0 +1,75 @@
+"""From a path or an open file to a Document: its bytes in UTF-8, and a name for messages."""
+
+from __future__ import annotations
+
+import os
+import stat
+from typing import IO, NamedTuple, TypeAlias
+
+from rgraph._errors import FormatError
+from rgraph._quoting import quote
+
+Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
+
+
+class Document(NamedTuple):
+    name: str
+    """What to call it in a message."""
+    data: bytes
+    """Valid UTF-8, with no byte order mark. Line ends are as they were: every parser takes CRLF."""
+
+
+def read(source: Source) -> Document:
+    """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32."""
+    if isinstance(source, (str, os.PathLike)):
+        name = display_name(source)
+    elif callable(getattr(source, "read", None)) and not isinstance(source, type):
+        name = display_name(getattr(source, "name", None))
+    else:
+        raise FormatError(f"expected a path or an open file, not {quote(source)}")
+    try:
+        content = _read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
+        return Document(name, _as_utf8(content))
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(error.encoding, "replace")
+        cut = error.reason in ("unexpected end of data", "truncated data")
+        problem = "it ends early" if cut else f"not {error.encoding} text"
+        raise error_after(name, before, problem) from None
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise FormatError(f"{name}: can't be read: {reason}") from None
+
+
+def display_name(path: object) -> str:
+    if not isinstance(path, (str, bytes, os.PathLike)):
+        return "<file>"
+    name = os.fsdecode(path)
+    return name if name.isprintable() and 0 < len(name) <= 255 else quote(name)
+
+
+def _read_path(path: str | os.PathLike[str]) -> bytes:
+    with open(path, "rb", buffering=0) as file:
+        mode = os.fstat(file.fileno()).st_mode
+        if (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not file.isatty():
+            raise OSError("it is a device")  # which may have no end
+        return file.read()
+
+
+def _as_utf8(content: object) -> bytes:
+    if isinstance(content, bytes):
+        from json import detect_encoding
+
+        content = content.decode(detect_encoding(content))
+    if not isinstance(content, str):
+        raise ValueError(f"it gave {quote(content)}")
+    return content.removeprefix("\N{BYTE ORDER MARK}").encode()
+
+
+def one_line(message: str) -> str:
+    """A parser's message, which may quote any amount of the input."""
+    return message if message.isprintable() and len(message) <= 160 else quote(message)
+
+
+def error_after(name: str, before: str, problem: str) -> FormatError:
+    line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
+    return FormatError(f"{name}:{line}:{column}: {problem}")
