@@ -10,6 +10,20 @@ from collections.abc import Sequence
 from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._errors import RGraphError
 
+_PROGRAMS = {
+    "query": (query.configure, "match jobs against a graph, as Fluxion's resource-query does"),
+    "show": (show.configure, "summarise a graph and what is down in it, or map it in a web page"),
+    "replay": (
+        replay.configure,
+        "run a job trace through a queue, and report utilisation and waits",
+    ),
+    "convert": (convert.configure, "write a graph in another format"),
+    "diff": (diff.configure, "say how two graphs differ"),
+    "flux": (flux.configure, "schedule a Flux instance, or audit its scheduler"),
+    "kubernetes": (kubernetes.configure, "say where a Kubernetes job would go"),
+    "plan": (plan.configure, "say which nodes to launch, retire and terminate, and why"),
+}
+
 # A shell's statuses for the signals that end a program quietly.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -18,22 +32,8 @@ _PIPE_CLOSED = 141
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="rgraph", description="A resource graph for schedulers.")
     programs = parser.add_subparsers(required=True, metavar="COMMAND")
-    summary = "match jobs against a graph, as Fluxion's resource-query does"
-    query.configure(programs.add_parser("query", help=summary, description=summary))
-    summary = "summarise a graph and what is down in it, or map it in a web page"
-    show.configure(programs.add_parser("show", help=summary, description=summary))
-    summary = "run a job trace through a queue, and report utilisation and waits"
-    replay.configure(programs.add_parser("replay", help=summary, description=summary))
-    summary = "write a graph in another format"
-    convert.configure(programs.add_parser("convert", help=summary, description=summary))
-    summary = "say how two graphs differ"
-    diff.configure(programs.add_parser("diff", help=summary, description=summary))
-    summary = "schedule a Flux instance, or audit its scheduler"
-    flux.configure(programs.add_parser("flux", help=summary, description=summary))
-    summary = "say where a Kubernetes job would go"
-    kubernetes.configure(programs.add_parser("kubernetes", help=summary, description=summary))
-    summary = "say which nodes to launch, retire and terminate, and why"
-    plan.configure(programs.add_parser("plan", help=summary, description=summary))
+    for name, (configure, summary) in _PROGRAMS.items():
+        configure(programs.add_parser(name, help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
         options.run(options)

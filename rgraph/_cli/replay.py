@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from rgraph._errors import FormatError, RGraphError
+from rgraph._extras import missing_extra
 from rgraph._fields import at, mismatch
 from rgraph._graph import Graph, generate, load
 from rgraph._planning import DEPTH, POLICIES
@@ -84,7 +85,7 @@ def _check_plot(path: str) -> None:
     if not os.path.isdir(folder := os.path.dirname(path) or "."):
         raise FormatError(f"--plot: there is no folder {quote(folder)}")
     if find_spec("matplotlib") is None:
-        raise RGraphError('--plot needs matplotlib: in rgraph\'s folder, run pip install ".[plot]"')
+        raise missing_extra("plot", "matplotlib", "--plot")
 
 
 def _open_graph(options: argparse.Namespace, trace: Trace) -> tuple[str, Graph]:

@@ -20,9 +20,7 @@ from rgraph._graph import Graph
 
 
 def page(graph: Graph) -> str:
-    from importlib.resources import (
-        files,
-    )  # it would be a third of the time that a command takes to start
+    from importlib.resources import files  # it is a third of the time that a command takes to start
 
     html, style, script = (
         files(__package__).joinpath(f"page.{suffix}").read_text("utf-8")
