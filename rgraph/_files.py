@@ -12,9 +12,7 @@ from rgraph._quoting import quote
 
 def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
     """A failure of the file system is an OSError, and leaves the old file as it was."""
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
-        raise FormatError(f"expected a path, not {quote(path)}")
-    target = os.path.realpath(path)  # a symbolic link stays one
+    target = os.path.realpath(_as_path(path))  # a symbolic link stays one
     folder, name = os.path.split(target)
     old = os.stat(target).st_mode if os.path.exists(target) else None
     if old is not None and not stat.S_ISREG(old):
@@ -31,11 +29,18 @@ def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
     except BaseException as error:
         with suppress(OSError):
             os.unlink(draft)
-        if isinstance(error, OSError) and error.filename == draft:
-            error.filename = os.fspath(path)
+        if isinstance(error, OSError):
+            error.filename = os.fspath(path)  # not the draft's
         raise
     with suppress(OSError):  # not every system can sync a folder
         _sync_folder(folder)
+
+
+def _as_path(path: object) -> str:
+    with suppress(UnicodeError):
+        if isinstance(path, str | os.PathLike) and b"\0" not in os.fsencode(path):
+            return os.fsdecode(path)
+    raise FormatError(f"expected a path, not {quote(path)}")
 
 
 def _sync_folder(folder: str) -> None:

@@ -23,6 +23,10 @@ def whole_number(word: str, meaning: str) -> int:
     return int(word)
 
 
+def comma_list(text: str) -> list[str]:
+    return [word.strip() for word in text.split(",")]
+
+
 def read_resources(reader: str, file: str) -> Mapping[str, Any]:
     document = read(file)
     resources = as_mapping(parse_json(document), document.name, required=(READERS[reader],))
@@ -40,8 +44,4 @@ def write_output(name: str, data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
         return
-    try:
-        replace_file(name, data)
-    except OSError as error:
-        error.filename = name  # not the draft's
-        raise
+    replace_file(name, data)

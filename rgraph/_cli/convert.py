@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._cli.arguments import comma_list, file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.loading import READERS
 from rgraph._formats.saving import LEAVES_OUT, encode, losses
@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     format = options.to or _format_of(options.output)
     source = file_or_stdin(options.input)
-    only = None if options.only is None else options.only.split(",")
+    only = None if options.only is None else comma_list(options.only)
     graph = load(source, format=options.source, only=only)
     write_output(options.output, encode(graph, format))
     for what in losses(graph, format):

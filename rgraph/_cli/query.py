@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from time import perf_counter
 from typing import Any, TextIO
 
+from rgraph._cli.arguments import comma_list
 from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
+from rgraph._cli.scripts import STDIN, batches
 from rgraph._cli.session import Quit, Session
 from rgraph._documents import Document, parse_json, read
 from rgraph._errors import FormatError
@@ -22,7 +23,7 @@ from rgraph._formats.match_formats import writers
 from rgraph._graph import Graph, generate, load
 from rgraph._quoting import quote
 
-STDIN, STDOUT = 0, 1
+STDOUT = 1
 
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
 _PROMPT = "rgraph> "
@@ -100,7 +101,7 @@ def _converse(session: Session, prompt: str) -> None:
 
         interact(session, prompt)
         return
-    for lines in _batches(session.out, prompt):
+    for lines in batches(session.out, prompt):
         session.requests.clear()
         for line in lines:
             execute(session, line)
@@ -121,7 +122,7 @@ def _subsystem(graph: Graph, matcher: str) -> str:
 def _open_graph(options: argparse.Namespace) -> Graph:
     policy = options.match_policy
     if options.load_file is not None:
-        only = options.load_allowlist.split(",") if options.load_allowlist else None
+        only = comma_list(options.load_allowlist) if options.load_allowlist else None
         graph = load(
             options.load_file,
             format=options.load_format,
@@ -157,27 +158,3 @@ def _parse_line(name: str, number: int, line: bytes) -> Any:
     except FormatError:
         # Fail again with the line in its place, so that the message has the right number.
         return parse_json(Document(name, b"\n" * (number - 1) + line))
-
-
-def _batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
-    """The lines of input as they arrive. Output is flushed only before a read, which may wait."""
-    unfinished = bytearray()
-    while True:
-        out.flush()
-        if prompt:
-            print(prompt, end="", flush=True)
-        chunk = os.read(STDIN, _CHUNK)
-        if not chunk:
-            break
-        finished, newline, rest = chunk.rpartition(b"\n")
-        if newline:
-            yield _decode(unfinished + finished).split("\n")
-            unfinished.clear()
-        unfinished += rest
-    if prompt:
-        print()
-    yield [_decode(unfinished)]
-
-
-def _decode(text: bytearray) -> str:
-    return text.decode("utf-8-sig", "surrogateescape")

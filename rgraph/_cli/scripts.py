@@ -1,0 +1,59 @@
+"""Reads the commands of `rgraph query` from standard input, in UTF-8, UTF-16 or UTF-32."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import json
+import os
+from collections.abc import Iterator
+from itertools import chain
+from typing import TextIO
+
+from rgraph._errors import FormatError
+
+STDIN = 0
+
+_CHUNK = 1 << 16
+_LONGEST_LINE = 1 << 26
+
+
+def batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
+    """The lines of input as they arrive. Output is flushed only before a read, which may wait."""
+    unfinished = io.StringIO()
+    for text in _decoded(_chunks(out, prompt)):
+        finished, newline, rest = text.rpartition("\n")
+        if newline:
+            yield (unfinished.getvalue() + finished).split("\n")
+            unfinished = io.StringIO()
+        unfinished.write(rest)
+        if unfinished.tell() > _LONGEST_LINE:
+            raise FormatError(f"standard input: a line has over {_LONGEST_LINE} characters")
+    yield [unfinished.getvalue()]
+
+
+def _chunks(out: TextIO, prompt: str) -> Iterator[bytes]:
+    """The last one is empty."""
+    while True:
+        out.flush()
+        if prompt:
+            print(prompt, end="", flush=True)
+        if not (chunk := os.read(STDIN, _CHUNK)):
+            break
+        yield chunk
+    if prompt:
+        print()
+    yield b""
+
+
+def _decoded(chunks: Iterator[bytes]) -> Iterator[str]:
+    """Bytes that aren't UTF-8 are kept, since they may be in the name of a file."""
+    encoding = json.detect_encoding(first := next(chunks))
+    characters = codecs.getincrementaldecoder(encoding)("surrogateescape")
+    decoder = io.IncrementalNewlineDecoder(characters, translate=True)
+    try:
+        for chunk in chain([first], chunks):
+            # Files that were joined into one script may each start with a mark.
+            yield decoder.decode(chunk, final=not chunk).replace("\N{BYTE ORDER MARK}", "")
+    except UnicodeError:
+        raise FormatError(f"standard input: not {encoding} text") from None
