@@ -25,6 +25,10 @@ def run(*arguments, input=b"", megabytes=500, seconds=10):
     # AddressSanitizer reserves terabytes of addresses, and is several times slower.
     is_sanitized = "ASAN_OPTIONS" in os.environ
 
+    settings = {"OPENBLAS_NUM_THREADS": "1"}
+    if is_sanitized:
+        settings["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"] + ":hard_rss_limit_mb=4096"
+
     def cap():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_CPU, (seconds * (10 if is_sanitized else 1),) * 2)
@@ -36,7 +40,7 @@ def run(*arguments, input=b"", megabytes=500, seconds=10):
         [sys.executable, *map(str, arguments)],
         input=input,
         capture_output=True,
-        env=os.environ | {"PYTHONPATH": path, "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | settings | {"PYTHONPATH": path},
         preexec_fn=cap,
         timeout=60 * seconds,
     )

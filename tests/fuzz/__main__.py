@@ -3,23 +3,25 @@
 import argparse
 import re
 import resource
+import signal
 import subprocess
 import sys
 from pathlib import Path
 from random import Random
+from time import process_time
 
 import atheris
 
 from fuzz import all_targets
 
-FLAGS = ["-max_len=16384", "-timeout=20", "-rss_limit_mb=3000", "-print_final_stats=1"]
+FLAGS = ["-max_len=16384", "-timeout=60", "-rss_limit_mb=3000", "-print_final_stats=1"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
     add = parser.add_argument
     add("names", metavar="TARGET", nargs="*", help="default: all")
-    add("--seconds", type=int, default=60, help="for each target (default: %(default)s)")
+    add("--seconds", type=int, default=60, help="of CPU for each target (default: %(default)s)")
     add("--folder", type=Path, default="build/fuzz", help="for each corpus, log and finding")
     add("--replay", metavar="FILE", type=Path, help="give the targets this input, and stop")
     add("--worker", action="store_true", help=argparse.SUPPRESS)
@@ -63,7 +65,7 @@ def work(name, folder, seconds):
     corpus.mkdir(exist_ok=True)
     for number, seed in enumerate(target.seeds):
         (corpus / f"seed-{number}").write_bytes(seed)
-    flags = [*FLAGS, f"-max_total_time={seconds}", f"-artifact_prefix={folder}/"]
+    flags = [*FLAGS, f"-artifact_prefix={folder}/"]
     if target.words:
         escaped = ("".join(f"\\x{byte:02x}" for byte in word.encode()) for word in target.words)
         dictionary.write_text("".join(f'"{word}"\n' for word in escaped))
@@ -76,7 +78,12 @@ def work(name, folder, seconds):
             return data[:longest]
         return atheris.Mutate(data, longest)
 
-    atheris.Setup([name, *flags, str(corpus)], lambda data: target(data), custom_mutator=mutate)
+    def run(data):
+        target(data)
+        if process_time() > seconds:
+            signal.raise_signal(signal.SIGUSR1)  # on which libFuzzer prints its figures and stops
+
+    atheris.Setup([name, *flags, str(corpus)], run, custom_mutator=mutate)
     atheris.Fuzz()
 
 

@@ -71,7 +71,8 @@ def graph_shape(data):
 def r(data):
     skip_if_slow(text_of(data))
     graph = load(data)
-    assert rgraph.load(graph.to_r()).ranks >= rgraph.IdSet(v.rank for v in graph.find(type="node"))
+    nodes = rgraph.IdSet(node.rank for node in graph.find(type="node"))
+    assert rgraph.load(attempt(graph.to_r)).ranks >= nodes
 
 
 @target(json.dumps(TINY.to_jgf()), json.dumps(TANGLED), edit=edit_json)

@@ -1,11 +1,12 @@
 """What the targets share: sample files, a small graph in use, and checks on a graph."""
 
 import pickle
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import rgraph
-from fuzz import attempt
+from fuzz import Refused, attempt
 
 DATA = Path(__file__).parents[1] / "data"
 LARGE = 2000  # vertices. Past this, the checks would take the fuzzer's time and find no more.
@@ -44,7 +45,8 @@ def exercise(graph):
         return
     assert rgraph.diff(graph, pickle.loads(pickle.dumps(graph))) == []
     rgraph.show(graph)
-    graph.to_r()
+    with suppress(Refused):  # not every name can be written in a host list
+        attempt(graph.to_r)
     try_request(graph, "core")
     for job in list(graph.jobs):
         graph.release(job)
