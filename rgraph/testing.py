@@ -18,10 +18,10 @@ from rgraph._core import IdSet, Part, Vertex
 from rgraph._errors import FormatError
 from rgraph._extras import missing_extra
 from rgraph._fields import as_positive, mismatch
-from rgraph._formats.layout import NODE_TYPES, members, node_parts
+from rgraph._formats.layout import members, node_parts
 from rgraph._graph import Graph, generate
 from rgraph._requests.request import Request
-from rgraph._terms import MAX_COUNT
+from rgraph._terms import MAX_COUNT, NODE_TYPES
 
 try:
     from hypothesis import note

@@ -165,7 +165,7 @@ TWO = {"a": {"type": "rack"}, "b": {"type": "rack"}}
         (single(status=2), r"metadata\.status: 2"),
         (single(properties={"a": 1}), r"metadata\.properties"),
         (single(paths="/node0"), r"metadata\.paths: expected object"),
-        (single(name=object()), "not JSON data"),
+        (single(name=object()), "name: expected str, not <object"),
         (
             jgf_document(dict.fromkeys("ab", single(rank=1)["graph"]["nodes"][0]["metadata"]), []),
             "rank 1",

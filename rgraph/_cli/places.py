@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from rgraph._core import Vertex
-from rgraph._formats.layout import NODE_TYPES
 from rgraph._graph import Graph
+from rgraph._terms import NODE_TYPES
 
 _LONGEST_TYPO = 200  # comparing texts takes quadratic time
 

@@ -15,8 +15,9 @@ from typing import NamedTuple, TypeVar
 
 from rgraph._core import Part, Vertex
 from rgraph._display.survey import Item, inner_outages, running
-from rgraph._formats.layout import NODE_TYPES, members
+from rgraph._formats.layout import members
 from rgraph._graph import Graph
+from rgraph._terms import NODE_TYPES
 
 _T = TypeVar("_T")
 

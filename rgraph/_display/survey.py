@@ -7,8 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from rgraph._core import Part, Vertex
-from rgraph._formats.layout import NODE_TYPES, members
+from rgraph._formats.layout import members
 from rgraph._graph import Graph
+from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import _State

@@ -10,9 +10,9 @@ from rgraph._core import Hostlist, Vertex
 from rgraph._display import survey
 from rgraph._display.folding import Fault, Row, fold, node_around
 from rgraph._errors import FormatError
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES
+from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph import Graph
-from rgraph._terms import MAX_DEPTH
+from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 _MOST_ROWS = 12  # under one parent
 _LONGEST = 56  # a list of names, or a reason

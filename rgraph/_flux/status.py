@@ -8,7 +8,8 @@ from typing import Any
 
 from rgraph import Graph, Hostlist, IdSet
 from rgraph._flux.marks import SOURCE
-from rgraph._formats.execution import LITE_TYPES, write_execution
+from rgraph._formats.execution import write_execution
+from rgraph._terms import LITE_TYPES
 
 _Leaves = tuple[int | None, str, Iterable[int]]  # a rank, a type and ids
 

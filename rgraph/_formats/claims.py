@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import Allocation, IdSet
 from rgraph._errors import FormatError, UnknownResourceError
 from rgraph._fields import as_seconds, mismatch
-from rgraph._formats.execution import LITE_TYPES, Entry, read_execution
+from rgraph._formats.execution import Entry, Execution, read_execution, read_lite
 from rgraph._formats.jgf_writer import SHORTHAND
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES
+from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.r import jgf_section
 from rgraph._quoting import quote
+from rgraph._terms import LITE_TYPES, MAX_DEPTH, NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Engine, Query, Vertex
@@ -62,9 +64,7 @@ def read_claim(graph: Engine, resources: object, released: IdSet) -> Claim:
 def ranks_to_release(graph: Engine, job: Allocation, document: Mapping[str, Any]) -> IdSet:
     """The ranks in R or JGF. R stands for whole ranks, but JGF must list all the job has there."""
     if "execution" in document:
-        ranks = IdSet(read_execution(document).hosts)
-        graph._select(ranks)  # to refuse those that don't exist
-        return ranks
+        return IdSet(_read_for(graph, document, IdSet()).hosts)
     listed = set(_listed(graph, document))
     ranks = IdSet(vertex.rank for vertex in listed if vertex.rank is not None)
     if not ranks:
@@ -79,10 +79,11 @@ def ranks_to_release(graph: Engine, job: Allocation, document: Mapping[str, Any]
 
 def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
     """Every vertex of a JGF document, exclusive or not."""
-    from rgraph._formats.jgf_schema import Graph, decode
+    from rgraph._documents.schemas import decode
+    from rgraph._formats.jgf_schema import decode_graph
 
     directory = _Directory(graph)
-    for i, node in enumerate(decode(document.get("graph"), Graph, "graph").nodes):
+    for i, node in enumerate(decode_graph(document, "graph").nodes):
         place, stated = f"graph.nodes[{i}].metadata", node.metadata
         paths = decode(stated.paths, dict[str, str], f"{place}.paths")
         path = paths.get(CONTAINMENT) or next(iter(paths.values()), "")
@@ -94,10 +95,10 @@ def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
 
 def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
     """Whether R or JGF describes a subsystem other than containment."""
-    from rgraph._formats.jgf_schema import Graph, decode
+    from rgraph._formats.jgf_schema import decode_graph
 
     section = jgf_section(document) if "execution" in document else document
-    edges = [] if section is None else decode(section.get("graph"), Graph, "graph").edges
+    edges = [] if section is None else decode_graph(section, "graph").edges
     return any(subsystem in (e.metadata.subsystem, *e.metadata.name) for e in edges if e.metadata)
 
 
@@ -112,8 +113,14 @@ def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
     return claim if crew is None else claim._replace(crew=crew[:3], members=members)
 
 
+def _read_for(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Execution:
+    """Ranks that don't exist are refused first, as a short R can stand for millions of hosts."""
+    graph._select(read_lite(document)[1] - released)
+    return read_execution(document)
+
+
 def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Claim:
-    execution, section = read_execution(document), document["execution"]
+    execution, section = _read_for(graph, document, released), document["execution"]
     for rank, host in execution.hosts.items():
         if rank not in released and graph[rank].name != host:
             ours = quote(graph[rank].name)
@@ -136,7 +143,7 @@ def _from_lite(
 ) -> Iterator[tuple[Vertex, int, bool]]:
     """R can't say that a node is held, so one is if all its cores and GPUs are."""
     for ranks, children in entries:
-        for rank in ranks - released:
+        for rank in filterfalse(released.__contains__, ranks):
             named: list[Vertex] = []
             whole = graph[rank].type in NODE_TYPES
             for type, ids in (dict.fromkeys(LITE_TYPES, IdSet()) | dict(children)).items():
@@ -212,6 +219,8 @@ class _Directory:
         raise UnknownResourceError(f"no {quote(held.type)} at {quote(held.path)}{rank}")
 
     def _at(self, path: str, rank: int) -> list[Vertex]:
+        if not path.startswith("/") or path.count("/") > MAX_DEPTH:
+            return []
         if rank < 0:
             return self._graph._select(path) if path in self._graph else []
         if (top := self._graph[rank]).path == path:

@@ -9,6 +9,8 @@ from rgraph._errors import FormatError
 from rgraph._formats.markup import Element
 from rgraph._quoting import quote
 
+_MAX_DEFAULTS = 4096  # characters, which every node or edge then stands for
+
 
 class Item(NamedTuple):
     """A node, an edge or the graph itself."""
@@ -42,6 +44,8 @@ class GraphML:
             if key.attributes.get("for", "all") in (tag, "all")
             for default in key.each("default")
         }
+        if sum(len(name) + len(text) for name, text in defaults.items()) > _MAX_DEFAULTS:
+            raise FormatError(f"the defaults for a {tag} come to over {_MAX_DEFAULTS} characters")
         for element in parent.each(tag):
             data = dict(defaults)
             for datum in element.each("data"):

@@ -18,12 +18,11 @@ from rgraph._core import Part
 from rgraph._errors import FormatError
 from rgraph._fields import at, mismatch
 from rgraph._formats.graphml import GraphML, Item
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
+from rgraph._formats.layout import CONTAINMENT, Layout, check_rows, default_name
 from rgraph._formats.markup import Element, as_integer
 from rgraph._quoting import quote
-from rgraph._terms import MAX_DEPTH
+from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
-_MAX_ROWS = 2**25  # the engine's limit, where 64 vertices in a node may be one row
 _MAX_STEPS = 2**20  # links, and vertices that are handled one by one
 
 _METHODS = ("MULTIPLY", "ASSOCIATE_IN", "ASSOCIATE_BY_PATH_IN")
@@ -160,6 +159,7 @@ class _Recipe:
             self._edges[source].append((target, edge))
         self._reached: set[str] = set()
         self._batches: list[_Batch] = []
+        self._of_type: defaultdict[str, list[_Batch]] = defaultdict(list)
         self._links: list[tuple[_Vertex, _Vertex, str]] = []
         self._linked_from: dict[tuple[_Vertex, str], _Vertex] = {}
         self._rows = self._ranks = self._steps = 0
@@ -201,11 +201,12 @@ class _Recipe:
 
     def _add(self, batch: _Batch) -> _Batch:
         self._rows += batch.count // 64 if batch.in_node else batch.count
-        if self._rows > _MAX_ROWS:
-            raise FormatError(f"{batch.place}: too many vertices ({batch.count})")
+        with at(batch.place):
+            check_rows(self._rows)
         if not batch.count:
             return batch
         self._batches.append(batch)
+        self._of_type[batch.type].append(batch)
         if batch.type == "node":
             batch.ranks = range(self._ranks, self._ranks + batch.count)
             self._ranks += batch.count
@@ -226,7 +227,7 @@ class _Recipe:
         def prefix(vertex: _Vertex, up: int) -> tuple[str, ...]:
             return self._path(vertex, within)[: -up or None] if by_path else ()
 
-        batches = [batch for batch in self._batches if batch.type == type]
+        batches = self._of_type[type]
         self._spend(len(sources) + sum(map(len, batches)), place)
         candidates: defaultdict[tuple[str, ...], list[_Vertex]] = defaultdict(list)
         for batch in batches:

@@ -29,6 +29,7 @@ _MEMORY = ("NUMANode", "MemCache")
 _DEVICES = ("Bridge", "PCIDev", "OSDev", "Misc")
 _BLOCK_DEVICE, _COPROCESSOR = "0", "5"
 _AROUND_MEMORY = -1  # the tier of the groups that stand in for version 1's NUMA nodes
+_LONGEST_MASK = 2048  # words of 32 bits
 _NUMBERED_GPU = re.compile(r"(?:cuda|rsmi|opencl[0-9]+d)([0-9]{1,9})")
 
 
@@ -82,6 +83,8 @@ def _mask(element: Element, name: str) -> int:
     if text.startswith("0xf...f"):
         return -1
     words = text.split(",")
+    if len(words) > _LONGEST_MASK:
+        raise FormatError(f"{element.place}: {name}: it has over {32 * _LONGEST_MASK} bits")
     if not all(re.fullmatch(r"((0x)?[0-9a-fA-F]{1,8})?", word) for word in words):
         raise mismatch(f"{element.place}: {name}", "a mask such as 0x000000ff", text)
     return int("".join(word.removeprefix("0x").zfill(8) for word in words), 16)
@@ -105,13 +108,15 @@ def _gpu_driver(element: Element) -> str | None:
 def _gather(parent: _Object, container: Element, cpus: int, memory: int) -> None:
     """Give `parent` what is in `container`, less the processors and memory not allowed."""
     driver = next(filter(None, map(_gpu_driver, container.each("object"))), None)
+    own_cpus = _mask(container, "cpuset")
     for element in container.each("object"):
         child = _Object(element, _kind(element))
         if container.attributes["type"] == "PCIDev" and _gpu_driver(element) not in (None, driver):
             child.is_alias = True
         if child.kind in _MEMORY + _DEVICES:
             owner = parent
-            if _is_level_of_version_1(element, container):
+            # Version 1's NUMA nodes contain their processors, so need a group if there are others.
+            if child.kind == "NUMANode" and _mask(element, "cpuset") != own_cpus:
                 owner = _Object(element, "Group")
                 owner.tier = _AROUND_MEMORY
             if _mask(element, "nodeset") & memory:
@@ -125,13 +130,6 @@ def _gather(parent: _Object, container: Element, cpus: int, memory: int) -> None
             _gather(child, element, cpus, memory)
             if _mask(element, "cpuset") & cpus or child.attached or child.children:
                 parent.children.append(child)
-
-
-def _is_level_of_version_1(element: Element, container: Element) -> bool:
-    """There, a NUMA node contains its processors. If its parent has others, it needs a group."""
-    return element.required("type") == "NUMANode" and (
-        _mask(element, "cpuset") != _mask(container, "cpuset")
-    )
 
 
 def _count_tiers(each: _Object) -> int:

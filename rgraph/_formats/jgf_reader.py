@@ -13,12 +13,13 @@ from operator import attrgetter
 from typing import Any, TypeAlias
 
 from rgraph._core import Part, split_name
+from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._fields import as_properties, at
-from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name
+from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode_graph
+from rgraph._formats.layout import CONTAINMENT, Layout, default_name
 from rgraph._quoting import quote
-from rgraph._terms import MAX_DEPTH
+from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 Index: TypeAlias = int
 """A vertex's position in `nodes`."""
@@ -45,7 +46,7 @@ def read_exclusive(
 
 def _reader(document: Mapping[str, Any], prefix: str) -> _Reader:
     place = f"{prefix}graph"
-    return _Reader(decode(document.get("graph"), Graph, place), place)
+    return _Reader(decode_graph(document, place), place)
 
 
 def _relation(metadata: Relation) -> tuple[str, str | None]:
@@ -53,13 +54,13 @@ def _relation(metadata: Relation) -> tuple[str, str | None]:
     return metadata.subsystem or subsystem, metadata.relationship or relationship
 
 
-def _is_anonymous(vertex: Metadata) -> bool:
+def _is_anonymous(vertex: Metadata[Any]) -> bool:
     """Its path gives it a name, but Fluxion prints its basename and unique id instead."""
     return vertex.name is None and vertex.id is None
 
 
 class _Reader:
-    def __init__(self, graph: Graph, place: str) -> None:
+    def __init__(self, graph: Graph[Any], place: str) -> None:
         self._place = place
         self._nodes = graph.nodes
         self._vertices = [node.metadata for node in graph.nodes]
@@ -77,8 +78,11 @@ class _Reader:
         if not self._vertices:
             raise FormatError(f"{self._place}.nodes: there are no vertices")
         roots = [i for i in range(len(self._vertices)) if i not in self._parents]
+        linked_by: defaultdict[Index, list[str]] = defaultdict(list)
+        for parent, _, subsystem in self._links:
+            linked_by[parent].append(subsystem)
         for root in roots:
-            self._subsystems[root] = self._root_subsystem(root)
+            self._subsystems[root] = self._root_subsystem(root, linked_by[root])
         parts = self._parts(roots, -1, False, 1)
         if self._reached < len(self._vertices):
             raise FormatError(f"{self._name(self._find_cycle())} is its own ancestor")
@@ -100,7 +104,7 @@ class _Reader:
                 yield path, rank, vertex.type, vertex.size, i not in self._children
             pending += ((child, path, rank) for child in reversed(self._children.get(i, ())))
 
-    def _index(self, nodes: list[Node]) -> dict[str | int, Index]:
+    def _index(self, nodes: list[Node[Any]]) -> dict[str | int, Index]:
         index = {node.id: i for i, node in enumerate(nodes)}
         if len(index) < len(nodes):
             first = next(i for i, node in enumerate(nodes) if index[node.id] != i)
@@ -130,13 +134,9 @@ class _Reader:
             elif (parent, subsystem) != (parents[child], subsystems.get(child, CONTAINMENT)):
                 self._links[parent, child, subsystem] = None
 
-    def _root_subsystem(self, root: Index) -> str:
-        subsystems = list(self._paths(root))
-        if not subsystems:
-            subsystems = [
-                self._subsystems.get(i, CONTAINMENT) for i in self._children.get(root, ())
-            ]
-            subsystems += (subsystem for parent, _, subsystem in self._links if parent == root)
+    def _root_subsystem(self, root: Index, of_links: list[str]) -> str:
+        of_children = (self._subsystems.get(i, CONTAINMENT) for i in self._children.get(root, ()))
+        subsystems = list(self._paths(root)) or [*of_children, *of_links]
         return CONTAINMENT if CONTAINMENT in subsystems or not subsystems else subsystems[0]
 
     def _parts(self, siblings: list[Index], rank: int, ranked: bool, depth: int) -> list[Part]:

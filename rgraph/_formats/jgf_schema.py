@@ -6,22 +6,19 @@ several times the time and the memory.
 
 from __future__ import annotations
 
-import re
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Mapping
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-import msgspec
 from msgspec import Meta, Raw, Struct
 
 from rgraph._documents import Document, parse_json
-from rgraph._errors import FormatError
-from rgraph._fields import mismatch
-from rgraph._quoting import quote
+from rgraph._documents.schemas import decode
 
-T = TypeVar("T")
+Paths = TypeVar("Paths")
 Number = Annotated[int, Meta(ge=-1, le=2**63 - 2)]
 
 
-class Metadata(Struct, gc=False):
+class Metadata(Struct, Generic[Paths], gc=False):
     type: str
     basename: str | None = None
     name: str | None = None
@@ -35,12 +32,12 @@ class Metadata(Struct, gc=False):
     status: Literal[0, 1] = 0
     """1 is down."""
     properties: dict[str, str] | None = None
-    paths: Raw = Raw(b"{}")
+    paths: Paths = Raw(b"{}")  # type: ignore[assignment]
 
 
-class Node(Struct, gc=False):
+class Node(Struct, Generic[Paths], gc=False):
     id: str | int
-    metadata: Metadata
+    metadata: Metadata[Paths]
 
 
 class Relation(Struct, gc=False):
@@ -56,13 +53,13 @@ class Edge(Struct, gc=False):
     metadata: Relation | None = None
 
 
-class Graph(Struct, gc=False):
-    nodes: list[Node]
+class Graph(Struct, Generic[Paths], gc=False):
+    nodes: list[Node[Paths]]
     edges: list[Edge]
 
 
 def parse_around_graph(document: Document, inner: str | None = "scheduling") -> dict[str, Any]:
-    """Parse a JSON object, but leave its `graph`, and that of `inner`, as text for `decode`."""
+    """Parse a JSON object, but leave its `graph`, and that of `inner`, as text to decode."""
     parsed: dict[str, Any] = {}
     for key, raw in parse_json(document, dict[str, Raw]).items():
         if key == "graph":
@@ -74,31 +71,6 @@ def parse_around_graph(document: Document, inner: str | None = "scheduling") -> 
     return parsed
 
 
-def decode(value: object, schema: type[T], place: str) -> T:
-    """Check and convert JSON text that was left unparsed, or plain data."""
-    try:
-        text = value if isinstance(value, Raw) else msgspec.json.encode(value)
-        return msgspec.json.decode(text, type=schema)
-    except msgspec.ValidationError as error:
-        raise _restate(str(error), text, place) from None
-    except RecursionError:
-        raise FormatError(f"{place}: it is nested too deeply") from None
-    except (TypeError, ValueError, OverflowError, msgspec.MsgspecError) as error:
-        raise FormatError(f"{place}: not JSON data: {quote(str(error))}") from None
-
-
-def _restate(message: str, text: bytes | Raw, place: str) -> FormatError:
-    """Give msgspec's complaint our form, with the value that it leaves out."""
-    problem, _, path = message.replace("`", "").partition(" - at $")
-    try:
-        value = msgspec.json.decode(text)
-        for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", path):
-            value = value[key or int(index)]
-    except (msgspec.MsgspecError, RecursionError, LookupError):
-        return FormatError(f"{place}{path}: {quote(problem)}")
-    if problem.startswith("Expected "):
-        kind = problem.removeprefix("Expected ").partition(", got ")[0].removesuffix(" | null")
-        return mismatch(place + path, kind, value)
-    if problem.startswith("Object missing"):
-        return FormatError(f"{place}{path}: the key {quote(problem.split()[-1])} is missing")
-    return FormatError(f"{place}{path}: {quote(value)} is not allowed here")
+def decode_graph(document: Mapping[str, Any], place: str) -> Graph[Any]:
+    graph = document.get("graph")
+    return decode(graph, Graph[Raw] if isinstance(graph, Raw) else Graph[Any], place)

@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import IdSet, Part, split_name
-from rgraph._terms import NODE_TYPES as NODE_TYPES
+from rgraph._errors import FormatError
+from rgraph._terms import MAX_ROWS, NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Engine, _Link
@@ -18,6 +19,8 @@ CONTAINMENT = "containment"
 
 MAX_LISTED = 2**22
 """How many names or Parts a reader makes from a count. A short text can ask for billions."""
+
+_MAX_HOST_TEXT = 2**27  # characters, in all the names that one source's host lists stand for
 
 _PART_FIELDS = (
     *("type", "ids", "children", "names", "ranks", "basename", "size", "unit", "divisible"),
@@ -44,6 +47,29 @@ def cluster(children: Sequence[Part] = ()) -> Part:
 
 def default_name(basename: str, id: int) -> str:
     return basename if id == -1 else f"{basename}{id}"
+
+
+def check_rows(rows: int) -> None:
+    """The engine would refuse as many, but only once their Parts had been made."""
+    if rows > MAX_ROWS:
+        raise FormatError(
+            f"too many vertices: the most is {MAX_ROWS}, where 64 leaves of a node count as one"
+        )
+
+
+def leaf_rows(count: int) -> int:
+    """The fewest rows that can hold so many alike leaves of a node."""
+    return -(-count // 64)
+
+
+def host_names(hosts: Iterable[str]) -> list[str]:
+    """Spell out a host list, in which a long prefix is written once and stands for many."""
+    names, size = [], 0
+    for name in hosts:
+        if (size := size + len(name)) > _MAX_HOST_TEXT:
+            raise FormatError(f"the names come to over {_MAX_HOST_TEXT} characters")
+        names.append(name)
+    return names
 
 
 def named_parts(

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from rgraph._core import Hostlist, IdSet
-from rgraph._formats.execution import LITE_TYPES
 from rgraph._formats.layout import CONTAINMENT
+from rgraph._terms import LITE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine, Vertex

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
 from rgraph._fields import as_list, as_mapping, as_positive, as_seconds, as_text, at, mismatch
-from rgraph._formats.layout import CONTAINMENT, NODE_TYPES, Layout, default_name, members
+from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
 from rgraph._quoting import quote
-from rgraph._terms import MAX_DEPTH
+from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Engine

@@ -11,10 +11,9 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 
 from rgraph._core import IdSet, Part
-from rgraph._formats.execution import LITE_TYPES, Execution
+from rgraph._formats.execution import Execution
 from rgraph._formats.layout import (
     CONTAINMENT,
-    NODE_TYPES,
     Layout,
     Member,
     cluster,
@@ -26,6 +25,7 @@ from rgraph._formats.layout import (
     replace,
     walk,
 )
+from rgraph._terms import LITE_TYPES, NODE_TYPES
 
 
 def overlay(topology: Layout, execution: Execution) -> Layout:

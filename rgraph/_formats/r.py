@@ -9,12 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rgraph._core import Hostlist, IdSet, Part, split_name
 from rgraph._errors import FormatError
 from rgraph._fields import as_mapping, as_text
-from rgraph._formats.execution import (
-    LITE_TYPES,
-    Execution,
-    read_execution,
-    write_execution,
-)
+from rgraph._formats.execution import Execution, read_execution, write_execution
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import (
     CONTAINMENT,
@@ -27,6 +22,7 @@ from rgraph._formats.layout import (
 )
 from rgraph._formats.overlay import overlay
 from rgraph._quoting import quote
+from rgraph._terms import LITE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine

@@ -11,7 +11,8 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from rgraph._core import Part
-from rgraph._formats.layout import NODE_TYPES, Layout, Member, members, only, replace
+from rgraph._formats.layout import Layout, Member, members, only, replace
+from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Vertex

@@ -6,16 +6,26 @@ the nodes of one term are alike, and share one description.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
 from rgraph._errors import FormatError
-from rgraph._fields import as_properties, as_text
-from rgraph._formats.layout import MAX_LISTED, NODE_TYPES, named_parts, rename, replace
+from rgraph._fields import as_properties, as_text, at, mismatch
+from rgraph._formats.layout import (
+    MAX_LISTED,
+    check_rows,
+    host_names,
+    leaf_rows,
+    named_parts,
+    rename,
+    replace,
+)
 from rgraph._quoting import quote
 from rgraph._requests.shapes import parse_shape
+from rgraph._terms import MAX_COUNT, MAX_TYPES, NODE_TYPES
 
 
 class _Level(NamedTuple):
@@ -57,8 +67,8 @@ def shape_parts(
         _check_name(name, levels, hosts)
     nodes = sum(map(_count_nodes, levels))
     builder = _Builder(
-        None if ranks is None else _one_each("ranks", _ordered_ranks(ranks), nodes),
-        None if hosts is None else _one_each("hosts", Hostlist(hosts), nodes),
+        None if ranks is None else _read_ranks(ranks, nodes),
+        None if hosts is None else _read_hosts(hosts, nodes),
     )
     parts = builder.parts(levels, _Numbering(first_id))
     if name is not None:
@@ -74,8 +84,8 @@ def shape_parts(
 @lru_cache(maxsize=64)  # nodes that join one at a time mostly have the same shape
 def _read_shape(shape: str) -> list[_Level]:
     levels = [_level(term, shape) for term in parse_shape(shape)]
-    if sum(map(_count_parts, levels)) > MAX_LISTED:
-        raise FormatError(f"shape {quote(shape)}: too many vertices")
+    with at(f"shape {quote(shape)}"):
+        _check_size(levels)
     return levels
 
 
@@ -99,6 +109,26 @@ def _level(term: Mapping[str, Any], shape: str, in_node: bool = False) -> _Level
     raise FormatError(f"shape {quote(shape)}: {quote(type)} {problem}")
 
 
+def _check_size(levels: list[_Level]) -> None:
+    """Refuse what the engine would, before millions of Parts are made for it."""
+    if sum(map(_count_parts, levels)) > MAX_LISTED:
+        raise FormatError(f"too many vertices: the most outside nodes is {MAX_LISTED}")
+    units: Counter[str] = Counter()
+    rows = 0
+    pending = [(level, 1, False) for level in levels]
+    for level, parents, in_node in pending:
+        count = parents * level.copies
+        units[level.type] += count * level.size
+        rows += parents * leaf_rows(level.copies) if in_node and not level.children else count
+        pending += ((child, count, in_node or level.type in NODE_TYPES) for child in level.children)
+    check_rows(rows)
+    if len(units) > MAX_TYPES:
+        raise FormatError(f"too many types: the most is {MAX_TYPES}")
+    for type, total in units.items():
+        if total > MAX_COUNT:
+            raise FormatError(f"too many units of {quote(type)}: the most is {MAX_COUNT}")
+
+
 def _count_parts(level: _Level) -> int:
     below = sum(map(_count_parts, level.children))
     return level.copies * (1 + below) if below and level.type not in NODE_TYPES else 1 + below
@@ -110,24 +140,33 @@ def _count_nodes(level: _Level) -> int:
 
 def _check_name(name: object, levels: list[_Level], hosts: object) -> None:
     if not isinstance(name, str) or not name:
-        raise FormatError(f"name: expected text, not {quote(name)}")
+        raise mismatch("name", "text", name)
     if (tops := sum(level.copies for level in levels)) != 1:
         raise FormatError(f"name: {quote(name)} can't name the shape's {tops} top vertices")
     if hosts is not None and levels[0].type in NODE_TYPES:
         raise FormatError("name: a node takes either `name` or `hosts`")
 
 
-def _ordered_ranks(ranks: IdSet | str | int | Iterable[int]) -> IdSet | Sequence[int]:
+def _read_ranks(ranks: IdSet | str | int | Iterable[int], nodes: int) -> list[int]:
     """A list keeps its order, so that it pairs with the hosts as written."""
-    return ranks if isinstance(ranks, list | tuple) else IdSet(ranks)
+    ordered = ranks if isinstance(ranks, list | tuple) else IdSet(ranks)
+    with at("ranks"):
+        _check_one_each(len(ordered), nodes)
+    return list(ordered)
 
 
-def _one_each(what: str, values: Any, nodes: int) -> list[Any]:
+def _read_hosts(hosts: Hostlist | str | Iterable[str], nodes: int) -> list[str]:
+    hostlist = Hostlist(hosts)
+    with at("hosts"):
+        _check_one_each(len(hostlist), nodes)
+        return host_names(hostlist)
+
+
+def _check_one_each(given: int, nodes: int) -> None:
     if nodes > MAX_LISTED:
-        raise FormatError(f"{what}: too many nodes ({quote(nodes)})")
-    if len(values) != nodes:
-        raise FormatError(f"{what}: {len(values)} given for the shape's {nodes} nodes")
-    return list(values)
+        raise FormatError(f"too many nodes ({nodes}): the most is {MAX_LISTED}")
+    if given != nodes:
+        raise FormatError(f"{given} given for the shape's {nodes} nodes")
 
 
 class _Builder:

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct, json
 
 from rgraph._core import IdSet, Part
+from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
-from rgraph._fields import at
-from rgraph._formats.jgf_schema import decode
+from rgraph._fields import at, mismatch
 from rgraph._formats.layout import CONTAINMENT, Layout
 from rgraph._quoting import quote
 
@@ -157,7 +157,7 @@ def _compact(numbers: Collection[int]) -> str | list[int]:
 def read_snapshot(document: Mapping[str, Any]) -> Layout:
     version = document.get("rgraph_snapshot")
     if type(version) is not int or version < 1:
-        raise FormatError(f"rgraph_snapshot: expected a format version, not {quote(version)}")
+        raise mismatch("rgraph_snapshot", "a format version", version)
     if version > VERSION:
         raise FormatError(
             f"it is a snapshot of version {quote(version)}, from a newer rgraph; "

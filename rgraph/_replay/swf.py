@@ -12,8 +12,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from rgraph._documents.reading import display_name
 from rgraph._errors import FormatError
 from rgraph._fields import mismatch
 
@@ -42,6 +43,7 @@ _WHOLE = (_NUMBER, _ALLOCATED, _REQUESTED, _STATUS)
 _PARTIAL, _CANCELLED = (2, 3, 4), 5  # statuses
 _LARGEST = 10**12  # 30,000 years, at which a double still resolves a millisecond
 _LONGEST_LINE = 100_000
+_MOST_EXPANSION = 200  # times its size; gzip can reach 1,000
 _SIZE_HEADER = re.compile(r";\s*(MaxNodes|MaxProcs)\s*:\s*([1-9]\d{0,11})(?=\s|$)")
 
 
@@ -67,7 +69,7 @@ class Trace:
 
 def read_trace(path: str) -> Trace:
     """Read a file, or for `-` standard input. It may be compressed with gzip."""
-    trace = Trace("standard input" if path == "-" else path)
+    trace = Trace("standard input" if path == "-" else display_name(path))
     for number, line in enumerate(_lines(path, trace.name), 1):
         try:
             _read_line(trace, line)
@@ -82,11 +84,11 @@ def read_trace(path: str) -> Trace:
 def _lines(path: str, name: str) -> Iterator[str]:
     with ExitStack() as stack:
         try:
-            file: io.BufferedReader | gzip.GzipFile = stack.enter_context(
+            file: io.BufferedReader[Any] = stack.enter_context(
                 open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")
             )
             if file.peek(2).startswith(b"\x1f\x8b"):
-                file = stack.enter_context(gzip.GzipFile(fileobj=file))
+                file = _unpacked(file.read())
             # Old logs name people in Latin-1, but only in comments.
             encoding = json.detect_encoding(file.peek(4)[:4])
             text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
@@ -94,6 +96,15 @@ def _lines(path: str, name: str) -> Iterator[str]:
         except (OSError, EOFError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or error
             raise FormatError(f"{name}: can't be read: {reason}") from None
+
+
+def _unpacked(packed: bytes) -> io.BufferedReader[Any]:
+    """It is measured first, and then read as a stream, so that it is never all in memory."""
+    most = _MOST_EXPANSION * len(packed) + 2**20
+    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as trial:
+        if trial.seek(most) == most:
+            raise OSError(f"it unpacks to over {_MOST_EXPANSION} times its size")
+    return io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed)))
 
 
 def _read_line(trace: Trace, line: str) -> None:

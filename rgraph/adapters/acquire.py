@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rgraph._core import IdSet
 from rgraph._fields import as_idset, as_mapping, as_seconds, at, mismatch
 from rgraph._formats.execution import Execution, read_execution, read_properties
-from rgraph._formats.layout import NODE_TYPES, Layout, Member
+from rgraph._formats.layout import Layout, Member
 from rgraph._formats.overlay import match_ranks, overlay
 from rgraph._formats.r import read_scheduling
 from rgraph._formats.reconcile import Changes
 from rgraph._graph import Graph
 from rgraph._quoting import quote
+from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Vertex
