@@ -57,7 +57,7 @@ def test_an_expression_combines_with_the_other_tests(graph, expression, nodes, c
         ("(status=up", "parentheses"),
         ("status=up)", "parentheses"),
         ("()", "'\\)'"),
-        pytest.param("(" * 100_000, "nested too deeply", id="deep"),
+        pytest.param("(" * 100_000, "nested over 64 deep", id="deep"),
         (7, "7"),
     ],
 )

@@ -2,27 +2,9 @@ import io
 
 import pytest
 from checked import load
+from documents import recipe
 
 from rgraph import FormatError, IdSet
-
-KEYS = """root type basename unit size subsystem e_subsystem id_scope id_start id_stride gen_method
-    multi_scale as_tgt_subsystem as_tgt_uplvl as_src_uplvl"""
-
-
-def recipe(nodes, edges):
-    """From `name key=value; ...` and `source target key=value; ...`. A name is the default type."""
-
-    def data(pairs):
-        return "".join('<data key="k-{}">{}</data>'.format(*pair.split("=")) for pair in pairs)
-
-    lines = ['<graphml xmlns="http://graphml.graphdrawing.org/xmlns">']
-    lines[0] += "".join(f'<key id="k-{key}" attr.name="{key}"/>' for key in KEYS.split())
-    lines.append("<graph>")
-    for name, *pairs in map(str.split, nodes.split(";")):
-        lines.append(f'<node id="{name}">{data([f"type={name}", *pairs])}</node>')
-    for source, target, *pairs in map(str.split, filter(None, edges.split(";"))):
-        lines.append(f'<edge source="{source}" target="{target}">{data(pairs)}</edge>')
-    return "\n".join([*lines, "</graph></graphml>"])
 
 
 def build(nodes, edges):

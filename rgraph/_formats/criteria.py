@@ -56,7 +56,7 @@ def evaluate(graph: Graph, expression: object) -> Matches:
 def _group(graph: Graph, tokens: Iterator[str], depth: int) -> Matches:
     """Up to the closing parenthesis, or at depth 0 the end."""
     if depth > MAX_DEPTH:
-        raise FormatError("it is nested too deeply")
+        raise FormatError(f"it is nested over {MAX_DEPTH} deep")
     matches = _operand(graph, next(tokens, ""), tokens, depth)
     while (token := next(tokens, "")) not in ("", ")"):
         operator = token.lower()
