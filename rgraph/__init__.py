@@ -15,10 +15,7 @@ from rgraph._graph import Graph, from_networkx, generate, load
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 
-if _TYPE_CHECKING:
-    from rgraph._diff import diff
-    from rgraph._display import show
-    from rgraph._explanation import Explanation
+__version__ = "0.1.0"
 
 __all__ = [
     "Allocation",
@@ -47,8 +44,17 @@ _ON_FIRST_USE = {  # to keep `import rgraph` quick
     "diff": "rgraph._diff",
 }
 
+if _TYPE_CHECKING:  # A type checker that saw __getattr__ would accept any misspelt name.
+    from rgraph._diff import diff
+    from rgraph._display import show
+    from rgraph._explanation import Explanation
+else:
 
-def __getattr__(name: str) -> object:
-    if name not in _ON_FIRST_USE:
-        raise AttributeError(f"module 'rgraph' has no attribute {name!r}")
-    return getattr(_import_module(_ON_FIRST_USE[name]), name)
+    def __getattr__(name: str) -> object:
+        if name not in _ON_FIRST_USE:
+            raise AttributeError(f"module 'rgraph' has no attribute {name!r}")
+        return getattr(_import_module(_ON_FIRST_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_ON_FIRST_USE})
