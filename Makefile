@@ -3,6 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 SERVERS := .servers
+FUZZ_SECONDS ?= 60
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
@@ -17,7 +18,13 @@ SANITIZERS = LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) libstdc++.so.6
 	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:allocator_may_return_null=1 \
 	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
 
-.PHONY: build demo test test-portable test-sanitized test-servers conformance lint bench clean
+# Installs programs from conda-forge into the folder $(1).
+conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PATH, to install" \
+	"programs from conda-forge. Install it, and try again." >&2; exit 1; }; rm -rf $(1); \
+	micromamba create --quiet --yes --prefix $(CURDIR)/$(1) --override-channels --channel conda-forge
+
+.PHONY: build demo test test-portable test-sanitized test-servers test-sdist conformance fuzz bench
+.PHONY: lint lint-imports lint-workflows clean
 
 build: $(BUILT)
 
@@ -40,8 +47,18 @@ test-sanitized: build-sanitize .venv/extra-test
 test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
 	$(BIN)/pytest tests/servers
 
+# Builds the sdist and a wheel from it into dist/, and uses that wheel outside the checkout.
+test-sdist: .venv/extra-dist .venv/extra-lint
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	$(BIN)/twine check --strict dist/*
+	$(BIN)/python .ci/distributions.py dist/*.tar.gz dist/*.whl
+
 conformance: $(BUILT)
 	$(BIN)/python .ci/conformance.py
+
+fuzz: $(BUILT) .venv/extra-test .venv/extra-fuzz
+	PYTHONPATH=tests $(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(TARGETS)
 
 # A round of a millisecond keeps the cost of reading the clock out of the small figures.
 # With RESOURCE_QUERY=PATH it also races Fluxion, less two workloads that take it too long at 16k.
@@ -55,12 +72,22 @@ ifdef RESOURCE_QUERY
 	$(RACE) --cluster 16k $(addprefix --only ,node-jobs queue-jobs refusals backfill failures)
 endif
 
-lint: $(BUILT) .venv/extra-test .venv/extra-lint
+lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*.pyx
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rgraph._core
+
+# import-linter reads only Python, so it is given a copy in which _core.py has the engine's imports.
+lint-imports: .venv/extra-lint
+	rm -rf build/imports && mkdir -p build/imports && cp -R rgraph pyproject.toml build/imports
+	sed -nE 's/^ *(from|import) ((rgraph|\.)[a-z_.]*).*/import \2/p' rgraph/_core.pyx \
+		rgraph/_engine/*.pyx > build/imports/rgraph/_core.py
+	cd build/imports && lint-imports
+
+lint-workflows: .venv/actionlint
+	$</bin/actionlint .github/workflows/*.yml
 
 clean:
 	rm -rf .venv $(SERVERS) build dist *.egg-info rgraph/*.so
@@ -89,9 +116,8 @@ build-%: $(BUILT) .venv/extra-lint
 .PRECIOUS: .venv/extra-%
 
 $(SERVERS)/installed: tests/servers/programs.txt
-	@command -v micromamba > /dev/null || { echo "The server tests need micromamba on PATH, to" \
-		"install the programs in $< from conda-forge. Install it, and try again." >&2; exit 1; }
-	rm -rf $(SERVERS)
-	micromamba create --quiet --yes --prefix $(CURDIR)/$(SERVERS) \
-		--override-channels --channel conda-forge --file $<
+	@$(call conda,$(SERVERS)) --file $<
 	touch $@
+
+.venv/actionlint: | $(BIN)/python
+	@$(call conda,$@) actionlint=1.7
