@@ -7,7 +7,7 @@ the parent's, and is empty or ends in a dot.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from rgraph._core import IdSet, property_name, seconds
 from rgraph._errors import ConflictError, FormatError
@@ -15,6 +15,7 @@ from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT
 
 Fields: TypeAlias = Mapping[str, Any]
+_T = TypeVar("_T")
 
 _LONGEST_REASON = 300
 
@@ -36,6 +37,18 @@ def as_text(value: object, place: str) -> str:
     if not isinstance(value, str):
         raise mismatch(place, "text", value)
     return str(value)
+
+
+def as_flag(value: object, place: str) -> bool:
+    if not isinstance(value, bool):
+        raise mismatch(place, "true or false", value)
+    return value
+
+
+def as_instance(value: object, type: type[_T], place: str) -> _T:
+    if not isinstance(value, type):
+        raise mismatch(place, f"a {type.__name__}", value)
+    return value
 
 
 def as_positive(value: object, place: str) -> int:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from math import inf
+from contextlib import suppress
+from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
 
@@ -11,13 +12,15 @@ from rgraph import (
     Allocation,
     ConflictError,
     Explanation,
+    FormatError,
     Gang,
     Graph,
     Request,
     UnknownJobError,
     _planning,
 )
-from rgraph._fields import as_positive, mismatch
+from rgraph._core import job_id
+from rgraph._fields import as_instance, as_positive, mismatch
 from rgraph._quoting import quote
 
 __all__ = ["Queue"]
@@ -38,11 +41,9 @@ class Queue:
         *,
         depth: int | None = _planning.DEPTH,
     ) -> None:
-        if not isinstance(graph, Graph):
-            raise mismatch("graph", "a Graph", graph)
+        self._line = _planning.Line(as_instance(graph, Graph, "graph"))
         if not isinstance(policy, str) or policy not in _planning.POLICIES:
             raise mismatch("policy", f"one of {', '.join(_planning.POLICIES)}", policy)
-        self._line = _planning.Line(graph)
         self._policy = policy
         self._depth = inf if depth is None else as_positive(depth, "depth")
         self._submitted = 0
@@ -56,7 +57,7 @@ class Queue:
         priority: float = 0,
     ) -> None:
         """Add a job, under the id that it will have in the graph. Only `schedule` starts it."""
-        job, line = _as_id(job), self._line
+        job, line = job_id(job), self._line
         if not isinstance(request, Request | Gang):
             request = Request(request)
         if job in line.entries or job in line.graph.jobs:
@@ -108,13 +109,16 @@ class Queue:
         return iter([entry.job for entry in self._line.order])
 
     def __contains__(self, job: object) -> bool:
-        return _is_id(job) and job in self._line.entries
+        try:
+            return job_id(job) in self._line.entries
+        except FormatError:
+            return False
 
     def __repr__(self) -> str:
         return f"<Queue ({self._policy}) with {len(self)} waiting>"
 
     def _entry(self, job: int | str) -> _planning.Entry:
-        entry = self._line.entries.get(_as_id(job))
+        entry = self._line.entries.get(job_id(job))
         if entry is None:
             raise UnknownJobError(f"no waiting job {quote(job)}")
         return entry
@@ -132,18 +136,12 @@ def _held_up(by: int | str, reason: str) -> Explanation:
     return Explanation(verdict="busy", _reason=reason, jobs=[by])
 
 
-def _is_id(job: object) -> bool:
-    return isinstance(job, int | str | Integral) and not isinstance(job, bool)
-
-
-def _as_id(job: Any) -> int | str:
-    if not _is_id(job):
-        raise mismatch("job", "an integer or text", job)
-    return str.__str__(job) if isinstance(job, str) else int(job)
-
-
 def _as_priority(priority: Any) -> float:
-    is_number = isinstance(priority, int | float | Real) and not isinstance(priority, bool)
-    if not (is_number and -inf < priority < inf):
-        raise mismatch("priority", "a finite number", priority)
-    return int(priority) if isinstance(priority, Integral) else float(priority)
+    """An integer stays one, so that it is exact at any size."""
+    if isinstance(priority, int | float | Real) and not isinstance(priority, bool):
+        if isinstance(priority, int | Integral):
+            return int(priority)
+        with suppress(OverflowError):
+            if isfinite(priority):
+                return float(priority)
+    raise mismatch("priority", "a finite number", priority)

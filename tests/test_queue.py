@@ -303,15 +303,15 @@ def test_replayed_jobs_are_planned_around(policy):
         (lambda q: Queue(rgraph.Graph(), depth=0), FormatError, "depth: expected a positive"),
         (lambda q: q.submit(None, job="n"), FormatError, "request: expected"),
         (lambda q: q.submit("node=", job="n"), FormatError, "shape 'node='"),
-        (lambda q: q.submit("node", job=None), FormatError, "job: expected an integer or text"),
-        (lambda q: q.submit("node", job=True), FormatError, "job: expected"),
+        (lambda q: q.submit("node", job=None), FormatError, "a job id"),
+        (lambda q: q.submit("node", job=True), FormatError, "a job id"),
         (lambda q: q.submit("node", job="n", priority="1"), FormatError, "priority: expected"),
         (lambda q: q.submit("node", job="running"), ConflictError, "job 'running' already"),
         (lambda q: q.submit("node", job="waiting"), ConflictError, "job 'waiting' already"),
         (lambda q: q.set_priority("waiting", math.nan), FormatError, "a finite number, not nan"),
         (lambda q: q.set_priority("n", 1), UnknownJobError, "no waiting job 'n'"),
         (lambda q: q.cancel("running"), UnknownJobError, "no waiting job 'running'"),
-        (lambda q: q.explain([]), FormatError, "job: expected"),
+        (lambda q: q.explain([]), FormatError, "a job id"),
     ],
 )
 def test_bad_input_changes_nothing(call, error, message):

@@ -13,13 +13,13 @@ from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
 from rgraph._fields import (
     Fields,
+    as_flag,
     as_mapping,
     as_positive,
     as_text,
     as_unicode,
     list_at,
     mapping_at,
-    mismatch,
     text_at,
 )
 from rgraph._quoting import quote
@@ -92,8 +92,8 @@ def read_topology_request(fields: Fields, place: str, pods: int, levels: Sequenc
         return levels.index(level) + 1
 
     as_mapping(fields, place, known=_FIELDS)
-    if not isinstance(fields.get("unconstrained"), bool | None):
-        raise mismatch(f"{place}: unconstrained", "true or false", fields["unconstrained"])
+    if fields.get("unconstrained") is not None:
+        as_flag(fields["unconstrained"], f"{place}: unconstrained")
     modes = [mode for mode in _MODES if fields.get(mode) is not None and fields[mode] is not False]
     if len(modes) > 1:
         raise FormatError(f"{place}: it can't be both {modes[0]} and {modes[1]}")

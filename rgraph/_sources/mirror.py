@@ -8,23 +8,16 @@ user's.
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeAlias
 
 from rgraph._core import Part, Vertex
-from rgraph._errors import FormatError
-from rgraph._faults import reasons_on, set_reasons
-from rgraph._fields import mismatch
+from rgraph._fields import as_instance
 from rgraph._formats.layout import cluster
 from rgraph._graph import Graph
-from rgraph._quoting import quote
-from rgraph._terms import MAX_COUNT
+from rgraph._mirroring import Jobs, check_room, reasons_on, set_reasons
 
 Amounts: TypeAlias = Mapping[str, int]
-Jobs: TypeAlias = list[int | str]
-
-_MAX_TYPES = 2000  # half of those that a graph has room for
 
 
 class Machine(NamedTuple):
@@ -40,9 +33,7 @@ class Mirror:
     """`unit` gives the unit of one of the source's types, and None for any other type."""
 
     def __init__(self, graph: Graph | None, source: str, unit: Callable[[str], str | None]) -> None:
-        if not isinstance(graph, Graph | None):
-            raise mismatch("graph", "a Graph", graph)
-        self.graph = Graph() if graph is None else graph
+        self.graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
         self._source, self._unit = source, unit
         self._mark, self._prefix = f"{source}:node", f"{source}/"
         self._nodes = {node.name: node for node in self.graph.find(property=self._mark)}
@@ -77,8 +68,9 @@ class Mirror:
 
     def apply(self, machines: Mapping[str, Machine], now: float | None) -> Jobs:
         """These are all the machines. Returns the jobs that lost something."""
-        self._check_room(machines.values())
         graph, hit = self.graph, []
+        amounts = [x for m in machines.values() for x in (m.sizes, *(m.usage or {}).values())]
+        check_room(graph, self._types, amounts)
         if now is not None:
             graph.now = now
         for host, node in self.nodes.items():
@@ -96,19 +88,6 @@ class Mirror:
             if self._is_ours(job) and job not in reported:
                 graph.release(job)
         return list(dict.fromkeys(hit))
-
-    def _check_room(self, machines: Collection[Machine]) -> None:
-        """Refuse what might overflow the graph's counts, or its table of types."""
-        totals: Counter[str] = Counter()
-        for machine in machines:
-            for amounts in (machine.sizes, *(machine.usage or {}).values()):
-                totals.update(amounts)
-        if len(self._types | totals.keys()) > _MAX_TYPES:
-            raise FormatError(f"message: it brings the kinds of resource to over {_MAX_TYPES}")
-        for type, amount in totals.items():
-            if amount + self.graph.count(type) + self.graph.count(type, "allocated") >= MAX_COUNT:
-                raise FormatError(f"message: it brings {quote(type)} to over {MAX_COUNT} units")
-        self._types.update(totals)
 
     def _update(self, node: Vertex, machine: Machine) -> Jobs:
         graph, pools = self.graph, self._pools(node)

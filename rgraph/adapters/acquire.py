@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import IdSet
-from rgraph._fields import as_idset, as_mapping, as_seconds, at, mismatch
+from rgraph._fields import as_idset, as_instance, as_mapping, as_seconds, at
 from rgraph._formats.execution import Execution, read_execution, read_properties
 from rgraph._formats.layout import Layout, Member
 from rgraph._formats.overlay import match_ranks, overlay
@@ -33,9 +33,7 @@ class AcquireAdapter:
     """Keeps `graph` in step with an acquire stream. A node is down until `up` names it."""
 
     def __init__(self, graph: Graph | None = None) -> None:
-        if not isinstance(graph, Graph | None):
-            raise mismatch("graph", "a Graph", graph)
-        self._graph = Graph() if graph is None else graph
+        self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
 
     @property
     def graph(self) -> Graph:
@@ -76,8 +74,10 @@ class AcquireAdapter:
         return list(dict.fromkeys(hit))
 
     def _known(self, key: str, ranks: IdSet) -> IdSet:
-        if unknown := ranks - self._graph.ranks:
-            _log.warning("%s: ignoring the unknown ranks %s", key, quote(str(unknown)))
+        if not ranks or ranks in self._graph:  # `graph.ranks` is rebuilt after each removal
+            return ranks
+        unknown = ranks - self._graph.ranks
+        _log.warning("%s: ignoring the unknown ranks %s", key, quote(str(unknown)))
         return ranks - unknown
 
 

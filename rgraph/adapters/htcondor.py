@@ -9,10 +9,11 @@ from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._fields import as_host, as_seconds
 from rgraph._graph import Graph
+from rgraph._mirroring import Jobs
 from rgraph._sources.htcondor.ads import UNITS, Job, Master, Report, read_report
 from rgraph._sources.htcondor.hosts import UNLISTED, Host, gather
 from rgraph._sources.htcondor.polling import poll
-from rgraph._sources.mirror import Jobs, Machine, Mirror
+from rgraph._sources.mirror import Machine, Mirror
 from rgraph.elastic import Demand
 
 __all__ = ["HTCondorAdapter", "poll"]

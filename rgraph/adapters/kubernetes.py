@@ -10,6 +10,7 @@ from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._errors import UnknownResourceError
 from rgraph._fields import (
+    as_instance,
     as_list,
     as_mapping,
     as_seconds,
@@ -48,9 +49,7 @@ class KubernetesAdapter:
         *,
         graph: Graph | None = None,
     ) -> None:
-        if not isinstance(graph, Graph | None):
-            raise mismatch("graph", "a Graph", graph)
-        self._graph = Graph() if graph is None else graph
+        self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
         self._cluster = Cluster(self._graph, _read_levels(levels), _read_require(require))
 
     @property

@@ -10,17 +10,16 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
 
 from rgraph._core import Engine, Vertex
-from rgraph._errors import FormatError, UnknownResourceError
+from rgraph._errors import UnknownResourceError
 from rgraph._formats.kubernetes.messages import Update
 from rgraph._formats.kubernetes.names import POD, resource_name, resource_type
 from rgraph._formats.kubernetes.nodes import Node
 from rgraph._formats.kubernetes.pods import Pod
 from rgraph._formats.kubernetes.store import Store
-from rgraph._formats.kubernetes.tree import Jobs, Tree, pools_of
+from rgraph._formats.kubernetes.tree import Tree, pools_of
+from rgraph._mirroring import Jobs, check_room
 from rgraph._quoting import quote
-from rgraph._terms import MAX_COUNT
 
-_MAX_RESOURCES = 2000  # half of the types that a graph has room for
 _MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
 
 
@@ -68,7 +67,7 @@ class Cluster:
     def apply(self, update: Update, now: float | None = None) -> Jobs:
         """Returns the jobs whose resources went down or were removed."""
         nodes, pods = self._nodes.changes(update.nodes), self._pods.changes(update.pods)
-        self._check_room(nodes, pods)
+        check_room(self.graph, self._resources, [*self._new_amounts(nodes, pods)], resource_type)
         if now is not None:
             self.graph.now = now
 
@@ -84,20 +83,6 @@ class Cluster:
                 self._charge(pod, node)
         self._pods.commit(update.pods, pods)
         return list(dict.fromkeys(hit))
-
-    def _check_room(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
-        """Refuse what might overflow the graph's counts, or its table of types."""
-        amounts = list(self._new_amounts(nodes, pods))
-        resources = set(chain.from_iterable(amounts))
-        if len(self._resources) + len(resources - self._resources) > _MAX_RESOURCES:
-            raise FormatError(f"message: it brings the kinds of resource to over {_MAX_RESOURCES}")
-        of_all_kinds = sum(map(sum, map(dict.values, amounts)))  # a bound that is quick to find
-        for resource in sorted(resources):
-            type = resource_type(resource)
-            room = MAX_COUNT - self.graph.count(type) - self.graph.count(type, "allocated")
-            if of_all_kinds >= room and sum(each.get(resource, 0) for each in amounts) >= room:
-                raise FormatError(f"message: it brings {quote(resource)} to over {MAX_COUNT} units")
-        self._resources.update(resources)
 
     def _new_amounts(
         self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rgraph._core import Hostlist
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, mapping_at, mappings_at, mismatch, text_at
+from rgraph._fields import Fields, as_flag, mapping_at, mappings_at, mismatch, text_at
 from rgraph._formats.kubernetes.fields import labels_at, read_identity
 from rgraph._formats.kubernetes.quantities import in_units, quantities_at
 from rgraph._terms import NOT_IN_PROPERTIES
@@ -52,9 +52,8 @@ def read_node(item: Fields) -> Node:
         for taint, here in mappings_at(spec, "taints", "spec.")
     ]
     faults = _unreadiness(status)
-    if not isinstance(cordoned := spec.get("unschedulable"), bool | None):
-        raise mismatch("spec.unschedulable", "true or false", cordoned)
-    if cordoned:
+    cordoned = spec.get("unschedulable")
+    if cordoned is not None and as_flag(cordoned, "spec.unschedulable"):
         taints.append(_CORDON)
         faults += (CORDONED,)
     return Node(

@@ -11,7 +11,6 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from rgraph._core import Engine, Part, Vertex
-from rgraph._faults import AND, reasons_on, set_reasons
 from rgraph._formats.kubernetes.names import (
     POD,
     UNLABELLED,
@@ -22,11 +21,11 @@ from rgraph._formats.kubernetes.names import (
 )
 from rgraph._formats.kubernetes.nodes import UID, Node, node_from_properties, properties_of
 from rgraph._formats.layout import cluster
+from rgraph._mirroring import AND, Jobs, reasons_on, set_reasons
 
 SOURCE = "kubernetes"
 _VACATED = "kubernetes:vacated"  # tells a domain that is due to go from an empty one of the user's
 
-Jobs: TypeAlias = list[int | str]
 Path: TypeAlias = tuple[tuple[str, str], ...]
 """The type and name of each domain, from the widest down."""
 
@@ -113,7 +112,8 @@ class Tree:
         vacated, self._vacated = self._vacated, set()
         for start in vacated:
             for domain in (start, *_above(start)) if start in self._graph else ():
-                if domain.children:
+                # The count comes first, as listing the children of a wide domain is slow.
+                if self._graph.count("node", under=domain) or domain.children:
                     if _VACATED in domain.properties:
                         self._graph.remove_property(domain, _VACATED)
                     break

@@ -11,13 +11,13 @@ from rgraph._errors import FormatError
 from rgraph._fields import (
     as_amount,
     as_count,
+    as_flag,
     as_host,
     as_list,
     as_mapping,
     as_name,
     as_seconds,
     as_text,
-    mismatch,
 )
 from rgraph._quoting import quote
 from rgraph._sources.htcondor.expressions import evaluate
@@ -113,12 +113,6 @@ def _ads(ads: object, part: str) -> Iterator[_Ad]:
             yield ad
 
 
-def _as_flag(value: object, place: str) -> bool:
-    if not isinstance(value, bool):
-        raise mismatch(place, "true or false", value)
-    return value
-
-
 def _read_slot(ad: _Ad) -> Slot:
     state, kind = ad.need("State", as_name), ad.read("SlotType", as_name, "")
     left = {
@@ -126,7 +120,7 @@ def _read_slot(ad: _Ad) -> Slot:
         for name in UNITS
     }
     size = left
-    if ad.read("PartitionableSlot", _as_flag, kind == "Partitionable"):
+    if ad.read("PartitionableSlot", as_flag, kind == "Partitionable"):
         ad.need("TotalSlotCpus", as_amount)
         size = {
             name: int(ad.read(f"TotalSlot{name}", as_amount, float(left[name]))) for name in UNITS
@@ -136,18 +130,18 @@ def _read_slot(ad: _Ad) -> Slot:
     refuses = state not in ("Matched", "Preempting") and any(
         ad.get(name) is False for name in ("Requirements", "Start")
     )
-    absent = any(ad.read(name, _as_flag, False) for name in ("Offline", "Absent"))
+    absent = any(ad.read(name, as_flag, False) for name in ("Offline", "Absent"))
     return Slot(
         name=ad.need("Name", as_name).lower(),
         host=ad.need("Machine", as_host),
         heard=ad.need("LastHeardFrom", as_seconds),
-        carved=ad.read("DynamicSlot", _as_flag, kind == "Dynamic")
-        or ad.read("BackfillSlot", _as_flag, False),
+        carved=ad.read("DynamicSlot", as_flag, kind == "Dynamic")
+        or ad.read("BackfillSlot", as_flag, False),
         size=size,
         given=given,
         in_use=state in _IN_USE,
         job=ad.read("GlobalJobId", as_name, ""),
-        closed=ad.read("Draining", _as_flag, False)
+        closed=ad.read("Draining", as_flag, False)
         or state in ("Drained", "Owner")
         or refuses
         or absent,
