@@ -32,10 +32,11 @@ def choose(group: Group, free: Mapping[Path, Amounts]) -> dict[str, Counter[Path
     workers, leader = group
     paths = sorted(free)
     resources = sorted({name for pod_set in group.pod_sets for name in pod_set.request})
+    numbers = {name: number for number, name in enumerate(resources)}
     types = ["", *(f"level{depth}" for depth in range(1, len(paths[0]))), "node"]  # by depth
 
     def shape(request: Amounts) -> str:
-        pools = (f"pool{resources.index(name)}={amount}" for name, amount in request.items())
+        pools = (f"pool{numbers[name]}={amount}" for name, amount in request.items())
         return f"[{';'.join(pools)}]"
 
     gang = Gang(

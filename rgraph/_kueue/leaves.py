@@ -6,6 +6,7 @@ and a pod's tolerations, selector and affinity go unchecked.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
@@ -63,16 +64,19 @@ class Leaves:
                     for name, type in types.items()
                 }
                 self._usable.append((path, node, free))
+        self._usable.sort(key=lambda usable: usable[0])
 
     def survey(self, filter: Filter, domain: Path = ()) -> Survey:
         """Of the leaves whose paths start with `domain`."""
+        first, end = (
+            bisect(self._usable, domain, key=lambda usable: usable[0][: len(domain)])
+            for bisect in (bisect_left, bisect_right)
+        )
         free: dict[Path, Amounts] = {}
         nodes: Counter[Path] = Counter()
-        ruled_out = self._unusable.copy()
-        for path, node, amounts in self._usable:
-            if path[: len(domain)] != domain:
-                ruled_out["in another domain"] += 1
-            elif not self.pooled and not filter.admits(node):
+        ruled_out = self._unusable + Counter({"in another domain": len(self._usable) - end + first})
+        for path, node, amounts in self._usable[first:end]:
+            if not self.pooled and not filter.admits(node):
                 ruled_out[_objection(filter, node)] += 1
             else:
                 free[path] = _added(free[path], amounts, 1) if path in free else amounts
@@ -93,7 +97,7 @@ def _objection(filter: Filter, node: Node) -> str:
         return "node selector not matched"
     if not filter.admits(untainted):
         return "node affinity not matched"
-    taint = next(t for t in node.taints if not filter.admits(node._replace(taints=(t,))))
+    taint = next(t for t in node.taints if not filter.tolerates(t))
     return f"untolerated taint {taint.key}:{taint.effect}"
 
 

@@ -55,7 +55,7 @@ class _Placement:
             raise NoPlacement(describe_shortage(group, domain, survey, self.leaves.levels))
         for pod_set in group.pod_sets:
             self.leaves.charge(chosen[pod_set.name], pod_set.request)
-            self.counts[pod_set.name] += chosen[pod_set.name]
+            self.counts[pod_set.name].update(chosen[pod_set.name])
 
     def repair(self, group: Group, before: Mapping[str, Mapping[Path, int]]) -> None:
         """Keep the pods on leaves that the group may still use, and replace the others.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import product
 from typing import NamedTuple
 
 from rgraph._fields import Fields, as_unicode, list_at, mapping_at, mappings_at, mismatch, text_at
@@ -15,23 +16,17 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
 
 
 class _Toleration(NamedTuple):
+    """An empty key or effect stands for any, and so does None as the value."""
+
     key: str
     value: str | None
-    """None for any."""
     effect: str
-
-    def tolerates(self, taint: Taint) -> bool:
-        return (
-            self.effect in ("", taint.effect)
-            and self.key in ("", taint.key)
-            and self.value in (None, taint.value)
-        )
 
 
 class _Expression(NamedTuple):
     key: str
     operator: str
-    values: tuple[str, ...]
+    values: frozenset[str]
 
     def holds(self, labels: Mapping[str, str]) -> bool:
         value = labels.get(self.key)
@@ -41,7 +36,7 @@ class _Expression(NamedTuple):
             return (value is not None) == (self.operator == "Exists")
         if value is None or not _INTEGER.fullmatch(value):
             return False
-        excess = int(value) - int(self.values[0])
+        excess = int(value) - int(min(self.values))
         return excess > 0 if self.operator == "Gt" else excess < 0
 
 
@@ -58,7 +53,7 @@ class _Term(NamedTuple):
 
 
 class Filter(NamedTuple):
-    tolerations: tuple[_Toleration, ...]
+    tolerations: frozenset[_Toleration]
     selector: dict[str, str]
     terms: tuple[_Term, ...] | None
     """Alternatives. None if the pod requires no affinity."""
@@ -67,14 +62,18 @@ class Filter(NamedTuple):
         """Readiness and room are not its business."""
         return (
             self.selector.items() <= node.labels.items()
-            and all(any(t.tolerates(taint) for t in self.tolerations) for taint in node.taints)
+            and all(map(self.tolerates, node.taints))
             and (self.terms is None or any(term.matches(node) for term in self.terms))
         )
+
+    def tolerates(self, taint: Taint) -> bool:
+        ways = product((taint.key, ""), (taint.value, None), (taint.effect, ""))
+        return not self.tolerations.isdisjoint(ways)
 
 
 def read_filter(spec: Fields, place: str = "spec.") -> Filter:
     return Filter(
-        tuple(_read_toleration(*found) for found in mappings_at(spec, "tolerations", place)),
+        frozenset(_read_toleration(*found) for found in mappings_at(spec, "tolerations", place)),
         labels_at(spec, "nodeSelector", place),
         _read_terms(spec, place),
     )
@@ -113,7 +112,7 @@ def _read_expression(fields: Fields, place: str) -> _Expression:
         raise mismatch(place + "values", f"at least one value for {operator}", values)
     if operator in ("Gt", "Lt") and not (len(values) == 1 and _INTEGER.fullmatch(values[0])):
         raise mismatch(place + "values", f"one integer for {operator}", values)
-    return _Expression(text_at(fields, "key", place), operator, tuple(values))
+    return _Expression(text_at(fields, "key", place), operator, frozenset(values))
 
 
 def _read_field_test(fields: Fields, place: str) -> _Expression:
