@@ -1,3 +1,4 @@
+import fcntl
 import json
 from pathlib import Path
 
@@ -154,3 +155,16 @@ def test_a_live_cluster_is_polled_once_at_the_address_given(plan, monkeypatch, s
     )
     assert plan(f"--live-{source}", "127.0.0.1:1").endswith("\nnothing to do\n")
     assert asked == ["127.0.0.1:1"]
+
+
+def test_a_run_is_refused_while_another_has_the_state(plan):
+    with open("state.json.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        assert plan(*GRAPH) == "rgraph: no plan, because another run is using state.json\n"
+        assert not Path("state.json").exists()
+    assert plan(*GRAPH).endswith("nothing to do\n")
+
+
+def test_a_folder_is_not_a_state(plan):
+    assert "--state: expected a regular file, not '.'" in plan(*GRAPH, "--state", ".")
+    assert not Path("..lock").exists()

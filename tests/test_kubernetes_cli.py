@@ -154,3 +154,9 @@ def test_a_dump_with_no_nodes_is_an_error_and_not_a_full_cluster(place):
     status, _, error = place([pod_set(1)], *DUMP, items=[pod("p", "a")])
     assert status == 2
     assert "it has no Node" in error
+
+
+def test_the_lists_in_flags_may_have_spaces(place):
+    wanted, flags = [pod_set(2, required=BLOCK)], ("--require", f"{BLOCK} = b3, b2")
+    status, out, _ = place(wanted, *DUMP, "--json", "--levels", ", ".join(LEVELS), *flags)
+    assert (status, json.loads(out)) == (0, {"main": assigned(c=2)})

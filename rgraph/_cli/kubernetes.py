@@ -57,7 +57,7 @@ def _place(options: argparse.Namespace) -> bool:
 
     if (options.dump is None) != bool(options.live or options.kubeconfig or options.context):
         raise FormatError("give either --dump, or --live, --kubeconfig or --context")
-    adapter = KubernetesAdapter(options.levels.split(","), _accepted(options.require))
+    adapter = KubernetesAdapter(_split(options.levels), _accepted(options.require))
     name, job = _read(options.job)
     current = None if options.current is None else _read(options.current)[1]
     with collector_paused():
@@ -74,13 +74,18 @@ def _place(options: argparse.Namespace) -> bool:
     return True
 
 
+def _split(word: str) -> list[str]:
+    """No label's key or value has a space."""
+    return [item.strip() for item in word.split(",")]
+
+
 def _accepted(words: list[str]) -> dict[str, list[str]]:
     accepted: dict[str, list[str]] = {}
     for word in words:
         key, equals, values = word.partition("=")
         if not (key and equals):
             raise mismatch("--require", "KEY=VALUE", word)
-        accepted.setdefault(key, []).extend(values.split(","))
+        accepted.setdefault(key.strip(), []).extend(_split(values))
     return accepted
 
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import argparse
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from rgraph._cli.arguments import file_or_stdin, write_output
 from rgraph._documents import parse, parse_json, read
 from rgraph._errors import RGraphError
-from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch
+from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch, shown
 from rgraph._graph import Graph, load
 
 if TYPE_CHECKING:
@@ -69,6 +70,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    with nullcontext() if options.state is None else _locked(options.state):
+        _plan(options)
+
+
+@contextmanager
+def _locked(state: str) -> Iterator[None]:
+    """Two runs at once would each forget the other's launches.
+
+    The lock is on a file beside the state, since that is replaced. It ends with the process.
+    """
+    import fcntl
+
+    if os.path.exists(state) and not os.path.isfile(state):
+        raise mismatch("--state", "a regular file", state)
+    with open(f"{state}.lock", "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise RGraphError(f"no plan, because another run is using {shown(state)}") from None
+        yield
+
+
+def _plan(options: argparse.Namespace) -> None:
     import json
 
     from rgraph._cli.plan_output import as_data, as_lines, summary
