@@ -327,3 +327,11 @@ def order(**fields):
 def test_a_damaged_state_is_refused(fields):
     with pytest.raises(FormatError, match=r"^state: .{,200}$"):
         Planner([], state={"version": 1, **fields})
+
+
+def test_a_state_whose_counters_are_full_gives_one_that_opens():
+    types, stockouts = [NodeType("t", {"core": 1})], {"t": {"strikes": 2**62, "until": 0}}
+    planner = Planner(types, state={"version": 1, "issued": 2**62, "stockouts": stockouts})
+    (launch,) = planner.plan(rgraph.Graph(), [Demand({"core": 1})]).launch
+    planner.failed(launch.id, stockout=True)
+    assert Planner(types, state=planner.state).state == planner.state

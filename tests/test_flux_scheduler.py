@@ -402,3 +402,13 @@ class JobManager(RuleBasedStateMachine):
 
 
 TestAgainstAJobManager = JobManager.TestCase
+
+
+@pytest.mark.parametrize("type", ["a\0\nb", "x" * 5000])
+def test_a_refusal_is_one_short_line_whatever_the_job_asks_for(type):
+    spec = jobspec()
+    spec["resources"][0]["with"][0]["type"] = type
+    with pytest.raises(Refusal, match="impossible") as caught:
+        Bench().vet(spec)
+    assert str(caught.value).isprintable()
+    assert len(str(caught.value)) <= 300

@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph import Allocation, IdSet, Request, RGraphError, UnknownJobError
-from rgraph._fields import as_mapping
+from rgraph._fields import as_mapping, brief
 from rgraph._flux.options import Options
 from rgraph._formats.execution import read_execution
 from rgraph._quoting import quote
@@ -99,8 +99,8 @@ class Scheduler:
         """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
         request = Request(as_mapping(jobspec, "jobspec"))
         self._tick()
-        if not self.graph.satisfiable(request):
-            raise Refusal(str(self.graph.explain(request)))
+        if (reason := self._objection(request)) is not None:
+            raise Refusal(reason)
         return request
 
     def submit(self, job: str, jobspec: Mapping[str, Any], *, number: int, priority: int) -> None:
@@ -195,6 +195,10 @@ class Scheduler:
     def _tick(self) -> None:
         self.graph.now = self._clock()
 
+    def _objection(self, request: Request) -> str | None:
+        """Why a request could never run. It names the user's types, which may be any text."""
+        return None if self.graph.satisfiable(request) else brief(self.graph.explain(request))
+
     def _claim(self, job: str, r: Mapping[str, Any], released: IdSet) -> None:
         try:
             self.graph.claim(r, job=job, released=released)
@@ -234,8 +238,7 @@ class Scheduler:
         refused: dict[str, str] = {}
         for job, (request, _, _) in list(self._unstarted.items()):
             if request not in reasons:
-                is_possible = self.graph.satisfiable(request)
-                reasons[request] = None if is_possible else str(self.graph.explain(request))
+                reasons[request] = self._objection(request)
             if (reason := reasons[request]) is not None and not self._is_intact(job):
                 refused[job] = reason
                 self.cancel(job)

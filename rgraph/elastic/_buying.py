@@ -54,24 +54,33 @@ class Market:
         return [type for type, size in self._sizes.items() if _room(size, need, 1)]
 
     def buy(
-        self, needs: Mapping[Kind, Amounts], left: dict[Kind, int], allowed: dict[str, int]
+        self,
+        needs: Mapping[Kind, Amounts],
+        left: dict[Kind, int],
+        allowed: dict[str, int],
+        nodes: int,
     ) -> Iterator[Purchase]:
-        """`needs` has the largest first. Takes from `left`, and from the launches `allowed`."""
+        """At most `nodes` in all. Takes from `left`, and from the launches `allowed` by type.
+
+        `needs` has the largest first.
+        """
         kinds = [kind for kind in needs if left[kind]]
         queue = _Queue([needs[kind] for kind in kinds], [left[kind] for kind in kinds], self)
         while queue.waiting:
             offers = [
                 (self._rank(type, queue.worth(total)), type, loads, total)
                 for type, size in self._sizes.items()
-                if allowed[type.name]
+                if allowed[type.name] and type.group <= nodes
                 for loads, total in queue.fillings(size, type.group)
             ]
             if not offers:
                 del queue.waiting[0]
                 continue
             _, type, loads, total = min(offers, key=lambda offer: offer[0])
-            times = min(allowed[type.name], *(queue.left[k] // n for k, n in total.items()))
+            repeats = (queue.left[k] // n for k, n in total.items())
+            times = min(allowed[type.name], nodes // type.group, *repeats)
             allowed[type.name] -= times
+            nodes -= times * type.group
             for k, count in total.items():
                 queue.take(k, count * times)
                 left[kinds[k]] = queue.left[k]

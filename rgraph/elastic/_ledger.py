@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
 from rgraph._quoting import quote
+from rgraph._terms import MAX_COUNT
 from rgraph.elastic._state import Order, State, Stockout
 from rgraph.elastic._survey import Survey
 from rgraph.elastic._values import NodeType
@@ -79,7 +80,7 @@ class Ledger:
         order.ended, order.idle_since = self.state.now, None
         if stockout and order.type not in self.sold_out(self.state.now):
             record = self.state.stockouts.setdefault(order.type, Stockout())
-            record.strikes, record.until = record.strikes + 1, None
+            record.strikes, record.until = min(record.strikes + 1, MAX_COUNT), None
 
     def drop(self, host: str) -> None:
         order = self._owners.get(host)
@@ -87,7 +88,8 @@ class Ledger:
             raise UnknownResourceError(f"{quote(host)} is not a host that has joined")
         if order.hosts[host] != "gone":
             order.hosts[host] = "gone"
-            if order.ended is None or not _present(order):
+            is_last = all(phase == "gone" for phase in reversed(order.hosts.values()))
+            if order.ended is None or is_last:
                 order.ended, order.idle_since = self.state.now, None
 
     def _order(self, id: str) -> Order:
@@ -206,7 +208,7 @@ class Ledger:
         """Record new launches, and return their ids."""
         state, name, promised, ids = self.state, type.name, type.resources, list[str]()
         while len(ids) < times:
-            state.issued += 1
+            state.issued = state.issued % MAX_COUNT + 1
             if (id := f"{name}-{state.issued}") not in state.launches:
                 state.launches[id] = Order(name, type.group, state.now, promised=promised)
                 ids.append(id)

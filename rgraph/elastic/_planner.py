@@ -5,13 +5,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import islice
 from math import ceil, floor
 from typing import Any, NamedTuple
 
 from rgraph._collector import collector_paused
 from rgraph._errors import FormatError
-from rgraph._fields import as_host, as_seconds, as_text, mismatch
+from rgraph._fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._graph import Graph
 from rgraph._quoting import quote
 from rgraph.elastic._buying import Market, Purchase
@@ -26,6 +28,8 @@ from rgraph.elastic._waiting import Kind, by_kind, last
 
 _NO_LIMIT = 100_000
 """The limit of a type that has none, or a higher one, so that a wild count costs little."""
+_MOST_NODES = 250_000
+"""The same for all types together."""
 
 
 class Launch(NamedTuple):
@@ -86,9 +90,7 @@ class Planner:
 
     def failed(self, id: str, stockout: bool = False) -> None:
         """Give a launch up. After a stockout, its type is left alone for a while."""
-        if not isinstance(stockout, bool):
-            raise mismatch("stockout", "True or False", stockout)
-        self._ledger.fail(as_text(id, "id"), stockout)
+        self._ledger.fail(as_text(id, "id"), as_flag(stockout, "stockout"))
 
     def retired(self, host: str) -> None:
         """The provider has taken this host back, whether or not a plan asked for that."""
@@ -96,9 +98,7 @@ class Planner:
 
     def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
         """What to do about all the demand that waits now. The graph is only read."""
-        if not isinstance(graph, Graph):
-            raise mismatch("graph", "a Graph", graph)
-        waiting = by_kind(demand, graph)
+        waiting = by_kind(demand, as_instance(graph, Graph, "graph"))
         with collector_paused():
             return self._plan(graph, waiting, max(graph.now, self._state.now))
 
@@ -122,12 +122,14 @@ class Planner:
         rooms = self._rooms(survey, started(changes, usage), sizes, now) if needs else {}
         seating, left = self._seat(needs, counts, rooms, market)
         sold_out = self._ledger.sold_out(now)
-        purchases = list(market.buy(needs, left, self._allowed(sold_out)))
+        owned = self._ledger.owned()
+        allowed = self._allowed(owned, sold_out)
+        purchases = list(market.buy(needs, left, allowed, _MOST_NODES - owned.total()))
         unmet: list[Unmet] = []
         for kind, alike in waiting.items():
             if left[kind]:
                 types = market.types_for(needs[kind])
-                reason = _withheld(types, sold_out) if types else self._too_small(kind[0], real)
+                reason = _withheld(types, allowed, sold_out) or self._too_small(kind[0], real)
                 unmet += (Unmet(each, reason) for each in last(alike, left[kind]))
 
         wanted = {node for nodes in seating.values() for node in nodes}
@@ -163,7 +165,7 @@ class Planner:
             if self._ledger.is_leaving(name, now):
                 room = room._replace(free={})
             rooms[names.get(name, name)] = room
-        for name, type in self._ledger.expected(survey.hosts, now):
+        for name, type in islice(self._ledger.expected(survey.hosts, now), _MOST_NODES):
             # A host can be up before its GPUs are, so what it has none of is still to come.
             shown = rooms.get(name, Room({}, {}))
             rooms[name] = Room({**sizes.get(type, {}), **shown.free}, shown.started)
@@ -185,9 +187,8 @@ class Planner:
             tries.insert(0, seat(needs, counts, rooms, kept))
         return min(tries, key=lambda t: sum(market.worth(needs[k]) * n for k, n in t[1].items()))
 
-    def _allowed(self, sold_out: set[str]) -> dict[str, int]:
+    def _allowed(self, owned: Counter[str], sold_out: set[str]) -> dict[str, int]:
         """How many launches each type has left."""
-        owned = self._ledger.owned()
         return {
             name: 0 if name in sold_out else max(0, _limit(type) - owned[name]) // type.group
             for name, type in self._types.items()
@@ -220,8 +221,10 @@ def _limit(type: NodeType) -> int:
     return _NO_LIMIT if type.limit is None else min(type.limit, _NO_LIMIT)
 
 
-def _withheld(types: list[NodeType], sold_out: set[str]) -> str:
-    """Why none of the types that are big enough was launched."""
+def _withheld(types: list[NodeType], allowed: Mapping[str, int], sold_out: set[str]) -> str:
+    """Why none of the types that are big enough was launched. Empty if there are none."""
+    if any(allowed[type.name] for type in types):
+        return f"limit: a planner has at most {_MOST_NODES} nodes in all"
     causes = [
         f"{type.name} is out of stock"
         if type.name in sold_out
@@ -229,4 +232,4 @@ def _withheld(types: list[NodeType], sold_out: set[str]) -> str:
         for type in types
     ]
     word = "stockout" if any(type.name in sold_out for type in types) else "limit"
-    return f"{word}: {'; '.join(causes)}"
+    return f"{word}: {'; '.join(causes)}" if causes else ""

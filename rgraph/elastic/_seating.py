@@ -23,6 +23,7 @@ Seating: TypeAlias = dict[Kind, dict[str, int]]
 
 _Pools: TypeAlias = dict[str, int]
 _ANY, _FREE = "any ", "free "
+_MOST_SLOTS = 2**18  # in one match, where each costs time and memory
 
 
 class Room(NamedTuple):
@@ -101,8 +102,21 @@ def _scratch(nodes: list[_Pools]) -> tuple[Graph, _Pools]:
 
 
 def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    """Allocate as many tasks as fit, in one match, and return how many each rank got."""
+    """Allocate as many tasks as fit, and return how many each rank got.
+
+    That is one match, unless they are so many that they go in bundles, each half the last.
+    """
     most = min(most, *(graph.count(pool, "free") // units for pool, units in draw.items()))
+    placed: dict[int, int] = {}
+    for shift in reversed(range((most // _MOST_SLOTS).bit_length() + 1)):
+        bundle = {pool: units << shift for pool, units in draw.items()}
+        for rank, bundles in _allocate(graph, bundle, most >> shift).items():
+            placed[rank] = placed.get(rank, 0) + (bundles << shift)
+            most -= bundles << shift
+    return placed
+
+
+def _allocate(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
     if not most:
         return {}
     members = tuple(Term(pool, Count(units, units)) for pool, units in draw.items())

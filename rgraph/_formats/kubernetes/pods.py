@@ -122,9 +122,12 @@ def _current(container: Fields, place: str, statuses: _Statuses, status: Fields)
 def _is_resizing(container: Fields, reported: Fields) -> bool:
     if (resources := reported.get("resources")) is None:
         return False
-    if resources != container.get("resources"):
+    try:
+        if resources != container.get("resources"):
+            return True
+        return bool(reported.get("allocatedResources") != resources.get("requests"))
+    except (AttributeError, RecursionError):  # reading them will say what is wrong
         return True
-    return bool(reported.get("allocatedResources") != resources.get("requests"))
 
 
 def _is_infeasible(status: Fields) -> bool:

@@ -51,6 +51,12 @@ _FUNCTIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def _apply(op: ast.AST, a: float, b: float) -> Any:
+    if any(isinstance(operand, int) and operand.bit_length() > 64 for operand in (a, b)):
+        raise OverflowError("a ClassAd's integers have 64 bits")
+    return _OPERATORS[type(op)](a, b)
+
+
 def _is_expression(value: object) -> bool:
     return isinstance(value, str) and value.startswith("/Expr(") and value.endswith(")/")
 
@@ -59,8 +65,8 @@ def evaluate(ad: Mapping[str, Any], name: str) -> float | None:
     """An attribute of an ad whose names are in lower case, or None if that gives no number."""
     try:
         value = _Evaluation(ad).attribute(name)
-    except (ArithmeticError, RecursionError, SyntaxError, TypeError, ValueError):
-        return None
+    except (ArithmeticError, MemoryError, RecursionError, SyntaxError, TypeError, ValueError):
+        return None  # MemoryError is how Python's parser refuses deep nesting
     return value if type(value) in (int, float) else None
 
 
@@ -112,5 +118,5 @@ class _Evaluation:
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 a, b = self.value(left), self.value(right)
                 if type(op) in _OPERATORS:
-                    return None if a is None or b is None else _OPERATORS[type(op)](a, b)
+                    return None if a is None or b is None else _apply(op, a, b)
         raise ValueError("it isn't arithmetic")
