@@ -76,7 +76,7 @@ def feed(adapter, messages, shows=lambda adapter: None, then=lambda: None):
             before, shown = graph.copy(), shows(adapter)
             if tried(adapter.apply, message, now=graph.now + 1):
                 before = graph.copy()
-                attempt(adapter.apply, message)
+                attempt(adapter.apply, message, now=graph.now)
                 assert rgraph.diff(before, graph) == []
                 then()
             else:
