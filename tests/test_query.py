@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from capped import run
 from documents import r_document
 from querying import RULE, jobspec_of, query, slot
 
@@ -178,15 +179,39 @@ def test_each_error_is_one_line_and_uses_no_job_id():
         (["--acquire", "stream"], "stream:3: down"),
         (["--acquire", "cut"], "cut:2:7: bad JSON"),
         (["--acquire", "empty"], "empty: it is empty"),
+        (["--acquire", "list"], "list: expected one message on each line"),
     ],
 )
 def test_a_bad_flag_is_one_line_and_a_failure(flags, cause):
     Path("stream").write_text('{}\n\n{"down": 4}\n')
     Path("cut").write_text('{}\n{"up":')
     Path("empty").touch()
+    Path("list").write_text("[\n{}\n]")
     status, out, (line,) = query("", *flags)
     assert (status, out) == (1, [])
     assert cause in line
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("newline", ["\r\n", "\r", " \n\n"])
+def test_a_script_reads_the_same_however_it_was_saved(encoding, newline):
+    lines = ["set-property 0 site=Zürich", *["# é"] * 20_000, "get-property 0"]
+    assert query(newline.join(lines).encode(encoding)) == (0, ["site=Zürich"], [])
+
+
+def test_a_script_that_is_cut_inside_a_character_is_refused():
+    status, _, errors = query("list\nlist".encode("utf-16")[:-1])
+    assert (status, errors) == (1, ["rgraph: standard input: not utf-16 text"])
+
+
+def test_a_list_of_types_may_have_spaces():
+    machine = Path(__file__).parent / "data/formats/hwloc-2.xml"
+    _, out, _ = query("get-status /cluster0/*/*", "-L", machine, "-W", "node, gpu")
+    assert out == ["/cluster0/elm07/gpu0 is up"]
+
+
+def test_the_version_is_shown():
+    assert run("-m", "rgraph", "--version").stdout.decode() == f"rgraph {rgraph.__version__}\n"
 
 
 def test_answers_arrive_at_once_and_an_edited_jobspec_is_read_again():

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from rgraph import __version__
 from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._errors import RGraphError
 
@@ -31,6 +32,7 @@ _PIPE_CLOSED = 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="rgraph", description="A resource graph for schedulers.")
+    parser.add_argument("--version", action="version", version=f"rgraph {__version__}")
     programs = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (configure, summary) in _PROGRAMS.items():
         configure(programs.add_parser(name, help=summary, description=summary))

@@ -5,9 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rgraph._cli.arguments import comma_list, file_or_stdin, write_output
+from rgraph._cli.arguments import add_format, comma_list, file_or_stdin, write_output
 from rgraph._errors import FormatError
-from rgraph._formats.loading import READERS
 from rgraph._formats.saving import LEAVES_OUT, encode, losses
 from rgraph._graph import load
 from rgraph._quoting import quote
@@ -21,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("input", metavar="IN", help="the graph, or - for stdin")
     add("output", metavar="OUT", help="the file to write, or - for stdout")
-    add("-f", "--from", dest="source", choices=READERS, help="IN's format (default: detect it)")
+    add_format(parser, "-f", "--from")
     add("-t", "--to", choices=LEAVES_OUT, help="OUT's format (default: by its suffix)")
     add("--only", metavar="TYPES", help="the types to take from hwloc, such as node,core,gpu")
 
@@ -30,7 +29,7 @@ def run(options: argparse.Namespace) -> None:
     format = options.to or _format_of(options.output)
     source = file_or_stdin(options.input)
     only = None if options.only is None else comma_list(options.only)
-    graph = load(source, format=options.source, only=only)
+    graph = load(source, format=options.load_format, only=only)
     write_output(options.output, encode(graph, format))
     for what in losses(graph, format):
         print(f"rgraph: {format} doesn't keep {what}", file=sys.stderr)

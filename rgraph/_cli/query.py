@@ -6,19 +6,16 @@ import argparse
 import os
 from contextlib import nullcontext, suppress
 from time import perf_counter
-from typing import Any, TextIO
+from typing import TextIO
 
-from rgraph._cli.arguments import comma_list
+from rgraph._cli.arguments import add_acquire, add_format, comma_list, feed
 from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.scripts import STDIN, batches
 from rgraph._cli.session import Quit, Session
-from rgraph._documents import Document, parse_json, read
 from rgraph._errors import FormatError
-from rgraph._fields import at
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
-from rgraph._formats.loading import READERS
 from rgraph._formats.match_formats import writers
 from rgraph._graph import Graph, generate, load
 from rgraph._quoting import quote
@@ -42,6 +39,8 @@ _MATCHERS = {
 }
 """The first subsystem of each of resource-query's matchers, which is the only one searched."""
 _MATCHERS_HELP = f"a subsystem's name, or one of {', '.join(_MATCHERS)} (default: CA)"
+_POLICIES_HELP = "which fit to take: lonode, hinode, pack, spread and others (default: first)"
+_WRITERS_HELP = f"how to print a match: {', '.join(writers())} (default: simple)"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,17 +48,35 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"Commands: {', '.join(command.name for command in COMMANDS)}."
     add = parser.add_argument
     add("-L", "--load-file", metavar="FILE", help=f"the graph (default: {_BUILT_IN})")
-    add("-f", "--load-format", choices=READERS, help="the graph's format (default: detect it)")
-    add("--acquire", metavar="FILE", help="resource.acquire responses to apply, one on each line")
-    add("-P", "--match-policy", metavar="POLICY", default="first", help="default: first")
-    add("-F", "--match-format", choices=writers(), default="simple", help="default: simple")
+    add_format(parser, "-f", "--load-format")
+    add_acquire(parser)
+    add("-P", "--match-policy", metavar="POLICY", default="first", help=_POLICIES_HELP)
+    add(
+        "-F",
+        "--match-format",
+        metavar="FORMAT",
+        choices=writers(),
+        default="simple",
+        help=_WRITERS_HELP,
+    )
     add("-S", "--match-subsystems", metavar="MATCHER", default="CA", help=_MATCHERS_HELP)
-    add("-T", "--traverser-policy", choices=("simple", "flexible"), help="default: simple")
+    add(
+        "-T",
+        "--traverser-policy",
+        choices=("simple", "flexible"),
+        help="flexible makes sibling slots alternatives",
+    )
     add("-W", "--load-allowlist", metavar="TYPES", help="the only types to load from hwloc")
     add("-p", "--prune-filters", metavar="FILTERS", help="ignored: every type is always counted")
     add("-r", "--reserve-vtx-vec", metavar="SIZE", type=int, help="ignored: the graph just grows")
     add("-o", "--graph-output", metavar="BASENAME", help="write the graph here at the end")
-    add("-g", "--graph-format", choices=("dot", "graphml"), default="dot", help="default: dot")
+    add(
+        "-g",
+        "--graph-format",
+        choices=("dot", "graphml"),
+        default="dot",
+        help="for -o (default: dot)",
+    )
     add("-t", "--test-output", metavar="FILE", help="write results here instead of to stdout")
     add("-e", "--elapse-time", action="store_true", help="show how long each match takes")
     add("-d", "--disable-prompt", action="store_true", help="show no prompt on a terminal")
@@ -136,25 +153,3 @@ def _open_graph(options: argparse.Namespace) -> Graph:
     if options.acquire is not None:
         feed(graph, options.acquire)
     return graph
-
-
-def feed(graph: Graph, path: str) -> None:
-    from rgraph.adapters.acquire import AcquireAdapter
-
-    adapter = AcquireAdapter(graph)
-    name, data = read(path)
-    if not data.strip():
-        raise FormatError(f"{name}: it is empty")
-    for number, line in enumerate(data.splitlines(), 1):
-        if line.strip():
-            message = _parse_line(name, number, line)
-            with at(f"{name}:{number}"):
-                adapter.apply(message)
-
-
-def _parse_line(name: str, number: int, line: bytes) -> Any:
-    try:
-        return parse_json(Document(name, line))
-    except FormatError:
-        # Fail again with the line in its place, so that the message has the right number.
-        return parse_json(Document(name, b"\n" * (number - 1) + line))

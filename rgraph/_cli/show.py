@@ -5,19 +5,18 @@ from __future__ import annotations
 import argparse
 import os
 
-from rgraph._cli.arguments import file_or_stdin, write_output
-from rgraph._cli.query import STDOUT, feed
+from rgraph._cli.arguments import add_acquire, add_format, feed, file_or_stdin, write_output
+from rgraph._cli.query import STDOUT
 from rgraph._errors import FormatError
-from rgraph._formats.loading import READERS
 from rgraph._graph import Graph, generate, load
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add = parser.add_argument
-    add("graph", metavar="GRAPH", nargs="?", help="a file, - for stdin, or a shape")
-    add("-f", "--load-format", choices=READERS, help="the file's format (default: detect it)")
-    add("--acquire", metavar="FILE", help="resource.acquire responses to apply, one on each line")
+    add("graph", metavar="GRAPH", nargs="?", help="a file, - for stdin, or a shape with an = in it")
+    add_format(parser, "-f", "--load-format")
+    add_acquire(parser)
     add("-a", "--all", action="store_true", help="shorten nothing in the tree")
     add("--html", metavar="FILE", help="write a page that maps the nodes instead; - for stdout")
 

@@ -79,7 +79,7 @@ class Command:
         if checks is None:
             most = len(self.parameters)
             if not len(words) > most > 0:
-                raise FormatError(f"usage: {self.usage}")
+                raise FormatError(f"usage: {self.usage}; try help {self.name}")
             checks = self._choices[most]
             if not self.parameters[-1].repeats:
                 words = line.rstrip().split(None, most)[1:]
