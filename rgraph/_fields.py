@@ -51,6 +51,12 @@ def as_instance(value: object, type: type[_T], place: str) -> _T:
     return value
 
 
+def as_choice(value: object, choices: Collection[str], place: str) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise mismatch(place, f"one of {', '.join(choices)}", value)
+    return value
+
+
 def as_positive(value: object, place: str) -> int:
     if isinstance(value, bool) or not isinstance(value, (int, Integral)) or int(value) < 1:
         raise mismatch(place, "a positive integer", value)

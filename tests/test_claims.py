@@ -1,4 +1,5 @@
 import pytest
+from documents import jgf_document
 
 import rgraph
 from rgraph import ConflictError, FormatError, IdSet, Request, UnknownResourceError
@@ -89,6 +90,12 @@ def test_another_host_or_a_missing_core_is_not_taken_for_the_same():
     graph.remove("/cluster0/rack1/b/socket1")
     with pytest.raises(UnknownResourceError, match="rank 9 has no core '2-3'"):
         graph.claim(r, job="x")
+
+
+def test_a_path_in_jgf_is_not_taken_for_ranks():
+    node = {"type": "node", "exclusive": True, "paths": {"containment": "all"}}
+    with pytest.raises(UnknownResourceError, match="no 'node' at 'all'"):
+        cluster().claim(jgf_document({"0": node}, []), job="x")
 
 
 def test_times_are_the_resources_own_unless_given():

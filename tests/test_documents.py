@@ -103,7 +103,9 @@ CHAIN = "- &a0 []\n" + "".join(f"- &a{i + 1} [*a{i}]\n" for i in range(300))
         ("&x [*x]", "doc:1:5: the alias 'x' names no finished value"),
         ("!!python/name:len a", "doc:1:1: can't read 'a' as"),
         ("!!int a", "doc:1:1: can't read 'a' as"),
-        ('{"a": 1,\n "é": x}', "doc:2:7: bad JSON: invalid character"),
+        ('{"a": 1,\n "é": x}', "doc:2:7: bad JSON: invalid character, at 'x}'"),
+        ('{"a": 1 // one\r\n}', "at '// one'"),
+        ("é:\n\tb: 1", r"at '\tb: 1'"),
         ('{"a": [1,\n', "doc:2:1: bad JSON: it ends early"),
         ('{"a": 1e999}', "out of range"),
         pytest.param("9" * 5000, "is too long", id="long number"),
@@ -123,6 +125,12 @@ def test_bad_documents(text, message):
 
 def test_yaml_may_start_like_json_if_its_name_says_so():
     assert parsed('{"a": b}', "doc.yaml") == {"a": "b"}
+
+
+def test_a_file_named_as_json_gets_json_s_complaints():
+    assert parsed("a: b", "doc.json") == {"a": "b"}
+    with pytest.raises(FormatError, match=r"doc\.json:1:1: bad JSON: .* at '// note'"):
+        parsed('// note\n{\n"a": 1}', "doc.json")
 
 
 def test_json_into_a_schema():

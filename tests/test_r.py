@@ -184,6 +184,10 @@ def test_a_large_inventory_stays_small():
         (r_document(children={"core": 4}), r"R_lite\[0\]\.children\['core'\]"),
         (r_document(children={"core": "0-4000000000"}), "R_lite.*the most is"),
         (r_document(R_lite=[{"rank": "0", "children": {}}] * 2), r"R_lite\[1\].*listed twice"),
+        (
+            r_document(R_lite=[{"rank": r, "children": {}} for r in ("0", "4-6", "1", "5-9", "0")]),
+            r"R_lite\[3\]\.rank: rank 5 is listed twice",
+        ),
         (r_document("0-3", "elm[0-2]"), "nodelist: 3 hosts for 4 ranks"),
         (r_document(hosts="elm[0-4000000000]"), "4000000001 hosts for 2 ranks"),
         (r_document("0-4000000000", "elm[0-4000000000]"), "too many ranks"),

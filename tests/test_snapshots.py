@@ -198,7 +198,8 @@ def test_a_newer_version_is_refused_as_such():
 @pytest.mark.parametrize(
     ("damage", "complaint"),
     [
-        (lambda s: s.update(extra=1), "extra"),
+        (lambda s: s.update(extra=1), "snapshot: unknown key 'extra'"),
+        (lambda s: s.update(groups=[range(3)]), "snapshot"),
         (lambda s: s["groups"][0].update(children=[5]), r"groups\[0\]: no earlier group"),
         (lambda s: s["jobs"].append(s["jobs"][0]), "job 1: it is listed twice"),
         (lambda s: s["jobs"].append(s["jobs"][0] | {"id": 9}), "job 9: another job holds"),
@@ -278,5 +279,6 @@ def test_saving_where_it_cannot_is_an_error(tmp_path):
         rgraph.Graph().save(tmp_path / "missing" / "graph.json")
     with pytest.raises(FormatError, match="not a regular file"):
         rgraph.Graph().save(tmp_path)
-    with pytest.raises(FormatError, match="expected a path"):
-        rgraph.Graph().save(None)
+    for path in (None, "a\0", "\ud800"):
+        with pytest.raises(FormatError, match="expected a path"):
+            rgraph.Graph().save(path)

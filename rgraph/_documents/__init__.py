@@ -16,11 +16,16 @@ __all__ = ["Document", "Source", "parse", "parse_json", "parse_yaml", "read"]
 
 
 def parse(document: Document) -> Any:
-    """Parse JSON or YAML, whichever it is."""
+    """Parse JSON or YAML. If it is neither, complain as of the one that it was meant to be."""
     if re.match(rb'[\s\[]*\{\s*"', document.data):
         try:
             return parse_json(document)
         except FormatError:
             if not document.name.endswith((".yaml", ".yml")):
                 raise
-    return parse_yaml(document)
+    try:
+        return parse_yaml(document)
+    except FormatError:
+        if document.name.endswith(".json") and document.data.strip():
+            parse_json(document)
+        raise

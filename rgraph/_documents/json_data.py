@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rgraph._documents.reading import Document, error_after, one_line
+from rgraph._documents.reading import Document, error_after, near, one_line
 from rgraph._errors import FormatError
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
     except msgspec.DecodeError as error:
         found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
         offset = int(found[2]) if found else len(data)
-        problem = found[1] if found and offset < len(data) else "it ends early"
+        problem = "it ends early"
+        if found and offset < len(data):
+            problem = found[1] + near(data[offset : offset + 80].decode(errors="ignore"))
         before = data[:offset].decode(errors="replace")
         raise error_after(name, before, f"bad JSON: {problem}") from None
 

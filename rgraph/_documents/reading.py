@@ -70,6 +70,12 @@ def one_line(message: str) -> str:
     return message if message.isprintable() and len(message) <= 160 else quote(message)
 
 
+def near(rest: str) -> str:
+    """Shows what a parser stopped at, given the text from there on: it may be invisible."""
+    line = rest[:30].partition("\n")[0].removesuffix("\r")
+    return f", at {quote(line)}" if line else ""
+
+
 def error_after(name: str, before: str, problem: str) -> FormatError:
     line, column = before.count("\n") + 1, len(before) - before.rfind("\n")
     return FormatError(f"{name}:{line}:{column}: {problem}")

@@ -26,7 +26,7 @@ def decode(value: object, schema: type[T], place: str) -> T:
         raise _restate(str(error), value, place) from None
     except RecursionError:
         raise FormatError(f"{place}: it is nested too deeply") from None
-    except (UnicodeError, msgspec.DecodeError) as error:
+    except (IndexError, TypeError, ValueError) as error:  # it takes any sequence for a mapping
         raise FormatError(f"{place}: not JSON data: {quote(str(error))}") from None
 
 
@@ -45,4 +45,6 @@ def _restate(message: str, value: Any, place: str) -> FormatError:
         return mismatch(place + path, kind, value)
     if problem.startswith("Object missing"):
         return FormatError(f"{place}{path}: the key {quote(problem.split()[-1])} is missing")
+    if key := problem.partition("Object contains unknown field ")[2]:
+        return FormatError(f"{place}{path}: unknown key {quote(key)}")
     return FormatError(f"{place}{path}: {quote(value)} is not allowed here")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._documents.reading import Document, error_after, one_line
+from rgraph._documents.reading import Document, error_after, near, one_line
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
@@ -50,7 +50,9 @@ def parse_yaml(document: Document) -> Any:
         return _YamlBuilder(name, events).document()
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
-        raise _error_at(name, error.problem_mark, f"bad YAML: {one_line(problem)}") from None
+        mark = error.problem_mark
+        rest = data.decode()[mark.index :] if mark else ""
+        raise _error_at(name, mark, f"bad YAML: {one_line(problem)}{near(rest)}") from None
     except yaml.reader.ReaderError as error:
         before = data[: error.position].decode(errors="replace")
         raise error_after(name, before, f"bad YAML: {error.reason}") from None

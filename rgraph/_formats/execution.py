@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, groupby
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from rgraph._core import Hostlist, IdSet, Part
@@ -76,7 +77,7 @@ def read_execution(document: Mapping[str, Any], *, hosts_needed: bool = True) ->
 def read_lite(document: Mapping[str, Any]) -> tuple[list[Entry], IdSet]:
     """The entries of `R_lite`, and all their ranks."""
     version = as_mapping(document, "R", required=("version", "execution"))["version"]
-    if version != 1 or version is True:
+    if isinstance(version, bool) or not isinstance(version, int | float | Integral) or version != 1:
         raise mismatch("version", "1", version)
     section = as_mapping(document["execution"], "execution", required=("R_lite",))
     items = as_list(section["R_lite"], "execution.R_lite")

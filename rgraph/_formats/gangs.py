@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import compile_constraint, constraint_data
+from rgraph._requests.counts import ONE
 from rgraph._requests.gang import Gang
 from rgraph._requests.jobspecs import compile_resources
 from rgraph._requests.request import Request
-from rgraph._terms import Count, Term
+from rgraph._terms import Term
 
 if TYPE_CHECKING:
     from rgraph._core import Query
@@ -71,6 +72,6 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
 def _shape_from_data(data: snapshot.Shape, place: str) -> Request:
     terms = compile_resources(data.resources, f"{place}.resources", Budget(place), 1)
     if data.one_slot:
-        terms = (Term("slot", Count(1, 1), None, terms, implied=True),)
+        terms = (Term("slot", ONE, None, terms, implied=True),)
     constraint = compile_constraint(data.constraints, f"{place}.constraints")
     return Request._of(terms, constraint=constraint)

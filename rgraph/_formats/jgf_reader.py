@@ -201,7 +201,7 @@ class _Reader:
         vertex = self._vertices[i]
         if vertex.id is not None:
             return vertex.id
-        if (suffix := split_name(vertex.name or "")[1]) >= 0:
+        if (suffix := split_name(str(vertex.name or ""))[1]) >= 0:
             return suffix
         stem, number = split_name(
             str(self._nodes[i].id if vertex.uniq_id is None else vertex.uniq_id)

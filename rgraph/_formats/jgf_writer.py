@@ -31,12 +31,8 @@ def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
     return outline_to_jgf(allocation._outline(implied=True), allocation._subsystem)
 
 
-def outline_to_jgf(outline: list[Row], subsystem: str) -> dict[str, Any]:
-    return _document(outline, subsystem)
-
-
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:
-    return _document(list(_outline(graph._roots, 0)), None)
+    return outline_to_jgf(list(_outline(graph._roots, 0)), None)
 
 
 def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
@@ -45,7 +41,7 @@ def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
         yield from _outline(vertex.children, depth + 1)
 
 
-def _document(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
+def outline_to_jgf(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
     """No subsystem means a whole graph. Only that has status, and the edges to second parents."""
     whole = subsystem is None
     keys = {row[0]: str(i) for i, row in enumerate(outline)}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rgraph._collector import collector_paused
 from rgraph._documents import Document, Source, parse_json, parse_yaml, read
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, as_text, at, mismatch
+from rgraph._fields import as_choice, as_mapping, as_text, at, mismatch
 from rgraph._formats.layout import Layout
 from rgraph._quoting import quote
 
@@ -57,8 +57,7 @@ def reading(
     source: Source | Mapping[str, Any], format: str | None, only: Collection[str] | None = None
 ) -> Iterator[Layout]:
     """Read a layout, and put the file's name on the faults that come up in building it too."""
-    if format is not None and not (isinstance(format, str) and format in READERS):
-        raise FormatError(f"format: expected one of {', '.join(READERS)}, not {quote(format)}")
+    format = None if format is None else as_choice(format, READERS, "format")
     types = None if only is None else _as_types(only)
     with collector_paused():
         name, layout = _read(source, format, types)

@@ -9,12 +9,11 @@ from json.encoder import encode_basestring as json_string
 from typing import TypeAlias
 
 from rgraph._core import Allocation, Hostlist, Vertex
-from rgraph._errors import FormatError
+from rgraph._fields import as_choice
 from rgraph._formats.jgf_writer import SHORTHAND, Row, children_first, outline_to_jgf
 from rgraph._formats.layout import default_name
 from rgraph._formats.listings import Listing
 from rgraph._formats.r import allocation_properties
-from rgraph._quoting import quote
 from rgraph._requests.resources import SLOT_TYPES
 from rgraph._terms import Term
 
@@ -146,6 +145,4 @@ def writers(*, units: bool = True) -> dict[str, Writer]:
 
 def allocation_to_text(allocation: Allocation, format: object) -> str:
     known = writers()
-    if not isinstance(format, str) or format not in known:
-        raise FormatError(f"format: expected one of {', '.join(known)}, not {quote(format)}")
-    return known[format](allocation, ())
+    return known[as_choice(format, known, "format")](allocation, ())

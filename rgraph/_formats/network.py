@@ -13,7 +13,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
-from rgraph._fields import as_list, as_mapping, as_positive, as_seconds, as_text, at, mismatch
+from rgraph._fields import (
+    as_flag,
+    as_list,
+    as_mapping,
+    as_positive,
+    as_seconds,
+    as_text,
+    at,
+    mismatch,
+)
 from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
@@ -105,8 +114,9 @@ class _Reader:
         for key in self._nodes:
             if key not in self._reached:
                 raise FormatError(f"node {quote(key)} is in a cycle, or under one")
-        expiration = self._attributes.get("expiration")
-        return Layout(parts, self._links, expiration and as_seconds(expiration, "expiration"))
+        if (expiration := self._attributes.get("expiration")) is not None:
+            expiration = as_seconds(expiration, "expiration")
+        return Layout(parts, self._links, expiration)
 
     def _parts(
         self, siblings: Sequence[Hashable], inherited: object, counts: Counter[str], depth: int
@@ -154,7 +164,7 @@ class _Reader:
                 "tag": key if key in self._linked or key in self._children or owns_rank else None,
             }
             for flag, default in FLAGS.items():
-                fields[flag] = _as_flag(node.get(flag, default), flag)
+                fields[flag] = as_flag(node.get(flag, default), flag)
         return _Vertex(key, id, name or default_name(basename, id), fields)
 
 
@@ -170,12 +180,6 @@ def _as_number(value: object, place: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | Integral) or abs(int(value)) >= 2**63:
         raise mismatch(place, "a 64-bit integer", value)
     return int(value)
-
-
-def _as_flag(value: object, place: str) -> bool:
-    if not isinstance(value, bool):
-        raise mismatch(place, "true or false", value)
-    return value
 
 
 def _as_properties(value: object) -> dict[str, str]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rgraph._errors import FormatError
+from rgraph._fields import as_choice
 from rgraph._formats.jgf_writer import graph_to_jgf
 from rgraph._formats.r import graph_to_r
-from rgraph._quoting import quote
 
 if TYPE_CHECKING:
     from rgraph._core import Engine
@@ -26,7 +25,7 @@ LEAVES_OUT = {
 
 def encode(graph: Engine, format: str) -> bytes:
     """Each writer is imported when it is first needed."""
-    match format:
+    match as_choice(format, LEAVES_OUT, "format"):
         case "snapshot":
             from rgraph._formats.snapshot import write_snapshot
 
@@ -39,12 +38,11 @@ def encode(graph: Engine, format: str) -> bytes:
             from rgraph._formats.dot import write_dot
 
             return write_dot(graph)
-        case "r" | "jgf":
+        case _:
             import json
 
             document = graph_to_r(graph) if format == "r" else graph_to_jgf(graph)
             return f"{json.dumps(document)}\n".encode()
-    raise FormatError(f"format: expected one of {', '.join(LEAVES_OUT)}, not {quote(format)}")
 
 
 def losses(graph: Engine, format: str) -> list[str]:

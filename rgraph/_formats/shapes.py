@@ -72,7 +72,7 @@ def shape_parts(
     )
     parts = builder.parts(levels, _Numbering(first_id))
     if name is not None:
-        parts = [rename(parts[0], name)]
+        parts = [rename(parts[0], str(name))]
     if properties is not None:
         checked = as_properties(properties, "properties")
         parts = [replace(part, properties=checked) for part in parts]

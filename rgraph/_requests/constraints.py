@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
-from rgraph._core import Hostlist, IdSet
-from rgraph._errors import FormatError
-from rgraph._fields import as_list, as_mapping, as_text, mismatch
+from rgraph._core import Hostlist, IdSet, property_name
+from rgraph._fields import as_list, as_mapping, as_unicode, at, mismatch
 from rgraph._requests.budget import Budget
-from rgraph._terms import NOT_IN_PROPERTIES, Constraint
+from rgraph._terms import Constraint
 
 ALWAYS: Constraint = ("and", ())
 NEVER: Constraint = ("or", ())
@@ -70,20 +69,17 @@ def _compile(value: object, place: str, budget: Budget, depth: int) -> Constrain
 
 
 def _property(value: object, place: str) -> Constraint:
-    text = as_text(value, place)
+    text = as_unicode(value, place)
     wanted = text.removeprefix("^")
-    name = wanted.partition("=")[0]
-    if not name or any(character in name for character in NOT_IN_PROPERTIES):
-        raise mismatch(place, f"a property name, which has none of {NOT_IN_PROPERTIES}", text)
+    with at(place):
+        property_name(wanted.partition("=")[0])
     return ("property", wanted) if wanted == text else ("not", ("property", wanted))
 
 
 def _members(operator: str, value: object, place: str) -> Constraint:
-    try:
+    with at(place):
         if operator == "hostlist" and isinstance(value, str | Hostlist):
             return ("hosts", Hostlist(str(value)))
         if operator == "ranks" and isinstance(value, str | IdSet | SupportsIndex):
             return ("ranks", IdSet(value))
-    except FormatError as error:
-        raise FormatError(f"{place}: {error}") from None
     raise mismatch(place, "a host list" if operator == "hostlist" else "an idset", value)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from rgraph._core import IdSet
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, as_positive, mismatch
+from rgraph._fields import as_idset, as_mapping, as_positive, mismatch
 from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT, Count
 
@@ -50,10 +50,7 @@ def _from_text(text: str, place: str) -> Count:
         return _from_range(int(low), limit, int(operand or 1), operator or "+", place)
     if "," not in text:
         raise mismatch(place, "a count such as 4, 2-8, 2+, 2-16:2:* or 1,4,9", text)
-    try:
-        only = IdSet(text)
-    except FormatError as error:
-        raise FormatError(f"{place}: {error}") from None
+    only = as_idset(text, place)
     if 0 in only or next(reversed(only)) > MAX_COUNT:
         raise mismatch(place, f"counts from 1 to {MAX_COUNT}", text)
     return _from_idset(only)

@@ -126,5 +126,5 @@ def _layers(slices: object, count: int) -> tuple[tuple[str, int], ...]:
     layers.sort(key=lambda layer: -layer[1])
     for (_, whole), (type, size) in pairwise([("", count), *layers]):
         if whole % size:
-            raise FormatError(f"slices[{quote(type)}]: {whole} is not a multiple of {size}")
+            raise FormatError(f"slices[{quote(type)}]: {whole} is not a multiple of {quote(size)}")
     return tuple(layers)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from rgraph._core import Query
 from rgraph._documents import Source, parse, read
-from rgraph._fields import as_text, mismatch
+from rgraph._fields import as_flag, as_text, mismatch
 from rgraph._requests.alternatives import variants
 from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec
@@ -57,20 +57,17 @@ class Request(Query):
             both = (fields.constraint, compile_constraint(constraints, "constraints"))
             fields = fields._replace(constraint=join("and", both))
         if subsystem is not None:
-            fields = fields._replace(subsystem=str(as_text(subsystem, "subsystem")))
+            fields = fields._replace(subsystem=as_text(subsystem, "subsystem"))
         if flexible is not None:
-            if not isinstance(flexible, bool):
-                raise mismatch("flexible", "True or False", flexible)
-            fields = fields._replace(flexible=flexible)
+            fields = fields._replace(flexible=as_flag(flexible, "flexible"))
         self.__setstate__(fields)
 
     @classmethod
     def load(cls, path: Source) -> Self:
         """Read a jobspec in YAML or JSON, from a path or an open file."""
         document = read(path)
-        request = cls.__new__(cls)
-        request.__setstate__(_Fields(*compile_jobspec(parse(document), document.name)))
-        return request
+        terms, duration, constraint = compile_jobspec(parse(document), document.name)
+        return cls._of(terms, duration=duration, constraint=constraint)
 
     @classmethod
     def _of(cls, terms: tuple[Term, ...], **fields: Any) -> Self:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rgraph._errors import FormatError
-from rgraph._fields import as_text, mismatch
+from rgraph._fields import as_flag, as_text, mismatch
 from rgraph._requests.counts import compile_count
 from rgraph._terms import Term
 
@@ -28,9 +28,9 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
         raise FormatError(f"{place}type: a slot needs resources under it")
     if type in SLOT_TYPES and "label" not in resource:
         raise FormatError(f"{place}label: a slot needs one")
-    exclusive = resource.get("exclusive")
-    if "exclusive" in resource and not isinstance(exclusive, bool):
-        raise mismatch(f"{place}exclusive", "true or false", exclusive)
+    exclusive = None
+    if "exclusive" in resource:
+        exclusive = as_flag(resource["exclusive"], f"{place}exclusive")
     count = compile_count(resource["count"], f"{place}count")
     label = None if type in SLOT_TYPES else resource.get("label")
     return Term(type, count, exclusive, children, False, False, label)
