@@ -168,3 +168,24 @@ def test_a_run_is_refused_while_another_has_the_state(plan):
 def test_a_folder_is_not_a_state(plan):
     assert "--state: expected a regular file, not '.'" in plan(*GRAPH, "--state", ".")
     assert not Path("..lock").exists()
+
+
+def test_a_fault_inside_a_capture_comes_with_its_name(plan):
+    Path("ray.json").write_text('{"node_states": [{"node_id": 5}]}')
+    assert plan("--ray", "ray.json").startswith("rgraph: ray.json: node_states[0].node_id: ")
+    Path("pool").mkdir()
+    for part in ("startd", "master", "queue"):
+        Path("pool", f"{part}.json").write_text("[{}]")
+    assert plan("--htcondor", "pool").startswith("rgraph: pool: startd[0]: ")
+
+
+def test_a_ray_capture_holds_the_state_alone_or_with_its_time(plan):
+    capture = DATA / "ray" / "04-dead-node.json"
+    state = json.loads(capture.read_text())["cluster_resource_state"]
+    Path("alone.json").write_text(json.dumps(state), encoding="utf-16")
+    outputs = []
+    for file, now in (("alone.json", 50), (capture, 1798198447.1815436)):
+        outputs.append(plan("--ray", file))
+        assert json.loads(Path("state.json").read_text())["now"] == now
+        Path("state.json").unlink()
+    assert outputs[0] == outputs[1]

@@ -412,3 +412,11 @@ def test_a_refusal_is_one_short_line_whatever_the_job_asks_for(type):
         Bench().vet(spec)
     assert str(caught.value).isprintable()
     assert len(str(caught.value)) <= 300
+
+
+def test_a_record_with_a_bad_reason_marks_nothing():
+    graph = rgraph.generate("node=2")
+    marks = [["/cluster0/node0", 0, "hot"], ["/cluster0/node1", 1, "\ud800"]]
+    with pytest.raises(FormatError, match=r"marks\[1\]: expected text"):
+        Marks(graph, {"version": 1, "marks": marks})
+    assert not graph.outages

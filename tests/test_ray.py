@@ -11,7 +11,6 @@ import pytest
 from mirrored import changed, picture, refusal, reloaded, try_odd_values
 
 import rgraph
-from rgraph._sources.ray.captures import read_ray
 from rgraph.adapters.ray import RayAdapter, poll
 from rgraph.elastic import Demand, NodeType, Planner
 
@@ -22,7 +21,7 @@ GROUP = "1d4f1477c1ddfa471022e4fe695f01000000"
 
 
 def captured(number):
-    return read_ray(CAPTURES[number - 1])[0]
+    return json.loads(CAPTURES[number - 1].read_text())["cluster_resource_state"]
 
 
 def following(*messages):
@@ -224,13 +223,6 @@ def test_odd_values_anywhere_do_no_harm():
     message = captured(4)
     del message["node_states"][0], message["pending_gang_resource_requests"][0]["requests"]
     try_odd_values(lambda: following(state(node(A, {"CPU": 1}, {}))), message)
-
-
-def test_a_file_holds_the_state_alone_or_with_its_time(tmp_path):
-    message, time = read_ray(CAPTURES[3])
-    (tmp_path / "state.json").write_text(json.dumps(message), encoding="utf-16")
-    assert time == 1798198447.1815436
-    assert read_ray(tmp_path / "state.json") == (message, None)
 
 
 @pytest.mark.parametrize("address", [None, "auto", "", "ray://127.0.0.1:10001", "127.0.0.1:99999"])

@@ -188,7 +188,8 @@ def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
         (poll(options.live_ray), None) if live else read_ray(file_or_stdin(options.ray))
     )
     adapter = RayAdapter()
-    adapter.apply(message, now=_time(options.now, taken))
+    with at(shown(options.live_ray if live else options.ray)):
+        adapter.apply(message, now=_time(options.now, taken))
     return adapter.graph, adapter.demand
 
 
@@ -205,7 +206,8 @@ def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
     adapter = HTCondorAdapter()
     for host in retiring:
         adapter.retire(host)
-    adapter.apply(ads, now=_time(options.now, taken))
+    with at(shown(options.htcondor or options.live_htcondor)):
+        adapter.apply(ads, now=_time(options.now, taken))
     return _Cluster(adapter.graph, adapter.demand, adapter.terminable)
 
 

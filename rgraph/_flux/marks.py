@@ -10,7 +10,7 @@ from typing import Any
 
 from rgraph import Graph, Vertex
 from rgraph._errors import FormatError
-from rgraph._fields import as_list, as_mapping, as_text, mismatch
+from rgraph._fields import as_list, as_mapping, as_text, as_unicode, mismatch
 from rgraph._quoting import quote
 
 SOURCE = "admin"
@@ -66,7 +66,7 @@ def _read(record: object) -> dict[tuple[str, int | None], str]:
     for i, mark in enumerate(as_list(fields["marks"], "marks")):
         match mark:
             case [str(path), int() | None as rank, str(reason)]:
-                reasons[path, rank] = reason
+                reasons[path, rank] = as_unicode(reason, f"marks[{i}]")
             case _:
                 raise mismatch(f"marks[{i}]", "a path, a rank and a reason", mark)
     return reasons

@@ -126,7 +126,8 @@ def _read_require(require: object) -> dict[str, list[str]]:
         place = f"require.{shown(as_unicode(key, 'require'))}"
         if isinstance(values, str):
             values = [values]
-        if not (isinstance(values, Collection) and len(values)):
+        if isinstance(values, Collection):
+            accepted[key] = sorted({as_unicode(value, place) for value in values})
+        if not accepted.get(key):
             raise mismatch(place, "a value, or a list of them", values)
-        accepted[key] = sorted({as_unicode(value, place) for value in values})
     return accepted
