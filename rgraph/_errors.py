@@ -1,13 +1,20 @@
 """Everything that rgraph raises on purpose. A call that raises has changed nothing."""
 
+from rgraph._quoting import printable
+
+_LONGEST = 800
+
 
 class RGraphError(Exception):
     """The base of rgraph's errors."""
 
     __module__ = "rgraph"
 
-    # KeyError would print the message's repr, quotes and all.
-    __str__ = Exception.__str__
+    def __str__(self) -> str:
+        """One line of a readable length, whatever paths and names went into the message."""
+        text = printable(Exception.__str__(self))  # KeyError's would add quotes
+        half = _LONGEST // 2
+        return text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}"
 
 
 class FormatError(RGraphError, ValueError):

@@ -19,3 +19,10 @@ class _Shortener(reprlib.Repr):
 def quote(value: object) -> str:
     text = " ".join(_Shortener().repr(value).splitlines())
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
+
+
+def printable(text: str) -> str:
+    """The text with its line breaks and control characters escaped."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -178,6 +178,13 @@ def test_malformed_jgf_is_refused_with_its_place(document, complaint):
         rgraph.load(document)
 
 
+def test_a_message_is_one_short_line_whatever_the_names():
+    vertices = {"0": {"type": "top", "name": "a\n" + "b" * 5000}, "1": {"type": "x"}}
+    with pytest.raises(FormatError, match=r"^document: /a\\nb+ \.\.\. b+ is in a cycle") as caught:
+        rgraph.load(jgf_document(vertices, ["0 1", "1 1"]))
+    assert len(str(caught.value)) < 1000
+
+
 def test_deep_nesting_is_refused():
     with pytest.raises(FormatError, match="nested too deeply"):
         rgraph.load(io.StringIO('{"graph": ' + "[" * 100_000))

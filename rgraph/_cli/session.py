@@ -7,10 +7,10 @@ from collections.abc import Callable
 from typing import TextIO, TypeAlias
 
 from rgraph._cli.jobspecs import compile_request
-from rgraph._display.text import printable
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.match_formats import Writer
 from rgraph._graph import Graph
+from rgraph._quoting import printable
 from rgraph._requests.request import Request
 
 RULE = "INFO: =============================\n"

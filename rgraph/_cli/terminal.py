@@ -15,8 +15,8 @@ from prompt_toolkit.history import FileHistory
 from rgraph._cli.commands import execute
 from rgraph._cli.hints import completions, suggestion
 from rgraph._cli.session import Session
-from rgraph._display.text import printable
 from rgraph._graph import Graph
+from rgraph._quoting import printable
 
 
 def interact(session: Session, prompt: str) -> None:

@@ -12,6 +12,7 @@ from rgraph._display.folding import Fault, Row, fold, node_around
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph import Graph
+from rgraph._quoting import printable
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 _MOST_ROWS = 12  # under one parent
@@ -48,12 +49,6 @@ class Style(NamedTuple):
 def wants_colour(descriptor: int) -> bool:
     plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
     return os.isatty(descriptor) and not plain
-
-
-def printable(text: str) -> str:
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def report(graph: Graph, style: Style) -> str:

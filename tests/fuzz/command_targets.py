@@ -68,7 +68,7 @@ def swf(data):
     policy = ("easy", "conservative")[len(data) % 2]
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = main(["replay", str(SCRATCH / "trace"), "--shape=node=2/core=2", "-Q", policy])
-    if status:
-        check_message(err.getvalue().removesuffix("\n"))
+    if status:  # the fuzzer also writes there, as modules are imported
+        check_message(err.getvalue().partition("rgraph: ")[2].removesuffix("\n"))
         raise Refused
     assert not re.search(r"\b(nan|inf)\b| -[0-9]", out.getvalue())
