@@ -137,6 +137,14 @@ def test_the_api_reference_has_every_name_with_its_signature(module):
         assert expected - set(CODE.findall(text)) == set(), heading
 
 
+def flags(help):
+    return set(FLAG.findall(" ".join(re.findall(r"^  (-.*?)(?:  |$)", help, re.M))))
+
+
+def mentioned(text):
+    return set(FLAG.findall(" ".join(CODE.findall(text))))
+
+
 def subcommands(*words):
     """Each command that does something, as its words, with its help."""
     help = run(*words, "--help")
@@ -150,12 +158,12 @@ def subcommands(*words):
 def test_the_command_reference_has_every_subcommand_and_flag():
     found = dict(subcommands())
     assert ("flux", "load") in found
+    assert flags(run("--help")) <= mentioned(prose(COMMANDS).partition("\n## ")[0])
     for words, help in found.items():
         title = " ".join(["rgraph", *words])
         text = section(COMMANDS, title) or section(COMMANDS, f"rgraph {words[0]}")
         assert section(COMMANDS, title) or f"`{title}" in text, title
-        flags = set(FLAG.findall("\n".join(re.findall(r"^  (-.*?)(?:  |$)", help, re.M))))
-        assert flags - set(FLAG.findall(" ".join(CODE.findall(text)))) == {"-h", "--help"}, title
+        assert flags(help) - mentioned(text) == {"-h", "--help"}, title
 
 
 def test_the_command_reference_has_every_command_of_the_prompt():
