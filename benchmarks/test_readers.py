@@ -200,6 +200,15 @@ def jgf_roots_with_links(n):
     return loading({"graph": {"nodes": vertices, "edges": edges}})
 
 
+@case(500)
+def jgf_links_to_one_vertex(n):
+    vertices = [{"id": i, "metadata": {"type": "pdu"}} for i in range(n + 1)]
+    edges = [
+        {"source": i, "target": 0, "metadata": {"subsystem": "power"}} for i in range(1, n + 1)
+    ]
+    return loading({"graph": {"nodes": vertices, "edges": edges}})
+
+
 @case(200)
 def graphml_nodes(n):
     return loading(saved(nodes(n), "graphml"))
@@ -271,8 +280,10 @@ def claim_jgf(n):
 
 
 @case(500)
-def claim_jgf_outside_nodes(n):
-    graph = rgraph.generate(f"ssd={n}")
+def claim_jgf_of_one_path(n):
+    graph = rgraph.Graph()
+    for _ in range(n):
+        graph.add("/cluster0", "ssd", name="ssd")
     return claiming(graph, graph.match(f"ssd={n}").to_jgf())
 
 

@@ -206,12 +206,17 @@ class _Directory:
     def __init__(self, graph: Engine) -> None:
         self._graph = graph
         self._found: set[Vertex] = set()
+        self._untried: dict[tuple[str, int, str], Iterator[Vertex]] = {}
         self._folders: dict[tuple[str, int], dict[str, list[Vertex]]] = {}
 
     def find(self, held: Holding) -> Vertex:
-        for vertex in self._at(held.path, held.rank):
-            if held.is_debt and vertex.type in NODE_TYPES:
-                return vertex
+        if held.is_debt:
+            for vertex in self._at(held.path, held.rank):
+                if vertex.type in NODE_TYPES:
+                    return vertex
+        if (key := (held.path, held.rank, held.type)) not in self._untried:
+            self._untried[key] = iter(self._at(held.path, held.rank))
+        for vertex in self._untried[key]:
             if vertex.type == held.type and vertex not in self._found:
                 self._found.add(vertex)
                 return vertex

@@ -40,10 +40,12 @@ class Changes:
             graph.remove(self.removals)
         self.add()
         for vertex, wanted in self._properties:
-            for name in vertex.properties.keys() - wanted.keys():
+            current = vertex.properties
+            for name in current.keys() - wanted.keys():
                 graph.remove_property(vertex, name)
             for name, value in wanted.items():
-                graph.set_property(vertex, name, value)
+                if current.get(name) != value:
+                    graph.set_property(vertex, name, value)
 
     def add(self) -> None:
         """Add what the graph lacks, and leave the rest as it is."""
