@@ -4,6 +4,7 @@ import pickle
 import random
 from collections import Counter
 from dataclasses import replace
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,6 +32,7 @@ from rgraph import ConflictError, FormatError, Graph, IdSet, RGraphError, genera
 # made every choice itself, most trees and requests came out trivial.
 randoms = st.randoms(use_true_random=True)
 STEPS = []
+GROWING = ("add", "attach")
 
 
 def step(when=lambda model: True):
@@ -57,9 +59,10 @@ class Graphs(RuleBasedStateMachine):
         self.twin = None
         self.old_allocations = []
 
-    @initialize(rng=randoms)
-    def build(self, rng):
-        self.twin = trees.twin(rng)
+    @initialize(rng=randoms, most_vertices=st.just(inf))
+    def build(self, rng, most_vertices):
+        while self.twin is None or len(self.twin.model.vertices) > most_vertices:
+            self.twin = trees.twin(rng)
         self.model = self.twin.model
         self.twin.log.append(f"{self.model.policy} {self.model.top.children[0].sketch()}")
         self.allocate(rng)
@@ -388,6 +391,24 @@ def reading(allocation):
     return vertices, members, by_type, r_lite, paths, whole
 
 
+def history(seed, steps=50, most_vertices=inf):
+    """Run rules that are drawn evenly, and return the Twin. The model is slow on large graphs."""
+    rng = random.Random(seed)
+    machine = Graphs()
+    try:
+        machine.build(rng, most_vertices)
+        for _ in range(steps):
+            barred = GROWING if len(machine.model.vertices) > most_vertices else ()
+            rules = [f for f, when in STEPS if when(machine.model) and f.__name__ not in barred]
+            rng.choice(rules)(machine, rng)
+            machine.agrees_with_the_model()
+        machine.teardown()
+    except BaseException as error:
+        error.add_note("\n".join(map(str, [f"seed {seed}", *machine.twin.log])))
+        raise
+    return machine.twin
+
+
 def test_the_engine_keeps_in_step_with_the_model():
     budget = settings(max_examples=settings().max_examples // 4, stateful_step_count=40)
     run_state_machine_as_test(Graphs, settings=budget)
@@ -395,20 +416,7 @@ def test_the_engine_keeps_in_step_with_the_model():
 
 def test_histories_that_mix_all_the_rules_evenly():
     """Hypothesis dwells on a few rules at a time, so a short run misses the rarer outcomes."""
-    tally = Counter()
-    for seed in range(settings().max_examples // 4):
-        rng, machine = random.Random(seed), Graphs()
-        try:
-            machine.build(rng)
-            for _ in range(50):
-                rng.choice([method for method, when in STEPS if when(machine.model)])(machine, rng)
-                machine.agrees_with_the_model()
-            machine.teardown()
-        except BaseException as error:
-            error.add_note("\n".join(map(str, [f"seed {seed}", *machine.twin.log])))
-            raise
-        tally += machine.twin.tally
-
+    tally = sum((history(seed).tally for seed in range(settings().max_examples // 4)), Counter())
     print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
     assert 2 * tally["exactly running"] > tally["exactly refused"] > tally["open to choice"]
     for outcome in ("exactly reserved", "start answered", "set_end answered", "explained down"):
