@@ -1,4 +1,5 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, final, overload
 
 from numpy.typing import NDArray
@@ -8,6 +9,8 @@ from rgraph._terms import Constraint, Grouping, Term
 
 MAX_COUNT: int
 MAX_DEPTH: int
+MAX_ROWS: int
+MAX_TYPES: int
 LITE_TYPES: tuple[str, ...]
 NODE_TYPES: tuple[str, ...]
 NOT_IN_PROPERTIES: str
@@ -219,7 +222,9 @@ class Part:
     def tag(self) -> Hashable: ...
 
 @disjoint_base
-class State: ...
+class State:
+    @property
+    def _lock(self) -> AbstractContextManager[None, None]: ...
 
 class Engine(State):
     now: float
@@ -288,6 +293,7 @@ class Engine(State):
     def check(self) -> None: ...
     def _set_policy(self, policy: str) -> None: ...
     def _hook(self, task: str, value: Any) -> object: ...
+    def _change_properties(self, where: _Where, changes: dict[str, str | None]) -> None: ...
     def _select(self, where: _Where) -> list[Vertex]: ...
     def _count_by_rank(self, type: str, state: str) -> bytearray: ...
     def _build(

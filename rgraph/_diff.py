@@ -52,8 +52,8 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     found = _gather(_compare_graphs(ours, theirs), hosts)
     found.sort(key=lambda difference: get_args(Kind).index(difference.kind))
     compare_leaves = cache(_compare_leaves)
-    for job in dict.fromkeys([*a.jobs, *b.jobs]):
-        both = a.jobs.get(job), b.jobs.get(job)
+    for job in dict.fromkeys([*ours.jobs, *theirs.jobs]):
+        both = ours.jobs.get(job), theirs.jobs.get(job)
         found += _gather(_compare_jobs(*both, compare_leaves), hosts, job)
     return found
 
@@ -132,13 +132,15 @@ def _likeness(vertex: _Vertex) -> tuple[object, ...]:
 class _Survey:
     def __init__(self, graph: Graph, families: dict[Hashable, _Family]) -> None:
         """Surveys that are given the same `families` share those that are alike."""
-        roots, links = graph._parts()
+        with graph._lock:
+            roots, links = graph._parts()
+            self.edges = set(_extra_edges(graph, roots)) if links else set()
+            self.jobs = dict(graph.jobs)
         self._families = families
         self._by_parts: dict[tuple[tuple[Part, ...], bool], _Family] = {}
         self.roots = self._family(tuple(roots), True)
         self.tops = dict(self.roots.tops())
         self.hosts = {rank: top.host for rank, top in self.tops.items()}
-        self.edges = set(_extra_edges(graph, roots)) if links else set()
 
     def _family(self, parts: tuple[Part, ...], is_up: bool) -> _Family:
         if (parts, is_up) not in self._by_parts:

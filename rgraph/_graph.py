@@ -1,4 +1,7 @@
-"""Graph: the engine, joined to the languages and formats that it knows nothing of."""
+"""Graph: the engine, joined to the languages and formats that it knows nothing of.
+
+A method that calls the engine more than once holds `_lock`, so that other threads see it as one.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._errors import FormatError
-from rgraph._fields import as_seconds, at, mismatch
+from rgraph._fields import as_seconds, as_text, at, mismatch
 from rgraph._files import replace_file
 from rgraph._formats.claims import read_claim
 from rgraph._formats.gangs import gang_from_data, gang_to_data
@@ -117,12 +120,13 @@ class Graph(Engine):
 
         `matching` is an expression of resource-query's, such as "status=down or names=a[1-4]".
         """
-        found = super().find(where, type=type, id=id, state=state, job=job, property=property)
         if matching is None:
-            return found
+            return super().find(where, type=type, id=id, state=state, job=job, property=property)
         from rgraph._formats.criteria import evaluate
 
-        return evaluate(self, matching).among(found)
+        with self._lock:
+            found = super().find(where, type=type, id=id, state=state, job=job, property=property)
+            return evaluate(self, matching).among(found)
 
     def count_by_rank(self, type: str, state: str = "free") -> NDArray[np.int64]:
         """`count` under each rank, in the order of `ranks`."""
@@ -146,27 +150,29 @@ class Graph(Engine):
         `ranks` and `hosts` go to its nodes, in order. The top vertices get `name` and `properties`,
         and start with an outage from the source `down`.
         """
-        found = self._select(parent)
-        if len(found) != 1:
-            raise FormatError(f"parent: {quote(parent)} names {len(found)} vertices, not one")
-        parts = shape_parts(
-            shape,
-            lambda type: self._next_id(type, found[0]),
-            name=name,
-            ranks=ranks,
-            hosts=hosts,
-            properties=properties,
-            down=down,
-        )
-        return self._build(found[0], parts)
+        with self._lock:
+            found = self._select(parent)
+            if len(found) != 1:
+                raise FormatError(f"parent: {quote(parent)} names {len(found)} vertices, not one")
+            parts = shape_parts(
+                shape,
+                lambda type: self._next_id(type, found[0]),
+                name=name,
+                ranks=ranks,
+                hosts=hosts,
+                properties=properties,
+                down=down,
+            )
+            return self._build(found[0], parts)
 
     def attach(self, other: Graph) -> None:
         """Merge in the vertices of another graph that this one lacks. Its jobs stay behind."""
         if not isinstance(other, Graph):
             raise FormatError(f"other: expected a Graph, not {quote(other)}")
         layout = Layout(*other._parts())
-        for graph in (self.copy(), self):  # the rehearsal raises whatever there is to raise
-            Changes(graph, layout, exact=False).add()
+        with self._lock:
+            for graph in (self.copy(), self):  # the rehearsal raises whatever there is to raise
+                Changes(graph, layout, exact=False).add()
 
     def claim(
         self,
@@ -184,32 +190,37 @@ class Graph(Engine):
         If `request` is a Gang, they are divided among its members.
         """
         gone = IdSet(() if released is None else released)
-        claim, divided = read_claim(self, resources, gone), None
-        if isinstance(request, Gang) and (claim.crew is None or claim.crew[0] != request):
-            claim, divided = claim._replace(crew=(request, IdSet(), False), members=()), bool(gone)
-        elif request is not None and not isinstance(request, Gang):
+        start = None if start is None else as_seconds(start, "start")
+        if request is not None and not isinstance(request, Gang):
             Request(request)  # type: ignore[arg-type]  # only a gang has more to restore
-        if start is None:
-            start, reserved = self.now if claim.start is None else claim.start, claim.reserved
-        else:
-            reserved = as_seconds(start, "start") > self.now
-        return self._claim(
-            job,
-            [(*held, n) for held, n in zip(claim.held, claim.members or repeat(0), strict=False)],
-            claim.debts,
-            start,
-            claim.end if end is None else end,
-            reserved,
-            claim.slots,
-            claim.crew,
-            divided,
-        )
+        with self._lock:
+            claim, divided = read_claim(self, resources, gone), None
+            if isinstance(request, Gang) and (claim.crew is None or claim.crew[0] != request):
+                claim = claim._replace(crew=(request, IdSet(), False), members=())
+                divided = bool(gone)
+            if start is None:
+                start, reserved = self.now if claim.start is None else claim.start, claim.reserved
+            else:
+                reserved = start > self.now
+            members = claim.members or repeat(0)
+            return self._claim(
+                job,
+                [(*held, member) for held, member in zip(claim.held, members, strict=False)],
+                claim.debts,
+                start,
+                claim.end if end is None else end,
+                reserved,
+                claim.slots,
+                claim.crew,
+                divided,
+            )
 
     def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
         """Whether a request fits now, and if not, what is short and what is in the way."""
         from rgraph._explanation import explain
 
-        return explain(self, *self._diagnose(request, policy))
+        with self._lock:
+            return explain(self, *self._diagnose(request, policy))
 
     def copy(self) -> Self:
         """An independent graph in the same state."""
@@ -227,10 +238,14 @@ class Graph(Engine):
 
         A crash leaves the old file or the new one.
         """
-        replace_file(path, encode(self, format))
+        replace_file(path, self._encode(as_text(format, "format")))
+
+    def _encode(self, format: str) -> bytes:
+        with self._lock:
+            return encode(self, format)
 
     def __getstate__(self) -> bytes:
-        return encode(self, "snapshot")
+        return self._encode("snapshot")
 
     def __setstate__(self, snapshot: bytes) -> None:
         self._copy_from(load(io.BytesIO(snapshot), format="snapshot"))
@@ -240,25 +255,29 @@ class Graph(Engine):
 
     def to_r(self) -> dict[str, Any]:
         """The graph, less its jobs, as R version 1. What R can't say goes under `scheduling`."""
-        return graph_to_r(self)
+        with self._lock:
+            return graph_to_r(self)
 
     def to_jgf(self) -> dict[str, Any]:
         """The graph, less its jobs, as JGF."""
-        return graph_to_jgf(self)
+        with self._lock:
+            return graph_to_jgf(self)
 
     def to_networkx(self) -> networkx.DiGraph[Any]:
         """The graph, less its jobs, with edges from parent to child and paths for keys."""
         from rgraph._formats.networkx_graphs import write_networkx
 
-        return write_networkx(self)
+        with self._lock:
+            return write_networkx(self)
 
     def _hook(self, task: str, value: Any) -> object:
         """The engine's one way up, for what needs a format or another package."""
         return _HOOKS[task](value)
 
     def __repr__(self) -> str:
-        nodes, down = len(self.ranks), len(self.down)
-        return f"<Graph of {nodes} ranks, {down} down, with {len(self.jobs)} jobs>"
+        with self._lock:
+            nodes, down = len(self.ranks), len(self.down)
+            return f"<Graph of {nodes} ranks, {down} down, with {len(self.jobs)} jobs>"
 
 
 def generate(

@@ -11,4 +11,5 @@ from rgraph._graph import Graph
 def show(graph: Graph, *, html: bool = False) -> str:
     """What `rgraph show` prints: a summary and a folded tree, or a self-contained HTML page."""
     as_instance(graph, Graph, "graph")
-    return page(graph) if as_flag(html, "html") else report(graph, Style())
+    with graph._lock:
+        return page(graph) if as_flag(html, "html") else report(graph, Style())

@@ -1,7 +1,8 @@
 # Allocation: what a job was given, as a value.
 #
 # It has its own copy of the picks and pins their rows, so it reads the same after the job has been
-# released or the vertices removed. Everything else is worked out when it is asked for.
+# released or the vertices removed. Everything else is worked out when it is asked for, and needs a
+# turn only if it looks at other rows, or at properties.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -142,9 +143,11 @@ cdef class Allocation:
         return r_lite(self)
 
     def _fits_r_lite(self):
+        _ = turn(self.g)
         return fits_r_lite(self.g, &self.picks)
 
     def _properties(self):
+        _ = turn(self.g)
         return ranks_by_property(self.g, ranked_tops(self))
 
     def _outline(self, bint implied=False):

@@ -1,6 +1,7 @@
 # Turns a caller's arguments into exact built-in values, so that no foreign __hash__ or __eq__ can
 # run in the middle of an operation.
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.unicode cimport PyUnicode_FromObject
 from libc.math cimport isfinite
@@ -15,6 +16,8 @@ cdef extern from "Python.h":
 
 
 cdef tuple STATES = ("total", "up", "allocated", "free", "down")  # a Measure, or DOWN_STATE
+cdef object MOST_DIGITS = 4299  # and a sign: Python reads no longer number back from a snapshot
+cdef object LONGEST_NUMBER = 10**MOST_DIGITS - 1
 
 
 cdef enum:
@@ -74,22 +77,32 @@ cdef double amount(value, str what, str kind) except -1:
 
 
 cpdef inline object job_id(value):
-    if type(value) is int:
-        return value
+    cdef int overflow
     if isinstance(value, str):
         return plain_text(value, "a job id")
-    return plain_integer(value, "a job id, unless it is text,")
+    id = value if type(value) is int else plain_integer(value, "a job id, unless it is text,")
+    PyLong_AsLongLongAndOverflow(id, &overflow)
+    if overflow and not -LONGEST_NUMBER <= id <= LONGEST_NUMBER:
+        raise FormatError(f"a job id has at most {MOST_DIGITS} digits, and {quote(id)} has more")
+    return id
 
 
 cdef int read_state(value) except -1:
-    if not isinstance(value, str) or value not in STATES:
+    text = PyUnicode_FromObject(value) if isinstance(value, str) else None
+    if text not in STATES:
         raise FormatError(f"no state {quote(value)}: choose from {', '.join(STATES)}")
-    return STATES.index(value)
+    return STATES.index(text)
 
 
 cdef inline int read_type(State g, value) except -1:
     """A type's number. A type that the graph lacks is WORLD's, which no vertex has."""
     return g.type_ids.get(plain_text(value, "a type"), WORLD)
+
+
+cdef object items_of(mapping, str demand):
+    if not callable(getattr(mapping, "items", None)) or isinstance(mapping, type):
+        raise FormatError(f"{demand}, not {quote(mapping)}")
+    return mapping.items()
 
 
 cdef int64_t units_of(type, units) except -1:

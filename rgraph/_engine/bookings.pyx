@@ -1,9 +1,9 @@
-# Jobs whose resources are already settled: starting them, moving their ends, and claiming them.
+# Jobs whose resources are already settled: starting them, moving their ends, and maintenance.
 
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t
 
-from rgraph._errors import ConflictError, FormatError
+from rgraph._errors import FormatError
 from rgraph._quoting import quote
 
 
@@ -96,41 +96,3 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
     keep_outermost(g, &where.picks)
     open_job(g, unused_job_id(g, id), new_job(start, end, DOWNTIME), &where.picks)
     return id
-
-
-cdef Allocation claim_picks(State g, id, Job job, Selection parts, list debts, Crew crew):
-    """Hold exactly these. `debts` are (node's row, type, units)."""
-    cdef Selection held = merged(g, &parts.picks)
-    cdef double start = g.clock if job.standing == RUNNING else job.start
-    cdef Window window = settled_window(start, job.end, NONE)
-    cdef int32_t i, j
-    unused_job_id(g, id)
-    for j, r in find_rivals(g, &window, &held.picks).items():
-        has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
-        raise ConflictError(
-            f"job {quote(id)} can't have what it claims: "
-            f"job {quote(g.job_ids[j])} {has} {describe_rival(g, j, r, held)}"
-        )
-    for i in range(held.picks.used):
-        if exceeds(g, &held.picks.at[i]):
-            raise ConflictError(
-                f"job {quote(id)} can't have {held.picks.at[i].bits} units of "
-                f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
-            )
-    check_usage(g, [debt[1:] for debt in debts])
-    j = open_job(g, id, job, &held.picks if crew is None else &parts.picks)
-    if crew is not None:
-        g.crews[j] = crew
-    for node, type, units in debts:
-        place_usage(g, j, node, intern_type(g, type), units)
-    return allocation_of(g, j)
-
-
-cdef str describe_rival(State g, int32_t j, int32_t r, Selection held):
-    """The path of a vertex in a row that a job holds, and if possible one that is wanted."""
-    cdef uint64_t bits = vertices_held_by(g, r, j)
-    cdef int32_t i
-    for i in range(held.picks.used):
-        if held.picks.at[i].row == r:
-            bits &= picked_vertices(g, &held.picks.at[i])
-    return path_of(g, r, lowest(bits) if bits else 0)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from rgraph._errors import ConflictError, FormatError
 from rgraph._quoting import quote
-from rgraph._terms import MAX_COUNT, MAX_DEPTH
+from rgraph._terms import MAX_COUNT, MAX_DEPTH, MAX_ROWS
 
 
 @cython.final
@@ -28,6 +28,7 @@ cdef list build(State g, Vertex parent, tuple parts, tuple links):
     work.spare_ranks, work.tagged = claim_ranks(g, above, parts), {}
     grow(&g.rows, &g.row_room, rows, sizeof(Row))
     will_fill(&g.rows[g.row_count], (rows - g.row_count) * sizeof(Row))
+    g.phase = CHANGING
     if parent is not None:
         above = own_row(g, parent)
     for part in parts:
@@ -42,6 +43,17 @@ cdef list build(State g, Vertex parent, tuple parts, tuple links):
     collect_debts(g, above)
     sweep_properties(g)
     return vertices_in(g, &tops.picks)
+
+
+cdef int64_t next_id(State g, int type, int32_t node) noexcept:
+    """One more than the highest id of a type: in a node, or with NONE, outside nodes."""
+    cdef int64_t id = g.types[type].next_id if node == NONE else 0
+    cdef int32_t r = node
+    while r != NONE:
+        if g.rows[r].type == type and g.rows[r].present:
+            id = max(id, g.rows[r].id + highest(g.rows[r].present) + 1)
+        r = walk(g, r, node)
+    return id
 
 
 cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
@@ -139,13 +151,15 @@ cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
 cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
     cdef Row row = template_of(g, part)
     cdef int32_t i, r
+    cdef Bank bank
     cdef Part child
     row.parent = above
     if part.bank_count and g.rows[above].flags & (NODE | INNER):
         row.flags |= PACKED
-        for i in range(part.bank_count):
-            row.id, row.present = part.banks[i].id, part.banks[i].present
-            finish_row(g, part, plant(g, row, None), tops)
+        for bank in part.banks[:part.bank_count]:
+            for i in range(bank.rows):
+                row.id, row.present = bank.id + 64 * i, bank.present
+                finish_row(g, part, plant(g, row, None), tops)
         return 0
     names = None if part.names is None else iter(part.names)
     ranks = None if part.ranks is None else iter(part.ranks)

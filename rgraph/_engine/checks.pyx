@@ -131,10 +131,12 @@ cdef int check_censuses(State g, list live) except -1:
 
 cdef int check_jobs(State g, list live) except -1:
     cdef int32_t j, h, r
-    cdef int64_t holds = 0, bookings = 0, debts = 0, ranked
+    cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, ranked
     for id, j in g.job_places.items():
-        expect(g, WORLD, f"the id of job {id!r}", g.job_ids[j], id)
+        expect(g, WORLD, "the id of a job", g.job_ids[j], id)
         bookings += g.job_table[j].standing != RUNNING
+        downtimes += g.job_table[j].standing == DOWNTIME
+        expect(g, WORLD, "a job's being excused", g.job_table[j].excused, False)
         h, ranked = g.job_table[j].holds, 0
         members = size_of((<Crew>g.crews[j]).query) if j in g.crews else 0
         while h != NONE:
@@ -145,7 +147,7 @@ cdef int check_jobs(State g, list live) except -1:
             expect(g, g.holds[h].pick.row, "a hold's member", member, min(member, members))
             holds += 1
             h = g.holds[h].next_of_job
-        expect(g, WORLD, f"the ranked holds of job {id!r}", g.job_table[j].ranked, ranked)
+        expect(g, WORLD, "a job's ranked holds", g.job_table[j].ranked, ranked)
     for r in live:
         h = g.rows[r].holds
         while h != NONE:
@@ -153,8 +155,8 @@ cdef int check_jobs(State g, list live) except -1:
             h = g.holds[h].next
     expect(g, WORLD, "the gangs that are no jobs", g.crews.keys() - g.job_places.values(), set())
     expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
-    expect(g, WORLD, "the number of jobs", g._job_count(), len(g._job_ids()))
-    return expect(g, WORLD, "bookings and debts", (g.bookings, g.debts), (bookings, debts))
+    kept = g.bookings, g.downtimes, g.debts
+    return expect(g, WORLD, "bookings, windows and debts", kept, (bookings, downtimes, debts))
 
 
 cdef int check_tables(State g, list live) except -1:

@@ -8,7 +8,7 @@ from libc.stdint cimport int16_t, int32_t
 cdef int copy_state(State copy, State g) except -1:
     """Fill a State that is new, so that no handle refers to it."""
     cdef int t
-    if copy.row_count != 1 or copy.job_ids or copy is g:
+    if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
     cdef Scratch* scratch = <Scratch*>PyMem_Calloc(g.row_count, sizeof(Scratch))
     if scratch == NULL:

@@ -25,10 +25,9 @@ cdef Selection divide_unconstrained(State g, Plan plan, Selection held, bint may
     cdef Plan leader = plan.gang.leader or plan
     filters = plan.filter, leader.filter
     plan.filter = leader.filter = None
-    try:
-        return divide_as_asked(g, plan, held, may_lack)
-    finally:
-        plan.filter, leader.filter = filters
+    cdef Selection members = divide_as_asked(g, plan, held, may_lack)
+    plan.filter, leader.filter = filters
+    return members
 
 
 cdef Selection divide_as_asked(State g, Plan plan, Selection held, bint may_lack):
@@ -51,18 +50,12 @@ cdef Selection try_division(State g, Plan plan, Selection held, bint may_lack, b
     for pick in masks.picks.at[:masks.picks.used]:
         g.scratch[pick.row].taken = pick.bits
     g.search.masked = True
-    try:
-        is_whole = place_gang(g, plan, widest_territory(g, plan.gang))
-        if not (is_whole or may_lack and place_rest(g, plan)):
-            return None
-        keep_picks(g, False)
-    except BaseException:
-        unwind(g, 0)
-        raise
-    finally:
-        for pick in masks.picks.at[:masks.picks.used]:
-            g.scratch[pick.row].taken = 0
-    return members_among(g, merged(g, &held.picks))
+    cdef Territory t = widest_territory(g, plan.gang)
+    cdef bint is_placed = place_gang(g, plan, t) or may_lack and place_rest(g, plan)
+    keep_picks(g, False)
+    for pick in masks.picks.at[:masks.picks.used]:
+        g.scratch[pick.row].taken = 0
+    return members_among(g, merged(g, &held.picks)) if is_placed else None
 
 
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:

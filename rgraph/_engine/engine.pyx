@@ -1,4 +1,5 @@
-# Engine: the methods of a graph. Each reads its arguments and hands over to its subject's file.
+# Engine: the methods of a graph. Each reads its arguments, takes its turn (see turns.pyx), and hands
+# over to its subject's file.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
@@ -18,7 +19,7 @@ cdef inline Query read_request(State g, request):
     query = compiled_shapes.get(request)
     if query is None:
         query = <Query?>g._hook("request", request)
-        if len(compiled_shapes) == MAX_SHAPES:
+        if len(compiled_shapes) >= MAX_SHAPES:
             compiled_shapes.clear()
         compiled_shapes[request] = query
     return <Query>query
@@ -35,6 +36,7 @@ cdef inline Policy chosen_policy(State g, value) except *:
 
 cdef class Engine(State):
     def _set_policy(self, policy):
+        _ = turn(self)
         read_policy(policy, &self.default_policy)
 
     def _hook(self, task, value):
@@ -45,10 +47,14 @@ cdef class Engine(State):
 
     def __getitem__(self, where):
         """The one vertex with this path or host name."""
+        where = plain_where(where)
+        _ = turn(self)
         return select_one(self, where)
 
     def __contains__(self, where):
         try:
+            where = plain_where(where)
+            _ = turn(self)
             return select(self, where).picks.used > 0
         except (UnknownResourceError, FormatError):
             return False
@@ -58,10 +64,16 @@ cdef class Engine(State):
 
     def find(self, where=None, *, type=None, id=None, state=None, job=None, property=None):
         """The vertices at or under `where` that pass every test given, in graph order."""
+        where = None if where is None else plain_where(where)
+        id = None if id is None else integer_in(id, -1, MAX_ID, "an id")
+        job = None if job is None else job_id(job)
+        _ = turn(self)
         return find_vertices(self, where, type, id, state, job, property)
 
     def count(self, type, state="total", *, under=None):
         """The units of a type that are total, up, down, allocated or free."""
+        under = None if under is None else plain_where(under)
+        _ = turn(self)
         cdef int counted = read_type(self, type), measure = read_state(state)
         cdef Selection tops = select_tops(self, under)
         cdef int64_t units = 0
@@ -72,6 +84,7 @@ cdef class Engine(State):
 
     def _count_by_rank(self, type, state):
         """A bytearray of 64-bit counts."""
+        _ = turn(self)
         cdef int counted = read_type(self, type), measure = read_state(state)
         cdef bytearray counts = bytearray(len(order_ranks(self)) * sizeof(int64_t))
         cdef int64_t* units = <int64_t*><char*>counts
@@ -83,42 +96,44 @@ cdef class Engine(State):
     @property
     def ranks(self):
         """Every rank that exists."""
+        _ = turn(self)
         return order_ranks(self)
 
     def _count_nodes(self, tuple constraint not None):
+        _ = turn(self)
         return count_allowed(self, filter_for(self, constraint))[0]
 
     def _select(self, where):
+        where = plain_where(where)
+        _ = turn(self)
         cdef Selection found = select(self, where)
         return vertices_in(self, &found.picks)
 
     @property
     def _roots(self):
+        _ = turn(self)
         return children_of(self, WORLD)
 
     # Changing the topology
 
     def _build(self, Vertex parent, parts, links=()):
-        return build(self, parent, tuple(parts), tuple(links))
+        parts, links = tuple(parts), tuple(links)
+        _ = turn(self)
+        return build(self, parent, parts, links)
 
     def _parts(self, Vertex top=None):
+        _ = turn(self)
         return export(self, top)
 
     def _next_id(self, type, Vertex within):
-        """One more than the highest id of a type: in the node around `within`, or outside nodes."""
-        cdef int wanted = read_type(self, type)
+        _ = turn(self)
         cdef int32_t r = NONE if within is None else pick_of_vertex(self, within).row
-        cdef int32_t node = enclosing(self, r, NODE)
-        cdef int64_t id = self.types[wanted].next_id if node == NONE else 0
-        r = node
-        while r != NONE:
-            if self.rows[r].type == wanted and self.rows[r].present:
-                id = max(id, self.rows[r].id + highest(self.rows[r].present) + 1)
-            r = walk(self, r, node)
-        return id
+        return next_id(self, read_type(self, type), enclosing(self, r, NODE))
 
     def remove(self, where):
         """Take subtrees out. A job keeps whatever else it holds, and can still be released."""
+        where = plain_where(where)
+        _ = turn(self, CHANGING)
         cdef Selection found = select(self, where)
         remove_vertices(self, &found.picks)
 
@@ -126,25 +141,34 @@ cdef class Engine(State):
         """Set the size of the divisible pool of a type at or under each vertex. Its jobs stay."""
         cdef str name = required_text(type, "a type")
         cdef int64_t size = integer_in(total, 0, UNLIMITED, "a size")
+        where = plain_where(where)
+        _ = turn(self, CHANGING)
         resize_pools(self, select(self, where), name, size)
 
     def set_property(self, where, name, value=""):
         """Set a property on exactly these vertices. It affects the next match."""
-        cdef str key = property_name(name), text = plain_text(value, "a property's value")
-        cdef Selection found = select(self, where)
-        change_property(self, &found.picks, key, text)
+        changes = {property_name(name): plain_text(value, "a property's value")}
+        self._change_properties(where, changes)
 
     def remove_property(self, where, name):
         """Remove a property from those of the vertices that have it."""
-        cdef str key = required_text(name, "a property's name")
+        self._change_properties(where, {required_text(name, "a property's name"): None})
+
+    def _change_properties(self, where, dict changes not None):
+        """Set many at the cost of one. A value of None removes its property."""
+        changes = dict([read_change(name, value) for name, value in changes.items()])
+        where = plain_where(where)
+        _ = turn(self, CHANGING)
         cdef Selection found = select(self, where)
-        change_property(self, &found.picks, key, None)
+        change_properties(self, &found.picks, changes)
 
     # Status
 
     def mark_down(self, where, *, source="admin", reason=""):
         """Record an outage on each vertex, which holds it and all below it down."""
         cdef str who = required_text(source, "a source"), why = plain_text(reason, "a reason")
+        where = plain_where(where)
+        _ = turn(self, CHANGING)
         cdef Selection found = select(self, where)
         cdef int32_t i
         for i in range(found.picks.used):
@@ -153,6 +177,8 @@ cdef class Engine(State):
     def mark_up(self, where, *, source="admin"):
         """Lift one source's outages on exactly these vertices, and return how many there were."""
         cdef str who = required_text(source, "a source")
+        where = plain_where(where)
+        _ = turn(self, CHANGING)
         cdef Selection found = select(self, where)
         cdef int32_t i
         cdef int64_t lifted = 0
@@ -163,16 +189,24 @@ cdef class Engine(State):
     @property
     def outages(self):
         """Every (path, source, reason), in graph order."""
-        return [outage for vertex in vertices_with_outages(self) for outage in vertex._outages()]
+        _ = turn(self)
+        cdef Vertex vertex
+        return [
+            outage
+            for vertex in vertices_with_outages(self)
+            for outage in outages_on(self, vertex.row, vertex.bit)
+        ]
 
     @property
     def up(self):
         """The ranks whose top vertex is up."""
+        _ = turn(self)
         return ranks_by_status(self, True)
 
     @property
     def down(self):
         """The ranks whose top vertex is down."""
+        _ = turn(self)
         return ranks_by_status(self, False)
 
     # Time
@@ -184,7 +218,9 @@ cdef class Engine(State):
 
     @now.setter
     def now(self, value):
-        self.clock = max(seconds(value, "now"), self.clock)
+        cdef double time = seconds(value, "now")
+        _ = turn(self)
+        self.clock = max(time, self.clock)
 
     @property
     def expiration(self):
@@ -193,7 +229,9 @@ cdef class Engine(State):
 
     @expiration.setter
     def expiration(self, value):
-        self.horizon = INFINITY if value is None else seconds(value, "expiration")
+        cdef double time = INFINITY if value is None else seconds(value, "expiration")
+        _ = turn(self)
+        self.horizon = time
 
     # Jobs
 
@@ -201,6 +239,7 @@ cdef class Engine(State):
         """Give a request resources from now. Returns the Allocation, or None for no room."""
         cdef Query query = read_request(self, request)
         id = None if job is None else job_id(job)
+        _ = turn(self)
         return place(self, query, chosen_policy(self, policy), id, 0, False, True)
 
     def reserve(self, request, *, job=None, not_before=None, policy=None):
@@ -208,22 +247,25 @@ cdef class Engine(State):
         cdef Query query = read_request(self, request)
         cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
         id = None if job is None else job_id(job)
+        _ = turn(self)
         return place(self, query, chosen_policy(self, policy), id, earliest, True, True)
 
     def match(self, request, *, reserve=False, not_before=None, policy=None):
         """What `allocate` would return, or with `reserve`, what that would. Changes nothing."""
         cdef Query query = read_request(self, request)
         cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
-        if not_before is not None and not reserve:
+        cdef bint may_wait = reserve
+        if not_before is not None and not may_wait:
             raise FormatError("not_before needs reserve=True")
-        return place(self, query, chosen_policy(self, policy), None, earliest, reserve, False)
+        _ = turn(self)
+        return place(self, query, chosen_policy(self, policy), None, earliest, may_wait, False)
 
     def satisfiable(self, request, *, policy=None):
         """Whether a request would fit with everything up and idle."""
         cdef Query query = read_request(self, request)
+        _ = turn(self)
         cdef Policy chosen = chosen_policy(self, policy)
-        cdef Plan plan = plan_for(self, query)
-        return first_to_fit(self, plan, chosen, IF_PERFECT, self.clock) is not None
+        return first_to_fit(self, plan_for(self, query), chosen, IF_PERFECT, self.clock) is not None
 
     def victims(self, request, candidates, *, policy=None):
         """A cheap list of jobs whose release lets a request fit, with none to spare.
@@ -231,11 +273,11 @@ cdef class Engine(State):
         `candidates` maps jobs to their costs. Empty if it fits already; None if no list helps.
         """
         cdef Query query = read_request(self, request)
-        if not hasattr(candidates, "items"):
-            raise FormatError(f"candidates must map jobs to costs, not {quote(candidates)}")
         cdef dict costs = {
-            job_id(id): amount(cost, "a job's cost", "a number") for id, cost in candidates.items()
+            job_id(id): amount(cost, "a job's cost", "a number")
+            for id, cost in items_of(candidates, "candidates must map jobs to costs")
         }
+        _ = turn(self)
         cdef Policy chosen = chosen_policy(self, policy)
         costs = {place_of_job(self, id): costs[id] for id in sorted(costs, key=costs.get)}
         cdef Plan plan = plan_for(self, query)
@@ -246,113 +288,117 @@ cdef class Engine(State):
 
     def repair(self, job):
         """Replace a gang's members that have down or removed resources. None if there's no room."""
-        return repair_job(self, place_of_job(self, job_id(job)))
+        id = job_id(job)
+        _ = turn(self, CHANGING)
+        return repair_job(self, place_of_job(self, id))
 
     def release(self, job, ranks=None):
         """Free a job, or its share of some ranks. It ends with its last rank."""
         id = job_id(job)
-        if ranks is None:
-            close_job(self, place_of_job(self, id))
-            return
-        cdef IdSet freed = IdSet(ranks)
+        cdef IdSet freed = None if ranks is None else IdSet(ranks)
+        _ = turn(self, CHANGING)
         cdef int32_t j = place_of_job(self, id)
-        if freed:
+        if freed is None:
+            close_job(self, j)
+        elif freed:
             release_ranks(self, j, freed)
 
     def start(self, job):
         """Turn a reservation into an allocation from now, or return None if it can't start yet."""
-        return start_job(self, place_of_job(self, job_id(job)))
+        id = job_id(job)
+        _ = turn(self, CHANGING)
+        return start_job(self, place_of_job(self, id))
 
     def set_end(self, job, end):
         """Change a job's limit. Returns the ids of the reservations that it displaced."""
-        cdef double time = self.horizon if end is None else seconds(end, "end")
-        return move_end(self, place_of_job(self, job_id(job)), time, end is None)
+        cdef double time = INFINITY if end is None else seconds(end, "end")
+        id = job_id(job)
+        _ = turn(self, CHANGING)
+        time = self.horizon if end is None else time
+        return move_end(self, place_of_job(self, id), time, end is None)
 
     def downtime(self, where, start, end, *, job=None):
         """Add a maintenance window, which later matches avoid. Returns its id, for `release`."""
         cdef double first = seconds(start, "start")
         cdef double last = INFINITY if end is None else seconds(end, "end")
-        id = None if job is None else job_id(job)
+        id, where = None if job is None else job_id(job), plain_where(where)
+        _ = turn(self, CHANGING)
         return add_downtime(self, select(self, where), first, last, id)
 
     def set_usage(self, where, amounts, *, job):
         """Replace a job's usage of a node with {type: units}, as someone else reports it."""
-        if not hasattr(amounts, "items"):
-            raise FormatError(f"amounts must map types to units, not {quote(amounts)}")
         cdef list usage = [
             (required_text(type, "a type"), units_of(type, units))
-            for type, units in amounts.items()
+            for type, units in items_of(amounts, "amounts must map types to units")
         ]
-        id = job_id(job)
+        id, where = job_id(job), plain_where(where)
+        _ = turn(self, CHANGING)
         set_usage(self, select(self, where), usage, id)
 
-    def _claim(self, job, held, debts, start, end, bint reserved, slots, gang, divided):
+    def _claim(self, job, list held not None, debts, start, end, reserved, slots, gang, divided):
         """`held` are (vertex, units if divisible, is quiet, member); `debts`, (node, type, units).
 
         `gang` is None, or (Gang, lost members, whether they take whole nodes). If `divided` is not
         None, `held` has no members yet, and it says whether some may be missing.
         """
-        cdef Job record = new_job(
-            seconds(start, "start"),
-            INFINITY if end is None else seconds(end, "end"),
-            RESERVED if reserved else RUNNING,
-        )
-        cdef Selection found = new_selection()
-        cdef Pick pick
-        if record.end < record.start or record.end == record.start and reserved:
-            raise FormatError(f"a job that starts at {start} can't end at {end}")
-        id, record.slots = job_id(job), integer_in(slots, 0, UNLIMITED, "the number of slots")
+        cdef Job record = claimed_job(start, end, reserved, slots)
         cdef Crew crew = gang and new_crew(<Query?>gang[0], <IdSet?>gang[1], gang[2])
-        cdef int32_t members = 0 if crew is None else size_of(crew.query)
-        for vertex, units, quiet, member in <list?>held:
-            pick = pick_of_vertex(self, <Vertex?>vertex)
-            pick.flags = QUIET if quiet else 0
-            pick.member = integer_in(member, 0, members, "a member")
-            if self.rows[pick.row].flags & POOL:
-                pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
-            if pick.bits:
-                append(&found.picks, pick)
-        debts = [(pick_of_vertex(self, node).row, type, units) for node, type, units in debts]
+        id = job_id(job)
+        _ = turn(self)
+        cdef Selection found = claimed_picks(self, held, crew)
+        debts = [(pick_of_vertex(self, <Vertex?>node).row, *rest) for node, *rest in debts]
         if crew is not None and divided is not None:
             found = divide(self, crew.query, found, divided)
         return claim_picks(self, id, record, found, debts, crew)
 
     def _diagnose(self, request, policy):
         cdef Query query = read_request(self, request)
+        _ = turn(self)
         cdef Policy chosen = chosen_policy(self, policy)
         return query, diagnose(self, plan_for(self, query), chosen)
 
     def jobs_on(self, where):
         """The ids of the jobs that hold anything at, under or above `where`."""
+        where = plain_where(where)
+        _ = turn(self)
         return jobs_on(self, select(self, where))
 
     def _standing(self, job):
         """One of STANDINGS, which is empty for anything that is not an id in use."""
         id = job_id(job) if isinstance(job, str) or is_integer(job) else None
+        _ = turn(self)
         cdef int32_t j = self.job_places.get(id, NONE)
         return STANDINGS[VACANT if j == NONE else self.job_table[j].standing]
 
     def _job(self, job):
-        return allocation_of(self, place_of_job(self, job_id(job)))
+        id = job_id(job)
+        _ = turn(self)
+        return allocation_of(self, place_of_job(self, id))
 
     def _job_ids(self):
+        _ = turn(self)
         cdef int32_t j
         return [id for id, j in self.job_places.items() if self.job_table[j].standing != DOWNTIME]
 
     def _job_count(self):
+        _ = turn(self)
         return len(self.job_places) - self.downtimes
 
     # The whole state
 
     def _copy_from(self, Engine other not None):
+        _theirs, _ours = turn(other), turn(self, CHANGING)
         copy_state(self, other)
 
     def _dump_ledger(self):
+        _ = turn(self)
         return dump_ledger(self)
 
     def _load_ledger(self, ledger):
+        _ = turn(self, CHANGING)
         load_ledger(self, ledger)
 
     def check(self):
         """Rebuild every count and index from the vertices, and raise RGraphError on a mismatch."""
+        _ = turn(self)
         check_state(self)

@@ -7,16 +7,8 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef bint find_gang(State g, Plan plan) except -1:
-    """The fit's picks are not merged: each has its member's number, from 1."""
-    try:
-        return seat_gang(g, plan) and keep_picks(g, False) > 0
-    except BaseException:
-        unwind(g, 0)
-        raise
-
-
 cdef bint seat_gang(State g, Plan plan) except -1:
+    """Each pick gets its member's number, from 1."""
     cdef Territory t = territory_of(g, plan.gang, plan.gang.prefer, plan.gang.slices)
     if place_gang(g, plan, t):
         return True

@@ -6,7 +6,7 @@
 
 cimport cython
 from cpython.number cimport PyIndex_Check
-from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, PyUnicode_Substring
+from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, PyUnicode_FromObject, PyUnicode_Substring
 from libc.stdint cimport INT64_MAX, int64_t
 
 from rgraph._errors import FormatError
@@ -70,7 +70,7 @@ cdef class Hostlist:
         if isinstance(names, Hostlist):
             self.runs, self.length = (<Hostlist>names).runs, (<Hostlist>names).length
         elif isinstance(names, str):
-            host_parse(self, str(names))
+            host_parse(self, PyUnicode_FromObject(names))
         else:
             try:
                 names = iter(names)
@@ -79,7 +79,7 @@ cdef class Hostlist:
             for name in names:
                 if not isinstance(name, str) or not name:
                     raise FormatError(f"host list: {quote(name)} is not a name")
-                host_add_name(self, str(name))
+                host_add_name(self, PyUnicode_FromObject(name))
 
     def __reduce__(self):
         return Hostlist, (host_source(self),)
@@ -121,7 +121,7 @@ cdef class Hostlist:
     def __contains__(self, name):
         if self.index is None:
             self.index = host_index(self.runs)
-        return isinstance(name, str) and host_is_indexed(self.index, str(name))
+        return isinstance(name, str) and host_is_indexed(self.index, PyUnicode_FromObject(name))
 
 
 cdef inline int64_t host_least(int width) noexcept:

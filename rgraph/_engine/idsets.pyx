@@ -4,9 +4,11 @@
 
 cimport cython
 from cpython.bytearray cimport PyByteArray_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.number cimport PyNumber_Index
 from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_NE
+from cpython.unicode cimport PyUnicode_FromObject
 from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 from libc.string cimport memcmp
 
@@ -221,11 +223,12 @@ cdef int idset_fill(IdSet ids, source) except -1:
         for span in (<IdSet>source).spans[:(<IdSet>source).used]:
             extend_idset(ids, span.first, span.last)
     elif isinstance(source, str):
-        idset_parse(ids, str(source), late)
+        idset_parse(ids, PyUnicode_FromObject(source), late)
     elif isinstance(source, range):
         idset_add_range(ids, source if source.step > 0 else source[::-1])
     else:
         for value in idset_values(source):
+            PyErr_CheckSignals()  # it may have no end, and ids that follow on take no memory
             span.first = idset_checked_id(value)
             idset_add(ids, span.first, span.first, late)
     if late:

@@ -79,12 +79,8 @@ cdef Index* index_of(State g, Type* lane, Order order) except NULL:
         raise MemoryError
     lane.indexes[<int>order], lane.indexed = index, lane.indexed | bit_at(order)
     index.order, index.metrics = order, 1 + lane.width
-    try:
-        index.root = index.tail = new_block(index, True)
-        enter_subtree(g, lane, index, WORLD)
-    except MemoryError:
-        drop_indexes(lane)
-        raise
+    index.root = index.tail = new_block(index, True)
+    enter_subtree(g, lane, index, WORLD)
     return index
 
 

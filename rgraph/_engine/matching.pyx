@@ -14,20 +14,17 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
     if plan.contradictory or not may_give(g, plan.goals, WORLD, g.search.measure):
         return False
     if plan.gang is not None:
-        return find_gang(g, plan)
-    try:
-        if not meet_children(g, plan.goals, WORLD):
-            if not (plan.goals.contended and try_other_ways(g, plan)):
-                return False
-        complete_picks(g, 0)
-    except BaseException:
-        unwind(g, 0)
-        raise
+        return seat_gang(g, plan) and keep_picks(g, False) > 0
+    if not meet_children(g, plan.goals, WORLD):
+        if not (plan.goals.contended and try_other_ways(g, plan)):
+            return False
+    complete_picks(g, 0)
     return keep_picks(g, True) > 0
 
 
 cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
     cdef Search* search = &g.search
+    search.is_begun = True
     if search.stream_room < plan.streams:
         grow_zeroed(&search.streams, &search.stream_room, plan.streams, sizeof(Stream))
     search.policy, search.backwards, search.frugal, search.masked = policy, False, False, False

@@ -4,7 +4,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
@@ -16,6 +16,7 @@ cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
 cdef struct Bank:
     int64_t id
     uint64_t present
+    int64_t rows  # more than one only if they are full; each starts 64 ids after the last
 
 
 @cython.final
@@ -109,7 +110,12 @@ cdef int check_part(Part part) except -1:
     for what, values in (("names", part.names), ("ranks", part.ranks)):
         if values is not None and len(values) != count:
             raise FormatError(f"{len(values)} {what} for {count} of type {quote(part.type)}")
-    for name in part.names or ():
+    cdef HostRun run
+    if isinstance(part.names, Hostlist):
+        names = [run.name(run.start) for run in (<Hostlist>part.names).runs]
+    else:
+        names = part.names or ()
+    for name in names:
         vertex_name(name)
     if part.divisible and (part.children or part.is_node):
         raise FormatError(f"{quote(part.type)} can't be divisible: it is a node, or has children")
@@ -133,6 +139,7 @@ cdef int measure_part(Part part) except -1:
         outer += child.outer_rows
     if part.height > MAX_DEPTH:
         raise FormatError(f"vertices nest more than {MAX_DEPTH} deep")
+    check_type_count(len(part.units))
     if part.is_node and part.has_nodes:
         raise FormatError("a node can't lie inside a node")
     part.has_nodes |= part.is_node
@@ -144,13 +151,36 @@ cdef int measure_part(Part part) except -1:
     return 0
 
 
-cdef int32_t pack_ids(Part part) except -1:
-    cdef int64_t id, last = 0
-    for id in part.ids:
-        if not part.bank_count or not last < id < part.banks[part.bank_count - 1].id + 64:
-            grow(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
-            part.banks[part.bank_count] = Bank(id, 0)
-            part.bank_count += 1
-        part.banks[part.bank_count - 1].present |= bit_at(id - part.banks[part.bank_count - 1].id)
-        last = id
-    return part.bank_count
+cdef int64_t pack_ids(Part part) except -1:
+    """Returns the number of rows. It costs as much as the ids' text, not as their number."""
+    cdef Span span
+    cdef Bank bank
+    cdef int64_t id, rows = 0
+    if isinstance(part.ids, IdSet):
+        for span in (<IdSet>part.ids).spans[:(<IdSet>part.ids).used]:
+            pack_span(part, span.first, span.last)
+    elif isinstance(part.ids, range) and part.ids.step == 1 and part.ids:
+        pack_span(part, part.ids[0], part.ids[-1])
+    else:
+        for id in part.ids:
+            pack_span(part, id, id)
+    for bank in part.banks[:part.bank_count]:
+        rows += bank.rows
+    return rows
+
+
+cdef int pack_span(Part part, int64_t first, int64_t last) except -1:
+    cdef Bank* bank
+    cdef int64_t rows
+    while first <= last:
+        bank = &part.banks[part.bank_count - 1] if part.bank_count else NULL
+        if bank != NULL and highest(bank.present) < first - bank.id < 64:
+            bank.present |= bit_at(first - bank.id)
+            first += 1
+            continue
+        rows = (last - first + 1) // 64
+        grow(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
+        part.banks[part.bank_count] = Bank(first, UINT64_MAX, rows) if rows else Bank(first, 1, 1)
+        part.bank_count += 1
+        first += 64 * rows or 1
+    return 0

@@ -1,12 +1,14 @@
 # From a fit to a job: now, or at the earliest time that works.
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t
 
 
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
     """When a job would end, or NEVER if the graph's time would be up first."""
     cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
+    if end == start and plan.duration != INFINITY:  # it is too short for so large a time to show
+        end = nextafter(start, INFINITY)
     return end if start < end <= g.horizon else NEVER
 
 
@@ -58,6 +60,7 @@ cdef inline Allocation place(
     if plan.gang is not None:
         allocation.crew = new_crew(query, new_idset(), policy.whole_nodes)
     if commit:
+        g.phase = CHANGING
         j = open_job(g, id, record, &allocation.picks)
         if plan.gang is not None:
             g.crews[j] = allocation.crew

@@ -27,9 +27,10 @@ cdef enum:
 
 
 cdef int read_policy(value, Policy* policy) except -1:
-    if not isinstance(value, str) or not (value in POLICIES or "=" in value):
+    cdef str text = plain_text(value, "a policy") if isinstance(value, str) else ""
+    if not (text in POLICIES or "=" in text):
         raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
-    cdef tuple fields = POLICIES.get(value) or custom_policy(plain_text(value, "a policy"))
+    cdef tuple fields = POLICIES.get(text) or custom_policy(text)
     policy.order, policy.by_node, policy.whole_nodes, policy.scoring = fields
     return 0
 

@@ -111,11 +111,9 @@ cdef int64_t cell_yield(State g, Probe probe, int32_t cell) except -1:
             return 0
         return min(size, probe.needed) if g.rows[cell].type == goal.type else probe.needed
     g.search.frugal = True
-    try:
-        if g.rows[cell].type == goal.type:
-            got = size * try_vertex(g, goal, cell, cell)
-        else:
-            got = take(g, goal, cell, probe.needed)
-    finally:
-        unwind(g, 0)
+    if g.rows[cell].type == goal.type:
+        got = size * try_vertex(g, goal, cell, cell)
+    else:
+        got = take(g, goal, cell, probe.needed)
+    unwind(g, 0)
     return min(got, probe.needed)

@@ -15,6 +15,13 @@ cpdef str property_name(name):
     return text
 
 
+cdef tuple read_change(name, value):
+    """A file may give a property any name, so any can be removed."""
+    if value is None:
+        return required_text(name, "a property's name"), None
+    return property_name(name), plain_text(value, "a property's value")
+
+
 cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:
     if g.rows[r].flags & VARIED:
         return g.leaf_properties.get(vertex_key(r, bit), g.rows[r].properties)
@@ -43,8 +50,8 @@ cdef int32_t intern_properties(State g, dict properties) except -1:
     return len(g.property_sets) - 1
 
 
-cdef int change_property(State g, const Picks* picks, str name, str value) except -1:
-    """Set a property, or with None remove it."""
+cdef int change_properties(State g, const Picks* picks, dict changes) except -1:
+    """Set properties, and remove those whose value is None."""
     cdef dict properties, changed = {}
     cdef int32_t i, r, old
     cdef uint64_t rest
@@ -53,9 +60,10 @@ cdef int change_property(State g, const Picks* picks, str name, str value) excep
         while rest:
             old = property_set_of(g, r, lowest(rest))
             if old not in changed:
-                properties = {**g.property_sets[old], name: value}
-                if value is None:
-                    del properties[name]
+                properties = {**g.property_sets[old], **changes}
+                for name, value in changes.items():
+                    if value is None:
+                        del properties[name]
                 changed[old] = intern_properties(g, properties)
             if g.rows[r].flags & PACKED:
                 g.rows[r].flags |= VARIED

@@ -50,9 +50,10 @@ cdef class Plan:
 
 
 cdef inline Plan plan_for(State g, Query query):
-    if query.plan is None or query.plan.schema != g.schema:
-        query.plan = make_plans(g, query)
-    return query.plan
+    cdef Plan plan = query.plan  # another thread may replace it, for another graph
+    if plan is None or plan.schema != g.schema:
+        query.plan = plan = make_plans(g, query)
+    return plan
 
 
 cdef Plan make_plans(State g, Query query):

@@ -12,8 +12,6 @@ cdef enum:
     NONE = -1  # the null index
     WORLD = 0  # the row above the roots, which is no vertex; also its type
     NODE_TYPE = 1  # the type `node`
-    MAX_TYPES = 4096
-    MAX_ROWS = 1 << 25
 
 cdef uint32_t NO_RANK = 0xFFFFFFFFU
 cdef object MAX_RANK = NO_RANK - 1
@@ -210,6 +208,10 @@ cdef struct Job:
     bint damaged  # some of its resources have been removed
     bint lost_rank  # and some of those had a rank
     bint excused  # searches take it as released; only during `victims`
+
+
+cdef enum Phase:
+    BETWEEN_CALLS, READING, CHANGING, BROKEN
 
 
 cdef enum Scoring:

@@ -9,7 +9,7 @@ from libc.string cimport memset
 from sys import intern
 
 from rgraph._errors import FormatError
-from rgraph._terms import NODE_TYPES
+from rgraph._terms import MAX_TYPES, NODE_TYPES
 
 cdef str CONTAINMENT = "containment"
 cdef int MAX_ID_DIGITS = 18  # what fits 64 bits
@@ -135,7 +135,11 @@ cdef int intern_type(State g, str name) except -1:
 
 
 cdef int check_room_for_types(State g, names) except -1:
-    if len(g.type_names) + sum([name not in g.type_ids for name in names]) > MAX_TYPES:
+    return check_type_count(len(g.type_ids) + sum([name not in g.type_ids for name in names]))
+
+
+cdef int check_type_count(Py_ssize_t types) except -1:
+    if types > MAX_TYPES:
         raise FormatError(f"a graph can have at most {MAX_TYPES} types")
     return 0
 

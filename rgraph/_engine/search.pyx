@@ -90,6 +90,7 @@ cdef enum View:
 
 
 cdef struct Search:
+    bint is_begun  # in this turn
     Policy policy
     View view
     Measure measure  # the tally that bounds what the view can offer

@@ -10,15 +10,23 @@ from rgraph._quoting import quote
 
 
 cdef Selection select(State g, where):
+    """`where` has been through `plain_where`."""
     cdef Selection found = new_selection()
-    if not is_plain(where) and type(where) is not list and getattr(where, "ndim", 0) == 1:
-        where = list(where)  # an array of ranks
-    if is_plain(where) or not isinstance(where, (list, tuple, set, frozenset)):
-        select_item(g, plain_item(where), &found.picks)
-        return found
-    for item in [plain_item(item) for item in where]:
-        select_item(g, item, &found.picks)
+    if type(where) is list:
+        for item in <list>where:
+            select_item(g, item, &found.picks)
+    else:
+        select_item(g, where, &found.picks)
     return found
+
+
+cdef inline object plain_where(where):
+    """One plain item, or a new list of them."""
+    if is_plain(where):
+        return where
+    if isinstance(where, (list, tuple, set, frozenset)) or getattr(where, "ndim", 0) == 1:
+        return [plain_item(item) for item in where]
+    return plain_item(where)
 
 
 cdef inline bint is_plain(item) noexcept:
@@ -53,9 +61,15 @@ cdef int select_item(State g, item, Picks* picks) except -1:
         seen = set()
         for name in item:
             if name not in seen and not select_host(g, name, picks):
-                raise UnknownResourceError(f"no host {quote(name)}")
+                raise UnknownResourceError(no_host(g, name))
             seen.add(name)
     return 0
+
+
+cdef str no_host(State g, str name):
+    cdef int32_t r = next_named(g, name, NONE)
+    hint = "" if r == NONE else f": give other vertices by path, as in {quote(path_of(g, r, 0))}"
+    return f"no host {quote(name)}{hint}"
 
 
 cdef Pick pick_of_vertex(State g, Vertex vertex) except *:
@@ -219,11 +233,11 @@ cdef int64_t units_in_state(State g, const Pick* pick, int type, int state) noex
 
 
 cdef list find_vertices(State g, where, type, id, state, job, property):
+    """`where`, `id` and `job` are plain already."""
     cdef int wanted_type = NONE if type is None else read_type(g, type)
     cdef int wanted_state = TOTAL if state is None else read_state(state)
-    cdef int64_t wanted_id = 0 if id is None else integer_in(id, -1, MAX_ID, "an id")
+    cdef int64_t wanted_id = id or 0
     cdef str wanted_property = None if property is None else required_text(property, "a property")
-    job = None if job is None else job_id(job)
     cdef Selection found = select_subtrees(g, where)
     cdef int32_t i, holder = NONE if job is None else place_of_job(g, job)
     cdef Pick* pick

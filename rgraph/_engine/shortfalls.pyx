@@ -22,20 +22,18 @@ cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
     cdef Shortfall short
     begin_search(g, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
     g.search.frugal = True
-    try:
-        while scope != NONE:
-            short = first_shortfall(g, parent, scope)
-            if short.goal == NULL:
-                break
-            trail.append((plan.terms[short.goal.number], path_of(g, scope, 0), short.got, slots))
-            if short.goal.width == 0 or short.goal.mixed or short.got and short.goal.type != SLOT:
-                break
-            parent, scope, slots = short.goal, closest_to(g, short.goal, scope), 0
-            if scope != NONE and short.got:
-                unwind(g, short.first_pick)
-                slots = take(g, short.goal, scope, short.goal.low)
-    finally:
-        unwind(g, 0)
+    while scope != NONE:
+        short = first_shortfall(g, parent, scope)
+        if short.goal == NULL:
+            break
+        trail.append((plan.terms[short.goal.number], path_of(g, scope, 0), short.got, slots))
+        if short.goal.width == 0 or short.goal.mixed or short.got and short.goal.type != SLOT:
+            break
+        parent, scope, slots = short.goal, closest_to(g, short.goal, scope), 0
+        if scope != NONE and short.got:
+            unwind(g, short.first_pick)
+            slots = take(g, short.goal, scope, short.goal.low)
+    unwind(g, 0)
     return trail
 
 

@@ -128,10 +128,9 @@ cdef inline bint fill_members(
 cdef int64_t meet_up_to(State g, Goal* goal, int32_t scope, int64_t most) except -1:
     cdef int64_t cap = goal.cap
     goal.cap = most
-    try:
-        return meet(g, goal, scope)
-    finally:
-        goal.cap = cap
+    cdef int64_t got = meet(g, goal, scope)
+    goal.cap = cap
+    return got
 
 
 cdef inline bint settle_share(State g, Goal* member, int32_t scope) except -1:
@@ -159,29 +158,30 @@ cdef inline int add_offer(State g, Key key, int64_t score, int32_t first_pick) e
 
 cdef int64_t shrink_slots(State g, Goal* slot, int32_t scope) except -1:
     """Meet a slot whose members' ranges took too much, by capping each as high as still fits."""
-    cdef Goal* member
-    cdef int64_t fits, too_much
+    cdef int64_t got = 0
     cdef int i
-    try:
+    for i in range(slot.width):
+        slot.children[i].cap = slot.children[i].low
+    if has_enough(g, slot, scope):
         for i in range(slot.width):
-            slot.children[i].cap = slot.children[i].low
-        if not has_enough(g, slot, scope):
-            return 0
-        for i in range(slot.width):
-            member = &slot.children[i]
-            fits, too_much = member.low, member.high + 1
-            while too_much - fits > 1:
-                member.cap = fits + min(fits, (too_much - fits) // 2)
-                if has_enough(g, slot, scope):
-                    fits = member.cap
-                else:
-                    too_much = member.cap
-            member.cap = fits
+            raise_cap(g, slot, &slot.children[i], scope)
         stream_of(g, slot).score = 0
-        return meet_as_capped(g, slot, scope)
-    finally:
-        for i in range(slot.width):
-            slot.children[i].cap = slot.children[i].high
+        got = meet_as_capped(g, slot, scope)
+    for i in range(slot.width):
+        slot.children[i].cap = slot.children[i].high
+    return got
+
+
+cdef int raise_cap(State g, Goal* slot, Goal* member, int32_t scope) except -1:
+    cdef int64_t fits = member.low, too_much = member.high + 1
+    while too_much - fits > 1:
+        member.cap = fits + min(fits, (too_much - fits) // 2)
+        if has_enough(g, slot, scope):
+            fits = member.cap
+        else:
+            too_much = member.cap
+    member.cap = fits
+    return 0
 
 
 cdef bint has_enough(State g, Goal* goal, int32_t scope) except -1:

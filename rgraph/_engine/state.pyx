@@ -1,7 +1,8 @@
 # State: all that one graph knows. The other files are functions over it.
 #
 # An operation first reads its arguments, which may run the caller's code, and raises what it will.
-# Only then does it change the State, and from there on it runs no Python code.
+# Then it takes its turn and checks that it can be done. Only then does it change the State, and from
+# there on it runs no Python code.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -79,9 +80,13 @@ cdef class State:
     cdef Search search
     cdef Filter filter  # of the search under way, if its request has constraints
 
+    cdef readonly Lock _lock
+    cdef Phase phase
+    cdef bint was_collecting  # the garbage collector, before the turn
+
     def __cinit__(self):
         self.spare_row = self.spare_hold = self.spare_job = NONE
-        self.next_job = 1
+        self._lock, self.next_job = Lock(), 1
         self.horizon = INFINITY
         self.kinds, self.kind_ids, self.names, self.links = [], {}, {}, {}
         self.type_names, self.type_ids = [], {}

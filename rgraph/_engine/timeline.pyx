@@ -19,27 +19,24 @@ cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
     cdef list gauges = gauges_for(g, plan, agenda.spare_gauges, False)
     cdef Gauge gauge
     cdef double agreed, start = after
+    cdef bint fits = False
     for gauge in gauges:
         judge_present(g, plan, gauge)
-    try:
-        while (start := agenda.ends.first_after(start)) != INFINITY:
-            begin_search(g, plan, policy)
-            agreed = NEVER
-            while agreed != start != INFINITY:
-                agreed = start
-                for gauge in gauges:
-                    start = first_to_add_up(g, plan, gauge, start)
-            if start == INFINITY or end_of(g, plan, start) == NEVER:
-                break
-            if gauges and is_one_probe(g, plan) and plan.gang is None:
-                sift_nodes(g, gauges[0])
-            if fits_at(g, plan, policy, IN_FUTURE, start):
-                return True
-            g.search.sifted = False
-        return False
-    finally:
+    while not fits and (start := agenda.ends.first_after(start)) != INFINITY:
+        begin_search(g, plan, policy)
+        agreed = NEVER
+        while agreed != start != INFINITY:
+            agreed = start
+            for gauge in gauges:
+                start = first_to_add_up(g, plan, gauge, start)
+        if start == INFINITY or end_of(g, plan, start) == NEVER:
+            break
+        if gauges and is_one_probe(g, plan) and plan.gang is None:
+            sift_nodes(g, gauges[0])
+        fits = fits_at(g, plan, policy, IN_FUTURE, start)
         g.search.sifted = False
-        agenda.spare_gauges += gauges
+    agenda.spare_gauges += gauges
+    return fits
 
 
 cdef int judge_present(State g, Plan plan, Gauge gauge) except -1:

@@ -2,6 +2,7 @@
 #
 # A handle pins its row, so it can still describe a vertex that has been removed. A vertex can move
 # to a row of its own (see `unpack`) and keeps its serial and id when it does, so those identify it.
+# What a pinned row and its ancestors say of themselves never changes, and is read without a turn.
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
@@ -80,28 +81,36 @@ cdef class Vertex:
 
     @property
     def children(self):
+        _ = turn(self.g)
         self.locate()
         return children_of(self.g, self.row) if self.exists() else []
 
     @property
     def properties(self):
         """A new dict of its own properties."""
+        _ = turn(self.g)
         self.locate()
         return properties_of(self.g, self.row, self.bit).copy()
 
     @property
     def is_up(self):
+        _ = turn(self.g)
         cdef uint64_t up = up_vertices(self.locate())
         return up >> self.bit & 1 == 1
 
     @property
     def why_down(self):
         """The outages on it, then those on its ancestors, nearest first."""
-        outages = self._outages()
-        parent = self.parent
-        return outages if parent is None or not self.exists() else outages + parent.why_down
+        _ = turn(self.g)
+        cdef int32_t above = self.locate().parent
+        cdef list outages = outages_on(self.g, self.row, self.bit)
+        while above != WORLD and self.exists():
+            outages += outages_on(self.g, above, 0)
+            above = self.g.rows[above].parent
+        return outages
 
     def _outages(self):
+        _ = turn(self.g)
         self.locate()
         return outages_on(self.g, self.row, self.bit)
 
@@ -127,10 +136,12 @@ cdef class Vertex:
 
     @property
     def _paths(self):
+        _ = turn(self.g)
         self.locate()
         return paths_of(self.g, self.row, self.bit)
 
     def _links(self):
+        _ = turn(self.g)
         self.locate()
         return links_from(self.g, self.row) if self.exists() else []
 

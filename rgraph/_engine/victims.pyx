@@ -46,27 +46,22 @@ cdef list choose_victims(State g, Plan first, Policy policy, dict costs):
     """Returns places of jobs, or None."""
     cdef Trial trial = Trial.__new__(Trial)
     cdef list found, best = None
-    cdef int32_t j
     trial.g, trial.plan, trial.policy = g, first, policy
     trial.window = planning_window(g.clock, end_of(g, first, g.clock))
     trial.costs = {j: cost for j, cost in costs.items() if falls_in(g, &trial.window, j)}
     if trial.window.end == NEVER:
         return None
     list_footprints(trial)
-    try:
-        while trial.plan is not None:
-            best = cheaper(trial, best, cheapest_list(trial))
-            trial.plan = trial.plan.otherwise
-        trial.plan, trial.gauges = first, []
-        if best is None or first.otherwise is None and not first.goals.contended:
-            return best
+    while trial.plan is not None:
+        best = cheaper(trial, best, cheapest_list(trial))
+        trial.plan = trial.plan.otherwise
+    trial.plan, trial.gauges = first, []
+    if best is not None and (first.otherwise is not None or first.goals.contended):
         excuse_all(trial, best, True)
         while len(found := spare_dearest(trial, best, True)) < len(best):
             best = found
-        return best
-    finally:
-        for j in trial.costs:
-            g.job_table[j].excused = False
+        excuse_all(trial, best, False)
+    return best
 
 
 cdef double total_cost(Trial trial, list jobs) except -1:

@@ -1,0 +1,58 @@
+"""Each allocation of each call fails in turn. The graph must be right, or say that it isn't."""
+
+import pickle
+
+import pytest
+from busy import CALLS, CHANGES, busy_graph, plain
+
+from rgraph import RGraphError
+
+testcapi = pytest.importorskip("_testcapi", reason="this Python can't make an allocation fail")
+
+# These are mostly Python code or numpy's, and neither survives every failure.
+ELSEWHERE = {"attach", "diff", "find matching", "match by scores", "pickle", "show", "text", "to_jgf"}
+IN_THE_ENGINE = [name for name in CALLS if name not in {*ELSEWHERE, "to_r", "its R", "its JGF"}]
+
+
+def runs_out(call, n):
+    testcapi.set_nomemory(n, n + 1)
+    try:
+        call()
+    except MemoryError:
+        return True
+    finally:
+        testcapi.remove_mem_hooks()
+    return False
+
+
+def failures(name):
+    """Graphs on which the call has run out of memory, ever later."""
+    n, survived = 0, 0
+    while survived < 10:  # a few failures are made up for
+        graph = busy_graph()
+        call = CALLS[name](graph)
+        if runs_out(call, n):
+            survived = 0
+            yield graph, call
+        else:
+            survived += 1
+        n += 1 + n // 50
+
+
+@pytest.mark.parametrize("name", IN_THE_ENGINE)
+def test_running_out_of_memory_never_leaves_a_graph_that_answers_wrongly(name):
+    done = busy_graph()
+    answer = plain(CALLS[name](done)())
+    before, after = pickle.dumps(busy_graph()), pickle.dumps(done)
+    for graph, call in failures(name):
+        try:
+            state = pickle.dumps(graph)
+        except RGraphError as error:
+            assert name in CHANGES
+            assert "memory ran out" in str(error)
+            continue
+        graph.check()
+        assert state in (before, after)
+        if state == before:
+            assert plain(call()) == answer
+            assert pickle.dumps(graph) == after
