@@ -1,6 +1,7 @@
 """A small graph with some of everything in it, and one call of each kind to make on it."""
 
 import pickle
+from functools import partial
 
 import numpy
 
@@ -75,7 +76,7 @@ QUESTIONS = {
     "copy": bound("copy"),
     "count": bound("count", "core", "free", under="/cluster0/rack?"),
     "count_by_rank": bound("count_by_rank", "gpu"),
-    "diff": lambda graph: lambda other=rgraph.generate(SHAPE): rgraph.diff(graph, other),
+    "diff": lambda graph: partial(rgraph.diff, graph, rgraph.generate(SHAPE)),
     "explain": bound("explain", "node=6/gpu"),
     "explain a gang": bound("explain", Gang("node", 3, within="rack")),
     "find": bound("find", "/*/*/node[1,2]", type="core"),

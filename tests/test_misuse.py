@@ -98,7 +98,19 @@ def junk():
     gone.remove(stale)
     return [
         *(None, True, Ellipsis, object(), int, dict, len, b"0", bytearray(2), 1j),
-        *(-1, 0, 2**31, 2**32 - 1, 2**62, 2**63 - 1, 2**63, 2**64, -(2**63), 1 - 10**4299, 10**4299),
+        *(
+            -1,
+            0,
+            2**31,
+            2**32 - 1,
+            2**62,
+            2**63 - 1,
+            2**63,
+            2**64,
+            -(2**63),
+            1 - 10**4299,
+            10**4299,
+        ),
         *(0.5, -0.0, 5e-324, 1e308, inf, -inf, nan),
         *("", " ", "\0", "\ud800", "/", "//", "/*/[", "é" * 5000, "-1", "0-4000000000"),
         *([], [None], [[0]], [0, "nowhere"], loop, (), {}, {None: None}, {"core": nan}, {0}),
@@ -138,17 +150,18 @@ def test_every_method_of_a_graph_is_tried_here():
 )
 def test_any_argument_works_or_is_refused_with_nothing_changed(name, parameter):
     original = busy_graph()
-    before = pickle.dumps(original)
+    before, messages = pickle.dumps(original), []
     for i, value in enumerate(junk()):
         if parameter == "path" and isinstance(value, str):
             continue  # the file system has its own errors
+        if parameter == "reserve" and isinstance(value, numpy.ndarray):
+            continue  # and so has numpy, for what is neither true nor false
         graph = original.copy()
         try:
             repr(call(graph, name, **{parameter: value}))
         except (RGraphError, MineError) as error:
+            messages.append(str(error))
             assert pickle.dumps(graph) == before, i
-            assert len(str(error)) < 300, i
-            assert "\n" not in str(error), i
         except Exception as error:
             error.add_note(f"junk()[{i}]")
             raise
@@ -156,6 +169,7 @@ def test_any_argument_works_or_is_refused_with_nothing_changed(name, parameter):
             if (after := pickle.dumps(graph)) != before:
                 graph.check()
                 assert pickle.dumps(pickle.loads(after)) == after, i
+    assert [each for each in messages if len(each) > 300 or "\n" in each] == []
 
 
 @pytest.mark.parametrize("attribute", ["now", "expiration"])

@@ -10,7 +10,16 @@ from rgraph import RGraphError
 testcapi = pytest.importorskip("_testcapi", reason="this Python can't make an allocation fail")
 
 # These are mostly Python code or numpy's, and neither survives every failure.
-ELSEWHERE = {"attach", "diff", "find matching", "match by scores", "pickle", "show", "text", "to_jgf"}
+ELSEWHERE = {
+    "attach",
+    "diff",
+    "find matching",
+    "match by scores",
+    "pickle",
+    "show",
+    "text",
+    "to_jgf",
+}
 IN_THE_ENGINE = [name for name in CALLS if name not in {*ELSEWHERE, "to_r", "its R", "its JGF"}]
 
 
@@ -48,9 +57,9 @@ def test_running_out_of_memory_never_leaves_a_graph_that_answers_wrongly(name):
         try:
             state = pickle.dumps(graph)
         except RGraphError as error:
-            assert name in CHANGES
-            assert "memory ran out" in str(error)
-            continue
+            if name in CHANGES and "memory ran out" in str(error):
+                continue
+            raise
         graph.check()
         assert state in (before, after)
         if state == before:

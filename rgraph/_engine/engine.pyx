@@ -1,11 +1,10 @@
-# Engine: the methods of a graph. Each reads its arguments, takes its turn (see turns.pyx), and hands
-# over to its subject's file.
+# Engine: the methods of a graph. Each reads its arguments, takes its turn (see turns.pyx), and
+# hands over to its subject's file.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
-from rgraph._quoting import quote
 
 cdef dict compiled_shapes = {}
 cdef Py_ssize_t MAX_SHAPES = 1024
@@ -156,7 +155,7 @@ cdef class Engine(State):
 
     def _change_properties(self, where, dict changes not None):
         """Set many at the cost of one. A value of None removes its property."""
-        changes = dict([read_change(name, value) for name, value in changes.items()])
+        changes = read_changes(changes)
         where = plain_where(where)
         _ = turn(self, CHANGING)
         cdef Selection found = select(self, where)

@@ -56,7 +56,7 @@ cdef bint has_unbound_member(State g, const Goal* slot, int32_t host) noexcept:
     return False
 
 
-cdef bint is_host(State g, const Goal* slot, int32_t r) noexcept:
+cdef bint is_host(State g, const Goal* slot, int32_t r) except -1:
     if not (may_give(g, slot, r, TOTAL) and slots_at(g, slot, r, 1)):
         return False
     return has_every_member(g, slot, r) or not slots_below(g, slot, r, 1)
@@ -65,7 +65,7 @@ cdef bint is_host(State g, const Goal* slot, int32_t r) noexcept:
 # Each of the rest counts what there is room for, and may stop once it has `wanted`.
 
 
-cdef int64_t slots_below(State g, const Goal* slot, int32_t r, int64_t wanted) noexcept:
+cdef int64_t slots_below(State g, const Goal* slot, int32_t r, int64_t wanted) except -1:
     cdef int32_t edge = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
     cdef int64_t found = 0
     while edge != NONE and found < wanted:
@@ -75,7 +75,7 @@ cdef int64_t slots_below(State g, const Goal* slot, int32_t r, int64_t wanted) n
     return found
 
 
-cdef int64_t slots_at(State g, const Goal* slot, int32_t host, int64_t wanted) noexcept:
+cdef int64_t slots_at(State g, const Goal* slot, int32_t host, int64_t wanted) except -1:
     if not has_unbound_member(g, slot, host):
         return 0
     wanted = shares_in(g, slot, host, host, wanted)
@@ -86,7 +86,7 @@ cdef int64_t slots_at(State g, const Goal* slot, int32_t host, int64_t wanted) n
 
 cdef int64_t shares_in(
     State g, const Goal* slot, int32_t host, int32_t scope, int64_t wanted
-) noexcept:
+) except -1:
     """For how many slots a scope has the members that come from it."""
     cdef const Goal* member
     cdef int64_t room
@@ -101,7 +101,7 @@ cdef int64_t shares_in(
 
 cdef int64_t shares_in_nodes(
     State g, const Goal* slot, int32_t host, int32_t r, int64_t wanted
-) noexcept:
+) except -1:
     if g.rows[r].flags & NODE:
         return shares_in(g, slot, host, r, wanted)
     cdef int32_t edge = g.rows[r].first
@@ -113,10 +113,11 @@ cdef int64_t shares_in_nodes(
     return found
 
 
-cdef int64_t room_for(State g, const Goal* goal, int32_t scope, int64_t wanted) noexcept:
+cdef int64_t room_for(State g, const Goal* goal, int32_t scope, int64_t wanted) except -1:
     """The slots or units of a goal in a scope."""
     cdef int64_t found = 0
     cdef int i
+    count_step(g)
     if not may_give(g, goal, scope, TOTAL):
         return 0
     if goal.mixed:
@@ -143,7 +144,7 @@ cdef int64_t room_for(State g, const Goal* goal, int32_t scope, int64_t wanted) 
     return found
 
 
-cdef bint is_big_enough(State g, const Goal* goal, int32_t r) noexcept:
+cdef bint is_big_enough(State g, const Goal* goal, int32_t r) except -1:
     cdef int i
     for i in range(goal.width):
         if room_for(g, &goal.children[i], r, goal.children[i].low) < goal.children[i].low:

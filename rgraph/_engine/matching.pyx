@@ -24,7 +24,9 @@ cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
 
 cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
     cdef Search* search = &g.search
+    cdef int64_t members = 0 if plan.gang is None else plan.gang.count
     search.is_begun = True
+    search.steps_left = LEAST_STEPS + STEPS_EACH * (members + g.row_count + g.hold_count)
     if search.stream_room < plan.streams:
         grow_zeroed(&search.streams, &search.stream_room, plan.streams, sizeof(Stream))
     search.policy, search.backwards, search.frugal, search.masked = policy, False, False, False
@@ -96,6 +98,7 @@ cdef int64_t take(State g, Goal* goal, int32_t scope, int64_t wanted) except -1:
     cdef int64_t got = 0
     cdef Stream* nodes
     cdef Candidate node
+    count_step(g)
     if goal.inner and g.search.policy.by_node and not g.rows[scope].flags & (NODE | INNER):
         nodes = open_nodes(g, goal, goal, scope)
         while got < wanted and next_candidate(g, nodes, &node):

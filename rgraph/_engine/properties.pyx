@@ -15,11 +15,14 @@ cpdef str property_name(name):
     return text
 
 
-cdef tuple read_change(name, value):
-    """A file may give a property any name, so any can be removed."""
-    if value is None:
-        return required_text(name, "a property's name"), None
-    return property_name(name), plain_text(value, "a property's value")
+cdef dict read_changes(dict changes):
+    cdef dict plain = {}
+    for name, value in changes.items():
+        if value is None:  # a file may give a property any name, so any can be removed
+            plain[required_text(name, "a property's name")] = None
+        else:
+            plain[property_name(name)] = plain_text(value, "a property's value")
+    return plain
 
 
 cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:

@@ -10,6 +10,8 @@ cdef enum:
     ANY_NODE = -2  # in place of a stream's type
     MAX_NEEDS = 8
     MAX_PICKS = 1 << 24
+    LEAST_STEPS = 1 << 23  # that a search may take, in under a second
+    STEPS_EACH = 512  # and these for each row, each hold and each member of a gang
 
 
 cdef enum Mode:
@@ -106,6 +108,7 @@ cdef struct Search:
     bint backwards  # sibling goals are met last to first
     bint frugal  # ranges take their minimum
     int64_t sequence
+    int64_t steps_left
     int64_t slots  # in the fit that was found
     Picks picks  # a pick with no row counts `bits` slots
     Stream* streams  # two for each goal: its own, and one of nodes

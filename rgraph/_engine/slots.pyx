@@ -46,6 +46,7 @@ cdef inline int64_t take_slots(State g, Goal* slot, int32_t scope, int64_t wante
 cdef int visit_hosts(State g, Goal* slot, int32_t r, int64_t wanted, Key key) except -1:
     """Carve up to `wanted` slots from each host at or under a row."""
     cdef int32_t child, edge = g.rows[r].first, offers = g.search.offer_count
+    count_step(g)
     if may_have_hosts_below(slot, &g.rows[r]):
         while edge != NONE:
             child = child_through(g, edge)

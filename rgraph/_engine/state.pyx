@@ -1,8 +1,8 @@
 # State: all that one graph knows. The other files are functions over it.
 #
 # An operation first reads its arguments, which may run the caller's code, and raises what it will.
-# Then it takes its turn and checks that it can be done. Only then does it change the State, and from
-# there on it runs no Python code.
+# Then it takes its turn and checks that it can be done. Only then does it change the State, and
+# from there on it runs no Python code.
 
 cimport cython
 from cpython.mem cimport PyMem_Free

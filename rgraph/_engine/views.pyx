@@ -157,6 +157,14 @@ cdef inline bint may_give(State g, const Goal* goal, int32_t r, Measure measure)
     return True
 
 
+cdef inline int count_step(State g) except -1:
+    """Each range or slot inside another multiplies the work, so a short request may never end."""
+    g.search.steps_left -= 1
+    if g.search.steps_left < 0:
+        raise FormatError("the request takes too many steps to match: nest fewer ranges and slots")
+    return 0
+
+
 cdef inline int add_pick(State g, int32_t r, uint64_t bits, int flags) except -1:
     if g.search.picks.used == MAX_PICKS:
         raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
