@@ -82,7 +82,9 @@ class Queue:
     def schedule(self) -> list[Allocation]:
         """Start what may start at `graph.now` and return it, and plan again for what waits."""
         places = self._depth if self._policy == "conservative" else 1
-        started, self._stopped_at = _planning.run_pass(self._line, places, self._policy == "easy")
+        backfill = self._policy == "easy"
+        with self._line.graph._lock:
+            started, self._stopped_at = _planning.run_pass(self._line, places, backfill)
         return started
 
     def estimates(self) -> dict[int | str, float]:

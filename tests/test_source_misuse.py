@@ -1,6 +1,8 @@
 """Any argument of the adapters, the planner, the queue and the strategies may be wrong."""
 
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
@@ -130,3 +132,36 @@ def test_an_iterable_that_raises_changes_nothing(call):
     with pytest.raises(ZeroDivisionError):
         call(w)
     assert picture(w) == before
+
+
+def ray_with(count):
+    return {"node_states": [RAY["node_states"][0] | {"node_id": f"{i:056x}"} for i in range(count)]}
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (RayAdapter, ray_with),
+        (
+            KubernetesAdapter,
+            lambda count: listing("NodeList", [node(f"n{i}") for i in range(count)]),
+        ),
+        (
+            lambda: AcquireAdapter(rgraph.generate("node=10")),
+            {2: {"up": "0-1", "down": "2-9"}, 8: {"up": "2-9", "down": "0-1"}}.get,
+        ),
+    ],
+)
+def test_another_thread_never_sees_half_of_a_message(make, message):
+    adapter, seen, interval = make(), set(), sys.getswitchinterval()
+    adapter.apply(message(2))
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor() as pool:
+            writer = pool.submit(lambda: [adapter.apply(message(n)) for n in (8, 2) * 50])
+            while not writer.done():
+                seen.add(adapter.graph.count("node", "up"))
+    finally:
+        sys.setswitchinterval(interval)
+    writer.result()
+    assert seen <= {2, 8}

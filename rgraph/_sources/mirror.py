@@ -92,7 +92,9 @@ class Mirror:
     def _update(self, node: Vertex, machine: Machine) -> Jobs:
         graph, pools = self.graph, self._pools(node)
         hit = set_reasons(graph, node, self._source, machine.faults)
-        self._set_properties(node, machine.properties)
+        present = node.properties
+        if changes := {k: v for k, v in machine.properties.items() if v != present.get(k)}:
+            graph._change_properties(node, changes)
         for type, pool in pools.items():
             size = machine.sizes.get(type, 0)
             if size < min(pool.size, graph.count(type, "allocated", under=node)):
@@ -107,14 +109,6 @@ class Mirror:
             if not (pool.size or pool._outages() or graph.jobs_on(pool)):
                 graph.remove(pool)
         return hit
-
-    def _set_properties(self, node: Vertex, properties: Mapping[str, str | None]) -> None:
-        present = node.properties
-        for name, value in properties.items():
-            if value is None and name in present:
-                self.graph.remove_property(node, name)
-            elif value is not None and value != present.get(name):
-                self.graph.set_property(node, name, value)
 
     def _set_usage(self, node: Vertex, usage: Mapping[str, Amounts]) -> None:
         jobs = {self.job_id(job): amounts for job, amounts in usage.items()}

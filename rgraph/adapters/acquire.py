@@ -47,12 +47,16 @@ class AcquireAdapter:
         response = _read_response(message)
         if now is not None:
             now = as_seconds(now, "now")
+        for key in message.keys() - _KEYS:
+            _log.warning("ignoring the unknown key %s", quote(key))
+        with self._graph._lock:
+            return self._apply(response, now)
+
+    def _apply(self, response: _Response, now: float | None) -> list[int | str]:
         graph = self._graph
         hit = []
         if response.inventory is not None:
             hit += _take_inventory(graph, *response.inventory)
-        for key in message.keys() - _KEYS:
-            _log.warning("ignoring the unknown key %s", quote(key))
 
         up, down = self._known("up", response.up), self._known("down", response.down)
         gone = self._known("shrink", response.shrink)

@@ -72,7 +72,7 @@ class HTCondorAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with collector_paused():
+        with collector_paused(), self.graph._lock:
             return self._apply(read_report(message), now)
 
     def _apply(self, report: Report, now: float | None) -> Jobs:

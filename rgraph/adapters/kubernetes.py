@@ -69,7 +69,9 @@ class KubernetesAdapter:
         if now is not None:
             now = as_seconds(now, "now")
         with collector_paused() if "items" in as_mapping(message, "message") else nullcontext():
-            return self._cluster.apply(read_message(message), now)
+            update = read_message(message)
+            with self._graph._lock:
+                return self._cluster.apply(update, now)
 
     def free(self, node: str | Vertex) -> dict[str, int]:
         """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
@@ -100,7 +102,7 @@ class KubernetesAdapter:
         `current` is an earlier answer, to repair. Returns None if there is no room.
         """
         try:
-            with collector_paused():
+            with collector_paused(), self._graph._lock:
                 return place(self._cluster, workload, current)
         except NoPlacement:
             return None

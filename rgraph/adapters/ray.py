@@ -39,7 +39,7 @@ class RayAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with collector_paused():
+        with collector_paused(), self.graph._lock:
             state = read_state(message)
             hit = self._mirror.apply(state.machines, now)
         self._demand = state.demand

@@ -98,8 +98,8 @@ class Planner:
 
     def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
         """What to do about all the demand that waits now. The graph is only read."""
-        waiting = by_kind(demand, as_instance(graph, Graph, "graph"))
-        with collector_paused():
+        with as_instance(graph, Graph, "graph")._lock, collector_paused():
+            waiting = by_kind(demand, graph)
             return self._plan(graph, waiting, max(graph.now, self._state.now))
 
     def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]], now: float) -> Plan:

@@ -157,11 +157,8 @@ class Tree:
     def _set_properties(self, vertex: Vertex, old: Node, node: Node) -> None:
         if (old.labels, old.taints) == (node.labels, node.taints):
             return
-        present, wanted = vertex.properties, properties_of(node)
-        for name in properties_of(old).keys() - wanted.keys():
-            self._graph.remove_property(vertex, name)
-        for name, value in wanted.items() - present.items():
-            self._graph.set_property(vertex, name, value)
+        changes = dict.fromkeys(properties_of(old)) | properties_of(node)
+        self._graph._change_properties(vertex, changes)
 
     def _set_pools(self, vertex: Vertex, node: Node) -> Jobs:
         graph, pools, hit = self._graph, pools_of(vertex), []
