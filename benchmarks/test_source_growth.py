@@ -188,8 +188,14 @@ def kubernetes_pod_events(n):
     return each(adapter.apply, ({"type": "ADDED", "object": pod(i, i)} for i in range(n)))
 
 
-@case(1000)
+@case(300)
 def kubernetes_pods_on_one_node(n):
+    messages = listed(map(pod, range(n))), listed([], "PodList")
+    return partial(applied, cluster(node(0, more={"cpu": n})), *messages)
+
+
+@case(100)
+def kubernetes_pods_beyond_one_node(n):
     messages = listed(map(pod, range(n))), listed([], "PodList")
     return partial(applied, cluster(node(0)), *messages)
 
