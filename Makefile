@@ -23,8 +23,8 @@ conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PA
 	"programs from conda-forge. Install it, and try again." >&2; exit 1; }; rm -rf $(1); \
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(1) --override-channels --channel conda-forge
 
-.PHONY: build demo test test-portable test-sanitized test-servers test-sdist conformance fuzz bench
-.PHONY: lint lint-imports lint-workflows clean
+.PHONY: build demo test test-portable test-sanitized test-servers test-sdist conformance fuzz soak
+.PHONY: bench lint lint-imports lint-workflows clean
 
 build: $(BUILT)
 
@@ -59,6 +59,9 @@ conformance: $(BUILT)
 
 fuzz: $(BUILT) .venv/extra-test .venv/extra-fuzz
 	PYTHONPATH=tests $(BIN)/python -m fuzz --seconds $(FUZZ_SECONDS) $(TARGETS)
+
+soak: $(BUILT) .venv/extra-test
+	$(BIN)/python tests/soak.py $(SOAK)
 
 # A round of a millisecond keeps the cost of reading the clock out of the small figures.
 # With RESOURCE_QUERY=PATH it also races Fluxion, less two workloads that take it too long at 16k.
