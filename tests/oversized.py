@@ -13,6 +13,7 @@ HOSTS = "n[1-1000000000]"
 DIGITS = "9" * 5000
 DEEP = 100_000
 CORE = {"type": "core", "count": 1}
+LEAF = {"type": "a", "ids": "0"}
 JOB = {"id": 1, "state": "running", "start": 0}
 
 graph = rgraph.generate("node=2/core=2")

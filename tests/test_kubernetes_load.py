@@ -32,6 +32,13 @@ def test_untrimmed_dumps_give_the_same(name, shared):
     assert rgraph.diff(whole, rgraph.load(CAPTURES / name)) == []
 
 
+@pytest.mark.parametrize("newline", [b"\r\n", b"\r"])
+def test_yaml_is_recognised_whatever_its_line_ends(newline):
+    text = b"# A dump\n" + (CAPTURES / "cluster.yaml").read_bytes()
+    graph = rgraph.load(io.BytesIO(text.replace(b"\n", newline)))
+    assert rgraph.diff(graph, rgraph.load(CAPTURES / "cluster.json")) == []
+
+
 def test_levels_are_the_well_known_labels_that_some_node_has():
     graph = rgraph.load(CAPTURES / "cluster.json")
     zone = "/cluster0/example1/example1-a"

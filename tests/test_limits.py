@@ -22,7 +22,7 @@ BILLIONS_OF_RANKS = {
     "graph.remove(range(4_000_000_000))": "no rank",
     "load(snapshot({'type': 'node', 'ids': RANKS}))": "4000000001 of 'node'",
     "load(snapshot({'type': 'node', 'ids': '0', 'ranks': RANKS}))": "4000000001 ranks for 1",
-    "load(snapshot({'type': 'a', 'ids': '0'}, jobs=[JOB | {'vertices': RANKS}]))": "vert",
+    "load(snapshot(LEAF, jobs=[JOB | {'vertices': RANKS}]))": "vert",
 }
 A_BILLION_HOSTS = {
     "load(r(hosts=HOSTS))": "1000000000 hosts for 2 ranks",
@@ -60,6 +60,7 @@ DEEP_NESTING = {
     "generate('[a/' * DEEP)": "nested over 64 deep",
     "Request(jobspec(nested(slot, DEEP, CORE)))": "nested over 64 deep",
     "constrained(nested(lambda c: {'not': [c]}, DEEP, {}))": "nested over 64 deep",
+    "graph.allocate('slot=1+/' * 30 + 'core')": "steps",
     "graph.find(matching='(' * DEEP)": "nested over 64 deep",
     "load(jgf(dict.fromkeys(map(str, range(5000)), {'type': 'x'}), chain(5000)))": "64 levels",
     "load_text(graphml(5000, chain(5000)))": "64 levels",
@@ -132,6 +133,7 @@ FREE = {
     "graph.release(1, RANKS), len(graph.jobs)": "None 0",
     "graph.allocate('core=4000000000'), graph.allocate(Gang('core', 2**22))": "None None",
     "len(load({'graph': load(r()).to_jgf()['graph'] | {'notes': shared_lists()}}).ranks)": "2",
+    "load(snapshot(*[{'type': 'a', 'ids': '0-16000000'}] * 999, LEAF)).count('a')": "1",
 }
 
 

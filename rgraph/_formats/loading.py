@@ -49,7 +49,7 @@ _TELLTALE_KEYS = {
 }
 
 _KUBERNETES_JSON = rb'\s*\{\s*("apiVersion":\s*"v1"|"kind":\s*"\w*List")'
-_KUBERNETES_YAML = rb"(?m)^(apiVersion|kind):"
+_KUBERNETES_YAML = rb"(?<![^\r\n])(apiVersion|kind):"
 
 
 @contextmanager
