@@ -27,11 +27,12 @@ def run(*arguments, input=b"", megabytes=500, seconds=10):
 
     settings = {"OPENBLAS_NUM_THREADS": "1"}
     if is_sanitized:
+        seconds *= 10
         settings["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"] + ":hard_rss_limit_mb=4096"
 
     def cap():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_CPU, (seconds * (10 if is_sanitized else 1),) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
         if sys.platform == "linux" and not is_sanitized:
             resource.setrlimit(resource.RLIMIT_AS, (megabytes << 20,) * 2)
 
