@@ -90,3 +90,18 @@ def test_an_outage_that_costs_the_request_nothing_is_not_blamed():
     graph = rgraph.generate("node=2/[core=4;gpu]")
     graph.mark_down(["/cluster0/node0/gpu0", "/cluster0/node1/core3"])
     assert graph.explain("node=2/core=4").down == ["/cluster0/node1/core3"]
+
+
+def test_a_gang_with_a_leader_names_the_jobs_on_nodes_that_the_leader_would_not_take():
+    graph = rgraph.generate("node=3/[gpu=2;disk]")
+    graph.allocate(Request("disk", constraints={"ranks": ["1"]}), job="a")
+    graph.allocate(Request("disk", constraints={"ranks": ["2"]}), job="b")
+    why = graph.explain(rgraph.Gang("node", 2, leader="gpu"))
+    assert (why.verdict, why.jobs) == ("busy", ["a", "b"])
+
+
+def test_an_outage_is_named_under_a_type_that_nests_in_itself():
+    graph = rgraph.generate("rack/node/[bus/[bus;gpu;disk];core]")
+    graph.mark_down("/cluster0/rack0/node0/bus0/gpu0")
+    why = graph.explain("rack/bus/[gpu{-x};slot/disk]")
+    assert (why.verdict, why.down) == ("down", ["/cluster0/rack0/node0/bus0/gpu0"])

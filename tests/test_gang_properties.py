@@ -34,7 +34,7 @@ def busy_twin(rng):
 def gang_for(rng, twin, is_wanted):
     for _ in range(20):
         gang = arguments.gang(rng, twin.model.top, wants_whole_nodes(twin.model.policy))
-        if is_wanted(gang.compile()):
+        if is_wanted(gang.compiled):
             break
     return gang
 

@@ -464,3 +464,27 @@ def test_diff_notices_members_that_differ():
     assert [str(each) for each in rgraph.diff(a, plain)] == [
         "job 'g', ranks 1-2 (node[1-2]): a gang only in a"
     ]
+
+
+def test_a_claimed_leader_is_not_given_a_socket_that_the_job_only_shares():
+    graph, gang = generate("node=2/socket/core=2"), Gang("socket/core", 1, leader="socket")
+    graph.allocate("core")
+    held = graph.allocate(gang)
+    graph.release(held.job)
+    assert graph.claim(held.to_jgf(), job=held.job, request=gang).members == held.members
+
+
+def test_a_claim_is_divided_in_whichever_order_works():
+    graph = generate("rack/[node=2/[core=2;memory=4{unit:GB}];disk]")
+    gang = Gang("[core;memory=3]", 2, leader="[core;disk]")
+    held = graph.allocate(gang, policy="hinode")
+    graph.release(held.job)
+    assert graph.claim(held.to_jgf(), job=held.job, request=gang).members[0] == held.members[0]
+
+
+def test_a_claim_is_divided_where_only_the_preference_gave_the_leader_a_place():
+    graph = generate("[node/[core;disk];rack/[node/core=2;disk]]")
+    gang = Gang("core=2", 1, prefer="node", slices={"rack": 1}, leader="[core;disk]")
+    held = graph.allocate(gang)
+    graph.release(held.job)
+    assert graph.claim(held.to_jgf(), job=held.job, request=gang).members == held.members

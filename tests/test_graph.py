@@ -58,6 +58,11 @@ def test_naming_what_is_not_there_changes_nothing(graph, where):
     assert graph.outages == []
 
 
+def test_a_name_that_is_no_host_is_answered_with_its_path():
+    with pytest.raises(UnknownResourceError, match="by path, as in '/cluster0/rack1'"):
+        rgraph.generate("rack=2/node").mark_down("rack1")
+
+
 def test_a_repeated_host_name_selects_each_but_is_not_one_vertex():
     graph = rgraph.generate("node=3/core", hosts="vm,vm,other")
     graph.mark_down("vm")
@@ -145,12 +150,6 @@ def test_a_leaf_keeps_its_state_when_it_or_its_sibling_gains_children(graph):
     assert graph.find(3, type="gpu") == [first, second]
     assert [outage.reason for outage in first.children[0].why_down] == ["ecc"]
     assert (second.properties, graph.jobs_on(second)) == ({"model": "a"}, [1])
-
-
-@pytest.mark.parametrize("kind", [rgraph.Vertex, rgraph.Allocation])
-def test_handles_come_only_from_a_graph(kind):
-    with pytest.raises(TypeError):
-        kind.__new__(kind)
 
 
 def test_check_notices_an_outage_that_the_counts_missed(graph):

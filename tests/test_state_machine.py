@@ -234,7 +234,8 @@ class Graphs(RuleBasedStateMachine):
             wanted.crew = None
             wanted.kind = "reserved" if options.get("start", 0) > self.model.now else "running"
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
-        if not one_in(rng, 5):
+        has_lapsed = job.kind == "reserved" and (job.end or inf) <= self.model.now
+        if not one_in(rng, 5) or has_lapsed:  # the manual doesn't say what that conflicts with
             self.twin.call("release", id)
         options |= {"job": rng.choice([id, id, "heir"]), "released": released}
         self.twin.compare(
@@ -332,7 +333,7 @@ class Graphs(RuleBasedStateMachine):
     @step()
     def make_mistakes(self, rng):
         """Where it can, each call starts with something valid, which must not take effect."""
-        graph, request = self.twin.graph, self.request(rng)[0].compile()
+        graph, request = self.twin.graph, self.request(rng)[0].compiled
 
         def refused(error, method, *args, **options):
             with pytest.raises(error):

@@ -65,3 +65,26 @@ def test_a_maintenance_window_keeps_off_the_jobs_that_would_run_into_it():
     graph.release(window)
     assert graph.match(node_for(101))
     assert graph.match(node_for(None))
+
+
+def test_a_socket_is_not_reserved_while_a_debt_waits_for_its_cores():
+    graph = generate("node/socket/core=2")
+    graph.allocate(Request("core=2", duration=10))
+    graph.set_usage(0, {"core": 2}, job="pod")
+    graph.set_end("pod", 30)
+    assert graph.reserve(Request("socket", duration=5)).start == 30
+
+
+def test_a_longer_limit_displaces_a_reservation_of_a_pool_that_has_shrunk_to_nothing():
+    graph = generate("node/memory=8{unit:GB}")
+    graph.allocate(Request("memory=8", duration=10), job="first")
+    graph.reserve(Request("memory=8", duration=10), job="second")
+    graph.resize(0, "memory", 0)
+    assert graph.set_end("first", 11) == ["second"]
+
+
+def test_a_duration_too_short_for_the_clock_to_show_still_gets_its_resources():
+    graph = generate("node/core")
+    graph.now = 1.7e9
+    held = graph.allocate(Request("core", duration=1e-9))
+    assert held.start < held.end < held.start + 1e-6

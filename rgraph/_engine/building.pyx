@@ -36,7 +36,7 @@ cdef list build(State g, Vertex parent, tuple parts, tuple links):
     if links:
         try:
             add_links(g, links, work.tagged)
-        except BaseException:
+        except FormatError:
             remove_vertices(g, &tops.picks)
             g.next_rank = next_rank
             raise

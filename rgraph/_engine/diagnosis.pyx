@@ -65,6 +65,11 @@ cdef set costly_rows(State g, Plan plan, Policy policy, View worse, View better)
     cdef Probe probe
     cdef Picks* cells
     cdef Pick cell
+    cdef Goal goal
+    for goal in plan.goals[:plan.count]:
+        if goal.type != SLOT and not goal.anywhere and g.types[goal.type].nested:
+            add_rows_around(g, WORLD, rows)  # it has no probe, so anything may matter
+            return rows
     begin_search(g, plan, policy)
     for probe in probes_of(g, plan):
         cells = cells_of(g, probe)

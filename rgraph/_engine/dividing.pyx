@@ -32,39 +32,65 @@ cdef Selection divide_unconstrained(State g, Plan plan, Selection held, bint may
 
 cdef Selection divide_as_asked(State g, Plan plan, Selection held, bint may_lack):
     """If members that share nodes would leave one over, they may have had an `x` policy."""
-    cdef Selection members = try_division(g, plan, held, may_lack, False)
+    cdef Selection members = divide_somehow(g, plan, held, may_lack, False)
     cdef Pick pick
     if members is not None:
         for pick in members.picks.at[:members.picks.used]:
             if not pick.member and g.rows[pick.row].flags & NODE:
-                return try_division(g, plan, held, may_lack, True) or members
+                return divide_somehow(g, plan, held, may_lack, True) or members
     return members
 
 
-cdef Selection try_division(State g, Plan plan, Selection held, bint may_lack, bint whole_nodes):
+cdef Selection divide_somehow(State g, Plan plan, Selection held, bint may_lack, bint whole_nodes):
+    """Members are cut one after another, so it may take the order that they were placed in.
+
+    As a last resort a member may count as holding a socket, say, that the document doesn't list.
+    """
+    cdef Selection members = None
+    cdef Policy policy
+    for is_strict in (True, False):
+        for order, by_node, is_exclusive, scoring in POLICIES.values():
+            if members is None and not is_exclusive:
+                policy = Policy(order, by_node, whole_nodes, scoring)
+                members = try_division(g, plan, held, may_lack, is_strict, policy)
+    return members
+
+
+cdef Selection try_division(
+    State g, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy
+):
     cdef Selection masks = new_selection()
     cdef Pick pick
     set_view(g, IF_PERFECT, g.clock, g.clock + 1)
-    begin_search(g, plan, Policy(LOW_ID, True, whole_nodes, BY_ID))
+    begin_search(g, plan, policy)
     list_masks(g, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:
         g.scratch[pick.row].taken = pick.bits
+        g.scratch[pick.row].below = is_strict and pick.flags & QUIET != 0
     g.search.masked = True
-    cdef Territory t = widest_territory(g, plan.gang)
-    cdef bint is_placed = place_gang(g, plan, t) or may_lack and place_rest(g, plan)
+    cdef bint is_placed = (
+        place_gang(g, plan, widest_territory(g, plan.gang))
+        or (plan.gang.prefer != NONE and seat_gang(g, plan))
+        or (may_lack and place_rest(g, plan))
+    )
     keep_picks(g, False)
     for pick in masks.picks.at[:masks.picks.used]:
-        g.scratch[pick.row].taken = 0
+        g.scratch[pick.row].taken = g.scratch[pick.row].below = 0
     return members_among(g, merged(g, &held.picks)) if is_placed else None
 
 
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:
-    """What is beside the held rows and their ancestors, and the rest of each held row."""
+    """What is beside the held rows and their ancestors, and the rest of each held row.
+
+    An ancestor that is not held itself is QUIET: a member may pass through it, but not have it.
+    """
     cdef dict kept = {}
+    cdef set own = set()
     cdef Pick pick
     cdef int32_t r
     cdef uint64_t all
     for pick in held.picks.at[:held.picks.used]:
+        own.add(pick.row)
         kept[pick.row], r = pick.bits, g.rows[pick.row].parent
         while r != NONE and r not in kept:
             kept[r], r = 1, g.rows[r].parent
@@ -72,7 +98,8 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
         r = g.rows[parent].first
         while r != NONE:
             all = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
-            append(masks, pick_of(g, r, all - min(all, <uint64_t>kept.get(r, 0))))
+            all -= min(all, <uint64_t>kept.get(r, 0))
+            append(masks, pick_of(g, r, all, QUIET * (r in kept and r not in own)))
             r = g.rows[r].next
     return 0
 

@@ -16,7 +16,7 @@ cdef set survey_shortfall(State g, Plan plan, Policy policy, View worse, View be
     survey(g, plan, t, 0, leads)
     cdef list regions = [d for d in range(t.used) if t.domains[d].flags & REGION]
     cdef list hopeful = [d for d in regions if has_room(t, d, gang.count, leads)]
-    cdef list could = [prospect(t, d, leads) for d in range(t.used)]
+    cdef list could = [(prospect(t, d, leads), prospect(t, d, False)) for d in range(t.used)]
     set_view(g, worse, window.start, window.end)
     survey(g, plan, t, 0, leads)
     if not regions:
@@ -26,8 +26,9 @@ cdef set survey_shortfall(State g, Plan plan, Policy policy, View worse, View be
     facts["leads"], facts["room"], facts["unsliced"] = prospect(t, best, leads)
     facts["type"] = g.type_names[scarcest_type(g, plan, t.domains[best].row)] or None
     for d in range(best, t.domains[best].end):
-        if t.domains[d].flags & CELL and prospect(t, d, leads) < could[d]:
-            add_rows_around(g, t.domains[d].row, rows)
+        if t.domains[d].flags & CELL:
+            if (prospect(t, d, leads), prospect(t, d, False)) != could[d]:
+                add_rows_around(g, t.domains[d].row, rows)
     return rows
 
 

@@ -16,29 +16,47 @@ cdef enum:
 
 cdef int add_links(State g, tuple links, dict tagged) except -1:
     """Add (parent, child, subsystem) edges, each end a tag or a Vertex, wholly or not at all."""
-    cdef list added = []
-    cdef Row row
+    cdef list added = [plant_link(g, edge) for edge in new_edges(g, links, tagged)]
+    cdef dict by_target = {}
+    cdef int32_t link
+    for link in added:
+        by_target.setdefault(g.rows[link].id, []).append(link)
+    for target, more in by_target.items():
+        g.links[target] = (*g.links.get(target, ()), *more)
     try:
-        for parent, child, name in links:
-            subsystem = required_text(name, "a subsystem")
-            row = blank_row()
-            row.parent, row.id = link_end(g, parent, tagged), link_end(g, child, tagged)
-            if g.rows[row.parent].flags & POOL:
-                raise FormatError(f"{path_of(g, row.parent, 0)} is divisible, and has a child")
-            if row.parent not in parents_of(g, row.id, subsystem):
-                row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
-                row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
-                added.append(plant(g, row, None))
-                g.links[row.id] = (*g.links.get(row.id, ()), added[-1])
-                g.rows[row.parent].flags |= GROUPS
         check_paths(g)
-    except BaseException:
-        for link in added:
-            remove_link(g, link)
+    except FormatError:
+        for target, more in by_target.items():
+            remove_links(g, target, set(more))
         raise
-    finally:
-        notice_tangles(g)
-    return 0
+    return notice_tangles(g)
+
+
+cdef list new_edges(State g, tuple links, dict tagged):
+    """(parent's row, child's row, subsystem) for each link that is not there already."""
+    cdef dict parents = {}
+    cdef list edges = []
+    cdef int32_t above, below
+    for parent, child, name in links:
+        subsystem = required_text(name, "a subsystem")
+        above, below = link_end(g, parent, tagged), link_end(g, child, tagged)
+        if g.rows[above].flags & POOL:
+            raise FormatError(f"{path_of(g, above, 0)} is divisible, and has a child")
+        if (below, subsystem) not in parents:
+            parents[below, subsystem] = set(parents_of(g, below, subsystem))
+        if above not in parents[below, subsystem]:
+            parents[below, subsystem].add(above)
+            edges.append((above, below, subsystem))
+    return edges
+
+
+cdef int32_t plant_link(State g, tuple edge) except -1:
+    cdef Row row = blank_row()
+    row.parent, row.id, subsystem = edge
+    row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
+    row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
+    g.rows[row.parent].flags |= GROUPS
+    return plant(g, row, None)
 
 
 cdef int32_t link_end(State g, end, dict tagged) except -1:
@@ -49,12 +67,14 @@ cdef int32_t link_end(State g, end, dict tagged) except -1:
     return tagged[end]
 
 
-cdef int remove_link(State g, int32_t link) except -1:
-    target = g.rows[link].id
-    g.links[target] = tuple([other for other in g.links[target] if other != link])
+cdef int remove_links(State g, int32_t target, set links) except -1:
+    """Some of those that lead to a row."""
+    g.links[target] = tuple([link for link in g.links[target] if link not in links])
     if not g.links[target]:
         del g.links[target]
-    return retire_row(g, link)
+    for link in links:
+        retire_row(g, link)
+    return 0
 
 
 cdef int notice_tangles(State g) except -1:

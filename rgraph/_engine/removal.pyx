@@ -25,11 +25,11 @@ cdef int erase(State g, int32_t r, uint64_t bits) except -1:
     while g.rows[r].first != NONE:
         child = g.rows[r].first
         if g.rows[child].flags & LINK:
-            remove_link(g, child)
+            remove_links(g, g.rows[child].id, {child})
         else:
             erase(g, child, g.rows[child].present)
-    for link in g.links.get(r, ()):
-        remove_link(g, link)
+    if r in g.links:
+        remove_links(g, r, set(g.links[r]))
     forget_layout(g)
     revoke(g, r, bits)
     lift_outages(g, r, bits, None)

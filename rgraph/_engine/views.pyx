@@ -76,7 +76,7 @@ cdef bint is_vacant(State g, int32_t r) noexcept:
         return False
     if not (g.search.reads_holds or g.search.tangled):
         return True
-    if g.debts and g.search.view == IF_RELEASED and g.rows[r].flags & INNER and owed_units(g, r):
+    if g.debts and g.search.reads_holds and g.rows[r].flags & INNER and owed_units(g, r):
         return False
     while g.search.reads_holds and any_in_window(g, h):
         if g.holds[h].pick.bits and in_window(g, h):

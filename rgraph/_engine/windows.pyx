@@ -117,13 +117,13 @@ cdef int64_t peak_use(
     """The most of a pool in use at once. `crowded` gets the last time that it passes `room`."""
     cdef Events changes = Events.__new__(Events)
     cdef int32_t i, h = g.rows[pool].holds
-    cdef int64_t units, peak = 0, used = 0, size = g.rows[pool].size
+    cdef int64_t units, peak = 0, used = 0, most = max(g.rows[pool].size, 1)
     cdef const Job* job
     cdef bint rose = False
     while h != NONE:
         if falls_in(g, window, g.holds[h].job):
             job = &g.job_table[g.holds[h].job]
-            units = size if job.standing == DOWNTIME else min(<int64_t>g.holds[h].pick.bits, size)
+            units = most if job.standing == DOWNTIME else min(<int64_t>g.holds[h].pick.bits, most)
             changes.add(max(expected_start(job), window.start), units)
             changes.add(counted_end(g, window, job), -units)
         h = g.holds[h].next
@@ -133,7 +133,7 @@ cdef int64_t peak_use(
         used = <int64_t>(<uint64_t>used + changes.at[i].value)  # may wrap between equal times
         rose |= changes.at[i].value > 0
         if i + 1 == changes.used or changes.at[i + 1].time != changes.at[i].time:
-            peak = max(peak, size if used < 0 else used)
+            peak = max(peak, most if used < 0 else used)
             if rose and not 0 <= used <= room:
                 crowded[0] = changes.at[i].time
             rose = False

@@ -208,8 +208,12 @@ def _merge(parent, newcomers):
 
 
 def _units(vertex, charges):
-    units = {"total": vertex.size, "up" if vertex.is_up else "down": vertex.size}
-    if vertex.is_up and any(above in charges for above in vertex.parent.lineage()):
-        return units | {"allocated": max(charges[vertex], vertex.size)}
-    free = vertex.size - charges[vertex] if vertex.is_up else 0
-    return units | +Counter(allocated=charges[vertex], free=free)
+    is_up, used = vertex.is_up, charges.get(vertex, 0)
+    units = {"total": vertex.size, "up" if is_up else "down": vertex.size}
+    if is_up and not charges.keys().isdisjoint(vertex.parent.lineage()):
+        return units | {"allocated": max(used, vertex.size)}
+    if used:
+        units["allocated"] = used
+    if is_up and used < vertex.size:
+        units["free"] = vertex.size - used
+    return units

@@ -5,6 +5,7 @@ The model tries every cell for every member. Which domains a gang gets is left t
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import rgraph
 from model.matching import Matcher, OpenToChoiceError
@@ -28,9 +29,10 @@ class Gang:
     duration: int | None = None
 
     def __repr__(self):
-        return repr(self.compile())
+        return repr(self.compiled)
 
-    def compile(self):
+    @cached_property
+    def compiled(self):
         options = {name: value for name, value in vars(self).items() if name != "member"}
         options["leader"] = self.leader and str(Request(self.leader))
         return rgraph.Gang(str(Request(self.member)), **options)

@@ -44,6 +44,7 @@ class Room:
     used: Counter = field(default_factory=Counter)
     down: set = field(default_factory=set)  # descendants included
     indebted: set = field(default_factory=set)  # nodes
+    owed: set = field(default_factory=set)  # what their debts will take
 
     def obstructs(self, vertex, units):
         if self.indebted.intersection(vertex.subtree()):

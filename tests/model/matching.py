@@ -13,6 +13,7 @@ from model.jobs import Room
 from model.policies import ORDERS, Order, wants_whole_nodes
 from model.requests import Count, at_minimum, backwards, contradicts_itself, meets
 from model.rivalry import is_open_to_choice, may_be_missed
+from model.validity import has_enough
 
 
 class OpenToChoiceError(Exception):
@@ -47,11 +48,14 @@ def placements(top, request, policy, room):
 
     if held := attempt(policy, terms):
         return [held]
-    if not may_be_missed(top, terms):
+    if not (may_be_missed(top, terms) and has_enough(top, terms, room)):
         return []
     variants = [terms, backwards(terms), at_minimum(terms), at_minimum(backwards(terms))]
     distinct = {str(variant): variant for variant in variants}.values()
-    return [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
+    found = [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
+    if not found:
+        raise OpenToChoiceError  # an order that the model lacks, such as `spread`, may find one
+    return found
 
 
 @dataclass
@@ -88,7 +92,7 @@ class Matcher:
         return max(0, vertex.size - self.room.used[vertex] - taken[vertex])
 
     def is_idle(self, vertex, taken):
-        busy = self.room.used, self.room.indebted, taken
+        busy = self.room.used, self.room.indebted, self.room.owed, taken
         return not any(each in some for each in vertex.subtree() for some in busy)
 
     def whole(self, vertex):
@@ -181,7 +185,8 @@ class Matcher:
 
     def hosts(self, members, vertex):
         """In graph order, except that a host comes after those below it."""
-        lower = [host for child in vertex.children for host in self.hosts(members, child)]
+        parents = [child for child in vertex.children if child.children]
+        lower = [host for child in parents for host in self.hosts(members, child)]
         own_types = {child.type for child in vertex.children}
         if not own_types or (lower and not own_types.issuperset(map(_type, members))):
             return lower

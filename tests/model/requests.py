@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import takewhile
 
 import rgraph
@@ -121,7 +122,8 @@ class Request:
         kind = "jobspec" if self.is_jobspec else "shape"
         return f"<{kind} {self} for {self.duration} on {self.constraints}>"
 
-    def compile(self):
+    @cached_property
+    def compiled(self):
         spec = str(self)
         if self.is_jobspec:
             resources = [term.to_jobspec() for term in self.terms]

@@ -26,10 +26,10 @@ class Scheduler(Cluster):
         jobs = self.ledger.values() if jobs is None else jobs
         debts = [debt for debt in self.debts if start < self.job(debt.job).span(self.now)[1]]
         owed = {each for debt in debts for each in debt.node.below() if each.type == debt.type}
+        owed = owed if start > self.now else set()  # they have taken what they can have now
         off_limits = self.down().union(*(each.subtree() for each in owed))
-        return Room(
-            peak_use(jobs, self.now, start, _until(end)), off_limits, {debt.node for debt in debts}
-        )
+        used = peak_use(jobs, self.now, start, _until(end))
+        return Room(used, off_limits, {debt.node for debt in debts}, owed)
 
     def end_of(self, start, duration):
         return self.expiration if duration is None else start + duration
@@ -51,6 +51,8 @@ class Scheduler(Cluster):
             end = self.end_of(start, request.duration)
             kind = "running" if start == self.now else "reserved"
             if found := self._placements(request, policy, self.room(start, end)):
+                if start > first and not self._placements(request, policy, Room(down=self.down())):
+                    break  # a fit that is missed when all is idle is not looked for later
                 return [Job(held, start, end, kind) for held in found]
         return []
 

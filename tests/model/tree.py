@@ -75,7 +75,7 @@ class Vertex:
     @property
     def node(self):
         """The node that this vertex is or lies in."""
-        return self if self.is_node else self.parent and self.parent.node
+        return self if self.type in NODE_TYPES else self.parent and self.parent.node
 
     @property
     def inside_node(self):
@@ -91,7 +91,7 @@ class Vertex:
 
     @property
     def is_up(self):
-        return not any(vertex.outages for vertex in self.lineage())
+        return not self.outages and (self.parent is None or self.parent.is_up)
 
 
 def are_distinct(vertices, among):

@@ -346,7 +346,7 @@ def _real(value, handles):
         case Vertex():
             return handles[value]
         case Request() | Gang():
-            return value.compile()
+            return value.compiled
         case Scores():
             return numpy.array(value.values)
         case list():
@@ -358,4 +358,6 @@ def _plain(result):
     """A graph's answer, in a form that can equal another graph's."""
     if isinstance(result, list):
         return [_plain(item) for item in result]
+    if isinstance(result, rgraph.Explanation):  # it may name more jobs than it has to
+        return result.verdict, result.type, result.needed, result.available, result.where
     return identity(result) if isinstance(result, rgraph.Vertex) else result

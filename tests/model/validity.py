@@ -32,6 +32,14 @@ def check_members(top, gang, policy, room, members, new):
         room = replace(room, used=room.used + members[i])
 
 
+def has_enough(top, terms, room):
+    """Whether there are enough units of each type, wherever they are."""
+    spare = Counter()
+    for vertex in set(top.below()) - room.down:
+        spare[vertex.type] += max(0, vertex.size - room.used[vertex])
+    return spare >= _least_held(terms, held=False)
+
+
 def _least_held(terms, held):
     """The units of each type that these terms hold at their minimum."""
     total = Counter()
