@@ -282,3 +282,10 @@ def test_saving_where_it_cannot_is_an_error(tmp_path):
     for path in (None, "a\0", "\ud800"):
         with pytest.raises(FormatError, match="expected a path"):
             rgraph.Graph().save(path)
+
+
+def test_a_snapshot_opens_with_more_in_use_than_any_total_can_be():
+    graph = rgraph.generate(f"node=2/memory={2**61}{{unit:B}}")
+    graph.set_usage(0, {"memory": 2**62 - 1}, job="pod")
+    graph.allocate(f"memory={2**61}")
+    assert pickle.loads(pickle.dumps(graph)).count("memory", "allocated") == 2**62 - 1 + 2**61

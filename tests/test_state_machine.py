@@ -209,6 +209,8 @@ class Graphs(RuleBasedStateMachine):
         job = self.model.ledger[id]
         base = rng.choice([job.end or job.start, job.start, self.model.now])
         end = base + rng.choice([10, 1, 30, 0])
+        if self.model.has_choice_of_whom_to_displace(job):
+            return
         self.twin.call("set_end", id, None if one_in(rng, 8) else end)
 
     @step()

@@ -1,8 +1,9 @@
 """Limits, reservations and maintenance windows."""
 
+import pytest
 from checked import generate
 
-from rgraph import Request
+from rgraph import ConflictError, FormatError, Request
 
 
 def node_for(duration):
@@ -88,3 +89,19 @@ def test_a_duration_too_short_for_the_clock_to_show_still_gets_its_resources():
     graph.now = 1.7e9
     held = graph.allocate(Request("core", duration=1e-9))
     assert held.start < held.end < held.start + 1e-6
+
+
+def test_an_overdue_job_keeps_its_resources_when_time_is_in_nanoseconds():
+    graph = generate("node/core")
+    held = graph.allocate(Request("core", duration=10))
+    graph.now = 1.7e18
+    with pytest.raises(ConflictError):
+        graph.claim(held, job="heir")
+    assert graph.reserve("core").start > graph.now
+
+
+def test_usage_beyond_a_nodes_capacity_cannot_be_claimed_for_later():
+    graph = generate("node/core")
+    graph.set_usage(0, {"core": 2}, job="pod")
+    with pytest.raises(FormatError, match="can't be reserved"):
+        generate("node/core").claim(graph.jobs["pod"], job="pod", start=10)

@@ -70,7 +70,7 @@ cdef void retime_overdue(State g, Events ends) noexcept:
     """A job that is past its end is expected to end a second from now, whenever that is."""
     cdef Job* job
     cdef int32_t i = 0
-    while i < ends.used and ends.at[i].time <= g.clock + 1:
+    while i < ends.used and ends.at[i].time <= soon(g):
         job = &g.job_table[ends.at[i].value]
         if job.standing != VACANT and job.end <= g.clock:
             if ends.at[i].time != expected_end(g, job) and job.standing != DOWNTIME:

@@ -39,6 +39,8 @@ cdef Allocation claim_picks(State g, id, Job job, Selection parts, list debts, C
     cdef Window window = settled_window(start, job.end, NONE)
     cdef int32_t i, j
     unused_job_id(g, id)
+    if debts and job.standing != RUNNING:
+        raise FormatError(f"job {quote(id)} uses more than its nodes have, so it can't be reserved")
     for j, r in find_rivals(g, &window, &held.picks).items():
         has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
         raise ConflictError(

@@ -2,6 +2,7 @@
 #
 # All else is masked as if a search had picked it, and the gang is placed on what is left.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
@@ -49,7 +50,7 @@ cdef Selection divide_somehow(State g, Plan plan, Selection held, bint may_lack,
     cdef Selection members = None
     cdef Policy policy
     for is_strict in (True, False):
-        for order, by_node, is_exclusive, scoring in POLICIES.values():
+        for order, by_node, is_exclusive, scoring in (POLICIES["lonode"], *POLICIES.values()):
             if members is None and not is_exclusive:
                 policy = Policy(order, by_node, whole_nodes, scoring)
                 members = try_division(g, plan, held, may_lack, is_strict, policy)
@@ -61,7 +62,7 @@ cdef Selection try_division(
 ):
     cdef Selection masks = new_selection()
     cdef Pick pick
-    set_view(g, IF_PERFECT, g.clock, g.clock + 1)
+    set_view(g, IF_PERFECT, g.clock, INFINITY)
     begin_search(g, plan, policy)
     list_masks(g, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:

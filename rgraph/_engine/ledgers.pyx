@@ -7,7 +7,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
@@ -163,6 +163,7 @@ cdef int load_ledger(State g, ledger) except -1:
     cdef Numbering numbering = Numbering(g)
     cdef int32_t j, r
     cdef int t
+    cdef dict excess = {}
     read_policy(ledger.policy, &g.default_policy)
     g.clock = seconds(ledger.now, "now")
     g.horizon = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
@@ -175,7 +176,7 @@ cdef int load_ledger(State g, ledger) except -1:
         g.types[t].next_id = max(g.types[t].next_id, integer_in(id, 0, MAX_ID + 1, "a next id"))
     for job in ledger.jobs:
         try:
-            load_job(g, numbering, job)
+            load_job(g, numbering, job, excess)
         except FormatError as error:
             raise FormatError(f"job {quote(job.id)}: {error}") from None
     for r in range(g.row_count):
@@ -185,12 +186,21 @@ cdef int load_ledger(State g, ledger) except -1:
         j, r = g.job_places.get(id, NONE), numbering.row_with(node, NODE, "a node")
         if j == NONE or g.job_table[j].standing != RUNNING:
             raise FormatError(f"a debt names {quote(id)}, which is not a running job")
-        check_usage(g, [(type, integer_in(units, 1, UNLIMITED, "a debt"))])
+        check_room_for_types(g, [type])
+        add_excess(g, excess, intern_type(g, type), integer_in(units, 1, UNLIMITED, "a debt"))
         place_usage(g, j, r, intern_type(g, type), units)
     return 0
 
 
-cdef int load_job(State g, Numbering numbering, entry) except -1:
+cdef int add_excess(State g, dict excess, int type, units) except -1:
+    """Units in use beyond those that exist. With all the rest in use too, they must fit a tally."""
+    excess[type] = excess.get(type, 0) + units
+    if excess[type] + tally_at(g, WORLD, type).units[<int>TOTAL] > INT64_MAX:
+        raise FormatError(f"too many units of {quote(g.type_names[type])} are in use")
+    return 0
+
+
+cdef int load_job(State g, Numbering numbering, entry, dict excess) except -1:
     cdef Selection found, held = new_selection()
     cdef dict seen = {}
     cdef int standing = STANDINGS.index(entry.state)
@@ -219,7 +229,8 @@ cdef int load_job(State g, Numbering numbering, entry) except -1:
     found = merged(g, &held.picks)
     for pick in found.picks.at[:found.picks.used if job.standing == RUNNING else 0]:
         if g.rows[pick.row].flags & POOL:
-            check_usage(g, [(g.type_names[pick.type], pick.bits - 1)])
+            spare = max(0, g.rows[pick.row].size - <int64_t>g.rows[pick.row].busy)
+            add_excess(g, excess, pick.type, max(0, <int64_t>pick.bits - spare))
         elif g.rows[pick.row].busy & pick.bits:
             path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
             raise FormatError(f"another job holds {path}")

@@ -9,7 +9,7 @@ from rgraph._errors import FormatError
 
 cdef inline void set_view(State g, View view, double start, double end) noexcept:
     g.search.view, g.search.window = view, planning_window(start, end)
-    g.search.past = start if start >= g.clock + 1 else NEVER
+    g.search.past = start if start >= soon(g) else NEVER
     g.search.measure = FREE if view == AT_PRESENT else TOTAL if view == IF_PERFECT else UP
     g.search.reads_holds = view in (IN_FUTURE, IF_RELEASED) or view == AT_PRESENT and g.bookings > 0
 

@@ -5,7 +5,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef double NEVER = -1  # in place of a time
@@ -90,8 +90,13 @@ cdef inline double expected_start(const Job* job) noexcept:
     return 0 if job.standing == RUNNING else job.start
 
 
+cdef inline double soon(State g) noexcept:
+    """A second from now, or as little more as so large a time can show."""
+    return g.clock + 1 if g.clock < 2.0**53 else nextafter(g.clock, INFINITY)
+
+
 cdef inline double expected_end(State g, const Job* job) noexcept:
-    return job.end if job.end > g.clock or job.standing == DOWNTIME else g.clock + 1
+    return job.end if job.end > g.clock or job.standing == DOWNTIME else soon(g)
 
 
 cdef inline double counted_end(State g, const Window* window, const Job* job) noexcept:

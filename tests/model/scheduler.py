@@ -143,6 +143,14 @@ class Scheduler(Cluster):
                 del self.ledger[other_id]
         return displaced
 
+    def has_choice_of_whom_to_displace(self, job):
+        """Dropping a reservation for one pool's sake may save another, so the pools' order tells."""
+        pools = {vertex for vertex in job.held if vertex.divisible}
+        others = [
+            each for each in self.jobs.values() if each.kind == "reserved" and each is not job
+        ]
+        return len(others) > 1 and any(len(pools & each.held.keys()) > 1 for each in others)
+
     def _clash(self, job, other, start, end):
         """Whether two jobs want the same vertex, or more of a pool than it has, at these times."""
         peak = peak_use(self.jobs.values(), self.now, max(start, self.now), end)

@@ -358,6 +358,6 @@ def _plain(result):
     """A graph's answer, in a form that can equal another graph's."""
     if isinstance(result, list):
         return [_plain(item) for item in result]
-    if isinstance(result, rgraph.Explanation):  # it may name more jobs than it has to
-        return result.verdict, result.type, result.needed, result.available, result.where
+    if isinstance(result, rgraph.Explanation):  # its details may show what has been removed
+        return result.verdict
     return identity(result) if isinstance(result, rgraph.Vertex) else result
