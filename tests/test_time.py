@@ -105,3 +105,26 @@ def test_usage_beyond_a_nodes_capacity_cannot_be_claimed_for_later():
     graph.set_usage(0, {"core": 2}, job="pod")
     with pytest.raises(FormatError, match="can't be reserved"):
         generate("node/core").claim(graph.jobs["pod"], job="pod", start=10)
+
+
+def pool_with_a_late_reservation():
+    """Half of the pool was reserved until 20, and a job has had that half since."""
+    graph = generate("memory=4{unit:GB}")
+    graph.reserve(Request("memory=2", duration=10), job="lapsed", not_before=10)
+    graph.reserve(Request("memory=2", duration=90), job="late", not_before=10)
+    graph.now = 50
+    graph.claim(generate("memory=4{unit:GB}").allocate("memory=2"), job="running")
+    return graph
+
+
+def test_a_late_reservation_can_be_replayed_on_a_pool_that_others_have_used_since():
+    graph = pool_with_a_late_reservation()
+    late = graph.jobs["late"]
+    graph.release("late")
+    assert graph.claim(late, job="late") == late
+
+
+def test_a_pool_is_never_short_in_the_past():
+    graph = pool_with_a_late_reservation()
+    assert graph.set_end("lapsed", 40) == []
+    assert graph.set_end("lapsed", 60) == ["late"]

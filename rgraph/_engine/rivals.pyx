@@ -63,17 +63,19 @@ cdef int add_holders_of(
 
 
 cdef list pool_rivals(State g, const Window* window, const Pick* pick):
-    """The jobs that use a pool at the last time when it runs out of room for the pick."""
+    """The jobs that use a pool at the last time to come when it has no room for the pick."""
     cdef list users = []
     cdef double time = NEVER
     cdef const Job* job
+    cdef Window rest = window[0]
+    rest.start = max(rest.start, g.clock)
     if g.rows[pick.row].flags & POOL:
-        peak_use(g, window, pick.row, g.rows[pick.row].size - pick.bits, &time)
+        peak_use(g, &rest, pick.row, g.rows[pick.row].size - pick.bits, &time)
     cdef int32_t h = NONE if time == NEVER else g.rows[pick.row].holds
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
-        if falls_in(g, window, g.holds[h].job):
-            if expected_start(job) <= time < counted_end(g, window, job):
+        if falls_in(g, &rest, g.holds[h].job):
+            if expected_start(job) <= time < counted_end(g, &rest, job):
                 users.append(g.holds[h].job)
         h = g.holds[h].next
     return users

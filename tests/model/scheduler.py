@@ -128,6 +128,9 @@ class Scheduler(Cluster):
     def _has_lapsed(self, job):
         return _until(job.end) <= self.now
 
+    def _is_stale(self, job):
+        return job.kind == "reserved" and self._has_lapsed(job)
+
     def set_end(self, id, end):
         job = self.job(id)
         old, new = job.end, self.expiration if end is None else end
@@ -144,7 +147,7 @@ class Scheduler(Cluster):
         return displaced
 
     def has_choice_of_whom_to_displace(self, job):
-        """Dropping a reservation for one pool's sake may save another, so the pools' order tells."""
+        """Dropping a reservation for one pool may save another, so the order of pools tells."""
         pools = {vertex for vertex in job.held if vertex.divisible}
         others = [
             each for each in self.jobs.values() if each.kind == "reserved" and each is not job
@@ -153,9 +156,10 @@ class Scheduler(Cluster):
 
     def _clash(self, job, other, start, end):
         """Whether two jobs want the same vertex, or more of a pool than it has, at these times."""
-        peak = peak_use(self.jobs.values(), self.now, max(start, self.now), end)
+        jobs = [each for each in self.jobs.values() if not self._is_stale(each)]
+        peak = peak_use(jobs, self.now, max(start, self.now), end)
         return any(
-            peak[ours] > ours.size
+            end > self.now and peak[ours] > ours.size
             if ours is theirs
             else ours in theirs.lineage() or theirs in ours.lineage()
             for ours in job.held
