@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from math import inf
 
 from model.cluster import Cluster
@@ -138,12 +139,13 @@ class Scheduler(Cluster):
             raise FormatError
         job.end, job.duration = new, None if end is None else end - job.start
         displaced = set()
-        for other_id, other in sorted(self.jobs.items(), key=lambda item: item[1].start)[::-1]:
+        latest_first = sorted(self.jobs.items(), key=lambda item: item[1].start)[::-1]
+        for clash, (other_id, other) in product([self._collide, self._crowd], latest_first):
             begins, ends = max(other.start, _until(old)), min(_until(other.end), _until(new))
             overlaps = other is not job and other.kind == "reserved" and begins < ends
-            if overlaps and job.kind != "downtime" and self._clash(job, other, begins, ends):
+            if overlaps and job.kind != "downtime" and clash(job, other, begins, ends):
                 displaced.add(other_id)
-                del self.ledger[other_id]
+                self.ledger.pop(other_id, None)
         return displaced
 
     def has_choice_of_whom_to_displace(self, job):
@@ -154,17 +156,21 @@ class Scheduler(Cluster):
         ]
         return len(others) > 1 and any(len(pools & each.held.keys()) > 1 for each in others)
 
-    def _clash(self, job, other, start, end):
-        """Whether two jobs want the same vertex, or more of a pool than it has, at these times."""
-        jobs = [each for each in self.jobs.values() if not self._is_stale(each)]
-        peak = peak_use(jobs, self.now, max(start, self.now), end)
+    def _collide(self, job, other, _start, _end):
+        """Whether two jobs want the same vertex, which can't be shared."""
         return any(
-            end > self.now and peak[ours] > ours.size
+            not ours.divisible
             if ours is theirs
             else ours in theirs.lineage() or theirs in ours.lineage()
-            for ours in job.held
-            for theirs in other.held
+            for ours, theirs in product(job.held, other.held)
         )
+
+    def _crowd(self, job, other, start, end):
+        """Whether two jobs share a pool that will be short at these times."""
+        jobs = [each for each in self.jobs.values() if not self._is_stale(each)]
+        peak = peak_use(jobs, self.now, max(start, self.now), end)
+        shared = job.held.keys() & other.held.keys()
+        return end > self.now and any(peak[pool] > pool.size for pool in shared)
 
     def downtime(self, where, start, end):
         """The window, for `admit` once the engine has given it an id."""
