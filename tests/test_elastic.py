@@ -39,6 +39,17 @@ def test_a_task_never_spans_nodes():
     }
 
 
+@pytest.mark.parametrize("each", [11, 100_001])
+def test_tasks_fill_one_node_before_the_next_however_many_they_are(each):
+    graph = rgraph.generate(f"node=9/[a={2 * each}{{unit:B}};b={each}{{unit:B}}]")
+    planner = Planner([])
+    demand = [Demand({"a": 1, "b": 1}, 6 * each + 1), Demand({"b": 1}, 3 * each)]
+    [(unmet, _)] = planner.plan(graph, demand).unmet
+    assert unmet == Demand({"b": 1}, 1)
+    [first] = [seats for seats in planner.state["seats"] if "a" in seats["resources"]]
+    assert first["nodes"] == {f"node{i}": each for i in range(6)} | {"node6": 1}
+
+
 def test_hosts_with_one_name_each_count():
     graph = rgraph.generate("node=2/CPU=4", hosts=["a", "a"])
     assert bought([SMALL], Demand(FOUR, 3), graph=graph) == {"small": 1}

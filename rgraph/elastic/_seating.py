@@ -8,7 +8,7 @@ an id draws as well on one that is only what is free.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from rgraph._core import Part
@@ -102,28 +102,35 @@ def _scratch(nodes: list[_Pools]) -> tuple[Graph, _Pools]:
 
 
 def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    """Allocate as many tasks as fit, and return how many each rank got.
-
-    That is one match, unless they are so many that they go in bundles, each half the last.
-    """
+    """Allocate as many tasks as fit, filling each rank in turn, and return how many each got."""
     most = min(most, *(graph.count(pool, "free") // units for pool, units in draw.items()))
-    placed: dict[int, int] = {}
-    for shift in reversed(range((most // _MOST_SLOTS).bit_length() + 1)):
-        bundle = {pool: units << shift for pool, units in draw.items()}
-        for rank, bundles in _allocate(graph, bundle, most >> shift).items():
-            placed[rank] = placed.get(rank, 0) + (bundles << shift)
-            most -= bundles << shift
-    return placed
-
-
-def _allocate(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
     if not most:
         return {}
+    return (_match if most <= _MOST_SLOTS else _fill)(graph, draw, most)
+
+
+def _match(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
     members = tuple(Term(pool, Count(units, units)) for pool, units in draw.items())
     pool, units = next(iter(draw.items()))
-    before = memoryview(graph._count_by_rank(pool, "free")).cast("q")
+    before = _free(graph, pool)
     held = graph.allocate(Request._of((Term("slot", Count(1, most), children=members),)))
     if held is None:
         return {}
-    after = memoryview(graph._count_by_rank(pool, "free")).cast("q")
+    after = _free(graph, pool)
     return {rank: (before[rank] - after[rank]) // units for rank in held.ranks}
+
+
+def _fill(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
+    """What `_match` gives, at a cost for each node instead of each task."""
+    fits = ([free // units for free in _free(graph, pool)] for pool, units in draw.items())
+    job, placed = f"fill {len(graph.jobs)}", {}
+    for rank, room in enumerate(map(min, zip(*fits, strict=True))):
+        if count := min(room, most):
+            graph.set_usage(rank, {pool: count * units for pool, units in draw.items()}, job=job)
+            placed[rank] = count
+            most -= count
+    return placed
+
+
+def _free(graph: Graph, pool: str) -> Sequence[int]:
+    return memoryview(graph._count_by_rank(pool, "free")).cast("q")
