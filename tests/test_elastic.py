@@ -50,6 +50,17 @@ def test_tasks_fill_one_node_before_the_next_however_many_they_are(each):
     assert first["nodes"] == {f"node{i}": each for i in range(6)} | {"node6": 1}
 
 
+def test_demand_is_read_before_the_graph_is():
+    graph = rgraph.generate("node/CPU=4")
+    graph.allocate("CPU=4", job="evicted")
+
+    def demand():
+        graph.release("evicted")
+        yield Demand(FOUR, 2, id="evicted")
+
+    assert types_of(Planner([SMALL]).plan(graph, demand())) == {"small": 1}
+
+
 def test_hosts_with_one_name_each_count():
     graph = rgraph.generate("node=2/CPU=4", hosts=["a", "a"])
     assert bought([SMALL], Demand(FOUR, 3), graph=graph) == {"small": 1}

@@ -24,7 +24,7 @@ from rgraph.elastic._sizing import measure, real_sizes
 from rgraph.elastic._state import Resources, Seats, State, Usage, dump, restore
 from rgraph.elastic._survey import Survey
 from rgraph.elastic._values import Demand, NodeType, Shape, describe
-from rgraph.elastic._waiting import Kind, by_kind, last
+from rgraph.elastic._waiting import Kind, as_demands, by_kind, last
 
 _NO_LIMIT = 100_000
 """The limit of a type that has none, or a higher one, so that a wild count costs little."""
@@ -98,9 +98,11 @@ class Planner:
 
     def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
         """What to do about all the demand that waits now. The graph is only read."""
-        with as_instance(graph, Graph, "graph")._lock, collector_paused():
-            waiting = by_kind(demand, graph)
-            return self._plan(graph, waiting, max(graph.now, self._state.now))
+        as_instance(graph, Graph, "graph")
+        with collector_paused():
+            demands = as_demands(demand)
+            with graph._lock:
+                return self._plan(graph, by_kind(demands, graph), max(graph.now, self._state.now))
 
     def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]], now: float) -> Plan:
         state = self._state

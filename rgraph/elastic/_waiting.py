@@ -13,16 +13,23 @@ Kind: TypeAlias = tuple[Shape, bool]
 """A shape, and whether its tasks have ids."""
 
 
-def by_kind(demand: object, graph: Graph) -> dict[Kind, list[Demand]]:
-    """What really waits. An id counts once for each shape, and not at all if its job runs."""
+def as_demands(demand: object) -> list[Demand]:
     if isinstance(demand, str | bytes | Mapping) or not isinstance(demand, Iterable):
         raise mismatch("demand", "a list of Demand", demand)
-    jobs = set(graph.jobs)
-    counted: dict[Shape, list[Demand]] = {}
-    named: dict[Shape, dict[int | str, Demand]] = {}
+    demands = []
     for index, each in enumerate(demand):
         if not isinstance(each, Demand):
             raise mismatch(f"demand[{index}]", "a Demand", each)
+        demands.append(each)
+    return demands
+
+
+def by_kind(demands: list[Demand], graph: Graph) -> dict[Kind, list[Demand]]:
+    """What really waits. An id counts once for each shape, and not at all if its job runs."""
+    jobs = set(graph.jobs)
+    counted: dict[Shape, list[Demand]] = {}
+    named: dict[Shape, dict[int | str, Demand]] = {}
+    for each in demands:
         if not (each._shape and each._count):
             continue
         if (id := each._id) is None:
