@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
-_LONGEST = 1000
+_LONGEST = 1000 + len("()")  # it is read with the parentheses of /Expr(...)/
 _MAX_STEPS = 1000  # attributes can refer to each other in a circle
 
 _SPELLINGS = {
