@@ -1,10 +1,7 @@
-"""Draws the cost of the small operations against the size of the cluster.
+"""Draws the cost of the small operations against the size of the cluster."""
 
-Usage: plot.py BENCHMARKS.json OUT.svg, where the first is from pytest's --benchmark-json.
-"""
-
+import argparse
 import json
-import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -42,4 +39,8 @@ def main(results: str, picture: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("results", help="the file from pytest's --benchmark-json")
+    parser.add_argument("picture", help="the SVG file to write")
+    options = parser.parse_args()
+    main(options.results, options.picture)

@@ -4,8 +4,8 @@ python examples/cluster.py cluster.json [RACKS]
 rgraph show cluster.json --html cluster.html
 """
 
+import argparse
 import random
-import sys
 
 import rgraph
 
@@ -42,4 +42,8 @@ def busy_cluster(racks: int) -> rgraph.Graph:
 
 
 if __name__ == "__main__":
-    busy_cluster(int(sys.argv[2]) if len(sys.argv) > 2 else 24).save(sys.argv[1])
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("path")
+    parser.add_argument("racks", type=int, nargs="?", default=24)
+    options = parser.parse_args()
+    busy_cluster(options.racks).save(options.path)
