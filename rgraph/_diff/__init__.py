@@ -1,0 +1,78 @@
+"""How two graphs differ.
+
+Vertices are paired by rank, and otherwise by name. Alike vertices, in either graph, share one
+Family of children, and each pair of families is compared once, so the cost follows the variety of
+the nodes and not their cores. The ranks of which the same is then said make one Difference.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cache
+from typing import get_args
+
+from rgraph._core import Hostlist, IdSet
+from rgraph._diff.findings import Finding, Findings, Kind, written
+from rgraph._diff.holdings import compare_jobs, compare_leaves
+from rgraph._diff.structure import compare_graphs
+from rgraph._diff.survey import Family, Survey
+from rgraph._fields import as_instance
+from rgraph._graph import Graph
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Difference:
+    """One way in which the graphs `a` and `b` differ. `str()` gives it as a line of text."""
+
+    kind: Kind
+    ranks: IdSet
+    hosts: Hostlist
+    """The name of each rank: in `a`, unless only `b` has the rank."""
+    job: int | str | None
+    _text: str
+
+    def __str__(self) -> str:
+        return self._text
+
+    def __repr__(self) -> str:
+        return f"<Difference in {self.kind}: {self}>"
+
+
+def diff(a: Graph, b: Graph) -> list[Difference]:
+    """How two graphs differ in ranks, hosts, resources, status, properties and holdings."""
+    a, b = as_instance(a, Graph, "a"), as_instance(b, Graph, "b")
+    families: dict[Hashable, Family] = {}
+    ours, theirs = Survey(a, families), Survey(b, families)
+    hosts = theirs.hosts | ours.hosts
+    found = _gather(compare_graphs(ours, theirs), hosts)
+    found.sort(key=lambda difference: get_args(Kind).index(difference.kind))
+    compare_once = cache(compare_leaves)
+    for job in dict.fromkeys([*ours.jobs, *theirs.jobs]):
+        both = ours.jobs.get(job), theirs.jobs.get(job)
+        found += _gather(compare_jobs(*both, compare_once), hosts, job)
+    return found
+
+
+def _gather(
+    findings: Findings, names: dict[int, str], job: int | str | None = None
+) -> list[Difference]:
+    """One Difference for all the ranks of which a thing is said."""
+    groups: dict[tuple[Finding, bool], list[int]] = {}
+    for rank, finding in findings:
+        group = groups.setdefault((finding, rank is None), [])
+        if rank is not None:
+            group.append(rank)
+    differences = []
+    for ((kind, words, paths), _), group in groups.items():
+        ranks = IdSet(group)
+        hosts = Hostlist([names[rank] for rank in ranks])
+        subject = [] if job is None else [f"job {job!r}"]
+        if ranks:
+            subject.append(f"{'ranks' if len(ranks) > 1 else 'rank'} {ranks} ({written(hosts)})")
+            paths = tuple(path[1:] for path in paths if path != "/")
+        if paths:
+            subject.append(written(Hostlist(paths)))
+        text = f"{', '.join(subject)}: {words}"
+        differences.append(Difference(kind=kind, ranks=ranks, hosts=hosts, job=job, _text=text))
+    return differences
