@@ -79,6 +79,9 @@ def test_unreadable_sources(tmp_path):
         ("[&x [1], *x]", [[1], [1]]),
         ("[&x {a: 1, b: 2}, {b: 3, <<: *x}]", [{"a": 1, "b": 2}, {"a": 1, "b": 3}]),
         ("'<<': 1", {"<<": 1}),
+        ("---\n# a template that gave nothing\n---\na: 1\n---\n", {"a": 1}),
+        ("--- ''", ""),
+        ("a: b\xa0c", {"a": "b\xa0c"}),
     ],
 )
 def test_yaml_values(text, value):
@@ -94,6 +97,11 @@ CHAIN = "- &a0 []\n" + "".join(f"- &a{i + 1} [*a{i}]\n" for i in range(300))
     ("text", "message"),
     [
         ("# nothing", "doc: it is empty"),
+        ("---\n---\n", "doc: it is empty"),
+        ("a: 1\n--- ~", "doc:2:1: expected one YAML document"),
+        ("a:\xa01\nb: 2", "line 1 has a no-break space"),
+        ("a: 1\nb:\xa02\nc: 3", "line 2 has a no-break space"),
+        ("- a: 1\n-\xa0b\n- c", "line 2 has a no-break space"),
         ("a: 1\nb: c: d", "doc:2:5: bad YAML"),
         ("a: 1\nb: \x01", "doc:2:4: bad YAML"),
         ("a: 1\na: 2", "doc:2:1: the key 'a' is repeated"),
@@ -131,6 +139,12 @@ def test_a_file_named_as_json_gets_json_s_complaints():
     assert parsed("a: b", "doc.json") == {"a": "b"}
     with pytest.raises(FormatError, match=r"doc\.json:1:1: bad JSON: .* at '// note'"):
         parsed('// note\n{\n"a": 1}', "doc.json")
+
+
+@pytest.mark.parametrize("data", [b"", b" \r\n"])
+def test_empty_json_is_called_empty(data):
+    with pytest.raises(FormatError, match=r"^doc: it is empty$"):
+        parse_json(Document("doc", data))
 
 
 def test_json_into_a_schema():

@@ -180,12 +180,14 @@ def test_each_error_is_one_line_and_uses_no_job_id():
         (["--acquire", "cut"], "cut:2:7: bad JSON"),
         (["--acquire", "empty"], "empty: it is empty"),
         (["--acquire", "list"], "list: expected one message on each line"),
+        (["--acquire", "indented"], "indented: expected one message on each line"),
     ],
 )
 def test_a_bad_flag_is_one_line_and_a_failure(flags, cause):
     Path("stream").write_text('{}\n\n{"down": 4}\n')
     Path("cut").write_text('{}\n{"up":')
     Path("empty").touch()
+    Path("indented").write_text('{\n  "up": "0"\n}\n')
     Path("list").write_text("[\n{}\n]")
     status, out, (line,) = query("", *flags)
     assert (status, out) == (1, [])

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from argparse import ArgumentParser
 from collections.abc import Mapping
 from typing import Any
 
 from rgraph._documents import Document, Source, parse_json, read
+from rgraph._documents.reading import refuse_empty
 from rgraph._errors import FormatError
 from rgraph._fields import as_mapping, at
 from rgraph._files import replace_file
@@ -52,11 +54,12 @@ def feed(graph: Graph, path: str) -> None:
     from rgraph.adapters.acquire import AcquireAdapter
 
     adapter = AcquireAdapter(graph)
-    name, data = read(path)
-    if not data.strip():
-        raise FormatError(f"{name}: it is empty")
+    name, data = document = read(path)
+    refuse_empty(document)
     if data.lstrip().startswith(b"["):
         raise FormatError(f"{name}: expected one message on each line, not a list")
+    if re.match(rb"\s*\{[ \t]*[\r\n]", data):
+        raise FormatError(f"{name}: expected one message on each line, as `jq -c` writes them")
     for number, line in enumerate(data.splitlines(), 1):
         if line.strip():
             message = _parse_line(name, number, line)

@@ -59,12 +59,14 @@ def _place(options: argparse.Namespace) -> bool:
         raise FormatError("give either --dump, or --live, --kubeconfig or --context")
     adapter = KubernetesAdapter(_split(options.levels), _accepted(options.require))
     name, job = _read(options.job)
-    current = None if options.current is None else _read(options.current)[1]
+    current_name, current = (name, None) if options.current is None else _read(options.current)
     with collector_paused():
         _fill(adapter, options)
     try:
-        with at(name):
-            found = place(adapter._cluster, job, current)
+        found = place(adapter._cluster, job, current)
+    except FormatError as error:  # its place starts with the argument's name, unless it is the job
+        file = current_name if str(error).startswith("current") else name
+        raise FormatError(f"{file}: {error}") from None
     except NoPlacement as refusal:
         if options.json:
             print(refusal, file=sys.stderr)

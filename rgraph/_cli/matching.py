@@ -11,6 +11,7 @@ from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import RULE, Session
 from rgraph._core import Allocation
 from rgraph._errors import ConflictError, FormatError, RGraphError
+from rgraph._fields import at
 from rgraph._formats.claims import has_edges_in
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
@@ -94,7 +95,8 @@ def update(
     session.next_job = job + 1
     began = perf_counter()
     try:
-        held = graph.claim(resources, job=job, start=first, end=first + length)
+        with at(quote(file)):
+            held = graph.claim(resources, job=job, start=first, end=first + length)
     except RGraphError:
         _conclude(session, f"{_NO_MATCH}INFO: JOBID={job}\n", perf_counter() - began)
         raise

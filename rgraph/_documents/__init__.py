@@ -26,6 +26,6 @@ def parse(document: Document) -> Any:
     try:
         return parse_yaml(document)
     except FormatError:
-        if document.name.endswith(".json") and document.data.strip():
+        if document.name.endswith(".json"):
             parse_json(document)
         raise

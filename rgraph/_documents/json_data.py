@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rgraph._documents.reading import Document, error_after, near, one_line
+from rgraph._documents.reading import Document, error_after, near, one_line, refuse_empty
 from rgraph._errors import FormatError
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def parse_json(document: Document) -> Any: ...
 def parse_json(document: Document, schema: type[T]) -> T: ...
 def parse_json(document: Document, schema: Any = Any) -> Any:
     """Parse JSON into plain data, or straight into a type that msgspec knows."""
+    refuse_empty(document)
     name, data = document
     if schema is Any:
         # Importing msgspec takes longer than loading most graphs, so here it only words the errors.

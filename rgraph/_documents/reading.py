@@ -40,6 +40,11 @@ def read(source: Source) -> Document:
         raise FormatError(f"{name}: can't be read: {reason}") from None
 
 
+def refuse_empty(document: Document) -> None:
+    if not document.data or document.data.isspace():
+        raise FormatError(f"{document.name}: it is empty")
+
+
 def display_name(path: object) -> str:
     if not isinstance(path, (str, bytes, os.PathLike)):
         return "<file>"

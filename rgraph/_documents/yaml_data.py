@@ -51,8 +51,9 @@ def parse_yaml(document: Document) -> Any:
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         mark = error.problem_mark
-        rest = data.decode()[mark.index :] if mark else ""
-        raise _error_at(name, mark, f"bad YAML: {one_line(problem)}{near(rest)}") from None
+        text, index = data.decode(), mark.index if mark else len(data)
+        problem = one_line(problem) + near(text[index:]) + _false_space(text[: index + 1])
+        raise _error_at(name, mark, f"bad YAML: {problem}") from None
     except yaml.reader.ReaderError as error:
         before = data[: error.position].decode(errors="replace")
         raise error_after(name, before, f"bad YAML: {error.reason}") from None
@@ -60,6 +61,15 @@ def parse_yaml(document: Document) -> Any:
 
 def _error_at(name: str, mark: Any, problem: str) -> FormatError:
     return FormatError(f"{name}:{mark.line + 1}:{mark.column + 1}: {problem}")
+
+
+def _false_space(before: str) -> str:
+    """Text pasted from a web page has no-break spaces, and the parser fails only further on."""
+    found = re.search(r"(?:^ *+-?|:)\xa0", before, re.MULTILINE)
+    if found is None:
+        return ""
+    line = before.count("\n", 0, found.end()) + 1
+    return f"; line {line} has a no-break space (U+00A0), which is no space to YAML"
 
 
 def _plain_scalar(text: str) -> object:
@@ -86,17 +96,22 @@ class _YamlBuilder:
 
     def __init__(self, name: str, events: Iterator[Event]) -> None:
         self.name = name
-        self.events = ((type(event).__name__, event) for event in events)
+        self.events: Iterator[tuple[str, Any]] = ((type(each).__name__, each) for each in events)
         self.anchors: dict[str, _Built] = {}
         self.repeated = 0
 
     def document(self) -> Any:
+        """Documents with nothing in them don't count: manifests often end in `---`."""
         values: list[Any] = []
         for kind, event in self.events:
-            if kind == "DocumentStartEvent":
-                if values:
-                    raise self.error(event, "expected one YAML document, but another starts here")
-                values.append(self.build(*next(self.events), depth=0).value)
+            if kind != "DocumentStartEvent":
+                continue
+            top_kind, top = next(self.events)
+            if top_kind == "ScalarEvent" and top.start_mark.index == top.end_mark.index:
+                continue
+            if values:
+                raise self.error(event, "expected one YAML document, but another starts here")
+            values.append(self.build(top_kind, top, depth=0).value)
         if not values:
             raise FormatError(f"{self.name}: it is empty")
         return values[0]

@@ -49,7 +49,7 @@ _TELLTALE_KEYS = {
 }
 
 _KUBERNETES_JSON = rb'\s*\{\s*("apiVersion":\s*"v1"|"kind":\s*"\w*List")'
-_KUBERNETES_YAML = rb"(?<![^\r\n])(apiVersion|kind):"
+_KUBERNETES_YAML = rb"(?<![^\r\n]) *+(apiVersion|kind):"
 
 
 @contextmanager
@@ -85,8 +85,6 @@ def _as_types(only: object) -> set[str]:
 
 
 def _parse(document: Document) -> tuple[str, Any]:
-    if not document.data or document.data.isspace():
-        raise FormatError(f"{document.name}: it is empty")
     if re.match(rb"\s*<", document.data):
         from rgraph._formats.markup import parse_xml
 
