@@ -1,0 +1,61 @@
+"""Without an optional package, the API and the commands say how to add it."""
+
+from pathlib import Path
+
+import pytest
+from capped import run
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+PACKAGES = (
+    "google",
+    "grpc",
+    "htcondor2",
+    "hypothesis",
+    "kubernetes",
+    "matplotlib",
+    "ray",
+    "urllib3",
+)
+WITHOUT_EXTRAS = f"import sys; sys.modules.update(dict.fromkeys({PACKAGES}))\n"
+MAIN = "from rgraph._cli import main; sys.exit(main())"
+MEGABYTES = 1000
+
+
+def advice(extra: str) -> str:
+    return f'in a clone of rgraph, run pip install ".[{extra}]"\n'
+
+
+@pytest.mark.parametrize(
+    ("extra", "code"),
+    [
+        ("testing", "import rgraph.testing"),
+        ("kubernetes", "from rgraph.adapters.kubernetes import Watch; Watch('config')"),
+        ("ray", "from rgraph.adapters.ray import poll; poll('127.0.0.1:1')"),
+        ("htcondor", "from rgraph.adapters.htcondor import poll; poll('127.0.0.1:1')"),
+    ],
+)
+def test_the_api(extra, code):
+    program = f"""{WITHOUT_EXTRAS}import rgraph
+try:
+    {code}
+except rgraph.RGraphError as error:
+    print(isinstance(error, ImportError), error)"""
+    printed = run("-c", program, megabytes=MEGABYTES).stdout.decode()
+    assert printed.startswith("True ")
+    assert printed.endswith(advice(extra))
+
+
+@pytest.mark.parametrize(
+    ("extra", "command", "status"),
+    [
+        ("plot", "replay small.swf --plot p.png", 1),
+        ("kubernetes", "kubernetes place kubernetes/job.yaml --levels a --kubeconfig config", 2),
+        ("ray", "plan - --live-ray 127.0.0.1:1", 1),
+        ("htcondor", "plan - --live-htcondor 127.0.0.1:1", 1),
+    ],
+)
+def test_the_commands(extra, command, status, monkeypatch):
+    monkeypatch.chdir(EXAMPLES)
+    done = run("-c", WITHOUT_EXTRAS + MAIN, *command.split(), input=b"[]", megabytes=MEGABYTES)
+    assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (status, b"", 1)
+    assert done.stderr.decode().endswith(advice(extra))
