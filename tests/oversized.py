@@ -7,6 +7,7 @@ from documents import jgf_document, r_document, recipe
 from querying import jobspec_of, slot
 
 import rgraph
+from rgraph._documents import Document, parse_json, parse_yaml
 
 RANKS = "0-4000000000"
 HOSTS = "n[1-1000000000]"
@@ -27,6 +28,18 @@ def load_text(text):
 
 def request_from(text):
     return rgraph.Request.load(io.StringIO(text))
+
+
+def json_data(text):
+    return parse_json(Document("json", text.encode()))
+
+
+def yaml_data(text):
+    return parse_yaml(Document("yaml", text.encode()))
+
+
+def machine(inside="", cpuset="1"):
+    return f'<topology><object type="Machine" cpuset="{cpuset}">{inside}</object></topology>'
 
 
 def constrained(constraints):

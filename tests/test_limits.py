@@ -73,6 +73,7 @@ EXPANSIONS = {
     "request_from(aliases())": "aliases expand",
     "load_text('kind: List\\n' + aliases())": "aliases expand",
     "load_text(entities())": "entity 'e0' is not allowed",
+    "load_text('<!DOCTYPE a [<!ATTLIST a b CDATA \"c\">]><a/>')": "ATTLIST is not allowed",
     "load_text(graphml(DEEP, [], default='x' * DEEP))": "the defaults for a graph",
     "load({'graph': {'nodes': shared_lists(), 'edges': []}})": r"nodes\[0\]: expected object",
     "load(snapshot(jobs=shared_lists()))": r"jobs\[0\]: expected object",
@@ -85,6 +86,10 @@ EXPANSIONS = {
 }
 HUGE_COUNTS = {
     "generate('node=4000000000')": "too many vertices",
+    "generate('rack=2097153/ssd')": "the most outside nodes is 4194304",
+    "generate('node=4194305', ranks='0-4194304')": "ranks: too many nodes .* is 4194304",
+    "generate('node=4194305', hosts='n[0-4194304]')": "hosts: too many nodes .* is 4194304",
+    "load(r('0-4194304', 'n[0-4194304]'))": "too many ranks .* is 4194304",
     "generate('rack=2000000/node=100')": "too many vertices",
     "generate('rack=2000000/ssd=64')": "too many vertices",
     "generate('rack=2000000/memory=4000000000000000{unit:B}')": "too many units of 'memory'",
@@ -132,9 +137,54 @@ FREE = {
     "graph.claim(r('1', 'node1', {'core': '0'}), job=2, released='2-4000000000').ranks": "1",
     "graph.release(1, RANKS), len(graph.jobs)": "None 0",
     "graph.allocate('core=4000000000'), graph.allocate(Gang('core', 2**22))": "None None",
+    "Request(f'core=2-{2**64}')": "core=2+",
     "len(load({'graph': load(r()).to_jgf()['graph'] | {'notes': shared_lists()}}).ranks)": "2",
     "load(snapshot(*[{'type': 'a', 'ids': '0-16000000'}] * 999, LEAF)).count('a')": "1",
 }
+
+# Code that takes an input of size `n`, the most that it takes, and its complaint about one more.
+EDGES = {
+    "Request('a/' * (n - 1) + 'a')": (64, "over 64 deep"),
+    "Request(jobspec(nested(slot, n - 1, CORE)))": (64, "over 64 deep"),
+    "constrained(nested(lambda c: {'not': [c]}, n, {}))": (64, "over 64 deep"),
+    "graph.find(matching='(' * n + 'status=up' + ')' * n)": (64, "over 64 deep"),
+    "Request('[' + 'a;' * (n - 1) + 'a]')": (100_000, "over 100000 items"),
+    "Request(jobspec(*[CORE] * n))": (100_000, "over 100000 items"),
+    "constrained({'ranks': ['0'] * n})": (100_000, "over 100000 items"),
+    "counted(n)": (2**62, f"at most {2**62}"),
+    "Request('[' + ';'.join(['xor_slot/a'] * n) + ']')": (256, "more than 256 ways"),
+    "Gang('core', n)": (2**22, f"at most {2**22} members"),
+    "Gang('core', 1, slices={f't{i}': 1 for i in range(n)})": (8, "at most 8 types"),
+    "graph.allocate('core', job=10**n - 1)": (4299, "at most 4299 digits"),
+    "IdSet(n)": (2**63 - 2, f"from 0 to {2**63 - 2}"),
+    "IdSet(range(0, 2 * n, 2))": (2**24, f"over {2**24} separate ids"),
+    "Hostlist('n[' + '9' * n + ']')": (18, "up to 18 digits"),
+    "load(r(children={f't{i}': '0' for i in range(n)}))": (64, "over 64 types"),
+    "load_text(graphml(1, [], default='x' * (n - len('type'))))": (4096, "over 4096 characters"),
+    "load_text(machine(cpuset='1' + ',' * ((n - 1) // 32)))": (65_536, "over 65536 bits"),
+    "load_text(machine('<a>' * (n - 2) + '</a>' * (n - 2)))": (64, "over 64 deep"),
+    "yaml_data('[' * n + ']' * n)": (256, "over 256 deep|maximum nesting depth"),
+    "yaml_data('[&a ' + 'x' * (n - 1) + ', *a]')": (10**6, "over 1000000 characters"),
+    "yaml_data('9' * n)": (4300, "too long"),
+    "json_data('9' * n)": (4300, "(?i)out of range"),
+}
+
+
+@pytest.mark.parametrize("code", EDGES)
+def test_a_limit_is_exact(code):
+    most, complaint = EDGES[code]
+    program = f"""
+        from oversized import *
+        for n in ({most}, {most + 1}):
+            try:
+                {code}
+                print("taken")
+            except FormatError as error:
+                print(error)
+    """
+    at_the_limit, past_it = output(program, megabytes=1000, seconds=20).splitlines()
+    assert at_the_limit == "taken"
+    assert re.search(complaint, past_it)
 
 
 @pytest.mark.parametrize("code", REFUSED)
@@ -162,8 +212,9 @@ def test_a_script_goes_on_past_each_refusal():
     assert done.stdout.endswith(b"node0 is up\n")
 
 
-def test_a_line_with_no_end_is_refused():
-    done = run("-m", "rgraph", "query", input=b"x" * (2**26 + 1), megabytes=800)
+@pytest.mark.parametrize("end", [b"", b"\n"])
+def test_too_long_a_line_is_refused(end):
+    done = run("-m", "rgraph", "query", input=b"x" * (2**26 + 1) + end, megabytes=800)
     assert done.stderr == b"rgraph: standard input: a line has over 67108864 characters\n"
 
 
@@ -174,8 +225,13 @@ def test_a_line_with_no_end_is_refused():
         (b"1 " * 10**6, b"100000 characters or more"),
         (b"; MaxProcs: 4000000000\n" + b"1 " * 18, b"too many vertices"),
         (DIGITS.encode() + b" 1" * 17, b"field 1 (job number)"),
+        (b";" * 99_999 + b"\n" + b";" * 100_000, b"line 2: it has 100000 characters or more"),
+        (
+            b"1 1000000000000%s\n2 1000000000001%s" % (b" 1" * 16, b" 1" * 16),
+            b"line 2: field 2 (submit time): expected -1 or a number from 0 to 1e+12",
+        ),
     ],
-    ids=["gzip", "line", "machine", "number"],
+    ids=["gzip", "line", "machine", "number", "longest line", "latest time"],
 )
 def test_a_trace_of_too_much_is_refused(trace, message):
     done = run("-m", "rgraph", "replay", "-", input=trace, **CAPS)

@@ -22,13 +22,14 @@ def batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
     """The lines of input as they arrive. Output is flushed only before a read, which may wait."""
     unfinished = io.StringIO()
     for text in _decoded(_chunks(out, prompt)):
-        finished, newline, rest = text.rpartition("\n")
-        if newline:
-            yield (unfinished.getvalue() + finished).split("\n")
-            unfinished = io.StringIO()
-        unfinished.write(rest)
+        first, *others = text.split("\n")
+        unfinished.write(first)
         if unfinished.tell() > _LONGEST_LINE:
             raise FormatError(f"standard input: a line has over {_LONGEST_LINE} characters")
+        if others:
+            yield [unfinished.getvalue(), *others[:-1]]
+            unfinished = io.StringIO()
+            unfinished.write(others[-1])
     yield [unfinished.getvalue()]
 
 

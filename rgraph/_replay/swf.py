@@ -108,7 +108,7 @@ def _unpacked(packed: bytes) -> io.BufferedReader[Any]:
 
 
 def _read_line(trace: Trace, line: str) -> None:
-    if len(line) == _LONGEST_LINE:
+    if len(line) == _LONGEST_LINE and not line.endswith("\n"):
         raise FormatError(f"it has {_LONGEST_LINE} characters or more")
     line = line.strip()
     if line.startswith(";"):
