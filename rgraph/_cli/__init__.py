@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from rgraph import __version__
 from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
+from rgraph._cli.streams import STDOUT
 from rgraph._errors import RGraphError
 
 _PROGRAMS = {
@@ -56,4 +57,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _discard_output() -> None:
     """Or Python would try to flush it again at exit, and complain."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), query.STDOUT)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)

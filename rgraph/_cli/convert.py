@@ -5,7 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rgraph._cli.arguments import add_format, comma_list, file_or_stdin, write_output
+from rgraph._cli.arguments import add_format, comma_list
+from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.saving import LEAVES_OUT, encode, losses
 from rgraph._graph import load

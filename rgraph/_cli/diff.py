@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from rgraph._cli.arguments import file_or_stdin
 from rgraph._cli.statuses import errors_as_trouble
+from rgraph._cli.streams import STDOUT, file_or_stdin
 from rgraph._graph import load
 
 _DIFFERENT = 1
@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> None:
     from rgraph._diff import diff
 
     differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
-    with open(1, "w", encoding="utf-8", closefd=False) as out:
+    with open(STDOUT, "w", encoding="utf-8", closefd=False) as out:
         out.writelines(f"{difference}\n" for difference in differences)
     if differences:
         sys.exit(_DIFFERENT)

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from rgraph._cli.arguments import write_output
 from rgraph._cli.statuses import errors_as_trouble
+from rgraph._cli.streams import write_output
 from rgraph._flux import MODULE
 from rgraph._formats.saving import LEAVES_OUT
 from rgraph._planning import DEPTH, POLICIES

@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._cli.arguments import comma_list
 from rgraph._cli.statuses import errors_as_trouble
+from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._collector import collector_paused
 from rgraph._documents import parse, read
 from rgraph._errors import FormatError
@@ -57,7 +58,7 @@ def _place(options: argparse.Namespace) -> bool:
 
     if (options.dump is None) != bool(options.live or options.kubeconfig or options.context):
         raise FormatError("give either --dump, or --live, --kubeconfig or --context")
-    adapter = KubernetesAdapter(_split(options.levels), _accepted(options.require))
+    adapter = KubernetesAdapter(comma_list(options.levels), _accepted(options.require))
     name, job = _read(options.job)
     current_name, current = (name, None) if options.current is None else _read(options.current)
     with collector_paused():
@@ -76,18 +77,13 @@ def _place(options: argparse.Namespace) -> bool:
     return True
 
 
-def _split(word: str) -> list[str]:
-    """No label's key or value has a space."""
-    return [item.strip() for item in word.split(",")]
-
-
 def _accepted(words: list[str]) -> dict[str, list[str]]:
     accepted: dict[str, list[str]] = {}
     for word in words:
         key, equals, values = word.partition("=")
         if not (key and equals):
             raise mismatch("--require", "KEY=VALUE", word)
-        accepted.setdefault(key.strip(), []).extend(_split(values))
+        accepted.setdefault(key.strip(), []).extend(comma_list(values))
     return accepted
 
 

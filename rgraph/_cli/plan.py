@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from rgraph._cli.arguments import file_or_stdin, write_output
+from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._documents import parse, parse_json, read
 from rgraph._errors import RGraphError
 from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch, shown

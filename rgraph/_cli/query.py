@@ -8,19 +8,19 @@ from contextlib import nullcontext, suppress
 from time import perf_counter
 from typing import TextIO
 
-from rgraph._cli.arguments import add_acquire, add_format, comma_list, feed
+from rgraph._cli.acquire import add_acquire, feed
+from rgraph._cli.arguments import add_format, comma_list
 from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
-from rgraph._cli.scripts import STDIN, batches
+from rgraph._cli.scripts import batches
 from rgraph._cli.session import Quit, Session
+from rgraph._cli.streams import STDIN, STDOUT
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
 from rgraph._formats.match_formats import writers
 from rgraph._graph import Graph, generate, load
 from rgraph._quoting import quote
-
-STDOUT = 1
 
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
 _PROMPT = "rgraph> "

@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TextIO
 
+from rgraph._cli.streams import STDIN
 from rgraph._errors import FormatError
-
-STDIN = 0
 
 _CHUNK = 1 << 16
 _LONGEST_LINE = 1 << 26

@@ -5,8 +5,9 @@ from __future__ import annotations
 import argparse
 import os
 
-from rgraph._cli.arguments import add_acquire, add_format, feed, file_or_stdin, write_output
-from rgraph._cli.query import STDOUT
+from rgraph._cli.acquire import add_acquire, feed
+from rgraph._cli.arguments import add_format
+from rgraph._cli.streams import STDOUT, file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._graph import Graph, generate, load
 

@@ -36,8 +36,12 @@ def read(source: Source) -> Document:
         problem = "it ends early" if cut else f"not {error.encoding} text"
         raise error_after(name, before, problem) from None
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise FormatError(f"{name}: can't be read: {reason}") from None
+        raise unreadable(name, error) from None
+
+
+def unreadable(name: str, error: Exception) -> FormatError:
+    reason = getattr(error, "strerror", None) or error
+    return FormatError(f"{name}: can't be read: {reason}")
 
 
 def refuse_empty(document: Document) -> None:

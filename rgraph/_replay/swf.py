@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from rgraph._documents.reading import display_name
+from rgraph._documents.reading import display_name, unreadable
 from rgraph._errors import FormatError
 from rgraph._fields import mismatch
 
@@ -94,8 +94,7 @@ def _lines(path: str, name: str) -> Iterator[str]:
             text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
             yield from iter(lambda: text.readline(_LONGEST_LINE), "")
         except (OSError, EOFError, zlib.error) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise FormatError(f"{name}: can't be read: {reason}") from None
+            raise unreadable(name, error) from None
 
 
 def _unpacked(packed: bytes) -> io.BufferedReader[Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
@@ -11,7 +11,8 @@ from rgraph._errors import FormatError
 from rgraph._fields import as_mapping, as_positive, as_text, mismatch
 from rgraph._quoting import quote
 from rgraph._requests.request import Request
-from rgraph._terms import Grouping, Term
+from rgraph._requests.resources import all_terms
+from rgraph._terms import Grouping
 
 _Spec: TypeAlias = str | Mapping[str, Any] | Request
 _MAX_MEMBERS = 2**22
@@ -93,20 +94,14 @@ def _exact(spec: _Spec, place: str) -> Request:
         request = Request(spec)
     except FormatError as error:
         raise FormatError(f"{place}: {str(error).removeprefix('request: ')}") from None
-    if len(request._variants) > 1 or any(term.mixed for term in _terms(request._variants[0])):
+    if len(request._variants) > 1 or any(term.mixed for term in all_terms(request._variants[0])):
         raise FormatError(f"{place}: a gang's members can't have alternatives")
-    for term in _terms(request._variants[0]):
+    for term in all_terms(request._variants[0]):
         if term.amount.low != term.amount.high:
             raise FormatError(f"{place}: a gang needs one count of {quote(term.type)}, not a range")
     if request._subsystem != "containment":
         raise mismatch(f"{place}: subsystem", "containment, for a gang", request._subsystem)
     return request
-
-
-def _terms(terms: tuple[Term, ...]) -> Iterator[Term]:
-    for term in terms:
-        yield term
-        yield from _terms(term.children)
 
 
 def _level(type: object, place: str) -> str | None:

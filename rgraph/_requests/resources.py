@@ -1,6 +1,6 @@
 """One vertex of an RFC 14 resources list, whether it was written in a shape or in a jobspec."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from rgraph._errors import FormatError
@@ -34,3 +34,11 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
     count = compile_count(resource["count"], f"{place}count")
     label = None if type in SLOT_TYPES else resource.get("label")
     return Term(type, count, exclusive, children, False, False, label)
+
+
+def all_terms(terms: tuple[Term, ...]) -> Iterator[Term]:
+    """These and all below them, parents first."""
+    for term in terms:
+        yield term
+        if term.children:
+            yield from all_terms(term.children)

@@ -1,7 +1,6 @@
 """Shapes (RFC 46), such as `node=2/[core=8;gpu]`: reading them, and writing terms as one."""
 
 import re
-from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from rgraph._errors import FormatError
@@ -9,7 +8,7 @@ from rgraph._fields import as_text
 from rgraph._quoting import quote
 from rgraph._requests.budget import Budget
 from rgraph._requests.counts import ONE, count_text
-from rgraph._requests.resources import OPTIONS, SLOT_TYPES, compile_resource
+from rgraph._requests.resources import OPTIONS, SLOT_TYPES, all_terms, compile_resource
 from rgraph._terms import Term
 
 Resource: TypeAlias = dict[str, Any]
@@ -28,7 +27,7 @@ def parse_shape(text: str) -> list[Resource]:
 def compile_shape(text: str) -> tuple[Term, ...]:
     """A shape as a request. One with no slot holds its leaves."""
     terms = _Parser(text).shape()[1]
-    if any(term.type in SLOT_TYPES for term in _walk(terms)):
+    if any(term.type in SLOT_TYPES for term in all_terms(terms)):
         return terms
     terms = _holding_leaves(terms)
     if any(term.children for term in terms):
@@ -42,16 +41,9 @@ def shape_of(terms: tuple[Term, ...]) -> str:
         terms = terms[0].children
     leaves_held = all(
         term.type not in SLOT_TYPES and (term.children or term.exclusive is not None)
-        for term in _walk(terms)
+        for term in all_terms(terms)
     )
     return _write(terms, leaves_held)
-
-
-def _walk(terms: tuple[Term, ...]) -> Iterator[Term]:
-    for term in terms:
-        yield term
-        if term.children:
-            yield from _walk(term.children)
 
 
 def _holding_leaves(terms: tuple[Term, ...]) -> tuple[Term, ...]:
