@@ -1,6 +1,7 @@
 """Each allocation of each call fails in turn. The graph must be right, or say that it isn't."""
 
 import pickle
+import sys
 
 import pytest
 from busy import CALLS, CHANGES, busy_graph, plain
@@ -19,8 +20,14 @@ ELSEWHERE = {
     "show",
     "text",
     "to_jgf",
+    "to_r",
+    "its JGF",
+    "its R",
 }
-IN_THE_ENGINE = [name for name in CALLS if name not in {*ELSEWHERE, "to_r", "its R", "its JGF"}]
+# CPython 3.12 and 3.13 corrupt their own heap when there is no memory for a lambda or a generator.
+if sys.version_info >= (3, 12):
+    ELSEWHERE |= {"add", "add under a leaf", "claim"}
+IN_THE_ENGINE = [name for name in CALLS if name not in ELSEWHERE]
 
 
 def runs_out(call, n):
