@@ -89,7 +89,8 @@ def explain(graph: Graph, query: Query, facts: dict[str, Any]) -> Explanation:
 def _shortfall(graph: Graph, facts: dict[str, Any]) -> tuple[list[str], dict[str, Any]]:
     trail = [_Step(*step) for step in facts["trail"]]
     words = _Words(facts["verdict"], facts["pooled"])
-    clauses = [words.demand(trail[0])]
+    beside = ", once its earlier terms are met" if facts["crowded"] else ""
+    clauses = [words.demand(trail[0]) + beside]
     if missing := _missing(graph, _types([trail[0].term])):
         clauses.append(_lacks(missing))
     elif len(trail) > 1 and (len(trail[0].term.children) > 1 or not trail[0].got):

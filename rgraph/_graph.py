@@ -24,7 +24,7 @@ from rgraph._formats.loading import reading
 from rgraph._formats.r import allocation_to_r, graph_to_r
 from rgraph._formats.reconcile import Changes
 from rgraph._formats.saving import encode
-from rgraph._formats.shapes import shape_parts
+from rgraph._formats.shapes import read_shape
 from rgraph._mappings import ByRank, Jobs
 from rgraph._quoting import quote
 from rgraph._requests.gang import Gang
@@ -77,7 +77,8 @@ class Graph(Engine):
 
     def __init__(self, *, policy: str = "lonode") -> None:
         self._set_policy(policy)
-        self._build(None, [cluster()])
+        if not self._roots:
+            self._build(None, [cluster()])
 
     @classmethod
     def _blank(cls, policy: str = "lonode") -> Self:
@@ -150,20 +151,14 @@ class Graph(Engine):
         `ranks` and `hosts` go to its nodes, in order. The top vertices get `name` and `properties`,
         and start with an outage from the source `down`.
         """
+        found = self._select(parent)
+        if len(found) != 1:
+            raise FormatError(f"parent: {quote(parent)} names {len(found)} vertices, not one")
+        parts = read_shape(
+            shape, name=name, ranks=ranks, hosts=hosts, properties=properties, down=down
+        )
         with self._lock:
-            found = self._select(parent)
-            if len(found) != 1:
-                raise FormatError(f"parent: {quote(parent)} names {len(found)} vertices, not one")
-            parts = shape_parts(
-                shape,
-                lambda type: self._next_id(type, found[0]),
-                name=name,
-                ranks=ranks,
-                hosts=hosts,
-                properties=properties,
-                down=down,
-            )
-            return self._build(found[0], parts)
+            return self._build(found[0], parts(lambda type: self._next_id(type, found[0])))
 
     def attach(self, other: Graph) -> None:
         """Merge in the vertices of another graph that this one lacks. Its jobs stay behind."""
@@ -289,7 +284,7 @@ def generate(
 ) -> Graph:
     """A graph with a shape, such as "rack=2/node=4/[core=16;gpu=4]", under `/cluster0`."""
     graph = Graph(policy=policy)
-    graph._build(graph._roots[0], shape_parts(shape, ranks=ranks, hosts=hosts))
+    graph._build(graph._roots[0], read_shape(shape, ranks=ranks, hosts=hosts)(lambda _: 0))
     return graph
 
 

@@ -62,6 +62,7 @@ CHANGES = {
     "release": bound("release", "small"),
     "release ranks": bound("release", "later", "0-1"),
     "remove": bound("remove", ["node0", "/cluster0/rack1/*/socket1"]),
+    "remove a member's node": bound("remove", 0),
     "remove_property": bound("remove_property", "all", "fast"),
     "repair": bound("repair", "gang"),
     "reserve": bound("reserve", Request(LARGE, constraints={"not": [{"hostlist": ["node9"]}]})),
@@ -114,6 +115,15 @@ def wreck(graph):
     graph.allocate("node=100/tpu")
     graph.remove("/cluster0/*")
     graph.add("/cluster0", "node=2/core", hosts="node[0-1]")
+
+
+def is_broken(graph):
+    """Whether it refuses every call, because a change was cut short."""
+    try:
+        graph.count("node")
+    except rgraph.RGraphError as error:
+        return "can't be trusted" in str(error)
+    return False
 
 
 def plain(result):

@@ -105,3 +105,11 @@ def test_an_outage_is_named_under_a_type_that_nests_in_itself():
     graph.mark_down("/cluster0/rack0/node0/bus0/gpu0")
     why = graph.explain("rack/bus/[gpu{-x};slot/disk]")
     assert (why.verdict, why.down) == ("down", ["/cluster0/rack0/node0/bus0/gpu0"])
+
+
+def test_a_term_that_is_short_only_beside_its_siblings_is_said_to_be():
+    why = rgraph.generate("node=2/core=4").explain("[node{x}/core;node=2{x}/core=4]")
+    assert "needs 2 nodes with 4 cores and 1 has them, once its earlier terms are met" in str(why)
+    assert "earlier" not in str(
+        rgraph.generate("node=2/core=4").explain("[node{x}/core;node{x}/core=5]")
+    )

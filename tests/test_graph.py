@@ -169,3 +169,9 @@ def test_slots_beyond_counting_are_refused_and_leave_no_trace():
     with pytest.raises(FormatError, match="pieces"):
         graph.allocate("slot=1+/memory")
     graph.check()
+
+
+def test_initialising_a_graph_again_adds_no_second_root():
+    graph = rgraph.generate("node=2")
+    graph.__init__()
+    assert len(graph["/cluster0"].children) == 2

@@ -165,3 +165,11 @@ def test_round_trips(pair):
     for again in (Hostlist(model), Hostlist(hosts), pickle.loads(pickle.dumps(hosts))):
         assert again == hosts
         assert hash(again) == hash(hosts)
+
+
+def test_anything_with_an_index_is_an_index():
+    class Second:
+        def __index__(self):
+            return 1
+
+    assert Hostlist("a[1-3]")[Second()] == "a2"

@@ -1,16 +1,21 @@
 """Other code comes in at each point of each call: a thread, a finalizer or a signal handler."""
 
+import _thread
 import gc
 import pickle
+import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from inspect import CO_GENERATOR
-from itertools import count
+from itertools import count, repeat
+from operator import length_hint
 
 import pytest
-from busy import CALLS, CHANGES, QUESTIONS, busy_graph, plain, wreck
+from busy import CALLS, CHANGES, QUESTIONS, busy_graph, is_broken, plain, wreck
 
 import rgraph
 from rgraph import RGraphError
@@ -147,22 +152,80 @@ def test_a_handler_that_calls_into_the_middle_of_a_search_is_told_so():
     assert not graph.up
 
 
+def is_stopped_by_control_c(call, n):
+    """Ctrl-C comes at the nth check for signals, be that in Python or in C."""
+    checks, is_over = 0, False
+
+    def on_signal(*_):
+        nonlocal checks
+        if is_over:
+            return
+        checks += 1
+        if checks > n:
+            raise KeyboardInterrupt
+        # Keep a signal pending. After a plain call, Python would handle it at once.
+        (_,) = map(_thread.interrupt_main, [signal.SIGUSR1])
+
+    before = signal.signal(signal.SIGUSR1, on_signal)
+    try:
+        _thread.interrupt_main(signal.SIGUSR1)
+        call()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        is_over = True
+        signal.signal(signal.SIGUSR1, before)
+    return checks > n
+
+
+# Python reports, and drops, a Ctrl-C that comes as a generator is closed.
+@pytest.mark.filterwarnings("ignore:Exception ignored.*generator")
 @pytest.mark.parametrize("name", CALLS)
 def test_control_c_leaves_a_call_done_or_not_begun(name):
-    def interrupt():
-        raise KeyboardInterrupt
+    done = busy_graph()
+    CALLS[name](done)()
+    allowed = [pickle.dumps(busy_graph()), pickle.dumps(done)]
+    n, is_stopped = 0, True
+    while is_stopped:
+        graph = busy_graph()
+        is_stopped = is_stopped_by_control_c(CALLS[name](graph), n)
+        graph.check()
+        assert pickle.dumps(graph) in allowed, n
+        assert gc.isenabled()
+        n += 1 + n // MOST_POINTS
+
+
+@pytest.mark.parametrize(("kind", "item"), [(rgraph.IdSet, 1), (rgraph.Hostlist, "node")])
+def test_control_c_stops_the_reading_of_a_long_iterable(kind, item):
+    items = repeat(item, 10_000)
+    assert is_stopped_by_control_c(partial(kind, items), 100)
+    assert length_hint(items) > 9000
+
+
+@pytest.mark.parametrize("name", CHANGES)
+def test_running_out_of_stack_never_leaves_a_graph_that_answers_wrongly(name):
+    def with_room(frames, call):
+        def descend():
+            try:
+                left = descend()
+            except RecursionError:
+                left = frames
+            if left == 0:
+                with suppress(RecursionError):
+                    call()
+            return left - 1
+
+        descend()
 
     done = busy_graph()
     CALLS[name](done)()
     allowed = [pickle.dumps(busy_graph()), pickle.dumps(done)]
-    for n in points(name, at_python_call):
+    for frames in range(1, 12):
         graph = busy_graph()
-        call = CALLS[name](graph)
-        with suppress(KeyboardInterrupt), at_python_call(n, interrupt):
-            call()
-        graph.check()
-        assert pickle.dumps(graph) in allowed, n
-        assert gc.isenabled()
+        with_room(frames, CALLS[name](graph))
+        if not is_broken(graph):
+            graph.check()
+            assert pickle.dumps(graph) in allowed, frames
 
 
 def test_threads_that_share_a_graph_never_share_a_core():
@@ -207,3 +270,75 @@ def test_a_call_leaves_the_collector_off_if_it_was_off():
         assert not gc.isenabled()
     finally:
         gc.enable()
+
+
+def test_no_finalizer_runs_while_a_snapshot_is_taken():
+    graph = busy_graph()
+    allowed = {pickle.dumps(graph)}
+    graph.remove("node0")
+    allowed.add(pickle.dumps(graph))
+    for n in points("pickle", at_collection):
+        graph = busy_graph()
+        with at_collection(n, partial(graph.remove, "node0")):
+            snapshot = pickle.dumps(graph)
+        assert snapshot in allowed, n
+
+
+def test_the_collector_stays_off_until_the_last_thread_has_left_its_graph():
+    ours, theirs = busy_graph(), busy_graph()
+    entered, may_leave = threading.Event(), threading.Event()
+
+    def call_and_wait():
+        with at_python_call(1, lambda: (entered.set(), may_leave.wait())):
+            theirs.find("/cluster0/rack*")
+
+    def start_the_other():
+        thread.start()
+        entered.wait()
+
+    thread = threading.Thread(target=call_and_wait)
+    with at_python_call(1, start_the_other):
+        ours.find("/cluster0/rack*")
+    was_enabled = gc.isenabled()
+    may_leave.set()
+    thread.join()
+    assert (was_enabled, gc.isenabled()) == (False, True)
+
+
+def test_add_reads_its_arguments_before_it_shuts_other_threads_out():
+    graph = busy_graph()
+
+    def hosts():
+        yield f"new{pool.submit(graph.count, 'node').result(timeout=30)}"
+
+    with ThreadPoolExecutor(1) as pool:
+        assert graph.add("/cluster0", "node", hosts=hosts())[0].name == "new6"
+
+
+def test_python_exits_though_it_has_stopped_a_thread_in_the_middle_of_a_call():
+    program = """if True:
+        import os, sys, threading, rgraph
+        graph, entered = rgraph.generate("node/core"), threading.Event()
+
+        def stay():
+            sys.setprofile(lambda frame, *_: "fnmatch" in frame.f_code.co_filename and halt())
+            graph.find("/cluster0/n*")
+
+        def halt():
+            entered.set()
+            threading.Event().wait()
+
+        class Lease:
+            def __del__(self):
+                try:
+                    graph.count("core")
+                except rgraph.RGraphError as error:
+                    os.write(1, str(error).encode())
+
+        sys.lease = Lease()
+        threading.Thread(target=stay, daemon=True).start()
+        entered.wait()
+    """
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert ended.returncode == 0
+    assert b"Python is exiting" in ended.stdout

@@ -10,6 +10,7 @@ from model.requests import Count, Request, Term
 from model.tree import Vertex, to_jgf
 from model.twin import Twin
 
+import rgraph
 from rgraph import Hostlist, IdSet
 
 under_every_policy = pytest.mark.parametrize("policy", POLICIES)
@@ -242,3 +243,15 @@ def test_placements_stay_right_as_thousands_of_nodes_come_and_go():
     shrink(keep=20)
     compare()
     assert twin.tally["exactly running"] > 40
+
+
+@pytest.mark.parametrize("busy_rank", range(7))
+def test_running_jobs_do_not_decide_what_is_satisfiable(busy_rank):
+    """The request is at the edge of what greedy matching finds, so every heuristic tells."""
+    graph = rgraph.Graph()
+    for cores in (5, 2, 1, 1, 3, 5, 1):
+        graph.add("/cluster0", f"node/core={cores}")
+    request = f"[{';'.join(f'node{{x}}/core={cores}' for cores in (1, 1, 5, 5, 2, 1))}]"
+    when_idle = graph.satisfiable(request)
+    graph.allocate(rgraph.Request("node", constraints={"ranks": [str(busy_rank)]}))
+    assert graph.satisfiable(request) == when_idle

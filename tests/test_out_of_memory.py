@@ -4,9 +4,7 @@ import pickle
 import sys
 
 import pytest
-from busy import CALLS, CHANGES, busy_graph, plain
-
-from rgraph import RGraphError
+from busy import CALLS, CHANGES, busy_graph, is_broken, plain
 
 testcapi = pytest.importorskip("_testcapi", reason="this Python can't make an allocation fail")
 
@@ -61,12 +59,9 @@ def test_running_out_of_memory_never_leaves_a_graph_that_answers_wrongly(name):
     answer = plain(CALLS[name](done)())
     before, after = pickle.dumps(busy_graph()), pickle.dumps(done)
     for graph, call in failures(name):
-        try:
-            state = pickle.dumps(graph)
-        except RGraphError as error:
-            if name in CHANGES and "memory ran out" in str(error):
-                continue
-            raise
+        if name in CHANGES and is_broken(graph):
+            continue
+        state = pickle.dumps(graph)
         graph.check()
         assert state in (before, after)
         if state == before:

@@ -32,6 +32,7 @@ cdef dict diagnose(State g, Plan plan, Policy policy):
     cdef set rows
     if plan.gang is None:
         facts["trail"] = trail_of_shortfalls(g, plan, policy)
+        facts["crowded"] = plan.goals.contended and is_crowded_out(g, plan)
         rows = None if failing == better else costly_rows(g, plan, policy, failing, better)
     else:
         rows = survey_shortfall(g, plan, policy, failing, better, facts)

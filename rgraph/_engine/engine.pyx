@@ -33,6 +33,13 @@ cdef inline Policy chosen_policy(State g, value) except *:
     return policy
 
 
+cdef inline Selection select_to_change(State g, where):
+    """A pattern runs Python code, so the change begins only when it has been matched."""
+    cdef Selection found = select(g, where)
+    g.phase = CHANGING
+    return found
+
+
 cdef class Engine(State):
     def _set_policy(self, policy):
         _ = turn(self)
@@ -132,8 +139,8 @@ cdef class Engine(State):
     def remove(self, where):
         """Take subtrees out. A job keeps whatever else it holds, and can still be released."""
         where = plain_where(where)
-        _ = turn(self, CHANGING)
-        cdef Selection found = select(self, where)
+        _ = turn(self)
+        cdef Selection found = select_to_change(self, where)
         remove_vertices(self, &found.picks)
 
     def resize(self, where, type, total):
@@ -141,8 +148,8 @@ cdef class Engine(State):
         cdef str name = required_text(type, "a type")
         cdef int64_t size = integer_in(total, 0, UNLIMITED, "a size")
         where = plain_where(where)
-        _ = turn(self, CHANGING)
-        resize_pools(self, select(self, where), name, size)
+        _ = turn(self)
+        resize_pools(self, select_to_change(self, where), name, size)
 
     def set_property(self, where, name, value=""):
         """Set a property on exactly these vertices. It affects the next match."""
@@ -157,8 +164,8 @@ cdef class Engine(State):
         """Set many at the cost of one. A value of None removes its property."""
         changes = read_changes(changes)
         where = plain_where(where)
-        _ = turn(self, CHANGING)
-        cdef Selection found = select(self, where)
+        _ = turn(self)
+        cdef Selection found = select_to_change(self, where)
         change_properties(self, &found.picks, changes)
 
     # Status
@@ -167,8 +174,8 @@ cdef class Engine(State):
         """Record an outage on each vertex, which holds it and all below it down."""
         cdef str who = required_text(source, "a source"), why = plain_text(reason, "a reason")
         where = plain_where(where)
-        _ = turn(self, CHANGING)
-        cdef Selection found = select(self, where)
+        _ = turn(self)
+        cdef Selection found = select_to_change(self, where)
         cdef int32_t i
         for i in range(found.picks.used):
             record_outage(self, found.picks.at[i].row, found.picks.at[i].bits, who, why)
@@ -177,8 +184,8 @@ cdef class Engine(State):
         """Lift one source's outages on exactly these vertices, and return how many there were."""
         cdef str who = required_text(source, "a source")
         where = plain_where(where)
-        _ = turn(self, CHANGING)
-        cdef Selection found = select(self, where)
+        _ = turn(self)
+        cdef Selection found = select_to_change(self, where)
         cdef int32_t i
         cdef int64_t lifted = 0
         for i in range(found.picks.used):
@@ -321,8 +328,8 @@ cdef class Engine(State):
         cdef double first = seconds(start, "start")
         cdef double last = INFINITY if end is None else seconds(end, "end")
         id, where = None if job is None else job_id(job), plain_where(where)
-        _ = turn(self, CHANGING)
-        return add_downtime(self, select(self, where), first, last, id)
+        _ = turn(self)
+        return add_downtime(self, select_to_change(self, where), first, last, id)
 
     def set_usage(self, where, amounts, *, job):
         """Replace a job's usage of a node with {type: units}, as someone else reports it."""
@@ -331,8 +338,8 @@ cdef class Engine(State):
             for type, units in items_of(amounts, "amounts must map types to units")
         ]
         id, where = job_id(job), plain_where(where)
-        _ = turn(self, CHANGING)
-        set_usage(self, select(self, where), usage, id)
+        _ = turn(self)
+        set_usage(self, select_to_change(self, where), usage, id)
 
     def _claim(self, job, list held not None, debts, start, end, reserved, slots, gang, divided):
         """`held` are (vertex, units if divisible, is quiet, member); `debts`, (node, type, units).

@@ -5,7 +5,8 @@
 # it couldn't write so as to be read back the same.
 
 cimport cython
-from cpython.number cimport PyIndex_Check
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.number cimport PyIndex_Check, PyNumber_Index
 from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, PyUnicode_FromObject, PyUnicode_Substring
 from libc.stdint cimport INT64_MAX, int64_t
 
@@ -77,6 +78,7 @@ cdef class Hostlist:
             except TypeError:
                 raise FormatError(f"host list: {quote(names)} is not text or names") from None
             for name in names:
+                PyErr_CheckSignals()  # they may have no end
                 if not isinstance(name, str) or not name:
                     raise FormatError(f"host list: {quote(name)} is not a name")
                 host_add_name(self, PyUnicode_FromObject(name))
@@ -111,6 +113,7 @@ cdef class Hostlist:
             return host_slice(self, range(self.length)[key])
         if not PyIndex_Check(key):
             raise TypeError(f"a Hostlist's index is an integer or a slice, not {quote(key)}")
+        key = PyNumber_Index(key)
         if not -self.length <= key < self.length:
             raise IndexError(f"no index {quote(key)} in a Hostlist of {self.length}")
         cdef int64_t position = key

@@ -226,6 +226,9 @@ cdef int idset_fill(IdSet ids, source) except -1:
         idset_parse(ids, PyUnicode_FromObject(source), late)
     elif isinstance(source, range):
         idset_add_range(ids, source if source.step > 0 else source[::-1])
+    elif isinstance(source, int):  # with no check for signals, since a change may make one
+        span.first = idset_checked_id(source)
+        extend_idset(ids, span.first, span.first)
     else:
         for value in idset_values(source):
             PyErr_CheckSignals()  # it may have no end, and ids that follow on take no memory
@@ -241,7 +244,7 @@ cdef int idset_fill(IdSet ids, source) except -1:
 
 
 cdef object idset_values(source):
-    if isinstance(source, (int, bytes, bytearray)):  # bytes would pass for a list of small ids
+    if isinstance(source, (bytes, bytearray)):  # they would pass for a list of small ids
         return (source,)
     try:
         return iter(source)

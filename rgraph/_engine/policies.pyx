@@ -111,9 +111,10 @@ cdef int scarcest_type(State g, Plan plan, int32_t r) noexcept:
     """Of those that a request holds, the one that a row has free the fewest times over."""
     cdef int scarcest = WORLD
     cdef double times_over, fewest = 0
+    cdef Measure free = g.search.measure if g.search.view in (IF_IDLE, IF_PERFECT) else FREE
     cdef Need need
     for need in plan.goals.needs[:plan.goals.need_count]:
-        times_over = <double>tally_at(g, r, need.type).units[<int>FREE] / need.units
+        times_over = <double>tally_at(g, r, need.type).units[<int>free] / need.units
         if scarcest == WORLD or times_over < fewest:
             scarcest, fewest = need.type, times_over
     return scarcest

@@ -37,6 +37,15 @@ cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
     return trail
 
 
+cdef bint is_crowded_out(State g, Plan plan) except -1:
+    """After the trail: whether its first goal would have got more without the ones before it."""
+    cdef Shortfall short = first_shortfall(g, plan.goals, WORLD)
+    unwind(g, 0)
+    cdef int64_t alone = 0 if short.goal == NULL else take(g, short.goal, WORLD, short.goal.low)
+    unwind(g, 0)
+    return alone > short.got
+
+
 cdef Shortfall first_shortfall(State g, const Goal* parent, int32_t scope) except *:
     """Leaves the picks for the caller to unwind."""
     cdef Goal* goal

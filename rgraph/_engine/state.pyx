@@ -82,7 +82,6 @@ cdef class State:
 
     cdef readonly Lock _lock
     cdef Phase phase
-    cdef bint was_collecting  # the garbage collector, before the turn
 
     def __cinit__(self):
         self.spare_row = self.spare_hold = self.spare_job = NONE

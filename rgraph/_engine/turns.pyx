@@ -2,11 +2,11 @@
 # with `_ = turn(graph)`. The turn lasts until that local variable dies, however the method ends.
 #
 # The GIL is not enough, because an error message or a path pattern runs Python code, where another
-# thread or a signal handler can come in. A thread waits, and a handler is refused. The garbage
-# collector is paused, so that finalizers run between calls and may use the graph.
+# thread or a signal handler can come in. A thread waits, and a handler is refused. The lock pauses
+# the garbage collector, so that finalizers run between calls and may use the graph.
 #
-# An exception may end a search anywhere: the turn clears up after it. Once a change has begun, the
-# only exception is MemoryError, and the graph is then never used again.
+# An exception may end a search anywhere: the turn clears up after it. Once a change has begun, it
+# runs no signal handler, and fails only if memory or the stack runs out. Then the graph is BROKEN.
 
 cimport cython
 from cpython.exc cimport PyErr_ExceptionMatches, PyErr_Occurred
@@ -24,12 +24,14 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t
 from libc.string cimport memset
 
+from sys import is_finalizing as _is_finalizing
+
 from rgraph._errors import RGraphError
+
+cdef object is_finalizing = _is_finalizing  # the module's globals are cleared at exit
 
 
 cdef extern from "Python.h":
-    int PyGC_Disable()
-    int PyGC_Enable()
     void* PyCapsule_GetPointer(PyObject* capsule, const char* name)
     int PyCapsule_SetDestructor(object capsule, void (*destructor)(PyObject*) noexcept)
 
@@ -63,17 +65,26 @@ cdef class Lock:
     def __exit__(self, type, value, traceback):
         self.release()
 
-    cdef inline void acquire(self) noexcept:
+    cdef inline int acquire(self) except -1:
         cdef long thread = PyThread_get_thread_ident()
         if self.owner != thread if self.depth else self.waiting:
-            self.waiting += 1
-            with nogil:
-                PyThread_acquire_lock(self.gate, WAIT_LOCK)
-            self.waiting -= 1
+            self.wait()
         self.owner = thread
         self.depth += 1
+        pause_collector()
+        return 0
+
+    cdef int wait(self) except -1:
+        if is_finalizing():
+            raise RGraphError("Python is exiting, and has stopped a thread that had the graph")
+        self.waiting += 1
+        with nogil:
+            PyThread_acquire_lock(self.gate, WAIT_LOCK)
+        self.waiting -= 1
+        return 0
 
     cdef inline void release(self) noexcept:
+        resume_collector()
         self.depth -= 1
         if self.waiting and not self.depth:
             PyThread_release_lock(self.gate)
@@ -87,28 +98,29 @@ cdef inline object turn(State g, Phase phase=READING):
         g._lock.release()
         raise RGraphError(REFUSALS[g.phase == BROKEN])
     PyCapsule_SetDestructor(token, end_turn)
-    g.phase, g.was_collecting = phase, PyGC_Disable()
+    g.phase = phase
     return token
 
 
+cdef object TOO_DEEP = RecursionError
 cdef tuple REFUSALS = (
     "the graph is in the middle of another call, which a signal handler or a hook has interrupted",
-    "memory ran out while the graph was being changed, so it can't be trusted: load a snapshot",
+    "the stack or memory ran out in a change, so the graph can't be trusted: load a snapshot",
 )
 
 
 cdef void end_turn(PyObject* token) noexcept:
     cdef State g = <State>PyCapsule_GetPointer(token, NULL)
     cdef Phase phase = g.phase
+    cdef bint ran_out
     g.phase = BETWEEN_CALLS
     if PyErr_Occurred() != NULL:
-        if PyErr_ExceptionMatches(MemoryError) and phase == CHANGING:
+        ran_out = PyErr_ExceptionMatches(MemoryError) or PyErr_ExceptionMatches(TOO_DEEP)
+        if ran_out and phase == CHANGING:
             g.phase = BROKEN
-        elif PyErr_ExceptionMatches(MemoryError) or g.search.is_begun:
+        elif ran_out or g.search.is_begun:
             forget_unfinished(g)
     g.search.is_begun = False
-    if g.was_collecting:
-        PyGC_Enable()
     g._lock.release()
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._collector import collector_paused
+from rgraph._core import CollectorPause
 from rgraph._documents import Document, Source, parse_json, parse_yaml, read
 from rgraph._errors import FormatError
 from rgraph._fields import as_choice, as_mapping, as_text, at, mismatch
@@ -59,7 +59,7 @@ def reading(
     """Read a layout, and put the file's name on the faults that come up in building it too."""
     format = None if format is None else as_choice(format, READERS, "format")
     types = None if only is None else _as_types(only)
-    with collector_paused():
+    with CollectorPause():
         name, layout = _read(source, format, types)
         with at(name):
             yield layout

@@ -51,18 +51,20 @@ class _Numbering:
         return range(start, start + count)
 
 
-def shape_parts(
+def read_shape(
     shape: str,
-    first_id: Callable[[str], int] = lambda _: 0,
     *,
     name: str | None = None,
     ranks: IdSet | str | int | Iterable[int] | None = None,
     hosts: Hostlist | str | Iterable[str] | None = None,
     properties: Mapping[str, str] | None = None,
     down: str | None = None,
-) -> list[Part]:
-    """`ranks` and `hosts` go to the nodes in order; the other options, to the top vertices."""
-    levels = _read_shape(as_text(shape, "shape"))
+) -> Callable[[Callable[[str], int]], list[Part]]:
+    """Reads the arguments now. The result makes the Parts, once told each type's first id.
+
+    `ranks` and `hosts` go to the nodes in order; the other options, to the top vertices.
+    """
+    levels = _read_levels(as_text(shape, "shape"))
     if name is not None:
         _check_name(name, levels, hosts)
     nodes = sum(map(_count_nodes, levels))
@@ -70,19 +72,23 @@ def shape_parts(
         None if ranks is None else _read_ranks(ranks, nodes),
         None if hosts is None else _read_hosts(hosts, nodes),
     )
-    parts = builder.parts(levels, _Numbering(first_id))
-    if name is not None:
-        parts = [rename(parts[0], str(name))]
+    changes: dict[str, Any] = {}
     if properties is not None:
-        checked = as_properties(properties, "properties")
-        parts = [replace(part, properties=checked) for part in parts]
+        changes["properties"] = as_properties(properties, "properties")
     if down is not None:
-        parts = [replace(part, down=[(as_text(down, "down"), "")]) for part in parts]
+        changes["down"] = [(as_text(down, "down"), "")]
+
+    def parts(first_id: Callable[[str], int]) -> list[Part]:
+        tops = builder.parts(levels, _Numbering(first_id))
+        if name is not None:
+            tops = [rename(tops[0], str(name))]
+        return [replace(part, **changes) for part in tops] if changes else tops
+
     return parts
 
 
 @lru_cache(maxsize=64)  # nodes that join one at a time mostly have the same shape
-def _read_shape(shape: str) -> list[_Level]:
+def _read_levels(shape: str) -> list[_Level]:
     levels = [_level(term, shape) for term in parse_shape(shape)]
     with at(f"shape {quote(shape)}"):
         _check_size(levels)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from rgraph._collector import collector_paused
 from rgraph._core import Vertex
 from rgraph._fields import as_host, as_seconds
 from rgraph._graph import Graph
@@ -72,7 +71,7 @@ class HTCondorAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with collector_paused(), self.graph._lock:
+        with self.graph._lock:
             return self._apply(read_report(message), now)
 
     def _apply(self, report: Report, now: float | None) -> Jobs:

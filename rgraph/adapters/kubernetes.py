@@ -6,8 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
-from rgraph._collector import collector_paused
-from rgraph._core import Vertex
+from rgraph._core import CollectorPause, Vertex
 from rgraph._errors import UnknownResourceError
 from rgraph._fields import (
     as_instance,
@@ -68,7 +67,7 @@ class KubernetesAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with collector_paused() if "items" in as_mapping(message, "message") else nullcontext():
+        with CollectorPause() if "items" in as_mapping(message, "message") else nullcontext():
             update = read_message(message)
             with self._graph._lock:
                 return self._cluster.apply(update, now)
@@ -102,7 +101,7 @@ class KubernetesAdapter:
         `current` is an earlier answer, to repair. Returns None if there is no room.
         """
         try:
-            with collector_paused(), self._graph._lock:
+            with self._graph._lock:
                 return place(self._cluster, workload, current)
         except NoPlacement:
             return None

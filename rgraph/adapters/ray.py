@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from rgraph._collector import collector_paused
 from rgraph._fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._sources.mirror import Mirror
@@ -39,7 +38,7 @@ class RayAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with collector_paused(), self.graph._lock:
+        with self.graph._lock:
             state = read_state(message)
             hit = self._mirror.apply(state.machines, now)
         self._demand = state.demand
