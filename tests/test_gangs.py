@@ -488,3 +488,12 @@ def test_a_claim_is_divided_where_only_the_preference_gave_the_leader_a_place():
     held = graph.allocate(gang)
     graph.release(held.job)
     assert graph.claim(held.to_jgf(), job=held.job, request=gang).members == held.members
+
+
+def test_a_claim_gives_whole_nodes_back_to_the_members_that_had_them():
+    graph = rgraph.generate("node/core=3")
+    graph.add("/cluster0", "node/core=2")
+    gang = Gang("slot=2/core", 2)
+    placed = graph.match(gang, policy="lonodex")
+    claimed = graph.claim(placed.to_jgf(), job="g", request=gang)
+    assert [str(member.ranks) for member in claimed.members] == ["0", "1"]

@@ -211,8 +211,10 @@ def test_running_out_of_stack_never_leaves_a_graph_that_answers_wrongly(name):
             except RecursionError:
                 left = frames
             if left == 0:
-                with suppress(RecursionError):
+                try:  # noqa: SIM105, as `suppress` would need the stack too
                     call()
+                except RecursionError:
+                    pass
             return left - 1
 
         descend()
@@ -220,7 +222,7 @@ def test_running_out_of_stack_never_leaves_a_graph_that_answers_wrongly(name):
     done = busy_graph()
     CALLS[name](done)()
     allowed = [pickle.dumps(busy_graph()), pickle.dumps(done)]
-    for frames in range(1, 12):
+    for frames in range(24):
         graph = busy_graph()
         with_room(frames, CALLS[name](graph))
         if not is_broken(graph):
@@ -329,11 +331,11 @@ def test_python_exits_though_it_has_stopped_a_thread_in_the_middle_of_a_call():
             threading.Event().wait()
 
         class Lease:
-            def __del__(self):
+            def __del__(self, graph=graph, write=os.write, refusal=rgraph.RGraphError):
                 try:
                     graph.count("core")
-                except rgraph.RGraphError as error:
-                    os.write(1, str(error).encode())
+                except refusal as error:
+                    write(1, error.args[0].encode())
 
         sys.lease = Lease()
         threading.Thread(target=stay, daemon=True).start()

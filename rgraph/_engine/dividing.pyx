@@ -32,14 +32,26 @@ cdef Selection divide_unconstrained(State g, Plan plan, Selection held, bint may
 
 
 cdef Selection divide_as_asked(State g, Plan plan, Selection held, bint may_lack):
-    """If members that share nodes would leave one over, they may have had an `x` policy."""
+    """If members that share nodes don't account for those held, they may have had an `x` policy."""
     cdef Selection members = divide_somehow(g, plan, held, may_lack, False)
-    cdef Pick pick
-    if members is not None:
-        for pick in members.picks.at[:members.picks.used]:
-            if not pick.member and g.rows[pick.row].flags & NODE:
-                return divide_somehow(g, plan, held, may_lack, True) or members
+    if members is not None and has_ownerless_node(g, members):
+        return divide_somehow(g, plan, held, may_lack, True) or members
     return members
+
+
+cdef bint has_ownerless_node(State g, Selection members) except -1:
+    """Whether a node that is held itself has gone to no member, or its parts to several."""
+    cdef dict owners = {}
+    cdef Pick pick
+    for pick in members.picks.at[:members.picks.used]:
+        if g.rows[pick.row].flags & NODE:
+            if not pick.member:
+                return True
+            owners[pick.row] = pick.member
+    for pick in members.picks.at[:members.picks.used]:
+        if owners.get(enclosing(g, pick.row, NODE), pick.member) != pick.member:
+            return True
+    return False
 
 
 cdef Selection divide_somehow(State g, Plan plan, Selection held, bint may_lack, bint whole_nodes):

@@ -28,7 +28,9 @@ from sys import is_finalizing as _is_finalizing
 
 from rgraph._errors import RGraphError
 
-cdef object is_finalizing = _is_finalizing  # the module's globals are cleared at exit
+# The module's globals are cleared at exit, and these are needed then.
+cdef object is_finalizing = _is_finalizing
+cdef object ErrorAtExit = RGraphError
 
 
 cdef extern from "Python.h":
@@ -76,7 +78,7 @@ cdef class Lock:
 
     cdef int wait(self) except -1:
         if is_finalizing():
-            raise RGraphError("Python is exiting, and has stopped a thread that had the graph")
+            raise ErrorAtExit("Python is exiting, and has stopped a thread that had the graph")
         self.waiting += 1
         with nogil:
             PyThread_acquire_lock(self.gate, WAIT_LOCK)
