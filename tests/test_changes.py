@@ -84,3 +84,12 @@ def test_an_added_pool_has_a_path_of_its_own():
     graph = generate("node/memory=4{unit:GB}")
     [pool] = graph.add("node0", "memory=4{unit:GB}")
     assert graph[pool.path] == pool
+
+
+def test_a_debt_takes_a_vertex_whose_held_child_is_removed():
+    graph = generate("node/core/gpu")
+    graph.set_usage(0, {"gpu": 1}, job="first")
+    graph.set_usage(0, {"core": 1}, job="second")
+    graph.remove(graph.find(type="gpu"))
+    assert graph.jobs["second"].vertices() == graph.find(type="core")
+    assert graph.match("core") is None

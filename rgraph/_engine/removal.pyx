@@ -8,12 +8,16 @@ from libc.stdint cimport int32_t, uint64_t
 
 cdef int remove_vertices(State g, Picks* picks) except -1:
     """Remove a selection with all that is under it. Jobs keep what else they have."""
-    cdef int32_t i
+    cdef int32_t i, node
     keep_outermost(g, picks)
     for i in range(picks.used):
         erase(g, picks.at[i].row, picks.at[i].bits)
     if g.tangled:
         notice_tangles(g)
+    for i in range(picks.used if g.debts else 0):  # a parent is free once its held child has gone
+        if (node := enclosing(g, g.rows[picks.at[i].row].parent, NODE)) != NONE:
+            g.creditors.add(node)
+    settle_debts(g)
     if g.removed_rows > g.row_count // 2 + 64:
         sweep_rows(g)
     return 0

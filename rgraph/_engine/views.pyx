@@ -161,7 +161,9 @@ cdef inline int count_step(State g) except -1:
     """Each range or slot inside another multiplies the work, so a short request may never end."""
     g.search.steps_left -= 1
     if g.search.steps_left < 0:
-        raise FormatError("the request takes too many steps to match: nest fewer ranges and slots")
+        raise FormatError(
+            f"the request takes over {LEAST_STEPS} steps to match: nest fewer ranges and slots"
+        )
     return 0
 
 
