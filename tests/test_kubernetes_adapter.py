@@ -254,9 +254,10 @@ def page(item, remaining, version="7"):
         ([page(A, 2), page(B, 1), page(C, 0), page(C, 0)], "abc"),
         ([page(A, 2), page(C, 0)], "acz"),
         ([page(A, 2), page(B, 1, "8"), page(C, 0, "8")], "bc"),
+        ([page(A, 1, ""), page(B, 0, "")], "ab"),
         ([page(A, 1, ""), page(B, 0, ""), page(C, 0, "")], "c"),
     ],
-    ids=["unfinished", "whole", "repeated", "gap", "restarted", "unversioned"],
+    ids=["unfinished", "whole", "repeated", "gap", "restarted", "unversioned", "then another"],
 )
 def test_pages(pages, nodes):
     assert hosts(following(node("z"), *pages)) == nodes

@@ -91,10 +91,18 @@ def acquire(data):
     feed(adapter, values(data), then=lambda: adapter.graph.allocate("core"))
 
 
+def versioned(message):
+    """Give a page a version. Without one, the last page is a new list when it is repeated."""
+    match message:
+        case {"metadata": {"continue": _} as metadata} if not metadata.get("resourceVersion"):
+            metadata["resourceVersion"] = "1"
+    return message
+
+
 @target(*seeds.KUBERNETES, edit=edit_json_lines)
 def kubernetes_stream(data):
     adapter = KubernetesAdapter(seeds.LEVELS, {k8s.BLOCK: ["b1", "b2"]})
-    feed(adapter, values(data), shows=lambda adapter: adapter.orphans)
+    feed(adapter, map(versioned, values(data)), shows=lambda adapter: adapter.orphans)
     resumed = KubernetesAdapter(seeds.LEVELS, graph=adapter.graph.copy())
     assert k8s.picture(resumed)["jobs"] == k8s.picture(adapter)["jobs"]
 
