@@ -1,4 +1,5 @@
 import pytest
+from documents import jgf_document
 
 import rgraph
 from rgraph import Request
@@ -105,6 +106,37 @@ def test_an_outage_is_named_under_a_type_that_nests_in_itself():
     graph.mark_down("/cluster0/rack0/node0/bus0/gpu0")
     why = graph.explain("rack/bus/[gpu{-x};slot/disk]")
     assert (why.verdict, why.down) == ("down", ["/cluster0/rack0/node0/bus0/gpu0"])
+
+
+@pytest.mark.parametrize("verdict", ["down", "busy"])
+@pytest.mark.parametrize("shape", ["[{}]", "rack/[{}]"])
+def test_what_keeps_a_competing_condition_from_being_met_is_named(shape, verdict):
+    graph = rgraph.generate("rack/node/core=2")
+    core = "/cluster0/rack0/node0/core1"
+    if verdict == "down":
+        graph.mark_down(core)
+    else:
+        graph.allocate("core", job="a", policy="high")
+    why = graph.explain(shape.format("core{-x};node/core{x};core{-x}"))
+    assert (why.verdict, why.down + why.jobs) == (verdict, [core if verdict == "down" else "a"])
+
+
+def test_an_outage_is_named_if_it_only_sways_the_policy_that_seats_a_gang():
+    """With cores the scarcest type, `spread` takes granules by id, and cuts one member fewer."""
+    vertices, edges = {"top": {"type": "cluster", "name": "cluster0"}}, []
+    for rank, sizes in enumerate([(2, 8, 1), (2, 8)]):
+        node = f"node{rank}"
+        inside = {f"core{i}": {"type": "core"} for i in range(4)}
+        inside |= {f"memory{i}": {"type": "memory", "size": size} for i, size in enumerate(sizes)}
+        vertices[node] = {"type": "node", "name": node, "rank": rank}
+        vertices |= {f"{node}/{name}": {"name": name, **each} for name, each in inside.items()}
+        edges += [f"top {node}", *(f"{node} {node}/{name}" for name in inside)]
+    graph = rgraph.load(jgf_document(vertices, edges))
+    gang = rgraph.Gang("[core;memory=3]", 3)
+    assert graph.explain(gang, policy="spread").verdict == "fits"
+    graph.mark_down("/cluster0/node1/core0")
+    why = graph.explain(gang, policy="spread")
+    assert (why.verdict, why.down) == ("down", ["/cluster0/node1/core0"])
 
 
 def test_a_term_that_is_short_only_beside_its_siblings_is_said_to_be():

@@ -67,6 +67,7 @@ cdef set costly_rows(State g, Plan plan, Policy policy, View worse, View better)
     cdef Picks* cells
     cdef Pick cell
     cdef Goal goal
+    cdef bint is_unsure
     for goal in plan.goals[:plan.count]:
         if goal.type != SLOT and not goal.anywhere and g.types[goal.type].nested:
             add_rows_around(g, WORLD, rows)  # it has no probe, so anything may matter
@@ -74,15 +75,26 @@ cdef set costly_rows(State g, Plan plan, Policy policy, View worse, View better)
     begin_search(g, plan, policy)
     for probe in probes_of(g, plan):
         cells = cells_of(g, probe)
+        # A condition is not among the fit's picks, and its rivals may take what it has left.
+        is_unsure = probe.goal.contended or plan.goals.contended and has_condition(probe.goal)
         for cell in cells.at[:cells.used]:
             if probe.goal.width and not g.rows[cell.row].flags & NODE:
                 continue  # the probes under it tell more exactly
             set_view(g, better, window.start, window.end)
             most = cell_yield(g, probe, cell.row)
             set_view(g, worse, window.start, window.end)
-            if most and (probe.goal.contended or cell_yield(g, probe, cell.row) < most):
+            if most and (is_unsure or cell_yield(g, probe, cell.row) < most):
                 add_rows_around(g, cell.row, rows)
     return rows
+
+
+cdef bint has_condition(const Goal* goal) noexcept:
+    """Whether it is, or has under it, a leaf that must be usable but is not held."""
+    cdef int i
+    for i in range(goal.width):
+        if has_condition(&goal.children[i]):
+            return True
+    return goal.width == 0 and goal.mode == SHARED
 
 
 cdef int add_rows_around(State g, int32_t top, set rows) except -1:

@@ -21,6 +21,9 @@ cdef set survey_shortfall(State g, Plan plan, Policy policy, View worse, View be
     survey(g, plan, t, 0, leads)
     if not regions:
         return rows
+    if worse != better and not hopeful:
+        # It fits there only since the policy goes by another type, which anything may sway.
+        add_rows_around(g, WORLD, rows)
     best = -max([(prospect(t, d, leads), -d) for d in hopeful or regions])[1]
     facts["where"] = path_of(g, t.domains[best].row, 0)
     facts["leads"], facts["room"], facts["unsliced"] = prospect(t, best, leads)
