@@ -35,6 +35,7 @@ def placements(top, request, policy, room):
     """The holdings that the manual allows as an answer. There are none if the request can't fit.
 
     There is only one unless the first try fails: the manual doesn't order the later ones.
+    None stands in for what an order that the model lacks may find.
     """
     if contradicts_itself(request.terms):
         return []
@@ -55,7 +56,8 @@ def placements(top, request, policy, room):
     found = [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
     if not found:
         raise OpenToChoiceError  # an order that the model lacks, such as `spread`, may find one
-    return found
+    fits_as_written = any(attempt(order, terms) for order in ORDERS)
+    return found if fits_as_written else [*found, None]
 
 
 @dataclass

@@ -153,7 +153,7 @@ class Twin:
         except OpenToChoiceError:
             self.tally["gang open to choice" if what == "gang" else "open to choice"] += 1
             return job
-        if what == "gang" or not is_modelled(policy):
+        if not is_modelled(policy) or any(each and each.held is None for each in allowed):
             assert (job and job.start) == (allowed[0] and allowed[0].start)
         else:
             assert job in allowed
