@@ -63,18 +63,27 @@ cdef inline bint may_cut_from(State g, int32_t cell) except -1:
 cdef int64_t members_in(State g, Plan plan, int32_t cell) except -1:
     """What lies above the cell is for the caller to check."""
     cdef const Row* row = &g.rows[cell]
-    cdef const Goal* top = plan.goals.children
-    cdef int64_t room
     if not may_cut_from(g, cell):
         return 0
-    if not (plan.gang.countable and row.flags & (NODE | INNER)) or g.search.masked:
-        return members_by_matching(g, plan, cell)
-    if row.flags & GROUPS and not plan.gang.even:
-        return members_by_matching(g, plan, cell)
+    cdef bint divides = plan.gang.countable and row.flags & (NODE | INNER) and not g.search.masked
+    if divides and (plan.gang.even or not row.flags & GROUPS):
+        return members_by_division(g, plan, cell)
+    cdef int64_t room = members_by_matching(g, plan, cell)
+    if room <= plan.gang.count or plan.tangled or g.search.masked:
+        return room
+    # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
+    if divides:
+        return max(room, members_by_division(g, plan, cell))
+    return max(room, members_by_needs(g, plan, cell))
+
+
+cdef int64_t members_by_division(State g, Plan plan, int32_t cell) except -1:
+    cdef const Goal* top = plan.goals.children
+    cdef int64_t room
     if top.inner:
         room = sets_in(g, plan.goals, cell)
     else:
-        room = sets_in(g, top, cell) if top.type == row.type else 0
+        room = sets_in(g, top, cell) if top.type == g.rows[cell].type else 0
     if room and (g.search.policy.whole_nodes or not top.inner and top.mode != SHARED):
         return not g.scratch[cell].below and is_vacant(g, cell)
     return room
@@ -127,12 +136,21 @@ cdef int64_t usable_by_row(State g, int32_t r, int type) except -1:
 
 
 cdef int64_t members_by_matching(State g, Plan plan, int32_t cell) except -1:
-    """It counts no further than the gang needs."""
+    """It counts no further than one more than the gang needs."""
     cdef int32_t before = g.search.picks.used
     cdef int64_t room = 0
-    while room < plan.gang.count and cut_member(g, plan, cell):
+    while room <= plan.gang.count and cut_member(g, plan, cell):
         room += 1
     unwind(g, before)
+    return room
+
+
+cdef int64_t members_by_needs(State g, Plan plan, int32_t cell) except -1:
+    """How many times over a cell has the units that a member holds, wherever they lie."""
+    cdef int64_t room = MAX_ROOM
+    cdef Need need
+    for need in plan.goals.needs[:plan.goals.need_count]:
+        room = min(room, usable_under(g, cell, need.type) // need.units)
     return room
 
 
