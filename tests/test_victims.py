@@ -94,3 +94,20 @@ def test_a_socket_is_not_freed_if_a_debt_will_take_one_of_its_cores():
         graph.allocate("socket", job=job)
     graph.set_usage(0, {"core": 1}, job="pod")
     assert graph.victims("socket", {"a": 1, "b": 2}) == ["a", "b"]
+
+
+@pytest.mark.parametrize("shape", ["socket", "core=2"])
+def test_a_debt_passes_over_a_socket_that_is_partly_in_use(shape):
+    graph = rgraph.generate("node/socket=2/core=2")
+    graph.allocate("core", job="small")
+    graph.allocate("socket", job="large")
+    graph.set_usage(0, {"socket": 1}, job="pod")
+    assert graph.victims(shape, {"large": 1}) is None
+    assert graph.victims(shape, {"large": 1, "small": 2}) == ["large", "small"]
+
+
+def test_a_debt_that_takes_a_vertex_takes_none_of_those_inside_it():
+    graph = rgraph.generate("node/gpu=2/gpu=2")
+    graph.allocate("node", job="whole")
+    graph.set_usage(0, {"gpu": 2}, job="pod")
+    assert graph.victims("gpu", {"whole": 1}) is None
