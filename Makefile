@@ -14,9 +14,10 @@ ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
 # Has a command, and every Python that it starts, import the copy in build/ and not the checkout.
 using = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/$(1)
 # AddressSanitizer must be loaded first, and needs libstdc++ by then for matplotlib's exceptions.
+# It refuses the way that Flux loads its modules by default.
 SANITIZERS = LD_PRELOAD="$(shell gcc -print-file-name=libasan.so) libstdc++.so.6" PYTHONMALLOC=malloc \
 	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:allocator_may_return_null=1 \
-	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1
+	UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 FLUX_LOAD_WITH_DEEPBIND=0
 
 # Installs programs from conda-forge into the folder $(1).
 conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PATH, to install" \
