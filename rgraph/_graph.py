@@ -25,7 +25,7 @@ from rgraph._formats.r import allocation_to_r, graph_to_r
 from rgraph._formats.reconcile import Changes
 from rgraph._formats.saving import encode
 from rgraph._formats.shapes import read_shape
-from rgraph._mappings import ByRank, Jobs
+from rgraph._mappings import ByRank, Jobs, Window, Windows
 from rgraph._quoting import quote
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
@@ -105,6 +105,11 @@ class Graph(Engine):
     def jobs(self) -> Mapping[int | str, Allocation]:
         """Each job's resources, as they are now."""
         return Jobs(self)
+
+    @property
+    def windows(self) -> Mapping[int | str, Window]:
+        """Each maintenance window's `(paths, start, end)`, by its id."""
+        return Windows(self)
 
     def find(
         self,

@@ -63,11 +63,13 @@ def result_types():
     """Types that users are handed, but can't import."""
     graph = rgraph.generate("node=2")
     graph.mark_down(0)
+    graph.downtime(0, 0, 1)
     planner = Planner([NodeType("small", {"CPU": 1})])
     plan = planner.plan(graph, [Demand({"CPU": 1}), Demand({"CPU": 2})])
     graph.now = 10**6
     results = {
         "Graph.outages": graph.outages,
+        "Graph.windows": list(graph.windows.values()),
         "diff()": rgraph.diff(graph, rgraph.generate("node=2")),
         "Plan.launch": plan.launch,
         "Plan.unmet": plan.unmet,

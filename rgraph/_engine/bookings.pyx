@@ -91,8 +91,9 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
     if end <= start:
         raise FormatError(f"a maintenance window from {start} can't end at {end}")
     while id is None:
-        g.windows += 1
-        id = None if f"downtime{g.windows}" in g.job_places else f"downtime{g.windows}"
+        g.default_windows += 1
+        id = f"downtime{g.default_windows}"
+        id = None if id in g.job_places else id
     keep_outermost(g, &where.picks)
     open_job(g, unused_job_id(g, id), new_job(start, end, DOWNTIME), &where.picks)
     return id

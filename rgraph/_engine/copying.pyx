@@ -35,7 +35,8 @@ cdef int copy_state(State copy, State g) except -1:
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
     copy.job_ids, copy.job_places = g.job_ids.copy(), g.job_places.copy()
     copy.crews = g.crews.copy()
-    copy.next_job, copy.windows, copy.jobs_opened = g.next_job, g.windows, g.jobs_opened
+    copy.next_job, copy.default_windows = g.next_job, g.default_windows
+    copy.jobs_opened = g.jobs_opened
     copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts
 
     copy.clock, copy.horizon, copy.default_policy = g.clock, g.horizon, g.default_policy

@@ -386,6 +386,14 @@ cdef class Engine(State):
         cdef int32_t j
         return [id for id, j in self.job_places.items() if self.job_table[j].standing != DOWNTIME]
 
+    def _window_ids(self):
+        _ = turn(self)
+        cdef int32_t j
+        return [id for id, j in self.job_places.items() if self.job_table[j].standing == DOWNTIME]
+
+    def _window_vertices(self, job):
+        return self._job(job).vertices()
+
     def _job_count(self):
         _ = turn(self)
         return len(self.job_places) - self.downtimes

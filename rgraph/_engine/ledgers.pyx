@@ -93,7 +93,7 @@ cdef dict dump_ledger(State g):
         "now": g.clock,
         "expiration": finite(g.horizon),
         "next_job": g.next_job,
-        "windows": g.windows,
+        "windows": g.default_windows,
         "next_rank": g.next_rank,
         "next_ids": {
             g.type_names[t]: g.types[t].next_id
@@ -168,7 +168,7 @@ cdef int load_ledger(State g, ledger) except -1:
     g.clock = seconds(ledger.now, "now")
     g.horizon = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
     g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
-    g.windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
+    g.default_windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
     g.next_rank = max(g.next_rank, integer_in(ledger.next_rank, 0, NO_RANK, "next_rank"))
     check_room_for_types(g, ledger.next_ids)
     for type, id in ledger.next_ids.items():

@@ -61,7 +61,7 @@ cdef class State:
     cdef list job_ids  # by place in job_table
     cdef dict job_places
     cdef dict crews  # by place, for the jobs that are gangs
-    cdef int64_t next_job, windows  # for default ids
+    cdef int64_t next_job, default_windows  # for default ids
     cdef int64_t jobs_opened
     cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
     cdef int32_t downtimes

@@ -174,7 +174,9 @@ class Scheduler(Cluster):
 
     def downtime(self, where, start, end):
         """The window, for `admit` once the engine has given it an id."""
-        return Job(Counter(dict.fromkeys(select(self.top, where), MANY)), start, end, "downtime")
+        named = select(self.top, where)
+        tops = [vertex for vertex in named if set(named).isdisjoint(vertex.parent.lineage())]
+        return Job(Counter(dict.fromkeys(tops, MANY)), start, end, "downtime")
 
     # Recovery
 

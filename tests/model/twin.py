@@ -273,6 +273,7 @@ class Twin:
             assert self.read_members(self.graph.jobs[id]) == members
             ranks = {vertex.rank for vertex in self.model.footprint(id)} - {None}
             assert self.graph.jobs[id].ranks == IdSet(ranks)
+        self._check_windows()
         assert (self.graph.now, self.graph.expiration) == (self.model.now, self.model.expiration)
         if self.original is not None:
             self.original.check()
@@ -285,6 +286,14 @@ class Twin:
         assert sorted(self.graph.outages) == sorted(self.model.outages)
         handles = _real(vertices, self.handles)
         assert [each.properties for each in handles] == [each.properties for each in vertices]
+
+    def _check_windows(self):
+        windows = {id: job for id, job in self.model.ledger.items() if job.kind == "downtime"}
+        assert list(self.graph.windows) == list(windows)
+        for id, (paths, start, end) in self.graph.windows.items():
+            window = windows[id]
+            assert (start, end) == (window.start, window.end)
+            assert paths == tuple(each.path for each in self.model.vertices if each in window.held)
 
     def _check_ranks(self):
         graph, ranked = self.graph, self.model.ranked
