@@ -12,7 +12,7 @@ class RGraphError(Exception):
 
     def __str__(self) -> str:
         """One line of a readable length, whatever paths and names went into the message."""
-        text = printable(Exception.__str__(self))  # KeyError's would add quotes
+        text = printable(Exception.__str__(self), whole=True)  # KeyError's would add quotes
         half = _LONGEST // 2
         return text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}"
 

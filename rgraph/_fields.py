@@ -17,8 +17,6 @@ from rgraph._terms import MAX_COUNT
 Fields: TypeAlias = Mapping[str, Any]
 _T = TypeVar("_T")
 
-_LONGEST_REASON = 300
-
 
 @contextmanager
 def at(place: str) -> Iterator[None]:
@@ -175,14 +173,3 @@ def as_count(value: object, place: str) -> int:
     if not isinstance(value, (int, Integral)):
         raise mismatch(place, "an integer", value)
     return int(as_amount(value, place))
-
-
-def shown(name: str) -> str:
-    """A key or a name, as part of a place."""
-    return name if name.isprintable() and 0 < len(name) <= 120 else quote(name)
-
-
-def brief(reason: object) -> str:
-    """Someone else's message, on one line."""
-    text = " ".join("".join(c if c.isprintable() else " " for c in str(reason)).split())
-    return text if len(text) <= _LONGEST_REASON else text[: _LONGEST_REASON - 3] + "..."

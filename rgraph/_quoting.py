@@ -1,8 +1,12 @@
-"""How an error message shows a value: on one line, and short however large the value is."""
+"""How a message shows what came from outside: on one line, and with nothing that a terminal obeys.
+
+Use `quote` for a value that the message is about, and `printable` for text that is part of it.
+"""
 
 import reprlib
 
 _LONGEST = 60
+_LONGEST_TEXT = 300
 
 
 class _Shortener(reprlib.Repr):
@@ -17,12 +21,23 @@ class _Shortener(reprlib.Repr):
 
 
 def quote(value: object) -> str:
-    text = " ".join(_Shortener().repr(value).splitlines())
+    """The value as Python would write it, but short however large it is."""
+    text = printable(" ".join(_Shortener().repr(value).splitlines()), whole=True)
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
-def printable(text: str) -> str:
-    """The text with its line breaks and control characters escaped."""
-    if text.isprintable():
+def printable(value: object, *, whole: bool = False) -> str:
+    """The value's text, with its line breaks and control characters escaped.
+
+    A name or another program's message can have any length, so a long one loses its middle, and an
+    empty one is shown as `''`. With `whole`, which is for output, the length is left as it is.
+    """
+    text = str(value)
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if whole:
         return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    if len(text) > _LONGEST_TEXT:
+        kept = (_LONGEST_TEXT - 3) // 2
+        return f"{text[:kept]}...{text[-kept:]}"
+    return text or "''"

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._documents import parse, parse_json, read
 from rgraph._errors import RGraphError
-from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch, shown
+from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch
 from rgraph._graph import Graph, load
+from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from rgraph.elastic import Demand, Planner
@@ -88,7 +89,7 @@ def _locked(state: str) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise RGraphError(f"no plan, because another run is using {shown(state)}") from None
+            raise RGraphError(f"no plan, because another run is using {printable(state)}") from None
         yield
 
 
@@ -188,7 +189,7 @@ def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
         (poll(options.live_ray), None) if live else read_ray(file_or_stdin(options.ray))
     )
     adapter = RayAdapter()
-    with at(shown(options.live_ray if live else options.ray)):
+    with at(printable(options.live_ray if live else options.ray)):
         adapter.apply(message, now=_time(options.now, taken))
     return adapter.graph, adapter.demand
 
@@ -206,7 +207,7 @@ def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
     adapter = HTCondorAdapter()
     for host in retiring:
         adapter.retire(host)
-    with at(shown(options.htcondor or options.live_htcondor)):
+    with at(printable(options.htcondor or options.live_htcondor)):
         adapter.apply(ads, now=_time(options.now, taken))
     return _Cluster(adapter.graph, adapter.demand, adapter.terminable)
 

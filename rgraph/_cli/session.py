@@ -66,7 +66,7 @@ class Session:
         return request
 
     def _write_escaped(self, text: str) -> None:
-        self.out.write("\n".join(map(printable, text.split("\n"))))
+        self.out.write("\n".join(printable(line, whole=True) for line in text.split("\n")))
 
     def say(self, text: str) -> None:
         print(text, file=self.console, flush=self.console is not self.out)

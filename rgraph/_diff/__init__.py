@@ -19,6 +19,7 @@ from rgraph._diff.structure import compare_graphs
 from rgraph._diff.survey import Family, Survey
 from rgraph._fields import as_instance
 from rgraph._graph import Graph
+from rgraph._quoting import printable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -73,6 +74,6 @@ def _gather(
             paths = tuple(path[1:] for path in paths if path != "/")
         if paths:
             subject.append(written(Hostlist(paths)))
-        text = f"{', '.join(subject)}: {words}"
+        text = printable(f"{', '.join(subject)}: {words}", whole=True)
         differences.append(Difference(kind=kind, ranks=ranks, hosts=hosts, job=job, _text=text))
     return differences

@@ -42,12 +42,8 @@ def only(in_a: bool) -> str:
     return "only in a" if in_a else "only in b"
 
 
-def plain(name: str) -> str:
-    return name if name.isprintable() else repr(name)
-
-
 def written(names: Hostlist) -> str:
     try:
-        return plain(str(names))
+        return str(names)
     except FormatError:  # the format has no quoting
         return ", ".join(map(repr, names))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from rgraph._core import Hostlist
-from rgraph._diff.findings import Finding, Findings, either, fold, only, plain, written
+from rgraph._diff.findings import Finding, Findings, either, fold, only, written
 from rgraph._diff.survey import Family, Survey, Traits
 
 
@@ -24,7 +24,7 @@ def compare_graphs(a: Survey, b: Survey) -> Findings:
             yield rank, Finding("ranks", only(theirs is None))
             continue
         if ours.folder != theirs.folder:
-            folders = either(plain(ours.folder), plain(theirs.folder))
+            folders = either(ours.folder, theirs.folder)
             yield rank, Finding("resources", f"under {folders}")
         own = compare_traits(ours.traits, theirs.traits)
         for finding in (*own, *compare_families(ours.family, theirs.family, own)):

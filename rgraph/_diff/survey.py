@@ -9,7 +9,6 @@ from itertools import count
 from typing import NamedTuple
 
 from rgraph._core import Part
-from rgraph._diff.findings import plain
 from rgraph._formats.layout import members, walk
 from rgraph._graph import Graph
 
@@ -115,7 +114,7 @@ def _extra_edges(graph: Graph, roots: Sequence[Part]) -> Iterator[tuple[int | No
     """The rank and path of each vertex that has a second parent, and the edge in words."""
     for type in {part.type for part in walk(roots) if part.tag is not None}:
         for parent in graph.find(type=type):
-            origin = plain(parent.path) + ("" if parent.rank is None else f" of rank {parent.rank}")
+            origin = parent.path + ("" if parent.rank is None else f" of rank {parent.rank}")
             for subsystem, child in parent._links():
                 top = "" if child.rank is None else graph[child.rank].path
-                yield child.rank, child.path[len(top) :], f"{plain(subsystem)} edge from {origin}"
+                yield child.rank, child.path[len(top) :], f"{subsystem} edge from {origin}"

@@ -27,7 +27,7 @@ class Style(NamedTuple):
 
     def paint(self, code: str, text: str) -> str:
         """All text goes through here, so none of the user's can steer the terminal."""
-        text = printable(text)
+        text = printable(text, whole=True)
         return f"\x1b[{code}m{text}\x1b[0m" if self.colour and code and text else text
 
     def shorten(self, text: str) -> str:
@@ -66,7 +66,7 @@ def tree(graph: Graph, vertices: Sequence[Vertex], style: Style, depth: int = MA
     parents = dict.fromkeys(vertex.parent for vertex in vertices)
     above = dict.fromkeys(outage for parent in parents if parent for outage in parent.why_down)
     entries = [
-        _Entry(f"{printable(path)}  {_why((source, reason), style)}")
+        _Entry(f"{style.paint('', path)}  {_why((source, reason), style)}")
         for path, source, reason in above
     ]
     if len(vertices) == 1:
@@ -190,7 +190,7 @@ def _fault(fault: Fault, style: Style) -> _Entry:
         names_by_hosts.setdefault(tuple(dict.fromkeys(hosts)), []).append(name)
     places = [
         _Entry(
-            printable(f"{style.names(names)} of {style.names(hosts)}"),
+            style.paint("", f"{style.names(names)} of {style.names(hosts)}"),
             weight=(len(names) * len(hosts),) * 2,
         )
         for hosts, names in names_by_hosts.items()

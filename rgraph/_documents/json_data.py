@@ -8,8 +8,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rgraph._documents.reading import Document, error_after, near, one_line, refuse_empty
+from rgraph._documents.reading import Document, error_after, near, refuse_empty
 from rgraph._errors import FormatError
+from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from json import JSONDecoder
@@ -39,7 +40,7 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
     except msgspec.ValidationError as error:
         problem, _, path = str(error).partition(" - at ")
         place = f"{name}: {path.replace('`', '')}" if path else name
-        raise FormatError(f"{place}: {one_line(problem)}") from None
+        raise FormatError(f"{place}: {printable(problem)}") from None
     except msgspec.DecodeError as error:
         found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
         offset = int(found[2]) if found else len(data)

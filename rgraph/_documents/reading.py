@@ -7,7 +7,7 @@ import stat
 from typing import IO, NamedTuple, TypeAlias
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 
 Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 
@@ -22,11 +22,14 @@ class Document(NamedTuple):
 def read(source: Source) -> Document:
     """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32."""
     if isinstance(source, (str, os.PathLike)):
-        name = display_name(source)
+        path: object = source
     elif callable(getattr(source, "read", None)) and not isinstance(source, type):
-        name = display_name(getattr(source, "name", None))
+        path = getattr(source, "name", None)
     else:
         raise FormatError(f"expected a path or an open file, not {quote(source)}")
+    name = "<file>"
+    if isinstance(path, (str, bytes, os.PathLike)):
+        name = printable(os.fsdecode(path))
     try:
         content = _read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
         return Document(name, _as_utf8(content))
@@ -49,13 +52,6 @@ def refuse_empty(document: Document) -> None:
         raise FormatError(f"{document.name}: it is empty")
 
 
-def display_name(path: object) -> str:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        return "<file>"
-    name = os.fsdecode(path)
-    return name if name.isprintable() and 0 < len(name) <= 255 else quote(name)
-
-
 def _read_path(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb", buffering=0) as file:
         mode = os.fstat(file.fileno()).st_mode
@@ -72,11 +68,6 @@ def _as_utf8(content: object) -> bytes:
     if not isinstance(content, str):
         raise ValueError(f"it gave {quote(content)}")
     return content.removeprefix("\N{BYTE ORDER MARK}").encode()
-
-
-def one_line(message: str) -> str:
-    """A parser's message, which may quote any amount of the input."""
-    return message if message.isprintable() and len(message) <= 160 else quote(message)
 
 
 def near(rest: str) -> str:

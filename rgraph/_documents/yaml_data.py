@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._documents.reading import Document, error_after, near, one_line
+from rgraph._documents.reading import Document, error_after, near
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 from rgraph._terms import MAX_DEPTH
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def parse_yaml(document: Document) -> Any:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         mark = error.problem_mark
         text, index = data.decode(), mark.index if mark else len(data)
-        problem = one_line(problem) + near(text[index:]) + _false_space(text[: index + 1])
+        problem = printable(problem) + near(text[index:]) + _false_space(text[: index + 1])
         raise _error_at(name, mark, f"bad YAML: {problem}") from None
     except yaml.reader.ReaderError as error:
         before = data[: error.position].decode(errors="replace")

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rgraph import Hostlist, IdSet
-from rgraph._fields import as_mapping, at, shown
+from rgraph._fields import as_mapping, at
 from rgraph._formats.execution import Execution, read_execution
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 
 Status = Mapping[str, Any]
 _Leaves = dict[tuple[int, str], IdSet]  # by rank and type
@@ -64,7 +64,7 @@ def report(findings: Iterable[Finding]) -> list[str]:
     """A line for each finding, with the ranks that share it."""
     alike: defaultdict[str, dict[int, str]] = defaultdict(dict)
     for claim, rank, host, type, ids, whole in sorted(findings, key=lambda finding: finding.rank):
-        alike[f"{shown(type)} {ids}: {claim}" if type and not whole else claim][rank] = host
+        alike[f"{printable(type)} {ids}: {claim}" if type and not whole else claim][rank] = host
     return [
         f"{Hostlist(hosts.values())} (rank{'s' * (len(hosts) > 1)} {IdSet(hosts)}): {claim}"
         for claim, hosts in alike.items()

@@ -12,10 +12,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph import Allocation, IdSet, Request, RGraphError, UnknownJobError
-from rgraph._fields import as_mapping, brief
+from rgraph._fields import as_mapping
 from rgraph._flux.options import Options
 from rgraph._formats.execution import read_execution
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 from rgraph.adapters.acquire import AcquireAdapter
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ class Scheduler:
 
     def _objection(self, request: Request) -> str | None:
         """Why a request could never run. It names the user's types, which may be any text."""
-        return None if self.graph.satisfiable(request) else brief(self.graph.explain(request))
+        return None if self.graph.satisfiable(request) else printable(self.graph.explain(request))
 
     def _claim(self, job: str, r: Mapping[str, Any], released: IdSet) -> None:
         try:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.network import to_network
+from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from rgraph._core import Engine
 
-_LONGEST_LINE = 200  # of a label; Graphviz refuses very long strings
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
@@ -42,12 +42,6 @@ def _edge_look(edge: Mapping[str, Any]) -> str:
 
 
 def _label(*lines: str) -> str:
-    return "label=" + ' + "\\n" + '.join(f'"{_plain(line)}"' for line in lines)
-
-
-def _plain(text: str) -> str:
-    if len(text) > _LONGEST_LINE:
-        text = text[: _LONGEST_LINE - 3] + "..."
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-    return text.translate(_ESCAPES)
+    """Each line is kept short, because Graphviz refuses very long strings."""
+    escaped = (printable(line).translate(_ESCAPES) for line in lines)
+    return "label=" + ' + "\\n" + '.join(f'"{line}"' for line in escaped)

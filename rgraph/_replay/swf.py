@@ -14,9 +14,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from rgraph._documents.reading import display_name, unreadable
+from rgraph._documents.reading import unreadable
 from rgraph._errors import FormatError
 from rgraph._fields import mismatch
+from rgraph._quoting import printable
 
 _FIELDS = (
     "job number",
@@ -69,7 +70,7 @@ class Trace:
 
 def read_trace(path: str) -> Trace:
     """Read a file, or for `-` standard input. It may be compressed with gzip."""
-    trace = Trace("standard input" if path == "-" else display_name(path))
+    trace = Trace("standard input" if path == "-" else printable(path))
     for number, line in enumerate(_lines(path, trace.name), 1):
         try:
             _read_line(trace, line)

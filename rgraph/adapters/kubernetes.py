@@ -16,7 +16,6 @@ from rgraph._fields import (
     as_unicode,
     mapping_at,
     mismatch,
-    shown,
     text_at,
 )
 from rgraph._formats.kubernetes.cluster import Cluster
@@ -26,7 +25,7 @@ from rgraph._formats.kubernetes.selectors import read_filter
 from rgraph._graph import Graph
 from rgraph._kueue.placement import place
 from rgraph._kueue.refusals import NoPlacement
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 from rgraph._sources.kubernetes.watching import Watch
 
 __all__ = ["KubernetesAdapter", "Watch"]
@@ -124,7 +123,7 @@ def _read_levels(levels: object) -> list[str]:
 def _read_require(require: object) -> dict[str, list[str]]:
     accepted = {}
     for key, values in as_mapping({} if require is None else require, "require").items():
-        place = f"require.{shown(as_unicode(key, 'require'))}"
+        place = f"require.{printable(as_unicode(key, 'require'))}"
         if isinstance(values, str):
             values = [values]
         if isinstance(values, Collection):

@@ -16,12 +16,11 @@ from msgspec import Meta, Struct
 
 from rgraph._errors import FormatError
 from rgraph._fields import as_mapping, mismatch
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._values import MAX_GROUP, as_shape
 
 _VERSION = 1
-_LONGEST_COMPLAINT = 160
 
 Time: TypeAlias = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 Count: TypeAlias = Annotated[int, Meta(ge=0, le=MAX_COUNT)]
@@ -93,9 +92,7 @@ def restore(data: object) -> State:
     try:
         state = msgspec.convert(data, State)
     except (msgspec.ValidationError, UnicodeError) as error:
-        text = str(error)
-        brief = text.isprintable() and len(text) <= _LONGEST_COMPLAINT
-        raise FormatError(f"state: {text if brief else quote(text)}") from None
+        raise FormatError(f"state: {printable(error)}") from None
     for seats in state.seats:
         as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()

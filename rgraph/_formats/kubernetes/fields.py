@@ -1,7 +1,8 @@
 """The fields that every API object has: its name, version and labels."""
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, as_unicode, mapping_at, mismatch, shown, text_at
+from rgraph._fields import Fields, as_unicode, mapping_at, mismatch, text_at
+from rgraph._quoting import printable
 
 
 def labels_at(parent: Fields, key: str, place: str) -> dict[str, str]:
@@ -11,7 +12,7 @@ def labels_at(parent: Fields, key: str, place: str) -> dict[str, str]:
         as_segment("".join(labels.values()), here)
     except (TypeError, FormatError):
         for label, value in labels.items():
-            as_segment(value, f"{here}.{shown(as_unicode(label, here))}")
+            as_segment(value, f"{here}.{printable(as_unicode(label, here))}")
     return labels
 
 

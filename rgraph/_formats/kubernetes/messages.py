@@ -8,10 +8,10 @@ from types import GeneratorType
 from typing import Generic, NamedTuple, TypeVar
 
 from rgraph._errors import FormatError
-from rgraph._fields import Fields, as_mapping, list_at, mapping_at, mismatch, shown, text_at
+from rgraph._fields import Fields, as_mapping, list_at, mapping_at, mismatch, text_at
 from rgraph._formats.kubernetes.nodes import Node, read_node
 from rgraph._formats.kubernetes.pods import Pod, read_pod
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 
 T = TypeVar("T", Node, Pod)
 
@@ -154,4 +154,4 @@ def _described(item: Fields, place: str) -> str:
     name = metadata.get("name") if isinstance(metadata, dict) else None
     if not (name and isinstance(name, str)):
         return place or "message"
-    return f"{place} ({shown(name)})" if place else shown(name)
+    return f"{place} ({printable(name)})" if place else printable(name)

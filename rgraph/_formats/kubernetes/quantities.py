@@ -6,7 +6,8 @@ They are kept as whole billionths, the finest that Kubernetes stores, until they
 import re
 from functools import lru_cache
 
-from rgraph._fields import Fields, as_unicode, mapping_at, mismatch, shown
+from rgraph._fields import Fields, as_unicode, mapping_at, mismatch
+from rgraph._quoting import printable
 
 _BILLION = 10**9
 _LARGEST = (2**63 - 1) * _BILLION  # Kubernetes caps a quantity here
@@ -29,7 +30,7 @@ def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
             if not as_unicode(name, place + key):
                 raise mismatch(place + key, "a resource's name", name) from None
             expected = "a quantity of 0 or more, such as 500m or 2Gi"
-            raise mismatch(f"{place}{key}.{shown(name)}", expected, value) from None
+            raise mismatch(f"{place}{key}.{printable(name)}", expected, value) from None
     return amounts
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 from rgraph._documents import parse_json, read
 from rgraph._errors import FormatError
-from rgraph._fields import as_count, at, mapping_at, shown
+from rgraph._fields import as_count, at, mapping_at
+from rgraph._quoting import printable
 from rgraph._sources.captures import Capture, read_timed
 from rgraph._sources.htcondor.ads import PARTS
 
@@ -20,7 +21,7 @@ def read_htcondor(folder: str | os.PathLike[str]) -> Capture:
     """
     if not os.path.isdir(folder):
         files = ", ".join(f"{part}.json" for part in PARTS)
-        raise FormatError(f"{shown(os.fsdecode(folder))}: expected a folder with {files}")
+        raise FormatError(f"{printable(os.fsdecode(folder))}: expected a folder with {files}")
     path = os.path.join(folder, "meta.json")
     name, meta, time = read_timed(path) if os.path.exists(path) else ("", {}, None)
     message: dict[str, Any] = dict.fromkeys(PARTS)

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from rgraph._extras import missing_extra
-from rgraph._fields import as_list, as_name, brief, mismatch
-from rgraph._quoting import quote
+from rgraph._fields import as_list, as_name, mismatch
+from rgraph._quoting import printable, quote
 from rgraph._sources.htcondor.ads import UNITS
 from rgraph._sources.polling import as_timeout
 
@@ -87,7 +87,7 @@ def _attempt(part: str, query: Callable[[], Iterable[Any]]) -> list[dict[str, An
     try:
         return [json.loads(ad.printJson()) for ad in query()]
     except Exception as error:  # the bindings raise many unrelated types
-        _log.warning("can't read the %s ads: %s", part, brief(error))
+        _log.warning("can't read the %s ads: %s", part, printable(error))
         return None
 
 

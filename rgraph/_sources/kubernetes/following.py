@@ -13,7 +13,8 @@ from typing import Any, Literal, NamedTuple, TypedDict
 
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError, RGraphError
-from rgraph._fields import as_mapping, brief, mismatch
+from rgraph._fields import as_mapping, mismatch
+from rgraph._quoting import printable
 from rgraph._sources.kubernetes.listing import QUERIES, Message, list_all
 from rgraph._sources.kubernetes.transport import Server, ServerError
 
@@ -101,7 +102,7 @@ def _read_event(kind: str, line: bytes) -> tuple[_Event, str]:
     event = parse_json(Document(name, line), _Event)
     subject = event["object"]
     if event["type"] == "ERROR":
-        reason = brief(f"{subject.get('code')}: {subject.get('message')}")
+        reason = printable(f"{subject.get('code')}: {subject.get('message')}")
         raise RGraphError(f"the watch of {kind.lower()}s ended with error {reason}")
     version = as_mapping(subject.get("metadata"), f"{name}: metadata").get("resourceVersion")
     if not isinstance(version, str) or not version:

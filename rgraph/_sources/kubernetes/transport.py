@@ -18,8 +18,8 @@ from typing import Any, TypeAlias
 
 from rgraph._errors import FormatError, RGraphError
 from rgraph._extras import missing_extra
-from rgraph._fields import brief, mismatch
-from rgraph._quoting import quote
+from rgraph._fields import mismatch
+from rgraph._quoting import printable, quote
 
 Kubeconfig: TypeAlias = str | os.PathLike[str] | None
 
@@ -102,7 +102,7 @@ class Server:
             reason = json.loads(getattr(error, "body", ""))["message"]
         host = self._api.api_client.configuration.host
         code = f"HTTP {status}: " if status else ""
-        return ServerError(f"{host}: can't read {kind.lower()}s: {code}{brief(reason)}", status)
+        return ServerError(f"{host}: can't read {kind.lower()}s: {code}{printable(reason)}", status)
 
     def _log_in(self) -> Any:
         try:
@@ -131,7 +131,7 @@ class Server:
                 raise ValueError("its cluster has no server")
             return client.CoreV1Api(client.ApiClient(settings))
         except Exception as error:
-            raise FormatError(f"{place}: {brief(error)}") from error
+            raise FormatError(f"{place}: {printable(error)}") from error
 
 
 def _default_kubeconfig() -> str | None:

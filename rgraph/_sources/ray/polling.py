@@ -11,7 +11,8 @@ from typing import Any
 
 from rgraph._errors import RGraphError
 from rgraph._extras import missing_extra
-from rgraph._fields import brief, mismatch
+from rgraph._fields import mismatch
+from rgraph._quoting import printable
 from rgraph._sources.polling import as_timeout
 
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})", re.ASCII)
@@ -37,5 +38,5 @@ def poll(address: str, *, timeout: float = 30) -> dict[str, Any]:
             reply = call(GetClusterResourceStateRequest(), timeout=timeout)
     except Exception as error:
         reason = error.details() if hasattr(error, "details") else error
-        raise RGraphError(f"{address}: can't read Ray's state: {brief(reason)}") from error
+        raise RGraphError(f"{address}: can't read Ray's state: {printable(reason)}") from error
     return dict(MessageToDict(reply.cluster_resource_state, preserving_proto_field_name=True))

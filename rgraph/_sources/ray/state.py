@@ -26,9 +26,9 @@ from rgraph._fields import (
     mapping_at,
     mappings_at,
     mismatch,
-    shown,
     text_at,
 )
+from rgraph._quoting import printable
 from rgraph._sources.mirror import Machine
 from rgraph._terms import NODE_TYPES, NOT_IN_PROPERTIES
 from rgraph.elastic import Demand
@@ -63,7 +63,7 @@ def read_state(message: object) -> State:
     machines = {}
     for node, place in mappings_at(state, "node_states", ""):
         if (host := _read_id(node.get("node_id"), f"{place}node_id")) in machines:
-            raise FormatError(f"{place}node_id: the node {shown(host)} is repeated")
+            raise FormatError(f"{place}node_id: the node {printable(host)} is repeated")
         machines[host] = _read_node(node, host, place)
     return State(machines, [*_read_requests(state), *_read_gangs(state)])
 
@@ -88,7 +88,7 @@ def _read_node(node: Fields, host: str, place: str) -> Machine:
     labels = {name: "" for name in totals if name.startswith(_ACCELERATOR)}
     for name, value in mapping_at(node, "labels", place).items():
         here = f"{place}labels"
-        labels[name] = as_unicode(value, f"{here}.{shown(as_name(name, here))}")
+        labels[name] = as_unicode(value, f"{here}.{printable(as_name(name, here))}")
     return Machine(
         sizes,
         {host: used if used or status == "IDLE" else _UNSIZED_WORK},
@@ -100,7 +100,9 @@ def _read_node(node: Fields, host: str, place: str) -> Machine:
 def _amounts_at(parent: Fields, key: str, place: str) -> dict[str, Decimal]:
     """Decimals, so that 0.29 is 2,900 steps and not 2,899."""
     return {
-        as_name(name, place + key): Decimal(repr(as_amount(amount, f"{place}{key}.{shown(name)}")))
+        as_name(name, place + key): Decimal(
+            repr(as_amount(amount, f"{place}{key}.{printable(name)}"))
+        )
         for name, amount in mapping_at(parent, key, place).items()
     }
 
