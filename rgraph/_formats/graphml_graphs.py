@@ -72,7 +72,7 @@ def read_graphml(root: Element) -> Layout:
     document = GraphML(root)
     nodes = {id: _values(node) for id, node in document.nodes.items()}
     edges = [(source, target, _values(edge)) for source, target, edge in document.edges]
-    return from_network(Network(nodes, edges, _values(document.graph)))
+    return from_network(Network(nodes, edges, _values(document.graph)))._replace(is_saved=True)
 
 
 def _values(item: Item) -> dict[str, Any]:

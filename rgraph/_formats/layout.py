@@ -38,6 +38,8 @@ class Layout(NamedTuple):
     """The jobs and the rest of a snapshot's state."""
     populate: Callable[[Engine], None] | None = None
     """Finishes the graph, for a source that is a series of operations on one."""
+    is_saved: bool = False
+    """Whether it is a saved graph, whose expiration is its own, and not that of a job's R."""
 
 
 def cluster(children: Sequence[Part] = ()) -> Part:

@@ -170,7 +170,8 @@ def read_snapshot(document: Mapping[str, Any]) -> Layout:
         with at(f"snapshot.groups[{i}]"):
             parts.append(_part(group, _chosen(parts, group.children), i if i in linked else None))
     with at("snapshot.roots"):
-        return Layout(_chosen(parts, snapshot.roots), snapshot.links, snapshot.expiration, snapshot)
+        roots = _chosen(parts, snapshot.roots)
+    return Layout(roots, snapshot.links, snapshot.expiration, snapshot, is_saved=True)
 
 
 def _chosen(parts: list[Part], numbers: list[int]) -> list[Part]:
