@@ -53,7 +53,7 @@ def test_unreadable_sources(tmp_path):
         (tmp_path / "missing", "missing: can't be read: No such file"),
         (tmp_path, "can't be read"),
         (os.devnull, "it is a device"),
-        ("a\0b", r"'a\\x00b': can't be read"),
+        ("a\0b", r"a\\x00b: can't be read"),
         (io.BytesIO(b"a: 1\nb: \xff"), "<file>:2:4: not utf-8 text"),
         (io.StringIO("\ud800"), "can't be read"),
         (None, "expected a path or an open file, not None"),

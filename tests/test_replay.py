@@ -75,8 +75,9 @@ def test_a_trace_worked_out_on_paper(replay, policy, makespan, utilisation, wait
         ("; Acknowledge: J\xfcrgen\n" + SMALL.rstrip()).encode("latin-1"),
         "".join(reversed(SMALL.splitlines(keepends=True))),
         SMALL.replace(" 100 ", " 100.00 "),
+        SMALL.replace("-1\n", "-1 0.5 gpu ; a note\n"),
     ],
-    ids=["gzip", "windows", "utf-16", "latin-1", "unsorted", "decimals"],
+    ids=["gzip", "windows", "utf-16", "latin-1", "unsorted", "decimals", "more columns"],
 )
 def test_other_forms_of_a_trace_give_the_same_report(replay, trace):
     assert replay(trace) == replay(SMALL)
@@ -101,8 +102,21 @@ def test_jobs_that_take_no_time(replay):
     assert lines[2:4] == ["Jobs 3 ran, 0 can't run here, 0 skipped", "Makespan 0 s"]
 
 
+@pytest.mark.parametrize("last", [3, 4, 1])
+@pytest.mark.parametrize("summary", ["", job(2, submit=5, run=70)], ids=["parts", "both"])
+def test_a_job_in_parts_runs_once_for_their_total_time(replay, summary, last):
+    parts = job(2, submit=5, run=30, status=2) + job(2, submit=-1, run=40, status=last)
+    lines = replay(job() + summary + parts)
+    assert lines[2].startswith("Jobs 2 ran")
+    assert {"Makespan 80 s", "Wait (s) 2.5 2.5 5.0 5.0"} <= set(lines)
+
+
+def test_fields_that_are_not_used_may_hold_names(replay):
+    assert "Makespan 10 s" in replay("1 0 0 10 1 -1 -1 1 10 -1 1 ann staff a.out batch -1 -1 -1")
+
+
 def test_skipped_jobs_are_named_with_their_reasons(replay):
-    trace = job() + job(2, submit=-1) + job(3, allocated=-1) + job(4, status=2)
+    trace = job() + job(2, submit=-1) + job(3, allocated=-1) + job(4, status=2) + job(4)
     trace += "".join(job(number, run=-1) for number in range(5, 12))
     assert replay(trace)[-4:] == [
         "jobs 5, 6, 7, 8, 9 and 2 more: no run time",
@@ -119,6 +133,7 @@ def test_skipped_jobs_are_named_with_their_reasons(replay):
         ("; MaxNodes: 8\n", "node=8/core=1"),
         ("; MaxNodes: -1\n;MaxProcs: 6 (batch only)\n", "node=6/core=1"),
         ("; MaxNodes: 4\n; MaxProcs: 10\n", "node=10/core=1"),
+        ("; maxnodes: 2(1 1)\n; MaxProcs: 1,024\n", "node=2/core=512"),
         ("; MaxNodes: 4\n; MaxProcs: 32\n", "node=4/core=8"),
     ],
 )
@@ -154,9 +169,12 @@ def test_the_match_policy_is_used(replay):
         (job(limit=-2), [], "line 1: field 9 (requested time): expected -1 or a number from 0"),
         (job(allocated=1.5), [], "field 5 (allocated processors): expected a whole number"),
         ("1 0 0 10 4\n", [], "line 1: field 6 (average CPU time) is missing"),
-        (job(status="1 1"), [], "line 1: field 19 is one too many"),
         (gzip.compress(b"0" * 10**6), [], "line 1: it has 100000 characters or more"),
-        (gzip.compress(SMALL.encode())[:-20], [], "t.swf: can't be read: Compressed file ended"),
+        (
+            gzip.compress(SMALL.encode())[:-20],
+            [],
+            "t.swf: can't be read: it is compressed, and ends",
+        ),
         (None, [], "t.swf: can't be read: No such file"),
         ("; MaxProcs: 4\n", [], "t.swf: it has no jobs"),
         ("; MaxProcs: 4000000000\n" + job(), [], "t.swf: its machine, node=4000000000/core=1: "),

@@ -6,6 +6,7 @@ import math
 import os
 from functools import lru_cache
 
+from rgraph._documents import has_suffix
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._quoting import quote
@@ -16,7 +17,7 @@ from rgraph._terms import Term
 END_OF_TIME = 3_153_600_000
 """In resource-query, a graph lasts for a hundred years."""
 
-_FILE_SUFFIXES = (".yaml", ".yml", ".json")
+_FILE_SUFFIXES = ("yaml", "yml", "json")
 
 
 def compile_request(argument: str, subsystem: str, flexible: bool) -> Request:
@@ -26,7 +27,7 @@ def compile_request(argument: str, subsystem: str, flexible: bool) -> Request:
         status = os.stat(argument)
         version = status.st_ino, status.st_size, status.st_ctime_ns
     except (OSError, ValueError):
-        is_file = argument.endswith(_FILE_SUFFIXES) or argument.startswith(("/", ".", "~"))
+        is_file = has_suffix(argument, *_FILE_SUFFIXES) or argument.startswith(("/", ".", "~"))
         version = () if is_file else None
     return _compile(argument, version, subsystem, flexible)
 

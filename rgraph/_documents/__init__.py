@@ -1,4 +1,4 @@
-"""From a path or an open file to bytes, and from JSON or YAML bytes to plain data.
+"""From a path or an open file to bytes, and from JSON, YAML or TOML bytes to plain data.
 
 Every failure is a one-line FormatError that starts with the file's name. Parsers are imported when
 they are first needed.
@@ -9,10 +9,25 @@ from typing import Any
 
 from rgraph._documents.json_data import parse_json
 from rgraph._documents.reading import Document, Source, read
+from rgraph._documents.toml_data import parse_toml
 from rgraph._documents.yaml_data import parse_yaml
 from rgraph._errors import FormatError
 
-__all__ = ["Document", "Source", "parse", "parse_json", "parse_yaml", "read"]
+__all__ = [
+    "Document",
+    "Source",
+    "has_suffix",
+    "parse",
+    "parse_json",
+    "parse_toml",
+    "parse_yaml",
+    "read",
+]
+
+
+def has_suffix(name: str, *suffixes: str) -> bool:
+    """Whether one of them ends a file's name, or comes just before a compressor's suffix."""
+    return bool(re.search(rf"\.({'|'.join(suffixes)})(\.(gz|bz2|xz|zst))?\Z", name))
 
 
 def parse(document: Document) -> Any:
@@ -21,11 +36,11 @@ def parse(document: Document) -> Any:
         try:
             return parse_json(document)
         except FormatError:
-            if not document.name.endswith((".yaml", ".yml")):
+            if not has_suffix(document.name, "yaml", "yml"):
                 raise
     try:
         return parse_yaml(document)
     except FormatError:
-        if document.name.endswith(".json"):
+        if has_suffix(document.name, "json"):
             parse_json(document)
         raise

@@ -6,6 +6,7 @@ import os
 import stat
 from typing import IO, NamedTuple, TypeAlias
 
+from rgraph._documents.compression import unpacked
 from rgraph._errors import FormatError
 from rgraph._quoting import printable, quote
 
@@ -20,7 +21,7 @@ class Document(NamedTuple):
 
 
 def read(source: Source) -> Document:
-    """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32."""
+    """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32, compressed or not."""
     if isinstance(source, (str, os.PathLike)):
         path: object = source
     elif callable(getattr(source, "read", None)) and not isinstance(source, type):
@@ -31,7 +32,10 @@ def read(source: Source) -> Document:
     if isinstance(path, (str, bytes, os.PathLike)):
         name = printable(os.fsdecode(path))
     try:
-        content = _read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
+        content = read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
+        if isinstance(content, bytes):
+            with unpacked(content) as stream:
+                content = stream.read()
         return Document(name, _as_utf8(content))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
@@ -52,7 +56,7 @@ def refuse_empty(document: Document) -> None:
         raise FormatError(f"{document.name}: it is empty")
 
 
-def _read_path(path: str | os.PathLike[str]) -> bytes:
+def read_path(path: str | os.PathLike[str]) -> bytes:
     with open(path, "rb", buffering=0) as file:
         mode = os.fstat(file.fileno()).st_mode
         if (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not file.isatty():

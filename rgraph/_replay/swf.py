@@ -1,20 +1,21 @@
-"""Reads the Standard Workload Format: a job to a line in 18 numbers, with -1 for unknown."""
+"""Reads the Standard Workload Format: a job to a line in 18 numbers, with -1 for unknown.
+
+A job that was suspended has a line for each of its parts, and may have one for the whole as well.
+"""
 
 from __future__ import annotations
 
-import gzip
 import io
 import json
 import re
 import sys
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from rgraph._documents.reading import unreadable
+from rgraph._documents.compression import unpacked
+from rgraph._documents.reading import read_path, unreadable
 from rgraph._errors import FormatError
 from rgraph._fields import mismatch
 from rgraph._quoting import printable
@@ -44,8 +45,10 @@ _WHOLE = (_NUMBER, _ALLOCATED, _REQUESTED, _STATUS)
 _PARTIAL, _CANCELLED = (2, 3, 4), 5  # statuses
 _LARGEST = 10**12  # 30,000 years, at which a double still resolves a millisecond
 _LONGEST_LINE = 100_000
-_MOST_EXPANSION = 200  # times its size; gzip can reach 1,000
-_SIZE_HEADER = re.compile(r";\s*(MaxNodes|MaxProcs)\s*:\s*([1-9]\d{0,11})(?=\s|$)")
+_SIZE_HEADER = re.compile(
+    r";+\s*Max(Nodes|Procs)\s*:\s*([1-9]\d{0,2}(?:,\d{3}){1,3}|[1-9]\d{0,11})(?=[\s(]|$)",
+    re.I | re.A,
+)
 
 
 class Job(NamedTuple):
@@ -69,13 +72,23 @@ class Trace:
 
 
 def read_trace(path: str) -> Trace:
-    """Read a file, or for `-` standard input. It may be compressed with gzip."""
+    """Read a file, or for `-` standard input. It may be compressed."""
     trace = Trace("standard input" if path == "-" else printable(path))
-    for number, line in enumerate(_lines(path, trace.name), 1):
-        try:
-            _read_line(trace, line)
-        except FormatError as error:
-            raise FormatError(f"{trace.name}, line {number}: {error}") from None
+    parts: defaultdict[int, list[list[float]]] = defaultdict(list)  # by the job's number
+    whole: set[int] = set()
+    for values in _records(trace, _lines(path, trace.name)):
+        number = int(values[_NUMBER])
+        # Only a job's first part has a submit time. Its last may have the status of the whole.
+        if values[_STATUS] in _PARTIAL or (number in parts and values[_SUBMIT] < 0):
+            parts[number].append(values)
+        else:
+            whole.add(number)
+            _add_job(trace, values)
+    for number, lines in parts.items():
+        if number in whole:
+            trace.skipped["one part of a job that has a line of its own"] += [number] * len(lines)
+        else:
+            _add_job(trace, _joined(lines))
     if not trace.jobs and not trace.skipped:
         raise FormatError(f"{trace.name}: it has no jobs")
     trace.jobs.sort(key=lambda job: job.submit)
@@ -83,53 +96,44 @@ def read_trace(path: str) -> Trace:
 
 
 def _lines(path: str, name: str) -> Iterator[str]:
-    with ExitStack() as stack:
+    try:
+        stream = unpacked(sys.stdin.buffer.read() if path == "-" else read_path(path))
+    except (OSError, ValueError) as error:
+        raise unreadable(name, error) from None
+    encoding = json.detect_encoding(stream.read(4))
+    stream.seek(0)
+    # Old logs name people in Latin-1, but only in comments.
+    with io.TextIOWrapper(stream, encoding, "replace") as text:
+        yield from iter(lambda: text.readline(_LONGEST_LINE), "")
+
+
+def _records(trace: Trace, lines: Iterator[str]) -> Iterator[list[float]]:
+    """The numbers on each line that has some. What the comments say goes in the trace's header."""
+    for number, line in enumerate(lines, 1):
         try:
-            file: io.BufferedReader[Any] = stack.enter_context(
-                open(sys.stdin.fileno() if path == "-" else path, "rb", closefd=path != "-")
-            )
-            if file.peek(2).startswith(b"\x1f\x8b"):
-                file = _unpacked(file.read())
-            # Old logs name people in Latin-1, but only in comments.
-            encoding = json.detect_encoding(file.peek(4)[:4])
-            text = stack.enter_context(io.TextIOWrapper(file, encoding, "replace"))
-            yield from iter(lambda: text.readline(_LONGEST_LINE), "")
-        except (OSError, EOFError, zlib.error) as error:
-            raise unreadable(name, error) from None
-
-
-def _unpacked(packed: bytes) -> io.BufferedReader[Any]:
-    """It is measured first, and then read as a stream, so that it is never all in memory."""
-    most = _MOST_EXPANSION * len(packed) + 2**20
-    with gzip.GzipFile(fileobj=io.BytesIO(packed)) as trial:
-        if trial.seek(most) == most:
-            raise OSError(f"it unpacks to over {_MOST_EXPANSION} times its size")
-    return io.BufferedReader(gzip.GzipFile(fileobj=io.BytesIO(packed)))
-
-
-def _read_line(trace: Trace, line: str) -> None:
-    if len(line) == _LONGEST_LINE and not line.endswith("\n"):
-        raise FormatError(f"it has {_LONGEST_LINE} characters or more")
-    line = line.strip()
-    if line.startswith(";"):
-        if size := _SIZE_HEADER.match(line):
-            trace.header[size[1]] = int(size[2])
-    elif line:
-        _add_job(trace, _numbers(line.split()))
+            if len(line) == _LONGEST_LINE and not line.endswith("\n"):
+                raise FormatError(f"it has {_LONGEST_LINE} characters or more")
+            line = line.strip()
+            if size := _SIZE_HEADER.match(line):
+                trace.header[f"Max{size[1].title()}"] = int(size[2].replace(",", ""))
+            elif line and not line.startswith(";"):
+                yield _numbers(line.split())
+        except FormatError as error:
+            raise FormatError(f"{trace.name}, line {number}: {error}") from None
 
 
 def _numbers(words: list[str]) -> list[float]:
+    """Up to the status. Later fields may hold names, and some logs add columns of their own."""
     values = []
-    for index, word in enumerate(words[: len(_FIELDS)]):
+    for index, word in enumerate(words[: _STATUS + 1]):
         try:
             values.append(float(word))
         except ValueError:
             raise _bad_field(index, "a number", word) from None
-    if len(words) != len(_FIELDS):
-        extra = len(words) > len(_FIELDS)
-        fault = "is one too many" if extra else f"({_FIELDS[len(values)]}) is missing"
+    if len(words) < len(_FIELDS):
         raise FormatError(
-            f"field {len(values) + 1} {fault}: a job has {len(_FIELDS)} fields, not {len(words)}"
+            f"field {len(words) + 1} ({_FIELDS[len(words)]}) is missing: "
+            f"a job has {len(_FIELDS)} fields, not {len(words)}"
         )
     for index in (*_WHOLE, _SUBMIT, _RUN, _LIMIT):
         value = values[index]
@@ -144,12 +148,19 @@ def _bad_field(index: int, expected: str, word: str) -> FormatError:
     return mismatch(f"field {index + 1} ({_FIELDS[index]})", expected, word)
 
 
+def _joined(parts: list[list[float]]) -> list[float]:
+    """One line for a job that runs all its parts without a break, at the size of the largest."""
+    values = [max(column) for column in zip(*parts, strict=True)]
+    values[_SUBMIT] = min((part[_SUBMIT] for part in parts if part[_SUBMIT] >= 0), default=-1)
+    runs = [part[_RUN] for part in parts]
+    values[_RUN] = -1 if -1 in runs else sum(runs)
+    return values
+
+
 def _add_job(trace: Trace, values: list[float]) -> None:
     number, submit, run = int(values[_NUMBER]), values[_SUBMIT], values[_RUN]
     processors = int(values[_REQUESTED] if values[_REQUESTED] > 0 else values[_ALLOCATED])
-    if values[_STATUS] in _PARTIAL:
-        reason = "one part of a job that has a line of its own"
-    elif values[_STATUS] == _CANCELLED and run <= 0:
+    if values[_STATUS] == _CANCELLED and run <= 0:
         reason = "cancelled before it started"
     elif submit < 0:
         reason = "no submit time"

@@ -38,6 +38,8 @@ TRACE = """; MaxNodes: 2
 1  0 -1 100 3 -1 -1  3 100 -1 1 -1 -1 -1 -1 -1 -1 -1
 2 10 -1 0.5 4 -1 -1 -1  -1 -1 1 -1 -1 -1 -1 -1 -1 -1
 3 60 -1  -1 2 -1 -1  2 100 -1 5 -1 -1 -1 -1 -1 -1 -1
+4 70 -1  10 1 -1 -1  1 100 -1 2 -1 -1 -1 -1 -1 -1 -1 more
+4 -1 -1  20 1 -1 -1  1 100 -1 3 -1 -1 -1 -1 -1 -1 -1
 """
 
 HELD = idle_graph().allocate("core")
@@ -66,9 +68,10 @@ def script(data):
 def swf(data):
     (SCRATCH / "trace").write_bytes(data)
     policy = ("easy", "conservative")[len(data) % 2]
-    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+    out = io.TextIOWrapper(printed := io.BytesIO(), write_through=True)
+    with redirect_stdout(out), redirect_stderr(io.StringIO()) as err:
         status = main(["replay", str(SCRATCH / "trace"), "--shape=node=2/core=2", "-Q", policy])
     if status:  # the fuzzer also writes there, as modules are imported
         check_message(err.getvalue().partition("rgraph: ")[2].removesuffix("\n"))
         raise Refused
-    assert not re.search(r"\b(nan|inf)\b| -[0-9]", out.getvalue())
+    assert not re.search(r"\b(nan|inf)\b| -[0-9]", printed.getvalue().decode())
