@@ -49,10 +49,23 @@ def test_a_jobspec_with_no_slot_is_taken_as_written():
         ({"min": 2}, "2+"),
         ({"min": 2, "max": 8}, "2-8"),
         ({"min": 2, "max": 99, "operator": "*", "operand": 3}, "2-54:3:*"),
+        ({"min": 2, "operator": "*", "operand": 2}, "2+:2:*"),
     ],
 )
 def test_jobspec_counts(count, text):
     assert Request(jobspec({"count": count})) == Request(f"node={text}/slot/core=4")
+
+
+@pytest.mark.parametrize("type", ["gpu", "memory"])
+def test_a_resource_with_a_count_of_0_is_left_out(type):
+    spec = jobspec()
+    spec["resources"][0]["with"][0]["with"].append({"type": type, "count": 0})
+    assert Request(spec) == Request(jobspec())
+
+
+def test_a_command_may_be_text_in_version_1():
+    tasks = [{"command": "app", "slot": "task", "count": {"total": 1}}]
+    assert Request(jobspec(tasks=tasks)) == Request(jobspec())
 
 
 def test_arguments_replace_the_duration_and_add_to_the_constraints():
@@ -118,7 +131,11 @@ def rack_of(children):
         (jobspec({"count": 10**5000}), "count: expected at most"),
         (jobspec({"count": {"min": 1, "max": 0}}), "count.max: expected a positive integer"),
         (jobspec({"count": {"min": 1, "max": 4, "operand": 2}}), "'operator' is missing"),
-        (jobspec(tasks=[{"command": "app", "slot": "task", "count": {}}]), "tasks[0].command"),
+        (jobspec(tasks=[{"command": 3, "slot": "task", "count": {}}]), "tasks[0].command"),
+        (jobspec({"with": [{"type": "core", "count": 0}]}), "expected a positive integer, not 0"),
+        (jobspec({"with": [{"type": "gpu", "count": 0}]}), "with: every count is 0"),
+        (jobspec({"with": [{"type": "gpu", "count": False}]}), "positive integer, not False"),
+        (jobspec({"with": [{"type": "gpu", "count": 0, "unit": 1}]}), "unit: expected text"),
         (jobspec(attributes={"duration": 1}), "attributes: unknown key 'duration'"),
         (jobspec(system={"duration": "1h"}), "attributes.system.duration: expected a number"),
         (jobspec(system={"constraints": []}), "system.constraints: expected a mapping"),
@@ -249,6 +266,8 @@ def test_reference_jobspecs_are_accepted_only_if_valid(shared):
     corpus = shared / "conformance" / "corpus"
     entries = json.loads((corpus / "jobspec-validity.json").read_text())
     expected = {entry["file"]: entry["valid"] for entry in entries if entry["kind"] == "jobspec"}
+    # RFC 14 and flux-core allow an operator with no maximum, which Fluxion refuses.
+    expected["data/resource/jobspecs/validation/invalid/resource_count_missing_max.yaml"] = True
     assert set(expected.values()) == {True, False}
     assert {file: refusal(corpus / file) is None for file in expected} == expected
 

@@ -60,7 +60,7 @@ def _from_mapping(value: object, place: str) -> Count:
     keys = ("min", "max", "operator", "operand")
     fields = as_mapping(value, place, required=("min",), known=keys)
     if "operator" in fields or "operand" in fields:
-        as_mapping(fields, place, required=keys)
+        as_mapping(fields, place, required=("operator", "operand"))
     operator = fields.get("operator", "+")
     if not isinstance(operator, str) or operator not in ("+", "*", "^"):
         raise mismatch(f"{place}.operator", "+, * or ^", operator)

@@ -1,16 +1,20 @@
 """Jobspecs (RFC 14 and 25). Tasks are checked for their form, and play no part in a match."""
 
 import math
-from numbers import Real
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
 
+from rgraph._errors import FormatError
 from rgraph._fields import as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import ALWAYS, compile_constraint
-from rgraph._requests.resources import OPTIONS, compile_resource
-from rgraph._terms import Constraint, Term
+from rgraph._requests.resources import OPTIONS, SLOT_TYPES, compile_resource
+from rgraph._terms import NODE_TYPES, Constraint, Term
 
 _KEYS = ("version", "resources", "tasks", "attributes")
 _RESOURCE_KEYS = ("type", "count", "with", *OPTIONS)
+_NEVER_ZERO = (*NODE_TYPES, *SLOT_TYPES, "core")  # Flux lets any other type have a count of 0
 _LAST_VERSION = 9999  # Flux's tools write 1; canonical jobspecs say 999 or 9999
 
 
@@ -24,7 +28,7 @@ def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float |
     terms = compile_resources(jobspec["resources"], place, Budget(place), 1)
 
     for index, task in enumerate(as_list(jobspec["tasks"], f"{name}: tasks")):
-        _check_task(task, f"{name}: tasks[{index}]")
+        _check_task(task, f"{name}: tasks[{index}]", jobspec["version"])
 
     place = f"{name}: attributes"
     attributes = as_mapping(_or_empty(jobspec["attributes"]), place, known=("system", "user"))
@@ -55,15 +59,27 @@ def compile_resources(value: object, place: str, budget: Budget, depth: int) -> 
         children: tuple[Term, ...] = ()
         if "with" in resource:
             children = compile_resources(resource["with"], f"{inner}.with", budget, depth + 1)
-        terms.append(compile_resource(resource, children, f"{inner}."))
-    if not terms:
+        if _asks_for_none(resource):
+            compile_resource({**resource, "count": 1}, children, f"{inner}.")  # to check the rest
+        else:
+            terms.append(compile_resource(resource, children, f"{inner}."))
+    if not value:
         raise mismatch(place, "at least one resource", value)
+    if not terms:
+        raise FormatError(f"{place}: every count is 0, so it asks for nothing")
     return tuple(terms)
 
 
-def _check_task(value: object, place: str) -> None:
+def _asks_for_none(resource: Mapping[str, Any]) -> bool:
+    type, count = resource["type"], resource["count"]
+    is_zero = isinstance(count, (int, Integral)) and count is not False and count == 0
+    return is_zero and isinstance(type, str) and type not in _NEVER_ZERO
+
+
+def _check_task(value: object, place: str, version: int) -> None:
     task = as_mapping(value, place, required=("command", "slot", "count"))
-    as_list(task["command"], f"{place}.command")
+    if not (version == 1 and isinstance(task["command"], str)):  # RFC 25's schema allows text
+        as_list(task["command"], f"{place}.command")
     as_text(task["slot"], f"{place}.slot")
     if len(as_mapping(task["count"], f"{place}.count")) != 1:
         raise mismatch(f"{place}.count", "one key, such as per_slot or total", task["count"])
