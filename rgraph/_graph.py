@@ -302,7 +302,7 @@ def load(
 ) -> Graph:
     """A graph from a path, an open file or a parsed document, in any format that is read.
 
-    `only` lists the types to take from hwloc's XML. Other formats are loaded whole.
+    `only` lists the types to take from hwloc's XML. With another format, it is an error.
     """
     graph = Graph._blank()
     with reading(source, format, only) as layout:

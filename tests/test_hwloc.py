@@ -2,8 +2,9 @@ import io
 
 import pytest
 from checked import load
+from fuzz.samples import sample
 
-from rgraph import FormatError
+from rgraph import FormatError, generate
 
 
 def item(type, *inside, **attributes):
@@ -17,6 +18,10 @@ def info(name, value):
 
 def device(name, kind, *inside):
     return item("OSDev", *inside, name=name, osdev_type=kind)
+
+
+def card(*devices):
+    return item("PCIDev", *devices)
 
 
 def cores(*numbers):
@@ -85,11 +90,85 @@ def test_gpus_and_drives_are_found_behind_bridges():
     assert (storage.size, storage.properties) == (1562, {"LinuxDeviceID": "259:0"})
 
 
+NVIDIA = info("GPUVendor", "NVIDIA Corporation")
+
+
+def gpus(*names):
+    """As version 2 has them: management libraries list GPUs, and the rest co-processors."""
+    return "".join(device(name, 1 if name[:4] in ("nvml", "rsmi") else 5) for name in names)
+
+
+@pytest.mark.parametrize(
+    ("devices", "ids"),
+    [
+        ([card(gpus("nvml1")), card(gpus("nvml0"))], [1, 0]),
+        ([card(gpus("opencl0d0", "nvml0", "cuda1")), card(gpus("cuda0", "nvml1"))], [1, 0]),
+        ([card(gpus("nvml0")), card(gpus("cuda0", "nvml1"))], [0, 1]),
+        ([card(gpus("opencl0d0", "rsmi0", "rsmi1", "rsmi2"))], [0, 1, 2]),
+        ([card(device(f"ze{n}", 5, gpus(f"ze{n}.0", f"ze{n}.1"))) for n in (0, 1)], [0, 1]),
+        ([card(gpus("opencl0d0", "opencl0d1", "ze0"))], [0]),
+        ([card(gpus("opencl0d0", "opencl1d0"))], [0]),
+        ([card(gpus("opencl0d0")), card(gpus("opencl1d0"))], [0, 1]),
+        ([card(gpus("rsmi0")), card(gpus("cuda0")), card(gpus("cuda1"))], [2, 0, 1]),
+        ([gpus("cuda0", "cuda1", "nvml0", "nvml1"), device("opencl0d0", 5, NVIDIA)], [0, 1]),
+        ([card(gpus("cuda0")), device("opencl0d0", 5, NVIDIA), gpus("rsmi1")], [0, 1]),
+        ([card(device("opencl0d0", 5, info("OpenCLDeviceType", "Accelerator")))], []),
+        ([card(device("mic0", 5)), card(device("ve0", 5)), card(device(":0.0", 1))], []),
+    ],
+    ids=[
+        *("nvml alone", "three drivers", "one hidden from cuda", "partitions", "tiles"),
+        *("tiles in opencl", "two platforms", "a platform each", "two vendors", "no cards"),
+        *("some with no card", "fpga", "not gpus"),
+    ],
+)
+def test_each_gpu_counts_once_and_has_its_own_id(devices, ids):
+    assert [gpu.id for gpu in load(machine(*devices)).find(type="gpu")] == ids
+
+
+def test_version_3_has_bits_for_a_device_s_type_and_the_host_s_name_at_the_end():
+    size = info("Size", "7000000KiB")
+    devices = [
+        card(device("card0", 4), device("cuda1", 12), device("nvml1", 12)),
+        card(device("opencl1d0", 8)),
+        *(device("sda", 1, size), device("dax0.0", 2, size), device("dax1.0", 3, size)),
+    ]
+    top = item("Machine", *cores(0), *devices) + info("HostName", "oak2")
+    graph = load(io.StringIO(f'<topology version="3.0">{top}</topology>'))
+    assert [v.name for v in graph["oak2"].children] == ["core0", "gpu1", "storage4", "storage6"]
+    assert graph.count("storage") == 14
+
+
+@pytest.mark.parametrize("size", ["2097152000", "2097152000KiB", "2048000 MiB", "2000GiB"])
+def test_a_size_may_have_a_unit(size):
+    assert load(machine(device("sda", 0, info("Size", size)))).count("storage") == 2097
+
+
+@pytest.mark.parametrize(("subtype", "storage"), [("SPM", 0), ("NVM", 9)])
+def test_a_memory_device_is_storage_only_if_it_is_not_volatile(subtype, storage):
+    dax = item("OSDev", info("Size", 9 * 10**6), name="dax0.0", subtype=subtype, osdev_type=0)
+    assert load(machine(dax)).count("storage") == storage
+
+
+def test_a_processing_unit_in_no_core_stands_in_for_one():
+    units = [item("PU", cpuset=hex(1 << n)) for n in range(3)]
+    graph = load(machine(item("Package", *units, cpuset="0x7"), allowed_cpuset="0x6"))
+    assert inside(graph)[1:] == [f"socket0/core{n}{pu}" for n in (0, 1) for pu in ("", f"/pu{n}")]
+    mixed = load(machine(units[0], *cores(1)), only=["node", "core"])
+    assert inside(mixed) == ["core1", "core0"]
+
+
+def test_version_1_may_have_a_numa_node_at_the_top():
+    top = item("NUMANode", info("HostName", "oak2"), *cores(0), cpuset="0x1")
+    graph = load(io.StringIO(f"<topology>{top}</topology>"))
+    assert [vertex.name for vertex in graph["oak2"].children] == ["core0", "numanode0"]
+
+
 @pytest.mark.parametrize(
     ("source", "message"),
     [
         (io.StringIO("<topology/>"), "one Machine"),
-        (machine(version=' version="3.0"'), "expected 1.x or 2.x, not '3.0'"),
+        (machine(version=' version="4.0"'), "expected 1.x, 2.x or 3.x, not '4.0'"),
+        (machine(device("sda", 0, info("Size", "3 floppies"))), "with a unit such as KiB"),
         (machine("<object/>"), "line 3: object: the attribute 'type' is missing"),
         (machine(item("Core", cpuset="all")), "cpuset: expected a mask"),
         (machine(device("sda", 0, info("Size", "big"))), "Size: expected an integer"),
@@ -106,6 +185,28 @@ def test_a_bad_topology_is_refused(source, message):
 def test_only_takes_a_list_of_types(only):
     with pytest.raises(FormatError, match="only: expected"):
         load(machine(), only=only)
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("cores", "core"), ("GPU", "gpu")])
+def test_a_misspelt_type_is_refused(typed, meant):
+    with pytest.raises(FormatError, match=f"only: '{typed}' is unknown; did you mean '{meant}'"):
+        load(machine(), only=["node", typed])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        generate("node/gpu").to_r(),
+        generate("node/gpu").to_jgf(),
+        io.BytesIO(sample("snapshot-v2.json")),
+        io.BytesIO(sample("formats/recipe.graphml")),
+        {"resource": {"config": [{"hosts": "a", "gpus": "0"}]}},
+    ],
+    ids=["r", "jgf", "snapshot", "grug", "flux_config"],
+)
+def test_other_formats_refuse_only(source):
+    with pytest.raises(FormatError, match="only hwloc's XML can be loaded with just some"):
+        load(source, only=["node"])
 
 
 @pytest.mark.parametrize(

@@ -141,6 +141,73 @@ def test_edges_that_point_back_up_are_ignored(down, up):
     assert paths(rgraph.load(document), "level")[-1] == "/level0/level1"
 
 
+TREE = {"0": "/cluster0/node0/core0", "c": "/cluster0", "n": "/cluster0/node0"}
+TREE["1"] = "/cluster0/node0/core1"
+DOWN = [{"source": source, "target": target} for source, target in ("cn", "n0", "n1")]
+
+
+def tree(with_paths=True, **keys):
+    """In version 2 of JGF, which maps ids to vertices."""
+    nodes = {
+        id: {
+            "label": id,
+            "metadata": {"type": path.split("/")[-1][:-1], "id": int(path[-1])}
+            | ({"paths": {"containment": path}} if with_paths else {}),
+        }
+        for id, path in TREE.items()
+    }
+    return {"graph": {"nodes": nodes, **keys}}
+
+
+def backwards(edges, **keys):
+    return [{"source": edge["target"], "target": edge["source"], **keys} for edge in edges]
+
+
+def both_ways(edges, **keys):
+    return backwards(edges, **keys) + edges
+
+
+FORMS = {
+    "nodes by id": tree(edges=DOWN, id="g", label="a graph", type="resources", metadata={}),
+    "graphs": {"graphs": [tree(edges=DOWN)["graph"]]},
+    "nulls": tree(edges=[edge | {"directed": None, "metadata": None} for edge in DOWN]),
+    "both ways": tree(edges=both_ways(DOWN)),
+    "both ways, by relation": tree(False, edges=both_ways(DOWN, relation="in")),
+    "only upward": tree(False, edges=backwards(DOWN, relation="in")),
+    "undirected": tree(edges=backwards(DOWN), directed=False),
+    "undirected, from the cluster": tree(False, edges=backwards(DOWN), directed=False),
+    "some undirected": tree(False, edges=DOWN[:1] + backwards(DOWN[1:], directed=False)),
+    "hyperedges": tree(
+        hyperedges=[{"source": ["c"], "target": ["n"]}, {"source": ["n"], "target": ["0", "1"]}]
+    ),
+    "undirected hyperedges": tree(
+        False, hyperedges=[{"nodes": ["0", "n", "1"]}, {"nodes": ["n", "c"]}], directed=False
+    ),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_of_jgf_gives_the_same_graph(form):
+    expected = rgraph.load(tree(edges=DOWN))
+    assert [vertex.path for vertex in expected.find()] == sorted(TREE.values())
+    for source in (FORMS[form], io.StringIO(json.dumps(FORMS[form]))):
+        assert rgraph.load(source).to_jgf() == expected.to_jgf()
+
+
+def test_several_graphs_stand_side_by_side_with_their_own_ids():
+    graph = rgraph.load({"graphs": [chain(2)["graph"], POWERED["graph"]]})
+    assert paths(graph, "level") == ["/level0", "/level0/level1"]
+    assert by_path(graph.to_jgf())[1] == by_path(rgraph.load(POWERED).to_jgf())[1] | {
+        ("level0", "level1")
+    }
+
+
+def test_edges_may_be_left_out_and_properties_may_be_a_list():
+    nodes = single(id=0, properties=["ssd"])["graph"]["nodes"]
+    for graph in ({"nodes": nodes}, {"nodes": nodes, "edges": None}):
+        assert dict(rgraph.load({"graph": graph})["node0"].properties) == {"ssd": ""}
+
+
 TWO = {"a": {"type": "rack"}, "b": {"type": "rack"}}
 
 
@@ -148,7 +215,17 @@ TWO = {"a": {"type": "rack"}, "b": {"type": "rack"}}
     ("document", "complaint"),
     [
         ({"graph": None}, "graph: expected object"),
-        ({"graph": {"nodes": []}}, "graph: the key 'edges' is missing"),
+        ({"graph": {}}, "no vertices"),
+        ({"graph": {"nodes": [], "links": []}}, "graph: unknown key 'links'"),
+        ({"graph": {"nodes": {"a": {"label": "x"}}}}, r"nodes\['a'\]: the key 'metadata' is"),
+        ({"graphs": []}, "graphs: there are none"),
+        (chain(2) | {"graphs": []}, "both `graph` and `graphs`"),
+        ({"graphs": [chain(1)["graph"]] * 2}, r"graphs\[1\]: .* has the root 'level0' too"),
+        (tree(edges=both_ways(DOWN), with_paths=False), "its own ancestor"),
+        ({"graph": chain(2)["graph"] | {"directed": False}}, r"edges\[0\]: it has no direction"),
+        (tree(hyperedges=[{"source": ["c"]}]), r"hyperedges\[0\]: expected either"),
+        (tree(hyperedges=[{"nodes": ["c", "x"]}]), r"hyperedges\[0\]: no vertex has id 'x'"),
+        (tree(hyperedges=[{"source": ["c"] * 3000, "target": ["n"] * 3000}]), "over 4194304"),
         (jgf_document({}, []), "no vertices"),
         (jgf_document(TWO, ["a b", "a c"]), r"edges\[1\]: no vertex has id 'c'"),
         (jgf_document(TWO, ["a b", "b a"]), r"nodes\[\d\] .* its own ancestor"),

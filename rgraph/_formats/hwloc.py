@@ -1,4 +1,4 @@
-"""hwloc's XML, versions 1 and 2: one machine, as Fluxion sees it through the hwloc library.
+"""hwloc's XML, versions 1 to 3: one machine, as Fluxion sees it through the hwloc library.
 
 The library reshapes what it reads, and ids are positions in the result, so we reshape likewise.
 """
@@ -13,8 +13,10 @@ from typing import Any
 from rgraph._core import Part, split_name
 from rgraph._errors import FormatError
 from rgraph._fields import at, mismatch
+from rgraph._formats.hwloc_devices import device_fields, info
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.markup import Element, as_integer
+from rgraph._formats.spelling import refuse_near_misses
 
 _TYPES = {
     "Machine": "node",
@@ -25,12 +27,12 @@ _TYPES = {
     "Core": "core",
     "PU": "pu",
 }
+_ALL_TYPES = (*_TYPES.values(), "gpu", "storage", "cache", *(f"L{n}cache" for n in range(1, 6)))
 _MEMORY = ("NUMANode", "MemCache")
 _DEVICES = ("Bridge", "PCIDev", "OSDev", "Misc")
-_BLOCK_DEVICE, _COPROCESSOR = "0", "5"
 _AROUND_MEMORY = -1  # the tier of the groups that stand in for version 1's NUMA nodes
+_STAND_IN = 1  # the tier of the cores that are made for processing units in none
 _LONGEST_MASK = 2048  # words of 32 bits
-_NUMBERED_GPU = re.compile(r"(?:cuda|rsmi|opencl[0-9]+d)([0-9]{1,9})")
 
 
 class _Object:
@@ -40,7 +42,6 @@ class _Object:
         self.element, self.kind = element, kind
         self.children: list[_Object] = []
         self.attached: list[_Object] = []  # memory and devices, which are on no level
-        self.is_alias = False  # of a GPU that another driver has listed
         self.tier = 0  # of a group, how many levels of groups lie below
 
     @property
@@ -52,10 +53,6 @@ class _Object:
         """Of two levels with the same shape, the less firm one goes. A level of 2 never does."""
         return 0 if self.kind == "Group" else 1 if self.kind.endswith("Cache") else 2
 
-    def info(self, name: str) -> str | None:
-        infos = (info.attributes for info in self.element.each("info"))
-        return next((info.get("value") for info in infos if info.get("name") == name), None)
-
     def walk(self) -> Iterator[_Object]:
         yield self
         for child in self.children:
@@ -64,17 +61,30 @@ class _Object:
 
 def read_hwloc(root: Element, only: Collection[str] | None = None) -> Layout:
     """With `only`, what a vertex of another type contains moves up to its parent."""
-    tops = list(root.each("object"))
+    tops = list(map(_as_machine, root.each("object")))
     if root.tag != "topology" or [top.required("type") for top in tops] != ["Machine"]:
         raise FormatError(f"line {root.line}: expected a <topology> with one Machine in it")
-    if not re.fullmatch(r"[12]\.[0-9]+", version := root.attributes.get("version", "1.0")):
-        raise mismatch(f"{root.place}: version", "1.x or 2.x", version)
+    if not re.fullmatch(r"[123]\.[0-9]+", version := root.attributes.get("version", "1.0")):
+        raise mismatch(f"{root.place}: version", "1.x, 2.x or 3.x", version)
+    refuse_near_misses(sorted(only or ()), _ALL_TYPES, "only")
     machine = _Object(tops[0], "Machine")
     cpus, memory = (_mask(machine.element, f"allowed_{name}") for name in ("cpuset", "nodeset"))
     _gather(machine, machine.element, cpus, memory)
+    _supply_cores(machine)
     _count_tiers(machine)
     _merge_levels(machine)
-    return Layout([cluster(_Translator(only).parts(machine))])
+    host = info(tops[0], "HostName") or info(root, "HostName")  # version 3 has it in the topology
+    cores = sum(each.level == ("Core", 0) for each in machine.walk())
+    translator = _Translator(only, host, cores, device_fields(tops[0], int(version[0])))
+    return Layout([cluster(translator.parts(machine))])
+
+
+def _as_machine(top: Element) -> Element:
+    """In version 1, a NUMA node that covers the whole machine may be at the top in its place."""
+    if top.required("type") != "NUMANode":
+        return top
+    attributes = top.attributes | {"type": "Machine"}
+    return top._replace(attributes=attributes, children=[*top.each("info"), top])
 
 
 def _mask(element: Element, name: str) -> int:
@@ -97,22 +107,11 @@ def _kind(element: Element) -> str:
     return f"L{element.required('depth')}{'i' * is_for_code}Cache"
 
 
-def _gpu_driver(element: Element) -> str | None:
-    """Such as `cuda`, if it is a GPU."""
-    name = element.attributes.get("name", "")
-    if element.attributes.get("osdev_type") == _COPROCESSOR or _NUMBERED_GPU.fullmatch(name):
-        return re.split("[0-9]", name)[0] or "unnamed"
-    return None
-
-
 def _gather(parent: _Object, container: Element, cpus: int, memory: int) -> None:
     """Give `parent` what is in `container`, less the processors and memory not allowed."""
-    driver = next(filter(None, map(_gpu_driver, container.each("object"))), None)
     own_cpus = _mask(container, "cpuset")
     for element in container.each("object"):
         child = _Object(element, _kind(element))
-        if container.attributes["type"] == "PCIDev" and _gpu_driver(element) not in (None, driver):
-            child.is_alias = True
         if child.kind in _MEMORY + _DEVICES:
             owner = parent
             # Version 1's NUMA nodes contain their processors, so need a group if there are others.
@@ -130,6 +129,16 @@ def _gather(parent: _Object, container: Element, cpus: int, memory: int) -> None
             _gather(child, element, cpus, memory)
             if _mask(element, "cpuset") & cpus or child.attached or child.children:
                 parent.children.append(child)
+
+
+def _supply_cores(parent: _Object) -> None:
+    """Jobs ask for cores, and on some virtual machines hwloc finds only processing units."""
+    for i, child in enumerate(parent.children):
+        if child.kind == "PU":
+            core = parent.children[i] = _Object(child.element, "Core")
+            core.children, core.tier = [child], _STAND_IN
+        elif child.kind != "Core":
+            _supply_cores(child)
 
 
 def _count_tiers(each: _Object) -> int:
@@ -160,9 +169,16 @@ def _merge_levels(machine: _Object) -> None:
 
 
 class _Translator:
-    def __init__(self, only: Collection[str] | None) -> None:
-        self._only = only
-        self._seen: Counter[tuple[str, int]] = Counter()
+    def __init__(
+        self,
+        only: Collection[str] | None,
+        host: str | None,
+        cores: int,
+        devices: dict[int, dict[str, Any]],
+    ) -> None:
+        self._only, self._host, self._devices = only, host, devices
+        # Stand-ins are numbered after the real cores, which so keep hwloc's indexes.
+        self._seen = Counter({("Core", _STAND_IN): cores})
 
     def parts(self, each: _Object) -> list[Part]:
         index = self._seen[each.level]
@@ -187,10 +203,11 @@ class _Translator:
         """Those of its Part, if it has one."""
         element = each.element
         if each.kind == "OSDev":
-            return self._device(each, index)
-        if each.kind == "Machine" and (host := each.info("HostName")):
-            stem, id = split_name(host)
-            return {"type": "node", "ids": (id,), "names": (host,), "basename": stem or "node"}
+            fields = self._devices.get(id(element))
+            return fields and {"ids": (index,)} | fields
+        if each.kind == "Machine" and (host := self._host):
+            stem, number = split_name(host)
+            return {"type": "node", "ids": (number,), "names": (host,), "basename": stem or "node"}
         if each.kind in _TYPES:
             return {"type": _TYPES[each.kind], "ids": (index,)}
         if re.fullmatch("L[1-5]Cache", each.kind):
@@ -198,21 +215,3 @@ class _Translator:
             basename = each.kind.replace("C", "c")
             return {"type": "cache", "ids": (index,), "basename": basename, "size": size or 1}
         return None
-
-    def _device(self, device: _Object, index: int) -> dict[str, Any] | None:
-        element = device.element
-        if element.attributes.get("osdev_type") == _BLOCK_DEVICE:
-            size = as_integer(device.info("Size") or "0", f"{element.place}: Size", 0) // 10**6
-            number = device.info("LinuxDeviceID")
-            properties = number and {"LinuxDeviceID": number}
-            fields = {
-                "type": "storage",
-                "ids": (index,),
-                "size": size,
-                "properties": properties or None,
-            }
-            return fields if size else None
-        if device.is_alias or not _gpu_driver(element):
-            return None
-        found = _NUMBERED_GPU.fullmatch(element.attributes.get("name", ""))
-        return {"type": "gpu", "ids": (int(found[1]) if found else index,)}

@@ -1,7 +1,7 @@
-"""Reads the JSON Graph Format as Fluxion writes it (Flux RFC 40).
+"""Reads the JSON Graph Format with the metadata that Fluxion writes (Flux RFC 40).
 
-The edges give the structure. `paths` are consulted only for what a vertex leaves unsaid: its name,
-and the subsystem of a root.
+The edges give the structure. `paths` are consulted only for what is left unsaid: a vertex's name,
+the subsystem of a root, and which way an edge leads.
 """
 
 from __future__ import annotations
@@ -10,22 +10,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from operator import attrgetter
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from rgraph._core import Part, split_name
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._fields import as_properties, at
-from rgraph._formats.jgf_schema import Edge, Graph, Metadata, Node, Relation, decode_graph
-from rgraph._formats.layout import CONTAINMENT, Layout, default_name
+from rgraph._formats.jgf_edges import Arc, Index, read_arcs
+from rgraph._formats.jgf_schema import Graph, Metadata, Node, decode_graphs
+from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
 from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
-Index: TypeAlias = int
-"""A vertex's position in `nodes`."""
-
-# Some graphs repeat each edge backwards, with one of these relationships.
-_UPWARD = ("in", "drawn", "drawn_from", "flows_up", "connected_up")
+if TYPE_CHECKING:
+    from rgraph._core import _Link
 
 _DOWN = (("admin", ""),)
 
@@ -33,25 +31,36 @@ _look = attrgetter("type", "basename", "rank", "size", "unit", "divisible", "sta
 
 
 def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
-    """`prefix` is the document's own place, for messages."""
-    return _reader(document, prefix).layout()
+    """`prefix` is the document's own place, for messages. Several graphs stand side by side."""
+    parts: list[Part] = []
+    links: list[_Link] = []
+    roots: set[str] = set()
+    first = 0
+    for graph, place in decode_graphs(document, prefix):
+        layout = _Reader(graph, place, first).layout()
+        names = {member.name for part in layout.parts for member in members(part)}
+        if repeated := names & roots:
+            raise FormatError(f"{place}: an earlier graph has the root {quote(min(repeated))} too")
+        roots |= names
+        parts += layout.parts
+        links += layout.links
+        first += len(graph.nodes)
+    return Layout(parts, links)
 
 
 def read_exclusive(
     document: Mapping[str, Any], prefix: str
 ) -> Iterator[tuple[str, int, str, int, bool]]:
     """The path, rank, type and size of each exclusive vertex, and whether nothing is under it."""
-    return _reader(document, prefix).exclusive()
+    for graph, place in decode_graphs(document, prefix):
+        yield from _Reader(graph, place).exclusive()
 
 
-def _reader(document: Mapping[str, Any], prefix: str) -> _Reader:
-    place = f"{prefix}graph"
-    return _Reader(decode_graph(document, place), place)
-
-
-def _relation(metadata: Relation) -> tuple[str, str | None]:
-    subsystem, relationship = next(iter(metadata.name.items()), (CONTAINMENT, None))
-    return metadata.subsystem or subsystem, metadata.relationship or relationship
+def _properties(vertex: Metadata[Any]) -> Mapping[str, str] | None:
+    if not (stated := vertex.properties):
+        return None
+    named = dict.fromkeys(stated, "") if isinstance(stated, list) else stated
+    return as_properties(named, "properties")
 
 
 def _is_anonymous(vertex: Metadata[Any]) -> bool:
@@ -60,14 +69,15 @@ def _is_anonymous(vertex: Metadata[Any]) -> bool:
 
 
 class _Reader:
-    def __init__(self, graph: Graph[Any], place: str) -> None:
-        self._place = place
+    def __init__(self, graph: Graph, place: str, first_tag: int = 0) -> None:
+        """Tags count on from `first_tag`, so that those of several graphs differ."""
+        self._place, self._first_tag = place, first_tag
         self._nodes = graph.nodes
         self._vertices = [node.metadata for node in graph.nodes]
         self._parents: dict[Index, Index] = {}  # in the order of their edges
         self._subsystems: dict[Index, str] = {}  # of the edge from the parent, if not containment
         self._links: dict[tuple[Index, Index, str], None] = {}  # an ordered set
-        self._read_edges(graph.edges, self._index(graph.nodes))
+        self._follow(read_arcs(graph, self._index(graph.nodes), self._paths, place))
         self._children: defaultdict[Index, list[Index]] = defaultdict(list)
         for child, parent in self._parents.items():
             self._children[parent].append(child)
@@ -86,7 +96,8 @@ class _Reader:
         parts = self._parts(roots, -1, False, 1)
         if self._reached < len(self._vertices):
             raise FormatError(f"{self._name(self._find_cycle())} is its own ancestor")
-        return Layout(parts, list(self._links))
+        first = self._first_tag
+        return Layout(parts, [(first + a, first + b, subsystem) for a, b, subsystem in self._links])
 
     def exclusive(self) -> Iterator[tuple[str, int, str, int, bool]]:
         """A job's graph may start anywhere, so here `paths` come before the edges."""
@@ -111,19 +122,9 @@ class _Reader:
             raise FormatError(f"{self._name(index[nodes[first].id])} repeats nodes[{first}]'s id")
         return index
 
-    def _read_edges(self, edges: list[Edge], index: dict[str | int, Index]) -> None:
+    def _follow(self, arcs: list[Arc]) -> None:
         parents, subsystems = self._parents, self._subsystems
-        for i, edge in enumerate(edges):
-            try:
-                parent, child = index[edge.source], index[edge.target]
-            except KeyError as error:
-                missing = quote(error.args[0])
-                raise FormatError(f"{self._place}.edges[{i}]: no vertex has id {missing}") from None
-            subsystem = CONTAINMENT
-            if edge.metadata is not None:
-                subsystem, relationship = _relation(edge.metadata)
-                if relationship in _UPWARD:
-                    continue
+        for parent, child, subsystem in arcs:
             if child not in parents:
                 parents[child] = parent
                 if subsystem != CONTAINMENT:
@@ -167,12 +168,12 @@ class _Reader:
                     size=vertex.size,
                     unit=vertex.unit,
                     divisible=vertex.divisible,
-                    properties=vertex.properties and as_properties(vertex.properties, "properties"),
+                    properties=_properties(vertex),
                     down=_DOWN if vertex.status else (),
                     shows_rank=vertex.rank >= 0 or not (ranked or is_node),
                     shows_name=names is None or not _is_anonymous(vertex),
                     subsystem=self._subsystems.get(first, CONTAINMENT),
-                    tag=first if first in self._linked else None,
+                    tag=self._first_tag + first if first in self._linked else None,
                 )
             parts.append(part)
         return parts

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -9,11 +10,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._core import CollectorPause
-from rgraph._documents import Document, Source, parse_json, parse_yaml, read
+from rgraph._documents import Document, Source, has_suffix, parse_json, parse_toml, parse_yaml, read
+from rgraph._documents.toml_data import read_toml_folder
 from rgraph._errors import FormatError
 from rgraph._fields import as_choice, as_mapping, as_text, at, mismatch
 from rgraph._formats.layout import Layout
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 
 if TYPE_CHECKING:
     from rgraph._formats.markup import Element
@@ -27,6 +29,14 @@ class _Reader(NamedTuple):
     takes_xml: bool = False
 
 
+class _Opened(NamedTuple):
+    name: str
+    parsed: Any
+    is_toml: bool = False
+    folder: str | None = None
+    """Where it is, if it was read by its path."""
+
+
 READERS = {
     "r": _Reader("r", "read_r"),
     "rv1exec": _Reader("r", "read_rv1exec"),
@@ -37,6 +47,7 @@ READERS = {
     "grug": _Reader("grug", "read_grug", takes_xml=True),
     "graphml": _Reader("graphml_graphs", "read_graphml", takes_xml=True),
     "hwloc": _Reader("hwloc", "read_hwloc", takes_xml=True),
+    "flux_config": _Reader("flux_config", "read_flux_config"),
     "kubernetes": _Reader("kubernetes.dumps", "read_kubernetes"),
 }
 
@@ -44,12 +55,17 @@ _TELLTALE_KEYS = {
     "rgraph_snapshot": "snapshot",
     "execution": "r",
     "graph": "jgf",
+    "graphs": "jgf",
     "apiVersion": "kubernetes",
     "kind": "kubernetes",
+    "resource": "flux_config",
 }
 
 _KUBERNETES_JSON = rb'\s*\{\s*("apiVersion":\s*"v1"|"kind":\s*"\w*List")'
 _KUBERNETES_YAML = rb"(?<![^\r\n]) *+(apiVersion|kind):"
+_TOML_LINE = (
+    rb"""(?<![^\r\n])[ \t]*+(\[\[?[ \t]*+[A-Za-z][\w. -]*+\]|\[*+"?resource"?[ \t]*+[.=])"""
+)
 
 
 @contextmanager
@@ -68,14 +84,47 @@ def reading(
 def _read(
     source: Source | Mapping[str, Any], format: str | None, types: set[str] | None
 ) -> tuple[str, Layout]:
-    name, parsed = ("document", source) if isinstance(source, Mapping) else _parse(read(source))
+    name, parsed, is_toml, folder = _open(source, format)
     with at(name):
-        format = format or _detect(parsed)
+        format = format or ("flux_config" if is_toml else _detect(parsed))
         reader = READERS[format]
         if reader.takes_xml == isinstance(parsed, Mapping):
-            raise FormatError(f"it is not {'XML' if reader.takes_xml else 'JSON'}, as {format} is")
+            syntax = "XML" if reader.takes_xml else "TOML" if format == "flux_config" else "JSON"
+            raise FormatError(f"it is not {syntax}, as {format} is")
+        if types is not None and format != "hwloc":
+            raise FormatError(
+                f"only hwloc's XML can be loaded with just some of its types, and this is {format}"
+            )
         function = getattr(import_module(f"rgraph._formats.{reader.module}"), reader.function)
+        if format == "flux_config":
+            return name, function(parsed, folder)
         return name, function(parsed, types) if format == "hwloc" else function(parsed)
+
+
+def _open(source: Source | Mapping[str, Any], format: str | None) -> _Opened:
+    if isinstance(source, Mapping):
+        return _Opened("document", source)
+    folder = None
+    if isinstance(source, (str, os.PathLike)):
+        path = os.fsdecode(source)
+        if os.path.isdir(path) and (tables := read_toml_folder(path)) is not None:
+            return _Opened(printable(path), tables, True, path)
+        folder = os.path.dirname(path)
+    document = read(source)
+    if _is_toml(document, format):
+        return _Opened(document.name, parse_toml(document), True, folder)
+    return _Opened(*_parse(document), False, folder)
+
+
+def _is_toml(document: Document, format: str | None) -> bool:
+    """`flux config get` prints the same tables as JSON."""
+    if re.match(rb"\s*[{<]", document.data):
+        return False
+    if format is not None:
+        return format == "flux_config"
+    if has_suffix(document.name, "toml"):
+        return True
+    return not _is_kubernetes_yaml(document.data) and bool(re.search(_TOML_LINE, document.data))
 
 
 def _as_types(only: object) -> set[str]:
@@ -116,7 +165,8 @@ def _detect(document: Any) -> str:
             return format
     raise FormatError(
         "it is neither R, which has `execution`, JGF, which has `graph`, "
-        "Kubernetes objects, which have `kind`, nor a snapshot"
+        "Kubernetes objects, which have `kind`, Flux's configuration, which has `resource`, "
+        "nor a snapshot"
     )
 
 

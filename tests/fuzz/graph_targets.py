@@ -1,8 +1,12 @@
 """The formats of whole graphs, and of the resources that a job claims."""
 
+import bz2
+import gzip
 import io
 import json
+import lzma
 import re
+import tomllib
 from contextlib import suppress
 from math import prod
 
@@ -14,6 +18,7 @@ from fuzz import Refused, attempt, target, text_of
 from fuzz.edits import edit_json, edit_xml
 from fuzz.samples import LARGE, busy_graph, exercise, idle_graph, sample, saved
 
+PACKERS = (gzip, bz2, lzma)
 SNAPSHOTS = [sample("snapshot-v1.json"), sample("snapshot-v2.json")]
 TINY = rgraph.generate("rack/node=2/[core=2;memory=4{unit:GB}]", hosts="elm[0-1]")
 TINY.set_property("elm1", "big", "yes")
@@ -75,7 +80,15 @@ def r(data):
     assert rgraph.load(attempt(graph.to_r)).ranks >= nodes
 
 
-@target(json.dumps(TINY.to_jgf()), json.dumps(TANGLED), edit=edit_json)
+VERSION_2 = {
+    "directed": False,
+    "nodes": {node["id"]: {"metadata": node["metadata"]} for node in TANGLED["graph"]["nodes"]},
+    "edges": [{"source": "1", "target": "0"}, {"source": "2", "target": "1", "relation": "in"}],
+    "hyperedges": [{"nodes": ["0", "1", "2"]}, {"source": ["3"], "target": ["1", "2"]}],
+}
+
+
+@target(*map(json.dumps, (TINY.to_jgf(), TANGLED, {"graphs": [VERSION_2]})), edit=edit_json)
 def jgf(data):
     written = load(data, "jgf").to_jgf()
     assert len(rgraph.load(written).to_jgf()["graph"]["nodes"]) == len(written["graph"]["nodes"])
@@ -94,9 +107,49 @@ def grug(data):
     load(data)
 
 
-@target(sample("formats/hwloc-1.xml"), sample("formats/hwloc-2.xml"), edit=edit_xml)
+HWLOC_3 = """<topology version="3.0"><object type="Machine"><object type="PU" cpuset="0x1"/>
+<object type="PCIDev"><object type="OSDev" name="ze0" osdev_type="12">
+<object type="OSDev" name="ze0.1" osdev_type="12"/></object></object>
+<object type="OSDev" name="opencl0d0" osdev_type="12"><info name="GPUVendor" value="AMD"/></object>
+<object type="OSDev" name="sda" osdev_type="1"><info name="Size" value="9000000KiB"/></object>
+</object><info name="HostName" value="elm0"/></topology>"""
+
+
+@target(sample("formats/hwloc-1.xml"), sample("formats/hwloc-2.xml"), HWLOC_3, edit=edit_xml)
 def hwloc(data):
-    load(data)
+    ids = [gpu.id for gpu in load(data).find(type="gpu")]
+    assert len(set(ids)) == len(ids)
+
+
+FLUX_CONFIG = """bootstrap.hosts = [{host = "oak"}, {host = "elm[0-2]"}]
+[resource]
+exclude = "0"
+[[resource.config]]
+hosts = "elm[0-2],oak"
+cores = "0-3"
+[[resource.config]]
+hosts = "elm1"
+gpus = "0"
+properties = ["big"]
+"""
+
+
+@target(FLUX_CONFIG, words=["path", "scheduling", " = ", "true", "1979-05-27", "-4000000000"])
+def flux_toml(data):
+    skip_if_slow(text_of(data))
+    load(data, "flux_config")
+
+
+@target(json.dumps(tomllib.loads(FLUX_CONFIG)), edit=edit_json)
+def flux_config(data):
+    """The same tables in JSON, where an edit can change a value's type."""
+    skip_if_slow(text_of(data))
+    load(data, "flux_config")
+
+
+@target(*(module.compress(b"<topology><object type='Machine'/></topology>") for module in PACKERS))
+def compressed(data):
+    load(data, "hwloc")
 
 
 @target(saved(TINY, "graphml"), saved(rgraph.load(TANGLED), "graphml"), edit=edit_xml)
