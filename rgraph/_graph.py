@@ -236,9 +236,17 @@ class Graph(Engine):
     def save(self, path: str | os.PathLike[str], *, format: str = "snapshot") -> None:
         """Write a file: a snapshot of the whole state, or else r, jgf, graphml or dot.
 
-        A crash leaves the old file or the new one.
+        A crash leaves the old file or the new one. What `load` could not open is not written.
         """
-        replace_file(path, self._encode(as_text(format, "format")))
+        replace_file(path, self._encode_checked(as_text(format, "format")))
+
+    def _encode_checked(self, format: str) -> bytes:
+        """Reads it back, since a format and its reader have limits that a graph has not."""
+        data = self._encode(format)
+        if format != "dot":
+            with at(f"the graph can't be saved as {format}, because it would not load"):
+                load(io.BytesIO(data))
+        return data
 
     def _encode(self, format: str) -> bytes:
         with self._lock:

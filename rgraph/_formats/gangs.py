@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from rgraph._requests.budget import Budget
-from rgraph._requests.constraints import compile_constraint, constraint_data
+from rgraph._requests.constraints import constraint_data, constraint_from_data
 from rgraph._requests.counts import ONE
 from rgraph._requests.gang import Gang
 from rgraph._requests.jobspecs import compile_resources
@@ -73,5 +73,5 @@ def _shape_from_data(data: snapshot.Shape, place: str) -> Request:
     terms = compile_resources(data.resources, f"{place}.resources", Budget(place), 1)
     if data.one_slot:
         terms = (Term("slot", ONE, None, terms, implied=True),)
-    constraint = compile_constraint(data.constraints, f"{place}.constraints")
+    constraint = constraint_from_data(data.constraints, f"{place}.constraints")
     return Request._of(terms, constraint=constraint)

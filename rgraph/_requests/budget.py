@@ -3,19 +3,20 @@
 from rgraph._errors import FormatError
 from rgraph._terms import MAX_DEPTH
 
-_MAX_ITEMS = 100_000
+MAX_ITEMS = 100_000
 
 
 class Budget:
     """Bounds a walk, since a small structure that shares or contains itself can be endless."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, *, depth: int = MAX_DEPTH, items: int = MAX_ITEMS) -> None:
         self.place = place
         self.items = 0
+        self._max_depth, self._max_items = depth, items
 
     def spend(self, depth: int) -> None:
         self.items += 1
-        if depth > MAX_DEPTH:
-            raise FormatError(f"{self.place}: nested over {MAX_DEPTH} deep")
-        if self.items > _MAX_ITEMS:
-            raise FormatError(f"{self.place}: over {_MAX_ITEMS} items")
+        if depth > self._max_depth:
+            raise FormatError(f"{self.place}: nested over {self._max_depth} deep")
+        if self.items > self._max_items:
+            raise FormatError(f"{self.place}: over {self._max_items} items")

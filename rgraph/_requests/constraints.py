@@ -5,8 +5,8 @@ from typing import Any, Literal, SupportsIndex
 
 from rgraph._core import Hostlist, IdSet, property_name
 from rgraph._fields import as_list, as_mapping, as_unicode, at, mismatch
-from rgraph._requests.budget import Budget
-from rgraph._terms import Constraint
+from rgraph._requests.budget import MAX_ITEMS, Budget
+from rgraph._terms import MAX_DEPTH, Constraint
 
 ALWAYS: Constraint = ("and", ())
 NEVER: Constraint = ("or", ())
@@ -16,6 +16,28 @@ _OPERATORS = ("properties", "hostlist", "ranks", "and", "or", "not")
 
 def compile_constraint(value: object, place: str) -> Constraint:
     return _compile(value, place, Budget(place), 1)
+
+
+def constraint_from_data(value: object, place: str) -> Constraint:
+    """The reverse of `constraint_data`, which can exceed the limits on what a user writes.
+
+    It spells out the `and` and `or` that a user's form implies, which at most doubles the depth.
+    And a request can be given more constraints any number of times, so only parts that are shared
+    or contain themselves, as none in a file can, count towards the limit on items.
+    """
+    budget = Budget(place, depth=2 * (MAX_DEPTH + 1), items=MAX_ITEMS + _count_items(value))
+    return _compile(value, place, budget, 1)
+
+
+def _count_items(value: object) -> int:
+    """Those of all the lists in some plain data, taking a list that is shared only once."""
+    pending, seen, count = [value], set(), 0
+    while pending:
+        if isinstance(part := pending.pop(), dict | list) and id(part) not in seen:
+            seen.add(id(part))
+            pending += part.values() if isinstance(part, dict) else part
+            count += len(part) if isinstance(part, list) else 0
+    return count
 
 
 def join(operator: Literal["and", "or"], parts: Iterable[Constraint]) -> Constraint:

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 
 from rgraph._core import Query
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, as_positive, as_text, mismatch
+from rgraph._fields import as_mapping, as_positive, as_text, as_unicode, mismatch
 from rgraph._quoting import quote
 from rgraph._requests.request import Request
 from rgraph._requests.resources import all_terms
@@ -97,6 +97,8 @@ def _exact(spec: _Spec, place: str) -> Request:
     if len(request._variants) > 1 or any(term.mixed for term in all_terms(request._variants[0])):
         raise FormatError(f"{place}: a gang's members can't have alternatives")
     for term in all_terms(request._variants[0]):
+        for text in term.type, term.label or "":  # a graph keeps its gangs, and must save them
+            as_unicode(text, place)
         if term.amount.low != term.amount.high:
             raise FormatError(f"{place}: a gang needs one count of {quote(term.type)}, not a range")
     if request._subsystem != "containment":
@@ -107,7 +109,7 @@ def _exact(spec: _Spec, place: str) -> Request:
 def _level(type: object, place: str) -> str | None:
     if type is not None and not as_text(type, place):
         raise mismatch(place, "a vertex type", type)
-    return None if type is None else as_text(type, place)
+    return None if type is None else as_unicode(as_text(type, place), place)
 
 
 def _layers(slices: object, count: int) -> tuple[tuple[str, int], ...]:
