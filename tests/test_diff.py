@@ -233,11 +233,42 @@ def test_a_job_replayed_from_r_is_no_difference():
     assert diff(a, b) == []
 
 
-def test_the_clock_the_policy_and_windows_are_not_compared(a):
+def test_the_clock_and_the_policy_are_not_compared(a):
     b = generate(CLUSTER, policy="hinode")
-    b.now, b.expiration = 5, 100
-    b.downtime("all", 10, 20)
+    b.now = 5
     assert diff(a, b) == []
+
+
+def test_the_expiration_is_compared(a):
+    b = a.copy()
+    b.expiration = 50
+    (found,) = diff(a, b)
+    assert (found.kind, str(found)) == ("expiration", "the graph: expires never in a, at 50 in b")
+
+
+def test_maintenance_windows_are_compared_by_id():
+    a = generate("rack=2/node=2/gpu=2")
+    a.downtime("node3", 0, 5, job="same")
+    b = a.copy()
+    a.downtime("node[0-1]", 0, None, job="fans")
+    a.downtime(["/cluster0/rack1", "/cluster0/rack0/node0/gpu0"], 10, 20, job=7)
+    b.downtime("/cluster0/rack0/node0/gpu*", 15, None, job=7)
+    found = diff(a, b)
+    assert [str(each).removeprefix("maintenance window ") for each in found] == [
+        "'fans', ranks 0-1 (node[0-1]): only in a",
+        "7: starts at 10 in a, at 15 in b",
+        "7: ends at 20 in a, never in b",
+        "7, /cluster0/rack1: covered only in a",
+        "7, rank 0 (node0), gpu1: covered only in b",
+    ]
+    assert (found[0].kind, found[0].job, str(found[0].ranks)) == ("windows", "fans", "0-1")
+
+
+def test_a_window_that_has_lost_its_vertices_is_still_compared():
+    a, b = generate("node=2"), generate("node")
+    a.downtime("node1", 0, 5, job="w")
+    a.remove("node1")
+    assert [*map(str, diff(a, b))] == ["maintenance window 'w': only in a"]
 
 
 def change(graph, data):
@@ -325,6 +356,6 @@ class TestCommand:
         assert self.run("R", "absent") == (2, "", message)
 
     def test_output_that_cannot_be_written(self):
-        with open("R") as read_only:
+        with open(__file__) as read_only:
             status, _, errors = self.run("R", "snapshot", stdout=read_only)
         assert (status, errors) == (2, "rgraph: output: Bad file descriptor\n")

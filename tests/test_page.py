@@ -39,9 +39,31 @@ document.documentElement.textContent = "SEEN" + JSON.stringify(seen) + "SEEN";
 </script>"""
 
 
-@pytest.mark.skipif(BROWSER is None, reason="Chromium is not installed")
-def test_a_visit(tmp_path, monkeypatch):
+@pytest.fixture
+def visit(tmp_path, monkeypatch):
+    if BROWSER is None:
+        pytest.skip("Chromium is not installed")
     monkeypatch.delenv("LD_PRELOAD", raising=False)  # Chromium hangs under AddressSanitizer
+
+    def run(graph):
+        page = tmp_path / "page.html"
+        page.write_text(rgraph.show(graph, html=True) + VISIT, "utf-8")
+        command = [
+            BROWSER,
+            *FLAGS,
+            f"--user-data-dir={tmp_path / 'profile'}",
+            "--dump-dom",
+            page.as_uri(),
+        ]
+        dump = subprocess.run(
+            command, capture_output=True, text=True, timeout=120, check=True
+        ).stdout
+        return json.loads(html.unescape(re.search(r"SEEN({.*})SEEN", dump)[1]))
+
+    return run
+
+
+def test_a_visit(visit):
     graph = rgraph.generate("rack=2/node=4/[core=4;gpu=2;memory=64{unit:GB}]")
     graph.allocate("node=2", job="train")
     graph.allocate("[core;gpu;memory=16]", job="serve")
@@ -50,18 +72,7 @@ def test_a_visit(tmp_path, monkeypatch):
     graph.set_property("node3", "arch", "arm")
     graph.add("/cluster0/rack0", "node=2", hosts="twin,twin")
     graph.mark_down(9)
-    page = tmp_path / "page.html"
-    page.write_text(rgraph.show(graph, html=True) + VISIT, "utf-8")
-
-    command = [
-        BROWSER,
-        *FLAGS,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        "--dump-dom",
-        page.as_uri(),
-    ]
-    dump = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True).stdout
-    seen = json.loads(html.unescape(re.search(r"SEEN({.*})SEEN", dump)[1]))
+    seen = visit(graph)
 
     assert seen["legend"] == ["2", "1", "2", "5", "1"]
     assert "power work (admin)" in seen["overview"]["panel"]
@@ -75,3 +86,21 @@ def test_a_visit(tmp_path, monkeypatch):
     assert "power work" in seen["ode7"]["panel"]
     assert "Nothing matches" in seen["zzz"]["panel"]
     assert seen["images"] == 0
+
+
+def test_windows_and_the_expiration(visit):
+    graph = rgraph.generate("rack=2/node=2/gpu=2")
+    graph.mark_down("/cluster0/rack0/node0/gpu0", reason="a\u202eb")
+    graph.downtime("/cluster0/rack1", 0, None, job="train")
+    graph.downtime("/cluster0/rack0/node0/gpu1", 0, 30, job="swap")
+    graph.downtime("node[0-1]", 40, 50, job="later")
+    graph.expiration = 60
+    seen = visit(graph)
+
+    assert seen["legend"] == ["2", "0", "0", "0", "1", "2"]
+    overview, node = (" ".join(seen[view]["panel"].split()) for view in ("overview", "node"))
+    for fact in ("expires at 60 s", "train now: from 0 s with no end rack1", r"a\u202eb"):
+        assert fact in overview
+    for fact in ("gpu1 in maintenance", "swap now: from 0 s until 30 s gpu1", "later ahead"):
+        assert fact in node
+    assert seen["train"]["hits"] == ["node2", "node3"]

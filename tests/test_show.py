@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+from querying import query
 
 import rgraph
 from rgraph._cli import main
@@ -178,3 +179,44 @@ def test_the_command_maps_the_example_with_its_jobs(tmp_path):
 def test_the_command_says_what_is_wrong(arguments, complaint, capsys):
     assert main(["show", *arguments]) == 1
     assert complaint in capsys.readouterr().err
+
+
+def with_windows():
+    graph = rgraph.generate("rack=2/node=2/gpu=2")
+    graph.allocate("node", job="train")
+    graph.downtime("node1", 0, 5, job="done")
+    graph.downtime("/cluster0/rack0/node1/gpu1", 20, 30, job="swap")
+    graph.downtime("/cluster0/rack1", 5, None, job="power")
+    graph.downtime("node0", 10, 15, job="fan")
+    graph.now, graph.expiration = 10, 60
+    return graph
+
+
+def test_maintenance_windows_and_the_expiration():
+    graph = with_windows()
+    lines = rgraph.show(graph).splitlines()
+    assert lines[0] == (
+        "4 nodes: 1 idle, 1 in use, 2 in maintenance, 0 down. 1 job running, 0 reserved. "
+        "The graph expires at 60."
+    )
+    assert "   └─ node[0-3]  x4  1 in use  3 in maintenance" in lines
+    assert lines[-5:] == [
+        "maintenance windows  the time is 10",
+        "├─ power  /cluster0/rack1  now: from 5 with no end",
+        "├─ fan  node0  now: from 10 until 15",
+        "├─ swap  node1/gpu1  ahead: from 20 until 30",
+        "└─ done  node1  over: from 0 until 5",
+    ]
+    graph.now = 60
+    assert "The graph expired at 60." in rgraph.show(graph)
+
+
+@pytest.mark.parametrize(
+    ("command", "ids"),
+    [("tree node3", ["power"]), ("ls node1", ["swap", "done"]), ("tree node1/gpu0", ["done"])],
+)
+def test_a_view_lists_the_windows_on_above_and_below_it(tmp_path, command, ids):
+    with_windows().save(tmp_path / "graph")
+    _, lines, _ = query(command, "-L", tmp_path / "graph")
+    listed = lines[lines.index("maintenance windows  the time is 10") + 1 :]
+    assert [line.split()[1] for line in listed] == ids

@@ -17,6 +17,7 @@ from rgraph._diff.findings import Finding, Findings, Kind, written
 from rgraph._diff.holdings import compare_jobs, compare_leaves
 from rgraph._diff.structure import compare_graphs
 from rgraph._diff.survey import Family, Survey
+from rgraph._diff.windows import compare_windows
 from rgraph._fields import as_instance
 from rgraph._graph import Graph
 from rgraph._quoting import printable
@@ -31,6 +32,7 @@ class Difference:
     hosts: Hostlist
     """The name of each rank: in `a`, unless only `b` has the rank."""
     job: int | str | None
+    """The id of the job, or of the maintenance window."""
     _text: str
 
     def __str__(self) -> str:
@@ -41,7 +43,7 @@ class Difference:
 
 
 def diff(a: Graph, b: Graph) -> list[Difference]:
-    """How two graphs differ in ranks, hosts, resources, status, properties and holdings."""
+    """How two graphs differ in ranks, hosts, resources, status, properties, holdings and times."""
     a, b = as_instance(a, Graph, "a"), as_instance(b, Graph, "b")
     families: dict[Hashable, Family] = {}
     ours, theirs = Survey(a, families), Survey(b, families)
@@ -52,6 +54,8 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     for job in dict.fromkeys([*ours.jobs, *theirs.jobs]):
         both = ours.jobs.get(job), theirs.jobs.get(job)
         found += _gather(compare_jobs(*both, compare_once), hosts, job)
+    for id in dict.fromkeys([*ours.windows, *theirs.windows]):
+        found += _gather(compare_windows(ours.windows.get(id), theirs.windows.get(id)), hosts, id)
     return found
 
 
@@ -68,12 +72,13 @@ def _gather(
     for ((kind, words, paths), _), group in groups.items():
         ranks = IdSet(group)
         hosts = Hostlist([names[rank] for rank in ranks])
-        subject = [] if job is None else [f"job {job!r}"]
+        noun = "maintenance window" if kind == "windows" else "job"
+        subject = [] if job is None else [f"{noun} {job!r}"]
         if ranks:
             subject.append(f"{'ranks' if len(ranks) > 1 else 'rank'} {ranks} ({written(hosts)})")
             paths = tuple(path[1:] for path in paths if path != "/")
         if paths:
             subject.append(written(Hostlist(paths)))
-        text = printable(f"{', '.join(subject)}: {words}", whole=True)
+        text = printable(f"{', '.join(subject) or 'the graph'}: {words}", whole=True)
         differences.append(Difference(kind=kind, ranks=ranks, hosts=hosts, job=job, _text=text))
     return differences

@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple, TypeAlias
 from rgraph._core import Hostlist, split_name
 from rgraph._errors import FormatError
 
-Kind: TypeAlias = Literal["ranks", "hosts", "resources", "status", "properties", "holdings"]
+Kind: TypeAlias = Literal[
+    "ranks", "hosts", "resources", "status", "properties", "expiration", "holdings", "windows"
+]
 
 
 class Finding(NamedTuple):
@@ -40,6 +42,11 @@ def either(ours: object, theirs: object) -> str:
 
 def only(in_a: bool) -> str:
     return "only in a" if in_a else "only in b"
+
+
+def when(ours: float | None, theirs: float | None) -> str:
+    times = ("never" if t is None else f"at {t!r}".removesuffix(".0") for t in (ours, theirs))
+    return either(*times)
 
 
 def written(names: Hostlist) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from rgraph._core import Allocation
-from rgraph._diff.findings import Finding, Findings, either, fold, only
+from rgraph._diff.findings import Finding, Findings, either, fold, only, when
 
 _Leaves: TypeAlias = tuple[tuple[str, str, tuple[str, ...], int], ...]
 
@@ -54,7 +54,7 @@ def _compare_records(a: Allocation, b: Allocation) -> Iterator[str]:
         yield either(*("reserved" if job.reserved else "running" for job in (a, b)))
     for verb, ours, theirs in (("starts", a.start, b.start), ("ends", a.end, b.end)):
         if ours != theirs:
-            yield f"{verb} {either(_time(ours), _time(theirs))}"
+            yield f"{verb} {when(ours, theirs)}"
 
 
 def compare_leaves(a: _Leaves, b: _Leaves) -> list[Finding]:
@@ -76,7 +76,3 @@ def _units(leaves: _Leaves) -> Counter[str]:
 
 def _shares(ours: int, theirs: int) -> str:
     return f"holds {either(ours, theirs)}" if ours and theirs else f"held {only(not theirs)}"
-
-
-def _time(seconds: float | None) -> str:
-    return "never" if seconds is None else f"at {seconds!r}".removesuffix(".0")

@@ -1,4 +1,4 @@
-"""Compares what two graphs have: ranks, hosts, resources, status and properties."""
+"""Compares what two graphs have: ranks, hosts, resources, status, properties and expiration."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from rgraph._core import Hostlist
-from rgraph._diff.findings import Finding, Findings, either, fold, only, written
+from rgraph._diff.findings import Finding, Findings, either, fold, only, when, written
 from rgraph._diff.survey import Family, Survey, Traits
 
 
@@ -14,6 +14,8 @@ def compare_graphs(a: Survey, b: Survey) -> Findings:
     compare_families, compare_traits = cache(_compare_families), cache(_compare_traits)
     for finding in compare_families(a.roots, b.roots):
         yield None, finding
+    if a.expiration != b.expiration:
+        yield None, Finding("expiration", f"expires {when(a.expiration, b.expiration)}")
     renamed = sorted(rank for rank, host in a.hosts.items() if b.hosts.get(rank, host) != host)
     renaming = Finding("hosts", f"named {written(Hostlist(b.hosts[r] for r in renamed))} in b")
     for rank in renamed:

@@ -9,6 +9,7 @@ from itertools import count
 from typing import NamedTuple
 
 from rgraph._core import Part
+from rgraph._diff.windows import read_windows
 from rgraph._formats.layout import members, walk
 from rgraph._graph import Graph
 
@@ -88,6 +89,8 @@ class Survey:
             roots, links = graph._parts()
             self.edges = set(_extra_edges(graph, roots)) if links else set()
             self.jobs = dict(graph.jobs)
+            self.windows = read_windows(graph)
+            self.expiration = graph.expiration
         self._families = families
         self._by_parts: dict[tuple[tuple[Part, ...], bool], Family] = {}
         self.roots = self._family(tuple(roots), True)

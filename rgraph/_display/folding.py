@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from rgraph._core import Part, Vertex
 from rgraph._display.survey import Item, inner_outages, running
+from rgraph._display.windows import closed_now, lineage, read_windows
 from rgraph._formats.layout import members
 from rgraph._graph import Graph
 from rgraph._terms import NODE_TYPES
@@ -35,6 +36,10 @@ class Row(NamedTuple):
     down: int = 0
     in_use: int = 0
     """How many are up, and have a running job on, above or below them."""
+    in_maintenance: int = 0
+    """How many are up, and have a maintenance window on or above them now."""
+    idle: int = 0
+    """How many are none of those three."""
     jobs: Sequence[int | str] = ()
     """The running jobs, if all the vertices have the same."""
     free: int = 0
@@ -66,6 +71,7 @@ class _Folder:
     def __init__(self, graph: Graph, within_node: bool) -> None:
         self._graph, self._within_node = graph, within_node
         self._running = running(graph)
+        self._closed = closed_now(read_windows(graph))
         self._builds: dict[Hashable, int] = {}
         self._build = cache(self._number_build)
         self._outages_below = cache(inner_outages)
@@ -91,14 +97,21 @@ class _Folder:
             children = self.rows([child for item in group for child in item.children], depth - 1)
         detailed = self._within_node or part.type in NODE_TYPES or not part.children
         jobs = [self._jobs(vertex) if detailed else () for vertex in vertices]
+        up = [
+            (bool(its), self._is_closed(vertex))
+            for vertex, its in zip(vertices, jobs, strict=True)
+            if vertex.is_up
+        ]
         return Row(
             part,
             [vertex.name for vertex in vertices],
             children,
             faults,
             live=True,
-            down=sum(not vertex.is_up for vertex in vertices),
-            in_use=sum(bool(its) and v.is_up for v, its in zip(vertices, jobs, strict=True)),
+            down=len(vertices) - len(up),
+            in_use=sum(used for used, _ in up),
+            in_maintenance=sum(closed for _, closed in up),
+            idle=up.count((False, False)),
             jobs=jobs[0] if len(set(jobs)) == 1 else (),
             free=self._graph.count(part.type, "free", under=vertices) if part.divisible else 0,
             unseen=unseen,
@@ -126,6 +139,9 @@ class _Folder:
         part = item.part
         jobs = self._jobs(item.vertex) if self._within_node else ()
         return self._build(part), part.down, frozenset(part.properties.items()), jobs
+
+    def _is_closed(self, vertex: Vertex) -> bool:
+        return bool(self._closed) and not self._closed.isdisjoint(lineage(vertex))
 
     def _jobs(self, vertex: Vertex) -> tuple[int | str, ...]:
         if not self._running:

@@ -6,6 +6,7 @@ const [map, panel, search, legend] = ["map", "panel", "search", "legend"].map((i
   document.getElementById(id),
 );
 const STATES = { idle: "idle", partial: "partly used", full: "full", down: "down", degraded: "with a part down" };
+if (data.windows.length) STATES.maintenance = "in maintenance";
 const MOST_LISTED = 60;
 const BLOCK = 256;
 
@@ -21,6 +22,8 @@ const units = new Map(data.totals.map(([type, unit]) => [type, unit]));
 const amount = (type, count) => [number(count), units.get(type), type].filter(Boolean).join(" ");
 const jobs = data.jobs.map(([id, start, end, reserved]) => ({ id, start, end, reserved, nodes: [] }));
 const causes = data.outages.map(([source, reason, paths]) => ({ source, reason, paths, nodes: new Set() }));
+const windows = data.windows.map(([id, start, end, phase, places]) =>
+  ({ id, start, end, phase, places, paths: places.map(([path]) => path), nodes: new Set() }));
 
 function push(lists, key, value) {
   if (!lists.has(key)) lists.set(key, []);
@@ -30,6 +33,16 @@ function push(lists, key, value) {
 const isUnder = (path, top) => `${path}/`.startsWith(`${top}/`);
 const readOutages = (top, pairs) => pairs.map(([rest, cause]) => ({ path: top + rest, cause: causes[cause] }));
 const whyDown = (node, path) => node.outages.filter((outage) => isUnder(path, outage.path));
+const isClosed = (node, path) => node.windows.some((each) => each.window.phase === "now" && isUnder(path, each.path));
+
+// Nodes can share a path, so what lies in one is found by its rank. The rest is found by its path.
+const windowsAt = new Map();
+for (const window of windows) for (const [path, rank] of window.places) push(windowsAt, rank ?? path, { window, path });
+
+function windowsOf(path, rank) {
+  const found = windowsAt.get(rank) ?? [];
+  return path ? [...windowsOf(folderOf(path)), ...(windowsAt.get(path) ?? []), ...found] : [];
+}
 
 function readNode(parent, inherited, [name, rank, kind, usage, ...pairs]) {
   const [layout, properties, outages] = data.kinds[kind];
@@ -46,6 +59,10 @@ function readNode(parent, inherited, [name, rank, kind, usage, ...pairs]) {
   for (const { cause } of node.outages) cause.nodes.add(node);
   node.load = Math.max(0, ...counts.map(([, , free, used]) => used && used / (used + free)));
   node.state = down ? "down" : node.load === 1 ? "full" : node.load ? "partial" : "idle";
+  node.windows = windowsOf(path, rank);
+  for (const { window } of node.windows) window.nodes.add(node);
+  if (node.state === "idle" && isClosed(node, path)) node.state = "maintenance";
+  node.serviced = !down && node.windows.some(({ window }) => window.phase === "now");
   node.degraded = !down && node.outages.length > 0;
   return node;
 }
@@ -76,10 +93,13 @@ function expand(idset) {
 
 // The map
 
+/** Control characters are spelled out, since some would hide or reorder the text around them. */
+const printable = (text) => text.replace(/\p{C}/gu, (c) => `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`);
+
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
   if (className) element.className = className;
-  for (const child of children.flat(2)) element.append(child);
+  for (const child of children.flat(2)) element.append(typeof child === "string" ? printable(child) : child);
   return element;
 }
 
@@ -88,6 +108,7 @@ const scale = nodes.length <= 160 ? "roomy" : nodes.length <= 3000 ? "medium" : 
 
 function drawNode(node) {
   node.cell = make("i", `cell ${node.state}${node.degraded ? " degraded" : ""}`, scale === "roomy" ? node.name : []);
+  node.cell.classList.toggle("serviced", node.serviced);
   if (node.state === "partial") node.cell.style.setProperty("--load", `${20 + 65 * node.load}%`);
   nodeOfCell.set(node.cell, node);
   return node.cell;
@@ -155,6 +176,10 @@ const titled = (title) => [button("Overview", showOverview, "back"), make("h2", 
 const section = (title, content) => (content.length ? [make("h3", "", title), ...content] : []);
 const nodeLink = (node) => button(node.name, () => showNode(node));
 const jobLink = (job) => button(`job ${job.id}`, () => showJob(job));
+const drawWindow = (window, places) =>
+  make("div", `entry${window.phase === "now" ? " warning" : ""}`,
+    button(window.id, () => showWindow(window)), make("span", "faint", ` ${span(window)}`),
+    make("p", "faint", places));
 
 /** The first few values drawn, and a button that draws more. */
 function some(values, draw, most = MOST_LISTED) {
@@ -180,10 +205,12 @@ function showOverview() {
   fill(null,
     make("h2", "", counted(nodes.length, "node")),
     make("p", "faint", `${counted(jobs.length - reserved, "job")} running, ${number(reserved)} reserved`),
+    data.expiration === null ? [] : make("p", "", `The graph ${data.now < data.expiration ? "expires" : "expired"} at ${time(data.expiration)}`),
     section("Resources", [make("table", "",
       row("th", ["type", "total", "free", "allocated", "down"]),
       data.totals.map(([type, unit, counts]) => row("td", [unit ? `${type} (${unit})` : type, ...counts.map(brief)])))]),
-    section("Down", some(causes.toSorted((a, b) => b.nodes.size - a.nodes.size), drawCause)));
+    section("Down", some(causes.toSorted((a, b) => b.nodes.size - a.nodes.size), drawCause)),
+    section("Maintenance windows", some(windows, (window) => drawWindow(window, summarise(window)))));
 }
 
 function summarise({ paths, nodes: affected }) {
@@ -203,9 +230,15 @@ function showCause(cause) {
   showNodes(describe(cause), [...cause.nodes], make("p", "faint", summarise(cause)));
 }
 
+// A graph's clock is the caller's: Unix time, or seconds from any start.
+const time = (t) => (t < 1e9 ? `${number(t)} s` : t < 1e11 ? new Date(t * 1000).toLocaleString() : number(t));
+const span = ({ phase, start, end }) => `${phase}: from ${time(start)} ${end === null ? "with no end" : `until ${time(end)}`}`;
+
+function showWindow(window) {
+  showNodes(`window ${window.id}`, [...window.nodes], make("p", "", span(window)), make("p", "faint", summarise(window)));
+}
+
 function times({ start, end, reserved }) {
-  // A graph's clock is the caller's: Unix time, or seconds from any start.
-  const time = (t) => (t < 1e9 ? `${number(t)} s` : t < 1e11 ? new Date(t * 1000).toLocaleString() : number(t));
   return `${reserved ? "reserved from" : "since"} ${time(start)}${end === null ? "" : ` until ${time(end)}`}`;
 }
 
@@ -218,7 +251,9 @@ function drawType(node, holders, [type, total, free, allocated]) {
     if (its !== type || divisible) return [];
     const why = whyDown(node, `${node.path}/${folder}${name}`).map(({ cause }) => `down: ${cause.reason || cause.source}`);
     const held = holders.get(position) ?? [];
-    const cell = make("i", `cell ${why.length ? "down" : held.length ? "full" : "idle"}`);
+    const closed = isClosed(node, `${node.path}/${folder}${name}`);
+    const cell = make("i", `cell ${why.length ? "down" : held.length ? "full" : closed ? "maintenance" : "idle"}`);
+    if (closed) why.push(STATES.maintenance);
     cell.title = [folder + name, ...held.map((job) => `job ${job.id}`), ...why].join(" · ");
     return [{ name, cell, held, why }];
   });
@@ -240,10 +275,11 @@ function showNode(node) {
   for (const { job, positions } of node.holds) {
     if (!job.reserved) for (const position of expand(positions)) push(holders, position, job);
   }
+  const relative = (path) => (path.startsWith(`${node.path}/`) ? path.slice(node.path.length + 1) : path);
   const drawOutage = ({ path, cause }) =>
     make("div", "entry alarm",
       button(describe(cause), () => showCause(cause)),
-      make("p", "faint", path.startsWith(`${node.path}/`) ? path.slice(node.path.length + 1) : path));
+      make("p", "faint", relative(path)));
   const drawHold = ({ job, amounts }) =>
     make("div", "entry",
       jobLink(job), make("span", "faint", ` ${times(job)}`),
@@ -252,6 +288,7 @@ function showNode(node) {
     titled(node.name),
     make("p", "faint", `${node.path} · rank ${node.rank} · ${STATES[node.state]}`),
     section("Outages", some(node.outages, drawOutage)),
+    section("Maintenance windows", some(node.windows, ({ window, path }) => drawWindow(window, relative(path)))),
     node.counts.flatMap((counts) => drawType(node, holders, counts)),
     section("Jobs", some(node.holds, drawHold)),
     section("Properties", links(node.properties.map(property), (text) => button(text, () => find((search.value = text))))));
@@ -280,6 +317,7 @@ function find(text) {
       ...nodes.filter((node) => matches(node.name) || node.properties.map(property).some(matches)),
       ...racks.filter((rack) => matches(baseName(rack.path))).flatMap((rack) => rack.nodes),
       ...causes.filter((cause) => matches(cause.reason) || matches(cause.source)).flatMap((cause) => [...cause.nodes]),
+      ...windows.filter((window) => matches(window.id)).flatMap((window) => [...window.nodes]),
     ]);
     if (!found.size && itsJobs.length === 1) return showJob(itsJobs[0]);
     for (const job of itsJobs) for (const node of job.nodes) found.add(node);
@@ -295,7 +333,7 @@ function find(text) {
 // Start
 
 document.title = `${data.title} · rgraph`;
-document.getElementById("title").textContent = data.title;
+document.getElementById("title").textContent = printable(data.title);
 drawMap();
 for (const [state, label] of Object.entries(STATES)) {
   const found = inState(state);

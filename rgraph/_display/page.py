@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from rgraph._core import IdSet, Part, Vertex
 from rgraph._display import survey
+from rgraph._display.windows import read_windows
 from rgraph._formats.layout import members
 from rgraph._graph import Graph
 
@@ -102,6 +103,7 @@ def _data(graph: Graph) -> dict[str, Any]:
     return {
         "title": ", ".join(top.vertex.name for top in tops[:3]),
         "now": graph.now,
+        "expiration": graph.expiration,
         "totals": survey.totals(graph, tops),
         "groups": groups,
         "layouts": list(layouts),
@@ -109,6 +111,10 @@ def _data(graph: Graph) -> dict[str, Any]:
         "counts": list(counts),
         "shares": list(shares),
         "jobs": [[str(job.job), job.start, job.end, int(job.reserved)] for job in jobs],
+        "windows": [
+            [str(id), start, end, phase, [(vertex.path, vertex.rank) for vertex in vertices]]
+            for id, vertices, start, end, phase in read_windows(graph)
+        ],
         "outages": [[*cause, paths] for cause, paths in outages.items()],
     }
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from rgraph._core import Hostlist, Vertex
 from rgraph._display import survey
 from rgraph._display.folding import Fault, Row, fold, node_around
+from rgraph._display.windows import Window, read_windows, touching
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph import Graph
@@ -17,7 +18,7 @@ from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 _MOST_ROWS = 12  # under one parent
 _LONGEST = 56  # a list of names, or a reason
-_BOLD, _DIM, _ALARM, _BUSY = "1", "2", "1;31", "36"
+_BOLD, _DIM, _ALARM, _WARNING, _BUSY = "1", "2", "1;31", "33", "36"
 
 
 class Style(NamedTuple):
@@ -55,11 +56,17 @@ def report(graph: Graph, style: Style) -> str:
     tops = survey.roots(graph)
     rows = fold(graph, tops, MAX_DEPTH)
     lines = [_headline(graph, rows, style), "", *_table(graph, tops, style), ""]
-    return "\n".join([*lines, *_lines(_entries(rows, style))])
+    lines += _lines(_entries(rows, style))
+    if schedule := _schedule(graph, read_windows(graph), style):
+        lines += ["", *_lines(schedule)]
+    return "\n".join(lines)
 
 
 def tree(graph: Graph, vertices: Sequence[Vertex], style: Style, depth: int = MAX_DEPTH) -> str:
-    """Some vertices and `depth` levels below them, after what holds them down from above."""
+    """Some vertices and `depth` levels below them, after what holds them down from above.
+
+    The maintenance windows that touch them come last.
+    """
     items = survey.items_of(graph, vertices)
     around = {node_around(vertex) for vertex in vertices}
     rows = fold(graph, items, depth, within_node=len(around) == 1 and None not in around)
@@ -71,18 +78,25 @@ def tree(graph: Graph, vertices: Sequence[Vertex], style: Style, depth: int = MA
     ]
     if len(vertices) == 1:
         rows = [rows[0]._replace(names=[vertices[0].path])]
-    return "\n".join(_lines(_capped(entries, style) + _entries(rows, style)))
+    schedule = _schedule(graph, touching(read_windows(graph), vertices), style)
+    return "\n".join(_lines(_capped(entries, style) + _entries(rows, style) + schedule))
 
 
 def _headline(graph: Graph, rows: Sequence[Row], style: Style) -> str:
     nodes = list(_node_rows(rows))
     total = sum(len(row.names) for row in nodes)
     down, in_use = sum(row.down for row in nodes), sum(row.in_use for row in nodes)
+    idle = sum(row.idle for row in nodes)
+    closed = total - idle - in_use - down
+    maintenance = f"{style.paint(_WARNING, f'{closed:,} in maintenance')}, " if closed else ""
+    expiry = ""
+    if (end := graph.expiration) is not None:
+        expiry = f" The graph {'expires' if graph.now < end else 'expired'} at {end:.15g}."
     reserved = sum(held.reserved for held in graph.jobs.values())
     return (
-        f"{style.paint(_BOLD, _counted(total, 'node'))}: {total - down - in_use:,} idle, "
-        f"{in_use:,} in use, {style.paint(_ALARM if down else '', f'{down:,} down')}. "
-        f"{_counted(len(graph.jobs) - reserved, 'job')} running, {reserved:,} reserved."
+        f"{style.paint(_BOLD, _counted(total, 'node'))}: {idle:,} idle, "
+        f"{in_use:,} in use, {maintenance}{style.paint(_ALARM if down else '', f'{down:,} down')}. "
+        f"{_counted(len(graph.jobs) - reserved, 'job')} running, {reserved:,} reserved.{expiry}"
     )
 
 
@@ -177,6 +191,9 @@ def _notes(row: Row, style: Style) -> Iterator[str]:
         yield style.paint(_BUSY, f"{row.in_use:,} in use")
     if part.divisible and row.in_use:
         yield printable(f"{row.free:,} {part.unit}".rstrip() + " free")
+    if row.in_maintenance:
+        some = "" if row.in_maintenance == count else f"{row.in_maintenance:,} "
+        yield style.paint(_WARNING, f"{some}in maintenance")
     yield from (_why(outage, style) for outage in part.down)
     if row.down and not part.down:
         yield style.paint(_ALARM, "down" if row.down == count else f"{row.down:,} down")
@@ -199,6 +216,36 @@ def _fault(fault: Fault, style: Style) -> _Entry:
     if len(places) == 1:
         return _Entry(f"{places[0].text}  {why}", weight=(count, count))
     return _Entry(f"{count:,} {why}", _capped(places, style), (count, count))
+
+
+def _schedule(graph: Graph, windows: Sequence[Window], style: Style) -> list[_Entry]:
+    """A heading with the first few windows under it, or nothing if there are none."""
+    shown = windows if style.complete or len(windows) <= _MOST_ROWS + 1 else windows[:_MOST_ROWS]
+    entries = [_Entry(_window(window, style)) for window in shown]
+    if rest := len(windows) - len(shown):
+        entries.append(_Entry(style.paint(_DIM, f"… and {rest:,} more")))
+    heading = style.paint(_BOLD, "maintenance windows")
+    heading += style.paint(_DIM, f"  the time is {graph.now:.15g}")
+    return [_Entry(heading, entries)] if windows else []
+
+
+def _window(window: Window, style: Style) -> str:
+    places = style.names(map(_place, window.vertices))
+    until = "with no end" if window.end is None else f"until {window.end:.15g}"
+    times = f"{window.phase}: from {window.start:.15g} {until}"
+    return "  ".join(
+        (
+            style.paint(_BOLD, style.shorten(str(window.id))),
+            style.paint("", places or "no vertices"),
+            style.paint(_WARNING if window.phase == "now" else _DIM, times),
+        )
+    )
+
+
+def _place(vertex: Vertex) -> str:
+    """Its path, from its node if it is in one."""
+    node = node_around(vertex)
+    return vertex.path if node is None else node.name + vertex.path.removeprefix(node.path)
 
 
 def _why(outage: tuple[str, str], style: Style) -> str:
