@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rgraph._core import Hostlist, IdSet
 from rgraph._formats.layout import CONTAINMENT
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 from rgraph._requests.gang import Gang
 from rgraph._terms import Constraint, Term
 
@@ -39,7 +39,7 @@ class Explanation:
     """The paths of the vertices whose outages are in the way."""
 
     def __str__(self) -> str:
-        return f"{self.verdict}: {self._reason}"
+        return printable(f"{self.verdict}: {self._reason}", whole=True)
 
 
 Explanation.__module__ = "rgraph"

@@ -33,6 +33,8 @@ def printable(value: object, *, whole: bool = False) -> str:
     empty one is shown as `''`. With `whole`, which is for output, the length is left as it is.
     """
     text = str(value)
+    if isinstance(value, BaseException):  # its line breaks are only layout
+        text = " ".join(text.split())
     if not text.isprintable():
         text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
     if whole:

@@ -120,8 +120,8 @@ def test_trouble_is_not_drift(audit, tmp_path):
     assert audit(status()) == (2, "rgraph: the command `flux` is not on PATH\n")
 
 
-def test_an_odd_type_is_quoted(audit):
+def test_an_odd_type_is_escaped(audit):
     odd = r("3")
     odd["execution"]["R_lite"][0]["children"]["a\nb"] = "0"
-    line = "elm3 (rank 3): 'a\\nb' 0: in the scheduler, unknown to Flux\n"
+    line = "elm3 (rank 3): a\\nb 0: in the scheduler, unknown to Flux\n"
     assert audit(status(all=r("3")), status(all=odd)) == (1, line)

@@ -252,7 +252,7 @@ def test_a_failed_list_leaves_the_graph_as_it_was(server, replies):
         before = adapter.graph.copy()
         server.say(error_event(410))
         assert watch.poll(PATIENCE) == []
-        assert "410: too old by far" in str(watch.error)
+        assert r"410: too old\nby far" in str(watch.error)
 
         server.say(*replies)
         assert watch.poll(PATIENCE) == []

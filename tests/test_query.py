@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from capped import run
 from documents import r_document
-from querying import RULE, jobspec_of, query, slot
+from querying import RULE, jobspec_of, query, results, slot, write
 
 import rgraph
 
@@ -237,3 +237,33 @@ def test_a_closed_pipe_is_quiet():
         process.stdout.close()
         print("get-status /cluster0", file=process.stdin, flush=True)
         assert (process.wait(60), process.stderr.read()) == (141, "")
+
+
+@pytest.mark.parametrize("format", ["snapshot", "graphml"])
+def test_a_saved_graph_keeps_its_expiration(tmp_path, format):
+    graph = rgraph.generate("node/core")
+    graph.expiration = 60
+    graph.save(path := tmp_path / "graph", format=format)
+    job = write(tmp_path / "job.json", jobspec_of(slot({"type": "core", "count": 1}), duration=61))
+    assert "No matching resources found" in results(f"match allocate {job}", "-L", path)
+    written = results("match allocate core", "-L", path, "-F", "rv1_nosched")[0]
+    assert json.loads(written)["execution"]["expiration"] == 60
+    _, _, errors = query(f"update allocate rv1exec {job} 1 0 61", "-L", path)
+    assert errors == ["ERROR: update: 61 seconds from 0 is not within 0 to 60"]
+
+
+@pytest.mark.parametrize("now", [0, 4e9])
+def test_a_snapshot_that_never_expires_is_not_given_an_end(tmp_path, now):
+    graph = rgraph.generate("node/core")
+    graph.now = now
+    graph.save(path := tmp_path / "graph")
+    flags = "-L", path, "-o", tmp_path / "out", "-g", "graphml"
+    assert "RESOURCES=ALLOCATED" in results("match allocate core", *flags)
+    assert rgraph.load(tmp_path / "out.graphml").expiration is None
+
+
+def test_a_snapshot_keeps_the_ids_of_its_windows(tmp_path):
+    graph = rgraph.generate("node=3/core")
+    graph.downtime("node2", 0, None, job=1)
+    graph.save(path := tmp_path / "graph")
+    assert {"node1[1:x]", "JOBID=2"} <= {*results("match allocate node", "-L", path)}

@@ -6,11 +6,14 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from rgraph import __version__
 from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._cli.streams import STDOUT
+from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
+from rgraph._quoting import printable
 
 _PROGRAMS = {
     "query": (query.configure, "match jobs against a graph, as Fluxion's resource-query does"),
@@ -31,15 +34,22 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may repeat an argument, such as a file's name from a shell's glob."""
+        super().error(printable(message, whole=True))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="rgraph", description="A resource graph for schedulers.")
+    parser = _Parser(prog="rgraph", description="A resource graph for schedulers.")
     parser.add_argument("--version", action="version", version=f"rgraph {__version__}")
     programs = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (configure, summary) in _PROGRAMS.items():
         configure(programs.add_parser(name, help=summary, description=summary))
     options = parser.parse_args(argv)
     try:
-        options.run(options)
+        with recording_inputs():
+            options.run(options)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -47,7 +57,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _PIPE_CLOSED
     except OSError as error:
         _discard_output()
-        print("rgraph", *filter(None, (error.filename, error.strerror)), sep=": ", file=sys.stderr)
+        facts = map(printable, filter(None, (error.filename, error.strerror)))
+        print("rgraph", *facts, sep=": ", file=sys.stderr)
         return 1
     except RGraphError as error:
         print(f"rgraph: {error}", file=sys.stderr)

@@ -179,6 +179,7 @@ def execute(session: Session, line: str) -> None:
             if words and words[0][0] != "#":
                 session.complain(f"unknown command {quote(words[0])}; try help")
             return
+        session.inputs.update(arguments[command.files])
         command.run(session, *arguments)
     except RGraphError as error:
         session.complain(f"{command.name}: {error}")

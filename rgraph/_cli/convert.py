@@ -6,9 +6,10 @@ import argparse
 import sys
 
 from rgraph._cli.arguments import add_format, comma_list
+from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._errors import FormatError
-from rgraph._formats.saving import LEAVES_OUT, encode, losses
+from rgraph._formats.saving import LEAVES_OUT, losses
 from rgraph._graph import load
 from rgraph._quoting import quote
 
@@ -31,7 +32,8 @@ def run(options: argparse.Namespace) -> None:
     source = file_or_stdin(options.input)
     only = None if options.only is None else comma_list(options.only)
     graph = load(source, format=options.load_format, only=only)
-    write_output(options.output, encode(graph, format))
+    protect_inputs([options.input], [options.output])
+    write_output(options.output, graph._encode_checked(format))
     for what in losses(graph, format):
         print(f"rgraph: {format} doesn't keep {what}", file=sys.stderr)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
 from rgraph._cli.streams import STDOUT, file_or_stdin
 from rgraph._graph import load
@@ -23,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from rgraph._diff import diff
 
+    protect_inputs([options.a, options.b])
     differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
     with open(STDOUT, "w", encoding="utf-8", closefd=False) as out:
         out.writelines(f"{difference}\n" for difference in differences)

@@ -8,7 +8,7 @@ from rgraph._documents import read
 from rgraph._errors import FormatError, UnknownJobError
 from rgraph._fields import at
 from rgraph._formats.claims import ranks_to_release
-from rgraph._quoting import quote
+from rgraph._quoting import printable, quote
 
 
 def cancel(session: Session, id: str, _stats: str = "") -> None:
@@ -49,7 +49,7 @@ def stat(session: Session) -> None:
 
 def cat(session: Session, file: str) -> None:
     text = read(file).data.decode().removesuffix("\n")
-    session.say(f"{text}\nINFO: Jobspec in {file}")
+    session.say(f"{text}\nINFO: Jobspec in {printable(file, whole=True)}")
 
 
 def _job(session: Session, word: str) -> int | str:
@@ -61,4 +61,4 @@ def _describe(session: Session, job: int | str) -> None:
     start, source, took = session.history[job]
     held = session.graph.jobs.get(job)
     state = "CANCELED" if held is None else "RESERVED" if held.reserved else "ALLOCATED"
-    session.say(f"INFO: {job}, {state}, {int(start)}, {source}, {took:g}")
+    session.say(printable(f"INFO: {job}, {state}, {int(start)}, {source}, {took:g}", whole=True))

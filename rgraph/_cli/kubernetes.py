@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.arguments import comma_list
+from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
-from rgraph._cli.streams import file_or_stdin, write_output
+from rgraph._cli.streams import file_or_stdin, write_lines
 from rgraph._core import CollectorPause
 from rgraph._documents import parse, read
 from rgraph._errors import FormatError
@@ -45,6 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 @errors_as_trouble
 def run(options: argparse.Namespace) -> None:
+    protect_inputs([options.job, options.current, options.dump, options.kubeconfig])
     if not _place(options):
         sys.exit(_NO_ROOM)
 
@@ -71,9 +73,9 @@ def _place(options: argparse.Namespace) -> bool:
     except NoPlacement as refusal:
         if options.json:
             print(refusal, file=sys.stderr)
-        _print("null" if options.json else str(refusal))
+        write_lines(["null"] if options.json else str(refusal).split("\n"))
         return False
-    _print(json.dumps(found) if options.json else "\n".join(_lines(found)))
+    write_lines([json.dumps(found)] if options.json else _lines(found))
     return True
 
 
@@ -111,7 +113,3 @@ def _lines(found: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
         yield f"pod set {name}, by {','.join(assignment['levels'])}"
         for domain in assignment["domains"]:
             yield f"{domain['count']:9} {','.join(domain['values'])}"
-
-
-def _print(text: str) -> None:
-    write_output("-", f"{text}\n".encode())

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import os
 from time import perf_counter
 from typing import NamedTuple
 
 from rgraph._cli.arguments import read_resources, whole_number
-from rgraph._cli.jobspecs import END_OF_TIME
 from rgraph._cli.session import RULE, Session
 from rgraph._core import Allocation
 from rgraph._errors import ConflictError, FormatError, RGraphError
@@ -44,7 +44,7 @@ def match(session: Session, how: str, jobspec: str) -> bool:
         return _satisfiability(session, jobspec)
     holds, may_wait, says_if_hopeless = WAYS[how]
     graph, job = session.graph, session.next_job
-    while job in session.history:
+    while job in session.history or job in session.windows:
         job += 1
     try:
         request = session.request(jobspec)
@@ -87,8 +87,9 @@ def update(
     """As in resource-query, it is the start that decides whether this is a reservation."""
     graph, job = session.graph, whole_number(id, "a job id")
     first, length = whole_number(start, "a start time"), whole_number(duration, "a duration")
-    if not length or first + length > END_OF_TIME:
-        raise FormatError(f"{length} seconds from {first} is not within 0 to {END_OF_TIME}")
+    last = math.inf if graph.expiration is None else graph.expiration
+    if not length or first + length > last:
+        raise FormatError(f"{length} seconds from {first} is not within 0 to {last:.15g}")
     if job in graph.jobs:
         raise ConflictError(f"job {job} already exists")
     resources = read_resources(reader, file)

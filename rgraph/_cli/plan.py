@@ -10,10 +10,13 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from rgraph._cli.streams import file_or_stdin, write_output
+from rgraph._cli.overwriting import protect_inputs
+from rgraph._cli.streams import as_file, file_or_stdin, write_lines
 from rgraph._documents import parse, parse_json, read
+from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
 from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch
+from rgraph._files import replace_file
 from rgraph._graph import Graph, load
 from rgraph._quoting import printable
 
@@ -114,17 +117,19 @@ def _plan(options: argparse.Namespace) -> None:
         raise RGraphError(
             f"no plan, because the time is {graph.now}, and the last plan's was {last}"
         )
+    inputs = options.types, options.demand, options.graph, options.ray
+    protect_inputs(inputs, [as_file(options.state)])
+    protect_inputs([as_file(options.state)])  # only the new state may be written to it
     demand += more
     plan = planner.plan(graph, demand)
     if options.state is not None:  # first, so that nothing is launched that it doesn't know of
-        write_output(os.path.join(".", options.state), f"{json.dumps(planner.state)}\n".encode())
+        replace_file(options.state, f"{json.dumps(planner.state)}\n".encode())
     data = as_data(plan, planner, terminable)
     if options.json:
-        text = json.dumps(data)
+        write_lines([json.dumps(data)])
     else:
         lines = list(as_lines(data)) or ["nothing to do"]
-        text = "\n".join([summary(graph, demand, planner, plan), *lines])
-    write_output("-", f"{text}\n".encode(errors="backslashreplace"))
+        write_lines([summary(graph, demand, planner, plan), *lines])
 
 
 def _read_list(
@@ -147,7 +152,8 @@ def _planner(options: argparse.Namespace) -> Planner:
     planner = Planner(types, **times)
     if options.state is None or not os.path.lexists(options.state):
         return planner
-    document = read(options.state)
+    with recording_inputs():  # apart from the others, since this one is meant to be replaced
+        document = read(options.state)
     state = as_mapping(parse_json(document), document.name)
     with at(document.name):
         return Planner(types, state=state, **times)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from time import perf_counter
 from typing import TextIO
 
@@ -12,14 +13,17 @@ from rgraph._cli.acquire import add_acquire, feed
 from rgraph._cli.arguments import add_format, comma_list
 from rgraph._cli.commands import COMMANDS, execute
 from rgraph._cli.jobspecs import END_OF_TIME
+from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.scripts import batches
 from rgraph._cli.session import Quit, Session
-from rgraph._cli.streams import STDIN, STDOUT
+from rgraph._cli.streams import STDIN, STDOUT, as_file, is_stdout
 from rgraph._errors import FormatError
+from rgraph._files import replacing
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
+from rgraph._formats.loading import reading
 from rgraph._formats.match_formats import writers
-from rgraph._graph import Graph, generate, load
+from rgraph._graph import Graph, generate
 from rgraph._quoting import quote
 
 _BUILT_IN = "rack=4/node=8/[socket=2/[core=16;gpu=2];memory=512{unit:GB}]"
@@ -84,16 +88,22 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     began = perf_counter()
-    graph = _open_graph(options)
+    graph, is_saved = _open_graph(options)
     load_time = perf_counter() - began
-    graph.expiration = END_OF_TIME
+    expiration = graph.expiration
+    if (expiration is None or not is_saved) and graph.now < END_OF_TIME:
+        graph.expiration = END_OF_TIME
     subsystem = _subsystem(graph, options.match_subsystems)
     prompt = "" if options.disable_prompt or not os.isatty(STDIN) else _PROMPT
     to_file = options.test_output is not None
-    with (
-        _writing(STDOUT) as console,
-        _writing(options.test_output) if to_file else nullcontext(console) as out,
-    ):
+    drawing = options.graph_output
+    drawing = None if drawing is None else f"{drawing}.{options.graph_format}"
+    outputs = [as_file(options.test_output), drawing]
+    if len({os.path.realpath(name) for name in outputs if name}) < sum(map(bool, outputs)):
+        raise FormatError(f"-t and -o both name {quote(drawing)}")
+    protect_inputs(["-"], outputs)
+    old_outputs = [name for name in outputs if name and _has_content(name)]
+    with _writing(STDOUT) as console, _results(options.test_output, console) as out:
         session = Session(
             graph,
             writers(units=options.load_format not in _UNITLESS)[options.match_format],
@@ -108,8 +118,10 @@ def run(options: argparse.Namespace) -> None:
             session.say(f"INFO: Graph Load Time: {load_time:g}")
         with suppress(Quit):
             _converse(session, prompt)
-    if options.graph_output is not None:
-        graph.save(f"{options.graph_output}.{options.graph_format}", format=options.graph_format)
+        protect_inputs(map(as_file, session.inputs), old_outputs)
+        if drawing is not None:
+            graph.expiration = expiration
+            graph.save(drawing, format=options.graph_format)
 
 
 def _converse(session: Session, prompt: str) -> None:
@@ -124,9 +136,29 @@ def _converse(session: Session, prompt: str) -> None:
             execute(session, line)
 
 
+@contextmanager
+def _results(path: str | None, console: TextIO) -> Iterator[TextIO]:
+    """A file with something in it is replaced only at the end: a command may yet need to read it.
+
+    Any other is written as the results come, for a program that follows them.
+    """
+    if path is None or is_stdout(path):
+        yield console
+    elif _has_content(path):
+        with replacing(path) as draft, _writing(draft.fileno()) as out:
+            yield out
+    else:
+        with _writing(path) as out:
+            yield out
+
+
+def _has_content(path: str) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
 def _writing(target: int | str) -> TextIO:
     """With a buffer of its own, whatever PYTHONUNBUFFERED says."""
-    return open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=target != STDOUT)
+    return open(target, "w", _CHUNK, "utf-8", "backslashreplace", closefd=isinstance(target, str))
 
 
 def _subsystem(graph: Graph, matcher: str) -> str:
@@ -136,20 +168,18 @@ def _subsystem(graph: Graph, matcher: str) -> str:
     return subsystem
 
 
-def _open_graph(options: argparse.Namespace) -> Graph:
-    policy = options.match_policy
+def _open_graph(options: argparse.Namespace) -> tuple[Graph, bool]:
+    """The graph, and whether its expiration was saved with it, and is not just that of an R."""
+    policy, is_saved = options.match_policy, False
     if options.load_file is not None:
         only = comma_list(options.load_allowlist) if options.load_allowlist else None
-        graph = load(
-            options.load_file,
-            format=options.load_format,
-            policy=policy,
-            only=only,
-        )
+        with reading(options.load_file, options.load_format, only) as layout:
+            graph, is_saved = Graph._blank()._fill(layout), layout.is_saved
+        graph._set_policy(policy)
     elif options.acquire is not None:
         graph = Graph(policy=policy)
     else:
         graph = generate(_BUILT_IN, policy=policy)
     if options.acquire is not None:
         feed(graph, options.acquire)
-    return graph
+    return graph, is_saved

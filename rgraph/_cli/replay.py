@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from rgraph._cli.overwriting import protect_inputs
+from rgraph._cli.streams import write_lines
 from rgraph._errors import FormatError, RGraphError
 from rgraph._extras import missing_extra
 from rgraph._fields import at, mismatch
@@ -45,6 +47,7 @@ def run(options: argparse.Namespace) -> None:
         _check_plot(options.plot)
     trace = swf.read_trace(options.trace)
     name, graph = _open_graph(options, trace)
+    protect_inputs([options.trace], [options.plot])
     unit = _processor(graph, options.processor)
     queue = Queue(graph, options.queue_policy, depth=options.depth or None)
     jobs, refused = simulation.screen(graph, trace.jobs, unit)
@@ -60,16 +63,15 @@ def run(options: argparse.Namespace) -> None:
     tally = ", ".join(f"{count:,} {fate}" for fate, count in counts.items())
     if overran := sum(job.run > job.limit for job in jobs):
         tally += f"; {overran:,} overran the requested time"
-    print(
+    lines = [
         report.labelled("Graph", f"{name}: {capacity:,} working processors of type {unit}"),
         report.labelled("Policies", policies),
         report.labelled("Jobs", tally),
         *(report.figures(runs, capacity) if runs else ()),
         *report.left_out("Can't run here", refused),
         *report.left_out("Skipped", trace.skipped),
-        sep="\n",
-        flush=True,
-    )
+    ]
+    write_lines(lines)
     if not runs:
         raise RGraphError(f"{trace.name}: no job could run")
     if options.plot is not None:

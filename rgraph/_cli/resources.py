@@ -17,7 +17,9 @@ def find(session: Session, expression: str) -> None:
     vertices = matches.among(graph.find()) if matches.inverted else matches.vertices
     found = list_vertices(graph, vertices, session.subsystem)
     text = session.writer(found, ()) if found.rows else ""
-    session.write(f'{text}{RULE}INFO: EXPRESSION="{" ".join(expression.split())}"\n{RULE}')
+    session.write(text + RULE)
+    session.write_line(f'INFO: EXPRESSION="{" ".join(expression.split())}"')
+    session.write(RULE)
 
 
 def attach(session: Session, file: str) -> None:
@@ -49,7 +51,7 @@ def set_status(session: Session, where: str, status: str) -> None:
 def get_status(session: Session, where: str) -> None:
     """A vertex's own status, whatever its ancestors' is."""
     for vertex in _look_up(session, where):
-        session.write(f"{vertex.path} is {'down' if vertex._outages() else 'up'}\n")
+        session.write_line(f"{vertex.path} is {'down' if vertex._outages() else 'up'}")
 
 
 def set_property(session: Session, where: str, assignment: str) -> None:
@@ -64,8 +66,9 @@ def set_property(session: Session, where: str, assignment: str) -> None:
 
 def get_property(session: Session, where: str) -> None:
     for vertex in _look_up(session, where):
-        lines = [f"{name}={value}\n" for name, value in sorted(vertex.properties.items())]
-        session.write("".join(lines) or f"No properties were found for {vertex.path}.\n")
+        lines = [f"{name}={value}" for name, value in sorted(vertex.properties.items())]
+        for line in lines or [f"No properties were found for {vertex.path}."]:
+            session.write_line(line)
 
 
 def remove_property(session: Session, where: str, name: str) -> None:
@@ -77,5 +80,5 @@ def _look_up(session: Session, where: str, could_not: str = "Could not") -> list
         return session.graph._select(where)
     except UnknownResourceError:
         # To resource-query, and to scripts that read its output, this is a result and no error.
-        session.write(f"{could_not} find path {where} in resource graph.\n")
+        session.write_line(f"{could_not} find path {where} in resource graph.")
         return []

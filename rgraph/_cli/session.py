@@ -39,8 +39,8 @@ class Session:
         self.graph = graph
         self.writer = writer
         self.out = out
-        self.write: Callable[[str], object] = self._write_escaped if interactive else out.write
-        """For results. A terminal must not obey control characters in names and properties."""
+        self.write: Callable[[str], object] = out.write
+        """For results that are printable already. Names and properties go through `write_line`."""
         self.console = console or out
         """For what resource-query keeps out of the file of `-t`."""
         self.subsystem = subsystem
@@ -52,11 +52,15 @@ class Session:
             job: (held.start, "-", 0.0) for job, held in graph.jobs.items()
         }
         """Every job that there has been, cancelled or not."""
+        self.windows = set(graph.windows)
+        """The ids of maintenance windows, which no job can have."""
         self.next_job = 1 + max((job for job in graph.jobs if isinstance(job, int)), default=0)
         self.refused: set[str] = set()
         """The jobspecs that have failed to fit."""
         self.requests: dict[str, Request] = {}
         """By argument. Cleared whenever more input is read, in case a file has been edited."""
+        self.inputs: set[str] = set()
+        """The words that commands were given in the place of a file."""
 
     def request(self, jobspec: str) -> Request:
         request = self.requests.get(jobspec)
@@ -65,12 +69,12 @@ class Session:
             self.requests[jobspec] = request
         return request
 
-    def _write_escaped(self, text: str) -> None:
-        self.out.write("\n".join(printable(line, whole=True) for line in text.split("\n")))
+    def write_line(self, text: str) -> None:
+        self.write(f"{printable(text, whole=True)}\n")
 
     def say(self, text: str) -> None:
         print(text, file=self.console, flush=self.console is not self.out)
 
     def complain(self, message: str, level: str = "ERROR") -> None:
         self.out.flush()  # keeps the two streams in order where they meet
-        print(f"{level}: {message}", file=sys.stderr)
+        print(f"{level}: {printable(message, whole=True)}", file=sys.stderr)

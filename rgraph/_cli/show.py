@@ -7,6 +7,7 @@ import os
 
 from rgraph._cli.acquire import add_acquire, feed
 from rgraph._cli.arguments import add_format
+from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import STDOUT, file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._graph import Graph, generate, load
@@ -27,6 +28,7 @@ def run(options: argparse.Namespace) -> None:
     from rgraph._display.text import Style, report, wants_colour
 
     graph = _open_graph(options)
+    protect_inputs([options.graph], [options.html])
     if options.html is None:
         write_output("-", f"{report(graph, Style(wants_colour(STDOUT), options.all))}\n".encode())
     else:

@@ -65,6 +65,12 @@ class Command:
         self.summary = summary
         self.examples = examples
         self.usage = " ".join((name, *(parameter.usage for parameter in parameters)))
+        kinds = [parameter.kind for parameter in parameters]
+        first = next((i for i, kind in enumerate(kinds) if kind in (Kind.FILE, Kind.JOBSPEC)), None)
+        self.files = slice(0)
+        """Which of its arguments may name files that it reads."""
+        if first is not None:
+            self.files = slice(first, None if parameters[first].repeats else first + 1)
         fewest = sum(not parameter.optional for parameter in parameters)
         self._choices = {  # for each number of arguments that is allowed
             count: [

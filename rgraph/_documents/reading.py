@@ -7,6 +7,7 @@ import stat
 from typing import IO, NamedTuple, TypeAlias
 
 from rgraph._documents.compression import unpacked
+from rgraph._documents.inputs import recorded_inputs
 from rgraph._errors import FormatError
 from rgraph._quoting import printable, quote
 
@@ -57,6 +58,7 @@ def refuse_empty(document: Document) -> None:
 
 
 def read_path(path: str | os.PathLike[str]) -> bytes:
+    recorded_inputs().add(os.fsdecode(path))
     with open(path, "rb", buffering=0) as file:
         mode = os.fstat(file.fileno()).st_mode
         if (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not file.isatty():

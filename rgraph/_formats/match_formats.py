@@ -14,6 +14,7 @@ from rgraph._formats.jgf_writer import SHORTHAND, Row, children_first, outline_t
 from rgraph._formats.layout import default_name
 from rgraph._formats.listings import Listing
 from rgraph._formats.r import allocation_properties
+from rgraph._quoting import printable
 from rgraph._requests.resources import SLOT_TYPES
 from rgraph._terms import Term
 
@@ -33,11 +34,21 @@ def pretty_simple(resources: Resources, _: Terms) -> str:
 
 def _tree(resources: Resources, held: str, shared: str) -> list[str]:
     return [
-        f"      {'---' * (depth + 1)}"
-        f"{vertex.name if vertex._shows_name else default_name(vertex._basename, vertex.id)}"
-        f"[{amount}:{held if exclusive else shared}]\n"
+        f"      {'---' * (depth + 1)}{_name(vertex)}[{amount}:{held if exclusive else shared}]\n"
         for (vertex, depth, amount, exclusive), _ in children_first(resources._outline())
     ]
+
+
+def _name(vertex: Vertex) -> str:
+    name = vertex.name if vertex._shows_name else default_name(vertex._basename, vertex.id)
+    return printable(name, whole=True)
+
+
+def _json_line(text: str) -> str:
+    """JSON may have some control characters as they are, and a terminal would obey them."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else dumps(c)[1:-1] for c in text)
+    return f"{text}\n"
 
 
 def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
@@ -57,7 +68,7 @@ def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> 
             metadata["ephemeral"] = {"label": labels[vertex]}
     if len(short) < len(full):
         document["writer"] = SHORTHAND
-    return f"{dumps(document, ensure_ascii=False)}\n"
+    return _json_line(dumps(document, ensure_ascii=False))
 
 
 def _labels(outline: list[Row], terms: Terms) -> Iterator[tuple[Vertex, str]]:
@@ -105,10 +116,10 @@ def rv1_nosched(resources: Resources, _: Terms, more: str = "") -> str:
     if holders := allocation_properties(resources):
         pairs = [f'{json_string(name)}: "{holders[name]}"' for name in sorted(holders)]
         properties = f'"properties": {{{", ".join(pairs)}}}, '
-    return (
+    return _json_line(
         f'{{"version": 1, "execution": {{"R_lite": {r_lite}, '
         f'"nodelist": [{json_string(str(hosts)) if hosts else ""}], {properties}'
-        f'"starttime": {int(resources.start)}, "expiration": {int(resources.end or 0)}}}{more}}}\n'
+        f'"starttime": {int(resources.start)}, "expiration": {int(resources.end or 0)}}}{more}}}'
     )
 
 

@@ -52,7 +52,7 @@ class _Placement:
         survey = self.leaves.survey(group.workers.filter, domain)
         chosen = choose(group, survey.free)
         if chosen is None:
-            raise NoPlacement(describe_shortage(group, domain, survey, self.leaves.levels))
+            raise NoPlacement(*describe_shortage(group, domain, survey, self.leaves.levels))
         for pod_set in group.pod_sets:
             self.leaves.charge(chosen[pod_set.name], pod_set.request)
             self.counts[pod_set.name].update(chosen[pod_set.name])

@@ -8,13 +8,20 @@ from collections.abc import Mapping, Sequence
 from rgraph._kueue.leaves import Amounts, Path, Survey
 from rgraph._kueue.topologies import Layer
 from rgraph._kueue.workloads import Group
+from rgraph._quoting import printable
 
 
 class NoPlacement(Exception):
     """Ends a search, and says why. It is a result, so it never leaves the library."""
 
+    def __str__(self) -> str:
+        """Each argument is a line."""
+        return "\n".join(printable(line, whole=True) for line in self.args)
 
-def describe_shortage(group: Group, domain: Path, survey: Survey, levels: Sequence[str]) -> str:
+
+def describe_shortage(
+    group: Group, domain: Path, survey: Survey, levels: Sequence[str]
+) -> list[str]:
     """What was needed under `domain`, the place that came closest, and what ruled nodes out."""
     workers, leader = group
     required, _, layers, _ = workers.topology
@@ -43,7 +50,7 @@ def describe_shortage(group: Group, domain: Path, survey: Survey, levels: Sequen
         lines.append(line + (", but not with the leader" if sliced[best] >= workers.pods else ""))
     lines.append(f"  nodes: {nodes.total()}")
     causes = sorted(nodes, key=lambda cause: (-nodes[cause], cause))
-    return "\n".join(lines + [f"{nodes[cause]:9} {cause}" for cause in causes])
+    return lines + [f"{nodes[cause]:9} {cause}" for cause in causes]
 
 
 def _room(free: Amounts, request: Amounts) -> tuple[int, str]:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
+from rgraph._files import replacing
 from rgraph._replay.simulation import Run
 
 _Column = NDArray[np.float64]
@@ -34,7 +35,8 @@ def draw(runs: list[Run], capacity: int, title: str, path: str) -> None:
     wait.scatter(submit, waits / wait_scale, dot, "C3", linewidths=0, rasterized=True)
     wait.set(ylabel=f"Wait of each job ({wait_unit})")
     wait.set(xlabel=f"Time from the first submission ({time_unit})")
-    figure.savefig(path)
+    with replacing(path) as file:
+        figure.savefig(file, format=path.rpartition(".")[2].lower())
 
 
 def _unit(longest: float) -> tuple[str, int]:
