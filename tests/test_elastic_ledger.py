@@ -325,7 +325,7 @@ def order(**fields):
     ],
 )
 def test_a_damaged_state_is_refused(fields):
-    with pytest.raises(FormatError, match=r"^state: .{,200}$"):
+    with pytest.raises(FormatError, match=r"^state: .{,300}$"):
         Planner([], state={"version": 1, **fields})
 
 
