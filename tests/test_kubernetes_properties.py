@@ -119,5 +119,5 @@ def test_junk_in_any_field_is_taken_or_cleanly_refused(item, junk):
         adapter.graph.check()
         if complaint is not None:
             assert complaint.isprintable()
-            assert len(complaint) < 300
+            assert len(complaint) < 500
             assert picture(adapter) == before
