@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy
 import pytest
@@ -44,7 +45,16 @@ def lists(draw):
         ("[00-02]", "00 01 02"),
         ("[00-2]", "00 01 02"),
         ("foo[1,1,2,1]", "foo1 foo1 foo2 foo1"),
-        ("[005,4,11-13]", "005 004 011 012 013"),
+        ("[005,4,11-13]", "005 4 11 12 13"),
+        ("gpu[001-002,07-08]", "gpu001 gpu002 gpu07 gpu08"),
+        ("n[1-03]", "n1 n2 n3"),
+        ("a b[1-2]\tc\nd", "a b1 b2 c d"),
+        ("row[0-1]_blade[1-2]", "row0_blade1 row0_blade2 row1_blade1 row1_blade2"),
+        (
+            "x[09-10,3]c[0]s[7,5]-ib",
+            "x09c0s7-ib x09c0s5-ib x10c0s7-ib x10c0s5-ib x3c0s7-ib x3c0s5-ib",
+        ),
+        ("[1-2][0-1]", "10 11 20 21"),
         ("n[10,09,8]", "n10 n09 n8"),
         ("n[98-100]", "n98 n99 n100"),
         (" a, b[1, 3],,c\n", "a b1 b3 c"),
@@ -82,16 +92,17 @@ def test_writing(expanded, text):
     [
         ("a,n[1-3", "'n[1-3' is not a name"),
         ("n1-3]", "'n1-3]' is not a name"),
-        ("r[1-2]n[1-2]", "is not a name"),
-        ("a b", "'a b' is not a name"),
-        ("a\nb", r"'a\nb' is not a name"),
+        ("r[1-2]n[1-2", "is not a name"),
+        ("r[1-2]n[2-1]", "'2-1' runs backwards"),
+        ("r[0-999]c[0-999]n[0-1]", "over 1048576 characters"),
+        ("r[0-999]n[0-1]," * 100, "over 1048576 characters"),
+        ("a\x1bb", r"'a\x1bb' is not a name"),
         ("n[]", "'' is not a number"),
         ("n[1,x]", "'x' is not a number"),
         ("n[[1]]", "is not a name"),
         ("n[-1]", "'-1' is not a number"),
         (f"n[0-{'9' * 19}]", "up to 18 digits"),
         ("n[3-1]", "'3-1' runs backwards"),
-        ("n[1-03]", "'1-03' is padded wider"),
         (",".join([f"n[0-{'9' * 18}]"] * 10), "there are over"),
         (None, "None is not text or names"),
         (b"n", "is not a name"),
@@ -114,6 +125,30 @@ def test_a_name_with_no_text_form_is_kept_but_never_written(name):
     assert pickle.loads(pickle.dumps(hosts)) == hosts
     with pytest.raises(FormatError, match="can't be written in a host list"):
         str(hosts)
+
+
+def test_what_is_written_stays_within_what_fluxs_library_reads():
+    assert str(Hostlist("n[0-1048577]")) == "n[0-1048575,1048576-1048577]"
+    scattered = Hostlist(f"n{2 * i}" for i in range(10242))
+    assert str(scattered).endswith(",20478],n[20480,20482]")
+
+
+def by_rfc_29(text):
+    """The names in a list, with every number padded like the first between its brackets."""
+    for prefix, numbers, suffix in re.findall(r"([^][,]*)(?:\[(.*?)\])?([^][,]*)", text):
+        ranges = [item.split("-") for item in numbers.split(",")] if numbers else []
+        width = len(ranges[0][0]) if numbers.startswith("0") else 0
+        for ends in ranges:
+            for number in range(int(ends[0]), int(ends[-1]) + 1):
+                yield f"{prefix}{number:0{width}}{suffix}"
+        if prefix and not ranges:
+            yield prefix
+
+
+@given(lists())
+def test_what_is_written_means_the_same_by_rfc_29(pair):
+    hosts, model = pair
+    assert list(by_rfc_29(str(hosts))) == list(by_rfc_29(str(Hostlist(model)))) == model
 
 
 def test_huge_lists_are_not_expanded():

@@ -3,6 +3,10 @@
 # Names are kept as runs. One list can be cut into runs in several ways (`n1[0-9]`, `n[10-19]`), so
 # equality and hashing go by the names. Any non-empty text is a name, but `str` refuses a list that
 # it couldn't write so as to be read back the same.
+#
+# RFC 29 and Flux's library disagree on `n[008,9]`: the RFC pads every number like the first, and
+# the library pads each range like its own start. Flux writes R, so we read as its library does, and
+# write only what the two read alike.
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
@@ -12,11 +16,16 @@ from libc.stdint cimport INT64_MAX, int64_t
 
 from rgraph._errors import FormatError
 from rgraph._quoting import quote
+from rgraph._terms import MAX_ROWS
 
 
 cdef enum:
     HOST_MOST_DIGITS = 18  # what fits 64 bits; a name with a longer number is plain text
     HOST_PLAIN = -1
+    HOST_MOST_SPELT = 1 << 20  # characters, once all brackets but each name's last are spelt out
+    # The most that Flux's library reads
+    HOST_MOST_IN_RANGE = 1 << 20
+    HOST_MOST_RANGES = 10240  # between two brackets
 
 
 @cython.final
@@ -41,11 +50,17 @@ cdef class HostRun:
             return self.prefix
         return self.prefix + self.digits(position - self.start) + self.suffix
 
-    cdef str item(self):
+    cdef list ranges(self):
         """Its numbers, as they stand between brackets."""
-        if self.count == 1:
-            return self.digits(0)
-        return f"{self.digits(0)}-{self.digits(self.count - 1)}"
+        cdef list ranges = []
+        cdef int64_t last, first = 0
+        # More names than any graph has are of no use to Flux, and would make too long a text.
+        cdef int64_t step = self.count if self.count > MAX_ROWS else HOST_MOST_IN_RANGE
+        while first < self.count:
+            last = min(first + step, self.count) - 1
+            ranges.append(self.digits(first) + ("" if first == last else f"-{self.digits(last)}"))
+            first = last + 1
+        return ranges
 
     cdef bint spells(self, str prefix, int64_t number, int pad, str suffix) except -1:
         """Whether this run's pattern writes a numbered name just as the name's own does."""
@@ -206,50 +221,83 @@ cdef Hostlist host_slice(Hostlist hosts, positions):
 
 
 cdef int host_parse(Hostlist hosts, str text) except -1:
+    """Commas and white space part the expressions, except between brackets."""
     cdef Py_ssize_t i, start = 0
     cdef Py_UCS4 character
     cdef bint bracketed = False
+    cdef int64_t allowance = HOST_MOST_SPELT
     for i, character in enumerate(text):
         if character in "[]":
             bracketed = character == "["
-        elif character == "," and not bracketed:
-            host_parse_expression(hosts, text[start:i].strip(), text)
+        elif not bracketed and (character == "," or character.isspace()):
+            host_parse_expression(hosts, text[start:i], text, &allowance)
             start = i + 1
-    return host_parse_expression(hosts, text[start:].strip(), text)
+    return host_parse_expression(hosts, text[start:], text, &allowance)
 
 
-cdef int host_parse_expression(Hostlist hosts, str expression, str text) except -1:
-    cdef str prefix, opening, rest, numbers, closing, suffix, item, low, dash, high
+cdef int host_parse_expression(
+    Hostlist hosts, str expression, str text, int64_t* allowance
+) except -1:
+    """A name with any number of brackets, of which the last counts fastest, as in Slurm."""
+    cdef list literals = [], groups = []
+    cdef str literal, numbers, closing
+    cdef Py_ssize_t i
+    for i, piece in enumerate(expression.split("[")):
+        numbers, closing, literal = ("", "]", piece) if i == 0 else piece.partition("]")
+        if not (closing and host_is_writable(literal)):
+            raise FormatError(
+                f"host list {quote(text)}: {quote(expression)} is not a name or "
+                "prefix[numbers]suffix"
+            )
+        literals.append(literal)
+        groups += [] if i == 0 else [numbers]
+    groups = [host_parse_numbers(numbers, text) for numbers in groups]
+    if not groups:
+        return host_add_name(hosts, expression) if expression else 0
+
+    prefix_count = 1
+    for ranges in groups[:-1]:
+        prefix_count *= sum([count for _, count, _ in ranges])
+        if prefix_count * len(expression) > allowance[0]:
+            raise FormatError(
+                f"host list {quote(text)}: spelling out all but the last range of each name takes "
+                f"over {HOST_MOST_SPELT} characters"
+            )
+    allowance[0] -= prefix_count * len(expression) if len(groups) > 1 else 0
+    cdef list prefixes = literals[:1]
+    for ranges, literal in zip(groups[:-1], literals[1:]):
+        prefixes = [
+            f"{prefix}{number:0{pad}}{literal}"
+            for prefix in prefixes
+            for first, count, pad in ranges
+            for number in range(first, first + count)
+        ]
+    for prefix in prefixes:
+        for first, count, pad in groups[-1]:
+            host_add_run(hosts, prefix, first, count, pad, literals[-1])
+    return 0
+
+
+cdef list host_parse_numbers(str numbers, str text):
+    """(first, count, width) for each of the ranges that stand between two brackets."""
+    cdef list ranges = []
+    cdef str item, low, dash, high
     cdef int64_t first, last
-    prefix, opening, rest = expression.partition("[")
-    numbers, closing, suffix = rest.partition("]")
-    if len(opening) != len(closing) or not (host_is_writable(prefix) and host_is_writable(suffix)):
-        raise FormatError(
-            f"host list {quote(text)}: {quote(expression)} is not a name or prefix[numbers]suffix"
-        )
-    if not opening:
-        return host_add_name(hosts, prefix) if prefix else 0
-
-    cdef int pad, least_pad = -1  # the first number's zeros carry over to the rest
     for item in numbers.split(","):
         item = item.strip()
         low, dash, high = item.partition("-")
         if not dash:
             high = low
-        if least_pad < 0:
-            least_pad = host_pad(low)
-        first, last, pad = idset_decimal(low), idset_decimal(high), max(least_pad, host_pad(low))
+        first, last = idset_decimal(low), idset_decimal(high)
         if max(len(low), len(high)) > HOST_MOST_DIGITS or first < 0 or last < 0:
             problem = f"is not a number of up to {HOST_MOST_DIGITS} digits, or a range of them"
         elif last < first:
             problem = "runs backwards"
-        elif host_pad(high) > pad:
-            problem = "is padded wider at its end than at its start"
         else:
-            host_add_run(hosts, prefix, first, last - first + 1, pad, suffix)
+            ranges.append((first, last - first + 1, len(low)))
             continue
         raise FormatError(f"host list {quote(text)}: {quote(item)} {problem}")
-    return 0
+    return ranges
 
 
 # Writing text
@@ -275,16 +323,17 @@ cdef str host_text(list runs):
                 f"the name {quote(head.name(head.start))} can't be written in a host list, "
                 "which has no way to quote brackets, commas, spaces or control characters"
             )
-        items = []
+        items = head.ranges()
         i += 1
         while i < len(runs):
             run = runs[i]
             if not head.spells(run.prefix, run.first, run.pad, run.suffix):
                 break
-            items.append(run.item())
+            if len(items) + len(more := run.ranges()) > HOST_MOST_RANGES:
+                break
+            items += more
             i += 1
-        if items or head.count > 1:
-            items.insert(0, head.item())
+        if len(items) > 1 or head.count > 1:
             expressions.append(f"{head.prefix}[{','.join(items)}]{head.suffix}")
         else:
             expressions.append(head.name(head.start))
