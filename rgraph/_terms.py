@@ -51,6 +51,8 @@ class Term(NamedTuple):
     """Marks a slot whose children are slots too: the forms that each of its number may take."""
     label: str | None = None
     """Of a resource that is not a slot. It plays no part in a match."""
+    taskless: bool = False
+    """Marks a slot that no task runs in, of a jobspec whose tasks run in others."""
 
 
 class Grouping(NamedTuple):

@@ -44,6 +44,7 @@ cdef class Plan:
     cdef double duration
     cdef bint contradictory  # asks to share what it holds
     cdef bint ranged
+    cdef bint counts_taskless  # no slot has tasks, as when they are for another variant
 
     def __dealloc__(self):
         PyMem_Free(self.goals)
@@ -81,16 +82,32 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.subsystem = None if query._subsystem == CONTAINMENT else query._subsystem
     plan.tangled = g.tangled or plan.subsystem is not None
     plan.goals[0].type = SLOT
-    bind_children(g, plan, &plan.goals[0], terms, False, False)
+    plan.counts_taskless = not has_task_slot(terms, False)
+    bind_children(g, plan, &plan.goals[0], terms, False)
     plan.schema, plan.streams = g.schema, 2 * plan.count
     if query._grouping is not None:
         plan.gang = make_formation(g, plan, query._grouping)
     return plan
 
 
-cdef int bind_children(
-    State g, Plan plan, Goal* parent, tuple terms, bint held, bint in_slot
-) except -1:
+cdef bint is_task_slot(term, bint counts_taskless) except -1:
+    """Whether a term counts towards R's `nslots`: a slot with tasks, and no other such inside."""
+    if term.type != "slot" or term.implied or term.taskless and not counts_taskless:
+        return False
+    forms = term.children if term.mixed else (term,)
+    return not any([has_task_slot(form.children, counts_taskless) for form in forms])
+
+
+cdef bint has_task_slot(tuple terms, bint counts_taskless) except -1:
+    for term in terms:
+        if term.type == "slot" and not term.implied and (counts_taskless or not term.taskless):
+            return True
+        if has_task_slot(term.children, counts_taskless):
+            return True
+    return False
+
+
+cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held) except -1:
     cdef int i
     cdef Goal* goal
     parent.children, parent.width = &plan.goals[plan.count], len(terms)
@@ -100,9 +117,9 @@ cdef int bind_children(
         goal.number = goal - plan.goals
         goal.anywhere = goal.at_top = parent == plan.goals
         if parent.mixed:
-            bind_term(g, plan, goal, terms[i], held, in_slot)
+            bind_term(g, plan, goal, terms[i], held)
             continue
-        bind(g, plan, goal, terms[i], held, in_slot)
+        bind(g, plan, goal, terms[i], held)
         goal.enters_nodes = goal.may_be_inner and (parent.type != SLOT or parent == plan.goals)
         add_needs(g, parent, goal)
     for i in range(parent.width):
@@ -112,18 +129,18 @@ cdef int bind_children(
     return 0
 
 
-cdef int bind(State g, Plan plan, Goal* goal, term, bint held, bint in_slot) except -1:
+cdef int bind(State g, Plan plan, Goal* goal, term, bint held) except -1:
     cdef tuple children = term.children
     if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
-        goal.anywhere, goal.counted = True, not (in_slot or term.implied)
+        goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
         member = children[0] if term.implied else children[0]._replace(amount=term.amount)
         plan.contradictory |= term.exclusive is False
         goal.at_top &= term.implied
-        return bind(g, plan, goal, member, held or not term.implied, True)
-    return bind_term(g, plan, goal, term, held, in_slot)
+        return bind(g, plan, goal, member, held or not term.implied)
+    return bind_term(g, plan, goal, term, held)
 
 
-cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held, bint in_slot) except -1:
+cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
     cdef tuple children = term.children
     plan.terms[goal.number] = term
     goal.low, goal.high, goal.step, only = term.amount
@@ -131,8 +148,9 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held, bint in_slot
     plan.ranged |= goal.low != goal.high
     plan.contradictory |= held and term.exclusive is False
     if term.type == "slot":
-        goal.type, goal.mixed, goal.counted = SLOT, term.mixed, not (in_slot or term.implied)
-        bind_children(g, plan, goal, children, held or not term.implied, True)
+        goal.type, goal.mixed = SLOT, term.mixed
+        goal.counted = is_task_slot(term, plan.counts_taskless)
+        bind_children(g, plan, goal, children, held or not term.implied)
         describe_slot(g, plan, goal)
         return 0
     goal.type = read_type(g, term.type)
@@ -142,7 +160,7 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held, bint in_slot
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
     if goal.mode != SHARED:
         add_need(goal, goal.type, 1)
-    return bind_children(g, plan, goal, children, goal.mode != SHARED, in_slot)
+    return bind_children(g, plan, goal, children, goal.mode != SHARED)
 
 
 cdef bint stands_alone(State g, slot, member) except -1:

@@ -1,7 +1,7 @@
 """Jobspecs (RFC 14 and 25). Tasks are checked for their form, and play no part in a match."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -24,11 +24,12 @@ def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float |
     if as_positive(jobspec["version"], f"{name}: version") > _LAST_VERSION:
         raise mismatch(f"{name}: version", f"1 to {_LAST_VERSION}", jobspec["version"])
 
-    place = f"{name}: resources"
-    terms = compile_resources(jobspec["resources"], place, Budget(place), 1)
-
-    for index, task in enumerate(as_list(jobspec["tasks"], f"{name}: tasks")):
+    tasks = as_list(jobspec["tasks"], f"{name}: tasks")
+    for index, task in enumerate(tasks):
         _check_task(task, f"{name}: tasks[{index}]", jobspec["version"])
+
+    place, task_slots = f"{name}: resources", {task["slot"] for task in tasks}
+    terms = compile_resources(jobspec["resources"], place, Budget(place), 1, task_slots)
 
     place = f"{name}: attributes"
     attributes = as_mapping(_or_empty(jobspec["attributes"]), place, known=("system", "user"))
@@ -50,7 +51,10 @@ def compile_duration(value: object, place: str) -> float | None:
     return seconds if 0 < seconds < math.inf else None
 
 
-def compile_resources(value: object, place: str, budget: Budget, depth: int) -> tuple[Term, ...]:
+def compile_resources(
+    value: object, place: str, budget: Budget, depth: int, task_slots: Collection[str] = ()
+) -> tuple[Term, ...]:
+    """`task_slots` are the labels of the slots that tasks run in. With none, any may have tasks."""
     terms = []
     for index, item in enumerate(as_list(value, place)):
         budget.spend(depth)
@@ -58,11 +62,16 @@ def compile_resources(value: object, place: str, budget: Budget, depth: int) -> 
         resource = as_mapping(item, inner, required=("type", "count"), known=_RESOURCE_KEYS)
         children: tuple[Term, ...] = ()
         if "with" in resource:
-            children = compile_resources(resource["with"], f"{inner}.with", budget, depth + 1)
+            children = compile_resources(
+                resource["with"], f"{inner}.with", budget, depth + 1, task_slots
+            )
         if _asks_for_none(resource):
             compile_resource({**resource, "count": 1}, children, f"{inner}.")  # to check the rest
-        else:
-            terms.append(compile_resource(resource, children, f"{inner}."))
+            continue
+        term = compile_resource(resource, children, f"{inner}.")
+        if task_slots and term.type in SLOT_TYPES and resource["label"] not in task_slots:
+            term = term._replace(taskless=True)
+        terms.append(term)
     if not value:
         raise mismatch(place, "at least one resource", value)
     if not terms:
