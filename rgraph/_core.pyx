@@ -40,6 +40,7 @@ include "_engine/jobs.pyx"
 include "_engine/usage.pyx"
 include "_engine/allocations.pyx"
 include "_engine/descriptions.pyx"
+include "_engine/handover.pyx"
 
 # Matching
 include "_engine/queries.pyx"

@@ -199,16 +199,13 @@ def test_an_inventory_without_a_topology_keeps_the_graphs_own():
     assert graph.jobs[held.job].ids("core") == held.ids("core")
 
 
-def test_a_new_topology_waits_for_the_jobs_that_it_would_move(caplog):
+def test_a_new_topology_takes_its_jobs_with_it():
     adapter, graph = fed(inventory())
     held = graph.allocate("core")
     racked = inventory(topology="rack=2/node=2/core=4")
     assert adapter.apply(racked) == []
-    assert (graph.count("rack"), graph.count("core", "free")) == (0, 15)
-    assert "old topology" in caplog.text
-    graph.release(held.job)
-    adapter.apply(racked)
     assert describe(graph) == describe(rgraph.load(racked["resources"]))
+    assert [core.path for core in graph.find(job=held.job)] == ["/cluster0/rack0/elm0/core0"]
 
 
 def test_a_new_node_is_linked_to_a_second_parent_that_exists():
@@ -252,16 +249,20 @@ def nodes_of(graph):
     }
 
 
+def cores_of(held):
+    return list(held.hosts), list(held.ids("core").values())
+
+
 @given(st.lists(inventories(), min_size=2, max_size=4))
 def test_each_inventory_gives_its_own_nodes_and_reports_every_loss(stream):
     adapter, graph = fed()
     for message in stream:
-        before = {job: held.ids("core") for job, held in graph.jobs.items()}
+        before = {job: cores_of(held) for job, held in graph.jobs.items()}
         hit = adapter.apply(message)
         graph.check()
         assert nodes_of(graph) == nodes_of(rgraph.load(message["resources"]))
         assert graph.up == IdSet(message["up"]) & graph.ranks
-        assert {job for job in before if graph.jobs[job].ids("core") != before[job]} <= set(hit)
+        assert {job for job in before if cores_of(graph.jobs[job]) != before[job]} <= set(hit)
         settled = describe(graph)
         assert adapter.apply(message) == []
         assert describe(graph) == settled

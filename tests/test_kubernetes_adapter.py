@@ -90,6 +90,22 @@ def test_a_relabelled_node_moves_with_all_that_is_on_it():
     assert "/cluster0/b1" not in graph
 
 
+def test_maintenance_windows_outlast_a_move_an_empty_domain_and_a_missing_resource():
+    adapter = following(node("a"))
+    graph = adapter.graph
+    for where in ("a", "/cluster0/b1/r1", graph.find("a", type="gpu")):
+        graph.downtime(where, 10, 20)
+    adapter.apply(node("a", "b2/r2"))
+    without_gpus = node("a", "b2/r2")
+    without_gpus["status"]["allocatable"] = {"cpu": "8"}
+    adapter.apply(without_gpus)
+    assert [window.paths for window in graph.windows.values()] == [
+        ("/cluster0/b2/r2/a",),
+        ("/cluster0/b1/r1",),
+        ("/cluster0/b2/r2/a/gpu0",),
+    ]
+
+
 def test_a_node_waits_for_the_users_jobs_before_it_moves():
     adapter = following(node("a"))
     held = adapter.graph.allocate("gpu=2", job="mine")

@@ -222,3 +222,76 @@ def test_a_refusal_names_the_file(tmp_path, text):
 def test_a_wrong_source_or_format_is_refused(source, format):
     with pytest.raises(FormatError):
         rgraph.load(source, format=format)
+
+
+def nested(held, cores, scheduling):
+    """The inventory of the instance that a job runs, as Flux makes it from the job's R."""
+    execution = held.to_r()["execution"]
+    for entry in execution["R_lite"]:
+        entry["children"]["core"] = cores
+    return {"version": 1, "execution": execution, "scheduling": scheduling}
+
+
+def sockets_of(graph, type):
+    return [(vertex.parent.name, vertex.id) for vertex in graph.find(type=type)]
+
+
+def test_cores_stay_on_their_sockets_through_two_nested_instances():
+    graph = rgraph.generate("node/socket=2/[core=8;gpu=3]")
+    graph.allocate("socket=2/[core=4;gpu]")
+    held = graph.allocate("socket=2/[core=3;gpu=2]")
+    child = rgraph.load(nested(held, "0-5", held.to_jgf()))
+    assert sockets_of(child, "core") == [(f"socket{i // 3}", i) for i in range(6)]
+    assert sockets_of(child, "gpu") == [(f"socket{i // 3}", i) for i in (1, 2, 4, 5)]
+    child.allocate("socket=2/[core=2;gpu]")
+    held = child.allocate("socket=2/[core;gpu]")
+    grandchild = rgraph.load(nested(held, "0-1", held.to_jgf()))
+    assert sockets_of(grandchild, "core") == [("socket0", 0), ("socket1", 1)]
+    assert sockets_of(grandchild, "gpu") == [("socket0", 2), ("socket1", 5)]
+
+
+def test_a_nested_instance_that_cannot_tell_which_cores_it_has_gets_no_sockets_or_memory():
+    graph = rgraph.generate("rack/node/[socket=2/core=4;memory=8{unit:GB}]")
+    graph.allocate("core=4")
+    child = rgraph.load(nested(graph.allocate("core=2"), "0-1", graph.to_jgf()))
+    assert paths(child, "core") == [f"/cluster0/rack0/node0/core{i}" for i in range(2)]
+    assert child.count("memory") == 0
+
+
+def slot(label, count, *children):
+    return {"type": "slot", "label": label, "count": count, "with": list(children)}
+
+
+def one(type, *children):
+    return {"type": type, "count": 1} | ({"with": list(children)} if children else {})
+
+
+NESTED_SLOTS = [slot("outer", 2, one("ssd"), one("node", slot("inner", 4, one("core"))))]
+SIBLING_SLOTS = [slot("compute", 3, one("core")), slot("storage", 2, one("ssd"))]
+
+
+@pytest.mark.parametrize(
+    ("resources", "labels", "nslots"),
+    [
+        (NESTED_SLOTS, ["inner"], 8),
+        (NESTED_SLOTS, ["outer"], 2),
+        (NESTED_SLOTS, ["inner", "outer"], 8),
+        (NESTED_SLOTS, [], 8),
+        (SIBLING_SLOTS, ["compute"], 3),
+        (SIBLING_SLOTS, ["compute", "storage"], 5),
+        ([slot("nodes", 2, one("node", slot("task", 3, one("core"))))], ["task"], 6),
+    ],
+)
+def test_nslots_counts_the_slots_that_tasks_run_in(resources, labels, nslots):
+    tasks = [{"command": ["app"], "slot": label, "count": {"per_slot": 1}} for label in labels]
+    jobspec = {"version": 999, "resources": resources, "tasks": tasks, "attributes": {}}
+    held = rgraph.generate("chassis=2/[ssd=4;node=2/core=8]").allocate(jobspec)
+    assert held.to_r()["execution"]["nslots"] == nslots
+
+
+def test_a_topology_and_a_claim_may_be_a_list_of_graphs():
+    original = rgraph.generate("rack/node/[core;memory=4{unit:GB}]")
+    graph = rgraph.load(original.to_r() | {"scheduling": {"graphs": [original.to_jgf()["graph"]]}})
+    assert describe(graph) == describe(original)
+    held = original.allocate("memory=3")
+    assert graph.claim({"graphs": [held.to_jgf()["graph"]]}, job=1) == held

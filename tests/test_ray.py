@@ -237,3 +237,12 @@ def test_the_poller_says_how_to_add_ray(monkeypatch):
         poll("127.0.0.1:1")
     with pytest.raises(rgraph.FormatError, match=r"^timeout: "):
         poll("127.0.0.1:1", timeout=0)
+
+
+def test_a_resource_keeps_its_maintenance_window_while_it_is_not_reported():
+    adapter = following(state(node(A, {"CPU": 2, "GPU": 1})))
+    adapter.graph.downtime(adapter.graph.find(type="GPU"), 0, None)
+    for total in ({"CPU": 2}, {"CPU": 2}, {"CPU": 2, "GPU": 1}):
+        adapter.apply(state(node(A, total)))
+    assert adapter.graph.match("CPU")
+    assert adapter.graph.match("GPU") is None

@@ -143,6 +143,15 @@ cdef class Engine(State):
         cdef Selection found = select_to_change(self, where)
         remove_vertices(self, &found.picks)
 
+    def _take_holds(self, where):
+        where = plain_where(where)
+        _ = turn(self)
+        return take_holds(self, select_to_change(self, where))
+
+    def _put_holds(self, list holds not None):
+        _ = turn(self, CHANGING)
+        return put_holds(self, holds)
+
     def resize(self, where, type, total):
         """Set the size of the divisible pool of a type at or under each vertex. Its jobs stay."""
         cdef str name = required_text(type, "a type")
@@ -367,7 +376,13 @@ cdef class Engine(State):
         """The ids of the jobs that hold anything at, under or above `where`."""
         where = plain_where(where)
         _ = turn(self)
-        return jobs_on(self, select(self, where))
+        return jobs_on(self, select(self, where), False)
+
+    def _holders(self, where):
+        """As `jobs_on`, with maintenance windows too."""
+        where = plain_where(where)
+        _ = turn(self)
+        return jobs_on(self, select(self, where), True)
 
     def _standing(self, job):
         """One of STANDINGS, which is empty for anything that is not an id in use."""

@@ -225,15 +225,19 @@ cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
         hold = g.holds[h]
         if picked_vertices(g, &hold.pick) & bits:
             drop_hold(g, h)
-            if hold.pick.member:
-                note_loss(g, hold.job, hold.pick.member)
-            g.job_table[hold.job].damaged = True
-            g.job_table[hold.job].lost_rank |= counts_as_ranked(g, &hold.pick)
+            note_damage(g, hold.job, &hold.pick)
             if picked_vertices(g, &hold.pick) & ~bits:
                 hold.pick.bits &= ~bits
                 add_hold(g, hold.job, hold.pick)
         h = hold.next
     return 0
+
+
+cdef int note_damage(State g, int32_t j, const Pick* lost) except -1:
+    """Record that a job has lost resources, which it didn't give back."""
+    g.job_table[j].damaged = True
+    g.job_table[j].lost_rank |= counts_as_ranked(g, lost)
+    return note_loss(g, j, lost.member) if lost.member else 0
 
 
 cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:

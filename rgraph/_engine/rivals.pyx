@@ -6,12 +6,12 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 
-cdef list jobs_on(State g, Selection where):
+cdef list jobs_on(State g, Selection where, bint with_windows):
     """The jobs and reservations that hold any of a selection, or anything above or below it."""
     cdef Window ever = settled_window(0, INFINITY, NONE)
     cdef dict holders = {}
     cdef Pick pick
-    ever.overdue = True
+    ever.overdue, ever.downtime = True, with_windows
     keep_outermost(g, &where.picks)
     for pick in where.picks.at[:where.picks.used]:
         add_holders_of(g, &ever, pick.row, pick.bits, True, holders)

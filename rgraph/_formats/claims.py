@@ -13,7 +13,7 @@ from rgraph._fields import as_seconds, mismatch
 from rgraph._formats.execution import Entry, Execution, read_execution, read_lite
 from rgraph._formats.jgf_writer import SHORTHAND
 from rgraph._formats.layout import CONTAINMENT
-from rgraph._formats.r import jgf_section
+from rgraph._formats.r import is_jgf, jgf_section
 from rgraph._quoting import quote
 from rgraph._terms import LITE_TYPES, MAX_DEPTH, NODE_TYPES
 
@@ -56,7 +56,7 @@ def read_claim(graph: Engine, resources: object, released: IdSet) -> Claim:
         return _from_allocation(graph, resources, released)
     if isinstance(resources, Mapping) and "execution" in resources:
         return _from_r(graph, resources, released)
-    if isinstance(resources, Mapping) and "graph" in resources:
+    if isinstance(resources, Mapping) and is_jgf(resources):
         return _from_jgf(graph, resources, "", released)
     raise mismatch("resources", "an Allocation, or R or JGF as a dict", resources)
 
@@ -80,11 +80,15 @@ def ranks_to_release(graph: Engine, job: Allocation, document: Mapping[str, Any]
 def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
     """Every vertex of a JGF document, exclusive or not."""
     from rgraph._documents.schemas import decode
-    from rgraph._formats.jgf_schema import decode_graph
+    from rgraph._formats.jgf_schema import decode_graphs
 
     directory = _Directory(graph)
-    for i, node in enumerate(decode_graph(document, "graph").nodes):
-        place, stated = f"graph.nodes[{i}].metadata", node.metadata
+    nodes = (
+        (f"{place}.nodes[{i}].metadata", node.metadata)
+        for each, place in decode_graphs(document, "")
+        for i, node in enumerate(each.nodes)
+    )
+    for place, stated in nodes:
         paths = decode(stated.paths, dict[str, str], f"{place}.paths")
         path = paths.get(CONTAINMENT) or next(iter(paths.values()), "")
         vertex = directory.find(Holding(path, stated.rank, stated.type, stated.size))
@@ -95,10 +99,11 @@ def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
 
 def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
     """Whether R or JGF describes a subsystem other than containment."""
-    from rgraph._formats.jgf_schema import decode_graph
+    from rgraph._formats.jgf_schema import decode_graphs
 
     section = jgf_section(document) if "execution" in document else document
-    edges = [] if section is None else decode_graph(section, "graph").edges
+    graphs = [] if section is None else decode_graphs(section, "")
+    edges = [edge for graph, _ in graphs for edge in graph.edges]
     return any(subsystem in (e.metadata.subsystem, *e.metadata.name) for e in edges if e.metadata)
 
 

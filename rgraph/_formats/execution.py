@@ -46,6 +46,8 @@ class Execution(NamedTuple):
     properties: dict[int, tuple[str, ...]]
     """By rank, for the ranks that have any."""
     expiration: float | None
+    is_allocation: bool = False
+    """Whether it is a job's R, as a nested instance's inventory is."""
 
     def nodes(self, among: IdSet | None = None) -> Iterator[Part]:
         """The nodes, or those of some ranks, in the order of `R_lite`."""
@@ -71,7 +73,8 @@ def read_execution(document: Mapping[str, Any], *, hosts_needed: bool = True) ->
     properties = _properties_by_rank(section.get("properties"), ranks)
     with at("execution.nodelist"):
         hosts = dict(zip(ranks, host_names(chain(*hostlists)), strict=True)) if hostlists else {}
-    return Execution(entries, hosts, properties, expiration)
+    is_allocation = bool(section.get("nslots") or section.get("starttime"))
+    return Execution(entries, hosts, properties, expiration, is_allocation)
 
 
 def read_lite(document: Mapping[str, Any]) -> tuple[list[Entry], IdSet]:
@@ -131,13 +134,15 @@ def _union(entries: list[Entry]) -> IdSet:
 
 
 def _read_hostlists(nodelist: object, ranks: int) -> list[Hostlist]:
-    hostlists = []
+    hostlists, total = [], 0
     for i, item in enumerate(as_list(nodelist, "execution.nodelist")):
         place = f"execution.nodelist[{i}]"
         text = as_text(item, place)
         with at(place):
             hostlists.append(Hostlist(text))
-    if (total := sum(map(len, hostlists))) != ranks:
+        if (total := total + len(hostlists[-1])) > MAX_LISTED:
+            break
+    if total != ranks:
         raise FormatError(f"execution.nodelist: {total} hosts for {ranks} ranks")
     return hostlists
 

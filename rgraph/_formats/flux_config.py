@@ -69,7 +69,7 @@ def read_flux_config(document: Mapping[str, Any], folder: str | None) -> Layout:
         return read_r(r)
     r = {**r, "scheduling": _named_file(table["scheduling"], folder, "resource.scheduling")}
     with at(f"resource.scheduling: {quote(table['scheduling'])}"):
-        if read_scheduling(r) is None:
+        if read_scheduling(r, read_execution(r)) is None:
             raise FormatError("it has no topology in a form that rgraph reads")
         return read_r(r)
 

@@ -110,7 +110,7 @@ def parse_around_graph(document: Document, inner: str | None = "scheduling") -> 
 def decode_graphs(document: Mapping[str, Any], prefix: str) -> list[tuple[Graph, str]]:
     """Its `graph` or its `graphs`, each with its place."""
     if "graphs" not in document:
-        return [(decode_graph(document, f"{prefix}graph"), f"{prefix}graph")]
+        return [(_decode(document.get("graph"), f"{prefix}graph"), f"{prefix}graph")]
     if "graph" in document:
         raise FormatError(f"it has both `{prefix}graph` and `{prefix}graphs`")
     graphs = as_list(document["graphs"], f"{prefix}graphs")
@@ -118,10 +118,6 @@ def decode_graphs(document: Mapping[str, Any], prefix: str) -> list[tuple[Graph,
         raise FormatError(f"{prefix}graphs: there are none")
     places = (f"{prefix}graphs[{i}]" for i in range(len(graphs)))
     return [(_decode(graph, place), place) for graph, place in zip(graphs, places, strict=True)]
-
-
-def decode_graph(document: Mapping[str, Any], place: str) -> Graph:
-    return _decode(document.get("graph"), place)
 
 
 def _decode(value: object, place: str) -> Graph:

@@ -2,7 +2,7 @@
 
 `execution` says which nodes exist, and gives their ranks, host names, cores, GPUs and the names of
 their properties. The topology says where they are and what else there is. It may be older, describe
-excluded nodes, or carry the ranks of an enclosing instance.
+excluded nodes, or carry the ranks and core ids of an enclosing instance.
 """
 
 from __future__ import annotations
@@ -28,11 +28,14 @@ from rgraph._formats.layout import (
 from rgraph._terms import LITE_TYPES, NODE_TYPES
 
 
-def overlay(topology: Layout, execution: Execution) -> Layout:
-    """Nodes that the topology lacks go under its first root."""
+def overlay(topology: Layout, execution: Execution, *, is_inherited: bool = True) -> Layout:
+    """Nodes that the topology lacks go under its first root.
+
+    `is_inherited` is False for a topology whose core ids are known to be this instance's own.
+    """
     described = [member for part in node_parts(topology.parts) for member in members(part)]
     ranks = match_ranks(described, execution.hosts)
-    roots = list(_Fitter(execution, iter(ranks)).fit(topology.parts))
+    roots = list(_Fitter(execution, iter(ranks), is_inherited).fit(topology.parts))
     undescribed = list(execution.nodes(IdSet(execution.hosts.keys() - set(ranks))))
     for i, root in enumerate(roots):
         if root.subsystem == CONTAINMENT and root.type not in NODE_TYPES:
@@ -69,8 +72,12 @@ def match_ranks(nodes: list[Member], hosts: dict[int, str]) -> list[int | None]:
 
 
 class _Fitter:
-    def __init__(self, execution: Execution, ranks: Iterator[int | None]) -> None:
+    def __init__(
+        self, execution: Execution, ranks: Iterator[int | None], is_inherited: bool
+    ) -> None:
         self._execution = execution
+        self._is_inherited = is_inherited
+        self._insides: dict[tuple[int, ...], Sequence[Part]] = {}
         self._ranks = ranks  # one for each node, in graph order
         self._children = {rank: ids for ranks, ids in execution.entries for rank in ranks}
 
@@ -85,13 +92,9 @@ class _Fitter:
                 yield part
 
     def _fit_nodes(self, part: Part) -> Iterator[Part]:
-        insides: dict[int, Sequence[Part]] = {}  # by the identity of an entry's children
         for member in members(part):
             if (rank := next(self._ranks)) is None:
                 continue
-            children = self._children[rank]
-            if id(children) not in insides:
-                insides[id(children)] = _fit_inside(part.children, children)
             names = self._execution.properties.get(rank, ())
             node = replace(
                 part,
@@ -99,11 +102,42 @@ class _Fitter:
                 names=(member.name,),
                 ranks=(rank,),
                 shows_rank=True,
-                children=insides[id(children)],
+                children=self._inside(part.children, self._children[rank]),
                 properties={name: part.properties.get(name, "") for name in names},
             )
             host = self._execution.hosts[rank]
             yield node if host == member.name else rename(node, host)
+
+    def _inside(self, parts: Sequence[Part], children: Mapping[str, IdSet]) -> Sequence[Part]:
+        """Alike nodes share their Parts and their entry of `R_lite`, and so share the result."""
+        key = id(children), *map(id, parts)
+        if key not in self._insides:
+            if self._is_inherited:
+                parts = self._with_our_core_ids(parts, children.get("core", IdSet()))
+            self._insides[key] = _fit_inside(parts, children)
+        return self._insides[key]
+
+    def _with_our_core_ids(self, parts: Sequence[Part], cores: IdSet) -> Sequence[Part]:
+        """A nested instance numbers each node's cores from 0, in order. GPUs keep their ids."""
+        described = ids_of("core", parts)
+        if described == cores or cores != IdSet(range(len(cores))):
+            return parts
+        if len(described) == len(cores):
+            return list(_renumber(parts, dict(zip(described, cores, strict=True))))
+        if len(described) > len(cores) > 0 and self._execution.is_allocation:
+            # It has some part of what is described, and nothing says which. To guess would put
+            # cores on the wrong sockets, and offer the memory that the parent gave to others.
+            return ()
+        return parts
+
+
+def _renumber(parts: Sequence[Part], new_ids: Mapping[int, int]) -> Iterator[Part]:
+    for part in parts:
+        if part.type == "core":
+            ids = [new_ids.get(id, id) for id in part.ids]
+            yield replace(part, ids=ids, names=None, shows_name=True)
+        else:
+            yield replace(part, children=list(_renumber(part.children, new_ids)))
 
 
 def _fit_inside(parts: Sequence[Part], children: Mapping[str, IdSet]) -> Sequence[Part]:

@@ -21,6 +21,7 @@ from rgraph._formats.layout import (
     node_parts,
 )
 from rgraph._formats.overlay import overlay
+from rgraph._formats.tree_pool import read_tree_pool
 from rgraph._quoting import quote
 from rgraph._terms import LITE_TYPES
 
@@ -29,11 +30,12 @@ if TYPE_CHECKING:
     from rgraph._formats.listings import Listing
 
 _JGF_WRITERS = ("fluxion", "fluxion:jgf", "fluxion:jgf_shorthand")
+_TREE_POOL = "TreePool"  # a writer may also name it by its module
 
 
 def read_r(document: Mapping[str, Any]) -> Layout:
     execution = read_execution(document)
-    topology = read_scheduling(document)
+    topology = read_scheduling(document, execution)
     return flat_layout(execution) if topology is None else overlay(topology, execution)
 
 
@@ -60,21 +62,30 @@ def flat_layout(execution: Execution) -> Layout:
     return Layout([cluster(list(execution.nodes()))], (), execution.expiration)
 
 
+def is_jgf(document: Mapping[str, Any]) -> bool:
+    return "graph" in document or "graphs" in document
+
+
 def jgf_section(document: Mapping[str, Any]) -> Mapping[str, Any] | None:
     """`scheduling`, unless there is none or it is another scheduler's."""
     if document.get("scheduling") is None:
         return None
     section = as_mapping(document["scheduling"], "scheduling")
     writer = as_text(section.get("writer", "fluxion"), "scheduling.writer")
-    return section if writer in _JGF_WRITERS and "graph" in section else None
+    return section if writer in _JGF_WRITERS and is_jgf(section) else None
 
 
-def read_scheduling(document: Mapping[str, Any]) -> Layout | None:
-    if (section := jgf_section(document)) is None:
-        return None
-    from rgraph._formats.jgf_reader import read_jgf  # msgspec takes longer to import than R to read
+def read_scheduling(document: Mapping[str, Any], execution: Execution) -> Layout | None:
+    """The topology under `scheduling`, if it is in a form that we know."""
+    if (section := jgf_section(document)) is not None:
+        # Imported late, since msgspec takes longer to import than R takes to read.
+        from rgraph._formats.jgf_reader import read_jgf
 
-    return read_jgf(section, "scheduling.")
+        return read_jgf(section, "scheduling.")
+    section = document.get("scheduling") or {}
+    if section.get("children") and _TREE_POOL in section.get("writer", _TREE_POOL):
+        return read_tree_pool(section, execution)
+    return None
 
 
 def allocation_properties(allocation: Allocation | Listing) -> dict[str, IdSet]:

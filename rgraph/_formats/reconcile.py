@@ -1,16 +1,18 @@
 """Makes a live graph agree with a layout, and touches only what differs.
 
-A vertex that the layout still describes in the same place stays, with its jobs and its outages. The
-others are removed, and what is new is added.
+A vertex that the layout still describes in the same place stays. The others are removed, and what
+is new is added. Where that rebuilds a resource, it keeps its jobs, outages and windows.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from rgraph._core import Part
+from rgraph._formats.handover import Handover
 from rgraph._formats.layout import Layout, Member, members, only, replace
 from rgraph._terms import NODE_TYPES
 
@@ -18,13 +20,15 @@ if TYPE_CHECKING:
     from rgraph._core import Vertex
     from rgraph._graph import Graph
 
+_description = attrgetter("type", "basename", "names", "size", "unit", "divisible", "properties")
+
 
 class Changes:
     """What a graph needs in order to agree with a layout. Working it out changes nothing."""
 
     def __init__(self, graph: Graph, layout: Layout, *, exact: bool = True) -> None:
         """Unless `exact`, ignore sizes, units, and the ranks made up for nodes that had none."""
-        self.removals: list[Vertex] = []
+        self._removals: list[Vertex] = []
         self._graph = graph
         self._layout = layout
         self._exact = exact
@@ -33,12 +37,15 @@ class Changes:
         self._tagged: dict[Hashable, Vertex] = {}
         self._compare(None, graph._roots, layout.parts)
 
-    def apply(self) -> None:
-        """The layout must be one that the engine can build."""
+    def apply(self, new_ranks: Mapping[int, int | None]) -> list[int | str]:
+        """Returns the jobs that lost something. The layout must be one that the engine can build.
+
+        `new_ranks` has the layout's rank for each node of the graph, or None if it lacks the node.
+        """
         graph = self._graph
-        if self.removals:
-            graph.remove(self.removals)
-        self.add()
+        handover = Handover(graph, self._removals)
+        graph.remove(self._removals)
+        hit = handover.finish(self.add(), new_ranks)
         for vertex, wanted in self._properties:
             current = vertex.properties
             for name in current.keys() - wanted.keys():
@@ -46,18 +53,21 @@ class Changes:
             for name, value in wanted.items():
                 if current.get(name) != value:
                     graph.set_property(vertex, name, value)
+        return hit
 
-    def add(self) -> None:
-        """Add what the graph lacks, and leave the rest as it is."""
-        graph = self._graph
+    def add(self) -> list[Vertex]:
+        """Add what the graph lacks, and leave the rest as it is. Returns the top vertices."""
+        graph, added = self._graph, []
         for parent, parts in self._additions:
-            graph._build(parent, parts if self._exact else map(_without_made_up_ranks, parts))
+            parts = parts if self._exact else list(map(_without_made_up_ranks, parts))
+            added += graph._build(parent, parts)
         if self._layout.links:
             found = Changes(graph, self._layout, exact=self._exact)._tagged
             links = [
                 (found[above], found[below], kind) for above, below, kind in self._layout.links
             ]
             graph._build(None, (), links)
+        return added
 
     def _compare(
         self, parent: Vertex | None, vertices: Sequence[Vertex], parts: Sequence[Part]
@@ -78,7 +88,7 @@ class Changes:
                 additions.append(only(part, new))
         if additions:
             self._additions.append((parent, additions))
-        self.removals += (vertex for same in unmatched.values() for vertex in same)
+        self._removals += (vertex for same in unmatched.values() for vertex in same)
 
     def _keep(self, vertex: Vertex, part: Part) -> None:
         self._tagged[part.tag] = vertex
@@ -92,9 +102,13 @@ class Changes:
         self._compare(vertex, vertex.children, part.children)
 
     def _identity(self, kind: Vertex | Part, member: Member) -> Hashable:
-        shows_rank = kind.shows_rank if isinstance(kind, Part) else kind._shows_rank
+        if isinstance(kind, Part):
+            shows_rank, divisible = kind.shows_rank, kind.divisible
+        else:
+            shows_rank, divisible = kind._shows_rank, kind._divisible
         rank = member.rank if kind.type in NODE_TYPES and (self._exact or shows_rank) else None
-        return kind.type, member.id, member.name, rank, self._exact and (kind.size, kind.unit)
+        amount = (kind.size, kind.unit, divisible) if self._exact else None
+        return kind.type, member.id, member.name, rank, amount
 
 
 def _without_made_up_ranks(part: Part) -> Part:
@@ -104,7 +118,4 @@ def _without_made_up_ranks(part: Part) -> Part:
 
 
 def _digest(parts: Sequence[Part]) -> list[object]:
-    return [
-        (p.type, p.basename, [*p.ids], p.names, p.size, p.unit, p.properties, _digest(p.children))
-        for p in parts
-    ]
+    return [(_description(part), [*part.ids], _digest(part.children)) for part in parts]

@@ -106,7 +106,7 @@ class Mirror:
         if machine.usage is not None:
             self._set_usage(node, machine.usage)
         for pool in pools.values():
-            if not (pool.size or pool._outages() or graph.jobs_on(pool)):
+            if not (pool.size or pool._outages() or graph._holders(pool)):
                 graph.remove(pool)
         return hit
 

@@ -108,7 +108,8 @@ def _read_response(message: object) -> _Response:
     if "resources" in fields:
         resources = as_mapping(fields["resources"], "resources")
         with at("resources"):
-            inventory = read_execution(resources), read_scheduling(resources)
+            execution = read_execution(resources)
+            inventory = execution, read_scheduling(resources, execution)
     return _Response(
         inventory,
         as_idset(fields.get("up", ""), "up"),
@@ -121,55 +122,22 @@ def _read_response(message: object) -> _Response:
 
 
 def _take_inventory(graph: Graph, execution: Execution, topology: Layout | None) -> list[int | str]:
-    """Reconcile the graph, and return the jobs that lost something."""
-    changes = None if topology is None else _plan(graph, execution, topology)
-    if changes is not None and _moves_held(graph, changes.removals, execution):
-        # Removing and adding them again would offer a running job's cores to another.
-        _log.warning("keeping the old topology: the new one moves resources that jobs hold")
-        changes = None
-    if changes is None:
-        changes = _plan(graph, execution, Layout(*graph._parts()))
+    """Reconcile the graph. Returns the jobs that lost something, or whose host has another name."""
+    with at("resources"):
+        if topology is None:
+            layout = overlay(Layout(*graph._parts()), execution, is_inherited=False)
+        else:
+            layout = overlay(topology, execution)
+        Graph._blank()._fill(layout)  # so that applying it can't fail
 
-    hit = list(graph.jobs_on(changes.removals))
-    outages = _outages_to_keep(graph, changes.removals, execution)
-    changes.apply()
-    for rank, type, id, source, reason in outages:
-        graph.mark_down(graph.find(rank, type=type, id=id), source=source, reason=reason)
+    nodes = {rank: top for rank, top in graph.by_rank.items() if top.type in NODE_TYPES}
+    members = [Member(node.id, node.name, rank) for rank, node in nodes.items()]
+    new_ranks = dict(zip(nodes, match_ranks(members, execution.hosts), strict=True))
+    renamed = [
+        nodes[old]
+        for old, new in new_ranks.items()
+        if new is not None and execution.hosts[new] != nodes[old].name
+    ]
+    hit = graph.jobs_on(renamed) + Changes(graph, layout).apply(new_ranks)
     graph.expiration = execution.expiration
     return hit
-
-
-def _plan(graph: Graph, execution: Execution, topology: Layout) -> Changes:
-    with at("resources"):
-        layout = overlay(topology, execution)
-        Graph._blank()._fill(layout)  # so that applying it can't fail
-    return Changes(graph, layout)
-
-
-def _moves_held(graph: Graph, removals: list[Vertex], execution: Execution) -> bool:
-    """Whether a job holds something that is to be removed, though `execution` still lists it."""
-    children = {rank: ids for ranks, ids in execution.entries for rank in ranks}
-    return any(
-        vertex.rank in children
-        and graph.by_rank[vertex.rank].name == execution.hosts[vertex.rank]
-        and (vertex.type in NODE_TYPES or vertex.id in children[vertex.rank].get(vertex.type, ()))
-        for vertex in graph.find(removals, state="allocated")
-    )
-
-
-def _outages_to_keep(
-    graph: Graph, removals: list[Vertex], execution: Execution
-) -> list[tuple[int, str, int | None, str, str]]:
-    """Other sources' outages in nodes that are about to be rebuilt, by their new ranks."""
-    held_down = [vertex for vertex in graph.find(removals, state="down") if vertex._outages()]
-    if not held_down:
-        return []
-    nodes = [Member(node.id, node.name, rank) for rank, node in graph.by_rank.items()]
-    new_ranks = dict(zip((n.rank for n in nodes), match_ranks(nodes, execution.hosts), strict=True))
-    return [
-        (rank, vertex.type, None if vertex.type in NODE_TYPES else vertex.id, source, reason)
-        for vertex in held_down
-        if (rank := new_ranks.get(vertex.rank)) is not None
-        for _, source, reason in vertex._outages()
-        if source != _SOURCE
-    ]

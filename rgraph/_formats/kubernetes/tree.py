@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import TypeAlias
 
 from rgraph._core import Engine, Part, Vertex
+from rgraph._formats.handover import Handover
 from rgraph._formats.kubernetes.names import (
     POD,
     UNLABELLED,
@@ -82,14 +83,16 @@ class Tree:
         vertex, path, reasons = self._nodes[node.name], self.path(node), self._reasons(node)
         self.waiting.discard(node.name)
         if vertex.parent != (self._domains.get(path) if path else self._domain(path)):
-            if self._is_used(vertex):
+            if not _are_pods(self._graph.jobs_on(vertex)):
                 # A job can't follow its vertices, and the next must not trust the old topology.
                 self.waiting.add(node.name)
                 reasons.append(f"moving to {'/'.join(name for _, name in path)} once its jobs end")
             else:
                 (part,), _ = self._graph._parts(vertex)
+                handover = Handover(self._graph, [vertex])
                 self.remove(node.name)
                 vertex = self._plant(part, node)
+                handover.finish([vertex], {})
         self._set_properties(vertex, old, node)
         hit = set_reasons(self._graph, vertex, SOURCE, reasons)
         if node.allocatable != old.allocatable or len(vertex.children) != len(node.allocatable):
@@ -108,7 +111,7 @@ class Tree:
         return hit
 
     def prune(self) -> None:
-        """Remove empty domains. One with an outage or a job stays for as long as that does."""
+        """Remove empty domains. One with an outage, job or window stays while that does."""
         vacated, self._vacated = self._vacated, set()
         for start in vacated:
             for domain in (start, *_above(start)) if start in self._graph else ():
@@ -117,7 +120,7 @@ class Tree:
                     if _VACATED in domain.properties:
                         self._graph.remove_property(domain, _VACATED)
                     break
-                if domain._outages() or self._graph.jobs_on(domain):
+                if domain._outages() or self._graph._holders(domain):
                     self._vacated.add(domain)
                     if _VACATED not in domain.properties:
                         self._graph.set_property(domain, _VACATED, "")
@@ -141,10 +144,6 @@ class Tree:
             self._domains[path] = domain
         return domain
 
-    def _is_used(self, vertex: Vertex) -> bool:
-        """By a job that is not a pod's."""
-        return not all(str(job).startswith(POD) for job in self._graph.jobs_on(vertex))
-
     def _reasons(self, node: Node) -> list[str]:
         reasons = list(node.faults)
         for key, accepted in self._require.items():
@@ -167,7 +166,7 @@ class Tree:
             if size < min(pool.size, graph.count(pool.type, "allocated", under=vertex)):
                 hit += graph.jobs_on(pool)
             # A device plugin that restarts reports none for a while, which must cost nothing.
-            if not (size or pool._outages() or self._is_used(pool)):
+            if not (size or pool._outages() or not _are_pods(graph._holders(pool))):
                 graph.remove(pool)
             elif size != pool.size:
                 graph.resize(pool, pool.type, size)
@@ -188,6 +187,10 @@ def pools_of(node: Vertex) -> dict[str, Vertex]:
 @lru_cache(maxsize=256)
 def _pool(name: str, size: int) -> Part:
     return Part(resource_type(name), (0,), size=size, unit=resource_unit(name), divisible=True)
+
+
+def _are_pods(jobs: Jobs) -> bool:
+    return all(str(job).startswith(POD) for job in jobs)
 
 
 def _above(vertex: Vertex) -> list[Vertex]:

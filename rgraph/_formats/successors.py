@@ -1,0 +1,85 @@
+"""Tells which new vertex stands for the same resource as one that has just been removed."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rgraph._terms import NODE_TYPES
+
+if TYPE_CHECKING:
+    from rgraph._core import Vertex
+
+
+def find_successors(
+    old: Sequence[Vertex], new: Sequence[Vertex], new_ranks: Mapping[int, int | None]
+) -> dict[Vertex, Vertex]:
+    """`new_ranks` has the rank that each node has now, which is None if it has gone.
+
+    Nothing is followed from one node to another, or into or out of a node.
+    """
+    before, after = by_rank(old), by_rank(new)
+    successors: dict[Vertex, Vertex] = {}
+    for rank, vertices in before.items():
+        if rank is not None and (new_rank := new_ranks.get(rank, rank)) is not None:
+            successors |= _pair(vertices, after.get(new_rank, ()))
+
+    # The drive of a chassis that left with all its nodes is not the drive of a new chassis.
+    nodes = [vertex for vertex in old if vertex.type in NODE_TYPES]
+    emptied = {above for node in nodes for above in ancestors(node)}.intersection(old)
+    emptied -= {above for node in nodes if node in successors for above in ancestors(node)}
+    paths = {vertex.path for vertex in after.get(None, ())}
+    candidates = [
+        vertex
+        for vertex in before.get(None, ())
+        if vertex.path in paths or emptied.isdisjoint([vertex, *ancestors(vertex)])
+    ]
+    return successors | _pair(candidates, after.get(None, ()))
+
+
+def by_rank(vertices: Iterable[Vertex]) -> dict[int | None, list[Vertex]]:
+    groups: defaultdict[int | None, list[Vertex]] = defaultdict(list)
+    for vertex in vertices:
+        groups[vertex.rank].append(vertex)
+    return groups
+
+
+def ancestors(vertex: Vertex) -> Iterator[Vertex]:
+    """The nearest first."""
+    above = vertex.parent
+    while above is not None:
+        yield above
+        above = above.parent
+
+
+def _pair(old: Sequence[Vertex], new: Sequence[Vertex]) -> dict[Vertex, Vertex]:
+    """Pair the vertices whose paths end most alike, and then those that have only been renamed."""
+    depth = max((vertex.path.count("/") for vertex in old), default=0)
+    likenesses: list[Callable[[Vertex], Hashable]]
+    likenesses = [partial(_end_of_path, names) for names in range(depth, 0, -1)]
+    pairs: dict[Vertex, Vertex] = {}
+    for likeness in (*likenesses, _role):
+        alike: defaultdict[Hashable, deque[Vertex]] = defaultdict(deque)
+        for vertex in new:
+            alike[likeness(vertex)].append(vertex)
+        for vertex in old:
+            if found := alike.get(likeness(vertex)):
+                pairs[vertex] = found.popleft()
+        paired = set(pairs.values())
+        old, new = [v for v in old if v not in pairs], [v for v in new if v not in paired]
+    return pairs
+
+
+def _end_of_path(names: int, vertex: Vertex) -> Hashable:
+    return vertex.type, *vertex.path.split("/")[-names:]
+
+
+def _role(vertex: Vertex) -> Hashable:
+    """What a vertex is known by under any name. Above the nodes, another name is another thing."""
+    if vertex.type in NODE_TYPES:
+        return None
+    if vertex.rank is None:
+        return vertex
+    return vertex.type, None if vertex._divisible else vertex.id
