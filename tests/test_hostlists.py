@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rgraph import FormatError, Hostlist
+from rgraph import FormatError, Hostlist, Request
 
 # Few letters and many digits, so that names often differ only in where their number starts.
 affixes = st.sampled_from(["", "n", "n0", "n1", "0", "1", "-e"])
@@ -208,3 +208,9 @@ def test_anything_with_an_index_is_an_index():
             return 1
 
     assert Hostlist("a[1-3]")[Second()] == "a2"
+
+
+def test_names_with_several_ranges_count_towards_the_size_of_a_constraint():
+    assert Request("node", constraints={"hostlist": ["r[0-999]n[0-9]"] * 100})
+    with pytest.raises(FormatError, match="over 100000 items"):
+        Request("node", constraints={"hostlist": ["r[0-999]n[0-9]"] * 101})

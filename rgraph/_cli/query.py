@@ -171,6 +171,8 @@ def _subsystem(graph: Graph, matcher: str) -> str:
 def _open_graph(options: argparse.Namespace) -> tuple[Graph, bool]:
     """The graph, and whether its expiration was saved with it, and is not just that of an R."""
     policy, is_saved = options.match_policy, False
+    if options.load_allowlist and options.load_file is None:
+        raise FormatError("-W: it chooses the types to load from hwloc, so it needs -L")
     if options.load_file is not None:
         only = comma_list(options.load_allowlist) if options.load_allowlist else None
         with reading(options.load_file, options.load_format, only) as layout:

@@ -28,7 +28,9 @@ _PICTURES = (".png", ".svg", ".pdf")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add, add_graph = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
-    add("trace", metavar="TRACE", help="in Standard Workload Format, plain or gzip; - for stdin")
+    add(
+        "trace", metavar="TRACE", help="in Standard Workload Format, compressed or not; - for stdin"
+    )
     add_graph("-L", "--load-file", metavar="FILE", help="the graph, from a file")
     add_graph("--shape", help="the graph, such as node=64/core=16 (default: from the header)")
     add("--processor", metavar="TYPE", help="what a processor is (default: core, or else node)")

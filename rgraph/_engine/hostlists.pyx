@@ -79,6 +79,7 @@ cdef class Hostlist:
 
     cdef list runs
     cdef int64_t length
+    cdef readonly int64_t _spelt_out  # the further prefixes that names with several ranges made
     cdef dict index  # see `host_index`; built by the first `in`
 
     def __cinit__(self, names=()):
@@ -272,6 +273,7 @@ cdef int host_parse_expression(
             for first, count, pad in ranges
             for number in range(first, first + count)
         ]
+    hosts._spelt_out += len(prefixes) - 1
     for prefix in prefixes:
         for first, count, pad in groups[-1]:
             host_add_run(hosts, prefix, first, count, pad, literals[-1])

@@ -14,8 +14,8 @@ class Budget:
         self.items = 0
         self._max_depth, self._max_items = depth, items
 
-    def spend(self, depth: int) -> None:
-        self.items += 1
+    def spend(self, depth: int, *, items: int = 1) -> None:
+        self.items += items
         if depth > self._max_depth:
             raise FormatError(f"{self.place}: nested over {self._max_depth} deep")
         if self.items > self._max_items:

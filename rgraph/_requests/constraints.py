@@ -78,7 +78,7 @@ def _compile(value: object, place: str, budget: Budget, depth: int) -> Constrain
             if operator == "properties":
                 parts.append(_property(item, inner))
             elif operator in ("hostlist", "ranks"):
-                parts.append(_members(operator, item, inner))
+                parts.append(_members(operator, item, inner, budget))
             else:
                 parts.append(_compile(item, inner, budget, depth + 1))
         if operator == "not":
@@ -98,10 +98,12 @@ def _property(value: object, place: str) -> Constraint:
     return ("property", wanted) if wanted == text else ("not", ("property", wanted))
 
 
-def _members(operator: str, value: object, place: str) -> Constraint:
+def _members(operator: str, value: object, place: str, budget: Budget) -> Constraint:
     with at(place):
         if operator == "hostlist" and isinstance(value, str | Hostlist):
-            return ("hosts", Hostlist(str(value)))
+            hosts = Hostlist(str(value))
+            budget.spend(0, items=hosts._spelt_out)
+            return ("hosts", hosts)
         if operator == "ranks" and isinstance(value, str | IdSet | SupportsIndex):
             return ("ranks", IdSet(value))
     raise mismatch(place, "a host list" if operator == "hostlist" else "an idset", value)
