@@ -61,6 +61,11 @@ class Flux:
     def graph(self):
         return rgraph.load(json.loads(self("rgraph flux dump")))
 
+    def as_user(self, user, roles):
+        """The same instance, as another user. These variables are Flux's own way to test that."""
+        other = {"FLUX_HANDLE_USERID": str(user), "FLUX_HANDLE_ROLEMASK": hex(roles)}
+        return Flux(self.folder, self.environment | other)
+
     def inside(self, job):
         """The instance that a batch job runs."""
         return Flux(
@@ -78,7 +83,8 @@ def eventually(probe):
 
 
 @contextmanager
-def start(folder, config):
+def start(folder, config, *attributes, hosts="elm[0-7]"):
+    """`attributes` are the broker's, as NAME=VALUE. With a `statedir`, it can be started again."""
     (folder / "config.json").write_text(json.dumps(config))
     command = folder / "rgraph"
     command.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m rgraph "$@"\n')
@@ -86,14 +92,14 @@ def start(folder, config):
     environment = {name: value for name, value in os.environ.items() if name != "FLUX_URI"}
     environment["PATH"] = f"{folder}{os.pathsep}{environment['PATH']}"
     environment["PYTHONPATH"] = str(Path(rgraph.__file__).parents[1])
-    options = (
-        "--test-size=8 --test-hosts=elm[0-7] --test-exit-mode=leader --config-path=config.json"
-    )
+    options = [f"--test-size={len(rgraph.Hostlist(hosts))}", f"--test-hosts={hosts}"]
+    options += ["--test-exit-mode=leader", "--config-path=config.json"]
+    options += [f"--setattr={attribute}" for attribute in attributes]
     script = "echo $FLUX_URI; read line; flux cancel --all --quiet; flux housekeeping kill --all"
     with (
         open(folder / "log", "w") as log,
         subprocess.Popen(
-            ["flux", "start", *options.split(), "sh", "-c", script],
+            ["flux", "start", *options, "sh", "-c", script],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=log,

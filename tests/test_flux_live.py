@@ -100,6 +100,24 @@ def test_jobs_run_to_completion(flux, arguments, r_lite, slots):
     assert r["nslots"] == slots
 
 
+@pytest.mark.parametrize("ask", ["-n1 -c2 -g1 --requires=rank:7", "-N2 --requires=big"])
+def test_a_jobs_summary_and_the_status_are_as_under_fluxs_own_scheduler(flux, ask):
+    def seen():
+        job = running(flux, ask)
+        summary = eventually(lambda: flux.field(job, "sched.resource_summary"))
+        listing = "flux resource list -n -s allocated -o '{properties} {rlist}'"
+        allocated = flux(f"env FLUX_RESOURCE_LIST_RPC=sched.resource-status {listing}")
+        flux(f"flux cancel {job}")
+        flux("flux queue idle")
+        return summary, allocated
+
+    summary, allocated = seen()
+    assert allocated == f"big {summary}"
+    flux("flux module remove sched-rgraph")
+    flux("flux module load sched-simple")
+    assert seen() == (summary, allocated)
+
+
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
@@ -316,6 +334,45 @@ def test_inside_flux_batch(flux):
     assert inner.graph().expiration == flux.r(batch)["expiration"]
     assert inner.field(job, "state") == "RUN"
     assert inner("rgraph flux audit") == AGREES
+
+
+def test_a_job_whose_limit_comes_to_outlast_the_instance_runs(flux):
+    script = "rgraph flux load && touch limited && sleep inf"
+    batch = flux(f"flux batch -N1 -t 20m -o cpu-affinity=off --wrap '{script}'")
+    inner = flux.inside(batch)
+    eventually((flux.folder / "limited").exists)
+    assert "exceeds remaining instance lifetime" in inner.attempt("flux submit -t 1h true").stderr
+    first = running(inner, "-N1")
+    asked, held = (inner.submit(f"-t 15m --urgency={urgency} true") for urgency in (16, 0))
+    flux(f"flux update --wait {batch} duration=10m")
+    eventually(lambda: inner.graph().expiration == flux.r(batch)["expiration"])
+    inner(f"flux job urgency {held} default")
+    inner(f"flux cancel {first}")
+    for job in (asked, held):
+        inner(f"flux job status {job}")
+        assert inner.r(job)["expiration"] - inner.r(job)["starttime"] == pytest.approx(900)
+
+
+def test_marks_follow_their_vertices_through_a_restart(tmp_path):
+    def instance(shape, hosts):
+        rgraph.generate(shape, hosts=hosts).save(tmp_path / "R", format="r")
+        config = {"resource": {"noverify": True, "path": str(tmp_path / "R")}}
+        return start(tmp_path, config, f"statedir={tmp_path}", hosts=hosts)
+
+    with instance("node=3/[core=2;gpu=2]", "fir[0,2-3]") as flux:
+        released = '{"version": 1, "marks": [["/cluster0/fir3", 2, "fan"]]}'
+        flux(f"flux kvs put sched-rgraph.marks='{released}'")
+        flux("rgraph flux load")
+        flux("rgraph flux down /cluster0/fir2/gpu0 bad memory")
+    with instance("rack=2/node=2/socket=2/[core;gpu]", "fir[0-3]") as flux:
+        flux("rgraph flux load")
+        assert {path: reason for path, _, reason in flux.graph().outages} == {
+            "/cluster0/rack1/fir2/socket0/gpu0": "bad memory",
+            "/cluster0/rack1/fir3": "fan",
+        }
+        job = running(flux, "-n1 -g1 --requires=host:fir2")
+        assert flux.r(job)["R_lite"][0]["children"]["gpu"] == "1"
+        assert flux("rgraph flux up fir3") == "lifted the mark on 1 vertex"
 
 
 @pytest.mark.parametrize("config", [CONFIGURED, DISCOVERED], ids=["configured", "discovered"])

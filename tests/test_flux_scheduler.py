@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 import rgraph
-from rgraph import FormatError, IdSet, RGraphError, UnknownJobError
+from rgraph import FormatError, IdSet, UnknownJobError
 from rgraph._flux.audit import drift
 from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
 from rgraph._flux.scheduler import Refusal, Scheduler
-from rgraph._flux.status import resource_status
+from rgraph._flux.status import resource_status, resource_summary
 
 RANKS = IdSet("3-6")
 
@@ -80,13 +80,52 @@ def test_a_shrink_turns_away_the_jobs_that_no_longer_fit():
     assert list(bench.queue) == ["b"]
 
 
-def test_a_job_that_has_waited_too_long_for_the_instance_is_turned_away():
-    bench = Bench(r(RANKS, expiration=1100), up=IdSet())
-    bench.ask("a", duration=60)
-    assert bench.annotate()[1] == {}
-    bench.time += 50
-    refusal = "impossible: needs 60 seconds and the graph expires in 50"
-    assert bench.annotate() == ({}, {"a": refusal})
+@pytest.mark.parametrize("policy", ["fcfs", "easy", "conservative"])
+@pytest.mark.parametrize(
+    ("wait", "news"), [(50, {}), (200, {}), (0, {"expiration": 1010}), (50, {"shrink": "6"})]
+)
+def test_a_job_whose_limit_comes_to_outlast_the_instance_runs_with_all_of_it(policy, wait, news):
+    bench = Bench(r(RANKS, expiration=1100), queue_policy=policy)
+    bench.ask("a", nodes=4)
+    bench.start()
+    bench.ask("b", duration=60)
+    bench.time += wait
+    assert bench.acquire(news) == bench.start() == {}
+    assert bench.annotate()["b"]["reason_pending"].startswith("busy")
+    bench.free("a", None)
+    assert bench.start() == {"b": "3"}
+    assert bench.graph.jobs["b"].end == bench.time + 60
+
+
+def test_a_job_that_flux_sends_late_is_not_refused_for_its_limit():
+    bench = Bench(r(RANKS, expiration=1100))
+    bench.ask("a", duration=500)
+    assert bench.start() == {"a": "3"}
+
+
+def test_a_job_keeps_its_turn_though_its_limit_would_outlast_the_instance():
+    bench = Bench(r(RANKS, expiration=1100))
+    bench.ask("a", nodes=3, duration=50)
+    bench.ask("b", nodes=4, duration=90)
+    bench.ask("c", nodes=1, duration=80)
+    assert bench.start() == {"a": "3-5"}
+    assert {job: note["t_estimate"] for job, note in bench.annotate().items()} == {
+        "b": 1050,
+        "c": None,
+    }
+
+
+def test_a_job_with_no_limit_gets_a_valid_r_after_the_instances_end():
+    bench = Bench(r(RANKS, expiration=900))
+    bench.ask("a")
+    [offer] = bench.schedule()
+    assert rgraph.load(offer.to_r()).expiration == 1001
+
+
+def test_the_instances_end_is_in_its_picture():
+    bench = Bench(r(RANKS, expiration=1100))
+    bench.acquire({"down": "3"})
+    assert bench.picture().expiration == 1100
 
 
 def test_jobs_with_no_limit_follow_the_instances():
@@ -133,6 +172,29 @@ def test_the_status_has_what_jobs_were_given_and_not_what_they_block():
     assert bench.graph.jobs["b"].reserved
     allocated = resource_status(bench.graph)["allocated"]["execution"]
     assert allocated["R_lite"] == r("3", gpus="1")["execution"]["R_lite"]
+
+
+def test_every_set_in_the_status_keeps_its_properties():
+    bench = Bench(r(RANKS, properties={"quick": "3-4", "big": "4-6", "+own": "3"}), up=IdSet("3-5"))
+    Marks(bench.graph).down("/cluster0/elm4/gpu0", "")
+    bench.ask("a")
+    bench.start()
+    status = resource_status(bench.graph)
+    assert {name: each["execution"]["properties"] for name, each in status.items()} == {
+        "all": {"quick": "3-4", "big": "4-6", "+own": "3"},
+        "allocated": {"quick": "3", "+own": "3"},
+        "down": {"quick": "4", "big": "4,6"},
+        "marked": {"quick": "4", "big": "4"},
+    }
+
+
+def test_a_summary_is_worded_as_fluxs():
+    lite = [
+        {"rank": "5", "children": {"core": "0"}},
+        {"rank": "3-4,7", "children": {"gpu": "1", "core": "0-1,3"}},
+    ]
+    summary = resource_summary({"version": 1, "execution": {"R_lite": lite}})
+    assert summary == "rank[3-4,7]/core[0-1,3],gpu1 rank5/core0"
 
 
 @pytest.mark.parametrize("news", [{"down": "3"}, {"shrink": "3"}])
@@ -187,14 +249,14 @@ def test_annotations_are_sent_once_and_follow_a_new_limit():
     bench.ask("c")
     bench.start()
     reason = "busy: needs 2 nodes with 1 free core and none has them; job a is in the way"
-    assert bench.annotate()[0] == {
+    assert bench.annotate() == {
         "b": {"reason_pending": reason, "t_estimate": 1100},
         "c": {"reason_pending": "it is not among the first 1 in the queue", "t_estimate": None},
     }
-    assert bench.annotate()[0] == {}
+    assert bench.annotate() == {}
     bench.set_expiration("a", 1500)
     bench.start()
-    assert bench.annotate()[0] == {"b": {"reason_pending": reason, "t_estimate": 1500}}
+    assert bench.annotate() == {"b": {"reason_pending": reason, "t_estimate": 1500}}
     assert json.loads(json.dumps(bench.explain("b")))["start"] == 1500
     with pytest.raises(UnknownJobError, match="Flux has not asked"):
         bench.explain("z")
@@ -242,40 +304,6 @@ def test_a_job_that_cannot_be_claimed_keeps_others_off_its_ranks(second, caplog)
     assert bench.start() == {"c": "4"}
     bench.free("b", None)
     assert bench.start() == {"d": "3"}
-
-
-def test_marks_outlive_the_graph_and_tell_alike_paths_apart():
-    def graph(ranks):
-        return rgraph.generate(
-            f"rack/node={len(IdSet(ranks))}/gpu=2", ranks=ranks, hosts=["vm"] * len(IdSet(ranks))
-        )
-
-    marks = Marks(graph("0-2"))
-    assert marks.down("1", "fan") == 1
-    assert marks.down("/cluster0/rack0/vm/gpu1", "") == 3
-    record = json.loads(json.dumps(marks.record))
-    assert Marks(graph("0"), record).record == record
-
-    again = graph("0-2")
-    marks = Marks(again, record)
-    assert (again.down, again.count("gpu", "up")) == (IdSet("1"), 2)
-    assert marks.up("1") == (1, ["/cluster0/rack0/vm/gpu1 is still down: admin"])
-
-
-def test_the_released_form_of_marks_is_read():
-    graph = rgraph.generate("rack=2/node/gpu=2")
-    marks = [["/cluster0/rack0", None, "power"], ["/cluster0/rack1/node1/gpu0", 1, ""]]
-    Marks(graph, {"version": 1, "marks": marks})
-    assert [(path, reason) for path, _, reason in graph.outages] == [(m[0], m[2]) for m in marks]
-
-
-@pytest.mark.parametrize("where", ["oak1", "", "/nowhere/*", None, 3])
-def test_a_bad_mark_changes_nothing(where):
-    graph = rgraph.generate("node=4/core")
-    marks = Marks(graph)
-    with pytest.raises(RGraphError):
-        marks.down(where, "")
-    assert (graph.outages, marks.record["marks"]) == ([], [])
 
 
 def test_options_survive_fluxs_splitting_at_spaces():
@@ -326,7 +354,7 @@ class JobManager(RuleBasedStateMachine):
     def schedule(self, seconds):
         self.bench.time += seconds
         self.offers += self.bench.schedule()
-        self.forget(self.bench.annotate()[1])
+        assert self.bench.annotate().keys() <= self.waiting.keys()
 
     @precondition(lambda self: self.offers)
     @rule()
@@ -412,11 +440,3 @@ def test_a_refusal_is_one_short_line_whatever_the_job_asks_for(type):
         Bench().vet(spec)
     assert str(caught.value).isprintable()
     assert len(str(caught.value)) <= 300
-
-
-def test_a_record_with_a_bad_reason_marks_nothing():
-    graph = rgraph.generate("node=2")
-    marks = [["/cluster0/node0", 0, "hot"], ["/cluster0/node1", 1, "\ud800"]]
-    with pytest.raises(FormatError, match=r"marks\[1\]: expected text"):
-        Marks(graph, {"version": 1, "marks": marks})
-    assert not graph.outages

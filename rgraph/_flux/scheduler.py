@@ -3,25 +3,28 @@
 A job is waiting, then offered, then running. An offer holds its resources while its R is being
 stored, and `confirm` ends it. Only then does Flux hear, so an offer whose rank went down in the
 meantime goes back to waiting instead of starting there.
+
+The instance's end is kept out of the graph, which would refuse a job whose limit passes it. Flux
+refuses those itself, at submission, and a job that it has accepted starts with its whole limit.
 """
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cache
+from math import inf
+from typing import Any, NamedTuple
 
-from rgraph import Allocation, IdSet, Request, RGraphError, UnknownJobError
+from rgraph import Allocation, Explanation, Graph, IdSet, Request, RGraphError, UnknownJobError
 from rgraph._fields import as_mapping
 from rgraph._flux.options import Options
 from rgraph._formats.execution import read_execution
 from rgraph._quoting import printable, quote
 from rgraph.adapters.acquire import AcquireAdapter
 
-if TYPE_CHECKING:
-    from rgraph import Explanation
-
 _ID_BITS = 64  # RFC 19
+_WAITS = Explanation(verdict="busy", _reason="it waits for resources, or for its turn")
 
 _log = logging.getLogger(__name__)
 
@@ -46,29 +49,34 @@ class Scheduler:
 
     def __init__(self, options: Options, clock: Callable[[], float]) -> None:
         self.graph, self.queue = options.build()
+        self.expiration: float | None = None
         self._depth = options.plan_depth
         self._clock = clock
         self._adapter = AcquireAdapter(self.graph)
         self._unstarted: dict[str, _Job] = {}
         self._offers: dict[str, Allocation] = {}
         self._fences: dict[str, IdSet] = {}
+        self._users: dict[str, int | None] = {}  # of the jobs that wait or hold resources
         self._replayed: list[str] = []
         self._notes: dict[str, dict[str, Any]] = {}
 
+    def __contains__(self, job: str) -> bool:
+        """Whether a job waits, has an offer, or has resources to give back."""
+        return job in self._users
+
     def acquire(self, message: Mapping[str, Any]) -> dict[str, str]:
         """Apply an RFC 28 response. Returns the waiting jobs that it made impossible, and why."""
-        old = self.graph.expiration
         self._adapter.apply(message, now=self._clock())
-        if (new := self.graph.expiration) != old:
-            # Flux moves the end of each job that has no limit of its own, and doesn't tell us.
-            for job, held in list(self.graph.jobs.items()):
-                if held.end == old and not held.reserved:
-                    self.graph.set_end(job, new and max(new, held.start))
-        if message.keys() <= {"up", "down"}:
+        if "resources" in message or "expiration" in message:
+            expiration, self.graph.expiration = self.graph.expiration, None
+            self._move_expiration(expiration)
+        if message.keys() <= {"up", "down", "expiration"}:
             return {}
         return self._turn_away()
 
-    def replay(self, job: str, r: Mapping[str, Any], released: str = "") -> None:
+    def replay(
+        self, job: str, r: Mapping[str, Any], released: str = "", *, user: int | None = None
+    ) -> None:
         """Take over a running job. It is never refused, since Flux would kill it.
 
         If its resources can't be claimed, its ranks are held down until it frees them.
@@ -79,6 +87,7 @@ class Scheduler:
         if not held:
             return
         self._replayed.append(job)
+        self._users[job] = user
         try:
             self._claim(job, r, ranks - held)
         except RGraphError as error:
@@ -103,9 +112,18 @@ class Scheduler:
             raise Refusal(reason)
         return request
 
-    def submit(self, job: str, jobspec: Mapping[str, Any], *, number: int, priority: int) -> None:
+    def submit(
+        self,
+        job: str,
+        jobspec: Mapping[str, Any],
+        *,
+        number: int,
+        priority: int,
+        user: int | None = None,
+    ) -> None:
         """Queue a job, or raise as `vet` does. `number` is its id as an integer."""
         self._enqueue(job, _Job(self.vet(jobspec), number, priority))
+        self._users[job] = user
 
     def prioritize(self, job: str, priority: int) -> None:
         if job in self._unstarted:
@@ -122,12 +140,13 @@ class Scheduler:
         else:
             return False
         self._forget(job)
+        del self._users[job]
         return True
 
     def schedule(self) -> list[Allocation]:
         """Make one pass, and return its offers."""
         self._tick()
-        offers = self.queue.schedule()
+        offers = [self._with_end(offer) for offer in self.queue.schedule()]
         self._offers.update((str(offer.job), offer) for offer in offers)
         return offers
 
@@ -147,7 +166,7 @@ class Scheduler:
             return False
         self._forget(job)
         if not offer.ranks or set(offer.ranks) - offer.ids("core").keys():
-            self.graph.release(job)
+            self._release(job, None)
             raise Refusal("impossible: Flux runs a job only on nodes where it has a core")
         return True
 
@@ -161,25 +180,42 @@ class Scheduler:
             self._tick()
             self.graph.set_end(job, expiration or None)
 
-    def annotate(self) -> tuple[dict[str, dict[str, Any]], dict[str, str]]:
-        """The `sched` annotations that have changed, and the jobs that time has made impossible."""
+    def annotate(
+        self, is_guest: Callable[[int | None], bool] = lambda user: False
+    ) -> dict[str, dict[str, Any]]:
+        """The `sched` annotations that have changed.
+
+        `is_guest` picks the users who may learn nothing of others' jobs. An estimate is when
+        other jobs end, and a place in the queue is how many wait, so they get neither.
+        """
         self._tick()
-        refused = self._turn_away() if self.graph.expiration is not None else {}
-        estimates = self.queue.estimates()
+        estimates, privately = self._estimates(), self._private_reasons()
         far_back = f"it is not among the first {self._depth} in the queue"
         changed = {}
         for place, job in enumerate(map(str, self.queue)):
-            reason = str(self.queue.explain(job)) if place < self._depth else far_back
-            note = {"reason_pending": reason, "t_estimate": estimates.get(job)}
+            if is_guest(self._users[job]):
+                reason, estimate = str(privately(self._unstarted[job].request)), None
+            else:
+                reason = str(self.queue.explain(job)) if place < self._depth else far_back
+                estimate = estimates.get(job)
+            note = {"reason_pending": reason, "t_estimate": estimate}
             if self._notes.get(job) != note:
                 changed[job] = self._notes[job] = note
-        return changed, refused
+        return changed
 
-    def explain(self, job: str) -> dict[str, Any]:
-        """What has become of a job: `verdict` is `running` or an Explanation's."""
+    def explain(self, job: str, guest: int | None = None) -> dict[str, Any]:
+        """What has become of a job: `verdict` is `running` or an Explanation's.
+
+        `guest` is the user who asks, if that user may learn nothing of others' jobs.
+        """
         self._tick()
+        if guest is not None and self._users.get(job) != guest:
+            raise UnknownJobError(f"no job {quote(job)} of yours waits for resources or holds any")
+        if job in self.queue and guest is not None:
+            why = self._private_reasons()(self._unstarted[job].request)
+            return _fields(why) | {"start": None}
         if job in self.queue:
-            return _fields(self.queue.explain(job)) | {"start": self.queue.estimates().get(job)}
+            return _fields(self.queue.explain(job)) | {"start": self._estimates().get(job)}
         if job in self._fences:
             ranks = self._fences[job]
             text = f"running: its resources could not be claimed, so ranks {ranks} are held down"
@@ -192,8 +228,52 @@ class Scheduler:
             "held, waiting for another job or in a stopped queue"
         )
 
+    def picture(self) -> Graph:
+        """A copy of the graph, which ends when the instance does."""
+        graph = self.graph.copy()
+        graph.expiration = self.expiration
+        return graph
+
     def _tick(self) -> None:
         self.graph.now = self._clock()
+
+    def _move_expiration(self, new: float | None) -> None:
+        """Flux moves the end of each job that has no limit of its own, and doesn't tell us."""
+        old, self.expiration = self.expiration, new
+        if new != old:
+            for job, held in list(self.graph.jobs.items()):
+                if held.end in (old, None) and not held.reserved:
+                    self.graph.set_end(job, new and max(new, held.start))
+
+    def _with_end(self, offer: Allocation) -> Allocation:
+        """A job with no limit ends with the instance, but R must end after it starts."""
+        if offer.end is not None or self.expiration is None:
+            return offer
+        is_over = self.expiration <= offer.start
+        self.graph.set_end(offer.job, offer.start + 1 if is_over else self.expiration)
+        return self.graph.jobs[offer.job]
+
+    def _estimates(self) -> dict[int | str, float]:
+        """A start that the instance won't live to see is no estimate."""
+        end = self.expiration or inf
+        return {job: start for job, start in self.queue.estimates().items() if start < end}
+
+    def _private_reasons(self) -> Callable[[Request], Explanation]:
+        """Says why a request waits, in a way that depends on no job.
+
+        The graph finds a request `down` or `impossible` as if it were idle. All else is one
+        answer, since even what is short, and by how much, tells what others hold.
+        """
+        graph = self.graph.copy() if self._fences else self.graph
+        for job, ranks in self._fences.items():
+            graph.mark_up(ranks & graph.ranks, source=job)
+
+        @cache
+        def reason(request: Request) -> Explanation:
+            why = graph.explain(request)
+            return why if why.verdict in ("down", "impossible") else _WAITS
+
+        return lambda request: reason(request._untimed())
 
     def _objection(self, request: Request) -> str | None:
         """Why a request could never run. It names the user's types, which may be any text."""
@@ -206,6 +286,8 @@ class Scheduler:
             self.graph.claim({**r, "scheduling": None}, job=job, released=released)
 
     def _release(self, job: str, ranks: IdSet | None) -> None:
+        if ranks is None and job not in self._unstarted:
+            self._users.pop(job, None)
         if (fence := self._fences.pop(job, None)) is not None:
             lifted = fence if ranks is None else fence & ranks
             self.graph.mark_up(lifted & self.graph.ranks, source=job)
