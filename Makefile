@@ -24,8 +24,8 @@ conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PA
 	"programs from conda-forge. Install it, and try again." >&2; exit 1; }; rm -rf $(1); \
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(1) --override-channels --channel conda-forge
 
-.PHONY: build demo test test-portable test-sanitized test-servers test-sdist conformance fuzz soak
-.PHONY: bench lint lint-imports lint-workflows clean
+.PHONY: build demo test test-portable test-sanitized test-servers test-flux needs-flux test-sdist
+.PHONY: conformance fuzz soak bench lint lint-imports lint-workflows clean
 
 build: $(BUILT)
 
@@ -47,6 +47,14 @@ test-sanitized: build-sanitize .venv/extra-test
 # These start real servers, on the loopback interface only.
 test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
 	$(BIN)/pytest tests/servers
+
+# These start real Flux instances on this host. `make test` skips them where Flux is missing.
+test-flux: needs-flux $(BUILT) .venv/extra-test
+	$(BIN)/pytest $(or $(TESTS),tests/test_flux_*.py)
+
+needs-flux:
+	@command -v flux > /dev/null || { echo "This needs flux-core 0.85 or later, with its command" \
+		"flux on PATH. Install it, and try again." >&2; exit 1; }
 
 # Builds the sdist and a wheel from it into dist/, and uses that wheel outside the checkout.
 test-sdist: .venv/extra-dist .venv/extra-lint

@@ -1,6 +1,7 @@
-"""Runs Fluxion's test corpus against `rgraph query`, if it is there. Arguments go to its runner.
+"""Runs Fluxion's test corpus against `rgraph query`. Arguments go to its runner.
 
-Exits with status 1 unless the cases that fail are exactly those expected to.
+Exits with status 1 unless the corpus is there, and the cases that fail are exactly those expected
+to. With `--find` alone, it only says by its status whether the corpus is there.
 """
 
 import os
@@ -23,9 +24,11 @@ EXPECTED_FAILURES = {
 def main() -> int:
     beside = Path(__file__).resolve().parents[2] / "shared"
     runner = Path(os.environ.get("RGRAPH_REFERENCE", beside), "conformance", "run.py")
+    if sys.argv[1:] == ["--find"]:
+        return 0 if runner.is_file() else 1
     if not runner.is_file():
-        print("conformance: skipped, with no reference data: set RGRAPH_REFERENCE to its folder")
-        return 0
+        print("conformance: no corpus: set RGRAPH_REFERENCE to its folder", file=sys.stderr)
+        return 1
     query = [sys.executable, "-m", "rgraph", "query"]
     command = [sys.executable, runner, "--without", "fluxion-only", *sys.argv[1:], "--", *query]
     report = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
