@@ -11,7 +11,7 @@ from collections import defaultdict
 from itertools import pairwise
 
 import pytest
-from flux_instance import CONFIGURED, DISCOVERED, eventually, start
+from flux_instance import CONFIGURED, DISCOVERED, PATIENCE, eventually, start
 
 import rgraph
 from rgraph import IdSet
@@ -386,13 +386,16 @@ def test_500_jobs_through_drains_and_a_lost_broker(tmp_path, config):
     with start(tmp_path, config) as flux:
         flux("rgraph flux load")
         flux("flux queue stop")
+        # Flux only pretends to run these. A real job can hang if its broker dies as it launches.
         for ask in ("--cc=1-400 -n1", "--cc=1-70 -N2 -n2", "--cc=1-30 -N1"):
-            flux.submit(f"{ask} -t 5m sleep 0.1")
+            flux.submit(f"{ask} -t 5m -S system.exec.test.run_duration=0.3s true")
         broker = int(flux("flux exec -r 5 flux getattr broker.pid"))
         flux("flux queue start")
 
         outages, lost, choose = [], None, random.Random(0).choice
+        deadline = time.monotonic() + 5 * PATIENCE
         while active := len(flux("flux jobs --no-header --count=0").splitlines()):
+            assert time.monotonic() < deadline, flux("flux jobs")
             if lost is None and active < 350:
                 os.kill(broker, signal.SIGKILL)
                 outages.append(lost := (5, heard(5), float("inf")))
@@ -409,10 +412,7 @@ def test_500_jobs_through_drains_and_a_lost_broker(tmp_path, config):
         during = [(rank, on) for rank, a, b in outages for at, on in starts if a < at < b]
         assert len({rank for rank, _ in during}) > 2
         assert not [rank for rank, on in during if rank in on]
-        assert all(
-            job["result"] == "COMPLETED" or 5 in on
-            for job, (_, on) in zip(jobs, starts, strict=True)
-        )
+        assert {job["result"] for job in jobs} == {"COMPLETED"}
         assert_nothing_double_booked(jobs)
         for _ in ("as it ran", "reloaded"):
             assert flux("rgraph flux audit") == AGREES
