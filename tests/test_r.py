@@ -295,3 +295,10 @@ def test_a_topology_and_a_claim_may_be_a_list_of_graphs():
     assert describe(graph) == describe(original)
     held = original.allocate("memory=3")
     assert graph.claim({"graphs": [held.to_jgf()["graph"]]}, job=1) == held
+
+
+def test_a_nested_instance_pairs_hosts_of_one_name_in_order():
+    parent = rgraph.generate("rack=3/node/core", hosts=["vm"] * 3)
+    parent.allocate("node")
+    inherited = r_document("0-1", "vm,vm") | {"scheduling": parent.allocate("node=2").to_jgf()}
+    assert [node.parent.id for node in rgraph.load(inherited).by_rank.values()] == [1, 2]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from rgraph._cli.statuses import errors_as_trouble
-from rgraph._cli.streams import write_output
+from rgraph._cli.streams import write_lines, write_output
 from rgraph._flux import MODULE
 from rgraph._formats.saving import LEAVES_OUT
 from rgraph._planning import DEPTH, POLICIES
@@ -72,7 +72,7 @@ def _explain(instance: Instance, options: argparse.Namespace) -> None:
     import json
 
     answer = instance.ask(MODULE, "explain", {"id": options.job})
-    print(json.dumps(answer) if options.json else answer["text"])
+    write_lines([json.dumps(answer) if options.json else answer["text"]])
     if not options.json and answer.get("start") is not None:
         print(f"expected to start in {max(0, answer['start'] - time.time()):.0f} s")
 
@@ -84,7 +84,7 @@ def _down(instance: Instance, options: argparse.Namespace) -> None:
 
 def _up(instance: Instance, options: argparse.Namespace) -> None:
     answer = instance.ask(MODULE, "up", {"where": options.where})
-    print(f"lifted the mark on {_vertices(answer['count'])}", *answer["still_down"], sep="\n")
+    write_lines([f"lifted the mark on {_vertices(answer['count'])}", *answer["still_down"]])
 
 
 def _dump(instance: Instance, options: argparse.Namespace) -> None:
@@ -105,7 +105,7 @@ def _audit(instance: Instance, options: argparse.Namespace) -> None:
 
     found = drift(readings())
     lines = report(found) or ["the scheduler agrees with Flux"]
-    print(*lines, *(f"note: {line}" for line in report(marked(beliefs[0]))), sep="\n")
+    write_lines([*lines, *(f"note: {line}" for line in report(marked(beliefs[0])))])
     if found:
         sys.exit(_DRIFT)
 

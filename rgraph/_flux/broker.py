@@ -30,7 +30,7 @@ from rgraph._flux.leftovers import ask_for, never_had_resources, waiting_jobs
 from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
 from rgraph._flux.privacy import Privacy
-from rgraph._flux.scheduler import Refusal, Scheduler
+from rgraph._flux.scheduler import Refusal, Scheduler, r_of
 from rgraph._flux.status import resource_status, resource_summary
 from rgraph._flux.store import Changes, Future, Store
 from rgraph._formats.execution import read_execution
@@ -258,7 +258,7 @@ class Broker(flux.scheduler.Scheduler):
     def schedule(self) -> None:
         """Store the R of every offer in one commit."""
         if offers := self._core.schedule():
-            rs = {str(offer.job): offer.to_r() for offer in offers}
+            rs = {str(offer.job): r_of(offer) for offer in offers}
             self._store.put(rs, partial(self._confirm, offers, rs))
 
     def _commit(self, changes: Changes) -> Any:

@@ -16,11 +16,21 @@ from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from rgraph import Allocation, Explanation, Graph, IdSet, Request, RGraphError, UnknownJobError
+from rgraph import (
+    Allocation,
+    Explanation,
+    Graph,
+    IdSet,
+    Request,
+    RGraphError,
+    UnknownJobError,
+    Vertex,
+)
 from rgraph._fields import as_mapping
 from rgraph._flux.options import Options
 from rgraph._formats.execution import read_execution
 from rgraph._quoting import printable, quote
+from rgraph._terms import NODE_TYPES
 from rgraph.adapters.acquire import AcquireAdapter
 
 _ID_BITS = 64  # RFC 19
@@ -91,7 +101,7 @@ class Scheduler:
         try:
             self._claim(job, r, ranks - held)
         except RGraphError as error:
-            _log.warning("ranks %s take no new job until %s ends: %s", held, job, error)
+            _log.warning("ranks %s take no new job until %s ends: %s", held, printable(job), error)
             self._fences[job] = held
             self.graph.mark_down(held, source=job, reason=f"job {job} is not accounted for")
 
@@ -325,6 +335,19 @@ class Scheduler:
                 refused[job] = reason
                 self.cancel(job)
         return refused
+
+
+def r_of(offer: Allocation) -> dict[str, Any]:
+    """An offer's R, with its racks and sockets, for any instance that the job starts."""
+    r = offer.to_r()
+    if "scheduling" not in r and not all(map(_is_flat, offer.vertices())):
+        r["scheduling"] = offer.to_jgf() | {"writer": "fluxion:jgf"}
+    return r
+
+
+def _is_flat(vertex: Vertex) -> bool:
+    """Whether its path is at most a cluster, a node and a leaf, as R alone can say."""
+    return vertex.path.count("/") <= (2 if vertex.type in NODE_TYPES else 3)
 
 
 def _fields(why: Explanation) -> dict[str, Any]:

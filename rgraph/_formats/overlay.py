@@ -34,6 +34,8 @@ def overlay(topology: Layout, execution: Execution, *, is_inherited: bool = True
     `is_inherited` is False for a topology whose core ids are known to be this instance's own.
     """
     described = [member for part in node_parts(topology.parts) for member in members(part)]
+    if is_inherited:
+        described = _with_our_ranks(described, execution.hosts)
     ranks = match_ranks(described, execution.hosts)
     roots = list(_Fitter(execution, iter(ranks), is_inherited).fit(topology.parts))
     undescribed = list(execution.nodes(IdSet(execution.hosts.keys() - set(ranks))))
@@ -47,6 +49,15 @@ def overlay(topology: Layout, execution: Execution, *, is_inherited: bool = True
     tags = {part.tag for part in walk(roots)} if topology.links else set()
     links = [link for link in topology.links if link[0] in tags and link[1] in tags]
     return Layout(roots, links, execution.expiration)
+
+
+def _with_our_ranks(nodes: list[Member], hosts: dict[int, str]) -> list[Member]:
+    """A nested instance numbers its ranks from 0, in order. Only that tells namesakes apart."""
+    names = {node.rank: node.name for node in nodes if node.rank is not None}
+    ours: dict[int | None, int] = {rank: i for i, rank in enumerate(sorted(names))}
+    if {ours[rank]: name for rank, name in names.items()} != hosts:
+        return nodes
+    return [node._replace(rank=ours.get(node.rank)) for node in nodes]
 
 
 def match_ranks(nodes: list[Member], hosts: dict[int, str]) -> list[int | None]:
