@@ -9,7 +9,7 @@ PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
 ENGINE_TESTS := matching.py time.py long_plans.py gangs.py refusals.py generate.py state_machine.py
 BUILT := .venv/built
-ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*)
+ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*/*)
 
 # Has a command, and every Python that it starts, import the copy in build/ and not the checkout.
 using = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/$(1)
@@ -87,7 +87,7 @@ endif
 lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*.pyx
+	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*/*.pyx
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rgraph._core
 
@@ -95,7 +95,7 @@ lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 lint-imports: .venv/extra-lint
 	rm -rf build/imports && mkdir -p build/imports && cp -R rgraph pyproject.toml build/imports
 	sed -nE 's/^ *(from|import) ((rgraph|\.)[a-z_.]*).*/import \2/p' rgraph/_core.pyx \
-		rgraph/_engine/*.pyx > build/imports/rgraph/_core.py
+		rgraph/_engine/*/*.pyx > build/imports/rgraph/_core.py
 	cd build/imports && lint-imports
 
 lint-workflows: .venv/actionlint

@@ -30,8 +30,8 @@ NONE_CHECKS = BUILD in ("debug", "portable")
 engine = Extension(
     "rgraph._core",
     ["rgraph/_core.pyx"],
-    include_dirs=["rgraph/_engine"],
-    depends=sorted(glob("rgraph/_engine/*.h")),
+    include_dirs=["rgraph/_engine/base"],
+    depends=sorted(glob("rgraph/_engine/base/*.h")),
     extra_compile_args=(
         [] if sys.platform == "win32" else ["-Wall", "-Wno-unused-function", *FLAGS[BUILD]]
     ),
