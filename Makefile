@@ -88,6 +88,7 @@ lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*/*.pyx
+	$(BIN)/python .ci/engine_layers.py
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rgraph._core
 

@@ -17,7 +17,7 @@ from rgraph._errors import FormatError
 from rgraph._fields import as_seconds, as_text, at, mismatch
 from rgraph._files import replace_file
 from rgraph._formats.claims import read_claim
-from rgraph._formats.gangs import gang_from_data, gang_to_data
+from rgraph._formats.gangs import gang_from_data
 from rgraph._formats.jgf_writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.loading import reading
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from rgraph._core import _Policy, _Request, _State, _Where
     from rgraph._documents import Source
     from rgraph._explanation import Explanation
+    from rgraph._formats import snapshot
 
 
 def _allocation_to_text(allocation_and_format: tuple[Allocation, object]) -> str:
@@ -59,11 +60,14 @@ def _order_of_scores(scores: object) -> bytes:
     return (len(different) - 1 - places).astype(np.int32).tobytes()
 
 
+def _gang_of(job: snapshot.Job) -> Gang | None:
+    with at(f"job {quote(job.id)}"):
+        return None if job.gang is None else gang_from_data(job.gang)
+
+
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
     "scores": _order_of_scores,
-    "gang to data": gang_to_data,
-    "gang from data": gang_from_data,
     "r": allocation_to_r,
     "jgf": allocation_to_jgf,
     "text": _allocation_to_text,
@@ -91,7 +95,7 @@ class Graph(Engine):
         self._build(None, layout.parts, layout.links)
         self.expiration = layout.expiration
         if layout.ledger is not None:
-            self._load_ledger(layout.ledger)
+            self._load_ledger(layout.ledger, [_gang_of(job) for job in layout.ledger.jobs])
         if layout.populate is not None:
             layout.populate(self)
         return self
@@ -170,9 +174,8 @@ class Graph(Engine):
         if not isinstance(other, Graph):
             raise FormatError(f"other: expected a Graph, not {quote(other)}")
         layout = Layout(*other._parts())
-        with self._lock:
-            for graph in (self.copy(), self):  # the rehearsal raises whatever there is to raise
-                Changes(graph, layout, exact=False).add()
+        with self.transaction():
+            Changes(self, layout, exact=False).add()
 
     def claim(
         self,
@@ -203,7 +206,7 @@ class Graph(Engine):
             else:
                 reserved = start > self.now
             members = claim.members or repeat(0)
-            return self._claim(
+            claimed = self._claim(
                 job,
                 [(*held, member) for held, member in zip(claim.held, members, strict=False)],
                 claim.debts,
@@ -214,6 +217,11 @@ class Graph(Engine):
                 claim.crew,
                 divided,
             )
+        if claimed is None:
+            raise FormatError(
+                f"these resources can't be divided into the members of {quote(request)}"
+            )
+        return claimed
 
     def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
         """Whether a request fits now, and if not, what is short and what is in the way."""

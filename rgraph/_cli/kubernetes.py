@@ -11,7 +11,6 @@ from rgraph._cli.arguments import comma_list
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
 from rgraph._cli.streams import file_or_stdin, write_lines
-from rgraph._core import CollectorPause
 from rgraph._documents import parse, read
 from rgraph._errors import FormatError
 from rgraph._fields import as_mapping, at, mismatch
@@ -63,8 +62,7 @@ def _place(options: argparse.Namespace) -> bool:
     adapter = KubernetesAdapter(comma_list(options.levels), _accepted(options.require))
     name, job = _read(options.job)
     current_name, current = (name, None) if options.current is None else _read(options.current)
-    with CollectorPause():
-        _fill(adapter, options)
+    _fill(adapter, options)
     try:
         found = place(adapter._cluster, job, current)
     except FormatError as error:  # its place starts with the argument's name, unless it is the job

@@ -9,7 +9,6 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rgraph._core import CollectorPause
 from rgraph._documents import Document, Source, has_suffix, parse_json, parse_toml, parse_yaml, read
 from rgraph._documents.toml_data import read_toml_folder
 from rgraph._errors import FormatError
@@ -75,10 +74,9 @@ def reading(
     """Read a layout, and put the file's name on the faults that come up in building it too."""
     format = None if format is None else as_choice(format, READERS, "format")
     types = None if only is None else _as_types(only)
-    with CollectorPause():
-        name, layout = _read(source, format, types)
-        with at(name):
-            yield layout
+    name, layout = _read(source, format, types)
+    with at(name):
+        yield layout
 
 
 def _read(

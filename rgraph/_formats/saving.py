@@ -48,7 +48,7 @@ def encode(graph: Engine, format: str) -> bytes:
 def losses(graph: Engine, format: str) -> list[str]:
     """What this graph has and the format can't keep."""
     has = {
-        _JOBS: graph._dump_ledger()["jobs"],
+        _JOBS: graph._job_ids() or graph._window_ids(),
         _CLOCK: graph.now,
         _EXPIRATION: graph.expiration is not None,
         _REASONS: any(outage[1:] != ("admin", "") for outage in graph.outages),

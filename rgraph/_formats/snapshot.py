@@ -16,6 +16,7 @@ from rgraph._core import IdSet, Part
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._fields import at, mismatch
+from rgraph._formats.gangs import gang_to_data
 from rgraph._formats.layout import CONTAINMENT, Layout
 from rgraph._quoting import quote
 
@@ -101,7 +102,10 @@ class Snapshot(Record):
 
 
 def write_snapshot(graph: Engine) -> bytes:
-    roots, links = graph._parts()
+    roots, links, ledger = graph._dump()
+    for job in ledger["jobs"]:
+        if "gang" in job:
+            job["gang"] = gang_to_data(job["gang"])
     table = _GroupTable()
     numbers = table.add(roots)
     document = {
@@ -109,7 +113,7 @@ def write_snapshot(graph: Engine) -> bytes:
         "groups": table.groups,
         "roots": numbers,
         "links": [[table.tagged[above], table.tagged[below], kind] for above, below, kind in links],
-        **graph._dump_ledger(),
+        **ledger,
     }
     return json.encode(document) + b"\n"
 

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any
 
-from rgraph._core import CollectorPause, Vertex
+from rgraph._core import Vertex
 from rgraph._errors import UnknownResourceError
 from rgraph._fields import (
     as_instance,
@@ -66,10 +65,9 @@ class KubernetesAdapter:
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with CollectorPause() if "items" in as_mapping(message, "message") else nullcontext():
-            update = read_message(message)
-            with self._graph._lock:
-                return self._cluster.apply(update, now)
+        update = read_message(message)
+        with self._graph._lock:
+            return self._cluster.apply(update, now)
 
     def free(self, node: str | Vertex) -> dict[str, int]:
         """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""

@@ -11,7 +11,6 @@ from itertools import islice
 from math import ceil, floor
 from typing import Any, NamedTuple
 
-from rgraph._core import CollectorPause
 from rgraph._errors import FormatError
 from rgraph._fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._graph import Graph
@@ -99,10 +98,9 @@ class Planner:
     def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
         """What to do about all the demand that waits now. The graph is only read."""
         as_instance(graph, Graph, "graph")
-        with CollectorPause():
-            demands = as_demands(demand)
-            with graph._lock:
-                return self._plan(graph, by_kind(demands, graph), max(graph.now, self._state.now))
+        demands = as_demands(demand)
+        with graph._lock:
+            return self._plan(graph, by_kind(demands, graph), max(graph.now, self._state.now))
 
     def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]], now: float) -> Plan:
         state = self._state

@@ -10,62 +10,74 @@ from libc.stdint cimport int32_t, uint32_t
 from libc.string cimport memset
 
 
-cdef bint fits_later(State g, Plan plan, Policy policy, double after) except -1:
+cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
+    if first.otherwise is None:
+        return fits_later(s, first, policy, after)
+    cdef Plan plan = first
+    cdef double start = INFINITY
+    while plan is not None:
+        if fits_later(s, plan, policy, after):
+            start = min(start, s.window.start)
+        plan = plan.otherwise
+    return first_to_fit(s, first, policy, IN_FUTURE, start) is not None
+
+
+cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1:
     """Find the first fit after a time at which there is none."""
-    if not fits_at(g, plan, policy, IF_IDLE, after):
+    if not fits_at(s, plan, policy, IF_IDLE, after):
         return False
-    begin_search(g, plan, policy)
-    cdef Agenda agenda = agenda_of(g)
-    cdef list gauges = gauges_for(g, plan, agenda.spare_gauges, False)
+    begin_search(s, plan, policy)
+    cdef Agenda agenda = agenda_of(s.graph)
+    cdef list gauges = gauges_for(s, plan, agenda.spare_gauges, False)
     cdef Gauge gauge
     cdef double agreed, start = after
     cdef bint fits = False
     for gauge in gauges:
-        judge_present(g, plan, gauge)
+        judge_present(s, plan, gauge)
     while not fits and (start := agenda.ends.first_after(start)) != INFINITY:
-        begin_search(g, plan, policy)
+        begin_search(s, plan, policy)
         agreed = NEVER
         while agreed != start != INFINITY:
             agreed = start
             for gauge in gauges:
-                start = first_to_add_up(g, plan, gauge, start)
-        if start == INFINITY or end_of(g, plan, start) == NEVER:
+                start = first_to_add_up(s, plan, gauge, start)
+        if start == INFINITY or end_of(s.graph, plan, start) == NEVER:
             break
-        if gauges and is_one_probe(g, plan) and plan.gang is None:
-            sift_nodes(g, gauges[0])
-        fits = fits_at(g, plan, policy, IN_FUTURE, start)
-        g.search.sifted = False
+        if gauges and is_one_probe(s.graph, plan) and plan.gang is None:
+            sift_nodes(s, gauges[0])
+        fits = fits_at(s, plan, policy, IN_FUTURE, start)
+        s.sifted = False
     agenda.spare_gauges += gauges
     return fits
 
 
-cdef int judge_present(State g, Plan plan, Gauge gauge) except -1:
+cdef int judge_present(Search s, Plan plan, Gauge gauge) except -1:
     cdef const Goal* goal = gauge.probe.goal
-    cdef Stream* nodes = stream_of(g, goal) + 1
+    cdef Stream* nodes = stream_of(s, goal) + 1
     cdef Candidate node
-    set_view(g, AT_PRESENT, g.clock, end_of(g, plan, g.clock))
+    set_view(s, AT_PRESENT, s.graph.clock, end_of(s.graph, plan, s.graph.clock))
     if gauge.on_nodes:
-        open_stream(g, nodes, goal, ANY_NODE if goal.inner or not goal.at_top else goal.type, WORLD)
-        while next_candidate(g, nodes, &node):
+        open_stream(s, nodes, goal, ANY_NODE if goal.inner or not goal.at_top else goal.type, WORLD)
+        while next_candidate(s, nodes, &node):
             disturb(gauge, node.row)
-    judge_stale(g, gauge)
+    judge_stale(s, gauge)
     if gauge.is_local:
         cells = None if plan.gang is None else (plan.gang.within, plan.gang.slices, plan.gang.homes)
         kind = kind_of_goal(goal if plan.gang is None else plan.goals)
-        gauge.dead_ends = dead_ends_of(g, (kind, cells, plan.filter, g.search.policy.whole_nodes))
+        gauge.dead_ends = dead_ends_of(s.graph, (kind, cells, plan.filter, s.policy.whole_nodes))
     return 0
 
 
-cdef double first_to_add_up(State g, Plan plan, Gauge gauge, double start) except -1:
+cdef double first_to_add_up(Search s, Plan plan, Gauge gauge, double start) except -1:
     """The first time from `start` at which a gauge has enough, or INFINITY."""
-    cdef Events ends = g.agenda.ends
-    while start != INFINITY and end_of(g, plan, start) != NEVER:
-        while skip_dead_ends(g, plan, gauge, ends) <= start:
-            judge_end(g, plan, gauge, ends.at[gauge.ends_seen])
+    cdef Events ends = s.graph.agenda.ends
+    while start != INFINITY and end_of(s.graph, plan, start) != NEVER:
+        while skip_dead_ends(s.graph, plan, gauge, ends) <= start:
+            judge_end(s, plan, gauge, ends.at[gauge.ends_seen])
             gauge.ends_seen += 1
-        if gauge.total >= gauge.enough and confirm(g, gauge, start, end_of(g, plan, start)):
+        if gauge.total >= gauge.enough and confirm(s, gauge, start, end_of(s.graph, plan, start)):
             return start
-        start = skip_dead_ends(g, plan, gauge, ends)
+        start = skip_dead_ends(s.graph, plan, gauge, ends)
     return INFINITY
 
 
@@ -86,39 +98,39 @@ cdef inline double skip_dead_ends(State g, Plan plan, Gauge gauge, Events ends) 
     return INFINITY if i == ends.used else ends.at[i].time
 
 
-cdef int judge_end(State g, Plan plan, Gauge gauge, Event end) except -1:
-    cdef Job* job = &g.job_table[end.value]
-    cdef double until = end_of(g, plan, end.time)
+cdef int judge_end(Search s, Plan plan, Gauge gauge, Event end) except -1:
+    cdef const Job* job = &s.graph.job_table[end.value]
+    cdef double until = end_of(s.graph, plan, end.time)
     cdef int32_t i, cells
-    if job.standing == VACANT or expected_end(g, job) != end.time or end.time <= g.clock:
+    if job.standing == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
         return 0
-    disturb_by_job(g, gauge, end.value)
-    set_view(g, IN_FUTURE, end.time, until)
+    disturb_by_job(s.graph, gauge, end.value)
+    set_view(s, IN_FUTURE, end.time, until)
     cells = gauge.stale.used
-    if judge_stale(g, gauge) or gauge.dead_ends is None:
+    if judge_stale(s, gauge) or gauge.dead_ends is None:
         return 0
     # Most often the next job starts at once, so that no window at all would do.
     if gauge.dead_ends.at[end.value].version != job.version:
-        set_view(g, IN_FUTURE, end.time, nextafter(end.time, INFINITY))
+        set_view(s, IN_FUTURE, end.time, nextafter(end.time, INFINITY))
         for i in range(cells):
-            if cell_yield(g, gauge.probe, gauge.stale.at[i].row):
+            if cell_yield(s, gauge.probe, gauge.stale.at[i]):
                 break
         else:
             until = end.time
     gauge.dead_ends.at[end.value] = DeadEnd(until, job.version)
-    job.reach = max(job.reach, until)
+    note_reach(s.graph, end.value, until)
     return 0
 
 
-cdef bint confirm(State g, Gauge gauge, double start, double end) except -1:
+cdef bint confirm(Search s, Gauge gauge, double start, double end) except -1:
     """Judge again the cells that have a booking which the window now reaches."""
-    cdef Picks* giving = &gauge.giving
+    cdef RowList* giving = &gauge.giving
     cdef Outlook* outlook
     cdef int32_t i = 0
-    set_view(g, IN_FUTURE, start, end)
+    set_view(s, IN_FUTURE, start, end)
     while i < giving.used and gauge.total >= gauge.enough:
-        outlook = &gauge.outlooks[gauge.outlook_of[giving.at[i].row]]
-        if outlook.gives and (end <= outlook.until or judge(g, gauge, outlook)):
+        outlook = &gauge.outlooks[gauge.outlook_of[giving.at[i]]]
+        if outlook.gives and (end <= outlook.until or judge(s, gauge, outlook)):
             i += 1
         else:
             giving.used -= 1
@@ -126,17 +138,16 @@ cdef bint confirm(State g, Gauge gauge, double start, double end) except -1:
     return gauge.total >= gauge.enough
 
 
-cdef int sift_nodes(State g, Gauge gauge) except -1:
+cdef int sift_nodes(Search s, Gauge gauge) except -1:
     """Let the index offer the matcher only the nodes that give something."""
-    cdef Search* search = &g.search
-    cdef Index* index = index_of(g, &g.types[NODE_TYPE], search.policy.order)
+    cdef Index* index = index_of(s.graph, &s.graph.types[NODE_TYPE], s.policy.order)
     cdef int32_t i, place
-    grow(&search.sieve, &search.sieve_room, index.used, sizeof(uint32_t))
-    memset(search.sieve, 0, index.used * sizeof(uint32_t))
+    grow(&s.sieve, &s.sieve_room, index.used, sizeof(uint32_t))
+    memset(s.sieve, 0, index.used * sizeof(uint32_t))
     for i in range(gauge.giving.used):
-        place = index.places[g.rows[gauge.giving.at[i].row].seat]
+        place = index.places[s.rows[gauge.giving.at[i]].seat]
         while place != NONE:
-            search.sieve[place // FANOUT] |= bit_at(place % FANOUT)
+            s.sieve[place // FANOUT] |= bit_at(place % FANOUT)
             place = index.blocks[place // FANOUT].place
-    search.sifted = True
+    s.sifted = True
     return 0

@@ -5,7 +5,8 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.string cimport memset
 
 
 cdef enum:
@@ -21,14 +22,14 @@ cdef struct Footprint:
 @cython.final
 @cython.internal
 cdef class Trial:
-    cdef State g
+    cdef Search search
     cdef Plan plan
     cdef Policy policy
     cdef Window window
     cdef list gauges
     cdef bint gauges_decide
     cdef dict costs  # by each candidate's place, the cheapest first
-    cdef Picks rows
+    cdef RowList rows
     cdef Footprint* footprints  # by job
     cdef double* prices  # by row
     cdef int32_t* last_users  # by row, one more than the latest job whose footprint has it
@@ -42,13 +43,15 @@ cdef class Trial:
         PyMem_Free(self.last_users)
 
 
-cdef list choose_victims(State g, Plan first, Policy policy, dict costs):
+cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
     """Returns places of jobs, or None."""
     cdef Trial trial = Trial.__new__(Trial)
     cdef list found, best = None
-    trial.g, trial.plan, trial.policy = g, first, policy
-    trial.window = planning_window(g.clock, end_of(g, first, g.clock))
-    trial.costs = {j: cost for j, cost in costs.items() if falls_in(g, &trial.window, j)}
+    trial.search, trial.plan, trial.policy = s, first, policy
+    grow(&s.assumed_released, &s.released_room, len(s.graph.job_ids) + 1, sizeof(uint8_t))
+    memset(s.assumed_released, False, len(s.graph.job_ids))
+    trial.window = planning_window(s.graph.clock, end_of(s.graph, first, s.graph.clock))
+    trial.costs = {j: cost for j, cost in costs.items() if falls_in(s.graph, &trial.window, j)}
     if trial.window.end == NEVER:
         return None
     list_footprints(trial)
@@ -76,7 +79,7 @@ cdef list cheaper(Trial trial, list one, list other):
 
 
 cdef list cheapest_list(Trial trial):
-    cdef State g = trial.g
+    cdef Search s = trial.search
     cdef list best = None, everyone = list(trial.costs), jobs
     cdef int32_t j, region
     cdef dict regions = start_trial(trial)
@@ -89,7 +92,7 @@ cdef list cheapest_list(Trial trial):
         if best is not None and trial.costs[jobs[0]] >= total_cost(trial, best):
             break
         best = cheaper(trial, best, end_in_turn(trial, jobs))
-        if region == NONE or not g.rows[region].flags & (NODE | INNER):
+        if region == NONE or not s.rows[region].flags & (NODE | INNER):
             prices = {j: price_of(trial, j) for j in jobs}
             best = cheaper(trial, best, end_in_turn(trial, sorted(jobs, key=prices.get)))
     return best
@@ -101,22 +104,22 @@ cdef dict start_trial(Trial trial):
     Otherwise it maps each row that could then hold the whole request to the candidates that touch
     it, in the order of their cheapest.
     """
-    cdef State g = trial.g
+    cdef Search s = trial.search
     cdef Plan plan = trial.plan
     cdef Gauge gauge
     cdef int32_t j
-    begin_search(g, plan, trial.policy)
-    trial.gauges = gauges_for(g, plan, [], True)
+    begin_search(s, plan, trial.policy)
+    trial.gauges = gauges_for(s, plan, [], True)
     if plan.gang is not None:
         trial.gauges_decide = trial.gauges and plan.gang.leader is None
     else:
         trial.gauges_decide = len(trial.gauges) == plan.goals.width and not plan.goals.contended
     for j in trial.costs:
-        g.job_table[j].excused = True
+        s.assumed_released[j] = True
     for gauge in trial.gauges:
         if gauge.on_nodes:
-            disturb_around(g, gauge, WORLD)
-    if not would_fit(trial, False) or not fits_at(g, plan, trial.policy, IF_RELEASED, g.clock):
+            disturb_around(s.graph, gauge, WORLD)
+    if not would_fit(trial, False) or not fits_at(s, plan, trial.policy, IF_RELEASED, s.graph.clock):
         excuse_all(trial, list(trial.costs), False)
         return None
     if len(trial.gauges) == 1 and (<Gauge>trial.gauges[0]).enough == 1:
@@ -127,23 +130,22 @@ cdef dict start_trial(Trial trial):
 
 cdef dict jobs_by_region(Trial trial, Gauge gauge):
     """Bring the candidates back one by one, and see which cells each one disturbs."""
-    cdef Selection disturbed = new_selection()
     cdef dict regions = {}
-    cdef list jobs
+    cdef list jobs, disturbed = []
     cdef int32_t i, region
     for j in trial.costs:
         excuse(trial, j, False)
         for i in range(gauge.stale.used):
-            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]].is_stale = False
-            append(&disturbed.picks, gauge.stale.at[i])
-            region = hopeful_region(gauge, gauge.stale.at[i].row)
+            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i]]].is_stale = False
+            disturbed.append(gauge.stale.at[i])
+            region = hopeful_region(gauge, gauge.stale.at[i])
             if region != NONE and (jobs := regions.get(region)) is None:
                 regions[region] = [j]
             elif region != NONE and jobs[-1] is not j:
                 jobs.append(j)
         gauge.stale.used = 0
-    for i in range(disturbed.picks.used):
-        disturb(gauge, disturbed.picks.at[i].row)
+    for cell in disturbed:
+        disturb(gauge, cell)
     return regions
 
 
@@ -158,27 +160,27 @@ cdef int32_t hopeful_region(Gauge gauge, int32_t cell) noexcept:
 
 cdef int list_footprints(Trial trial) except -1:
     """Each candidate's nodes, and its rows outside nodes, so that its holds are read only once."""
-    cdef State g = trial.g
-    cdef Picks* rows = &trial.rows
+    cdef Search s = trial.search
+    cdef RowList* rows = &trial.rows
     cdef Footprint* span
     cdef int32_t i, j, h, r
     cdef double cost
-    grow_zeroed(&trial.footprints, &trial.footprint_room, len(g.job_ids), sizeof(Footprint))
-    grow_zeroed(&trial.prices, &trial.price_room, g.row_count, sizeof(double))
-    grow_zeroed(&trial.last_users, &trial.user_room, g.row_count, sizeof(int32_t))
+    grow_zeroed(&trial.footprints, &trial.footprint_room, len(s.graph.job_ids), sizeof(Footprint))
+    grow_zeroed(&trial.prices, &trial.price_room, s.graph.row_count, sizeof(double))
+    grow_zeroed(&trial.last_users, &trial.user_room, s.graph.row_count, sizeof(int32_t))
     for j, cost in trial.costs.items():
-        span, h = &trial.footprints[j], g.job_table[j].holds
+        span, h = &trial.footprints[j], s.graph.job_table[j].holds
         span.first = rows.used
         while h != NONE:
-            r = g.holds[h].pick.row
-            r = enclosing(g, r, NODE) if g.rows[r].flags & INNER else r
+            r = s.graph.holds[h].pick.row
+            r = enclosing(s.graph, r, NODE) if s.rows[r].flags & INNER else r
             if trial.last_users[r] != j + 1:
                 trial.last_users[r] = j + 1
-                append(rows, pick_of(g, r, 1))
-            h = g.holds[h].next_of_job
+                append_row(rows, r)
+            h = s.graph.holds[h].next_of_job
         span.end = rows.used
         for i in range(span.first, span.end):
-            trial.prices[rows.at[i].row] += cost / (span.end - span.first)
+            trial.prices[rows.at[i]] += cost / (span.end - span.first)
     return 0
 
 
@@ -188,7 +190,7 @@ cdef double price_of(Trial trial, int32_t j) noexcept:
     cdef double total = 0
     cdef int32_t i
     for i in range(span.first, span.end):
-        total += trial.prices[trial.rows.at[i].row]
+        total += trial.prices[trial.rows.at[i]]
     return total / max(span.end - span.first, 1)
 
 
@@ -217,23 +219,23 @@ cdef list spare_dearest(Trial trial, list jobs, bint any_variant):
 
 
 cdef bint would_fit(Trial trial, bint any_variant) except -1:
-    cdef State g = trial.g
+    cdef Search s = trial.search
     cdef Gauge gauge
     cdef int32_t i
     if any_variant:
-        return first_to_fit(g, trial.plan, trial.policy, IF_RELEASED, g.clock) is not None
-    set_view(g, IF_RELEASED, trial.window.start, trial.window.end)
-    begin_search(g, trial.plan, trial.policy)
+        return first_to_fit(s, trial.plan, trial.policy, IF_RELEASED, s.graph.clock) is not None
+    set_view(s, IF_RELEASED, trial.window.start, trial.window.end)
+    begin_search(s, trial.plan, trial.policy)
     for gauge in trial.gauges:
         for i in range(0 if gauge.is_local else gauge.stale.used):
-            trial.effort += nodes_under(g, gauge.stale.at[i].row)
-        judge_stale(g, gauge)
+            trial.effort += nodes_under(s.graph, gauge.stale.at[i])
+        judge_stale(s, gauge)
         if gauge.total < gauge.enough:
             return False
     if trial.gauges_decide:
         return True
-    trial.effort += nodes_under(g, WORLD) // 4
-    return fits_at(g, trial.plan, trial.policy, IF_RELEASED, g.clock)
+    trial.effort += nodes_under(s.graph, WORLD) // 4
+    return fits_at(s, trial.plan, trial.policy, IF_RELEASED, s.graph.clock)
 
 
 cdef inline int64_t nodes_under(State g, int32_t r) noexcept:
@@ -251,9 +253,9 @@ cdef int excuse_all(Trial trial, list jobs, bint excused) except -1:
 cdef int excuse(Trial trial, int32_t j, bint excused) except -1:
     cdef Footprint span = trial.footprints[j]
     cdef int32_t i
-    trial.g.job_table[j].excused = excused
+    trial.search.assumed_released[j] = excused
     trial.effort += 1 + span.end - span.first
     for gauge in trial.gauges:
         for i in range(span.first, span.end):
-            disturb_around(trial.g, <Gauge>gauge, trial.rows.at[i].row)
+            disturb_around(trial.search.graph, <Gauge>gauge, trial.rows.at[i])
     return 0

@@ -32,7 +32,7 @@ cdef class Gauge:
     cdef Outlook* outlooks  # from 1
     cdef int32_t* outlook_of  # by row, or 0
     cdef int32_t used, outlook_room, row_room
-    cdef Picks stale, giving  # cells; `giving` may also have some that have stopped
+    cdef RowList stale, giving  # cells; `giving` may also have some that have stopped
     cdef int64_t total, enough
     cdef Territory territory  # of a gang
     cdef int64_t* rooms  # by domain, as Room.inside
@@ -48,7 +48,7 @@ cdef class Gauge:
         PyMem_Free(self.rooms)
 
 
-cdef list gauges_for(State g, Plan plan, list spare, bint only_tops):
+cdef list gauges_for(Search s, Plan plan, list spare, bint only_tops):
     """They reuse the memory of the `spare` ones. Needs a search to have been begun.
 
     A search that follows links has none, because a job can then matter far from its holds.
@@ -60,18 +60,18 @@ cdef list gauges_for(State g, Plan plan, list spare, bint only_tops):
         return gauges
     if plan.gang is not None:
         gauge = blank_gauge(spare)
-        gauge.territory = widest_territory(g, plan.gang)
+        gauge.territory = widest_territory(s.graph, plan.gang)
         gauge.domain_room = 0
         grow_zeroed(&gauge.rooms, &gauge.domain_room, gauge.territory.used, sizeof(int64_t))
-        start_gauge(g, gauge, gang_probe(g, plan, gauge.territory), gauges)
+        start_gauge(s, gauge, gang_probe(plan), gauges)
         return gauges
     for need in plan.goals.needs[:plan.goals.need_count if plan.goals.contended else 0]:
-        if not g.types[need.type].nested:  # goals that compete must also fit in total
+        if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
             gauge = blank_gauge(spare)
-            describe_leaf(g, &gauge.total_goal, need.type)
-            start_gauge(g, gauge, new_probe(&gauge.total_goal, need.units), gauges)
-    for probe in (top_probes(plan) if only_tops else probes_of(g, plan))[:MAX_GAUGES]:
-        start_gauge(g, blank_gauge(spare), probe, gauges)
+            describe_leaf(s.graph, &gauge.total_goal, need.type)
+            start_gauge(s, gauge, new_probe(&gauge.total_goal, need.units), gauges)
+    for probe in (top_probes(plan) if only_tops else probes_of(s.graph, plan))[:MAX_GAUGES]:
+        start_gauge(s, blank_gauge(spare), probe, gauges)
     return gauges
 
 
@@ -91,22 +91,28 @@ cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
     goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
 
 
-cdef int start_gauge(State g, Gauge gauge, Probe probe, list gauges) except -1:
+cdef int start_gauge(Search s, Gauge gauge, Probe probe, list gauges) except -1:
     cdef const Goal* goal = probe.goal
-    cdef Picks* cells
-    cdef Pick cell
-    if times(probe.needed, g.row_count) == UNLIMITED:
+    cdef const Picks* cells
+    cdef Territory t = gauge.territory
+    cdef int32_t i
+    if times(probe.needed, s.graph.row_count) == UNLIMITED:
         return 0  # its total could overflow
     gauge.probe, gauge.enough = probe, probe.needed if probe.gang is None else 1
-    gauge.on_nodes = goal.inner or goal.type != SLOT and g.types[goal.type].is_node
+    gauge.on_nodes = goal.inner or goal.type != SLOT and s.graph.types[goal.type].is_node
     gauge.on_nodes &= probe.gang is None
     gauge.is_local = True
-    grow_zeroed(&gauge.outlook_of, &gauge.row_room, g.row_count, sizeof(int32_t))
-    if not gauge.on_nodes:
-        cells = cells_of(g, probe)
-        for cell in cells.at[:cells.used]:
-            disturb(gauge, cell.row).domain = cell.member
-            gauge.is_local &= g.rows[cell.row].flags & (NODE | INNER) != 0
+    grow_zeroed(&gauge.outlook_of, &gauge.row_room, s.graph.row_count, sizeof(int32_t))
+    if t is not None:
+        for i in range(t.used):
+            if t.domains[i].flags & (CELL | INSIDE | BARREN) == CELL | INSIDE:
+                disturb(gauge, t.domains[i].row).domain = i
+    elif not gauge.on_nodes:
+        cells = cells_of(s, probe)
+        for i in range(cells.used):
+            disturb(gauge, cells.at[i].row)
+    for i in range(gauge.stale.used):
+        gauge.is_local &= s.rows[gauge.stale.at[i]].flags & (NODE | INNER) != 0
     gauges.append(gauge)
     return 0
 
@@ -119,7 +125,7 @@ cdef inline Outlook* disturb(Gauge gauge, int32_t cell) except NULL:
         gauge.used += 1
     cdef Outlook* outlook = &gauge.outlooks[gauge.outlook_of[cell]]
     if not outlook.is_stale:
-        append(&gauge.stale, Pick(1, cell, 0, 0, 0))
+        append_row(&gauge.stale, cell)
         outlook.is_stale = True
     return outlook
 
@@ -153,26 +159,26 @@ cdef int disturb_by_job(State g, Gauge gauge, int32_t j) except -1:
     return 0
 
 
-cdef bint judge_stale(State g, Gauge gauge) except -1:
+cdef bint judge_stale(Search s, Gauge gauge) except -1:
     """In the search's view. Returns whether any of those cells gives something."""
     cdef bint gives = False
     cdef int32_t i
     for i in range(gauge.stale.used):
-        gives |= judge(g, gauge, &gauge.outlooks[gauge.outlook_of[gauge.stale.at[i].row]])
+        gives |= judge(s, gauge, &gauge.outlooks[gauge.outlook_of[gauge.stale.at[i]]])
     gauge.stale.used = 0
     return gives
 
 
-cdef inline bint judge(State g, Gauge gauge, Outlook* outlook) except -1:
-    g.search.next_booking = INFINITY
-    cdef int64_t gives = cell_yield(g, gauge.probe, outlook.row)
+cdef inline bint judge(Search s, Gauge gauge, Outlook* outlook) except -1:
+    s.next_booking = INFINITY
+    cdef int64_t gives = cell_yield(s, gauge.probe, outlook.row)
     if gauge.territory is None:
         gauge.total += gives - outlook.gives
     else:
         add_room(gauge, outlook.domain, gives - outlook.gives)
-    outlook.gives, outlook.until, outlook.is_stale = gives, g.search.next_booking, False
+    outlook.gives, outlook.until, outlook.is_stale = gives, s.next_booking, False
     if gives and not outlook.is_giving:
-        append(&gauge.giving, Pick(1, outlook.row, 0, 0, 0))
+        append_row(&gauge.giving, outlook.row)
         outlook.is_giving = True
     return gives > 0
 

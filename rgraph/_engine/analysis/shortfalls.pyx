@@ -7,99 +7,99 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef struct Shortfall:
-    Goal* goal  # NULL if nothing is short
+    const Goal* goal  # NULL if nothing is short
     int64_t got
     int32_t first_pick  # of what it got
     double progress  # the siblings that were met, and the fraction of this one
 
 
-cdef list trail_of_shortfalls(State g, Plan plan, Policy policy):
+cdef list trail_of_shortfalls(Search s, Plan plan, Policy policy):
     """(term, path of its scope, how many it got, slots that the scope gave), outermost first."""
     cdef list trail = []
     cdef const Goal* parent = plan.goals
     cdef int32_t scope = WORLD
     cdef int64_t slots = 0
     cdef Shortfall short
-    begin_search(g, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
-    g.search.frugal = True
+    begin_search(s, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
+    s.frugal = True
     while scope != NONE:
-        short = first_shortfall(g, parent, scope)
+        short = first_shortfall(s, parent, scope)
         if short.goal == NULL:
             break
-        trail.append((plan.terms[short.goal.number], path_of(g, scope, 0), short.got, slots))
+        trail.append((plan.terms[short.goal.number], path_of(s.graph, scope, 0), short.got, slots))
         if short.goal.width == 0 or short.goal.mixed or short.got and short.goal.type != SLOT:
             break
-        parent, scope, slots = short.goal, closest_to(g, short.goal, scope), 0
+        parent, scope, slots = short.goal, closest_to(s, short.goal, scope), 0
         if scope != NONE and short.got:
-            unwind(g, short.first_pick)
-            slots = take(g, short.goal, scope, short.goal.low)
-    unwind(g, 0)
+            unwind(s, short.first_pick)
+            slots = take(s, short.goal, scope, short.goal.low)
+    unwind(s, 0)
     return trail
 
 
-cdef bint is_crowded_out(State g, Plan plan) except -1:
+cdef bint is_crowded_out(Search s, Plan plan) except -1:
     """After the trail: whether its first goal would have got more without the ones before it."""
-    cdef Shortfall short = first_shortfall(g, plan.goals, WORLD)
-    unwind(g, 0)
-    cdef int64_t alone = 0 if short.goal == NULL else take(g, short.goal, WORLD, short.goal.low)
-    unwind(g, 0)
+    cdef Shortfall short = first_shortfall(s, plan.goals, WORLD)
+    unwind(s, 0)
+    cdef int64_t alone = 0 if short.goal == NULL else take(s, short.goal, WORLD, short.goal.low)
+    unwind(s, 0)
     return alone > short.got
 
 
-cdef Shortfall first_shortfall(State g, const Goal* parent, int32_t scope) except *:
+cdef Shortfall first_shortfall(Search s, const Goal* parent, int32_t scope) except *:
     """Leaves the picks for the caller to unwind."""
-    cdef Goal* goal
+    cdef const Goal* goal
     cdef int32_t before
     cdef int64_t got
     cdef int i
     for i in range(parent.width):
-        goal, before = &parent.children[i], g.search.picks.used
-        got = take(g, goal, scope, goal.low)
+        goal, before = &parent.children[i], s.picks.used
+        got = take(s, goal, scope, goal.low)
         if got < goal.low:
             return Shortfall(goal, got, before, i + <double>got / goal.low)
     return Shortfall(NULL, 0, 0, NONE)
 
 
-cdef int32_t closest_to(State g, const Goal* goal, int32_t scope) except -2:
+cdef int32_t closest_to(Search s, const Goal* goal, int32_t scope) except -2:
     """The vertex that comes closest to giving one more of a goal, or NONE."""
     cdef Selection places = new_selection()
-    cdef int32_t i, r, best = NONE, before = g.search.picks.used
+    cdef int32_t i, r, best = NONE, before = s.picks.used
     cdef double progress, most = NONE
     if goal.type == SLOT:
-        list_hosts(g, goal, scope, &places.picks)
-        if not places.picks.used and goal.inner and not g.rows[scope].flags & (NODE | INNER):
-            list_candidates(g, goal, ANY_NODE, scope, &places.picks)
+        list_hosts(s, goal, scope, &places.picks)
+        if not places.picks.used and goal.inner and not s.rows[scope].flags & (NODE | INNER):
+            list_candidates(s, goal, ANY_NODE, scope, &places.picks)
         elif not places.picks.used:
-            append(&places.picks, pick_of(g, scope, 1))
+            append(&places.picks, pick_of(s.graph, scope, 1))
     else:
-        list_candidates(g, goal, goal.type, scope, &places.picks)
+        list_candidates(s, goal, goal.type, scope, &places.picks)
     for i in range(places.picks.used):
         r = places.picks.at[i].row
-        if r == scope or is_open(g, r) and is_reachable(g, r, WORLD):
-            if goal.type == SLOT or goal.mode == SHARED or is_vacant(g, r):
-                progress = first_shortfall(g, goal, r).progress
-                unwind(g, before)
+        if r == scope or is_open(s, r) and is_reachable(s, r, WORLD):
+            if goal.type == SLOT or goal.mode == SHARED or is_vacant(s, r):
+                progress = first_shortfall(s, goal, r).progress
+                unwind(s, before)
                 if progress > most:
                     best, most = r, progress
     return best
 
 
-cdef int list_candidates(State g, const Goal* goal, int type, int32_t scope, Picks* rows) except -1:
+cdef int list_candidates(Search s, const Goal* goal, int type, int32_t scope, Picks* rows) except -1:
     """The vertices of a type in a scope, however little they have."""
     cdef Goal undemanding = goal[0]
-    cdef Stream* stream = stream_of(g, goal)
+    cdef Stream* stream = stream_of(s, goal)
     cdef Candidate candidate
     undemanding.need_count, undemanding.mode = 0, SHARED
-    open_stream(g, stream, &undemanding, type, scope)
-    while next_candidate(g, stream, &candidate):
-        append(rows, pick_of(g, candidate.row, 1))
+    open_stream(s, stream, &undemanding, type, scope)
+    while next_candidate(s, stream, &candidate):
+        append(rows, pick_of(s.graph, candidate.row, 1))
     return 0
 
 
-cdef int list_hosts(State g, const Goal* slot, int32_t r, Picks* hosts) except -1:
-    cdef int32_t edge = g.rows[r].first if may_have_hosts_below(slot, &g.rows[r]) else NONE
+cdef int list_hosts(Search s, const Goal* slot, int32_t r, Picks* hosts) except -1:
+    cdef int32_t edge = s.rows[r].first if may_have_hosts_below(slot, &s.rows[r]) else NONE
     while edge != NONE:
-        if is_searched(g, edge) and may_host(slot, &g.rows[followed(g, edge)]):
-            list_hosts(g, slot, followed(g, edge), hosts)
-        edge = g.rows[edge].next
-    return append(hosts, pick_of(g, r, 1)) if is_host(g, slot, r) else 0
+        if is_searched(s, edge) and may_host(slot, &s.rows[followed(s.graph, edge)]):
+            list_hosts(s, slot, followed(s.graph, edge), hosts)
+        edge = s.rows[edge].next
+    return append(hosts, pick_of(s.graph, r, 1)) if is_host(s, slot, r) else 0

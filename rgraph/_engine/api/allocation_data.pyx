@@ -5,12 +5,6 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from rgraph._terms import LITE_TYPES
 
 
-cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
-    if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
-        return pick.bits
-    return g.rows[pick.row].size
-
-
 cdef list r_lite(Allocation allocation):
     """(ranks, {type: ids}) for each group of ranks with the same cores and GPUs."""
     cdef State g = allocation.g
@@ -160,14 +154,6 @@ cdef list holdings(State g, Selection held):
     return found
 
 
-cdef list names_of(State g, int32_t r, uint64_t bits):
-    cdef list names = []
-    while bits:
-        names.append(name_of(g, r, lowest(bits)))
-        bits &= bits - 1
-    return names
-
-
 cdef dict leaves_by_rank(State g, Selection held):
     """(type, folder, names, units of each) for each row with no children, and each debt.
 
@@ -226,9 +212,10 @@ cdef list outline(State g, Selection held):
             pick = held.picks.at[<int32_t>picks[r]]
             rest = picked_vertices(g, &pick)
             while rest:
-                lines.append((vertex_at(g, r, lowest(rest)), depth, units_of_each(g, &pick), True))
+                vertex = vertex_at(g, r, lowest(rest), is_frozen=True)
+                lines.append((vertex, depth, units_of_each(g, &pick), True))
                 rest &= rest - 1
         elif r != WORLD:
-            lines.append((vertex_at(g, r, 0), depth, g.rows[r].size, False))
+            lines.append((vertex_at(g, r, 0, is_frozen=True), depth, g.rows[r].size, False))
         pending += [(child[2], depth + 1) for child in sorted(children.get(r, ()), reverse=True)]
     return lines

@@ -35,7 +35,8 @@ cdef class Allocation:
     def __dealloc__(self):
         cdef int32_t i
         for i in range(self.picks.used):
-            self.g.scratch[self.picks.at[i].row].pins -= 1
+            self.g.pins[self.picks.at[i].row] -= 1
+            self.g.types[self.picks.at[i].type].pins -= 1
         if self.picks.at != self.few:
             PyMem_Free(self.picks.at)
 
@@ -143,11 +144,11 @@ cdef class Allocation:
         return r_lite(self)
 
     def _fits_r_lite(self):
-        _ = turn(self.g)
+        _guard = enter_call(self.g)
         return fits_r_lite(self.g, &self.picks)
 
     def _properties(self):
-        _ = turn(self.g)
+        _guard = enter_call(self.g)
         return ranks_by_property(self.g, ranked_tops(self))
 
     def _outline(self, bint implied=False):
@@ -195,7 +196,8 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, const Pick
             made.few[i] = picks.at[i]
     made.g, made.job, made.record, made.picks.used = g, id, record[0], picks.used
     for i in range(picks.used):
-        g.scratch[picks.at[i].row].pins += 1
+        g.pins[picks.at[i].row] += 1
+        g.types[picks.at[i].type].pins += 1
     return made
 
 
@@ -205,6 +207,17 @@ cdef Allocation allocation_of(State g, int32_t j):
     cdef Allocation made = new_allocation(g, g.job_ids[j], &record, &held.picks)
     made.crew = g.crews.get(j)
     return made
+
+
+cdef list parts_of(Allocation whole):
+    """An Allocation for each member's number. Number 0 has what is no member's."""
+    cdef Job record = whole.record
+    cdef Selection member
+    cdef list members = []
+    record.slots = 0
+    for member in picks_by_member(&whole.picks, whole.crew):
+        members.append(new_allocation(whole.g, whole.job, &record, &member.picks))
+    return members
 
 
 cdef Selection ranked_tops(Allocation allocation):
@@ -226,10 +239,6 @@ cdef Selection ranked_tops(Allocation allocation):
             kept += 1
     tops.picks.used, allocation.tops = kept, tops
     return tops
-
-
-cdef inline bint ends_in_digit(str text) except -1:
-    return len(text) > 0 and "0" <= <Py_UCS4>text[len(text) - 1] <= "9"
 
 
 cdef int add_host(State g, Hostlist hosts, int32_t r) except -1:

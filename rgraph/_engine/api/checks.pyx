@@ -96,35 +96,24 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         expect(g, r, "being held inside a held vertex", False, is_trespassing(g, r))
         if not row.flags & RANKED:
             expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)
-    expect(g, r, "what the last search left", (0, 0), (g.scratch[r].taken, g.scratch[r].below))
+    if r < g.search.mark_room:
+        expect(g, r, "what the last search left", Mark(0, 0), g.search.marks[r])
     return load
 
 
-cdef bint is_trespassing(State g, int32_t r) noexcept:
-    """Whether a running job holds some of a row, and another holds an ancestor."""
-    cdef int32_t above, h = g.rows[r].holds if g.rows[r].flags & FENCED else NONE
-    while h != NONE:
-        if g.job_table[g.holds[h].job].standing == RUNNING and picked_vertices(g, &g.holds[h].pick):
-            above = g.rows[r].parent
-            while above != NONE:
-                if g.rows[above].busy and not vertices_held_by(g, above, g.holds[h].job):
-                    return True
-                above = g.rows[above].parent
-        h = g.holds[h].next
-    return False
-
-
 cdef int check_censuses(State g, list live) except -1:
-    cdef list counts = [[0, 0, 0] for _ in g.type_names]
+    cdef list counts = [[0, 0, 0, 0] for _ in g.type_names]
     cdef int32_t r
-    cdef Row* row
+    cdef const Row* row
     for r in live:
         row = &g.rows[r]
         if row.present:
             counts[row.type][0 if row.flags & INNER else 1] += 1
             counts[row.type][2] += is_pooled(row)
+        for _, type, _ in debts_on(g, r):
+            counts[type][3] += 1
     for t, name in enumerate(g.type_names):
-        kept = [g.types[t].inner, g.types[t].outer, g.types[t].pooled]
+        kept = [g.types[t].inner, g.types[t].outer, g.types[t].pooled, g.types[t].debts]
         expect(g, WORLD, f"the census of {name}", kept, counts[t])
     return 0
 
@@ -136,9 +125,8 @@ cdef int check_jobs(State g, list live) except -1:
         expect(g, WORLD, "the id of a job", g.job_ids[j], id)
         bookings += g.job_table[j].standing != RUNNING
         downtimes += g.job_table[j].standing == DOWNTIME
-        expect(g, WORLD, "a job's being excused", g.job_table[j].excused, False)
         h, ranked = g.job_table[j].holds, 0
-        members = size_of((<Crew>g.crews[j]).query) if j in g.crews else 0
+        members = (<Crew>g.crews[j]).size if j in g.crews else 0
         while h != NONE:
             expect(g, g.holds[h].pick.row, "a hold's job", g.holds[h].job, j)
             ranked += counts_as_ranked(g, &g.holds[h].pick)

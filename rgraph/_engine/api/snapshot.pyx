@@ -10,7 +10,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 cdef tuple STANDINGS = ("", "running", "reserved", "downtime")
 
@@ -87,7 +86,6 @@ cdef inline object finite(double time):
 
 cdef dict dump_ledger(State g):
     cdef Numbering numbering = Numbering(g)
-    cdef int t
     return {
         "policy": policy_name(g.default_policy),
         "now": g.clock,
@@ -95,12 +93,8 @@ cdef dict dump_ledger(State g):
         "next_job": g.next_job,
         "windows": g.default_windows,
         "next_rank": g.next_rank,
-        "next_ids": {
-            g.type_names[t]: g.types[t].next_id
-            for t in range(len(g.type_names))
-            if g.types[t].next_id
-        },
-        "jobs": [dump_job(g, numbering, j) for j in g.job_places.values()],
+        "next_ids": g.next_ids.copy(),
+        "jobs": [dump_job(g, numbering, j) for j in jobs_by_age(g).values()],
         "debts": dump_debts(g, numbering) if g.debts else [],
     }
 
@@ -117,7 +111,7 @@ cdef dict dump_job(State g, Numbering numbering, int32_t j):
     entry |= stated({"slots": job.slots, "damaged": job.damaged, "lost_rank": job.lost_rank})
     entry |= dump_picks(g, numbering, parts[0])
     if crew is not None:
-        entry["gang"] = g._hook("gang to data", crew.query)
+        entry["gang"] = crew.query  # for the writer to turn into data
         entry["members"] = [dump_picks(g, numbering, part) for part in parts[1:]]
         entry |= stated({"lost": str(crew.lost), "whole_nodes": crew.whole_nodes})
     return entry
@@ -158,11 +152,13 @@ cdef list dump_debts(State g, Numbering numbering):
     return debts
 
 
-cdef int load_ledger(State g, ledger) except -1:
-    """Fill a graph that has just been built. After an error it is fit only to be thrown away."""
+cdef int load_ledger(State g, ledger, list gangs) except -1:
+    """Fill a graph that has just been built. After an error it is fit only to be thrown away.
+
+    `gangs` has each job's Gang, or None.
+    """
     cdef Numbering numbering = Numbering(g)
     cdef int32_t j, r
-    cdef int t
     cdef dict excess = {}
     read_policy(ledger.policy, &g.default_policy)
     g.clock = seconds(ledger.now, "now")
@@ -170,15 +166,14 @@ cdef int load_ledger(State g, ledger) except -1:
     g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
     g.default_windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
     g.next_rank = max(g.next_rank, integer_in(ledger.next_rank, 0, NO_RANK, "next_rank"))
-    check_room_for_types(g, ledger.next_ids)
-    for type, id in ledger.next_ids.items():
-        t = intern_type(g, type)
-        g.types[t].next_id = max(g.types[t].next_id, integer_in(id, 0, MAX_ID + 1, "a next id"))
-    for job in ledger.jobs:
+    built, g.next_ids = g.next_ids, {}  # so that they keep their order
+    for type, id in [*ledger.next_ids.items(), *built.items()]:
+        note_id(g, type, integer_in(id, 0, MAX_ID + 1, "a next id") - 1)
+    for job, gang in zip(ledger.jobs, gangs):
         try:
-            load_job(g, numbering, job, excess)
+            load_job(g, numbering, job, gang, excess)
         except FormatError as error:
-            raise FormatError(f"job {quote(job.id)}: {error}") from None
+            raise FormatError(f"job {quote(job.id)}: {error.args[0]}") from None
     for r in range(g.row_count):
         if is_trespassing(g, r):
             raise FormatError(f"{path_of(g, r, 0)} is held under another job's vertex")
@@ -200,7 +195,7 @@ cdef int add_excess(State g, dict excess, int type, units) except -1:
     return 0
 
 
-cdef int load_job(State g, Numbering numbering, entry, dict excess) except -1:
+cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) except -1:
     cdef Selection found, held = new_selection()
     cdef dict seen = {}
     cdef int standing = STANDINGS.index(entry.state)
@@ -216,7 +211,7 @@ cdef int load_job(State g, Numbering numbering, entry, dict excess) except -1:
         raise FormatError("it is listed twice")
     if job.end < job.start:
         raise FormatError("it ends before it starts")
-    cdef Crew crew = load_crew(g, entry)
+    cdef Crew crew = load_crew(gang, entry)
     for number, part in enumerate([entry, *entry.members]):
         found = load_picks(g, numbering, part)
         for pick in found.picks.at[:found.picks.used]:
@@ -234,20 +229,17 @@ cdef int load_job(State g, Numbering numbering, entry, dict excess) except -1:
         elif g.rows[pick.row].busy & pick.bits:
             path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
             raise FormatError(f"another job holds {path}")
-    j = open_job(g, entry.id, job, &held.picks)
-    if crew is not None:
-        g.crews[j] = crew
+    commit_job(g, entry.id, job, &held.picks, crew)
     return 0
 
 
-cdef Crew load_crew(State g, entry):
-    if entry.gang is None:
+cdef Crew load_crew(Query query, entry):
+    if query is None:
         if entry.members or entry.lost:
             raise FormatError("it has members, and no gang")
         return None
-    cdef Query query = g._hook("gang from data", entry.gang)
     cdef Crew crew = new_crew(query, IdSet(entry.lost), entry.whole_nodes)
-    cdef int32_t size = size_of(crew.query)
+    cdef int32_t size = crew.size
     if len(entry.members) != size or crew.lost - IdSet(range(1, size + 1)):
         raise FormatError(f"its members are not the {size} of its gang")
     return crew

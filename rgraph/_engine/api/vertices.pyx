@@ -1,11 +1,11 @@
 # Vertex: a handle on one vertex.
 #
-# A handle pins its row, so it can still describe a vertex that has been removed. A vertex can move
-# to a row of its own (see `unpack`) and keeps its serial and id when it does, so those identify it.
-# What a pinned row and its ancestors say of themselves never changes, and is read without a turn.
+# A handle pins its row, so it can still describe a vertex that has been removed, and it follows a
+# vertex that has moved. What a pinned row says of itself never changes, and is read without the
+# lock. Whatever depends on where the vertex is now waits for another thread's transaction to end.
 
 cimport cython
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 
 @cython.final
@@ -16,6 +16,8 @@ cdef class Vertex:
     cdef State g
     cdef int32_t row
     cdef int bit
+    cdef uint32_t identity
+    cdef bint is_frozen  # it shows the path and rank that an Allocation recorded
 
     def __cinit__(self, State graph not None, key):
         if key is not ENGINE_ONLY:
@@ -23,26 +25,24 @@ cdef class Vertex:
 
     def __dealloc__(self):
         if self.g is not None:
-            self.g.scratch[self.row].pins -= 1
+            self.g.pins[self.row] -= 1
 
-    cdef Row* locate(self) noexcept:
-        """Follow the vertex if it has moved, and give its row."""
+    cdef Place locate(self) except *:
+        """Where the vertex is now, or was last. Unless it is frozen, the handle moves there."""
         cdef State g = self.g
-        cdef Row* row = &g.rows[self.row]
-        cdef int32_t r = g.rows[row.parent].first
-        if self.exists() or not row.flags & PACKED or g.rows[row.parent].flags & GONE:
-            return row
-        while r != NONE:
-            if g.rows[r].serial == row.serial and g.rows[r].id == row.id + self.bit:
-                g.scratch[self.row].pins -= 1
-                g.scratch[r].pins += 1
-                self.row, self.bit = r, 0
-                break
-            r = g.rows[r].next
-        return &g.rows[self.row]
+        g._lock.acquire()
+        g._lock.release()
+        cdef Place place = locate(g, Place(self.row, self.bit))
+        if not self.is_frozen:
+            g.pins[self.row] -= 1
+            g.pins[place.row] += 1
+            self.row, self.bit = place.row, place.bit
+        return place
 
-    cdef inline bint exists(self) noexcept:
-        return self.g.rows[self.row].present >> self.bit & 1
+    cdef const Row* described(self) except NULL:
+        """The row whose path, rank and size the handle shows."""
+        self.locate()
+        return &self.g.rows[self.row]
 
     @property
     def type(self):
@@ -60,11 +60,12 @@ cdef class Vertex:
     @property
     def rank(self):
         """Its own rank or its nearest ancestor's, or None."""
-        return None if self.g.rows[self.row].rank == NO_RANK else self.g.rows[self.row].rank
+        cdef uint32_t rank = self.described().rank
+        return None if rank == NO_RANK else rank
 
     @property
     def size(self):
-        return self.g.rows[self.row].size
+        return self.described().size
 
     @property
     def unit(self):
@@ -72,47 +73,49 @@ cdef class Vertex:
 
     @property
     def path(self):
+        self.locate()
         return path_of(self.g, self.row, self.bit)
 
     @property
     def parent(self):
-        cdef int32_t parent = self.g.rows[self.row].parent
-        return None if parent == WORLD else vertex_at(self.g, parent, 0)
+        cdef int32_t parent = self.described().parent
+        return None if parent == WORLD else vertex_at(self.g, parent, 0, self.is_frozen)
 
     @property
     def children(self):
-        _ = turn(self.g)
-        self.locate()
-        return children_of(self.g, self.row) if self.exists() else []
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        return children_of(self.g, place.row) if is_present(self.g, place) else []
 
     @property
     def properties(self):
         """A new dict of its own properties."""
-        _ = turn(self.g)
-        self.locate()
-        return properties_of(self.g, self.row, self.bit).copy()
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        return properties_of(self.g, place.row, place.bit).copy()
 
     @property
     def is_up(self):
-        _ = turn(self.g)
-        cdef uint64_t up = up_vertices(self.locate())
-        return up >> self.bit & 1 == 1
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        return up_vertices(&self.g.rows[place.row]) >> place.bit & 1 == 1
 
     @property
     def why_down(self):
         """The outages on it, then those on its ancestors, nearest first."""
-        _ = turn(self.g)
-        cdef int32_t above = self.locate().parent
-        cdef list outages = outages_on(self.g, self.row, self.bit)
-        while above != WORLD and self.exists():
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        cdef int32_t above = self.g.rows[place.row].parent
+        cdef list outages = outages_on(self.g, place.row, place.bit)
+        while above != WORLD and is_present(self.g, place):
             outages += outages_on(self.g, above, 0)
             above = self.g.rows[above].parent
         return outages
 
     def _outages(self):
-        _ = turn(self.g)
-        self.locate()
-        return outages_on(self.g, self.row, self.bit)
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        return outages_on(self.g, place.row, place.bit)
 
     @property
     def _basename(self):
@@ -136,27 +139,23 @@ cdef class Vertex:
 
     @property
     def _paths(self):
-        _ = turn(self.g)
+        _guard = enter_call(self.g)
         self.locate()
         return paths_of(self.g, self.row, self.bit)
 
     def _links(self):
-        _ = turn(self.g)
-        self.locate()
-        return links_from(self.g, self.row) if self.exists() else []
+        _guard = enter_call(self.g)
+        cdef Place place = self.locate()
+        return links_from(self.g, place.row) if is_present(self.g, place) else []
 
     def __eq__(self, other):
         if not isinstance(other, Vertex):
             return NotImplemented
         cdef Vertex that = other
-        return (
-            self.g is that.g
-            and self.g.rows[self.row].serial == self.g.rows[that.row].serial
-            and self.id == that.id
-        )
+        return self.g is that.g and self.identity == that.identity and self.id == that.id
 
     def __hash__(self):
-        return hash((self.g.rows[self.row].serial, self.id))
+        return hash((self.identity, self.id))
 
     def __repr__(self):
         return f"Vertex({self.path!r})"
@@ -165,10 +164,11 @@ cdef class Vertex:
 cdef object ENGINE_ONLY = object()  # lets the engine, and no one else, make its handles
 
 
-cdef Vertex vertex_at(State g, int32_t r, int bit):
+cdef Vertex vertex_at(State g, int32_t r, int bit, bint is_frozen=False):
     cdef Vertex vertex = Vertex.__new__(Vertex, g, ENGINE_ONLY)
-    vertex.g, vertex.row, vertex.bit = g, r, bit
-    g.scratch[r].pins += 1
+    vertex.g, vertex.row, vertex.bit, vertex.is_frozen = g, r, bit, is_frozen
+    g.pins[r] += 1
+    vertex.identity = identity_of(g, r)
     return vertex
 
 
@@ -191,3 +191,13 @@ cdef list children_of(State g, int32_t r):
         append(&children.picks, pick_of(g, r, g.rows[r].present))
         r = g.rows[r].next
     return vertices_in(g, &children.picks)
+
+
+cdef list links_from(State g, int32_t r):
+    cdef list links = []
+    r = g.rows[r].first if g.links else NONE
+    while r != NONE:
+        if g.rows[r].flags & LINK:
+            links.append((kind_of(g, r).subsystem, vertex_at(g, g.rows[r].id, 0)))
+        r = g.rows[r].next
+    return links

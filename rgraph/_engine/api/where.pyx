@@ -2,11 +2,35 @@
 #
 # A selection may name a vertex twice, and one under another. Naming what doesn't exist is an error.
 
-from cpython.long cimport PyLong_AsLongLongAndOverflow
+cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
-from rgraph._quoting import quote
+from rgraph._terms import MAX_DEPTH
+
+
+@cython.final
+@cython.internal
+cdef class Glob:
+    """A path with patterns in it. Compiling them runs Python code, so it is done before the call."""
+
+    cdef str path
+    cdef dict tests  # by pattern: a test for names, or the FormatError to raise if it is needed
+
+    def __repr__(self):
+        return repr(self.path)
+
+
+cdef Glob compile_glob(str path):
+    cdef Glob glob = Glob.__new__(Glob)
+    glob.path, glob.tests = path, {}
+    for name in path.split("/")[:MAX_DEPTH + 1]:
+        try:
+            if is_pattern(name):
+                glob.tests[name] = compile_pattern(name)
+        except FormatError as error:
+            glob.tests[name] = error
+    return glob
 
 
 cdef Selection select(State g, where):
@@ -22,22 +46,23 @@ cdef Selection select(State g, where):
 
 cdef inline object plain_where(where):
     """One plain item, or a new list of them."""
-    if is_plain(where):
-        return where
+    if is_plain(where) or type(where) is str:
+        return plain_item(where)
     if isinstance(where, (list, tuple, set, frozenset)) or getattr(where, "ndim", 0) == 1:
         return [plain_item(item) for item in where]
     return plain_item(where)
 
 
 cdef inline bint is_plain(item) noexcept:
-    return type(item) is int or type(item) is str or isinstance(item, (Vertex, IdSet, Hostlist))
+    return type(item) is int or isinstance(item, (Vertex, IdSet, Hostlist))
 
 
 cdef inline object plain_item(item):
     if is_plain(item):
         return item
     if isinstance(item, str):
-        return plain_text(item, "where")
+        text = item if type(item) is str else plain_text(item, "where")
+        return compile_glob(text) if is_path(text) and is_pattern(text) else text
     if isinstance(item, range):
         return IdSet(item)
     if is_integer(item):
@@ -52,6 +77,8 @@ cdef int select_item(State g, item, Picks* picks) except -1:
         select_rank(g, item, picks)
     elif isinstance(item, str):
         select_text(g, item, picks)
+    elif isinstance(item, Glob):
+        select_path(g, (<Glob>item).path, (<Glob>item).tests, picks)
     elif isinstance(item, Vertex):
         append(picks, pick_of_vertex(g, item))
     elif isinstance(item, IdSet):
@@ -72,19 +99,24 @@ cdef str no_host(State g, str name):
     return f"no host {quote(name)}{hint}"
 
 
-cdef Pick pick_of_vertex(State g, Vertex vertex) except *:
+cdef Place place_of_vertex(State g, Vertex vertex) except *:
     if vertex.g is not g:
-        raise UnknownResourceError(f"{vertex!r} is a vertex of another graph")
-    vertex.locate()
-    if not vertex.exists():
+        path = path_of(vertex.g, vertex.row, vertex.bit)  # its `path` could wait for that graph
+        raise UnknownResourceError(f"Vertex({path!r}) is a vertex of another graph")
+    cdef Place place = vertex.locate()
+    if not is_present(g, place):
         raise UnknownResourceError(f"{vertex!r} has been removed")
-    return pick_of(g, vertex.row, bit_at(vertex.bit))
+    return place
 
 
-cdef inline int32_t row_of_any_rank(State g, rank) except -2:
-    cdef int overflow
-    cdef int64_t number = PyLong_AsLongLongAndOverflow(rank, &overflow)
-    return row_of_rank(g, number) if 0 <= number < NO_RANK else NONE
+cdef inline Pick pick_of_vertex(State g, Vertex vertex) except *:
+    cdef Place place = place_of_vertex(g, vertex)
+    return pick_of(g, place.row, bit_at(place.bit))
+
+
+cdef tuple link_end_of(State g, end):
+    """One end of a link, which is a Vertex or a Part's tag, in the form that `add_links` takes."""
+    return (False, place_of_vertex(g, end)) if isinstance(end, Vertex) else (True, end)
 
 
 cdef inline int select_rank(State g, rank, Picks* picks) except -1:
@@ -94,21 +126,10 @@ cdef inline int select_rank(State g, rank, Picks* picks) except -1:
     return append(picks, pick_of(g, r, 1))
 
 
-cdef int select_host(State g, str name, Picks* picks) except -1:
-    """Returns how many there are."""
-    cdef int32_t before = picks.used, r = next_named(g, name, NONE)
-    while r != NONE:
-        if g.rows[r].flags & RANKED:
-            append(picks, pick_of(g, r, 1))
-        r = next_named(g, name, r)
-    return picks.used - before
-
-
 cdef int select_text(State g, str text, Picks* picks) except -1:
     cdef int32_t i
-    if text.startswith("/"):
-        if not select_path(g, text, picks):
-            raise UnknownResourceError(f"no vertex {quote(text)}")
+    if is_path(text):
+        select_path(g, text, None, picks)
     elif text == "all":
         order_ranks(g)
         for i in range(g.rank_order.used):
@@ -120,8 +141,8 @@ cdef int select_text(State g, str text, Picks* picks) except -1:
     return 0
 
 
-cdef int select_path(State g, str path, Picks* picks) except -1:
-    """Returns how many rows match. A name that is there is never read as a pattern."""
+cdef int select_path(State g, str path, dict tests, Picks* picks) except -1:
+    """`tests` are those of a Glob, or None. A name that is there is never read as a pattern."""
     cdef Selection level = new_selection(), below = new_selection()
     cdef int32_t i
     append(&level.picks, pick_of(g, WORLD, 1))
@@ -132,14 +153,21 @@ cdef int select_path(State g, str path, Picks* picks) except -1:
     for name in names[1:]:
         below.picks.used = 0
         select_named_children(g, &level.picks, name, &below.picks)
-        if not below.picks.used and is_pattern(name):
-            matches = compile_pattern(name)
+        if not below.picks.used and tests and (matches := tests.get(name)) is not None:
+            if isinstance(matches, FormatError):
+                raise matches
             for i in range(level.picks.used):
                 select_children(g, level.picks.at[i].row, matches, &below.picks)
         level, below = below, level
     for i in range(level.picks.used):
         append(picks, level.picks.at[i])
-    return level.picks.used
+    if not level.picks.used:
+        raise UnknownResourceError(f"no vertex {quote(path)}")
+    return 0
+
+
+cdef inline bint is_path(str text) except -1:
+    return text.startswith("/")
 
 
 cdef inline bint is_pattern(str name) except -1:
@@ -197,7 +225,8 @@ cdef Vertex select_one(State g, where):
     cdef Selection found = select(g, where)
     cdef list vertices = list(dict.fromkeys(vertices_in(g, &found.picks)))
     if len(vertices) != 1:
-        raise UnknownResourceError(f"{quote(where)} names {len(vertices)} vertices, not one")
+        shown = shortened(repr(where[:LONGEST_QUOTE] if type(where) is list else where))
+        raise UnknownResourceError(f"{shown} names {len(vertices)} vertices, not one")
     return vertices[0]
 
 
@@ -241,7 +270,7 @@ cdef list find_vertices(State g, where, type, id, state, job, property):
     cdef Selection found = select_subtrees(g, where)
     cdef int32_t i, holder = NONE if job is None else place_of_job(g, job)
     cdef Pick* pick
-    cdef Row* row
+    cdef const Row* row
     for i in range(found.picks.used):
         pick = &found.picks.at[i]
         row = &g.rows[pick.row]

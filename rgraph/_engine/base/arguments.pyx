@@ -8,7 +8,6 @@ from libc.math cimport isfinite
 from libc.stdint cimport int64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 
 cdef extern from "Python.h":
@@ -92,11 +91,6 @@ cdef int read_state(value) except -1:
     if text not in STATES:
         raise FormatError(f"no state {quote(value)}: choose from {', '.join(STATES)}")
     return STATES.index(text)
-
-
-cdef inline int read_type(State g, value) except -1:
-    """A type's number. A type that the graph lacks is WORLD's, which no vertex has."""
-    return g.type_ids.get(plain_text(value, "a type"), WORLD)
 
 
 cdef object items_of(mapping, str demand):

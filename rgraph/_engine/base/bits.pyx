@@ -1,8 +1,6 @@
-# Bit operations, and the one routine that grows an array.
+# Bit operations. bits.h has the forms for each kind of processor.
 
-from cpython.mem cimport PyMem_Malloc, PyMem_Realloc
-from libc.stdint cimport INT32_MAX, int16_t, int32_t, int64_t, uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport int16_t, uint32_t, uint64_t
 
 
 cdef extern from "bits.h" nogil:
@@ -20,38 +18,3 @@ cdef extern from "bits.h" nogil:
 
 cdef inline uint64_t bit_at(int position) noexcept:
     return (<uint64_t>1) << position
-
-
-cdef inline int grow(void* array, int32_t* room, int64_t needed, size_t size) except -1:
-    """Give the array that `array` points at room for `needed` items. New items are not set."""
-    return 0 if needed <= room[0] else enlarge(<void**>array, room, needed, size)
-
-
-cdef int enlarge(void** array, int32_t* room, int64_t needed, size_t size) except -1:
-    cdef int64_t items = min(max(needed, 2 * <int64_t>room[0], 4), INT32_MAX)
-    cdef void* moved = PyMem_Realloc(array[0], items * size) if needed <= items else NULL
-    if moved == NULL:
-        raise MemoryError
-    will_roam(moved, items * size)
-    array[0], room[0] = moved, items
-    return 0
-
-
-cdef int grow_zeroed(void* array, int32_t* room, int64_t needed, size_t size) except -1:
-    """As `grow`, with the new items zeroed."""
-    cdef int32_t before = room[0]
-    grow(array, room, needed, size)
-    if room[0] > before:
-        memset((<char**>array)[0] + before * size, 0, (room[0] - before) * size)
-    return 0
-
-
-cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
-    cdef void* copy = PyMem_Malloc(items * size)
-    if copy == NULL:
-        raise MemoryError
-    will_roam(copy, items * size)
-    will_fill(copy, items * size)
-    if items:
-        memcpy(copy, array, items * size)
-    return copy

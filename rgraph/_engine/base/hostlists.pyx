@@ -15,7 +15,6 @@ from cpython.unicode cimport Py_UNICODE_ISPRINTABLE, PyUnicode_FromObject, PyUni
 from libc.stdint cimport INT64_MAX, int64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 from rgraph._terms import MAX_ROWS
 
 

@@ -13,7 +13,6 @@ from libc.stdint cimport INT64_MAX, UINT64_MAX, int64_t, uint64_t
 from libc.string cimport memcmp
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 cdef int64_t IDSET_LARGEST = INT64_MAX - 1  # so that `last + 1` and every length fit 64 bits
 cdef Py_ssize_t IDSET_MOST_STEPS = 1 << 24  # a range with a step needs a span for each id

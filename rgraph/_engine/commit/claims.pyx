@@ -1,38 +1,11 @@
 # Claims: a job is given exactly the resources that it names, up or not, unless another has them.
 
-from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from rgraph._errors import ConflictError, FormatError
-from rgraph._quoting import quote
 
 
-cdef Job claimed_job(start, end, bint reserved, slots) except *:
-    cdef double first = seconds(start, "start")
-    cdef double last = INFINITY if end is None else seconds(end, "end")
-    cdef Job job = new_job(first, last, RESERVED if reserved else RUNNING)
-    if last < first or last == first and reserved:
-        raise FormatError(f"a job that starts at {start} can't end at {end}")
-    job.slots = integer_in(slots, 0, UNLIMITED, "the number of slots")
-    return job
-
-
-cdef Selection claimed_picks(State g, list held, Crew crew):
-    cdef Selection found = new_selection()
-    cdef int32_t members = 0 if crew is None else size_of(crew.query)
-    cdef Pick pick
-    for vertex, units, quiet, member in held:
-        pick = pick_of_vertex(g, <Vertex?>vertex)
-        pick.flags = QUIET if quiet else 0
-        pick.member = integer_in(member, 0, members, "a member")
-        if g.rows[pick.row].flags & POOL:
-            pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
-        if pick.bits:
-            append(&found.picks, pick)
-    return found
-
-
-cdef Allocation claim_picks(State g, id, Job job, Selection parts, list debts, Crew crew):
+cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, Crew crew) except -1:
     """Hold exactly these. `debts` are (node's row, type, units)."""
     cdef Selection held = merged(g, &parts.picks)
     cdef double start = g.clock if job.standing == RUNNING else job.start
@@ -54,13 +27,10 @@ cdef Allocation claim_picks(State g, id, Job job, Selection parts, list debts, C
                 f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
             )
     check_usage(g, [debt[1:] for debt in debts])
-    g.phase = CHANGING
-    j = open_job(g, id, job, &held.picks if crew is None else &parts.picks)
-    if crew is not None:
-        g.crews[j] = crew
+    j = commit_job(g, id, job, &held.picks if crew is None else &parts.picks, crew)
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
-    return allocation_of(g, j)
+    return j
 
 
 cdef str describe_rival(State g, int32_t j, int32_t r, Selection held):

@@ -5,37 +5,28 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from rgraph._errors import FormatError
-from rgraph._quoting import quote
+
+cdef Selection divide(Search s, Query query, Selection held, bint may_lack):
+    """The same resources as members' picks, or None. With `may_lack`, members may be missing."""
+    cdef Plan plan = plan_for(s.graph, query)
+    merge_rows(s.graph, &held.picks)
+    cdef Selection members = divide_as_asked(s, plan, held, may_lack)
+    return members or divide_unconstrained(s, plan, held, may_lack)
 
 
-cdef Selection divide(State g, Query query, Selection held, bint may_lack):
-    """The same resources as members' picks. With `may_lack`, some members may be missing."""
-    cdef Plan plan = plan_for(g, query)
-    merge_rows(g, &held.picks)
-    cdef Selection members = divide_as_asked(g, plan, held, may_lack)
-    if members is None:
-        members = divide_unconstrained(g, plan, held, may_lack)
-    if members is None:
-        raise FormatError(f"these resources can't be divided into the members of {quote(query)}")
-    return members
-
-
-cdef Selection divide_unconstrained(State g, Plan plan, Selection held, bint may_lack):
+cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint may_lack):
     """The nodes' properties may have changed since the gang was placed."""
-    cdef Plan leader = plan.gang.leader or plan
-    filters = plan.filter, leader.filter
-    plan.filter = leader.filter = None
-    cdef Selection members = divide_as_asked(g, plan, held, may_lack)
-    plan.filter, leader.filter = filters
+    s.ignores_constraints = True
+    cdef Selection members = divide_as_asked(s, plan, held, may_lack)
+    s.ignores_constraints = False
     return members
 
 
-cdef Selection divide_as_asked(State g, Plan plan, Selection held, bint may_lack):
+cdef Selection divide_as_asked(Search s, Plan plan, Selection held, bint may_lack):
     """If members that share nodes don't account for those held, they may have had an `x` policy."""
-    cdef Selection members = divide_somehow(g, plan, held, may_lack, False)
-    if members is not None and has_ownerless_node(g, members):
-        return divide_somehow(g, plan, held, may_lack, True) or members
+    cdef Selection members = divide_somehow(s, plan, held, may_lack, False)
+    if members is not None and has_ownerless_node(s.graph, members):
+        return divide_somehow(s, plan, held, may_lack, True) or members
     return members
 
 
@@ -54,7 +45,7 @@ cdef bint has_ownerless_node(State g, Selection members) except -1:
     return False
 
 
-cdef Selection divide_somehow(State g, Plan plan, Selection held, bint may_lack, bint whole_nodes):
+cdef Selection divide_somehow(Search s, Plan plan, Selection held, bint may_lack, bint whole_nodes):
     """Members are cut one after another, so it may take the order that they were placed in.
 
     As a last resort a member may count as holding a socket, say, that the document doesn't list.
@@ -65,31 +56,31 @@ cdef Selection divide_somehow(State g, Plan plan, Selection held, bint may_lack,
         for order, by_node, is_exclusive, scoring in (POLICIES["lonode"], *POLICIES.values()):
             if members is None and not is_exclusive:
                 policy = Policy(order, by_node, whole_nodes, scoring)
-                members = try_division(g, plan, held, may_lack, is_strict, policy)
+                members = try_division(s, plan, held, may_lack, is_strict, policy)
     return members
 
 
 cdef Selection try_division(
-    State g, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy
+    Search s, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy
 ):
     cdef Selection masks = new_selection()
     cdef Pick pick
-    set_view(g, IF_PERFECT, g.clock, INFINITY)
-    begin_search(g, plan, policy)
-    list_masks(g, held, &masks.picks)
+    set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
+    begin_search(s, plan, policy)
+    list_masks(s.graph, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:
-        g.scratch[pick.row].taken = pick.bits
-        g.scratch[pick.row].below = is_strict and pick.flags & QUIET != 0
-    g.search.masked = True
+        s.marks[pick.row].taken = pick.bits
+        s.marks[pick.row].below = is_strict and pick.flags & QUIET != 0
+    s.masked = True
     cdef bint is_placed = (
-        place_gang(g, plan, widest_territory(g, plan.gang))
-        or (plan.gang.prefer != NONE and seat_gang(g, plan))
-        or (may_lack and place_rest(g, plan))
+        place_gang(s, plan, widest_territory(s.graph, plan.gang))
+        or (plan.gang.prefer != NONE and seat_gang(s, plan))
+        or (may_lack and place_rest(s, plan))
     )
-    keep_picks(g, False)
+    keep_picks(s, False)
     for pick in masks.picks.at[:masks.picks.used]:
-        g.scratch[pick.row].taken = g.scratch[pick.row].below = 0
-    return members_among(g, merged(g, &held.picks)) if is_placed else None
+        s.marks[pick.row].taken = s.marks[pick.row].below = 0
+    return members_among(s, merged(s.graph, &held.picks)) if is_placed else None
 
 
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:
@@ -117,51 +108,51 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     return 0
 
 
-cdef bint place_rest(State g, Plan plan) except -1:
+cdef bint place_rest(Search s, Plan plan) except -1:
     """Seat what there is of a gang, starting a new slice wherever the domain changes."""
     cdef Formation gang = plan.gang
-    cdef Territory t = territory_of(g, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
+    cdef Territory t = territory_of(s.graph, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
     cdef int first = 1 + (gang.leader is not None)
     cdef int32_t d, previous = NONE
     cdef int64_t index = 0
-    cdef Pick share
+    cdef Share share
     cdef list numbers = []
-    survey(g, plan, t, 0, first == 2)
-    cdef bint leads = first == 2 and t.domains[0].flags & LEADS
-    cdef int64_t count = min(gang.count, counts_of(t, 0, leads).inside)
-    if (d := tightest_domain(t, count, leads)) == NONE:
+    survey(s, plan, t, 0, first == 2)
+    cdef bint leads = first == 2 and leader_fits(s, 0)
+    cdef int64_t count = min(gang.count, counts_of(s, 0, leads).inside)
+    if (d := tightest_domain(s, t, count, leads)) == NONE:
         return False
-    cdef Selection cells = share_out(g, t, one_share(d, count, leads), count, leads, gang)
-    for share in cells.picks.at[:cells.picks.used]:
-        for layer, (_, size) in enumerate(gang.slices if share.bits and previous != NONE else ()):
-            if domain_of_layer(t, share.row, layer) != domain_of_layer(t, previous, layer):
+    cdef Shares cells = share_out(s, t, one_share(d, count, leads), count, leads, gang)
+    for share in cells.at[:cells.used]:
+        for layer, (_, size) in enumerate(gang.slices if share.members and previous != NONE else ()):
+            if domain_of_layer(t, share.domain, layer) != domain_of_layer(t, previous, layer):
                 index += (size - index % size) % size
-        numbers += range(first + index, first + index + <int64_t>share.bits)
-        index, previous = index + share.bits, share.row if share.bits else previous
-    return index <= gang.count and seat_members(g, plan, t, cells, numbers)
+        numbers += range(first + index, first + index + share.members)
+        index, previous = index + share.members, share.domain if share.members else previous
+    return index <= gang.count and seat_members(s, plan, t, cells, numbers)
 
 
-cdef Selection members_among(State g, Selection held):
+cdef Selection members_among(Search s, Selection held):
     """Give each member what it was picked of `held`. The rest of a node goes to its last member."""
     cdef Selection members = new_selection()
     cdef dict places = {held.picks.at[i].row: i for i in range(held.picks.used)}, last = {}
     cdef Pick* left
     cdef Pick pick
-    for pick in g.search.picks.at[:g.search.picks.used]:
+    for pick in s.picks.at[:s.picks.used]:
         if pick.row in places:
             left = &held.picks.at[<int32_t>places[pick.row]]
             pick.flags = left.flags
-            if g.rows[pick.row].flags & POOL:
+            if s.rows[pick.row].flags & POOL:
                 pick.bits = min(pick.bits, left.bits)
             else:
                 pick.bits &= left.bits
             left.bits -= pick.bits
-            last[enclosing(g, pick.row, NODE)] = pick.member
+            last[enclosing(s.graph, pick.row, NODE)] = pick.member
             if pick.bits:
                 append(&members.picks, pick)
     last.pop(NONE, None)
     for pick in held.picks.at[:held.picks.used]:
         if pick.bits:
-            pick.member = last.get(enclosing(g, pick.row, NODE), 0)
+            pick.member = last.get(enclosing(s.graph, pick.row, NODE), 0)
             append(&members.picks, pick)
     return members

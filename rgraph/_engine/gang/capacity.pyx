@@ -9,6 +9,7 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef enum:
     MAX_ROOM = 1 << 30  # of one cell, so that sums can't overflow
+    NO_LEADER = -MAX_ROOM  # in place of the room that the leader leaves, where it doesn't fit
 
 
 cdef struct Divisors:
@@ -18,6 +19,24 @@ cdef struct Divisors:
     int used
     const Tally* columns[MAX_NEEDS]
     int64_t units[MAX_NEEDS]
+
+
+cdef inline int64_t room_of(Search s, Territory t, int32_t d) noexcept:
+    return in_slices(t, d, s.rooms[d].inside)
+
+
+cdef inline const Room* counts_of(Search s, int32_t d, bint leads) noexcept:
+    return &s.led[d] if leads else &s.rooms[d]
+
+
+cdef inline bint leader_fits(Search s, int32_t d) noexcept:
+    return s.led[d].inside != NO_LEADER
+
+
+cdef inline bint has_room(Search s, Territory t, int32_t d, int64_t count, bint leads) noexcept:
+    if leads and not leader_fits(s, d):
+        return False
+    return in_slices(t, d, counts_of(s, d, leads).inside) >= count
 
 
 cdef void describe_counting(State g, Plan plan, Formation gang) noexcept:
@@ -47,49 +66,49 @@ cdef bint is_exact(State g, const Goal* goal, Formation gang) noexcept:
                 return False
         return True
     cdef const Type* census = &g.types[goal.type]
-    gang.even &= census.depth != NONE
-    if goal.width or goal.mode == SHARED or census.branches:
+    gang.even &= census.traits.depth != NONE
+    if goal.width or goal.mode == SHARED or census.traits.branches:
         return False
-    return goal.inner and census.granule in (0, 1)
+    return goal.inner and census.traits.granule in (0, 1)
 
 
-cdef inline bint may_cut_from(State g, int32_t cell) except -1:
+cdef inline bint may_cut_from(Search s, int32_t cell) except -1:
     """A whole node lies in no socket."""
-    if g.search.policy.whole_nodes and g.rows[cell].flags & INNER:
+    if s.policy.whole_nodes and s.rows[cell].flags & INNER:
         return False
-    return cell == WORLD or is_open(g, cell)
+    return cell == WORLD or is_open(s, cell)
 
 
-cdef int64_t members_in(State g, Plan plan, int32_t cell) except -1:
+cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
     """What lies above the cell is for the caller to check."""
-    cdef const Row* row = &g.rows[cell]
-    if not may_cut_from(g, cell):
+    cdef const Row* row = &s.rows[cell]
+    if not may_cut_from(s, cell):
         return 0
-    cdef bint divides = plan.gang.countable and row.flags & (NODE | INNER) and not g.search.masked
+    cdef bint divides = plan.gang.countable and row.flags & (NODE | INNER) and not s.masked
     if divides and (plan.gang.even or not row.flags & GROUPS):
-        return members_by_division(g, plan, cell)
-    cdef int64_t room = members_by_matching(g, plan, cell)
-    if room <= plan.gang.count or plan.tangled or g.search.masked:
+        return members_by_division(s, plan, cell)
+    cdef int64_t room = members_by_matching(s, plan, cell)
+    if room <= plan.gang.count or plan.tangled or s.masked:
         return room
     # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
     if divides:
-        return max(room, members_by_division(g, plan, cell))
-    return max(room, members_by_needs(g, plan, cell))
+        return max(room, members_by_division(s, plan, cell))
+    return max(room, members_by_needs(s, plan, cell))
 
 
-cdef int64_t members_by_division(State g, Plan plan, int32_t cell) except -1:
+cdef int64_t members_by_division(Search s, Plan plan, int32_t cell) except -1:
     cdef const Goal* top = plan.goals.children
     cdef int64_t room
     if top.inner:
-        room = sets_in(g, plan.goals, cell)
+        room = sets_in(s, plan.goals, cell)
     else:
-        room = sets_in(g, top, cell) if top.type == g.rows[cell].type else 0
-    if room and (g.search.policy.whole_nodes or not top.inner and top.mode != SHARED):
-        return not g.scratch[cell].below and is_vacant(g, cell)
+        room = sets_in(s, top, cell) if top.type == s.rows[cell].type else 0
+    if room and (s.policy.whole_nodes or not top.inner and top.mode != SHARED):
+        return not s.marks[cell].below and is_vacant(s, cell)
     return room
 
 
-cdef inline int64_t sets_in(State g, const Goal* parent, int32_t r) except -1:
+cdef inline int64_t sets_in(Search s, const Goal* parent, int32_t r) except -1:
     """How many times over a row has all that is under a goal."""
     cdef int64_t sets = MAX_ROOM
     cdef const Goal* goal
@@ -97,109 +116,110 @@ cdef inline int64_t sets_in(State g, const Goal* parent, int32_t r) except -1:
     for i in range(parent.width):
         goal = &parent.children[i]
         if goal.type == SLOT:
-            sets = min(sets, slots_in(g, goal, r) // goal.low)
+            sets = min(sets, slots_in(s, goal, r) // goal.low)
         else:
-            sets = min(sets, usable_under(g, r, goal.type) // goal.low)
+            sets = min(sets, usable_under(s, r, goal.type) // goal.low)
     return sets
 
 
-cdef int64_t slots_in(State g, const Goal* slot, int32_t r) except -1:
-    if not g.rows[r].flags & GROUPS:
-        return sets_in(g, slot, r)
+cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
+    if not s.rows[r].flags & GROUPS:
+        return sets_in(s, slot, r)
     cdef int64_t found = 0
-    cdef int32_t child = g.rows[r].first
+    cdef int32_t child = s.rows[r].first
     while child != NONE:
-        if g.rows[child].first != NONE and is_open(g, child):
-            found += slots_in(g, slot, child)
-        child = g.rows[child].next
-    return found if found or slots_below(g, slot, r, 1) else sets_in(g, slot, r)
+        if s.rows[child].first != NONE and is_open(s, child):
+            found += slots_in(s, slot, child)
+        child = s.rows[child].next
+    return found if found or slots_below(s, slot, r, 1) else sets_in(s, slot, r)
 
 
-cdef inline int64_t usable_under(State g, int32_t r, int type) except -1:
-    if g.search.reads_holds or g.scratch[r].below:
-        return usable_by_row(g, r, type)
-    return tally_at(g, r, type).units[<int>g.search.measure]
+cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
+    if s.reads_holds or s.marks[r].below:
+        return usable_by_row(s, r, type)
+    return tally_at(s.graph, r, type).units[<int>s.measure]
 
 
-cdef int64_t usable_by_row(State g, int32_t r, int type) except -1:
+cdef int64_t usable_by_row(Search s, int32_t r, int type) except -1:
     cdef int64_t units = 0
-    r = g.rows[r].first
+    r = s.rows[r].first
     while r != NONE:
-        if g.rows[r].type == type and g.rows[r].flags & POOL:
-            units += usable_units(g, r)
-        elif g.rows[r].type == type:
-            units += popcount(usable_vertices(g, r))
-        elif g.rows[r].first != NONE and is_open(g, r):
-            units += usable_under(g, r, type)
-        r = g.rows[r].next
+        if s.rows[r].type == type and s.rows[r].flags & POOL:
+            units += usable_units(s, r)
+        elif s.rows[r].type == type:
+            units += popcount(usable_vertices(s, r))
+        elif s.rows[r].first != NONE and is_open(s, r):
+            units += usable_under(s, r, type)
+        r = s.rows[r].next
     return units
 
 
-cdef int64_t members_by_matching(State g, Plan plan, int32_t cell) except -1:
+cdef int64_t members_by_matching(Search s, Plan plan, int32_t cell) except -1:
     """It counts no further than one more than the gang needs."""
-    cdef int32_t before = g.search.picks.used
+    cdef int32_t before = s.picks.used
     cdef int64_t room = 0
-    while room <= plan.gang.count and cut_member(g, plan, cell):
+    while room <= plan.gang.count and cut_member(s, plan, cell):
         room += 1
-    unwind(g, before)
+    unwind(s, before)
     return room
 
 
-cdef int64_t members_by_needs(State g, Plan plan, int32_t cell) except -1:
+cdef int64_t members_by_needs(Search s, Plan plan, int32_t cell) except -1:
     """How many times over a cell has the units that a member holds, wherever they lie."""
     cdef int64_t room = MAX_ROOM
     cdef Need need
     for need in plan.goals.needs[:plan.goals.need_count]:
-        room = min(room, usable_under(g, cell, need.type) // need.units)
+        room = min(room, usable_under(s, cell, need.type) // need.units)
     return room
 
 
-cdef bint cut_member(State g, Plan plan, int32_t cell) except -1:
+cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
     """Pick one member, or the leader, from a cell. Leaves nothing when it fails."""
     cdef const Goal* top = plan.goals.children
-    cdef int32_t i, before = g.search.picks.used
-    g.filter = plan.filter
-    if not (may_cut_from(g, cell) and may_give(g, plan.goals, cell, g.search.measure)):
+    cdef int32_t i, before = s.picks.used
+    use_constraint(s, plan)
+    if not (may_cut_from(s, cell) and may_give(s, plan.goals, cell, s.measure)):
         return False
-    if cell != WORLD and plan.goals.width == 1 and top.type == g.rows[cell].type:
-        if top.low > g.rows[cell].size or not try_vertex(g, top, cell, cell):
+    if cell != WORLD and plan.goals.width == 1 and top.type == s.rows[cell].type:
+        if top.low > s.rows[cell].size or not try_vertex(s, top, cell, cell):
             return False
-    elif not meet_children(g, plan.goals, cell):
+    elif not meet_children(s, plan.goals, cell):
         return False
-    complete_picks(g, before)
-    for i in range(before, g.search.picks.used):
-        if g.search.picks.at[i].row != NONE:
+    complete_picks(s, before)
+    for i in range(before, s.picks.used):
+        if s.picks.at[i].row != NONE:
             return True
-    unwind(g, before)  # it would hold nothing
+    unwind(s, before)  # it would hold nothing
     return False
 
 
-cdef int survey(State g, Plan plan, Territory t, int32_t d, bint leads) except -1:
+cdef int survey(Search s, Plan plan, Territory t, int32_t d, bint leads) except -1:
     """Count the room in a domain and all under it. With `leads`, also what the leader leaves."""
     cdef int32_t r = t.domains[d].row
-    cdef bint is_reached = r == WORLD or is_reachable(g, r, WORLD)
-    cdef Divisors divisors = divisors_for(g, plan)
-    g.filter = plan.filter
-    count_members(g, plan, t, d, is_reached, &divisors)
+    cdef bint is_reached = r == WORLD or is_reachable(s, r, WORLD)
+    cdef Divisors divisors = divisors_for(s, plan)
+    use_constraint(s, plan)
+    grow(&s.rooms, &s.room_count, t.used, sizeof(Room))
+    count_members(s, plan, t, d, is_reached, &divisors)
     if leads:
-        grow(&t.led, &t.led_room, t.used, sizeof(Room))
-        count_leader(g, plan, t, d, is_reached)
+        grow(&s.led, &s.led_room, t.used, sizeof(Room))
+        count_leader(s, plan, t, d, is_reached)
     return 0
 
 
-cdef inline bint is_worth_entering(State g, Plan plan, int32_t r) except -1:
-    g.filter = plan.filter
-    return r == WORLD or may_give(g, plan.goals, r, g.search.measure) and is_open(g, r)
+cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
+    use_constraint(s, plan)
+    return r == WORLD or may_give(s, plan.goals, r, s.measure) and is_open(s, r)
 
 
-cdef Divisors divisors_for(State g, Plan plan) noexcept:
+cdef Divisors divisors_for(Search s, Plan plan) noexcept:
     cdef const Goal* top = plan.goals.children
-    cdef const Type* lane = &g.types[NODE_TYPE]
+    cdef const Type* lane = &s.graph.types[NODE_TYPE]
     cdef Divisors divisors
     cdef Need need
     divisors.unless, divisors.used = SIMPLE, 0
-    divisors.whole = g.search.policy.whole_nodes or not top.inner and top.mode != SHARED
-    if g.search.reads_holds or g.search.masked or g.search.picks.used or not plan.gang.countable:
+    divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
+    if s.reads_holds or s.masked or s.picks.used or not plan.gang.countable:
         return divisors
     if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
         return divisors
@@ -213,65 +233,67 @@ cdef Divisors divisors_for(State g, Plan plan) noexcept:
     return divisors
 
 
-cdef inline int64_t divide_node(State g, const Domain* cell, const Divisors* divisors) except -1:
+cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* divisors) except -1:
     cdef int64_t room = 1 if divisors.whole else MAX_ROOM
-    cdef int i, measure = g.search.measure
+    cdef int i, measure = s.measure
     for i in range(divisors.used):
         room = min(room, divisors.columns[i][cell.seat].units[measure] // divisors.units[i])
-    if divisors.whole and g.search.view == AT_PRESENT:
-        room &= g.rows[cell.row].load == 0
-    return room if g.filter is None or room and is_allowed(g, cell.row) else 0
+    if divisors.whole and s.view == AT_PRESENT:
+        room &= s.rows[cell.row].load == 0
+    return room if s.filter is None or room and is_allowed(s, cell.row) else 0
 
 
 cdef int count_members(
-    State g, Plan plan, Territory t, int32_t d, bint is_reached, const Divisors* divisors
+    Search s, Plan plan, Territory t, int32_t d, bint is_reached, const Divisors* divisors
 ) except -1:
-    cdef Domain* domain = &t.domains[d]
-    cdef Domain* below
+    cdef const Domain* domain = &t.domains[d]
+    cdef const Domain* below
+    cdef Room* rooms = s.rooms
     cdef Room sum = Room(0, 0)
     cdef int32_t child = d + 1
     if domain.flags & CELL:
         if is_reached and domain.flags & (INSIDE | BARREN) == INSIDE:
-            sum.inside = members_in(g, plan, domain.row)
+            sum.inside = members_in(s, plan, domain.row)
     else:
-        is_reached = is_reached and is_worth_entering(g, plan, domain.row)
+        is_reached = is_reached and is_worth_entering(s, plan, domain.row)
     while child < domain.end:
         below = &t.domains[child]
         if is_reached and below.flags & SIMPLE and not below.flags & divisors.unless:
-            below.room.inside = below.room.loose = divide_node(g, below, divisors)
+            rooms[child].inside = rooms[child].loose = divide_node(s, below, divisors)
         else:
-            count_members(g, plan, t, child, is_reached, divisors)
-        sum.inside += room_of(t, child)
-        sum.loose += below.room.loose
+            count_members(s, plan, t, child, is_reached, divisors)
+        sum.inside += room_of(s, t, child)
+        sum.loose += rooms[child].loose
         child = below.end
-    domain.room = Room(sum.inside, sum.loose if domain.flags & POOLED else sum.inside)
+    rooms[d] = Room(sum.inside, sum.loose if domain.flags & POOLED else sum.inside)
     return 0
 
 
-cdef int count_leader(State g, Plan plan, Territory t, int32_t d, bint is_reached) except -1:
+cdef int count_leader(Search s, Plan plan, Territory t, int32_t d, bint is_reached) except -1:
     """A domain loses as little to the leader as any of its children does."""
-    cdef Domain* domain = &t.domains[d]
+    cdef const Domain* domain = &t.domains[d]
+    cdef const Room* rooms = s.rooms
+    cdef Room* led = s.led
     cdef Room loss = Room(UNLIMITED, UNLIMITED)
-    cdef int32_t child = d + 1, before = g.search.picks.used
-    is_reached = is_reached and is_worth_entering(g, plan.gang.leader, domain.row)
-    if domain.flags & CELL and is_reached and cut_member(g, plan.gang.leader, domain.row):
-        g.filter = plan.filter
-        loss.inside = domain.room.inside and domain.room.inside - members_in(g, plan, domain.row)
-        unwind(g, before)
+    cdef int32_t child = d + 1, before = s.picks.used
+    is_reached = is_reached and is_worth_entering(s, plan.gang.leader, domain.row)
+    if domain.flags & CELL and is_reached and cut_member(s, plan.gang.leader, domain.row):
+        use_constraint(s, plan)
+        loss.inside = rooms[d].inside and rooms[d].inside - members_in(s, plan, domain.row)
+        unwind(s, before)
     while child < domain.end:
-        count_leader(g, plan, t, child, is_reached)
-        if t.domains[child].flags & LEADS:
-            loss.inside = min(loss.inside, cost_of_leader(t, child))
-            loss.loose = min(loss.loose, t.domains[child].room.loose - t.led[child].loose)
+        count_leader(s, plan, t, child, is_reached)
+        if leader_fits(s, child):
+            loss.inside = min(loss.inside, cost_of_leader(s, t, child))
+            loss.loose = min(loss.loose, rooms[child].loose - led[child].loose)
         child = t.domains[child].end
-    domain.flags &= ~LEADS
+    led[d].inside = NO_LEADER
     if loss.inside != UNLIMITED:
-        domain.flags |= LEADS
-        t.led[d].inside = t.led[d].loose = domain.room.inside - max(loss.inside, 0)
+        led[d].inside = led[d].loose = rooms[d].inside - max(loss.inside, 0)
         if domain.flags & POOLED:
-            t.led[d].loose = domain.room.loose - loss.loose
+            led[d].loose = rooms[d].loose - loss.loose
     return 0
 
 
-cdef inline int64_t cost_of_leader(Territory t, int32_t d) noexcept:
-    return room_of(t, d) - in_slices(t, d, t.led[d].inside)
+cdef inline int64_t cost_of_leader(Search s, Territory t, int32_t d) noexcept:
+    return room_of(s, t, d) - in_slices(t, d, s.led[d].inside)

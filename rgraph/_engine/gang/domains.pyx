@@ -2,7 +2,7 @@
 #
 # A territory is the tree of a gang's domains, in graph order. Its leaves are the cells, which
 # members are cut from. It depends only on the topology and the types that the gang names, so a
-# graph keeps the latest few until a row is added or removed. The counts in it are scratch.
+# graph keeps the latest few until a row is added or removed.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -24,18 +24,11 @@ cdef enum:  # Domain.flags
     BROAD = 1 << 3  # no domain above it is of the largest slice's type
     POOLED = 1 << 4  # nor is it, so its children are filled together with its neighbours'
     BARREN = 1 << 5  # a cell that lies in no vertex of some slice's type
-    LEADS = 1 << 6  # the leader fits in it
-    SIMPLE = 1 << 7  # a cell of the type `node`, which a gang may use
-    SPLIT = 1 << 8  # its row has GROUPS, such as sockets
-
-
-cdef struct Room:
-    int64_t inside  # what its children have room for in whole slices, or a cell's members
-    int64_t loose  # the same without rounding to the largest slice, which only breaks ties
+    SIMPLE = 1 << 6  # a cell of the type `node`, which a gang may use
+    SPLIT = 1 << 7  # its row has GROUPS, such as sockets
 
 
 cdef struct Domain:
-    Room room
     int32_t row, seat
     int32_t parent
     int32_t end  # the first domain that is not under it, and so its next sibling
@@ -46,24 +39,9 @@ cdef struct Domain:
 
 @cython.final
 @cython.internal
-cdef class Formation:
-    """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
-
-    cdef int64_t count
-    cdef int within, prefer
-    cdef tuple slices  # (type, size), the largest first
-    cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
-    cdef Plan leader
-    cdef bint mops_up  # it asks for no closeness, so takes the smallest gaps
-    cdef bint countable, even, has_slots  # see `describe_counting`
-
-
-@cython.final
-@cython.internal
 cdef class Territory:
     cdef Domain* domains
-    cdef Room* led  # by domain, the room that is left once the leader is in it
-    cdef int32_t used, room, led_room
+    cdef int32_t used, room
     cdef int within, prefer, layers
     cdef int layer_types[MAX_LAYERS]
     cdef int64_t sizes[MAX_LAYERS]
@@ -72,10 +50,9 @@ cdef class Territory:
 
     def __dealloc__(self):
         PyMem_Free(self.domains)
-        PyMem_Free(self.led)
 
 
-cdef Formation make_formation(State g, Plan plan, grouping):
+cdef Formation make_formation(State g, Plan plan, grouping, Plan leader):
     cdef Formation gang = Formation.__new__(Formation)
     gang.count = grouping.members
     gang.within = NONE if grouping.within is None else read_type(g, grouping.within)
@@ -85,8 +62,8 @@ cdef Formation make_formation(State g, Plan plan, grouping):
     gang.homes = homes_of(g, plan)
     if len(gang.slices) > MAX_LAYERS:
         raise TypeError("the gang was never checked")
-    if grouping.leader is not None:
-        gang.leader = make_plans(g, <Query?>grouping.leader)
+    if leader is not None:
+        gang.leader = leader
         plan.streams = max(plan.streams, gang.leader.streams)
         plan.contradictory |= gang.leader.contradictory
         if homes_of(g, gang.leader) != gang.homes:
@@ -156,7 +133,7 @@ cdef int add_domain(
         flags |= POOLED
     if pending & 1 or not t.layers:
         flags |= BROAD
-    t.domains[d] = Domain(Room(0, 0), r, g.rows[r].seat, parent, t.used, flags, pending, steps)
+    t.domains[d] = Domain(r, g.rows[r].seat, parent, t.used, flags, pending, steps)
     return 0
 
 
@@ -174,20 +151,6 @@ cdef inline int64_t in_slices(Territory t, int32_t d, int64_t members) noexcept:
     """Round down to what a domain can take, which is a number of each slice that it is not in."""
     cdef int pending = t.domains[d].pending
     return members - members % t.sizes[lowest(pending)] if pending else members
-
-
-cdef inline int64_t room_of(Territory t, int32_t d) noexcept:
-    return in_slices(t, d, t.domains[d].room.inside)
-
-
-cdef inline const Room* counts_of(Territory t, int32_t d, bint leads) noexcept:
-    return &t.led[d] if leads else &t.domains[d].room
-
-
-cdef inline bint has_room(Territory t, int32_t d, int64_t count, bint leads) noexcept:
-    if leads and not t.domains[d].flags & LEADS:
-        return False
-    return in_slices(t, d, counts_of(t, d, leads).inside) >= count
 
 
 cdef int32_t domain_around(State g, Territory t, int32_t r) noexcept:

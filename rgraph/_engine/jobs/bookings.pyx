@@ -4,7 +4,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 
 cdef Selection picks_of_job(State g, int32_t j):
@@ -13,31 +12,25 @@ cdef Selection picks_of_job(State g, int32_t j):
     return held
 
 
-cdef Allocation start_job(State g, int32_t j):
+cdef bint start_job(State g, int32_t j) except -1:
+    """Start a reservation now, if it can be. Returns whether the job is running."""
     cdef Job job = g.job_table[j]
     if job.standing == DOWNTIME:
         raise FormatError(f"{quote(g.job_ids[j])} is a maintenance window, not a reservation")
     if job.standing == RUNNING:
-        return allocation_of(g, j)
+        return True
     cdef Selection held = picks_of_job(g, j)
     cdef Window window = settled_window(g.clock, min(g.clock + job.duration, g.horizon), j)
     cdef int32_t i
     window.due_before, window.downtime = job.start, True
     if job.damaged or window.end <= window.start or find_rivals(g, &window, &held.picks):
-        return None
+        return False
     for i in range(held.picks.used):
         if not can_give(g, &held.picks.at[i]):
-            return None
+            return False
     job.start, job.end, job.standing = window.start, window.end, RUNNING
-    g.job_table[j] = job
-    g.bookings -= 1
-    i = job.holds
-    while i != NONE:
-        charge(g, &g.holds[i].pick, 1)
-        i = g.holds[i].next_of_job
-    catch_up(g)
-    note_move(g, j)
-    return allocation_of(g, j)
+    change_job(g, j, &job)
+    return True
 
 
 cdef bint can_give(State g, const Pick* pick) noexcept:
@@ -51,12 +44,12 @@ cdef inline bint exceeds(State g, const Pick* pick) noexcept:
 
 cdef list move_end(State g, int32_t j, double end, bint unlimited):
     """Returns the ids of the reservations that were dropped."""
-    cdef Job* job = &g.job_table[j]
+    cdef Job job = g.job_table[j]
     cdef Window window = settled_window(job.end, end, j)
     if end < job.start or end == job.start and job.standing != RUNNING:
         raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
     job.end, job.duration = end, INFINITY if unlimited else end - job.start
-    note_move(g, j)
+    change_job(g, j, &job)
     if job.standing == DOWNTIME or not g.bookings:
         return []
     return ids_in_order(displace(g, &window, picks_of_job(g, j)))

@@ -70,7 +70,7 @@ cdef list pool_rivals(State g, const Window* window, const Pick* pick):
     cdef Window rest = window[0]
     rest.start = max(rest.start, g.clock)
     if g.rows[pick.row].flags & POOL:
-        peak_use(g, &rest, pick.row, g.rows[pick.row].size - pick.bits, &time)
+        time = pool_use(g, &rest, pick.row, g.rows[pick.row].size - pick.bits).crowded
     cdef int32_t h = NONE if time == NEVER else g.rows[pick.row].holds
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
@@ -79,3 +79,17 @@ cdef list pool_rivals(State g, const Window* window, const Pick* pick):
                 users.append(g.holds[h].job)
         h = g.holds[h].next
     return users
+
+
+cdef bint is_trespassing(State g, int32_t r) noexcept:
+    """Whether a running job holds some of a row, and another holds an ancestor."""
+    cdef int32_t above, h = g.rows[r].holds if g.rows[r].flags & FENCED else NONE
+    while h != NONE:
+        if g.job_table[g.holds[h].job].standing == RUNNING and picked_vertices(g, &g.holds[h].pick):
+            above = g.rows[r].parent
+            while above != NONE:
+                if g.rows[above].busy and not vertices_held_by(g, above, g.holds[h].job):
+                    return True
+                above = g.rows[above].parent
+        h = g.holds[h].next
+    return False

@@ -8,7 +8,6 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import ConflictError, FormatError
-from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT
 
 
@@ -103,6 +102,14 @@ cdef int note_creditors(State g, int32_t r) except -1:
     while node != NONE:
         g.creditors.add(node)
         node = next_node(g, node, r)
+    return 0
+
+
+cdef int note_node_around(State g, int32_t r) except -1:
+    """Note the node that a row is or lies in, if any, because its debts may now be payable."""
+    cdef int32_t node = enclosing(g, r, NODE) if g.debts else NONE
+    if node != NONE:
+        g.creditors.add(node)
     return 0
 
 

@@ -1,94 +1,92 @@
 # Handing jobs over from vertices that are about to be rebuilt to the ones that replace them.
 #
-# Between the two steps the jobs exist, and hold less than they should. The caller keeps the lock.
+# Between the two steps the jobs exist and hold less than they should, so both belong in one
+# transaction.
 
+cimport cython
 from libc.stdint cimport int32_t, uint64_t
 
 
-cdef list take_holds(State g, Selection where):
-    """Take every hold off some subtrees, and the debts off the nodes that they are in.
+@cython.final
+@cython.internal
+cdef class LooseHold:
+    """A hold that has been taken off its row."""
 
-    Returns (job id, vertex, type, units, is debt, is implied, member) for each vertex of each hold,
-    the oldest on a vertex first. The debts go so that they don't take the replacements.
+    cdef int32_t job
+    cdef Pick pick
+    cdef bint is_lost  # nothing has replaced its vertex
+
+
+cdef LooseHold loose_hold(int32_t j, Pick pick, bint is_lost=False):
+    cdef LooseHold loose = LooseHold.__new__(LooseHold)
+    loose.job, loose.pick, loose.is_lost = j, pick, is_lost
+    return loose
+
+
+cdef list take_holds(State g, Picks* where):
+    """Take every hold off some subtrees, and return them.
+
+    The debts of the nodes around them are taken too, or they would seize the replacements.
     """
     cdef list taken = []
-    cdef int32_t i, r, node
-    add_descendants(g, &where.picks)
-    for i in range(where.picks.used):
-        r = where.picks.at[i].row
-        take_holds_of_row(g, r, where.picks.at[i].bits, taken)
-        if g.debts and (node := enclosing(g, r, NODE)) != NONE:
-            take_holds_of_row(g, node, 0, taken)
+    cdef int32_t node
+    cdef Pick pick
+    add_descendants(g, where)
+    for pick in where.at[:where.used]:
+        taken += take_holds_of_row(g, pick.row, pick.bits)
+        if g.debts and (node := enclosing(g, pick.row, NODE)) != NONE:
+            taken += take_holds_of_row(g, node, 0)
     return taken
 
 
-cdef int take_holds_of_row(State g, int32_t r, uint64_t bits, list taken) except -1:
-    """Take the row's debts, and its holds on some of its vertices."""
-    cdef list newest_first = []
-    cdef int32_t h = g.rows[r].holds
-    cdef uint64_t rest
-    cdef Hold hold
+cdef list take_holds_of_row(State g, int32_t r, uint64_t bits):
+    """Take a row's debts, and its holds on some of its vertices. The oldest comes first."""
+    cdef list newest_first = [], taken = []
+    cdef int32_t j, h = g.rows[r].holds
+    cdef Pick pick, rest
     while h != NONE:
         newest_first.append(h)
         h = g.holds[h].next
     for h in reversed(newest_first):
-        hold = g.holds[h]
-        rest = 1 if hold.pick.flags & DEBT else picked_vertices(g, &hold.pick) & bits
-        if not rest:
-            continue
-        details = (
-            g.type_names[hold.pick.type],
-            units_of_each(g, &hold.pick),
-            hold.pick.flags & DEBT != 0,
-            hold.pick.flags & QUIET != 0,
-            hold.pick.member,
-        )
-        while rest:
-            taken.append((g.job_ids[hold.job], vertex_at(g, r, lowest(rest)), *details))
-            rest &= rest - 1
-        drop_hold(g, h)
-        if picked_vertices(g, &hold.pick) & ~bits:
-            hold.pick.bits &= ~bits
-            add_hold(g, hold.job, hold.pick)
-    return 0
+        j, pick, rest = g.holds[h].job, g.holds[h].pick, g.holds[h].pick
+        if pick.flags & DEBT or picked_vertices(g, &pick) & bits:
+            drop_hold(g, h)
+            if picked_vertices(g, &pick) & ~bits:
+                pick.bits, rest.bits = pick.bits & bits, pick.bits & ~bits
+                add_hold(g, j, rest)
+            taken.append(loose_hold(j, pick))
+    return taken
 
 
-cdef list put_holds(State g, list holds):
-    """Give back what `take_holds` took, on the vertices that it now names.
+cdef set put_holds(State g, list holds):
+    """Give jobs the holds that were taken from them, on the rows that those now name.
 
-    A job loses a vertex that has been removed, or that can't be shared with the job that got it
-    first, or that now has another running job under it. Returns the ids of the jobs that lost any.
+    A job loses a vertex that can't be shared with the job that got it first, or that now has
+    another running job under it. Returns the jobs that lost any.
     """
     cdef set losers = set()
-    cdef list debts = []
-    cdef Vertex vertex
-    cdef Pick pick
-    cdef int32_t j
-    for id, vertex, type, units, is_debt, is_implied, member in holds:
-        j = place_of_job(g, id)
-        vertex.locate()
-        pick = pick_of(g, vertex.row, bit_at(vertex.bit), QUIET if is_implied else 0)
-        pick.member = member
-        if not vertex.exists() or not is_debt and is_taken(g, j, &pick):
-            note_damage(g, j, &pick)
-            losers.add(j)
-        elif is_debt:
-            debts.append((j, vertex.row, type, units))
-        else:
-            pick.bits = units if g.rows[pick.row].flags & POOL else pick.bits
-            join_hold(g, j, pick)
-    for id, vertex, *_ in holds:
-        if vertex.exists():
-            evict_above(g, vertex.row, place_of_job(g, id), losers)
-    for j, node, type, units in debts:
-        place_usage(g, j, node, intern_type(g, type), units)
-    return ids_in_order([g.job_ids[j] for j in losers])
+    cdef LooseHold hold
+    for hold in holds:
+        if hold.is_lost or is_taken(g, hold.job, &hold.pick):
+            note_damage(g, hold.job, &hold.pick)
+            hold.is_lost = True
+            losers.add(hold.job)
+        elif not hold.pick.flags & DEBT:
+            join_hold(g, hold.job, hold.pick)
+    for hold in holds:
+        if not hold.is_lost:
+            evict_above(g, hold.pick.row, hold.job, losers)
+    for hold in holds:
+        if hold.pick.flags & DEBT and not hold.is_lost:
+            place_usage(g, hold.job, hold.pick.row, hold.pick.type, hold.pick.bits)
+    return losers
 
 
 cdef bint is_taken(State g, int32_t j, const Pick* pick) noexcept:
     """Whether a running job wants a vertex that can't be shared, and that another has."""
     cdef const Row* row = &g.rows[pick.row]
-    return g.job_table[j].standing == RUNNING and not row.flags & POOL and row.busy & pick.bits
+    cdef bint is_single = not (row.flags & POOL or pick.flags & DEBT)
+    return g.job_table[j].standing == RUNNING and is_single and row.busy & pick.bits
 
 
 cdef int join_hold(State g, int32_t j, Pick pick) except -1:

@@ -17,75 +17,80 @@ cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
     return a.own < b.own if a.own != b.own else a.sequence < b.sequence
 
 
-cdef inline Key key_within(State g, int32_t r, Key key) noexcept:
+cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
     """The key that what is under a row starts from."""
-    if goes_by_room(g):  # a key has room for two levels; `room_key` serves any number
-        key.node_first, key.node_second = key.node_second, place_by_room(g, r)
-    elif g.rows[r].flags & NODE and g.search.policy.by_node:
-        g.search.sequence += 1
-        key.node_second = g.search.sequence
-        if g.search.policy.scoring == BY_RANK_SCORE:
-            key.node_first = place_by_score(g, r)
-        elif g.search.policy.order == LAST_FIRST:
-            key.node_first = -g.search.sequence
+    if goes_by_room(s):  # a key has room for two levels; `room_key` serves any number
+        key.node_first, key.node_second = key.node_second, place_by_room(s, r)
+    elif s.rows[r].flags & NODE and s.policy.by_node:
+        s.sequence += 1
+        key.node_second = s.sequence
+        if s.policy.scoring == BY_RANK_SCORE:
+            key.node_first = place_by_score(s, r)
+        elif s.policy.order == LAST_FIRST:
+            key.node_first = -s.sequence
         else:
-            key.node_first = by_policy(g, g.rows[r].id + 2)
+            key.node_first = by_policy(s, s.rows[r].id + 2)
     return key
 
 
-cdef inline Key room_key(State g, int32_t r, Key above) noexcept:
+cdef inline Key room_key(Search s, int32_t r, Key above) noexcept:
     """The deepest comes first, so a heap of these is a walk that takes the best child each time."""
-    g.search.sequence += 1
-    return Key(above.node_first - 1, place_by_room(g, r), 0, g.search.sequence)
+    s.sequence += 1
+    return Key(above.node_first - 1, place_by_room(s, r), 0, s.sequence)
 
 
-cdef inline Stream* stream_of(State g, const Goal* goal) noexcept:
-    return &g.search.streams[2 * goal.number]
+cdef inline Stream* stream_of(Search s, const Goal* goal) noexcept:
+    return &s.streams[2 * goal.number]
 
 
-cdef Stream* open_nodes(State g, const Goal* owner, const Goal* goal, int32_t scope) except NULL:
+cdef inline int64_t cap_of(Search s, const Goal* goal) noexcept:
+    """The most of a goal that the search may take at present."""
+    return stream_of(s, goal).cap or goal.high
+
+
+cdef Stream* open_nodes(Search s, const Goal* owner, const Goal* goal, int32_t scope) except NULL:
     """A stream, which belongs to `owner`, of the nodes that may give one of `goal`."""
-    cdef Stream* stream = stream_of(g, owner) + 1
-    open_stream(g, stream, goal, ANY_NODE, scope)
+    cdef Stream* stream = stream_of(s, owner) + 1
+    open_stream(s, stream, goal, ANY_NODE, scope)
     return stream
 
 
 cdef inline int open_stream(
-    State g, Stream* stream, const Goal* goal, int type, int32_t scope
+    Search s, Stream* stream, const Goal* goal, int type, int32_t scope
 ) except -1:
     stream.goal, stream.type, stream.scope, stream.used = goal, type, scope, 0
-    stream.indexed = not g.rows[scope].flags & (NODE | INNER) and index_serves(g, stream)
+    stream.indexed = not s.rows[scope].flags & (NODE | INNER) and index_serves(s, stream)
     if stream.indexed:
-        return open_cursor(g, stream)
-    return gather(g, stream, scope, NO_KEY, set() if g.search.tangled else None)
+        return open_cursor(s, stream)
+    return gather(s, stream, scope, NO_KEY, set() if s.tangled else None)
 
 
-cdef bint index_serves(State g, const Stream* stream) noexcept:
+cdef bint index_serves(Search s, const Stream* stream) noexcept:
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
-    cdef const Type* census = &g.types[type]
-    if g.search.tangled or g.search.policy.scoring != BY_ID:
+    cdef const Type* census = &s.graph.types[type]
+    if s.tangled or s.policy.scoring != BY_ID:
         return False
-    if census.inner or census.nested or not census.outer:
+    if census.inner or census.traits.nested or not census.outer:
         return False
-    if stream.type != ANY_NODE and not stream.goal.anywhere and census.depth == NONE:
+    if stream.type != ANY_NODE and not stream.goal.anywhere and census.traits.depth == NONE:
         return False  # the nearest may hide others
-    cdef int64_t there = tally_at(g, stream.scope, type).units[<int>TOTAL]
-    return there >= tally_at(g, WORLD, type).units[<int>TOTAL] // 4
+    cdef int64_t there = tally_at(s.graph, stream.scope, type).units[<int>TOTAL]
+    return there >= tally_at(s.graph, WORLD, type).units[<int>TOTAL] // 4
 
 
-cdef int open_cursor(State g, Stream* stream) except -1:
-    cdef bint nodes = stream.type == ANY_NODE or g.types[stream.type].is_node
-    cdef Type* lane = &g.types[NODE_TYPE if nodes else stream.type]
+cdef int open_cursor(Search s, Stream* stream) except -1:
+    cdef bint nodes = stream.type == ANY_NODE or s.graph.types[stream.type].is_node
+    cdef Type* lane = &s.graph.types[NODE_TYPE if nodes else stream.type]
     cdef Cursor* cursor = &stream.cursor
     cdef const Goal* goal = stream.goal
     cdef int i
-    cursor.index, cursor.allowed, cursor.tests = index_of(g, lane, g.search.policy.order), NULL, 0
-    if nodes and g.search.sifted:
-        cursor.allowed = g.search.sieve
-    elif nodes and g.filter is not None:
-        cursor.allowed = allowed_entries(g, g.filter, cursor.index)
-    if g.search.view == AT_PRESENT:
-        if nodes and g.search.policy.whole_nodes or takes_whole(g, stream):
+    cursor.index, cursor.allowed, cursor.tests = index_of(s.graph, lane, s.policy.order), NULL, 0
+    if nodes and s.sifted:
+        cursor.allowed = s.sieve
+    elif nodes and s.filter is not None:
+        cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
+    if s.view == AT_PRESENT:
+        if nodes and s.policy.whole_nodes or takes_whole(s.graph, stream):
             require_peak(cursor, IDLE, 1)
         for i in range(goal.need_count):
             if column_in(lane, goal.needs[i].type) != NONE:
@@ -109,80 +114,80 @@ cdef inline bint may_nest(State g, const Stream* stream, int32_t r) noexcept:
     return stream.goal.width == 0 or not g.rows[r].flags & (PACKED | POOL)
 
 
-cdef bint has_child(State g, int32_t r, int type) noexcept:
-    r = g.rows[r].first
+cdef bint has_child(Search s, int32_t r, int type) noexcept:
+    r = s.rows[r].first
     while r != NONE:
-        if g.rows[followed(g, r)].type == type and is_searched(g, r):
+        if s.rows[followed(s.graph, r)].type == type and is_searched(s, r):
             return True
-        r = g.rows[r].next
+        r = s.rows[r].next
     return False
 
 
-cdef inline bint looks_deeper(State g, const Goal* goal, int32_t r) noexcept:
+cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:
     """Whether a goal's vertices may be further down than a row's children."""
-    if g.rows[r].flags & (NODE | INNER) and not g.rows[r].flags & GROUPS:
+    if s.rows[r].flags & (NODE | INNER) and not s.rows[r].flags & GROUPS:
         return False
-    return goal.anywhere or not has_child(g, r, goal.type)
+    return goal.anywhere or not has_child(s, r, goal.type)
 
 
 cdef inline bint may_enter(const Goal* goal, const Row* row) noexcept:
     return row.first != NONE and (goal.enters_nodes or not row.flags & NODE)
 
 
-cdef int gather(State g, Stream* stream, int32_t scope, Key key, set seen) except -1:
+cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) except -1:
     """`seen` is only needed where a vertex can be reached twice."""
-    cdef bint deeper = stream.type == ANY_NODE or looks_deeper(g, stream.goal, scope)
-    cdef int32_t r, edge = g.rows[scope].first
+    cdef bint deeper = stream.type == ANY_NODE or looks_deeper(s, stream.goal, scope)
+    cdef int32_t r, edge = s.rows[scope].first
     cdef Candidate later
     while edge != NONE:
-        if not (deeper or g.rows[edge].flags & LINK or is_wanted(stream, &g.rows[edge])):
-            edge = g.rows[edge].next
+        if not (deeper or s.rows[edge].flags & LINK or is_wanted(stream, &s.rows[edge])):
+            edge = s.rows[edge].next
             continue
-        r = child_through(g, edge)
+        r = child_through(s, edge)
         if r != NONE and seen is not None:
             r = NONE if r in seen else r
             seen.add(r)
         if r == NONE:
             pass
-        elif is_wanted(stream, &g.rows[r]):
-            offer_row(g, stream, r, edge, key)
-        elif deeper and may_enter(stream.goal, &g.rows[r]):
-            if may_give(g, stream.goal, r, g.search.measure) and is_open(g, r):
-                if seen is None and goes_by_room(g):
-                    later = Candidate(room_key(g, r, key), 0, r, edge)
+        elif is_wanted(stream, &s.rows[r]):
+            offer_row(s, stream, r, edge, key)
+        elif deeper and may_enter(stream.goal, &s.rows[r]):
+            if may_give(s, stream.goal, r, s.measure) and is_open(s, r):
+                if seen is None and goes_by_room(s):
+                    later = Candidate(room_key(s, r, key), 0, r, edge)
                     push_candidate(stream, &later)
                 else:
-                    gather(g, stream, r, key_within(g, r, key), seen)
-        edge = g.rows[edge].next
+                    gather(s, stream, r, key_within(s, r, key), seen)
+        edge = s.rows[edge].next
     return 0
 
 
-cdef inline int offer_row(State g, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
+cdef inline int offer_row(Search s, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
     """A row's leaves go in together where their scores follow their ids, and else one by one."""
     cdef Candidate candidate = Candidate(key, 0, r, edge)
-    cdef uint64_t rest = usable_vertices(g, r) if g.rows[r].flags & PACKED else 1
-    cdef Scoring scoring = g.search.policy.scoring
-    if not (may_nest(g, stream, r) and may_give(g, stream.goal, r, g.search.measure)):
+    cdef uint64_t rest = usable_vertices(s, r) if s.rows[r].flags & PACKED else 1
+    cdef Scoring scoring = s.policy.scoring
+    if not (may_nest(s.graph, stream, r) and may_give(s, stream.goal, r, s.measure)):
         return 0
-    if goes_by_room(g) and not g.search.tangled:
-        candidate.key = room_key(g, r, key)
+    if goes_by_room(s) and not s.tangled:
+        candidate.key = room_key(s, r, key)
     elif scoring >= BY_LEAST_LEFT:
-        candidate.key = key_within(g, r, key)
+        candidate.key = key_within(s, r, key)
     while rest:
         candidate.bits = bit_at(lowest(rest)) if scoring in (BY_CLASS, BY_RUN) else rest
         rest ^= candidate.bits
-        g.search.sequence += 1
-        candidate.key.sequence = g.search.sequence
-        if g.search.policy.order == LAST_FIRST and not g.rows[r].flags & INNER:
-            candidate.key.own = -g.search.sequence
-        elif scoring < BY_LEAST_LEFT or g.rows[r].flags & INNER:
-            candidate.key.own = by_policy(g, score_of(g, r, best_bit(g, candidate.bits)))
+        s.sequence += 1
+        candidate.key.sequence = s.sequence
+        if s.policy.order == LAST_FIRST and not s.rows[r].flags & INNER:
+            candidate.key.own = -s.sequence
+        elif scoring < BY_LEAST_LEFT or s.rows[r].flags & INNER:
+            candidate.key.own = by_policy(s, score_of(s, r, best_bit(s, candidate.bits)))
         push_candidate(stream, &candidate)
     return 0
 
 
-cdef inline int best_bit(State g, uint64_t bits) noexcept:
-    return lowest(bits) if g.search.policy.order == LOW_ID else highest(bits)
+cdef inline int best_bit(Search s, uint64_t bits) noexcept:
+    return lowest(bits) if s.policy.order == LOW_ID else highest(bits)
 
 
 cdef inline int push_candidate(Stream* stream, const Candidate* candidate) except -1:
@@ -212,18 +217,18 @@ cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
         heap[i] = heap[stream.used]
 
 
-cdef inline bint next_candidate(State g, Stream* stream, Candidate* candidate) except -1:
+cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) except -1:
     while stream.used:  # with an index, this is a pool that was put back with some left
         pop_candidate(stream, candidate)
         if candidate.bits:
             return True
-        gather(g, stream, candidate.row, candidate.key, None)
+        gather(s, stream, candidate.row, candidate.key, None)
     if not stream.indexed:
         return False
     cdef int32_t r = next_member(&stream.cursor)
     while r != NONE:
-        if is_wanted(stream, &g.rows[r]) and g.rows[r].present and may_nest(g, stream, r):
-            if may_give(g, stream.goal, r, g.search.measure) and is_reachable(g, r, stream.scope):
+        if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
+            if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
                 candidate[0] = Candidate(NO_KEY, 1, r, r)
                 return True
         r = next_member(&stream.cursor)

@@ -4,17 +4,11 @@
 # node at or under them. It brings the masks up to date by visiting only the blocks that were
 # stamped since it last looked.
 
-cimport cython
-from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef enum:
     MAX_FILTERS = 256  # that a graph keeps, besides those that live requests hold
-
-
-cdef enum Operator:
-    ALL_OF, ANY_OF, NONE_OF, HAS_PROPERTY, HAS_HOST, HAS_RANK
 
 
 cdef dict OPERATORS = {
@@ -25,32 +19,6 @@ cdef dict OPERATORS = {
     "hosts": HAS_HOST,
     "ranks": HAS_RANK,
 }
-
-
-@cython.final
-@cython.internal
-cdef class Test:
-    cdef Operator operator
-    cdef tuple operands  # of Tests
-    cdef object subject  # a property, or a Hostlist
-    cdef IdSet ranks  # for HAS_HOST, the ranks that had those names
-    cdef int64_t nodes_planted  # when they did
-    cdef dict last_properties  # neighbours mostly share theirs
-    cdef bint last_verdict
-
-
-@cython.final
-@cython.internal
-cdef class Filter:
-    cdef Test test
-    cdef uint32_t* masks[3]  # by Order
-    cdef int32_t rooms[3]
-    cdef int64_t stamps[3]
-
-    def __dealloc__(self):
-        cdef int order
-        for order in range(<int>ORDERS):
-            PyMem_Free(self.masks[order])
 
 
 cdef Test compile_test(tuple constraint):
@@ -77,21 +45,6 @@ cdef Filter filter_for(State g, tuple constraint):
             del g.filters[next(iter(g.filters))]
         g.filters[constraint] = found
     return found
-
-
-cdef IdSet ranks_of_hosts(State g, hosts):
-    """Costs the smaller of the list and the cluster."""
-    cdef Selection found = new_selection()
-    cdef int32_t r
-    if len(hosts) <= g.types[NODE_TYPE].seats:
-        for name in set(hosts):
-            select_host(g, name, &found.picks)
-    else:
-        for r in range(g.row_count):
-            if has_rank(&g.rows[r]) and name_of(g, r, 0) in hosts:
-                append(&found.picks, pick_of(g, r, 1))
-    sort_picks(g, &found.picks, by_rank_order)
-    return ranks_in(g, &found.picks)
 
 
 cdef bint passes(State g, Test test, int32_t node) except -1:
@@ -139,3 +92,12 @@ cdef int judge_block(State g, Filter filter, const Index* index, int32_t number)
             mask |= <uint32_t>(masks[entry] != 0) << i
     masks[number] = mask
     return 0
+
+
+cdef tuple count_allowed(State g, Filter filter):
+    """How many nodes pass a filter, and how many there are."""
+    cdef int32_t allowed = 0, nodes = 0, node = next_node(g, WORLD, WORLD)
+    while node != NONE:
+        allowed, nodes = allowed + passes(g, filter.test, node), nodes + 1
+        node = next_node(g, node, WORLD)
+    return allowed, nodes

@@ -19,26 +19,26 @@ cdef class Mix:
     cdef int64_t tries
 
 
-cdef int visit_mixed_hosts(State g, Goal* slot, int32_t r, int64_t wanted, Key key) except -1:
-    cdef int32_t child, edge = g.rows[r].first
+cdef int visit_mixed_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key key) except -1:
+    cdef int32_t child, edge = s.rows[r].first
     cdef int i
     while edge != NONE:
-        child = child_through(g, edge)
-        if child != NONE and g.rows[child].first != NONE and is_open(g, child):
-            visit_mixed_hosts(g, slot, child, wanted, key_within(g, child, key))
-        edge = g.rows[edge].next
-    cdef list forms = [i for i in range(slot.width) if is_host(g, &slot.children[i], r)]
-    for i, count in zip(forms, best_mix(g, slot, forms, r)):
-        carve(g, &slot.children[i], r, min(count, wanted), key)
+        child = child_through(s, edge)
+        if child != NONE and s.rows[child].first != NONE and is_open(s, child):
+            visit_mixed_hosts(s, slot, child, wanted, key_within(s, child, key))
+        edge = s.rows[edge].next
+    cdef list forms = [i for i in range(slot.width) if is_host(s, &slot.children[i], r)]
+    for i, count in zip(forms, best_mix(s, slot, forms, r)):
+        carve(s, &slot.children[i], r, min(count, wanted), key)
     return 0
 
 
-cdef list best_mix(State g, Goal* slot, list forms, int32_t host):
+cdef list best_mix(Search s, const Goal* slot, list forms, int32_t host):
     """How many slots of each form to cut."""
     cdef Mix mix = Mix.__new__(Mix)
     cdef dict supply = {}, demand
-    cdef Goal* member
-    cdef int32_t before = g.search.picks.used
+    cdef const Goal* member
+    cdef int32_t before = s.picks.used
     cdef int form, i
     mix.demands, mix.best, mix.trial = [], [0] * len(forms), [0] * len(forms)
     for form in forms:
@@ -46,9 +46,9 @@ cdef list best_mix(State g, Goal* slot, list forms, int32_t host):
         for i in range(slot.children[form].width):
             member = &slot.children[form].children[i]
             kind = member.type if member.type != SLOT else -member.number
-            demand[kind] = demand.get(kind, 0) + units_for_one(g, member)
-            supply[kind] = max(supply.get(kind, 0), take(g, member, host, UNLIMITED))
-            unwind(g, before)
+            demand[kind] = demand.get(kind, 0) + units_for_one(s.graph, member)
+            supply[kind] = max(supply.get(kind, 0), take(s, member, host, UNLIMITED))
+            unwind(s, before)
         mix.demands.append(demand)
     if forms:
         improve_mix(mix, 0, supply)
@@ -57,7 +57,7 @@ cdef list best_mix(State g, Goal* slot, list forms, int32_t host):
 
 cdef int64_t units_for_one(State g, const Goal* member) noexcept:
     """Granules are taken whole."""
-    cdef int64_t granule = 1 if member.type == SLOT else max(g.types[member.type].granule, 1)
+    cdef int64_t granule = 1 if member.type == SLOT else max(g.types[member.type].traits.granule, 1)
     return member.low + (granule - 1) - (member.low - 1) % granule
 
 

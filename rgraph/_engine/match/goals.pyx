@@ -1,6 +1,4 @@
 # Query: a compiled request. Plan: a query bound to one graph, as the goals that a search reads.
-#
-# A query keeps its latest plan, which is good for as long as that graph's schema stands.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -50,21 +48,18 @@ cdef class Plan:
         PyMem_Free(self.goals)
 
 
-cdef inline Plan plan_for(State g, Query query):
-    cdef Plan plan = query.plan  # another thread may replace it, for another graph
-    if plan is None or plan.schema != g.schema:
-        query.plan = plan = make_plans(g, query)
-    return plan
+@cython.final
+@cython.internal
+cdef class Formation:
+    """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
 
-
-cdef Plan make_plans(State g, Query query):
-    cdef Plan plan = None, later
-    if not query._variants:
-        raise TypeError("the request was never initialised")
-    for terms in reversed(query._variants):
-        later, plan = plan, make_plan(g, query, terms)
-        plan.otherwise = later
-    return plan
+    cdef int64_t count
+    cdef int within, prefer
+    cdef tuple slices  # (type, size), the largest first
+    cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
+    cdef Plan leader
+    cdef bint mops_up  # it asks for no closeness, so takes the smallest gaps
+    cdef bint countable, even, has_slots  # see `describe_counting`
 
 
 cdef int count_terms(tuple terms) except -1:
@@ -85,8 +80,6 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.counts_taskless = not has_task_slot(terms, False)
     bind_children(g, plan, &plan.goals[0], terms, False)
     plan.schema, plan.streams = g.schema, 2 * plan.count
-    if query._grouping is not None:
-        plan.gang = make_formation(g, plan, query._grouping)
     return plan
 
 
@@ -133,19 +126,17 @@ cdef int bind(State g, Plan plan, Goal* goal, term, bint held) except -1:
     cdef tuple children = term.children
     if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
         goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
-        member = children[0] if term.implied else children[0]._replace(amount=term.amount)
         plan.contradictory |= term.exclusive is False
         goal.at_top &= term.implied
-        return bind(g, plan, goal, member, held or not term.implied)
+        bind_term(g, plan, goal, children[0], held or not term.implied)
+        return 0 if term.implied else bind_amount(plan, goal, term.amount)
     return bind_term(g, plan, goal, term, held)
 
 
 cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
     cdef tuple children = term.children
     plan.terms[goal.number] = term
-    goal.low, goal.high, goal.step, only = term.amount
-    goal.cap, goal.only = goal.high, NULL if only is None else <PyObject*><IdSet?>only
-    plan.ranged |= goal.low != goal.high
+    bind_amount(plan, goal, term.amount)
     plan.contradictory |= held and term.exclusive is False
     if term.type == "slot":
         goal.type, goal.mixed = SLOT, term.mixed
@@ -161,6 +152,17 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
     if goal.mode != SHARED:
         add_need(goal, goal.type, 1)
     return bind_children(g, plan, goal, children, goal.mode != SHARED)
+
+
+cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
+    goal.low, goal.high, goal.step, only = amount
+    goal.only = NULL if only is None else <PyObject*><IdSet?>only
+    plan.ranged |= goal.low != goal.high
+    # What an explanation quotes. `_replace` would run Python code.
+    term = plan.terms[goal.number]
+    if term.amount is not amount:
+        plan.terms[goal.number] = tuple.__new__(type(term), (term.type, amount, *term[2:]))
+    return 0
 
 
 cdef bint stands_alone(State g, slot, member) except -1:
@@ -183,15 +185,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         if slot.high > 1 and member.type == SLOT:
             slot.contended |= plan.ranged
         elif slot.high > 1:
-            slot.contended |= g.types[member.type].granule == NONE
-
-
-cdef inline int64_t times(int64_t a, int64_t b) noexcept:
-    return UNLIMITED if a > UNLIMITED // b else a * b
-
-
-cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
-    return UNLIMITED if a > UNLIMITED - b else a + b
+            slot.contended |= g.types[member.type].traits.granule == NONE
 
 
 cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:

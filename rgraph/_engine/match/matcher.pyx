@@ -8,60 +8,31 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
-cdef bint find_fit(State g, Plan plan, Policy policy) except -1:
-    """Search in the view that has been set. A fit is left in the Search's `picks` and `slots`."""
-    begin_search(g, plan, policy)
-    if plan.contradictory or not may_give(g, plan.goals, WORLD, g.search.measure):
-        return False
-    if plan.gang is not None:
-        return seat_gang(g, plan) and keep_picks(g, False) > 0
-    if not meet_children(g, plan.goals, WORLD):
-        if not (plan.goals.contended and try_other_ways(g, plan)):
-            return False
-    complete_picks(g, 0)
-    return keep_picks(g, True) > 0
-
-
-cdef inline int begin_search(State g, Plan plan, Policy policy) except -1:
-    cdef Search* search = &g.search
+cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     cdef int64_t members = 0 if plan.gang is None else plan.gang.count
-    search.is_begun = True
-    search.steps_left = LEAST_STEPS + STEPS_EACH * (members + g.row_count + g.hold_count)
-    if search.stream_room < plan.streams:
-        grow_zeroed(&search.streams, &search.stream_room, plan.streams, sizeof(Stream))
-    search.policy, search.backwards, search.frugal, search.masked = policy, False, False, False
-    if goes_by_room(g):
-        search.scarce = scarcest_type(g, plan, WORLD)
-    search.picks.used = search.offer_count = search.sequence = 0
-    search.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
-    search.tangled, g.filter = plan.tangled, plan.filter
+    s.steps_left = LEAST_STEPS + STEPS_EACH * (members + s.graph.row_count + s.graph.hold_count)
+    if s.stream_room < plan.streams:
+        grow_zeroed(&s.streams, &s.stream_room, plan.streams, sizeof(Stream))
+    s.policy, s.backwards, s.frugal, s.masked = policy, False, False, False
+    if goes_by_room(s):
+        s.scarce = scarcest_type(s, plan, WORLD)
+    s.picks.used = s.offer_count = s.sequence = 0
+    s.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
+    s.tangled = plan.tangled
+    use_constraint(s, plan)
     return 0
 
 
-cdef bint try_other_ways(State g, Plan plan) except -1:
-    """Every policy ends up trying the same ways, so none decides whether there is a fit."""
-    cdef Search* search = &g.search
-    search.scarce = scarcest_type(g, plan, WORLD)
-    for frugal in range(1 + plan.ranged):
-        for backwards in (False, True):
-            for order, by_node, whole_nodes, scoring in POLICIES.values():
-                search.frugal, search.backwards = frugal, backwards
-                search.policy = Policy(order, by_node, search.policy.whole_nodes, scoring)
-                if not whole_nodes and meet_children(g, plan.goals, WORLD):
-                    return True
-    return False
+cdef inline const Goal* nth_child(Search s, const Goal* goal, int i) noexcept:
+    return &goal.children[goal.width - 1 - i if s.backwards else i]
 
 
-cdef inline Goal* nth_child(State g, const Goal* goal, int i) noexcept:
-    return &goal.children[goal.width - 1 - i if g.search.backwards else i]
-
-
-cdef inline bint meet_children(State g, const Goal* goal, int32_t scope) except -1:
-    cdef int32_t before = g.search.picks.used
+cdef inline bint meet_children(Search s, const Goal* goal, int32_t scope) except -1:
+    cdef int32_t before = s.picks.used
     cdef int i
     for i in range(goal.width):
-        if not meet(g, nth_child(g, goal, i), scope):
-            unwind(g, before)
+        if not meet(s, nth_child(s, goal, i), scope):
+            unwind(s, before)
             return False
     return True
 
@@ -73,61 +44,61 @@ cdef inline int64_t acceptable(const Goal* goal, int64_t amount) noexcept:
     return amount if goal.step == 1 else amount - (amount - goal.low) % goal.step
 
 
-cdef int64_t meet(State g, Goal* goal, int32_t scope) except -1:
+cdef int64_t meet(Search s, const Goal* goal, int32_t scope) except -1:
     """Take the largest acceptable count of a goal, and return it; 0 if there is none."""
-    cdef int64_t count = meet_as_capped(g, goal, scope)
-    return shrink_slots(g, goal, scope) if count == 0 and goal.elastic else count
+    cdef int64_t count = meet_as_capped(s, goal, scope)
+    return shrink_slots(s, goal, scope) if count == 0 and goal.elastic else count
 
 
-cdef inline int64_t meet_as_capped(State g, Goal* goal, int32_t scope) except -1:
-    cdef int32_t before = g.search.picks.used
-    cdef int64_t wanted = goal.low if g.search.frugal else acceptable(goal, goal.cap)
-    cdef int64_t got = take(g, goal, scope, wanted)
+cdef inline int64_t meet_as_capped(Search s, const Goal* goal, int32_t scope) except -1:
+    cdef int32_t before = s.picks.used
+    cdef int64_t wanted = goal.low if s.frugal else acceptable(goal, cap_of(s, goal))
+    cdef int64_t got = take(s, goal, scope, wanted)
     if got >= wanted:
         return wanted
     wanted = acceptable(goal, got) if got >= goal.low else 0
     if wanted != got or not wanted:
-        unwind(g, before)
+        unwind(s, before)
         if wanted:
-            take(g, goal, scope, wanted)
+            take(s, goal, scope, wanted)
     return wanted
 
 
-cdef int64_t take(State g, Goal* goal, int32_t scope, int64_t wanted) except -1:
+cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) except -1:
     """Take up to `wanted` units or slots from a scope. Whole granules may come to more."""
     cdef int64_t got = 0
     cdef Stream* nodes
     cdef Candidate node
-    count_step(g)
-    if goal.inner and g.search.policy.by_node and not g.rows[scope].flags & (NODE | INNER):
-        nodes = open_nodes(g, goal, goal, scope)
-        while got < wanted and next_candidate(g, nodes, &node):
-            if is_open(g, node.row):
-                got += take(g, goal, node.row, wanted - got)
+    count_step(s)
+    if goal.inner and s.policy.by_node and not s.rows[scope].flags & (NODE | INNER):
+        nodes = open_nodes(s, goal, goal, scope)
+        while got < wanted and next_candidate(s, nodes, &node):
+            if is_open(s, node.row):
+                got += take(s, goal, node.row, wanted - got)
         return got
     if goal.type == SLOT:
-        got = take_slots(g, goal, scope, wanted)
+        got = take_slots(s, goal, scope, wanted)
     else:
-        open_stream(g, stream_of(g, goal), goal, goal.type, scope)
-        if ranks_by_run(g, goal):
-            tie_runs(g, goal)
-        got = pull(g, goal, wanted)
+        open_stream(s, stream_of(s, goal), goal, goal.type, scope)
+        if ranks_by_run(s, goal):
+            tie_runs(s, goal)
+        got = pull(s, goal, wanted)
     if goal.counted and got:
-        add_pick(g, NONE, got, 0)
+        add_pick(s, NONE, got, 0)
     return got
 
 
-cdef int tie_runs(State g, const Goal* goal) except -1:
+cdef int tie_runs(Search s, const Goal* goal) except -1:
     """Keep in a goal's stream the vertices that qualify, with each run of scores as a tie."""
-    cdef Stream* stream = stream_of(g, goal)
+    cdef Stream* stream = stream_of(s, goal)
     cdef Stream* runs = stream + 1
-    cdef int32_t before = g.search.picks.used
+    cdef int32_t before = s.picks.used
     cdef Candidate next
     cdef Key previous = NO_KEY
     runs.used = 0
-    while next_candidate(g, stream, &next):
-        if g.rows[next.row].flags & (PACKED | POOL) or try_vertex(g, goal, next.row, next.edge):
-            unwind(g, before)
+    while next_candidate(s, stream, &next):
+        if s.rows[next.row].flags & (PACKED | POOL) or try_vertex(s, goal, next.row, next.edge):
+            unwind(s, before)
             join_run(&next.key, &previous)
             push_candidate(runs, &next)
     stream.heap, runs.heap = runs.heap, stream.heap
@@ -135,41 +106,41 @@ cdef int tie_runs(State g, const Goal* goal) except -1:
     return 0
 
 
-cdef int64_t pull(State g, const Goal* goal, int64_t wanted) except -1:
+cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
     """Take up to `wanted` units from the goal's open stream."""
-    cdef Stream* stream = stream_of(g, goal)
+    cdef Stream* stream = stream_of(s, goal)
     cdef Candidate candidate
     cdef const Row* row
     cdef int64_t got = 0
-    while got < wanted and next_candidate(g, stream, &candidate):
-        row = &g.rows[candidate.row]
+    while got < wanted and next_candidate(s, stream, &candidate):
+        row = &s.rows[candidate.row]
         if row.flags & PACKED:
-            got += pull_leaves(g, stream, &candidate, wanted - got)
+            got += pull_leaves(s, stream, &candidate, wanted - got)
         elif row.flags & POOL:
-            got += pull_units(g, stream, &candidate, wanted - got)
-        elif try_vertex(g, goal, candidate.row, candidate.edge):
-            stream.score = plus(stream.score, score_of(g, candidate.row, 0))
+            got += pull_units(s, stream, &candidate, wanted - got)
+        elif try_vertex(s, goal, candidate.row, candidate.edge):
+            stream.score = plus(stream.score, score_of(s, candidate.row, 0))
             got += row.size
     return got
 
 
 cdef inline int64_t pull_leaves(
-    State g, Stream* stream, Candidate* candidate, int64_t wanted
+    Search s, Stream* stream, Candidate* candidate, int64_t wanted
 ) except -1:
     """Take leaves from one row for as long as they are the best in the stream."""
-    cdef const Row* row = &g.rows[candidate.row]
-    cdef uint64_t chosen = 0, rest = candidate.bits & ~g.scratch[candidate.row].taken
+    cdef const Row* row = &s.rows[candidate.row]
+    cdef uint64_t chosen = 0, rest = candidate.bits & ~s.marks[candidate.row].taken
     cdef int64_t got = 0, size = row.size, count = 0, offsets = 0
-    cdef int64_t base = score_of(g, candidate.row, lowest(candidate.bits)) - lowest(candidate.bits)
-    cdef bint is_low = g.search.policy.order == LOW_ID, has_rival = False
+    cdef int64_t base = score_of(s, candidate.row, lowest(candidate.bits)) - lowest(candidate.bits)
+    cdef bint is_low = s.policy.order == LOW_ID, has_rival = False
     cdef int bit
     if rest and stream.used:  # only if the next best is ahead of this row's worst
-        candidate.key.own = by_policy(g, base + (highest(rest) if is_low else lowest(rest)))
+        candidate.key.own = by_policy(s, base + (highest(rest) if is_low else lowest(rest)))
         has_rival = key_precedes(&stream.heap[0].key, &candidate.key)
     while rest:
         bit = lowest(rest) if is_low else highest(rest)
         if rest != candidate.bits and (got >= wanted or has_rival):
-            candidate.key.own = by_policy(g, base + bit)
+            candidate.key.own = by_policy(s, base + bit)
             if got >= wanted or key_precedes(&stream.heap[0].key, &candidate.key):
                 candidate.bits = rest
                 push_candidate(stream, candidate)
@@ -179,115 +150,115 @@ cdef inline int64_t pull_leaves(
         count, offsets, got = count + 1, offsets + bit, got + size
     stream.score = plus(stream.score, min(base, UNLIMITED // 128) * count + offsets)
     if chosen and stream.goal.mode != SHARED:
-        add_pick(g, candidate.row, chosen, 0)
+        add_pick(s, candidate.row, chosen, 0)
     return got
 
 
-cdef int64_t pull_units(State g, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
-    cdef int64_t spare = usable_units(g, candidate.row)
+cdef int64_t pull_units(Search s, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
+    cdef int64_t spare = usable_units(s, candidate.row)
     if spare > wanted:
         push_candidate(stream, candidate)
     if spare:
-        stream.score = plus(stream.score, score_of(g, candidate.row, 0))
+        stream.score = plus(stream.score, score_of(s, candidate.row, 0))
         if stream.goal.mode != SHARED:
-            add_pick(g, candidate.row, min(spare, wanted), 0)
+            add_pick(s, candidate.row, min(spare, wanted), 0)
     return min(spare, wanted)
 
 
-cdef bint try_vertex(State g, const Goal* goal, int32_t r, int32_t edge) except -1:
+cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except -1:
     """Meet one of a goal with a single vertex, if it qualifies."""
-    cdef bint whole_node = g.search.policy.whole_nodes and g.rows[r].flags & NODE
+    cdef bint whole_node = s.policy.whole_nodes and s.rows[r].flags & NODE
     cdef Mode mode = ENTIRE if whole_node else goal.mode
-    cdef int32_t before = g.search.picks.used
+    cdef int32_t before = s.picks.used
     cdef int64_t slots
-    if not is_open(g, r):
+    if not is_open(s, r):
         return False
-    if mode != SHARED and (g.scratch[r].below or not (whole_node or is_vacant(g, r))):
+    if mode != SHARED and (s.marks[r].below or not (whole_node or is_vacant(s, r))):
         return False
-    if not meet_children(g, goal, r):
+    if not meet_children(s, goal, r):
         return False
     if mode == ENTIRE:
-        slots = unwind(g, before)
-        add_pick(g, r, 1, WHOLE | HUSHES if goal.hushes and not whole_node else WHOLE)
+        slots = unwind(s, before)
+        add_pick(s, r, 1, WHOLE | HUSHES if goal.hushes and not whole_node else WHOLE)
         if slots:
-            add_pick(g, NONE, slots, 0)
+            add_pick(s, NONE, slots, 0)
     elif mode == HELD:
-        add_pick(g, r, 1, 0)
-    if edge != r and g.search.picks.used > before:
-        add_pick(g, edge, 0, 0)
+        add_pick(s, r, 1, 0)
+    if edge != r and s.picks.used > before:
+        add_pick(s, edge, 0, 0)
     return True
 
 
-cdef int complete_picks(State g, int32_t first) except -1:
+cdef int complete_picks(Search s, int32_t first) except -1:
     """Add what comes with the picks: whole nodes if the policy says so, then whole subtrees."""
-    cdef Picks* picks = &g.search.picks
+    cdef Picks* picks = &s.picks
     cdef int32_t i, node
-    if g.search.policy.whole_nodes:
+    if s.policy.whole_nodes:
         for i in range(first, picks.used):
-            if picks.at[i].row != NONE and g.rows[picks.at[i].row].flags & INNER:
+            if picks.at[i].row != NONE and s.rows[picks.at[i].row].flags & INNER:
                 picks.at[i].flags &= ~HUSHES
-                node = enclosing(g, picks.at[i].row, NODE)
-                if not g.scratch[node].taken:
-                    add_pick(g, node, 1, WHOLE)
+                node = enclosing(s.graph, picks.at[i].row, NODE)
+                if not s.marks[node].taken:
+                    add_pick(s, node, 1, WHOLE)
     for i in range(first, picks.used):
         if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
-            pick_below(g, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
-    return pick_ways(g) if g.search.subsystem != NULL else 0
+            pick_below(s, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
+    return pick_ways(s) if s.subsystem != NULL else 0
 
 
-cdef int pick_ways(State g) except -1:
+cdef int pick_ways(Search s) except -1:
     """Add the links that lead to the picks from the root of the search's subsystem."""
     cdef set reached = {WORLD, NONE}
     cdef int32_t i, r, edge
-    for i in range(g.search.picks.used):
-        r = g.search.picks.at[i].row
+    for i in range(s.picks.used):
+        r = s.picks.at[i].row
         while r not in reached:
             reached.add(r)
-            edge = ([way for way in (r, *g.links.get(r, ())) if is_searched(g, way)] or [r])[0]
+            edge = ([way for way in (r, *s.graph.links.get(r, ())) if is_searched(s, way)] or [r])[0]
             if edge != r:
-                add_pick(g, edge, 0, 0)
-            r = g.rows[edge].parent
+                add_pick(s, edge, 0, 0)
+            r = s.rows[edge].parent
     return 0
 
 
-cdef int pick_below(State g, int32_t r, int flags) except -1:
-    cdef int32_t child, edge = g.rows[r].first
+cdef int pick_below(Search s, int32_t r, int flags) except -1:
+    cdef int32_t child, edge = s.rows[r].first
     cdef uint64_t bits
     cdef const Row* row
     while edge != NONE:
-        child = followed(g, edge)
-        row = &g.rows[child]
-        bits = row.present if g.search.view == IF_PERFECT else up_vertices(row)
-        if bits and is_searched(g, edge) and is_allowed(g, child):
-            bits = (row.size if row.flags & POOL else bits) - g.scratch[child].taken
+        child = followed(s.graph, edge)
+        row = &s.rows[child]
+        bits = row.present if s.view == IF_PERFECT else up_vertices(row)
+        if bits and is_searched(s, edge) and is_allowed(s, child):
+            bits = (row.size if row.flags & POOL else bits) - s.marks[child].taken
             if bits:
-                add_pick(g, child, bits, flags)
+                add_pick(s, child, bits, flags)
             if edge != child:
-                add_pick(g, edge, 0, flags)
-            pick_below(g, child, flags)
-        edge = g.rows[edge].next
+                add_pick(s, edge, 0, flags)
+            pick_below(s, child, flags)
+        edge = s.rows[edge].next
     return 0
 
 
-cdef inline int32_t keep_picks(State g, bint merge) noexcept:
+cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
     """End a search: count the slots, and clear the Scratch. Returns how many picks are left.
 
     `merge` leaves one for each row. A gang's members each keep their own.
     """
-    cdef Picks* picks = &g.search.picks
+    cdef Picks* picks = &s.picks
     cdef int32_t i, kept = 0
     cdef Pick pick
-    g.search.slots = 0
+    s.slots = 0
     for i in range(picks.used):
         pick = picks.at[i]
         if pick.row == NONE:
-            g.search.slots += pick.bits
+            s.slots += pick.bits
             continue
         if merge:
-            pick.bits = g.scratch[pick.row].taken
+            pick.bits = s.marks[pick.row].taken
         pick.flags &= QUIET
-        mark(g, pick.row, pick.bits, -1)
-        if pick.bits or g.rows[pick.row].flags & LINK:
+        mark(s, pick.row, pick.bits, -1)
+        if pick.bits or s.rows[pick.row].flags & LINK:
             picks.at[kept] = pick
             kept += 1
     picks.used = kept

@@ -3,7 +3,6 @@
 from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 cdef dict POLICIES = {  # name: (order, by_node, whole_nodes, scoring)
     "first": (LAST_FIRST, True, False, BY_ID),
@@ -35,20 +34,17 @@ cdef int read_policy(value, Policy* policy) except -1:
     return 0
 
 
-cdef int read_scores(State g, scores, Policy* policy) except -1:
-    """`scores` has a number for each rank. Only their order is kept."""
-    cdef const int32_t* places
-    cdef bytes order = g._hook("scores", scores)
-    cdef int32_t i
+cdef Policy policy_of_scores(Search s, bytes order) except *:
+    """`order` has, for each rank, how many different scores are higher than its own."""
+    cdef const int32_t* places = <const int32_t*><char*>order
     cdef Py_ssize_t given = len(order) // sizeof(int32_t)
-    if given != len(order_ranks(g)):
-        raise FormatError(f"policy: {given} scores for {g.rank_order.used} ranks")
-    grow(&g.search.places, &g.search.place_room, g.row_count, sizeof(int32_t))
-    places = <const int32_t*><char*>order
-    for i in range(g.rank_order.used):
-        g.search.places[g.rank_order.at[i].row] = places[i]
-    policy[0] = Policy(LOW_ID, True, False, BY_RANK_SCORE)
-    return 0
+    cdef int32_t i
+    if given != len(order_ranks(s.graph)):
+        raise FormatError(f"policy: {given} scores for {s.graph.rank_order.used} ranks")
+    grow(&s.places, &s.place_room, s.graph.row_count, sizeof(int32_t))
+    for i in range(s.graph.rank_order.used):
+        s.places[s.graph.rank_order.at[i].row] = places[i]
+    return Policy(LOW_ID, True, False, BY_RANK_SCORE)
 
 
 cdef tuple custom_policy(str text):
@@ -76,8 +72,8 @@ cdef str policy_name(Policy policy):
     return f"policy={'low' if policy.order == LOW_ID else 'high'} node_exclusive=true"
 
 
-cdef inline int64_t score_of(State g, int32_t r, int bit) except -1:
-    return class_of(g, r, bit) if g.search.policy.scoring == BY_CLASS else g.rows[r].id + bit + 2
+cdef inline int64_t score_of(Search s, int32_t r, int bit) except -1:
+    return class_of(s.graph, r, bit) if s.policy.scoring == BY_CLASS else s.rows[r].id + bit + 2
 
 
 cdef int64_t class_of(State g, int32_t r, int bit) except -1:
@@ -85,43 +81,43 @@ cdef int64_t class_of(State g, int32_t r, int bit) except -1:
     return int(text) if text.isascii() and text.isdigit() and len(text) <= 4 else WORST_CLASS
 
 
-cdef inline int64_t by_policy(State g, int64_t score) noexcept:
+cdef inline int64_t by_policy(Search s, int64_t score) noexcept:
     """A score as a key, which is lower for the vertices that the policy prefers."""
-    return score if g.search.policy.order == LOW_ID else -score
+    return score if s.policy.order == LOW_ID else -score
 
 
-cdef inline int64_t place_by_score(State g, int32_t node) noexcept:
-    return g.search.places[enclosing(g, node, RANKED)]
+cdef inline int64_t place_by_score(Search s, int32_t node) noexcept:
+    return s.places[enclosing(s.graph, node, RANKED)]
 
 
-cdef inline bint goes_by_room(State g) noexcept:
-    return g.search.policy.scoring in (BY_LEAST_LEFT, BY_MOST_LEFT)
+cdef inline bint goes_by_room(Search s) noexcept:
+    return s.policy.scoring in (BY_LEAST_LEFT, BY_MOST_LEFT)
 
 
-cdef inline int64_t place_by_room(State g, int32_t r) noexcept:
+cdef inline int64_t place_by_room(Search s, int32_t r) noexcept:
     """Of one vertex, which for leaves that share a row is any that can be used."""
-    cdef Pick pick = pick_of(g, r, 1)
-    cdef int64_t left = g.rows[r].size if g.rows[r].type == g.search.scarce else 0
-    if not g.rows[r].flags & PACKED:
-        left = units_under(g, &pick, g.search.scarce, g.search.measure)
-    return left if g.search.policy.scoring == BY_LEAST_LEFT else -left
+    cdef Pick pick = pick_of(s.graph, r, 1)
+    cdef int64_t left = s.rows[r].size if s.rows[r].type == s.scarce else 0
+    if not s.rows[r].flags & PACKED:
+        left = units_under(s.graph, &pick, s.scarce, s.measure)
+    return left if s.policy.scoring == BY_LEAST_LEFT else -left
 
 
-cdef int scarcest_type(State g, Plan plan, int32_t r) noexcept:
+cdef int scarcest_type(Search s, Plan plan, int32_t r) noexcept:
     """Of those that a request holds, the one that a row has free the fewest times over."""
     cdef int scarcest = WORLD
     cdef double times_over, fewest = 0
-    cdef Measure free = g.search.measure if g.search.view in (IF_IDLE, IF_PERFECT) else FREE
+    cdef Measure free = s.measure if s.view in (IF_IDLE, IF_PERFECT) else FREE
     cdef Need need
     for need in plan.goals.needs[:plan.goals.need_count]:
-        times_over = <double>tally_at(g, r, need.type).units[<int>free] / need.units
+        times_over = <double>tally_at(s.graph, r, need.type).units[<int>free] / need.units
         if scarcest == WORLD or times_over < fewest:
             scarcest, fewest = need.type, times_over
     return scarcest
 
 
-cdef inline bint ranks_by_run(State g, const Goal* goal) noexcept:
-    return g.search.policy.scoring == BY_RUN and goal.at_top
+cdef inline bint ranks_by_run(Search s, const Goal* goal) noexcept:
+    return s.policy.scoring == BY_RUN and goal.at_top
 
 
 cdef inline void join_run(Key* key, Key* previous) noexcept:

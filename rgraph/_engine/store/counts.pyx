@@ -4,6 +4,7 @@
 # this file, which passes the difference to its ancestors and their indexes. So `check` can rebuild
 # every count.
 
+from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 
 cdef Tally NOTHING = Tally([0, 0, 0, 0])
@@ -160,9 +161,24 @@ cdef inline void retally(State g, int32_t r, Tally before) noexcept:
     note_idleness(g, &g.rows[r])
 
 
-cdef inline void set_masks(State g, int32_t r, uint64_t present, uint64_t down) noexcept:
+cdef inline int set_masks(State g, int32_t r, uint64_t present, uint64_t down) except -1:
+    """Set which of a row's vertices exist, and which have an outage."""
+    log_row(g, r)
+    if g.rows[r].flags & RANKED and present != g.rows[r].present:
+        g.rank_set = None
     change_row(g, r, present, down, g.rows[r].busy)
     catch_up(g)
+    return 0
+
+
+cdef int set_size(State g, int32_t r, int64_t size) except -1:
+    cdef Tally before = own_tally(&g.rows[r], g.rows[r].present)
+    log_row(g, r)
+    forget_layout(g)
+    g.rows[r].size = size
+    retally(g, r, before)
+    catch_up(g)
+    return 0
 
 
 cdef void change_row(State g, int32_t r, uint64_t present, uint64_t down, uint64_t busy) noexcept:
@@ -270,6 +286,7 @@ cdef int make_column(State g, Type* lane, int type) except -1:
     cdef Column column = Column(NULL, 0, type)
     grow_zeroed(&lane.column_of, &lane.map_room, type + 1, sizeof(int16_t))
     grow(&lane.columns, &lane.column_room, lane.width + 1, sizeof(Column))
+    log_event(g, COLUMN_ADDED, lane - g.types)
     grow_zeroed(&column.tallies, &column.room, lane.seats, sizeof(Tally))
     drop_indexes(lane)
     change_schema(g)
@@ -277,3 +294,15 @@ cdef int make_column(State g, Type* lane, int type) except -1:
     lane.width += 1
     lane.column_of[type] = lane.width
     return lane.width - 1
+
+
+cdef void drop_column(State g, Type* lane, int c) noexcept:
+    """Stop tallying a type that nothing under a table's rows has."""
+    PyMem_Free(lane.columns[c].tallies)
+    lane.column_of[lane.columns[c].type] = 0
+    lane.width -= 1
+    if c < lane.width:
+        lane.columns[c] = lane.columns[lane.width]
+        lane.column_of[lane.columns[c].type] = c + 1
+    drop_indexes(lane)
+    change_schema(g)

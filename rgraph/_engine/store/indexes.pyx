@@ -53,16 +53,6 @@ cdef inline void set_peaks(Type* lane, const Row* row, int metric, int16_t value
         orders &= orders - 1
 
 
-cdef void stamp_member(State g, int32_t r) noexcept:
-    """Tell the filters and the timeline, when they next look, to judge a member again."""
-    cdef Type* lane = lane_of(g, &g.rows[r])
-    cdef int order
-    revise(g, r)
-    for order in range(<int>ORDERS):
-        if lane.indexes[order] != NULL:
-            stamp_blocks(g, lane.indexes[order], lane.indexes[order].places[g.rows[r].seat])
-
-
 cdef void stamp_blocks(State g, Index* index, int32_t place) noexcept:
     g.stamp += 1
     while place != NONE:
@@ -125,6 +115,22 @@ cdef int enter_in_indexes(State g, Type* lane, int32_t r) except -1:
     return 0
 
 
+cdef int return_to_indexes(State g, int32_t r) except -1:
+    """Enter a row that has been put back in those indexes that were built while it was out."""
+    cdef Type* lane = lane_of(g, &g.rows[r])
+    cdef int order
+    for order in range(<int>ORDERS):
+        if lane.indexes[order] != NULL and not is_in_index(g, lane.indexes[order], r):
+            enter_member(g, lane, lane.indexes[order], r)
+    return 0
+
+
+cdef bint is_in_index(State g, const Index* index, int32_t r) noexcept:
+    cdef int32_t place = index.places[g.rows[r].seat] if g.rows[r].seat < index.place_room else 0
+    cdef const Block* block = &index.blocks[place // FANOUT]
+    return block.leaf and place % FANOUT < block.used and block.entries[place % FANOUT] == r
+
+
 cdef inline bint comes_before(State g, Order order, int32_t a, int32_t b) noexcept:
     if order == LAST_FIRST:
         return compare_rows(g.rows, a, b) > 0
@@ -155,7 +161,7 @@ cdef int position_after(State g, const Index* index, int32_t block, int32_t r) n
 cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
     cdef int32_t place, block = index.tail, seat = g.rows[r].seat
     cdef int c, position = index.blocks[block].used
-    grow(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
+    grow_zeroed(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
     if position and comes_before(g, index.order, r, member_at(index, block, position - 1)):
         block = index.root
         while not index.blocks[block].leaf:

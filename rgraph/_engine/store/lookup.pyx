@@ -2,6 +2,7 @@
 #
 # A table that is full, or whose rows are swept, is dropped, and the next lookup builds it again.
 
+from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -45,13 +46,28 @@ cdef inline bint has_listed_name(const Row* row) noexcept:
 
 cdef int enter_in_tables(State g, int32_t r) except -1:
     if has_rank(&g.rows[r]):
-        g.rank_set = None
         g.next_rank = max(g.next_rank, <int64_t>g.rows[r].rank + 1)
         if g.by_rank_table.buckets:
             enter_in_table(&g.by_rank_table, g.rows[r].rank, r)
     if g.by_name_table.buckets and has_listed_name(&g.rows[r]):
         enter_in_table(&g.by_name_table, hash(name_of(g, r, 0)), r)
     return 0
+
+
+cdef int return_to_tables(State g, int32_t r) except -1:
+    """Enter a row that has been put back in those tables that were built while it was out."""
+    if g.by_rank_table.buckets and has_rank(&g.rows[r]):
+        return_to_table(&g.by_rank_table, g.rows[r].rank, r)
+    if g.by_name_table.buckets and has_listed_name(&g.rows[r]):
+        return_to_table(&g.by_name_table, hash(name_of(g, r, 0)), r)
+    return 0
+
+
+cdef int return_to_table(Table* table, uint64_t key, int32_t r) except -1:
+    cdef int32_t other = bucket(table, key)[0]
+    while other not in (NONE, r):
+        other = table.chain[other]
+    return 0 if other == r else enter_in_table(table, key, r)
 
 
 cdef int32_t row_of_rank(State g, int64_t rank) except -2:
@@ -67,6 +83,12 @@ cdef int32_t row_of_rank(State g, int64_t rank) except -2:
     while r != NONE and not (g.rows[r].rank == rank and g.rows[r].present):
         r = table.chain[r]
     return r
+
+
+cdef inline int32_t row_of_any_rank(State g, rank) except -2:
+    cdef int overflow
+    cdef int64_t number = PyLong_AsLongLongAndOverflow(rank, &overflow)
+    return row_of_rank(g, number) if 0 <= number < NO_RANK else NONE
 
 
 cdef int32_t next_named(State g, str name, int32_t r) except -2:
@@ -93,6 +115,31 @@ cdef inline bint is_called(State g, int32_t r, str name) except -1:
         if <Py_UCS4>name[len(name) - 1] != ord("0") + row.id % 10:
             return False
     return name_of(g, r, 0) == name
+
+
+cdef int select_host(State g, str name, Picks* picks) except -1:
+    """Returns how many there are."""
+    cdef int32_t before = picks.used, r = next_named(g, name, NONE)
+    while r != NONE:
+        if g.rows[r].flags & RANKED:
+            append(picks, pick_of(g, r, 1))
+        r = next_named(g, name, r)
+    return picks.used - before
+
+
+cdef IdSet ranks_of_hosts(State g, hosts):
+    """Costs the smaller of the list and the cluster."""
+    cdef Selection found = new_selection()
+    cdef int32_t r
+    if len(hosts) <= g.types[NODE_TYPE].seats:
+        for name in set(hosts):
+            select_host(g, name, &found.picks)
+    else:
+        for r in range(g.row_count):
+            if has_rank(&g.rows[r]) and name_of(g, r, 0) in hosts:
+                append(&found.picks, pick_of(g, r, 1))
+    sort_picks(g, &found.picks, by_rank_order)
+    return ranks_in(g, &found.picks)
 
 
 cdef IdSet order_ranks(State g):

@@ -28,9 +28,9 @@ cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason
     while rest:
         key = vertex_key(r, lowest(rest))
         if row.down >> lowest(rest) & 1:
-            g.outage_book[key] = {**g.outage_book[key], source: reason}
+            set_item(g, g.outage_book, key, {**g.outage_book[key], source: reason})
         else:
-            g.outage_book[key] = lone_entry(source, reason)
+            set_item(g, g.outage_book, key, lone_entry(source, reason))
         rest &= rest - 1
     set_masks(g, r, row.present, row.down | bits)
     return 0
@@ -47,6 +47,7 @@ cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
         entry = g.outage_book[key]
         if source is None or source in entry:
             lifted += 1
+            log_item(g, g.outage_book, key)
             if source is None or len(entry) == 1:
                 del g.outage_book[key]
                 down &= ~bit_at(lowest(rest))
@@ -66,14 +67,16 @@ cdef list reasons_on(State g, int32_t r, int bit):
 
 
 cdef list outages_on(State g, int32_t r, int bit):
-    return [Outage(path_of(g, r, bit), *pair) for pair in reasons_on(g, r, bit)]
+    # Outage(...) would run Python code.
+    return [tuple.__new__(Outage, (path_of(g, r, bit), *pair)) for pair in reasons_on(g, r, bit)]
 
 
-cdef list vertices_with_outages(State g):
+cdef Selection rows_with_outages(State g):
+    """The vertices that have an outage of their own, in graph order."""
     cdef Selection down = new_selection()
     cdef int64_t key
     for key in g.outage_book:
         if lowest(g.rows[key >> 6].down) == key & 63:
             append(&down.picks, pick_of(g, key >> 6, g.rows[key >> 6].down))
     sort_picks(g, &down.picks, by_graph_order)
-    return vertices_in(g, &down.picks)
+    return down

@@ -2,8 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t, uint64_t
-from libc.stdlib cimport qsort
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 @cython.final
@@ -29,6 +28,13 @@ cdef inline int append(Picks* picks, Pick pick) except -1:
     return 0
 
 
+cdef inline int append_row(RowList* rows, int32_t r) except -1:
+    grow(&rows.at, &rows.room, rows.used + 1, sizeof(int32_t))
+    rows.at[rows.used] = r
+    rows.used += 1
+    return 0
+
+
 cdef inline Pick pick_of(State g, int32_t r, uint64_t bits, int flags=0) noexcept:
     return Pick(bits, r, flags, g.rows[r].type, 0)
 
@@ -46,7 +52,17 @@ cdef inline int64_t picked_units(State g, const Pick* pick) noexcept:
     return popcount(pick.bits) * g.rows[pick.row].size
 
 
-cdef Row* sorting_rows  # qsort passes no context. No Python code runs while this is in use.
+cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
+    return pick.bits != 0 and g.rows[pick.row].rank != NO_RANK
+
+
+cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
+    if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
+        return pick.bits
+    return g.rows[pick.row].size
+
+
+cdef const Row* sorting_rows  # qsort passes no context. No Python code runs while this is in use.
 
 
 cdef int by_graph_order(const void* a, const void* b) noexcept nogil:
@@ -54,21 +70,9 @@ cdef int by_graph_order(const void* a, const void* b) noexcept nogil:
 
 
 cdef int by_rank_order(const void* a, const void* b) noexcept nogil:
-    cdef Row* one = &sorting_rows[(<Pick*>a).row]
-    cdef Row* other = &sorting_rows[(<Pick*>b).row]
+    cdef const Row* one = &sorting_rows[(<Pick*>a).row]
+    cdef const Row* other = &sorting_rows[(<Pick*>b).row]
     return (one.rank > other.rank) - (one.rank < other.rank)
-
-
-ctypedef int (*Comparison)(const void*, const void*) noexcept nogil
-
-
-cdef void sort_items(void* items, int32_t count, size_t size, Comparison compare) noexcept:
-    """Sort, at the cost of one pass where the items are in order already, as they mostly are."""
-    cdef int32_t i
-    for i in range(1, count):
-        if compare(<char*>items + (i - 1) * size, <char*>items + i * size) > 0:
-            qsort(items, count, size, compare)
-            return
 
 
 cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:

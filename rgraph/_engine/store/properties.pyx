@@ -3,7 +3,6 @@
 from libc.stdint cimport int32_t, uint64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 from rgraph._terms import NOT_IN_PROPERTIES
 
 
@@ -68,20 +67,27 @@ cdef int change_properties(State g, const Picks* picks, dict changes) except -1:
                     if value is None:
                         del properties[name]
                 changed[old] = intern_properties(g, properties)
-            if g.rows[r].flags & PACKED:
-                g.rows[r].flags |= VARIED
-                g.leaf_properties[vertex_key(r, lowest(rest))] = changed[old]
-            else:
-                g.rows[r].properties = changed[old]
+            assign_properties(g, r, lowest(rest), changed[old])
             rest &= rest - 1
-        if g.rows[r].flags & NODE:
-            stamp_member(g, r)
     return sweep_properties(g)
+
+
+cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) except -1:
+    log_row(g, r)
+    if g.rows[r].flags & PACKED:
+        g.rows[r].flags |= VARIED
+        set_item(g, g.leaf_properties, vertex_key(r, bit), property_set)
+    else:
+        g.rows[r].properties = property_set
+    if g.rows[r].flags & NODE:
+        stamp_member(g, r)
+    return 0
 
 
 cdef int sweep_properties(State g) except -1:
     """Forget the unused sets, once there are enough to pay for the pass."""
-    if len(g.property_sets) <= g.property_set_limit + g.row_count // 16 + 64:
+    cdef Py_ssize_t limit = g.property_set_limit + g.row_count // 16 + 64
+    if g.undo is not None or len(g.property_sets) <= limit:
         return 0
     cdef list old = g.property_sets
     cdef dict renumbered = {0: 0}

@@ -3,9 +3,7 @@
 # Everything is linked by index, never by pointer, because the arrays move as they grow: don't keep
 # a pointer across a call that adds to its array.
 
-from libc.stdint cimport int16_t, int32_t, int64_t, uint16_t, uint32_t, uint64_t
-
-from rgraph._terms import MAX_COUNT
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef enum:
@@ -16,7 +14,6 @@ cdef enum:
 cdef uint32_t NO_RANK = 0xFFFFFFFFU
 cdef object MAX_RANK = NO_RANK - 1
 cdef int64_t MAX_ID = 1 << 62
-cdef int64_t UNLIMITED = MAX_COUNT
 
 
 cdef enum:  # Row.flags
@@ -55,13 +52,6 @@ cdef struct Row:
     uint32_t serial  # with `id`, orders siblings and identifies a vertex for life
     uint16_t type
     uint16_t flags
-
-
-cdef struct Scratch:
-    # What is kept beside a row and is no part of the graph. Outside a search only `pins` is set.
-    uint64_t taken  # the vertices, or units, that the search has picked
-    int32_t below  # its children's picks, and those of them that have picks under them
-    int32_t pins  # the Vertex and Allocation objects that refer to it
 
 
 cdef enum Measure:
@@ -131,17 +121,23 @@ cdef struct Cursor:
     int16_t floors[MAX_TESTS]
 
 
+cdef struct Traits:
+    # What a type's vertices are like. These only ever choose a slower way to the same answer, so
+    # removing a vertex need not lower them.
+    int64_t granule  # the size of its indivisible vertices; NONE if they differ, 0 if it has none
+    int depth  # of its vertices; NONE if they differ, 0 if it has none
+    bint branches  # some have children
+    bint nested  # one lies under another
+
+
 cdef struct Type:
     # A type's census, and its lane: the rows of that type that have a seat. All nodes share one.
     int64_t inner, outer  # its rows inside nodes, and its other rows
     int64_t pooled  # its rows that are divisible or of a size other than 1
     bint is_node
-    int64_t next_id  # above every id that it has had outside a node
-    # These only ever choose a slower way to the same answer, so removal need not lower them.
-    int64_t granule  # the size of its indivisible vertices; NONE if they differ, 0 if it has none
-    int depth  # of its vertices; NONE if they differ, 0 if it has none
-    bint branches  # some have children
-    bint nested  # one lies under another
+    int32_t debts  # the holds that owe it
+    int32_t pins  # the picks of it in Allocations
+    Traits traits
 
     Column* columns
     int16_t* column_of  # by type, one more than its place in `columns`; 0 if it has none
@@ -182,6 +178,11 @@ cdef struct Picks:
     int32_t used, room
 
 
+cdef struct RowList:
+    int32_t* at
+    int32_t used, room
+
+
 cdef struct Hold:
     Pick pick
     int32_t job
@@ -207,7 +208,16 @@ cdef struct Job:
     Standing standing
     bint damaged  # some of its resources have been removed
     bint lost_rank  # and some of those had a rank
-    bint excused  # searches take it as released; only during `victims`
+
+
+cdef struct Window:
+    double start, end
+    # Running jobs always count. These say which others do.
+    int32_t own  # this one doesn't; or NONE
+    double due_before  # nor do reservations that start at this time or later
+    bint overdue  # reservations count after their end, as overrunning jobs do
+    bint downtime  # maintenance windows count
+    const uint8_t* assumed_released  # by job, those that don't count after all; or NULL
 
 
 cdef enum Phase:

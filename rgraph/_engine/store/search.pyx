@@ -1,8 +1,9 @@
 # The records of a search. A graph has one Search, which it reuses, so matching allocates nothing.
 
+cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef enum:
@@ -31,7 +32,6 @@ cdef struct Goal:
     Mode mode
     int64_t low, high, step
     PyObject* only  # an IdSet of the acceptable counts, or NULL
-    int64_t cap  # no more than `high`; lower while its slot is being shrunk
     Goal* children
     int width
     int number  # in its plan
@@ -72,8 +72,15 @@ cdef struct Stream:
     Cursor cursor
     Candidate* heap
     int32_t used, room
+    int64_t cap  # in place of the goal's `high` while its slot is being shrunk; else 0
     int64_t share  # of a slot's member: what each slot of this host gets
     int64_t score  # the sum of id + 2 over what has been pulled
+
+
+cdef struct Mark:
+    # What the search under way has picked on and under a row. It is zero between searches.
+    uint64_t taken  # the vertices, or units, that the search has picked
+    int32_t below  # its children's picks, and those of them that have picks under them
 
 
 cdef struct Offer:
@@ -81,6 +88,11 @@ cdef struct Offer:
     Key key
     int64_t score
     int32_t first, last
+
+
+cdef struct Room:
+    int64_t inside  # what its children have room for in whole slices, or a cell's members
+    int64_t loose  # the same without rounding to the largest slice, which only breaks ties
 
 
 cdef enum View:
@@ -91,39 +103,76 @@ cdef enum View:
     IF_PERFECT  # as if there were no jobs and no outages
 
 
-cdef struct Search:
-    bint is_begun  # in this turn
-    Policy policy
-    View view
-    Measure measure  # the tally that bounds what the view can offer
-    PyObject* subsystem  # interned; NULL for containment
-    bint tangled  # it follows links, so the tallies and indexes may miss what it could have
-    bint reads_holds  # the rows' masks don't tell all
-    Window window
-    double past  # a job that ends by this time is not in the window, even if it is overdue
-    double next_booking  # the first start of those that were asked about and come after the window
-    bint sifted  # only the nodes in `sieve` can give anything
-    bint masked  # the Scratch hides rows that the search has not picked
-    int scarce  # the type that `pack` and `spread` go by
-    bint backwards  # sibling goals are met last to first
-    bint frugal  # ranges take their minimum
-    int64_t sequence
-    int64_t steps_left
-    int64_t slots  # in the fit that was found
-    Picks picks  # a pick with no row counts `bits` slots
-    Stream* streams  # two for each goal: its own, and one of nodes
-    Offer* offers
-    int32_t* places  # by RANKED row, where an array of scores puts it
-    uint32_t* sieve  # as Cursor.allowed
-    int32_t stream_room, offer_count, offer_room, place_room, sieve_room
+@cython.final
+@cython.internal
+cdef class Search:
+    """All that a search writes. It reads its graph, and changes nothing there but caches."""
+
+    cdef State graph  # None between calls, so that the two make no cycle
+    cdef const Row* rows  # the graph's
+
+    # What it looks for, and in what
+    cdef Policy policy
+    cdef View view
+    cdef Measure measure  # the tally that bounds what the view can offer
+    cdef Window window
+    cdef double past  # a job that ends by this time is not in the window, even if it is overdue
+    cdef bint reads_holds  # the rows' masks don't tell all
+    cdef PyObject* subsystem  # interned; NULL for containment
+    cdef bint tangled  # it follows links, so the tallies and indexes may miss what it could have
+    cdef Filter filter  # None if any node will do
+    cdef bint ignores_constraints
+    cdef bint sifted  # only the nodes in `sieve` can give anything
+    cdef bint masked  # the marks hide rows that the search has not picked
+    cdef int scarce  # the type that `pack` and `spread` go by
+    cdef bint backwards  # sibling goals are met last to first
+    cdef bint frugal  # ranges take their minimum
+
+    # How far it has got
+    cdef Picks picks  # among which a pick with no row counts `bits` slots, until the search ends
+    cdef int64_t slots  # in the fit that was found
+    cdef int64_t sequence
+    cdef int64_t steps_left
+    cdef double next_booking  # the first start of those that it has seen after the window
+
+    # Arrays that are kept from one search to the next
+    cdef Mark* marks  # by row
+    cdef Stream* streams  # two for each goal: its own, and one of nodes
+    cdef Offer* offers
+    cdef int32_t* places  # by RANKED row, where an array of scores puts it
+    cdef uint32_t* sieve  # as Cursor.allowed
+    cdef Room* rooms  # by domain of a gang
+    cdef Room* led  # by domain, the room that is left once the leader is in it
+    cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
+    cdef int32_t offer_count
+    cdef int32_t mark_room, stream_room, offer_room, place_room, sieve_room
+    cdef int32_t room_count, led_room, released_room
+
+    def __dealloc__(self):
+        free_arrays(self)
 
 
-cdef void free_search(Search* search) noexcept:
+cdef void free_arrays(Search s) noexcept:
+    """Leave a search as a new one is, whatever it was in the middle of."""
     cdef int32_t i
-    for i in range(search.stream_room):
-        PyMem_Free(search.streams[i].heap)
-    PyMem_Free(search.streams)
-    PyMem_Free(search.offers)
-    PyMem_Free(search.places)
-    PyMem_Free(search.sieve)
-    PyMem_Free(search.picks.at)
+    for i in range(s.stream_room):
+        PyMem_Free(s.streams[i].heap)
+    free_array(&s.streams, &s.stream_room)
+    free_array(&s.picks.at, &s.picks.room)
+    free_array(&s.marks, &s.mark_room)
+    free_array(&s.offers, &s.offer_room)
+    free_array(&s.places, &s.place_room)
+    free_array(&s.sieve, &s.sieve_room)
+    free_array(&s.rooms, &s.room_count)
+    free_array(&s.led, &s.led_room)
+    free_array(&s.assumed_released, &s.released_room)
+    s.picks.used, s.sifted, s.ignores_constraints = 0, False, False
+
+
+cdef inline Search search_of(State g):
+    """The graph's Search, ready for the rest of a call that adds no row."""
+    cdef Search s = g.search
+    if s.mark_room < g.row_count:
+        grow_zeroed(&s.marks, &s.mark_room, g.row_count, sizeof(Mark))
+    s.graph, s.rows = g, g.rows
+    return s

@@ -24,8 +24,8 @@ cdef class Kind:
 @cython.no_gc_clear
 cdef class State:
     cdef Row* rows
-    cdef Scratch* scratch
-    cdef int32_t row_count, row_room, scratch_room
+    cdef int32_t* pins  # by row, the Vertex and Allocation objects that refer to it
+    cdef int32_t row_count, row_room, pin_room
     cdef int32_t spare_row  # chained through Row.next
     cdef int32_t removed_rows  # since the last sweep
     cdef uint32_t next_serial
@@ -36,12 +36,17 @@ cdef class State:
     cdef dict names  # of NAMED rows
     cdef str last_prefix  # of the latest NAMED row
     cdef dict links  # row -> a tuple of the LINK rows that lead to it
+    cdef dict successors  # row -> a tuple of (some of its bits, the row that has those now)
+    cdef dict identities  # of the successors whose serial is not their identity
     cdef bint tangled  # a vertex has two parents in containment, so tallies may miss what it offers
 
     cdef Type* types
     cdef int32_t type_room
     cdef list type_names
     cdef dict type_ids
+    cdef list spare_types  # numbers that a sweep has freed; their names are empty
+    cdef Py_ssize_t type_limit  # when to sweep out the unused ones
+    cdef dict next_ids  # by a type's name, one more than any id that it has had outside a node
     cdef Lag lag  # of a row outside the nodes; empty between calls
 
     cdef Table by_rank_table, by_name_table
@@ -59,7 +64,8 @@ cdef class State:
     cdef Job* job_table
     cdef int32_t hold_count, hold_room, spare_hold, job_room, spare_job
     cdef list job_ids  # by place in job_table
-    cdef dict job_places
+    cdef dict job_places  # oldest first, unless `jobs_are_shuffled`
+    cdef bint jobs_are_shuffled  # a rollback has put a job back
     cdef dict crews  # by place, for the jobs that are gangs
     cdef int64_t next_job, default_windows  # for default ids
     cdef int64_t jobs_opened
@@ -78,17 +84,20 @@ cdef class State:
     cdef int64_t stamp  # the latest of the blocks' stamps
     cdef dict territories  # see formations.pyx
     cdef Search search
-    cdef Filter filter  # of the search under way, if its request has constraints
 
     cdef readonly Lock _lock
     cdef Phase phase
+    cdef bint was_collecting  # the garbage collector was on when the call under way began
+    cdef UndoLog undo  # None outside a transaction
+    cdef list transactions  # those that are open, the outermost first
 
     def __cinit__(self):
         self.spare_row = self.spare_hold = self.spare_job = NONE
-        self._lock, self.next_job = Lock(), 1
+        self._lock, self.search, self.next_job = Lock(), Search(), 1
         self.horizon = INFINITY
         self.kinds, self.kind_ids, self.names, self.links = [], {}, {}, {}
-        self.type_names, self.type_ids = [], {}
+        self.successors, self.identities, self.transactions = {}, {}, []
+        self.type_names, self.type_ids, self.spare_types, self.next_ids = [], {}, [], {}
         self.outage_book, self.leaf_properties, self.filters = {}, {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_places, self.creditors = [], {}, set()
@@ -101,13 +110,12 @@ cdef class State:
             free_type(&self.types[t])
         PyMem_Free(self.types)
         PyMem_Free(self.rows)
-        PyMem_Free(self.scratch)
+        PyMem_Free(self.pins)
         PyMem_Free(self.holds)
         PyMem_Free(self.job_table)
         PyMem_Free(self.rank_order.at)
         free_table(&self.by_rank_table)
         free_table(&self.by_name_table)
-        free_search(&self.search)
 
 
 cdef void free_type(Type* type) noexcept:

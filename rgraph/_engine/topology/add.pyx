@@ -1,4 +1,4 @@
-# Adding Parts to a graph, wholly or not at all.
+# Adding Parts to a graph. All that could refuse them is checked first, except for their links.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t, uint32_t
@@ -6,7 +6,6 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from itertools import chain
 
 from rgraph._errors import ConflictError, FormatError
-from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT, MAX_DEPTH, MAX_ROWS
 
 
@@ -17,40 +16,34 @@ cdef class Build:
     cdef dict tagged  # tag -> row
 
 
-cdef list build(State g, Vertex parent, tuple parts, tuple links):
-    """Add the parts under `parent`, or as roots, and then the links. Returns the top vertices."""
+cdef Selection build(State g, Place parent, tuple parts, list links):
+    """Add the parts under `parent`, which may be WORLD, and then the links. Returns the tops."""
     cdef Selection tops = new_selection()
     cdef Build work = Build.__new__(Build)
-    cdef int32_t above = WORLD if parent is None else pick_of_vertex(g, parent).row
-    cdef int64_t next_rank = g.next_rank
+    cdef int32_t above = parent.row
     cdef Part part
     cdef int32_t rows = check_parts(g, above, parts)
     work.spare_ranks, work.tagged = claim_ranks(g, above, parts), {}
     grow(&g.rows, &g.row_room, rows, sizeof(Row))
     will_fill(&g.rows[g.row_count], (rows - g.row_count) * sizeof(Row))
     g.phase = CHANGING
-    if parent is not None:
-        above = own_row(g, parent)
+    above = own_row(g, parent)
     for part in parts:
         plant_part(g, work, above, part, &tops.picks)
     if links:
-        try:
-            add_links(g, links, work.tagged)
-        except FormatError:
-            remove_vertices(g, &tops.picks)
-            g.next_rank = next_rank
-            raise
+        add_links(g, links, work.tagged)
     collect_debts(g, above)
     sweep_properties(g)
-    return vertices_in(g, &tops.picks)
+    return tops
 
 
-cdef int64_t next_id(State g, int type, int32_t node) noexcept:
-    """One more than the highest id of a type: in a node, or with NONE, outside nodes."""
-    cdef int64_t id = g.types[type].next_id if node == NONE else 0
+cdef int64_t next_id(State g, str type, int32_t node) except -1:
+    """One more than the highest id of a type: in a node, or with NONE, ever outside nodes."""
+    cdef int64_t id = g.next_ids.get(type, 0) if node == NONE else 0
+    cdef int wanted = read_type(g, type)
     cdef int32_t r = node
     while r != NONE:
-        if g.rows[r].type == type and g.rows[r].present:
+        if g.rows[r].type == wanted and g.rows[r].present:
             id = max(id, g.rows[r].id + highest(g.rows[r].present) + 1)
         r = walk(g, r, node)
     return id
@@ -153,6 +146,7 @@ cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) 
     cdef int32_t i, r
     cdef Bank bank
     cdef Part child
+    cdef int64_t highest_id = NONE
     row.parent = above
     if part.bank_count and g.rows[above].flags & (NODE | INNER):
         row.flags |= PACKED
@@ -167,6 +161,7 @@ cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) 
         ranks = work.spare_ranks
     for id in part.ids:
         row.id = id
+        highest_id = max(highest_id, row.id)
         if ranks is not None:
             set_rank(g, &row, next(ranks))
         r = plant(g, row, None) if names is None else plant_named(g, part, &row, next(names))
@@ -175,7 +170,7 @@ cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) 
             work.tagged[part.tag] = r
         for child in part.children:
             plant_part(g, work, r, child, NULL)
-    return 0
+    return 0 if g.rows[above].flags & (NODE | INNER) else note_id(g, part.type, highest_id)
 
 
 cdef inline void set_rank(State g, Row* row, uint32_t rank) noexcept:
@@ -204,37 +199,3 @@ cdef int32_t plant_named(State g, Part part, Row* row, name) except -1:
         return plant(g, row[0], None)
     g.last_prefix = prefix
     return plant(g, row[0], text)
-
-
-cdef int32_t own_row(State g, Vertex vertex) except -1:
-    """The vertex's row, once it is the only vertex there, as parents and link targets must be."""
-    if g.rows[pick_of_vertex(g, vertex).row].flags & PACKED:
-        unpack(g, vertex.row)
-        vertex.locate()
-    return vertex.row
-
-
-cdef int unpack(State g, int32_t packed) except -1:
-    """Give each vertex of a row a row of its own, with its outages, properties and holds."""
-    cdef Row row = blank_row(), old = g.rows[packed]
-    cdef int32_t r, h
-    cdef Pick pick
-    cdef int bit
-    row.parent, row.type, row.kind, row.serial = old.parent, old.type, old.kind, old.serial
-    row.size, row.present, row.flags = old.size, 1, old.flags & FOREIGN
-    for bit in range(64):
-        if old.present >> bit & 1:
-            row.id, row.properties = old.id + bit, property_set_of(g, packed, bit)
-            r = plant(g, row, None, packed)
-            for source, reason in reasons_on(g, packed, bit):
-                record_outage(g, r, 1, source, reason)
-            h = old.holds
-            while h != NONE:
-                pick = g.holds[h].pick
-                if pick.bits >> bit & 1:
-                    pick.row, pick.bits = r, 1
-                    add_hold(g, g.holds[h].job, pick)
-                h = g.holds[h].next
-    while g.rows[packed].holds != NONE:
-        drop_hold(g, g.rows[packed].holds)
-    return erase(g, packed, old.present)

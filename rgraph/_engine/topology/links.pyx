@@ -6,7 +6,6 @@
 from libc.stdint cimport int32_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH
 
 
@@ -14,25 +13,23 @@ cdef enum:
     MAX_PATHS = 1 << 22  # to all the targets of links together
 
 
-cdef int add_links(State g, tuple links, dict tagged) except -1:
-    """Add (parent, child, subsystem) edges, each end a tag or a Vertex, wholly or not at all."""
+cdef int add_links(State g, list links, dict tagged) except -1:
+    """Add (parent, child, subsystem) edges. It may raise half-way, so needs a transaction.
+
+    Each end is (True, a key of `tagged`), or (False, the Place of a vertex).
+    """
     cdef list added = [plant_link(g, edge) for edge in new_edges(g, links, tagged)]
     cdef dict by_target = {}
     cdef int32_t link
     for link in added:
         by_target.setdefault(g.rows[link].id, []).append(link)
     for target, more in by_target.items():
-        g.links[target] = (*g.links.get(target, ()), *more)
-    try:
-        check_paths(g)
-    except FormatError:
-        for target, more in by_target.items():
-            remove_links(g, target, set(more))
-        raise
+        set_item(g, g.links, target, (*g.links.get(target, ()), *more))
+    check_paths(g)
     return notice_tangles(g)
 
 
-cdef list new_edges(State g, tuple links, dict tagged):
+cdef list new_edges(State g, list links, dict tagged):
     """(parent's row, child's row, subsystem) for each link that is not there already."""
     cdef dict parents = {}
     cdef list edges = []
@@ -55,23 +52,24 @@ cdef int32_t plant_link(State g, tuple edge) except -1:
     row.parent, row.id, subsystem = edge
     row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
     row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
-    g.rows[row.parent].flags |= GROUPS
+    add_flags(g, row.parent, GROUPS)
     return plant(g, row, None)
 
 
-cdef int32_t link_end(State g, end, dict tagged) except -1:
-    if isinstance(end, Vertex):
-        return own_row(g, end)
-    if end not in tagged:
-        raise FormatError(f"a link names {quote(end)}, which is not in the graph")
-    return tagged[end]
+cdef int32_t link_end(State g, tuple end, dict tagged) except -1:
+    is_tag, key = end
+    if not is_tag:
+        return own_row(g, key)
+    if key not in tagged:
+        raise FormatError(f"a link names {quote(key)}, which is not in the graph")
+    return tagged[key]
 
 
 cdef int remove_links(State g, int32_t target, set links) except -1:
     """Some of those that lead to a row."""
-    g.links[target] = tuple([link for link in g.links[target] if link not in links])
+    set_item(g, g.links, target, tuple([link for link in g.links[target] if link not in links]))
     if not g.links[target]:
-        del g.links[target]
+        delete_item(g, g.links, target)
     for link in links:
         retire_row(g, link)
     return 0
@@ -83,7 +81,12 @@ cdef int notice_tangles(State g) except -1:
     for links in g.links.values():
         for link in links:
             tangled |= not g.rows[link].flags & FOREIGN
+    return set_tangled(g, tangled)
+
+
+cdef int set_tangled(State g, bint tangled) except -1:
     if tangled != g.tangled:
+        log_event(g, TANGLES_CHANGED, NONE)
         g.tangled = tangled
         change_schema(g)
     return 0
@@ -137,13 +140,3 @@ cdef dict paths_of(State g, int32_t r, int bit):
                 above = (parents_of(g, above, subsystem) or [WORLD])[0]
             paths[subsystem] = path
     return paths
-
-
-cdef list links_from(State g, int32_t r):
-    cdef list links = []
-    r = g.rows[r].first if g.links else NONE
-    while r != NONE:
-        if g.rows[r].flags & LINK:
-            links.append((kind_of(g, r).subsystem, vertex_at(g, g.rows[r].id, 0)))
-        r = g.rows[r].next
-    return links

@@ -7,8 +7,7 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport UINT64_MAX, int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
-from rgraph._terms import MAX_COUNT, MAX_DEPTH
+from rgraph._terms import MAX_COUNT, MAX_DEPTH, NODE_TYPES
 
 cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
 

@@ -3,20 +3,14 @@
 from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
-from rgraph._quoting import quote
 
 
 cdef int resize_pools(State g, Selection where, str type, int64_t size) except -1:
     cdef int32_t i, r
-    cdef Tally before
     pools = {pool_under(g, &where.picks.at[i], type) for i in range(where.picks.used)}
     check_total(g, type, sum([size - g.rows[r].size for r in pools]))
     for r in pools:
-        before = own_tally(&g.rows[r], 1)
-        g.rows[r].size = size
-        forget_layout(g)
-        retally(g, r, before)
-        catch_up(g)
+        set_size(g, r, size)
         collect_debts(g, r)
     return 0
 

@@ -5,7 +5,6 @@ from contextlib import closing
 from http import HTTPStatus
 from typing import Any, NotRequired, TypeAlias, TypedDict
 
-from rgraph._core import CollectorPause
 from rgraph._documents import Document, parse_json
 from rgraph._errors import FormatError
 from rgraph._fields import mismatch
@@ -72,9 +71,8 @@ def _join_pages(server: Server, kind: str, query: Mapping[str, object]) -> Messa
 
 
 def _read_page(document: Document) -> _Page:
-    with CollectorPause():
-        page = parse_json(document, _Page)
-        for item in page["items"] or ():
-            if isinstance(metadata := item.get("metadata"), dict):
-                metadata.pop("managedFields", None)  # much of an object's size, and of no use here
+    page = parse_json(document, _Page)
+    for item in page["items"] or ():
+        if isinstance(metadata := item.get("metadata"), dict):
+            metadata.pop("managedFields", None)  # much of an object's size, and of no use here
     return page

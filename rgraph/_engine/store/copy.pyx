@@ -1,7 +1,6 @@
 # Copying a State. Arrays are copied whole, and values that never change are shared. What is built
 # on demand (tables, indexes, filters) is left for the copy to build if it needs it.
 
-from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int16_t, int32_t
 
 
@@ -10,11 +9,7 @@ cdef int copy_state(State copy, State g) except -1:
     cdef int t
     if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
-    cdef Scratch* scratch = <Scratch*>PyMem_Calloc(g.row_count, sizeof(Scratch))
-    if scratch == NULL:
-        raise MemoryError
-    PyMem_Free(copy.scratch)
-    copy.scratch, copy.scratch_room = scratch, g.row_count
+    grow_zeroed(&copy.pins, &copy.pin_room, g.row_count, sizeof(int32_t))
     copy_array(&copy.rows, &copy.row_room, g.rows, g.row_count, sizeof(Row))
     copy_array(&copy.holds, &copy.hold_room, g.holds, g.hold_count, sizeof(Hold))
     copy_array(&copy.job_table, &copy.job_room, g.job_table, len(g.job_ids), sizeof(Job))
@@ -27,6 +22,8 @@ cdef int copy_state(State copy, State g) except -1:
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
     copy.names, copy.links = g.names.copy(), g.links.copy()
     copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
+    copy.spare_types, copy.type_limit = g.spare_types.copy(), g.type_limit
+    copy.next_ids = g.next_ids.copy()
 
     copy.outage_book, copy.leaf_properties = g.outage_book.copy(), g.leaf_properties.copy()
     copy.property_sets, copy.property_set_ids = g.property_sets.copy(), g.property_set_ids.copy()
@@ -34,6 +31,7 @@ cdef int copy_state(State copy, State g) except -1:
 
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
     copy.job_ids, copy.job_places = g.job_ids.copy(), g.job_places.copy()
+    copy.jobs_are_shuffled = g.jobs_are_shuffled
     copy.crews = g.crews.copy()
     copy.next_job, copy.default_windows = g.next_job, g.default_windows
     copy.jobs_opened = g.jobs_opened
@@ -45,15 +43,6 @@ cdef int copy_state(State copy, State g) except -1:
     return 0
 
 
-cdef int copy_array(
-    void* array, int32_t* room, const void* source, int32_t items, size_t size
-) except -1:
-    cdef void* fresh = duplicate(source, items, size)
-    PyMem_Free((<void**>array)[0])
-    (<void**>array)[0], room[0] = fresh, items
-    return 0
-
-
 cdef int copy_type(Type* copy, const Type* type) except -1:
     cdef int c
     cdef Column* column
@@ -61,7 +50,7 @@ cdef int copy_type(Type* copy, const Type* type) except -1:
     free_type(copy)
     copy[0] = type[0]
     copy.columns, copy.column_of, copy.spare_seats = NULL, NULL, NULL
-    copy.width = copy.column_room = copy.map_room = copy.spare_room = 0
+    copy.width = copy.column_room = copy.map_room = copy.spare_room = copy.pins = 0
     copy.indexes, copy.indexed = [NULL, NULL, NULL], 0
     copy_array(&copy.column_of, &copy.map_room, type.column_of, type.map_room, sizeof(int16_t))
     copy_array(&copy.spare_seats, &copy.spare_room, type.spare_seats, type.spare, sizeof(int32_t))

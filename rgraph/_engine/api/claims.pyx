@@ -1,0 +1,31 @@
+# Reading the arguments of a claim.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from rgraph._errors import FormatError
+
+
+cdef Job claimed_job(start, end, bint reserved, slots) except *:
+    cdef double first = seconds(start, "start")
+    cdef double last = INFINITY if end is None else seconds(end, "end")
+    cdef Job job = new_job(first, last, RESERVED if reserved else RUNNING)
+    if last < first or last == first and reserved:
+        raise FormatError(f"a job that starts at {start} can't end at {end}")
+    job.slots = integer_in(slots, 0, UNLIMITED, "the number of slots")
+    return job
+
+
+cdef Selection claimed_picks(State g, list held, Crew crew):
+    cdef Selection found = new_selection()
+    cdef int32_t members = 0 if crew is None else crew.size
+    cdef Pick pick
+    for vertex, units, quiet, member in held:
+        pick = pick_of_vertex(g, <Vertex?>vertex)
+        pick.flags = QUIET if quiet else 0
+        pick.member = integer_in(member, 0, members, "a member")
+        if g.rows[pick.row].flags & POOL:
+            pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
+        if pick.bits:
+            append(&found.picks, pick)
+    return found

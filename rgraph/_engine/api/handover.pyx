@@ -1,0 +1,38 @@
+# The holds of jobs/handover.pyx as plain data, for a source that rebuilds vertices.
+
+from libc.stdint cimport uint64_t
+
+
+cdef list describe_holds(State g, list holds):
+    """(job id, vertex, type, units, is debt, is implied, member) for each vertex of each hold."""
+    cdef list described = []
+    cdef LooseHold hold
+    cdef uint64_t rest
+    cdef Pick pick
+    for hold in holds:
+        pick = hold.pick
+        rest = 1 if pick.flags & DEBT else picked_vertices(g, &pick)
+        amount = g.type_names[pick.type], units_of_each(g, &pick)
+        details = *amount, pick.flags & DEBT != 0, pick.flags & QUIET != 0, pick.member
+        while rest:
+            described.append((g.job_ids[hold.job], vertex_at(g, pick.row, lowest(rest)), *details))
+            rest &= rest - 1
+    return described
+
+
+cdef list read_holds(State g, list described):
+    """The reverse of `describe_holds`. A hold on a vertex that has been removed is lost."""
+    cdef list holds = []
+    cdef Vertex vertex
+    cdef Place place
+    cdef Pick pick
+    for id, vertex, type, units, is_debt, is_implied, member in described:
+        place = vertex.locate()
+        pick = pick_of(g, place.row, bit_at(place.bit), QUIET if is_implied else 0)
+        pick.member = member
+        if is_debt:
+            pick.flags, pick.type = DEBT, intern_type(g, type)
+        if is_debt or g.rows[place.row].flags & POOL:
+            pick.bits = units
+        holds.append(loose_hold(place_of_job(g, id), pick, not is_present(g, place)))
+    return holds

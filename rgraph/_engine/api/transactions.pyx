@@ -1,0 +1,120 @@
+# Transaction: several calls as one step.
+#
+# It holds the graph's lock, so other threads wait, and keeps an undo log. The caller's code runs
+# between the calls, so the garbage collector is left alone.
+
+cimport cython
+from libc.stdint cimport int32_t
+
+from gc import callbacks as _gc_callbacks
+
+from rgraph._errors import RGraphError
+
+
+@cython.final
+cdef class Transaction:
+    """Several changes to a graph as one step. `Graph.transaction` makes one, for a `with` block."""
+
+    cdef State g
+    cdef Savepoint start
+    cdef bint is_used
+    cdef list undoers  # (function, arguments) for the state that is kept outside the engine
+    cdef list finalized  # (id, serial, ranks) for each release that a finalizer has made in it
+    cdef bint is_in_finalizer  # the collector has started in this thread since it was entered
+
+    def __cinit__(self, State graph not None, key):
+        if key is not ENGINE_ONLY:
+            raise TypeError("transactions come from a graph: see Graph.transaction")
+        self.g, self.undoers, self.finalized = graph, [], []
+
+    def __enter__(self):
+        cdef State g = self.g
+        _guard = enter_call(g)
+        if self.is_used:
+            raise RGraphError("a transaction can be entered only once")
+        g.phase = CHANGING
+        g.transactions.append(self)
+        _gc_callbacks.append(self._on_collection)
+        self.start, self.is_used = begin_transaction(g), True
+        g._lock.acquire()
+        return self
+
+    def __exit__(self, type, value, traceback):
+        cdef State g = self.g
+        cdef Transaction outer
+        cdef Py_ssize_t depth = self.depth()
+        try:
+            if type is not None and g.phase != BROKEN:
+                self.rollback()
+        finally:
+            del g.transactions[depth]
+            end_transaction(g)
+            try:
+                if self._on_collection in _gc_callbacks:
+                    _gc_callbacks.remove(self._on_collection)
+                if depth:
+                    outer = g.transactions[depth - 1]
+                    outer.undoers += self.undoers
+                elif g.phase == BETWEEN_CALLS:
+                    tidy_up(g)
+            finally:
+                g._lock.release()
+
+    def rollback(self):
+        """Undo every change that has been made in this transaction so far.
+
+        The block goes on, and changes that it makes afterwards are kept as usual.
+
+        Raises:
+            RGraphError: The block has ended, or is another thread's.
+        """
+        cdef list undoers = self.undo_calls()
+        for function, arguments in reversed(undoers):
+            function(*arguments)
+        self.release_again()
+
+    cdef Py_ssize_t depth(self) except -1:
+        """How many open transactions are around this one."""
+        if not (self.g._lock.is_ours() and self in self.g.transactions):
+            raise RGraphError("the transaction is not open in this thread")
+        return self.g.transactions.index(self)
+
+    cdef list undo_calls(self):
+        """Undo the engine's part, also of the transactions inside. Returns their `undoers`."""
+        cdef Py_ssize_t depth = self.depth()
+        cdef Transaction inner
+        cdef list undoers = []
+        _guard = enter_call(self.g)
+        roll_back(self.g, &self.start)
+        for inner in self.g.transactions[depth:]:
+            undoers += inner.undoers
+            inner.start, inner.undoers = self.start, []
+        return undoers
+
+    cdef int release_again(self) except -1:
+        """A finalizer that happened to run inside knows nothing of it, and won't run again."""
+        cdef State g = self.g
+        cdef int32_t j
+        _guard = enter_call(g, CHANGING)
+        for id, serial, ranks in self.finalized:
+            if (j := g.job_places.get(id, NONE)) != NONE and g.job_table[j].serial == serial:
+                release_job(g, j, ranks)
+        return 0
+
+    def _on_collection(self, phase, info):
+        if self.g._lock.is_ours():
+            self.is_in_finalizer = phase == "start"
+
+
+cdef int tidy_up(State g) except -1:
+    _guard = enter_call(g, CHANGING)
+    return sweep_if_due(g)
+
+
+cdef int note_release(State g, int32_t j, IdSet ranks) except -1:
+    """Tell the open transactions of a release, in case a finalizer is making it."""
+    cdef Transaction transaction
+    for transaction in g.transactions:
+        if transaction.is_in_finalizer:
+            transaction.finalized.append((g.job_ids[j], g.job_table[j].serial, ranks))
+    return 0

@@ -1,0 +1,15 @@
+# Arithmetic on counts, which stops at UNLIMITED instead of overflowing.
+
+from libc.stdint cimport int64_t
+
+from rgraph._terms import MAX_COUNT
+
+cdef int64_t UNLIMITED = MAX_COUNT
+
+
+cdef inline int64_t times(int64_t a, int64_t b) noexcept:
+    return UNLIMITED if a > UNLIMITED // b else a * b
+
+
+cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
+    return UNLIMITED if a > UNLIMITED - b else a + b

@@ -1,0 +1,27 @@
+# The changes to the topology that can find a fault only half-way, because they add links. Each runs
+# in a transaction, so that it is whole or not at all.
+
+
+cdef Selection add_parts(State g, Place parent, tuple parts, list links):
+    """As `build`."""
+    cdef Selection tops = None
+    if not links:
+        return build(g, parent, parts, links)
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        tops = build(g, parent, parts, links)
+    finally:
+        finish_transaction(g, &before, keep=tops is not None)
+    return tops
+
+
+cdef int move_subtrees(State g, Selection tops, Place parent) except -1:
+    """As `move_vertices`."""
+    cdef bint is_done = False
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        move_vertices(g, tops, parent)
+        is_done = True
+    finally:
+        finish_transaction(g, &before, keep=is_done)
+    return sweep_if_due(g)

@@ -1,0 +1,98 @@
+# Transactions inside the engine: noting a point in the undo log, and going back to it.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef struct Savepoint:
+    int32_t entries  # of the undo log
+    # These are few, so they are saved here instead of being logged at each change.
+    double clock, horizon
+    int64_t next_job, default_windows, next_rank
+    Policy default_policy
+
+
+cdef Savepoint begin_transaction(State g) except *:
+    """Start logging changes, until the matching `end_transaction`."""
+    cdef UndoLog log = g.undo
+    if log is None:
+        log = UndoLog.__new__(UndoLog)
+        log.objects = []
+    g.undo = log
+    log.users += 1
+    return Savepoint(
+        log.used, g.clock, g.horizon, g.next_job, g.default_windows, g.next_rank, g.default_policy
+    )
+
+
+cdef void end_transaction(State g) noexcept:
+    g.undo.users -= 1
+    if not g.undo.users:
+        g.undo = None
+
+
+cdef int roll_back(State g, const Savepoint* point) except -1:
+    """Undo every change since a savepoint, the latest first."""
+    cdef UndoLog log = g.undo
+    g.phase, g.undo = CHANGING, None  # undoing is not itself logged
+    try:
+        while log.used > point.entries:
+            log.used -= 1
+            undo_change(g, &log.entries[log.used], log.objects)
+    finally:
+        g.undo = log
+    if g.clock != point.clock or g.horizon != point.horizon:
+        g.agenda = None
+    g.clock, g.horizon, g.default_policy = point.clock, point.horizon, point.default_policy
+    g.next_job, g.default_windows = point.next_job, point.default_windows
+    g.next_rank = point.next_rank
+    g.creditors.clear()
+    return 0
+
+
+cdef int finish_transaction(State g, const Savepoint* point, bint keep) except -1:
+    """End a transaction that lies inside one call, and unless told to keep its changes, undo them."""
+    try:
+        return 0 if keep else roll_back(g, point)
+    finally:
+        end_transaction(g)
+
+
+cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
+    cdef Change change = entry.change
+    cdef int32_t i = entry.index
+    if change == HOLD_LINKED:
+        drop_hold(g, i)
+    elif change == HOLD_UNLINKED:
+        insert_hold(g, i, entry.old.hold)
+        catch_up(g)
+        forget_dead_ends(g, entry.old.hold.job)
+    elif change == JOB_OPENED:
+        delete_job(g, i)
+    elif change == JOB_CHANGED:
+        change_job(g, i, &entry.old.job)
+    elif change == JOB_CLOSED:
+        insert_job(g, i, objects.pop(), &entry.old.job)
+        g.jobs_are_shuffled = True
+    elif change == ROW_INSERTED:
+        take_out_row(g, i)
+    elif change == ROW_CHANGED:
+        restore_row(g, i, &entry.old.row)
+    elif change == ROW_RETIRED:
+        put_back_row(g, i)
+    elif change == ROW_REPLACED:
+        reverse_successor(g, i)
+    elif change == TALLIES_STARTED:
+        free_seat(g, i)
+    elif change == TYPE_CHANGED:
+        set_traits(g, i, entry.old.traits)
+    elif change == COLUMN_ADDED:
+        drop_column(g, &g.types[i], g.types[i].width - 1)
+    elif change == TANGLES_CHANGED:
+        set_tangled(g, not g.tangled)
+    else:
+        items, key, value = objects.pop()
+        if value is ABSENT:
+            del (<dict>items)[key]
+        else:
+            (<dict>items)[key] = value
+    return 0

@@ -1,0 +1,40 @@
+# Whether a whole request fits, in some view and at some time.
+
+from libc.math cimport INFINITY, nextafter
+
+
+cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
+    """Search in the view that has been set. A fit is left in the Search's `picks` and `slots`."""
+    begin_search(s, plan, policy)
+    if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
+        return False
+    if plan.gang is not None:
+        return seat_gang(s, plan) and keep_picks(s, False) > 0
+    if not meet_children(s, plan.goals, WORLD):
+        if not (plan.goals.contended and try_other_ways(s, plan)):
+            return False
+    complete_picks(s, 0)
+    return keep_picks(s, True) > 0
+
+
+cdef inline double end_of(State g, Plan plan, double start) noexcept:
+    """When a job would end, or NEVER if the graph's time would be up first."""
+    cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
+    if end == start and plan.duration != INFINITY:  # it is too short for so large a time to show
+        end = nextafter(start, INFINITY)
+    return end if start < end <= g.horizon else NEVER
+
+
+cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:
+    cdef double end = end_of(s.graph, plan, start)
+    if end == NEVER:
+        return False
+    set_view(s, view, start, end)
+    return find_fit(s, plan, policy)
+
+
+cdef inline Plan first_to_fit(Search s, Plan plan, Policy policy, View view, double start):
+    """The plan of the first variant that fits, or None."""
+    while plan is not None and not fits_at(s, plan, policy, view, start):
+        plan = plan.otherwise
+    return plan

@@ -1,0 +1,44 @@
+# What is recorded of a gang that has been placed.
+#
+# Each hold of a gang carries its member's number, from 1, so releases, removals and copies keep
+# the members apart with no further work. The Crew has the little that holds can't say.
+
+cimport cython
+from libc.stdint cimport int32_t
+
+
+@cython.final
+@cython.internal
+cdef class Crew:
+    """Never changed, so copies of a graph share it."""
+
+    cdef object query  # the Gang
+    cdef int32_t size  # its members, counting the leader
+    cdef IdSet lost  # the numbers of the members that have had resources removed
+    cdef bint whole_nodes
+
+
+cdef Crew new_crew(query, IdSet lost, bint whole_nodes):
+    cdef Crew crew = Crew.__new__(Crew)
+    crew.query, crew.lost, crew.whole_nodes = query, lost, whole_nodes
+    crew.size = query._grouping.members + (query._grouping.leader is not None)
+    return crew
+
+
+cdef int record_gang(State g, int32_t j, Crew crew) except -1:
+    return set_item(g, g.crews, j, crew)
+
+
+cdef int note_loss(State g, int32_t j, int32_t number) except -1:
+    """Record that one member of a gang has had resources removed."""
+    cdef Crew crew = g.crews[j]
+    return record_gang(g, j, new_crew(crew.query, crew.lost | IdSet(number), crew.whole_nodes))
+
+
+cdef list picks_by_member(const Picks* picks, Crew crew):
+    """A Selection for each number. Number 0 has what is no member's."""
+    cdef list members = [new_selection() for _ in range(1 + crew.size)]
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        append(&(<Selection>members[pick.member]).picks, pick)
+    return members

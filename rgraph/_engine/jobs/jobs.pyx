@@ -1,0 +1,216 @@
+# Jobs: opening and closing them, and taking resources back from them.
+
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
+
+from rgraph._errors import ConflictError, UnknownJobError
+
+
+cdef inline int32_t place_of_job(State g, id) except -1:
+    place = g.job_places.get(id)
+    if place is None:
+        raise UnknownJobError(f"no job {quote(id)}")
+    return place
+
+
+cdef dict jobs_by_age(State g):
+    """Each job's index by its id, the oldest first."""
+    cdef int32_t j
+    if g.jobs_are_shuffled:
+        serials = sorted([(g.job_table[j].serial, j) for j in g.job_places.values()])
+        g.job_places, g.jobs_are_shuffled = {g.job_ids[j]: j for _, j in serials}, False
+    return g.job_places
+
+
+cdef inline object unused_job_id(State g, id):
+    """The id for a new job: the one given, if it is free, or for None the next number."""
+    if id is None:
+        id = g.next_job
+        while id in g.job_places:
+            g.next_job += 1
+            id = g.next_job
+    elif id in g.job_places:
+        raise ConflictError(f"job {quote(id)} already exists")
+    return id
+
+
+cdef inline Job new_job(double start, double end, Standing standing) noexcept:
+    cdef Job job
+    memset(&job, 0, sizeof(Job))
+    job.start, job.end, job.duration = start, end, end - start
+    job.holds, job.standing = NONE, standing
+    return job
+
+
+cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
+    """Record a new job with these holds, and return its index."""
+    cdef int32_t i, j = len(g.job_ids) if g.spare_job == NONE else g.spare_job
+    grow(&g.holds, &g.hold_room, g.hold_count + picks.used, sizeof(Hold))
+    g.jobs_opened += 1
+    job.serial = g.jobs_opened
+    insert_job(g, j, id, &job)
+    log_event(g, JOB_OPENED, j)
+    for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
+        link_hold(g, j, picks.at[i])
+    catch_up(g)
+    return j
+
+
+cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
+    """Enter a job that has no holds. `j` is the next index that is spare."""
+    if j == g.spare_job:
+        g.spare_job = g.job_table[j].holds
+    else:
+        grow(&g.job_table, &g.job_room, j + 1, sizeof(Job))
+        g.job_ids.append(None)
+    g.job_table[j], g.job_ids[j], g.job_places[id] = job[0], id, j
+    g.bookings += job.standing != RUNNING
+    g.downtimes += job.standing == DOWNTIME
+    return note_end(g, j)
+
+
+cdef int close_job(State g, int32_t j) except -1:
+    cdef Job* job = &g.job_table[j]
+    while job.holds != NONE:
+        if g.debts:
+            note_creditors(g, g.holds[job.holds].pick.row)
+        unlink_hold(g, job.holds)
+    catch_up(g)
+    if g.crews:
+        delete_item(g, g.crews, j)
+    if g.undo is not None:
+        g.undo.objects.append(g.job_ids[j])
+        log_change(g.undo, JOB_CLOSED, j).job = job[0]
+    delete_job(g, j)
+    return settle_debts(g)
+
+
+cdef inline int delete_job(State g, int32_t j) except -1:
+    """Forget a job that has no holds."""
+    cdef Job* job = &g.job_table[j]
+    g.bookings -= job.standing != RUNNING
+    g.downtimes -= job.standing == DOWNTIME
+    job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
+    del g.job_places[g.job_ids[j]]
+    g.job_ids[j] = None
+    return 0
+
+
+cdef int change_job(State g, int32_t j, const Job* changed) except -1:
+    """Give a job the times, standing and damage of a changed copy of its record."""
+    cdef Job* job = &g.job_table[j]
+    cdef bint has_moved = job.start != changed.start or job.end != changed.end
+    cdef int starts = (changed.standing == RUNNING) - (job.standing == RUNNING)
+    cdef int32_t h = job.holds if starts else NONE
+    if g.undo is not None:
+        log_change(g.undo, JOB_CHANGED, j).job = job[0]
+    job.start, job.end, job.duration = changed.start, changed.end, changed.duration
+    job.standing, job.damaged, job.lost_rank = changed.standing, changed.damaged, changed.lost_rank
+    g.bookings -= starts
+    while h != NONE:
+        charge(g, &g.holds[h].pick, starts)
+        h = g.holds[h].next_of_job
+    catch_up(g)
+    return note_move(g, j) if has_moved or starts else 0
+
+
+cdef int note_move(State g, int32_t j) except -1:
+    """A job's times have changed."""
+    cdef int32_t ahead, h = g.job_table[j].holds
+    cdef float end = rounded_up(g.job_table[j].end)
+    while h != NONE:
+        revise(g, g.holds[h].pick.row)
+        ahead = h
+        while ahead != NONE and g.holds[ahead].latest < end:
+            g.holds[ahead].latest, ahead = end, g.holds[ahead].prev
+        h = g.holds[h].next_of_job
+    return note_end(g, j)
+
+
+cdef inline int release_job(State g, int32_t j, IdSet ranks) except -1:
+    """Free a job's share of some ranks, or with None, all of it."""
+    if ranks is None:
+        return close_job(g, j)
+    return release_ranks(g, j, ranks) if ranks else 0
+
+
+cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
+    """Free a job's share of some ranks, and the job itself with the last of them."""
+    cdef int32_t top, held = g.job_table[j].ranked, before
+    if len(ranks) > g.row_count:
+        ranks = ranks & order_ranks(g)
+    for rank in ranks:
+        top, before = row_of_any_rank(g, rank), g.job_table[j].ranked
+        if top != NONE:
+            give_back_rank(g, top, j)
+            if g.job_table[j].ranked < before:
+                give_back_above(g, top, j)
+    if g.job_table[j].ranked == 0 and (held or g.job_table[j].lost_rank):
+        return close_job(g, j)
+    return settle_debts(g)
+
+
+cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
+    cdef int32_t r = top
+    while r != NONE:
+        if g.rows[r].rank == g.rows[top].rank:
+            give_back_row(g, r, j)
+        r = walk(g, r, top)
+    return 0
+
+
+cdef int give_back_above(State g, int32_t r, int32_t j) except -1:
+    """A held rack would go on blocking a node that has been given back."""
+    while r != WORLD:
+        r = g.rows[r].parent
+        give_back_row(g, r, j)
+    return 0
+
+
+cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
+    cdef int32_t after, h = g.rows[r].holds
+    while h != NONE:
+        after = g.holds[h].next
+        if g.holds[h].job == j:
+            give_back(g, h)
+        h = after
+    return 0
+
+
+cdef inline int give_back(State g, int32_t h) except -1:
+    """Drop a hold. Call `settle_debts` afterwards."""
+    if g.debts:
+        note_creditors(g, g.holds[h].pick.row)
+    drop_hold(g, h)
+    return 0
+
+
+cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
+    """Take some of a row's vertices, which are being removed, from whoever holds them."""
+    cdef int32_t h = g.rows[r].holds
+    cdef Hold hold
+    while h != NONE:
+        hold = g.holds[h]
+        if picked_vertices(g, &hold.pick) & bits:
+            drop_hold(g, h)
+            note_damage(g, hold.job, &hold.pick)
+            if picked_vertices(g, &hold.pick) & ~bits:
+                hold.pick.bits &= ~bits
+                add_hold(g, hold.job, hold.pick)
+        h = hold.next
+    return 0
+
+
+cdef int note_damage(State g, int32_t j, const Pick* lost) except -1:
+    """Record that a job has lost resources, which it didn't give back."""
+    cdef Job job = g.job_table[j]
+    if not job.damaged or counts_as_ranked(g, lost) and not job.lost_rank:
+        job.damaged, job.lost_rank = True, job.lost_rank or counts_as_ranked(g, lost)
+        change_job(g, j, &job)
+    return note_loss(g, j, lost.member) if lost.member else 0
+
+
+cdef list ids_in_order(list ids):
+    """Numbers in order, then text in order."""
+    numbers = sorted([id for id in ids if type(id) is int])
+    return numbers + sorted([id for id in ids if type(id) is str])

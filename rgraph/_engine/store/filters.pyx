@@ -1,0 +1,35 @@
+# The records of a constraint that is bound to one graph. match/constraints.pyx makes and reads them.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+
+cdef enum Operator:
+    ALL_OF, ANY_OF, NONE_OF, HAS_PROPERTY, HAS_HOST, HAS_RANK
+
+
+@cython.final
+@cython.internal
+cdef class Test:
+    cdef Operator operator
+    cdef tuple operands  # of Tests
+    cdef object subject  # a property, or a Hostlist
+    cdef IdSet ranks  # for HAS_HOST, the ranks that had those names
+    cdef int64_t nodes_planted  # when they did
+    cdef dict last_properties  # neighbours mostly share theirs
+    cdef bint last_verdict
+
+
+@cython.final
+@cython.internal
+cdef class Filter:
+    cdef Test test
+    cdef uint32_t* masks[3]  # by Order
+    cdef int32_t rooms[3]
+    cdef int64_t stamps[3]
+
+    def __dealloc__(self):
+        cdef int order
+        for order in range(<int>ORDERS):
+            PyMem_Free(self.masks[order])

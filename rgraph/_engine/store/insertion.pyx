@@ -1,0 +1,156 @@
+# Putting one row into the tree and every count and index, and taking one out.
+
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
+
+
+cdef Row blank_row() noexcept:
+    cdef Row row
+    memset(&row, 0, sizeof(Row))
+    row.parent = row.first = row.next = row.prev = row.seat = row.holds = NONE
+    row.rank = NO_RANK
+    return row
+
+
+cdef int plant_world(State g) except -1:
+    g.type_names.append("")  # WORLD's type, which no name reaches
+    intern_type(g, "node")
+    cdef int32_t r = vacant_row(g)
+    g.rows[r] = blank_row()
+    return give_seat(g, r)
+
+
+cdef int32_t vacant_row(State g) except -1:
+    cdef int32_t r = g.spare_row
+    if r != NONE:
+        g.spare_row = g.rows[r].next
+        return r
+    r = g.row_count
+    grow(&g.rows, &g.row_room, r + 1, sizeof(Row))
+    grow_zeroed(&g.pins, &g.pin_room, r + 1, sizeof(int32_t))
+    g.row_count += 1
+    return r
+
+
+cdef void attach_row(State g, int32_t r, int32_t before) noexcept:
+    """Put a row among its parent's children: ahead of `before`, or last if that is NONE."""
+    cdef Row* row = &g.rows[r]
+    cdef Row* parent = &g.rows[row.parent]
+    cdef int32_t successor = parent.first if before == NONE else before
+    row.next = before
+    row.prev = r
+    if successor != NONE:
+        row.prev = g.rows[successor].prev
+        g.rows[successor].prev = r
+    if before == parent.first:
+        parent.first = r
+    else:
+        g.rows[row.prev].next = r
+
+
+cdef void detach_row(State g, int32_t r) noexcept:
+    cdef Row* row = &g.rows[r]
+    cdef Row* parent = &g.rows[row.parent]
+    g.rows[parent.first if row.next == NONE else row.next].prev = row.prev
+    if parent.first == r:
+        parent.first = row.next
+    else:
+        g.rows[row.prev].next = row.next
+
+
+cdef int32_t plant(State g, Row row, str name, int32_t before=NONE) except -1:
+    """Add a row under `row.parent`, up and idle, and enter it in every count and index."""
+    cdef int32_t r, above = row.parent
+    cdef uint64_t present = row.present
+    forget_layout(g)
+    become_parent(g, above)
+    row.flags |= inherited_flags(&g.rows[above])
+    if not row.flags & RANKED:
+        row.rank = g.rows[above].rank
+    if before == NONE:
+        g.next_serial += 1
+        row.serial = g.next_serial
+    row.present = 0
+    r = vacant_row(g)
+    g.rows[r] = row
+    attach_row(g, r, before)
+    if name is not None:
+        g.names[r] = name
+        g.rows[r].flags |= NAMED
+    log_event(g, ROW_INSERTED, r)
+    if row.flags & LINK:
+        return r
+    g.nodes_planted += row.flags & NODE != 0
+    take_census(g, r, 1)
+    describe_type(g, r)
+    if not row.flags & INNER:
+        give_seat(g, r)
+    make_columns(g, r, row.type)
+    set_masks(g, r, present, 0)
+    enter_in_tables(g, r)
+    return r
+
+
+cdef int become_parent(State g, int32_t r) except -1:
+    """Prepare a row for a new child."""
+    if r == WORLD or g.rows[r].first != NONE:
+        return 0
+    if g.rows[r].seat == NONE:
+        give_seat(g, r)
+        log_event(g, TALLIES_STARTED, r)
+    if not g.rows[r].flags & NODE:
+        add_flags(g, g.rows[r].parent, GROUPS)
+    cdef Traits traits = g.types[g.rows[r].type].traits
+    traits.branches = True
+    return set_traits(g, g.rows[r].type, traits)
+
+
+cdef inline int add_flags(State g, int32_t r, int flags) except -1:
+    if g.rows[r].flags & flags != flags:
+        log_row(g, r)
+        g.rows[r].flags |= flags
+    return 0
+
+
+cdef int take_out_row(State g, int32_t r) except -1:
+    """Take a row that has no vertices, children or holds out of the tree. It becomes GONE."""
+    log_event(g, ROW_RETIRED, r)
+    forget_layout(g)
+    if not g.rows[r].flags & LINK:
+        take_census(g, r, -1)
+    detach_row(g, r)
+    g.rows[r].flags |= GONE
+    g.removed_rows += 1
+    return 0
+
+
+cdef int put_back_row(State g, int32_t r) except -1:
+    """Undo `take_out_row`. The row's neighbours must be as they were then."""
+    forget_layout(g)
+    g.removed_rows -= 1
+    g.rows[r].flags &= ~GONE
+    attach_row(g, r, g.rows[r].next)
+    if not g.rows[r].flags & LINK:
+        take_census(g, r, 1)
+    return 0 if g.rows[r].seat == NONE else return_to_indexes(g, r)
+
+
+cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
+    """Undo a change that `log_row` recorded."""
+    cdef Row* row = &g.rows[r]
+    cdef uint64_t present = row.present, lifted = row.down & ~old.down
+    cdef bint has_other_properties = row.properties != old.properties
+    if present != old.present or row.flags & GROUPS != old.flags & GROUPS:
+        forget_layout(g)
+    row.properties, row.flags = old.properties, row.flags & ~(GROUPS | VARIED) | old.flags
+    if row.size != old.size:
+        set_size(g, r, old.size)
+    set_masks(g, r, old.present, old.down)
+    if lifted:
+        revise(g, r)
+    if old.present and not present:
+        g.nodes_planted += row.flags & NODE != 0
+        return_to_tables(g, r)
+    if row.flags & NODE and (has_other_properties or not present):
+        stamp_member(g, r)
+    return 0

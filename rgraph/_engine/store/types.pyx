@@ -1,0 +1,122 @@
+# Types and kinds: numbering them, and keeping what is known of each type's vertices.
+
+from libc.stdint cimport int32_t, int64_t
+
+from sys import intern
+
+from rgraph._errors import FormatError
+from rgraph._terms import MAX_TYPES, NODE_TYPES
+
+
+cdef enum:
+    MAX_TYPE_NUMBERS = 32766  # what `Type.column_of` can count
+
+
+cdef inline int read_type(State g, value) except -1:
+    """A type's number. A type that the graph lacks is WORLD's, which no vertex has."""
+    return g.type_ids.get(plain_text(value, "a type"), WORLD)
+
+
+cdef int intern_type(State g, str name) except -1:
+    known = g.type_ids.get(name)
+    if known is not None:
+        return known
+    if not g.spare_types:
+        grow_zeroed(&g.types, &g.type_room, len(g.type_names) + 1, sizeof(Type))
+        g.spare_types.append(len(g.type_names))
+        g.type_names.append("")
+    cdef int t = g.spare_types.pop()
+    g.type_names[t], g.type_ids[name] = name, t
+    g.types[t].is_node = name in NODE_TYPES
+    change_schema(g)
+    return t
+
+
+cdef inline bint is_in_use(State g, int t) noexcept:
+    """Whether the graph has a vertex of a type, or a debt of it. It always has the type `node`."""
+    return t == NODE_TYPE or g.types[t].inner or g.types[t].outer or g.types[t].debts
+
+
+cdef int check_room_for_types(State g, names) except -1:
+    """Check that the graph can have these types too. Those that have left it don't count."""
+    cdef Py_ssize_t numbered = len(g.type_ids) + sum([name not in g.type_ids for name in names])
+    if numbered <= MAX_TYPES:
+        return 0
+    in_use = {name for name, t in g.type_ids.items() if is_in_use(g, t)}
+    check_type_count(len(in_use.union(names)))
+    if numbered > MAX_TYPE_NUMBERS:
+        raise FormatError(
+            f"over {MAX_TYPE_NUMBERS} types are kept for old vertices and allocations, or for a "
+            "transaction that is still open"
+        )
+    return 0
+
+
+cdef int check_type_count(Py_ssize_t types) except -1:
+    if types > MAX_TYPES:
+        raise FormatError(f"a graph can have at most {MAX_TYPES} types")
+    return 0
+
+
+cdef int32_t intern_kind(State g, tuple fields) except -1:
+    known = g.kind_ids.get(fields)
+    if known is not None:
+        return known
+    cdef Kind k = Kind.__new__(Kind)
+    k.type, k.basename, k.unit, k.subsystem, k.shows_rank, k.shows_name, k.prefix, k.width = fields
+    k.subsystem = intern(k.subsystem)
+    g.kinds.append(k)
+    g.kind_ids[fields] = len(g.kinds) - 1
+    return len(g.kinds) - 1
+
+
+cdef inline bint is_pooled(const Row* row) noexcept:
+    return row.flags & POOL or row.size != 1
+
+
+cdef void take_census(State g, int32_t r, int change) noexcept:
+    """Count a row in (1) or out (-1) of its type."""
+    cdef Row* row = &g.rows[r]
+    cdef Type* census = &g.types[row.type]
+    adjust_census(g, &census.inner if row.flags & INNER else &census.outer, change)
+    if is_pooled(row):
+        adjust_census(g, &census.pooled, change)
+
+
+cdef inline void adjust_census(State g, int64_t* count, int change) noexcept:
+    if count[0] == 0 or count[0] + change == 0:
+        change_schema(g)
+    count[0] += change
+
+
+cdef int describe_type(State g, int32_t r) except -1:
+    """Widen a type's traits to take in a new row."""
+    cdef const Row* row = &g.rows[r]
+    cdef Traits traits = g.types[row.type].traits
+    cdef int32_t above = row.parent
+    cdef int depth = 1
+    while above != WORLD:
+        traits.nested |= g.rows[above].type == row.type
+        above = g.rows[above].parent
+        depth += 1
+    traits.depth = depth if traits.depth in (0, depth) else NONE
+    if not row.flags & POOL and traits.granule != row.size:
+        traits.granule = NONE if traits.granule else row.size
+    return set_traits(g, row.type, traits)
+
+
+cdef inline int set_traits(State g, int type, Traits new) except -1:
+    cdef Traits* old = &g.types[type].traits
+    if old.granule == new.granule and old.depth == new.depth:
+        if old.branches == new.branches and old.nested == new.nested:
+            return 0
+    if g.undo is not None:
+        log_change(g.undo, TYPE_CHANGED, type).traits = old[0]
+    old[0] = new
+    change_schema(g)
+    return 0
+
+
+cdef int note_id(State g, str type, int64_t id) except -1:
+    """A vertex outside the nodes has this id, so `add` will not give it to another."""
+    return set_item(g, g.next_ids, type, id + 1) if id >= g.next_ids.get(type, 0) else 0

@@ -1,0 +1,175 @@
+# Giving vertices new rows: to put them under another parent, or to take them out of a PACKED row.
+#
+# The new rows get the outages, properties and holds of the old ones, and become their successors.
+
+from libc.stdint cimport int32_t, uint64_t
+
+from rgraph._errors import ConflictError, FormatError
+from rgraph._terms import MAX_DEPTH
+
+
+cdef int move_vertices(State g, Selection tops, Place parent) except -1:
+    """Put subtrees last under a parent, in graph order. One that is there already stays as it is.
+
+    It may raise half-way, so needs a transaction.
+    """
+    cdef int32_t above = own_row(g, parent)
+    cdef dict links = {}
+    cdef Pick top
+    tops = located(g, &tops.picks)  # the parent may have shared a row with some
+    keep_outermost(g, &tops.picks)
+    for top in tops.picks.at[:tops.picks.used]:
+        if g.rows[top.row].parent != above:
+            check_move(g, &top, above)
+            note_node_around(g, g.rows[top.row].parent)
+            move_rows(g, top.row, top.bits, above, links)
+            erase(g, top.row, 0)
+    if g.tangled:
+        notice_tangles(g)
+    if links:
+        add_links(g, [link for _, link in sorted(links.items())], {})
+    return settle_debts(g)
+
+
+cdef Selection located(State g, const Picks* picks):
+    """The same vertices, in the rows that they have now."""
+    cdef Selection found = new_selection()
+    cdef Place place
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        while pick.bits:
+            place = locate(g, Place(pick.row, lowest(pick.bits)))
+            append(&found.picks, pick_of(g, place.row, bit_at(place.bit)))
+            pick.bits &= pick.bits - 1
+    return found
+
+
+cdef int check_move(State g, const Pick* top, int32_t parent) except -1:
+    cdef bint into_node = g.rows[parent].flags & (NODE | INNER)
+    cdef int deeper = depth_of(g.rows, parent) + 1 - depth_of(g.rows, top.row)
+    cdef int32_t r = top.row
+    cdef str problem = None
+    if lies_within(g, parent, top.row):
+        problem = "that is itself, or under it"
+    elif g.rows[parent].flags & POOL:
+        problem = "that is divisible, so it can't have children"
+    while r != NONE and problem is None:
+        if into_node and g.rows[r].flags & NODE:
+            problem = "a node can't lie inside a node"
+        elif deeper > 0 and depth_of(g.rows, r) + deeper > MAX_DEPTH:
+            problem = f"vertices would nest more than {MAX_DEPTH} deep"
+        r = walk(g, r, top.row)
+    if problem is not None:
+        raise FormatError(f"{describe_move(g, top, parent)}: {problem}")
+    for owner, user in owners_and_users(g, top, parent):
+        raise ConflictError(
+            f"{describe_move(g, top, parent)}: job {quote(g.job_ids[user])} is on it while job "
+            f"{quote(g.job_ids[owner])} has all that is there"
+        )
+    return 0
+
+
+cdef str describe_move(State g, const Pick* top, int32_t parent):
+    return f"{path_of(g, top.row, lowest(top.bits))} can't go under {path_of(g, parent, 0)}"
+
+
+cdef list owners_and_users(State g, const Pick* top, int32_t parent):
+    """Pairs of jobs at one time: one holds a subtree's new ancestor, and the other part of it."""
+    cdef list pairs = []
+    cdef dict users
+    cdef const Job* job
+    cdef Window window
+    cdef int32_t h, r
+    while not lies_within(g, top.row, parent):
+        h = g.rows[parent].holds
+        while h != NONE:
+            job, users, r = &g.job_table[g.holds[h].job], {}, top.row
+            window = settled_window(max(expected_start(job), g.clock), job.end, g.holds[h].job)
+            while r != NONE and job.standing != DOWNTIME and not g.holds[h].pick.flags & DEBT:
+                add_holders_of(g, &window, r, top.bits if r == top.row else ~0, True, users)
+                r = walk(g, r, top.row)
+            pairs += [(g.holds[h].job, user) for user in users]
+            h = g.holds[h].next
+        parent = g.rows[parent].parent
+    return pairs
+
+
+cdef int move_rows(State g, int32_t r, uint64_t bits, int32_t parent, dict links) except -1:
+    """Replace some of a row's vertices, and all under them, with new rows under a parent.
+
+    The links to and from them are added to `links`, by their serials, to be made again.
+    """
+    cdef bint into_node = g.rows[parent].flags & (NODE | INNER)
+    cdef bint packed = into_node and g.rows[r].flags & PACKED
+    cdef int32_t link, new = NONE, child = g.rows[r].first
+    cdef uint64_t some
+    while bits:
+        some = bits if packed else bit_at(lowest(bits))
+        new, bits = replace_row(g, r, some, packed, parent), bits ^ some
+        note_node_around(g, new)
+        if not into_node:
+            note_id(g, g.type_names[g.rows[new].type], g.rows[new].id)
+    for link in g.links.get(r, ()):
+        links[g.rows[link].serial] = describe_link(g, link)
+    while child != NONE:
+        if g.rows[child].flags & LINK:
+            links[g.rows[child].serial] = describe_link(g, child)
+        else:
+            move_rows(g, child, g.rows[child].present, new, links)
+        child = g.rows[child].next
+    return 0
+
+
+cdef tuple describe_link(State g, int32_t link):
+    """A link in the form that `add_links` takes."""
+    parent, child = Place(g.rows[link].parent, 0), Place(g.rows[link].id, 0)
+    return (False, parent), (False, child), kind_of(g, link).subsystem
+
+
+cdef int32_t own_row(State g, Place vertex) except -1:
+    """A vertex's row, once it is the only vertex there, as parents and link targets must be."""
+    vertex = locate(g, vertex)
+    cdef int32_t packed = vertex.row
+    if g.rows[packed].flags & PACKED:
+        while g.rows[packed].present:
+            replace_row(g, packed, bit_at(lowest(g.rows[packed].present)), False, NONE)
+        erase(g, packed, 0)
+    return locate(g, vertex).row
+
+
+cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t parent) except -1:
+    """Put some of a row's vertices in a new row, and return it. The old row is left in the tree.
+
+    Unless the new row is `packed`, there is one vertex. It goes last under `parent`, or if that is
+    NONE, stays where it is.
+    """
+    cdef Row old = g.rows[r], row = blank_row()
+    cdef int bit, shift = 0 if packed else lowest(bits)
+    cdef LooseHold hold
+    cdef list holds = take_holds_of_row(g, r, bits)
+    cdef list own = [
+        (bit, reasons_on(g, r, bit), property_set_of(g, r, bit))
+        for bit in range(64 if old.down or old.flags & VARIED else 0)
+        if bits >> bit & 1
+    ]
+    empty_row(g, r, bits)
+
+    row.parent = old.parent if parent == NONE else parent
+    row.type, row.kind, row.size, row.properties = old.type, old.kind, old.size, old.properties
+    row.id, row.present, row.rank, row.serial = old.id + shift, bits >> shift, old.rank, old.serial
+    row.flags = old.flags & (NODE | RANKED | POOL | FOREIGN) | PACKED * packed
+    name = g.names[r] if old.flags & NAMED else None
+    cdef int32_t new = plant(g, row, name, r if parent == NONE else NONE)
+    add_successor(g, r, bits, new)
+
+    for bit, reasons, properties in own:
+        for source, reason in reasons:
+            record_outage(g, new, bit_at(bit - shift), source, reason)
+        if properties != old.properties:
+            assign_properties(g, new, bit - shift, properties)
+    for hold in holds:
+        hold.pick.row = new
+        hold.pick.bits >>= shift
+        make_columns(g, new, hold.pick.type)  # for a debt
+        add_hold(g, hold.job, hold.pick)
+    return new
