@@ -67,6 +67,7 @@ def _gang_of(job: snapshot.Job) -> Gang | None:
 
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
+    "blank graph": lambda _: Graph._blank(),
     "scores": _order_of_scores,
     "r": allocation_to_r,
     "jgf": allocation_to_jgf,
@@ -198,8 +199,8 @@ class Graph(Engine):
             Request(request)  # type: ignore[arg-type]  # only a gang has more to restore
         with self._lock:
             claim, divided = read_claim(self, resources, gone), None
-            if isinstance(request, Gang) and (claim.crew is None or claim.crew[0] != request):
-                claim = claim._replace(crew=(request, IdSet(), False), members=())
+            if isinstance(request, Gang) and (claim.gang is None or claim.gang[0] != request):
+                claim = claim._replace(gang=(request, IdSet(), False), members=())
                 divided = bool(gone)
             if start is None:
                 start, reserved = self.now if claim.start is None else claim.start, claim.reserved
@@ -214,7 +215,7 @@ class Graph(Engine):
                 claim.end if end is None else end,
                 reserved,
                 claim.slots,
-                claim.crew,
+                claim.gang,
                 divided,
             )
         if claimed is None:

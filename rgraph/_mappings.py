@@ -24,7 +24,7 @@ class Jobs(Mapping[int | str, Allocation]):
         return self._graph._job(job)
 
     def __contains__(self, job: object) -> bool:
-        return self._graph._standing(job) in ("running", "reserved")
+        return self._graph._job_state(job) in ("running", "reserved")
 
     def __iter__(self) -> Iterator[int | str]:
         return iter(self._graph._job_ids())
@@ -59,7 +59,7 @@ class Windows(Mapping[int | str, Window]):
         return Window(tuple(vertex.path for vertex in held.vertices()), held.start, held.end)
 
     def __contains__(self, id: object) -> bool:
-        return self._graph._standing(id) == "downtime"
+        return self._graph._job_state(id) == "downtime"
 
     def __iter__(self) -> Iterator[int | str]:
         return iter(self._graph._window_ids())

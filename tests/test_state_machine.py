@@ -58,6 +58,7 @@ class Graphs(RuleBasedStateMachine):
         super().__init__()
         self.twin = None
         self.old_allocations = []
+        self.has_moved = False
 
     @initialize(rng=randoms, most_vertices=st.just(inf))
     def build(self, rng, most_vertices):
@@ -106,6 +107,7 @@ class Graphs(RuleBasedStateMachine):
     def grant(self, rng, request, **options):
         if allocation := self.twin.allocate(request, self.new_id(rng), **options):
             self.twin.check_allocation(allocation)
+            assert pickled_and_loaded(allocation).to_r() == allocation.to_r()
             self.old_allocations.append((allocation, reading(allocation)))
         return allocation
 
@@ -232,7 +234,9 @@ class Graphs(RuleBasedStateMachine):
             return
         wanted = job.copy()
         resources, options = rng.choice(arguments.documents(allocation, job))
-        if resources is not allocation:
+        if resources is allocation:
+            resources = rng.choice([allocation, pickled_and_loaded(allocation)])
+        else:
             wanted.crew = None
             wanted.kind = "reserved" if options.get("start", 0) > self.model.now else "running"
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
@@ -248,8 +252,32 @@ class Graphs(RuleBasedStateMachine):
 
     @step()
     def restart(self, rng):
+        while self.twin.transactions:
+            self.twin.end()
         duplicate = rng.choice([Graph.copy, saved_and_loaded, pickled_and_loaded])
         self.twin.switch_to(duplicate(self.twin.graph), keep_original=one_in(rng, 2))
+
+    # Transactions
+
+    @step()
+    def begin(self, rng):
+        """Usually with some changes at once, or few would have any to undo."""
+        self.twin.begin()
+        for _ in range(rng.randint(0, 3)):
+            self.any_step(rng, barred=(*GROWING[1:], "begin", "end", "restart"))
+
+    @step()
+    def end(self, rng):
+        if not self.twin.transactions:
+            self.begin(rng)
+        if one_in(rng, 3):
+            self.twin.rollback(rng.randrange(len(self.twin.transactions)))
+        if not one_in(rng, 4):
+            self.twin.end(is_failure=one_in(rng, 2))
+
+    def any_step(self, rng, barred=()):
+        rules = [f for f, when in STEPS if when(self.model) and f.__name__ not in barred]
+        rng.choice(rules)(self, rng)
 
     # Status and properties
 
@@ -294,6 +322,20 @@ class Graphs(RuleBasedStateMachine):
     def remove(self, rng):
         where = arguments.place(rng, self.model.vertices[1:])
         self.twin.call("remove", where)
+
+    @step(when=lambda model: len(model.vertices) > 1)
+    def move(self, rng):
+        """Mostly to where such a vertex could be: a node to a rack, or a GPU to another node."""
+        vertices = self.model.vertices
+        vertex = arguments.vertex(rng, vertices[1:])
+        homes = {each.parent.type for each in vertices if each.type == vertex.type}
+        homes |= set() if vertex.inside_node else {"cluster"}
+        parent = rng.choice([each for each in vertices if each.type in homes])
+        if one_in(rng, 8):
+            parent = rng.choice([*vertex.subtree(), *(each for each in vertices if each.divisible)])
+        alike = [each for each in vertices if each.type == vertex.type and one_in(rng, 8)]
+        self.twin.call("move", [vertex, *alike], parent)
+        self.has_moved = True
 
     @step(when=lambda model: len(model.vertices) < 150)
     def attach(self, rng):
@@ -367,14 +409,19 @@ class Graphs(RuleBasedStateMachine):
             return
         if currently_in_test_context():
             note("\n".join(map(str, self.twin.log)))
+        while self.twin.transactions:
+            self.twin.end()
         for allocation, then in self.old_allocations:
             assert reading(allocation) == then
+        present = set(self.model.vertices)
         for vertex, handle in self.twin.handles.items():
-            assert identity(handle) == identity(vertex)
+            # A removed vertex keeps the path that it had, wherever its parent has gone since.
+            if vertex in present or not self.has_moved:
+                assert identity(handle) == identity(vertex)
 
 
-def pickled_and_loaded(graph):
-    return pickle.loads(pickle.dumps(graph))
+def pickled_and_loaded(value):
+    return pickle.loads(pickle.dumps(value))
 
 
 def saved_and_loaded(graph):
@@ -401,9 +448,7 @@ def history(seed, steps=50, most_vertices=inf):
     try:
         machine.build(rng, most_vertices)
         for _ in range(steps):
-            barred = GROWING if len(machine.model.vertices) > most_vertices else ()
-            rules = [f for f, when in STEPS if when(machine.model) and f.__name__ not in barred]
-            rng.choice(rules)(machine, rng)
+            machine.any_step(rng, GROWING if len(machine.model.vertices) > most_vertices else ())
             machine.agrees_with_the_model()
         machine.teardown()
     except BaseException as error:
@@ -426,3 +471,6 @@ def test_histories_that_mix_all_the_rules_evenly():
         assert tally[outcome], outcome
     for outcome in ("gang running", "gang reserved", "repair made", "repair refused", "victims 1"):
         assert tally[outcome], outcome
+    for outcome in ("committed", "failed", "rolled back"):
+        assert tally[f"transaction {outcome}"], outcome
+    assert tally["move"] > tally["move raised"] > 0

@@ -32,7 +32,7 @@ def compare_jobs(
         for rank in (None, *ranks_a & ranks_b):
             for finding in compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, finding
-    if a._crew() and b._crew():
+    if a._gang() and b._gang():
         for rank in {rank for rank, *_ in _members_shares(a) ^ _members_shares(b)}:
             if not compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, Finding("holdings", "held by other members in b")
@@ -48,7 +48,7 @@ def _members_shares(gang: Allocation) -> set[tuple[int | None, int, str, int]]:
 
 
 def _compare_records(a: Allocation, b: Allocation) -> Iterator[str]:
-    if (is_gang := bool(a._crew())) != bool(b._crew()):
+    if (is_gang := bool(a._gang())) != bool(b._gang()):
         yield f"a gang {only(is_gang)}"
     if a.reserved != b.reserved:
         yield either(*("reserved" if job.reserved else "running" for job in (a, b)))

@@ -45,8 +45,8 @@ class Claim(NamedTuple):
     end: float | None = None
     reserved: bool = False
     slots: int = 0
-    crew: tuple[Query, IdSet, bool] | None = None
-    """Of a gang, as `Allocation._crew` gives it."""
+    gang: tuple[Query, IdSet, bool] | None = None
+    """Of a gang, as `Allocation._gang` gives it."""
     members: Sequence[int] = ()
     """Of a gang, the member that has each of `held`."""
 
@@ -108,14 +108,14 @@ def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
 
 
 def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
-    crew, members = job._crew(), []
+    gang, members = job._gang(), []
     claim = Claim([], [], job.start, job.end, job.reserved, job._slots)
-    for number, part in enumerate([job] if crew is None else crew[3]):
+    for number, part in enumerate([job] if gang is None else gang[3]):
         found = _find(graph, [Holding(*held) for held in part._holdings()], released)
         claim.held.extend(found.held)
         claim.debts.extend(found.debts)
         members += [number] * len(found.held)
-    return claim if crew is None else claim._replace(crew=crew[:3], members=members)
+    return claim if gang is None else claim._replace(gang=gang[:3], members=members)
 
 
 def _read_for(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Execution:

@@ -51,7 +51,7 @@ class Handover:
         heirs = _Heirs(self._old, new, find_successors(self._old, new, new_ranks))
         self._carry_outages(heirs)
         holds = [carried for hold in self._holds for carried in self._carry(hold, heirs)]
-        return [job for job in graph._put_holds(holds) if graph._standing(job) != "downtime"]
+        return [job for job in graph._put_holds(holds) if graph._job_state(job) != "downtime"]
 
     def _carry_outages(self, heirs: _Heirs) -> None:
         """A topology's `status` is for new vertices, so it must not undo an operator's `up`."""
@@ -65,7 +65,7 @@ class Handover:
 
     def _carry(self, hold: Hold, heirs: _Heirs) -> Iterator[Hold]:
         """A hold that is left on a vertex that has gone tells the engine of a loss."""
-        standing, heir = self._graph._standing(hold.job), heirs.successors.get(hold.vertex)
+        standing, heir = self._graph._job_state(hold.job), heirs.successors.get(hold.vertex)
         if hold.is_debt:
             yield hold._replace(vertex=heir or hold.vertex)
         elif standing == "downtime":

@@ -4,13 +4,20 @@ The methods that share a name with Graph's mean the same, and raise the same.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from model.jobs import Job
 from model.places import at_or_under, select
 from model.requests import has_property
 from model.tree import Vertex, grow, host_id
-from rgraph import ConflictError, FormatError, IdSet, RGraphError, UnknownJobError
+from rgraph import (
+    ConflictError,
+    FormatError,
+    IdSet,
+    RGraphError,
+    UnknownJobError,
+    UnknownResourceError,
+)
 
 STATES = ["total", "up", "down", "allocated", "free"]
 
@@ -29,6 +36,16 @@ class Cluster:
         self.now = 0
         self.ledger = {}  # jobs, reservations and maintenance windows, by id
         self.debts = []  # oldest first
+
+    def remember(self):
+        """A function that puts everything back as it is now, in the same Vertex objects."""
+        states = [(each, _copy_of(vars(each))) for each in (self, *self.top.subtree())]
+
+        def restore():
+            for each, state in states:
+                vars(each).update(_copy_of(state))
+
+        return restore
 
     # Reading
 
@@ -154,6 +171,39 @@ class Cluster:
             self.debts = [debt for debt in self.debts if debt.node is not vertex]
         self._collect_debts()
 
+    def move(self, where, parent):
+        if len(parents := select(self.top, parent)) != 1:
+            raise UnknownResourceError
+        named, [parent] = select(self.top, where), parents
+        tops = [each for each in named if set(named).isdisjoint(each.parent.lineage())]
+        tops = [each for each in tops if each.parent is not parent]
+        for top in tops:
+            has_nodes = any(each.is_node for each in top.subtree())
+            if top in parent.lineage() or parent.divisible or (parent.node and has_nodes):
+                raise FormatError
+            if self._would_intrude(top, set(parent.lineage()) - set(top.lineage())):
+                raise ConflictError
+        for top in tops:
+            top.parent.children.remove(top)
+            parent.adopt(top)
+        self._collect_debts()
+
+    def _would_intrude(self, top, new_ancestors):
+        """Whether a job has one of those to itself at a time when another is on the subtree."""
+        spans = {
+            id: (max(job.span(self.now)[0], self.now), job.span(self.now)[1])
+            for id, job in self.jobs.items()
+            if job.kind == "running" or job.end is None or job.end > self.now
+        }
+        return any(
+            owner != user
+            and new_ancestors & self.job(owner).held.keys()
+            and self.footprint(user).intersection(top.subtree())
+            and max(spans[owner][0], spans[user][0]) < min(spans[owner][1], spans[user][1])
+            for owner in spans
+            for user in spans
+        )
+
     def resize(self, where, type, total):
         pools = [
             [each for each in vertex.subtree() if each.type == type]
@@ -169,7 +219,7 @@ class Cluster:
 
     def release(self, job, ranks=None):
         nodes = {vertex.node for vertex in self.footprint(job)} - {None}
-        had_ranks = nodes or any(vertex.node for vertex in self.job(job).lost)
+        had_ranks = nodes or any(self.job(job).lost)
         released = {node for node in nodes if ranks is None or node.rank in ranks}
         self._give_up(job, released)
         if ranks is None or (had_ranks and released == nodes):
@@ -202,6 +252,20 @@ class Cluster:
                     self.ledger[debt.job].held[vertex] += units
                     debt.units -= units
         self.debts = [debt for debt in self.debts if debt.units > 0]
+
+
+def _copy_of(value):
+    """A deep copy, but of the same vertices."""
+    match value:
+        case dict():
+            return {key: _copy_of(item) for key, item in value.items()}
+        case list():
+            return [_copy_of(item) for item in value]
+        case Job():
+            return value.copy()
+        case Debt():
+            return replace(value)
+    return value
 
 
 def _has_outage_inside_node(vertex):

@@ -12,7 +12,7 @@ class Job:
     end: float | None
     kind: str = "running"  # or "reserved", or "downtime"
     duration: float | None = field(default=None, compare=False)  # what a reservation asked for
-    lost: tuple = field(default=(), compare=False)  # its vertices that have been removed
+    lost: tuple = field(default=(), compare=False)  # for each removed vertex: was it in a node?
     crew: object = field(default=None, compare=False)  # if it is a gang
 
     def span(self, now):
@@ -29,7 +29,7 @@ class Job:
 
     def drop(self, vertex, is_lost=False):
         if self.held.pop(vertex, None) and is_lost:
-            self.lost += (vertex,)
+            self.lost += (bool(vertex.node),)
         if self.crew:
             self.crew.drop(vertex, is_lost)
 

@@ -1,5 +1,6 @@
 """A model and a real graph side by side. Each call goes to both, and the answers must agree."""
 
+import pickle
 from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import combinations
@@ -28,6 +29,7 @@ class Twin:
         self.model = model
         self.graph = graph
         self.original = None  # what the graph was copied from, while that gets the same calls
+        self.transactions = []  # for each open one: it, a way to restore the model, and a copy
         self.log = []  # the calls made on the graph
         self.tally = Counter()  # how they came out
         self.handles = {}  # from the model's vertices, removed ones included
@@ -48,6 +50,35 @@ class Twin:
         self.log.append(("switch to a copy", keep_original))
         self.graph, self.original = copy, self.graph if keep_original else None
         self._pair_all()
+
+    def begin(self):
+        self.log.append("begin")
+        before = self.model.remember(), self.graph.copy()
+        self.transactions.append((self.graph.transaction().__enter__(), *before))
+
+    def end(self, is_failure=False):
+        """Leave the innermost transaction, normally or as an exception would."""
+        self.log.append(("end", is_failure))
+        transaction, *before = self.transactions.pop()
+        transaction.__exit__(*((KeyError, KeyError(), None) if is_failure else (None,) * 3))
+        self.tally["transaction failed" if is_failure else "transaction committed"] += 1
+        if is_failure:
+            self._go_back(*before)
+
+    def rollback(self, depth):
+        """Roll any open transaction back. It and those inside it stay open."""
+        self.log.append(("rollback", depth))
+        transaction, *before = self.transactions[depth]
+        transaction.rollback()
+        self.transactions[depth:] = [(each, *before) for each, *_ in self.transactions[depth:]]
+        self.tally["transaction rolled back"] += 1
+        self._go_back(*before)
+
+    def _go_back(self, restore, copy):
+        """From here on the graph must answer as its copy from before the transaction does."""
+        restore()
+        assert pickle.dumps(self.graph) == pickle.dumps(copy)
+        self.original = copy.copy()
 
     # Between the model's values and the graph's
 
@@ -267,6 +298,7 @@ class Twin:
         self._check_ranks()
         self._check_counts()
         assert set(self.graph.jobs) == set(self.model.jobs)
+        assert self.original is None or list(self.graph.jobs) == list(self.original.jobs)
         for id, job in self.model.jobs.items():
             assert self.read(self.graph.jobs[id]) == job
             members = job.crew.members if job.crew else [job.held]

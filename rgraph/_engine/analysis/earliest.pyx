@@ -1,9 +1,9 @@
 # The earliest start of a request that doesn't fit now.
 #
-# A request can only come to fit when some job ends. So each of its gauges goes down the agenda,
+# A request can only come to fit when some job ends. So each of its running bounds goes down the agenda,
 # judging the cells that each job leaves, and skipping the ends that are known to lead nowhere. The
 # total that it keeps may be too high, since the window slides into later bookings, so a total that
-# seems enough is confirmed. The matcher runs only at a time that every gauge agrees on.
+# seems enough is confirmed. The matcher runs only at a time that every running bound agrees on.
 
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, uint32_t
@@ -28,126 +28,126 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
         return False
     begin_search(s, plan, policy)
     cdef Agenda agenda = agenda_of(s.graph)
-    cdef list gauges = gauges_for(s, plan, agenda.spare_gauges, False)
-    cdef Gauge gauge
+    cdef list running_bounds = running_bounds_for(s, plan, agenda.spare_bounds, False)
+    cdef RunningBound running
     cdef double agreed, start = after
     cdef bint fits = False
-    for gauge in gauges:
-        judge_present(s, plan, gauge)
+    for running in running_bounds:
+        recompute_present(s, plan, running)
     while not fits and (start := agenda.ends.first_after(start)) != INFINITY:
         begin_search(s, plan, policy)
         agreed = NEVER
         while agreed != start != INFINITY:
             agreed = start
-            for gauge in gauges:
-                start = first_to_add_up(s, plan, gauge, start)
+            for running in running_bounds:
+                start = first_to_add_up(s, plan, running, start)
         if start == INFINITY or end_of(s.graph, plan, start) == NEVER:
             break
-        if gauges and is_one_probe(s.graph, plan) and plan.gang is None:
-            sift_nodes(s, gauges[0])
+        if running_bounds and is_one_bound(s.graph, plan) and plan.gang is None:
+            allow_giving_nodes(s, running_bounds[0])
         fits = fits_at(s, plan, policy, IN_FUTURE, start)
-        s.sifted = False
-    agenda.spare_gauges += gauges
+        s.has_allowed_nodes = False
+    agenda.spare_bounds += running_bounds
     return fits
 
 
-cdef int judge_present(Search s, Plan plan, Gauge gauge) except -1:
-    cdef const Goal* goal = gauge.probe.goal
+cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
+    cdef const Goal* goal = running.bound.goal
     cdef Stream* nodes = stream_of(s, goal) + 1
     cdef Candidate node
     set_view(s, AT_PRESENT, s.graph.clock, end_of(s.graph, plan, s.graph.clock))
-    if gauge.on_nodes:
+    if running.on_nodes:
         open_stream(s, nodes, goal, ANY_NODE if goal.inner or not goal.at_top else goal.type, WORLD)
         while next_candidate(s, nodes, &node):
-            disturb(gauge, node.row)
-    judge_stale(s, gauge)
-    if gauge.is_local:
+            invalidate_cell(running, node.row)
+    recompute_stale(s, running)
+    if running.is_local:
         cells = None if plan.gang is None else (plan.gang.within, plan.gang.slices, plan.gang.homes)
         kind = kind_of_goal(goal if plan.gang is None else plan.goals)
-        gauge.dead_ends = dead_ends_of(s.graph, (kind, cells, plan.filter, s.policy.whole_nodes))
+        running.dead_ends = dead_ends_of(s.graph, (kind, cells, plan.filter, s.policy.whole_nodes))
     return 0
 
 
-cdef double first_to_add_up(Search s, Plan plan, Gauge gauge, double start) except -1:
-    """The first time from `start` at which a gauge has enough, or INFINITY."""
+cdef double first_to_add_up(Search s, Plan plan, RunningBound running, double start) except -1:
+    """The first time from `start` at which a running bound has enough, or INFINITY."""
     cdef Events ends = s.graph.agenda.ends
     while start != INFINITY and end_of(s.graph, plan, start) != NEVER:
-        while skip_dead_ends(s.graph, plan, gauge, ends) <= start:
-            judge_end(s, plan, gauge, ends.at[gauge.ends_seen])
-            gauge.ends_seen += 1
-        if gauge.total >= gauge.enough and confirm(s, gauge, start, end_of(s.graph, plan, start)):
+        while skip_dead_ends(s.graph, plan, running, ends) <= start:
+            recompute_at_end(s, plan, running, ends.at[running.ends_seen])
+            running.ends_seen += 1
+        if running.total >= running.enough and confirm(s, running, start, end_of(s.graph, plan, start)):
             return start
-        start = skip_dead_ends(s.graph, plan, gauge, ends)
+        start = skip_dead_ends(s.graph, plan, running, ends)
     return INFINITY
 
 
-cdef inline double skip_dead_ends(State g, Plan plan, Gauge gauge, Events ends) noexcept:
+cdef inline double skip_dead_ends(State g, Plan plan, RunningBound running, Events ends) noexcept:
     """Returns the time of the next end that may matter, or INFINITY."""
-    cdef const DeadEnd* known = NULL if gauge.dead_ends is None else gauge.dead_ends.at
+    cdef const DeadEnd* known = NULL if running.dead_ends is None else running.dead_ends.at
     cdef const Event* end
     cdef int32_t i
-    for i in range(gauge.ends_seen, ends.used):
+    for i in range(running.ends_seen, ends.used):
         end = &ends.at[i]
         if known == NULL or known[end.value].version != g.job_table[end.value].version:
             break
-        if known[end.value].until > end.time + plan.duration or g.horizon < known[end.value].until:
+        if known[end.value].until > end.time + plan.duration or g.expires_at < known[end.value].until:
             break
     else:
         i = ends.used
-    gauge.ends_seen = i
+    running.ends_seen = i
     return INFINITY if i == ends.used else ends.at[i].time
 
 
-cdef int judge_end(Search s, Plan plan, Gauge gauge, Event end) except -1:
+cdef int recompute_at_end(Search s, Plan plan, RunningBound running, Event end) except -1:
     cdef const Job* job = &s.graph.job_table[end.value]
     cdef double until = end_of(s.graph, plan, end.time)
     cdef int32_t i, cells
-    if job.standing == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
+    if job.state == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
         return 0
-    disturb_by_job(s.graph, gauge, end.value)
+    invalidate_job(s.graph, running, end.value)
     set_view(s, IN_FUTURE, end.time, until)
-    cells = gauge.stale.used
-    if judge_stale(s, gauge) or gauge.dead_ends is None:
+    cells = running.stale.used
+    if recompute_stale(s, running) or running.dead_ends is None:
         return 0
     # Most often the next job starts at once, so that no window at all would do.
-    if gauge.dead_ends.at[end.value].version != job.version:
+    if running.dead_ends.at[end.value].version != job.version:
         set_view(s, IN_FUTURE, end.time, nextafter(end.time, INFINITY))
         for i in range(cells):
-            if cell_yield(s, gauge.probe, gauge.stale.at[i]):
+            if cell_yield(s, running.bound, running.stale.at[i]):
                 break
         else:
             until = end.time
-    gauge.dead_ends.at[end.value] = DeadEnd(until, job.version)
+    running.dead_ends.at[end.value] = DeadEnd(until, job.version)
     note_reach(s.graph, end.value, until)
     return 0
 
 
-cdef bint confirm(Search s, Gauge gauge, double start, double end) except -1:
+cdef bint confirm(Search s, RunningBound running, double start, double end) except -1:
     """Judge again the cells that have a booking which the window now reaches."""
-    cdef RowList* giving = &gauge.giving
-    cdef Outlook* outlook
+    cdef RowList* giving = &running.giving
+    cdef CellYield* known
     cdef int32_t i = 0
     set_view(s, IN_FUTURE, start, end)
-    while i < giving.used and gauge.total >= gauge.enough:
-        outlook = &gauge.outlooks[gauge.outlook_of[giving.at[i]]]
-        if outlook.gives and (end <= outlook.until or judge(s, gauge, outlook)):
+    while i < giving.used and running.total >= running.enough:
+        known = &running.yields[running.yield_of[giving.at[i]]]
+        if known.gives and (end <= known.until or recompute_cell(s, running, known)):
             i += 1
         else:
             giving.used -= 1
-            giving.at[i], outlook.is_giving = giving.at[giving.used], False
-    return gauge.total >= gauge.enough
+            giving.at[i], known.is_giving = giving.at[giving.used], False
+    return running.total >= running.enough
 
 
-cdef int sift_nodes(Search s, Gauge gauge) except -1:
+cdef int allow_giving_nodes(Search s, RunningBound running) except -1:
     """Let the index offer the matcher only the nodes that give something."""
     cdef Index* index = index_of(s.graph, &s.graph.types[NODE_TYPE], s.policy.order)
     cdef int32_t i, place
-    grow(&s.sieve, &s.sieve_room, index.used, sizeof(uint32_t))
-    memset(s.sieve, 0, index.used * sizeof(uint32_t))
-    for i in range(gauge.giving.used):
-        place = index.places[s.rows[gauge.giving.at[i]].seat]
+    grow(&s.allowed_nodes, &s.allowed_capacity, index.used, sizeof(uint32_t))
+    memset(s.allowed_nodes, 0, index.used * sizeof(uint32_t))
+    for i in range(running.giving.used):
+        place = index.places[s.rows[running.giving.at[i]].tally_index]
         while place != NONE:
-            s.sieve[place // FANOUT] |= bit_at(place % FANOUT)
+            s.allowed_nodes[place // FANOUT] |= bit_at(place % FANOUT)
             place = index.blocks[place // FANOUT].place
-    s.sifted = True
+    s.has_allowed_nodes = True
     return 0

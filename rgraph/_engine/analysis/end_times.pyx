@@ -4,7 +4,7 @@
 # while, so a graph that doesn't plan ahead pays nothing for it.
 #
 # A dead end says that when some job ends, none of its nodes can give anything of some kind for so
-# long. More bookings or outages leave that true. Whatever else could undo it calls `revise`, or
+# long. More bookings or outages leave that true. Whatever else could undo it calls `invalidate_row`, or
 # drops the agenda.
 
 cimport cython
@@ -25,7 +25,7 @@ cdef struct DeadEnd:
 @cython.internal
 cdef class DeadEnds:
     cdef DeadEnd* at  # by job
-    cdef int32_t room
+    cdef int32_t capacity
 
     def __dealloc__(self):
         PyMem_Free(self.at)
@@ -38,15 +38,15 @@ cdef Agenda agenda_of(State g):
     if agenda is None:
         agenda = Agenda.__new__(Agenda)
         agenda.ends, agenda.new = Events.__new__(Events), Events.__new__(Events)
-        agenda.dead_ends, agenda.spare_gauges = {}, []
-    if g.agenda is None or agenda.ends.used > 2 * len(g.job_places) + PATIENCE:
+        agenda.dead_ends, agenda.spare_bounds = {}, []
+    if g.agenda is None or agenda.ends.used > 2 * len(g.job_indexes) + PATIENCE:
         agenda.ends.used = agenda.new.used = 0
-        for j in g.job_places.values():
+        for j in g.job_indexes.values():
             forget_dead_ends(g, j)
             agenda.new.add(g.job_table[j].end, j)
     agenda.ends.merge(agenda.new)
     retime_overdue(g, agenda.ends)
-    g.agenda, agenda.revised.row = agenda, NONE
+    g.agenda, agenda.invalidated.row = agenda, NONE
     return agenda
 
 
@@ -56,8 +56,8 @@ cdef void retime_overdue(State g, Events ends) noexcept:
     cdef int32_t i = 0
     while i < ends.used and ends.at[i].time <= soon(g):
         job = &g.job_table[ends.at[i].value]
-        if job.standing != VACANT and job.end <= g.clock:
-            if ends.at[i].time != expected_end(g, job) and job.standing != DOWNTIME:
+        if job.state != VACANT and job.end <= g.clock:
+            if ends.at[i].time != expected_end(g, job) and job.state != DOWNTIME:
                 ends.at[i].time = expected_end(g, job)
                 forget_dead_ends(g, ends.at[i].value)
         i += 1
@@ -67,7 +67,7 @@ cdef void retime_overdue(State g, Events ends) noexcept:
 cdef DeadEnds dead_ends_of(State g, tuple kind):
     cdef dict known = g.agenda.dead_ends
     cdef DeadEnds found = known.pop(kind, None) or DeadEnds.__new__(DeadEnds)
-    grow_zeroed(&found.at, &found.room, len(g.job_ids), sizeof(DeadEnd))
+    grow_zeroed(&found.at, &found.capacity, len(g.job_ids), sizeof(DeadEnd))
     if len(known) == MAX_KINDS:
         del known[next(iter(known))]
     known[kind] = found

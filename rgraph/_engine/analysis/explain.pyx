@@ -1,7 +1,7 @@
 # Why a request doesn't fit: the verdict, and the jobs and outages that are in its way.
 #
-# A job or outage is in the way if it lowers what some cell yields for one of the request's probes.
-# Where the request is more than one probe, so is whatever stands on the fit that it would have.
+# A job or outage is in the way if it lowers what some cell yields for one of the request's bounds.
+# Where the request is more than one bound, so is whatever stands on the fit that it would have.
 
 from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
 
@@ -20,7 +20,7 @@ cdef dict diagnose(Search s, Plan plan, Policy policy):
         plan, failing = hopeful, IF_IDLE
     elif end == NEVER or plan.contradictory:
         return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NEVER}
-    if failing != IF_PERFECT and plan.gang is None and not is_one_probe(s.graph, plan):
+    if failing != IF_PERFECT and plan.gang is None and not is_one_bound(s.graph, plan):
         fit.picks, s.picks = s.picks, fit.picks
     set_view(s, failing, s.graph.clock, end)
     cdef dict facts = {
@@ -35,7 +35,7 @@ cdef dict diagnose(Search s, Plan plan, Policy policy):
         facts["crowded"] = plan.goals.contended and is_crowded_out(s, plan)
         rows = None if failing == better else costly_rows(s, plan, policy, failing, better)
     else:
-        rows = survey_shortfall(s, plan, policy, failing, better, facts)
+        rows = gang_shortfall(s, plan, policy, failing, better, facts)
     if failing == AT_PRESENT:
         facts["jobs"] = jobs_in_the_way(s, plan, rows, fit)
     elif failing == IF_IDLE:
@@ -43,9 +43,9 @@ cdef dict diagnose(Search s, Plan plan, Policy policy):
     return facts
 
 
-cdef bint is_one_probe(State g, Plan plan) noexcept:
+cdef bint is_one_bound(State g, Plan plan) noexcept:
     cdef const Goal* top = plan.goals.children
-    if plan.goals.contended or plan.tangled or plan.goals.width != 1:
+    if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
         return False
     return top.inner or top.type != SLOT and g.types[top.type].is_node
 
@@ -54,27 +54,27 @@ cdef set costly_rows(Search s, Plan plan, Policy policy, View worse, View better
     """The rows in, and above, the cells that yield less in one view than in another."""
     cdef Window window = s.window
     cdef set rows = set()
-    cdef Probe probe
+    cdef Bound bound
     cdef Picks* cells
     cdef Pick cell
     cdef Goal goal
     cdef bint is_unsure
     for goal in plan.goals[:plan.count]:
         if goal.type != SLOT and not goal.anywhere and s.graph.types[goal.type].traits.nested:
-            add_rows_around(s.graph, WORLD, rows)  # it has no probe, so anything may matter
+            add_rows_around(s.graph, WORLD, rows)  # it has no bound, so anything may matter
             return rows
     begin_search(s, plan, policy)
-    for probe in probes_of(s.graph, plan):
-        cells = cells_of(s, probe)
+    for bound in bounds_of(s.graph, plan):
+        cells = cells_of(s, bound)
         # A condition is not among the fit's picks, and its rivals may take what it has left.
-        is_unsure = probe.goal.contended or plan.goals.contended and has_condition(probe.goal)
+        is_unsure = bound.goal.contended or plan.goals.contended and has_condition(bound.goal)
         for cell in cells.at[:cells.used]:
-            if probe.goal.width and not s.rows[cell.row].flags & NODE:
-                continue  # the probes under it tell more exactly
+            if bound.goal.width and not s.rows[cell.row].flags & NODE:
+                continue  # the bounds under it tell more exactly
             set_view(s, better, window.start, window.end)
-            most = cell_yield(s, probe, cell.row)
+            most = cell_yield(s, bound, cell.row)
             set_view(s, worse, window.start, window.end)
-            if most and (is_unsure or cell_yield(s, probe, cell.row) < most):
+            if most and (is_unsure or cell_yield(s, bound, cell.row) < most):
                 add_rows_around(s.graph, cell.row, rows)
     return rows
 

@@ -1,7 +1,7 @@
 # Choosing jobs to end so that a request fits. docs/guides/gangs.md describes the search.
 #
 # A job is tried out by excusing it, which hides its holds from the view IF_RELEASED. The timeline's
-# gauges follow those changes, so most steps cost only the job's nodes, and need no match.
+# running bounds follow those changes, so most steps cost only the job's nodes, and need no match.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -16,24 +16,24 @@ cdef enum:
 
 
 cdef struct Footprint:
-    int32_t first, end  # in Trial.rows
+    int32_t first, end  # in VictimSearch.rows
 
 
 @cython.final
 @cython.internal
-cdef class Trial:
+cdef class VictimSearch:
     cdef Search search
     cdef Plan plan
     cdef Policy policy
     cdef Window window
-    cdef list gauges
-    cdef bint gauges_decide
+    cdef list running_bounds
+    cdef bint bounds_decide
     cdef dict costs  # by each candidate's place, the cheapest first
     cdef RowList rows
     cdef Footprint* footprints  # by job
     cdef double* prices  # by row
     cdef int32_t* last_users  # by row, one more than the latest job whose footprint has it
-    cdef int32_t footprint_room, price_room, user_room
+    cdef int32_t footprint_capacity, price_capacity, user_capacity
     cdef int64_t effort
 
     def __dealloc__(self):
@@ -45,10 +45,10 @@ cdef class Trial:
 
 cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
     """Returns places of jobs, or None."""
-    cdef Trial trial = Trial.__new__(Trial)
+    cdef VictimSearch trial = VictimSearch.__new__(VictimSearch)
     cdef list found, best = None
     trial.search, trial.plan, trial.policy = s, first, policy
-    grow(&s.assumed_released, &s.released_room, len(s.graph.job_ids) + 1, sizeof(uint8_t))
+    grow(&s.assumed_released, &s.released_capacity, len(s.graph.job_ids) + 1, sizeof(uint8_t))
     memset(s.assumed_released, False, len(s.graph.job_ids))
     trial.window = planning_window(s.graph.clock, end_of(s.graph, first, s.graph.clock))
     trial.costs = {j: cost for j, cost in costs.items() if falls_in(s.graph, &trial.window, j)}
@@ -58,31 +58,31 @@ cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
     while trial.plan is not None:
         best = cheaper(trial, best, cheapest_list(trial))
         trial.plan = trial.plan.otherwise
-    trial.plan, trial.gauges = first, []
+    trial.plan, trial.running_bounds = first, []
     if best is not None and (first.otherwise is not None or first.goals.contended):
-        excuse_all(trial, best, True)
+        assume_all_released(trial, best, True)
         while len(found := spare_dearest(trial, best, True)) < len(best):
             best = found
-        excuse_all(trial, best, False)
+        assume_all_released(trial, best, False)
     return best
 
 
-cdef double total_cost(Trial trial, list jobs) except -1:
+cdef double total_cost(VictimSearch trial, list jobs) except -1:
     return sum([trial.costs[j] for j in jobs])
 
 
-cdef list cheaper(Trial trial, list one, list other):
+cdef list cheaper(VictimSearch trial, list one, list other):
     if one is None or other is None:
         return other if one is None else one
     is_better = (total_cost(trial, other), len(other)) < (total_cost(trial, one), len(one))
     return other if is_better else one
 
 
-cdef list cheapest_list(Trial trial):
+cdef list cheapest_list(VictimSearch trial):
     cdef Search s = trial.search
     cdef list best = None, everyone = list(trial.costs), jobs
     cdef int32_t j, region
-    cdef dict regions = start_trial(trial)
+    cdef dict regions = start_victim_search(trial)
     if regions is None:
         return None
     trial.effort = -max(EFFORT * <int64_t>trial.rows.used, <int64_t>LEAST_EFFORT)
@@ -98,76 +98,76 @@ cdef list cheapest_list(Trial trial):
     return best
 
 
-cdef dict start_trial(Trial trial):
-    """Set the gauges going. Returns None if ending every candidate wouldn't help.
+cdef dict start_victim_search(VictimSearch trial):
+    """Set the running bounds going. Returns None if ending every candidate wouldn't help.
 
     Otherwise it maps each row that could then hold the whole request to the candidates that touch
     it, in the order of their cheapest.
     """
     cdef Search s = trial.search
     cdef Plan plan = trial.plan
-    cdef Gauge gauge
+    cdef RunningBound running
     cdef int32_t j
     begin_search(s, plan, trial.policy)
-    trial.gauges = gauges_for(s, plan, [], True)
+    trial.running_bounds = running_bounds_for(s, plan, [], True)
     if plan.gang is not None:
-        trial.gauges_decide = trial.gauges and plan.gang.leader is None
+        trial.bounds_decide = trial.running_bounds and plan.gang.leader is None
     else:
-        trial.gauges_decide = len(trial.gauges) == plan.goals.width and not plan.goals.contended
+        trial.bounds_decide = len(trial.running_bounds) == plan.goals.width and not plan.goals.contended
     for j in trial.costs:
         s.assumed_released[j] = True
-    for gauge in trial.gauges:
-        if gauge.on_nodes:
-            disturb_around(s.graph, gauge, WORLD)
+    for running in trial.running_bounds:
+        if running.on_nodes:
+            invalidate_around(s.graph, running, WORLD)
     if not would_fit(trial, False) or not fits_at(s, plan, trial.policy, IF_RELEASED, s.graph.clock):
-        excuse_all(trial, list(trial.costs), False)
+        assume_all_released(trial, list(trial.costs), False)
         return None
-    if len(trial.gauges) == 1 and (<Gauge>trial.gauges[0]).enough == 1:
-        return jobs_by_region(trial, trial.gauges[0])
-    excuse_all(trial, list(trial.costs), False)
+    if len(trial.running_bounds) == 1 and (<RunningBound>trial.running_bounds[0]).enough == 1:
+        return jobs_by_region(trial, trial.running_bounds[0])
+    assume_all_released(trial, list(trial.costs), False)
     return {}
 
 
-cdef dict jobs_by_region(Trial trial, Gauge gauge):
+cdef dict jobs_by_region(VictimSearch trial, RunningBound running):
     """Bring the candidates back one by one, and see which cells each one disturbs."""
     cdef dict regions = {}
-    cdef list jobs, disturbed = []
+    cdef list jobs, invalidated = []
     cdef int32_t i, region
     for j in trial.costs:
-        excuse(trial, j, False)
-        for i in range(gauge.stale.used):
-            gauge.outlooks[gauge.outlook_of[gauge.stale.at[i]]].is_stale = False
-            disturbed.append(gauge.stale.at[i])
-            region = hopeful_region(gauge, gauge.stale.at[i])
+        assume_released(trial, j, False)
+        for i in range(running.stale.used):
+            running.yields[running.yield_of[running.stale.at[i]]].is_stale = False
+            invalidated.append(running.stale.at[i])
+            region = hopeful_region(running, running.stale.at[i])
             if region != NONE and (jobs := regions.get(region)) is None:
                 regions[region] = [j]
             elif region != NONE and jobs[-1] is not j:
                 jobs.append(j)
-        gauge.stale.used = 0
-    for cell in disturbed:
-        disturb(gauge, cell)
+        running.stale.used = 0
+    for cell in invalidated:
+        invalidate_cell(running, cell)
     return regions
 
 
-cdef int32_t hopeful_region(Gauge gauge, int32_t cell) noexcept:
-    """The row of a cell's region, if that had room when the gauge last looked; else NONE."""
-    if gauge.territory is None:
-        return cell if gauge.outlooks[gauge.outlook_of[cell]].gives else NONE
-    cdef Territory t = gauge.territory
-    cdef int32_t d = domain_of_layer(t, gauge.outlooks[gauge.outlook_of[cell]].domain, NONE)
-    return t.domains[d].row if in_slices(t, d, gauge.rooms[d]) >= gauge.probe.needed else NONE
+cdef int32_t hopeful_region(RunningBound running, int32_t cell) noexcept:
+    """The row of a cell's region, if that had room when the running bound last looked; else NONE."""
+    if running.tree is None:
+        return cell if running.yields[running.yield_of[cell]].gives else NONE
+    cdef DomainTree t = running.tree
+    cdef int32_t d = domain_of_layer(t, running.yields[running.yield_of[cell]].domain, NONE)
+    return t.domains[d].row if in_slices(t, d, running.rooms[d]) >= running.bound.needed else NONE
 
 
-cdef int list_footprints(Trial trial) except -1:
+cdef int list_footprints(VictimSearch trial) except -1:
     """Each candidate's nodes, and its rows outside nodes, so that its holds are read only once."""
     cdef Search s = trial.search
     cdef RowList* rows = &trial.rows
     cdef Footprint* span
     cdef int32_t i, j, h, r
     cdef double cost
-    grow_zeroed(&trial.footprints, &trial.footprint_room, len(s.graph.job_ids), sizeof(Footprint))
-    grow_zeroed(&trial.prices, &trial.price_room, s.graph.row_count, sizeof(double))
-    grow_zeroed(&trial.last_users, &trial.user_room, s.graph.row_count, sizeof(int32_t))
+    grow_zeroed(&trial.footprints, &trial.footprint_capacity, len(s.graph.job_ids), sizeof(Footprint))
+    grow_zeroed(&trial.prices, &trial.price_capacity, s.graph.row_count, sizeof(double))
+    grow_zeroed(&trial.last_users, &trial.user_capacity, s.graph.row_count, sizeof(int32_t))
     for j, cost in trial.costs.items():
         span, h = &trial.footprints[j], s.graph.job_table[j].holds
         span.first = rows.used
@@ -184,7 +184,7 @@ cdef int list_footprints(Trial trial) except -1:
     return 0
 
 
-cdef double price_of(Trial trial, int32_t j) noexcept:
+cdef double price_of(VictimSearch trial, int32_t j) noexcept:
     """What a job's nodes cost to clear, on average, with each job's cost spread over its own."""
     cdef Footprint span = trial.footprints[j]
     cdef double total = 0
@@ -194,45 +194,45 @@ cdef double price_of(Trial trial, int32_t j) noexcept:
     return total / max(span.end - span.first, 1)
 
 
-cdef list end_in_turn(Trial trial, list jobs):
+cdef list end_in_turn(VictimSearch trial, list jobs):
     """End jobs until the request fits, and spare all that can be. Leaves none excused."""
     cdef list found
     for i, j in enumerate(jobs):
-        excuse(trial, j, True)
+        assume_released(trial, j, True)
         if would_fit(trial, False):
             found = spare_dearest(trial, jobs[:i + 1], False)
-            excuse_all(trial, found, False)
+            assume_all_released(trial, found, False)
             return found
-    excuse_all(trial, jobs, False)
+    assume_all_released(trial, jobs, False)
     return None
 
 
-cdef list spare_dearest(Trial trial, list jobs, bint any_variant):
+cdef list spare_dearest(VictimSearch trial, list jobs, bint any_variant):
     """Of some jobs that are excused, those that must stay so, the cheapest first."""
     cdef list needed = []
     for j in reversed(sorted(jobs, key=trial.costs.get)):
-        excuse(trial, j, False)
+        assume_released(trial, j, False)
         if not would_fit(trial, any_variant):
-            excuse(trial, j, True)
+            assume_released(trial, j, True)
             needed.append(j)
     return needed[::-1]
 
 
-cdef bint would_fit(Trial trial, bint any_variant) except -1:
+cdef bint would_fit(VictimSearch trial, bint any_variant) except -1:
     cdef Search s = trial.search
-    cdef Gauge gauge
+    cdef RunningBound running
     cdef int32_t i
     if any_variant:
         return first_to_fit(s, trial.plan, trial.policy, IF_RELEASED, s.graph.clock) is not None
     set_view(s, IF_RELEASED, trial.window.start, trial.window.end)
     begin_search(s, trial.plan, trial.policy)
-    for gauge in trial.gauges:
-        for i in range(0 if gauge.is_local else gauge.stale.used):
-            trial.effort += nodes_under(s.graph, gauge.stale.at[i])
-        judge_stale(s, gauge)
-        if gauge.total < gauge.enough:
+    for running in trial.running_bounds:
+        for i in range(0 if running.is_local else running.stale.used):
+            trial.effort += nodes_under(s.graph, running.stale.at[i])
+        recompute_stale(s, running)
+        if running.total < running.enough:
             return False
-    if trial.gauges_decide:
+    if trial.bounds_decide:
         return True
     trial.effort += nodes_under(s.graph, WORLD) // 4
     return fits_at(s, trial.plan, trial.policy, IF_RELEASED, s.graph.clock)
@@ -244,18 +244,18 @@ cdef inline int64_t nodes_under(State g, int32_t r) noexcept:
     return tally_at(g, r, NODE_TYPE).units[<int>TOTAL]
 
 
-cdef int excuse_all(Trial trial, list jobs, bint excused) except -1:
+cdef int assume_all_released(VictimSearch trial, list jobs, bint is_released) except -1:
     for j in jobs:
-        excuse(trial, j, excused)
+        assume_released(trial, j, is_released)
     return 0
 
 
-cdef int excuse(Trial trial, int32_t j, bint excused) except -1:
+cdef int assume_released(VictimSearch trial, int32_t j, bint is_released) except -1:
     cdef Footprint span = trial.footprints[j]
     cdef int32_t i
-    trial.search.assumed_released[j] = excused
+    trial.search.assumed_released[j] = is_released
     trial.effort += 1 + span.end - span.first
-    for gauge in trial.gauges:
+    for running in trial.running_bounds:
         for i in range(span.first, span.end):
-            disturb_around(trial.search.graph, <Gauge>gauge, trial.rows.at[i])
+            invalidate_around(trial.search.graph, <RunningBound>running, trial.rows.at[i])
     return 0

@@ -1,4 +1,4 @@
-# A gauge keeps the total of what a probe's cells yield, while jobs come and go or time moves on.
+# A running bound keeps the total of what a bound's cells yield, while jobs come and go or time moves on.
 #
 # It judges only the cells that it is told are disturbed. A cell that it has not heard of yields
 # nothing. For a gang, the total is of the regions that have room for all of it.
@@ -10,10 +10,10 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
-    MAX_GAUGES = 8
+    MAX_RUNNING_BOUNDS = 8
 
 
-cdef struct Outlook:
+cdef struct CellYield:
     # One cell, as it was last judged.
     int64_t gives
     double until  # no less, while the window ends by this time
@@ -24,65 +24,65 @@ cdef struct Outlook:
 
 @cython.final
 @cython.internal
-cdef class Gauge:
-    cdef Probe probe
-    cdef Goal total_goal  # for a probe that stands for no term, but for one of the plan's needs
+cdef class RunningBound:
+    cdef Bound bound
+    cdef Goal total_goal  # for a bound that stands for no term, but for one of the plan's needs
     cdef bint on_nodes  # its cells are the nodes, and get an outlook when they are first disturbed
     cdef bint is_local  # no cell is larger than a node
-    cdef Outlook* outlooks  # from 1
-    cdef int32_t* outlook_of  # by row, or 0
-    cdef int32_t used, outlook_room, row_room
+    cdef CellYield* yields  # from 1
+    cdef int32_t* yield_of  # by row, or 0
+    cdef int32_t used, yield_capacity, row_capacity
     cdef RowList stale, giving  # cells; `giving` may also have some that have stopped
     cdef int64_t total, enough
-    cdef Territory territory  # of a gang
+    cdef DomainTree tree  # of a gang
     cdef int64_t* rooms  # by domain, as Room.inside
-    cdef int32_t domain_room
+    cdef int32_t domain_capacity
     cdef DeadEnds dead_ends
     cdef int32_t ends_seen  # in the agenda
 
     def __dealloc__(self):
-        PyMem_Free(self.outlooks)
-        PyMem_Free(self.outlook_of)
+        PyMem_Free(self.yields)
+        PyMem_Free(self.yield_of)
         PyMem_Free(self.stale.at)
         PyMem_Free(self.giving.at)
         PyMem_Free(self.rooms)
 
 
-cdef list gauges_for(Search s, Plan plan, list spare, bint only_tops):
+cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
     """They reuse the memory of the `spare` ones. Needs a search to have been begun.
 
     A search that follows links has none, because a job can then matter far from its holds.
     """
-    cdef list gauges = []
-    cdef Gauge gauge
+    cdef list running_bounds = []
+    cdef RunningBound running
     cdef Need need
-    if plan.tangled:
-        return gauges
+    if plan.follows_links:
+        return running_bounds
     if plan.gang is not None:
-        gauge = blank_gauge(spare)
-        gauge.territory = widest_territory(s.graph, plan.gang)
-        gauge.domain_room = 0
-        grow_zeroed(&gauge.rooms, &gauge.domain_room, gauge.territory.used, sizeof(int64_t))
-        start_gauge(s, gauge, gang_probe(plan), gauges)
-        return gauges
+        running = blank_running_bound(spare)
+        running.tree = widest_domain_tree(s.graph, plan.gang)
+        running.domain_capacity = 0
+        grow_zeroed(&running.rooms, &running.domain_capacity, running.tree.used, sizeof(int64_t))
+        start_running_bound(s, running, gang_bound(plan), running_bounds)
+        return running_bounds
     for need in plan.goals.needs[:plan.goals.need_count if plan.goals.contended else 0]:
         if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
-            gauge = blank_gauge(spare)
-            describe_leaf(s.graph, &gauge.total_goal, need.type)
-            start_gauge(s, gauge, new_probe(&gauge.total_goal, need.units), gauges)
-    for probe in (top_probes(plan) if only_tops else probes_of(s.graph, plan))[:MAX_GAUGES]:
-        start_gauge(s, blank_gauge(spare), probe, gauges)
-    return gauges
+            running = blank_running_bound(spare)
+            describe_leaf(s.graph, &running.total_goal, need.type)
+            start_running_bound(s, running, new_bound(&running.total_goal, need.units), running_bounds)
+    for bound in (top_bounds(plan) if only_tops else bounds_of(s.graph, plan))[:MAX_RUNNING_BOUNDS]:
+        start_running_bound(s, blank_running_bound(spare), bound, running_bounds)
+    return running_bounds
 
 
-cdef Gauge blank_gauge(list spare):
-    cdef Gauge gauge = spare.pop() if spare else Gauge.__new__(Gauge)
+cdef RunningBound blank_running_bound(list spare):
+    cdef RunningBound running = spare.pop() if spare else RunningBound.__new__(RunningBound)
     cdef int32_t i
-    for i in range(1, gauge.used):
-        gauge.outlook_of[gauge.outlooks[i].row] = 0
-    gauge.total = gauge.ends_seen = gauge.stale.used = gauge.giving.used = 0
-    gauge.used, gauge.territory, gauge.dead_ends = 1, None, None
-    return gauge
+    for i in range(1, running.used):
+        running.yield_of[running.yields[i].row] = 0
+    running.total = running.ends_seen = running.stale.used = running.giving.used = 0
+    running.used, running.tree, running.dead_ends = 1, None, None
+    return running
 
 
 cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
@@ -91,107 +91,107 @@ cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
     goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
 
 
-cdef int start_gauge(Search s, Gauge gauge, Probe probe, list gauges) except -1:
-    cdef const Goal* goal = probe.goal
+cdef int start_running_bound(Search s, RunningBound running, Bound bound, list running_bounds) except -1:
+    cdef const Goal* goal = bound.goal
     cdef const Picks* cells
-    cdef Territory t = gauge.territory
+    cdef DomainTree t = running.tree
     cdef int32_t i
-    if times(probe.needed, s.graph.row_count) == UNLIMITED:
+    if times(bound.needed, s.graph.row_count) == UNLIMITED:
         return 0  # its total could overflow
-    gauge.probe, gauge.enough = probe, probe.needed if probe.gang is None else 1
-    gauge.on_nodes = goal.inner or goal.type != SLOT and s.graph.types[goal.type].is_node
-    gauge.on_nodes &= probe.gang is None
-    gauge.is_local = True
-    grow_zeroed(&gauge.outlook_of, &gauge.row_room, s.graph.row_count, sizeof(int32_t))
+    running.bound, running.enough = bound, bound.needed if bound.gang is None else 1
+    running.on_nodes = goal.inner or goal.type != SLOT and s.graph.types[goal.type].is_node
+    running.on_nodes &= bound.gang is None
+    running.is_local = True
+    grow_zeroed(&running.yield_of, &running.row_capacity, s.graph.row_count, sizeof(int32_t))
     if t is not None:
         for i in range(t.used):
-            if t.domains[i].flags & (CELL | INSIDE | BARREN) == CELL | INSIDE:
-                disturb(gauge, t.domains[i].row).domain = i
-    elif not gauge.on_nodes:
-        cells = cells_of(s, probe)
+            if t.domains[i].flags & (CELL | IN_REGION | UNSLICEABLE) == CELL | IN_REGION:
+                invalidate_cell(running, t.domains[i].row).domain = i
+    elif not running.on_nodes:
+        cells = cells_of(s, bound)
         for i in range(cells.used):
-            disturb(gauge, cells.at[i].row)
-    for i in range(gauge.stale.used):
-        gauge.is_local &= s.rows[gauge.stale.at[i]].flags & (NODE | INNER) != 0
-    gauges.append(gauge)
+            invalidate_cell(running, cells.at[i].row)
+    for i in range(running.stale.used):
+        running.is_local &= s.rows[running.stale.at[i]].flags & (NODE | INNER) != 0
+    running_bounds.append(running)
     return 0
 
 
-cdef inline Outlook* disturb(Gauge gauge, int32_t cell) except NULL:
-    if not gauge.outlook_of[cell]:
-        grow(&gauge.outlooks, &gauge.outlook_room, gauge.used + 1, sizeof(Outlook))
-        gauge.outlooks[gauge.used] = Outlook(0, 0, cell, NONE, False, False)
-        gauge.outlook_of[cell] = gauge.used
-        gauge.used += 1
-    cdef Outlook* outlook = &gauge.outlooks[gauge.outlook_of[cell]]
-    if not outlook.is_stale:
-        append_row(&gauge.stale, cell)
-        outlook.is_stale = True
-    return outlook
+cdef inline CellYield* invalidate_cell(RunningBound running, int32_t cell) except NULL:
+    if not running.yield_of[cell]:
+        grow(&running.yields, &running.yield_capacity, running.used + 1, sizeof(CellYield))
+        running.yields[running.used] = CellYield(0, 0, cell, NONE, False, False)
+        running.yield_of[cell] = running.used
+        running.used += 1
+    cdef CellYield* known = &running.yields[running.yield_of[cell]]
+    if not known.is_stale:
+        append_row(&running.stale, cell)
+        known.is_stale = True
+    return known
 
 
-cdef inline bint is_cell(State g, Gauge gauge, int32_t r) noexcept:
-    return g.rows[r].flags & NODE != 0 if gauge.on_nodes else gauge.outlook_of[r] != 0
+cdef inline bint is_cell(State g, RunningBound running, int32_t r) noexcept:
+    return g.rows[r].flags & NODE != 0 if running.on_nodes else running.yield_of[r] != 0
 
 
-cdef inline int32_t disturb_around(State g, Gauge gauge, int32_t top) except -2:
+cdef inline int32_t invalidate_around(State g, RunningBound running, int32_t top) except -2:
     """The cell that a row is in, or else those under it. Returns the top of all that."""
     cdef int32_t r = top
-    while r != NONE and not is_cell(g, gauge, r):
+    while r != NONE and not is_cell(g, running, r):
         r = g.rows[r].parent
     top = r = top if r == NONE else r
     while r != NONE:
-        if is_cell(g, gauge, r):
-            disturb(gauge, r)
+        if is_cell(g, running, r):
+            invalidate_cell(running, r)
             r = skip(g, r, top)
         else:
             r = walk(g, r, top)
     return top
 
 
-cdef int disturb_by_job(State g, Gauge gauge, int32_t j) except -1:
+cdef int invalidate_job(State g, RunningBound running, int32_t j) except -1:
     cdef int32_t r, last = NONE, h = g.job_table[j].holds
     while h != NONE:
         r = g.holds[h].pick.row
         if g.holds[h].pick.bits and (last == NONE or g.rows[r].parent != last):
-            last = disturb_around(g, gauge, r)
+            last = invalidate_around(g, running, r)
         h = g.holds[h].next_of_job
     return 0
 
 
-cdef bint judge_stale(Search s, Gauge gauge) except -1:
+cdef bint recompute_stale(Search s, RunningBound running) except -1:
     """In the search's view. Returns whether any of those cells gives something."""
     cdef bint gives = False
     cdef int32_t i
-    for i in range(gauge.stale.used):
-        gives |= judge(s, gauge, &gauge.outlooks[gauge.outlook_of[gauge.stale.at[i]]])
-    gauge.stale.used = 0
+    for i in range(running.stale.used):
+        gives |= recompute_cell(s, running, &running.yields[running.yield_of[running.stale.at[i]]])
+    running.stale.used = 0
     return gives
 
 
-cdef inline bint judge(Search s, Gauge gauge, Outlook* outlook) except -1:
+cdef inline bint recompute_cell(Search s, RunningBound running, CellYield* known) except -1:
     s.next_booking = INFINITY
-    cdef int64_t gives = cell_yield(s, gauge.probe, outlook.row)
-    if gauge.territory is None:
-        gauge.total += gives - outlook.gives
+    cdef int64_t gives = cell_yield(s, running.bound, known.row)
+    if running.tree is None:
+        running.total += gives - known.gives
     else:
-        add_room(gauge, outlook.domain, gives - outlook.gives)
-    outlook.gives, outlook.until, outlook.is_stale = gives, s.next_booking, False
-    if gives and not outlook.is_giving:
-        append_row(&gauge.giving, outlook.row)
-        outlook.is_giving = True
+        add_room(running, known.domain, gives - known.gives)
+    known.gives, known.until, known.is_stale = gives, s.next_booking, False
+    if gives and not known.is_giving:
+        append_row(&running.giving, known.row)
+        known.is_giving = True
     return gives > 0
 
 
-cdef void add_room(Gauge gauge, int32_t d, int64_t members) noexcept:
+cdef void add_room(RunningBound running, int32_t d, int64_t members) noexcept:
     """Pass a change in a cell's room up to its region, in whole slices."""
-    cdef Territory t = gauge.territory
-    cdef int64_t before, needed = gauge.probe.needed
+    cdef DomainTree t = running.tree
+    cdef int64_t before, needed = running.bound.needed
     while members:
-        before = in_slices(t, d, gauge.rooms[d])
-        gauge.rooms[d] += members
-        members = in_slices(t, d, gauge.rooms[d]) - before
+        before = in_slices(t, d, running.rooms[d])
+        running.rooms[d] += members
+        members = in_slices(t, d, running.rooms[d]) - before
         if t.domains[d].flags & REGION:
-            gauge.total += (before + members >= needed) - (before >= needed)
+            running.total += (before + members >= needed) - (before >= needed)
             return
         d = t.domains[d].parent

@@ -21,7 +21,7 @@ cdef list trail_of_shortfalls(Search s, Plan plan, Policy policy):
     cdef int64_t slots = 0
     cdef Shortfall short
     begin_search(s, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
-    s.frugal = True
+    s.minimum_counts = True
     while scope != NONE:
         short = first_shortfall(s, parent, scope)
         if short.goal == NULL:

@@ -37,7 +37,7 @@ cdef Selection lite_picks(Allocation allocation):
     cdef int core = g.type_ids.get(LITE_TYPES[0], NONE), gpu = g.type_ids.get(LITE_TYPES[1], NONE)
     cdef Selection leaves = new_selection()
     cdef Pick pick
-    grow(&leaves.picks.at, &leaves.picks.room, allocation.picks.used, sizeof(Pick))
+    grow(&leaves.picks.at, &leaves.picks.capacity, allocation.picks.used, sizeof(Pick))
     for pick in allocation.picks.at[:allocation.picks.used]:
         if pick.type in (core, gpu) and counts_as_ranked(g, &pick):
             pick.type, pick.bits = pick.type == gpu, picked_vertices(g, &pick)
@@ -62,11 +62,11 @@ cdef bint has_same_ids(
 
 
 cdef dict ids_by_lite_type(State g, const Pick* picks, int32_t first, int32_t end):
-    cdef Runs runs = Runs.__new__(Runs)
+    cdef IdRanges ranges = IdRanges.__new__(IdRanges)
     cdef int32_t i
     for i in range(first, end):
-        runs.add_bits(picks[i].type, g.rows[picks[i].row].id, picks[i].bits)
-    return {LITE_TYPES[type]: ids for type, ids in runs.fold().items()}
+        ranges.add_bits(picks[i].type, g.rows[picks[i].row].id, picks[i].bits)
+    return {LITE_TYPES[type]: ids for type, ids in ranges.fold().items()}
 
 
 cdef bint fits_r_lite(State g, const Picks* picks) except -1:
@@ -100,17 +100,17 @@ cdef bint fits_r_lite(State g, const Picks* picks) except -1:
 
 cdef bint ids_tell_apart(State g, int32_t node, list types) except -1:
     """Whether each vertex of these types in a node has an id, and one of its own."""
-    cdef Runs runs = Runs.__new__(Runs)
+    cdef IdRanges ranges = IdRanges.__new__(IdRanges)
     cdef int32_t i, r = walk(g, node, node)
     while r != NONE:
         if g.rows[r].type in types:
             if g.rows[r].id < 0 and g.rows[r].present & 1:
                 return False
-            runs.add_bits(g.rows[r].type, g.rows[r].id, g.rows[r].present)
+            ranges.add_bits(g.rows[r].type, g.rows[r].id, g.rows[r].present)
         r = walk(g, r, node)
-    runs.sort()
-    for i in range(1, runs.used):
-        if runs.at[i].key == runs.at[i - 1].key and runs.at[i].first <= runs.at[i - 1].last:
+    ranges.sort()
+    for i in range(1, ranges.used):
+        if ranges.at[i].key == ranges.at[i - 1].key and ranges.at[i].first <= ranges.at[i - 1].last:
             return False
     return True
 
@@ -148,7 +148,7 @@ cdef list holdings(State g, Selection held):
             g.type_names[pick.type],
             units_of_each(g, &pick),
             pick.flags & DEBT != 0,
-            pick.flags & QUIET != 0,
+            pick.flags & IMPLICIT != 0,
         )
         found += [(f"{folder}/{name}", *details) for name in names_of(g, pick.row, bits)]
     return found

@@ -25,7 +25,8 @@ cdef class Allocation:
     cdef Pick few[FEW_PICKS]  # where `picks` are, if they fit
     cdef Selection tops  # see `ranked_tops`; None until it is asked for
     cdef Job record
-    cdef Crew crew  # None unless it is a gang
+    cdef PlacedGang gang  # None unless it is a gang
+    cdef tuple lite  # if it was unpickled, `is_lite` of it and then of each of its `parts_of`
     cdef readonly object job
 
     def __cinit__(self, key):
@@ -52,7 +53,7 @@ cdef class Allocation:
     @property
     def reserved(self):
         """Whether it is a reservation, which has yet to be started."""
-        return self.record.standing != RUNNING
+        return self.record.state != RUNNING
 
     @property
     def ranks(self):
@@ -72,20 +73,20 @@ cdef class Allocation:
     @property
     def members(self):
         """An Allocation for each member of a gang, the leader first. Any other job is its own."""
-        return [self] if self.crew is None else parts_of(self)[1:]
+        return [self] if self.gang is None else parts_of(self)[1:]
 
     def ids(self, type):
         """The ids that it has of a type, by rank. Those with no rank are under None."""
         cdef State g = self.g
         cdef int wanted = read_type(g, type)
-        cdef Runs runs = Runs.__new__(Runs)
+        cdef IdRanges ranges = IdRanges.__new__(IdRanges)
         cdef Pick* pick
         cdef int32_t i
         for i in range(self.picks.used):
             pick = &self.picks.at[i]
             if pick.type == wanted:
-                runs.add_bits(g.rows[pick.row].rank, g.rows[pick.row].id, picked_vertices(g, pick))
-        cdef dict ids = runs.fold()
+                ranges.add_bits(g.rows[pick.row].rank, g.rows[pick.row].id, picked_vertices(g, pick))
+        cdef dict ids = ranges.fold()
         if NO_RANK in ids:
             ids[None] = ids.pop(NO_RANK)
         return ids
@@ -135,24 +136,24 @@ cdef class Allocation:
                 return kind_of(self.g, pick.row).subsystem
         return CONTAINMENT
 
-    def _crew(self):
+    def _gang(self):
         """Of a gang: its Gang, lost members, whether they take whole nodes, and `parts_of` it."""
-        cdef Crew crew = self.crew
-        return None if crew is None else (crew.query, crew.lost, crew.whole_nodes, parts_of(self))
+        cdef PlacedGang placed = self.gang
+        return None if placed is None else (placed.query, placed.lost, placed.whole_nodes, parts_of(self))
 
     def _r_lite(self):
         return r_lite(self)
 
     def _fits_r_lite(self):
         _guard = enter_call(self.g)
-        return fits_r_lite(self.g, &self.picks)
+        return is_lite(self)
 
     def _properties(self):
         _guard = enter_call(self.g)
         return ranks_by_property(self.g, ranked_tops(self))
 
     def _outline(self, bint implied=False):
-        return outline(self.g, merged_picks(self, 0 if implied else QUIET))
+        return outline(self.g, merged_picks(self, 0 if implied else IMPLICIT))
 
     def _holdings(self):
         return holdings(self.g, merged_picks(self, 0))
@@ -169,6 +170,9 @@ cdef class Allocation:
             and sorted([held[:5] for held in self._holdings()])
             == sorted([held[:5] for held in other._holdings()])
         )
+
+    def __reduce__(self):
+        return restore_allocation, reduce_allocation(self, self.g._hook("blank graph", None))
 
     def __copy__(self):
         return self
@@ -205,7 +209,7 @@ cdef Allocation allocation_of(State g, int32_t j):
     cdef Selection held = holds_of(g, j)
     cdef Job record = g.job_table[j]
     cdef Allocation made = new_allocation(g, g.job_ids[j], &record, &held.picks)
-    made.crew = g.crews.get(j)
+    made.gang = g.gangs.get(j)
     return made
 
 
@@ -213,11 +217,19 @@ cdef list parts_of(Allocation whole):
     """An Allocation for each member's number. Number 0 has what is no member's."""
     cdef Job record = whole.record
     cdef Selection member
+    cdef Allocation part
     cdef list members = []
     record.slots = 0
-    for member in picks_by_member(&whole.picks, whole.crew):
-        members.append(new_allocation(whole.g, whole.job, &record, &member.picks))
+    for member in picks_by_member(&whole.picks, whole.gang):
+        part = new_allocation(whole.g, whole.job, &record, &member.picks)
+        part.lite = whole.lite and whole.lite[1 + len(members):2 + len(members)]
+        members.append(part)
     return members
+
+
+cdef bint is_lite(Allocation allocation) except -1:
+    """Whether R_lite says it all. That depends on its nodes' other vertices, which a pickle lacks."""
+    return allocation.lite[0] if allocation.lite else fits_r_lite(allocation.g, &allocation.picks)
 
 
 cdef Selection ranked_tops(Allocation allocation):

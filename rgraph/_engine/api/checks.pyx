@@ -21,10 +21,10 @@ cdef int check_state(State g) except -1:
     recount(g, WORLD, live)
     check_censuses(g, live)
     check_jobs(g, live)
-    check_tables(g, live)
-    expect(g, WORLD, "the changes that are still to be passed up", g.lag.used, 0)
+    check_lookups(g, live)
+    expect(g, WORLD, "the changes that are still to be passed up", g.pending.used, 0)
     outages = sum([popcount(g.rows[r].down) for r in live])
-    expect(g, WORLD, "the number of vertices with outages", len(g.outage_book), outages)
+    expect(g, WORLD, "the number of vertices with outages", len(g.outage_reasons), outages)
     for t in range(len(g.type_names)):
         for order in range(<int>ORDERS):
             if g.types[t].indexes[order] != NULL:
@@ -39,7 +39,7 @@ cdef tuple recount(State g, int32_t r, list live):
     cdef dict units = {(row.type, m): own.units[m] for m in range(<int>MEASURES)}
     cdef int32_t child = row.first, previous = NONE
     cdef int c, m
-    cdef Type* lane = lane_of(g, &row)
+    cdef TypeTable* table = table_of(g, &row)
     live.append(r)
     load = check_row(g, r, units)
     while child != NONE:
@@ -55,8 +55,8 @@ cdef tuple recount(State g, int32_t r, list live):
     if previous != NONE:
         expect(g, r, "its last child", g.rows[row.first].prev, previous)
     expect(g, r, "its load", row.load, load)
-    if row.seat != NONE:
-        for type in {key[0] for key in units} | {lane.columns[c].type for c in range(lane.width)}:
+    if row.tally_index != NONE:
+        for type in {key[0] for key in units} | {table.columns[c].type for c in range(table.width)}:
             for m in range(<int>MEASURES):
                 if tally_at(g, r, type).units[m] != units.get((type, m), 0):
                     what = f"{STATES[m]} {g.type_names[type]}"
@@ -69,7 +69,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
     cdef Row row = g.rows[r]
     cdef uint64_t busy = 0, rest = row.down
     cdef int32_t h = row.holds, previous = NONE
-    cdef int load = 0, inherited = INNER | DARK | FENCED
+    cdef int load = 0, inherited = INNER | ANCESTOR_DOWN | ANCESTOR_HELD
     cdef Hold hold
     while h != NONE:
         hold = g.holds[h]
@@ -77,7 +77,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         expect(g, r, "what is held but gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
         after = 0 if hold.next == NONE else g.holds[hold.next].latest
         expect(g, r, "a last end", hold.latest, max(hold.latest, after, g.job_table[hold.job].end))
-        if g.job_table[hold.job].standing == RUNNING and hold.pick.bits:
+        if g.job_table[hold.job].state == RUNNING and hold.pick.bits:
             load += 1
             if hold.pick.flags & DEBT:
                 key = hold.pick.type, ALLOCATED
@@ -96,7 +96,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         expect(g, r, "being held inside a held vertex", False, is_trespassing(g, r))
         if not row.flags & RANKED:
             expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)
-    if r < g.search.mark_room:
+    if r < g.search.mark_capacity:
         expect(g, r, "what the last search left", Mark(0, 0), g.search.marks[r])
     return load
 
@@ -121,12 +121,12 @@ cdef int check_censuses(State g, list live) except -1:
 cdef int check_jobs(State g, list live) except -1:
     cdef int32_t j, h, r
     cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, ranked
-    for id, j in g.job_places.items():
+    for id, j in g.job_indexes.items():
         expect(g, WORLD, "the id of a job", g.job_ids[j], id)
-        bookings += g.job_table[j].standing != RUNNING
-        downtimes += g.job_table[j].standing == DOWNTIME
+        bookings += g.job_table[j].state != RUNNING
+        downtimes += g.job_table[j].state == DOWNTIME
         h, ranked = g.job_table[j].holds, 0
-        members = (<Crew>g.crews[j]).size if j in g.crews else 0
+        members = (<PlacedGang>g.gangs[j]).size if j in g.gangs else 0
         while h != NONE:
             expect(g, g.holds[h].pick.row, "a hold's job", g.holds[h].job, j)
             ranked += counts_as_ranked(g, &g.holds[h].pick)
@@ -141,20 +141,20 @@ cdef int check_jobs(State g, list live) except -1:
         while h != NONE:
             holds -= 1
             h = g.holds[h].next
-    expect(g, WORLD, "the gangs that are no jobs", g.crews.keys() - g.job_places.values(), set())
+    expect(g, WORLD, "the gangs that are no jobs", g.gangs.keys() - g.job_indexes.values(), set())
     expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
     kept = g.bookings, g.downtimes, g.debts
     return expect(g, WORLD, "bookings, windows and debts", kept, (bookings, downtimes, debts))
 
 
-cdef int check_tables(State g, list live) except -1:
+cdef int check_lookups(State g, list live) except -1:
     cdef int32_t r, found
     cdef list ranks = []
     for r in live:
         if has_rank(&g.rows[r]):
             ranks.append(g.rows[r].rank)
             expect(g, r, "the row of its rank", row_of_rank(g, g.rows[r].rank), r)
-    if g.by_name_table.buckets:
+    if g.rows_by_name.buckets:
         listed = [r for r in live if has_listed_name(&g.rows[r])]
         named = []
         for name in {name_of(g, r, 0) for r in listed}:
@@ -166,25 +166,25 @@ cdef int check_tables(State g, list live) except -1:
     return expect(g, WORLD, "the set of ranks", order_ranks(g), IdSet(ranks))
 
 
-cdef int check_index(State g, Type* lane, Index* index, list live) except -1:
+cdef int check_index(State g, TypeTable* table, Index* index, list live) except -1:
     cdef list members = []
     cdef int32_t r, previous = NONE
     cdef Filter filter
-    check_block(g, lane, index, index.root, members)
+    check_block(g, table, index, index.root, members)
     members = [r for r in members if g.rows[r].present]
     for r in members:
         if previous != NONE:
             expect(g, r, "its order in an index", True, comes_before(g, index.order, previous, r))
         previous = r
-    seated = [r for r in live if g.rows[r].seat != NONE and lane_of(g, &g.rows[r]) == lane]
-    expect(g, WORLD, "an index's members", sorted(members), sorted(seated))
-    if lane.is_node:
+    tallied = [r for r in live if g.rows[r].tally_index != NONE and table_of(g, &g.rows[r]) == table]
+    expect(g, WORLD, "an index's members", sorted(members), sorted(tallied))
+    if table.is_node:
         for filter in g.filters.values():
             check_filter(g, filter, index, members)
     return 0
 
 
-cdef int check_block(State g, Type* lane, Index* index, int32_t b, list members) except -1:
+cdef int check_block(State g, TypeTable* table, Index* index, int32_t b, list members) except -1:
     cdef Block* block = &index.blocks[b]
     cdef int i, metric
     cdef int32_t entry, r = WORLD
@@ -194,10 +194,10 @@ cdef int check_block(State g, Type* lane, Index* index, int32_t b, list members)
         if i < block.used and block.leaf:
             r = entry
             members.append(r)
-            expect(g, r, "its place in an index", index.places[g.rows[r].seat], b * FANOUT + i)
+            expect(g, r, "its place in an index", index.places[g.rows[r].tally_index], b * FANOUT + i)
         elif i < block.used:
             expect(g, r, "a block's place", index.blocks[entry].place, b * FANOUT + i)
-            check_block(g, lane, index, entry, members)
+            check_block(g, table, index, entry, members)
         for metric in range(index.metrics):
             if i >= block.used:
                 peak = 0
@@ -206,7 +206,7 @@ cdef int check_block(State g, Type* lane, Index* index, int32_t b, list members)
             elif metric == IDLE:
                 peak = is_idle(&g.rows[r])
             else:
-                peak = coarse(tally_at(g, r, lane.columns[metric - 1].type).units[<int>FREE])
+                peak = coarse(tally_at(g, r, table.columns[metric - 1].type).units[<int>FREE])
             expect(g, r, "a peak in an index", peaks_of(index, b, metric)[i], peak)
     return 0
 

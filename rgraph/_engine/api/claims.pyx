@@ -16,13 +16,13 @@ cdef Job claimed_job(start, end, bint reserved, slots) except *:
     return job
 
 
-cdef Selection claimed_picks(State g, list held, Crew crew):
+cdef Selection claimed_picks(State g, list held, PlacedGang placed):
     cdef Selection found = new_selection()
-    cdef int32_t members = 0 if crew is None else crew.size
+    cdef int32_t members = 0 if placed is None else placed.size
     cdef Pick pick
-    for vertex, units, quiet, member in held:
+    for vertex, units, is_implicit, member in held:
         pick = pick_of_vertex(g, <Vertex?>vertex)
-        pick.flags = QUIET if quiet else 0
+        pick.flags = IMPLICIT if is_implicit else 0
         pick.member = integer_in(member, 0, members, "a member")
         if g.rows[pick.row].flags & POOL:
             pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")

@@ -61,9 +61,9 @@ cdef inline Allocation place(
     id = unused_job_id(g, None) if job is None else job
     cdef Allocation allocation = new_allocation(g, id, &record, &g.search.picks)
     if plan.gang is not None:
-        allocation.crew = new_crew(query, new_idset(), policy.whole_nodes)
+        allocation.gang = new_placed_gang(query, new_idset(), policy.whole_nodes)
     if commit:
-        commit_job(g, id, record, &allocation.picks, allocation.crew)
+        commit_job(g, id, record, &allocation.picks, allocation.gang)
         g.next_job += job is None
     return allocation
 
@@ -294,13 +294,13 @@ cdef class Engine(State):
     def expiration(self):
         """When the whole graph's time is up, or None."""
         _guard = enter_call(self)
-        return None if self.horizon == INFINITY else self.horizon
+        return None if self.expires_at == INFINITY else self.expires_at
 
     @expiration.setter
     def expiration(self, value):
         cdef double time = INFINITY if value is None else seconds(value, "expiration")
         _guard = enter_call(self)
-        self.horizon = time
+        self.expires_at = time
 
     # Jobs
 
@@ -353,7 +353,7 @@ cdef class Engine(State):
         }
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
-        costs = {place_of_job(self, id): costs[id] for id in sorted(costs, key=costs.get)}
+        costs = {job_index_of(self, id): costs[id] for id in sorted(costs, key=costs.get)}
         cdef Plan plan = plan_for(self, query)
         if first_to_fit(search_of(self), plan, chosen, AT_PRESENT, self.clock) is not None:
             return []
@@ -364,7 +364,7 @@ cdef class Engine(State):
         """Replace a gang's members that have down or removed resources. None if there's no room."""
         id = job_id(job)
         _guard = enter_call(self, CHANGING)
-        cdef int32_t j = place_of_job(self, id)
+        cdef int32_t j = job_index_of(self, id)
         return allocation_of(self, j) if repair_job(self, j) else None
 
     def release(self, job, ranks=None):
@@ -372,7 +372,7 @@ cdef class Engine(State):
         id = job_id(job)
         cdef IdSet freed = None if ranks is None else IdSet(ranks)
         _guard = enter_call(self, CHANGING)
-        cdef int32_t j = place_of_job(self, id)
+        cdef int32_t j = job_index_of(self, id)
         if self.undo is not None:
             note_release(self, j, freed)
         release_job(self, j, freed)
@@ -381,7 +381,7 @@ cdef class Engine(State):
         """Turn a reservation into an allocation from now, or return None if it can't start yet."""
         id = job_id(job)
         _guard = enter_call(self, CHANGING)
-        cdef int32_t j = place_of_job(self, id)
+        cdef int32_t j = job_index_of(self, id)
         return allocation_of(self, j) if start_job(self, j) else None
 
     def set_end(self, job, end):
@@ -389,8 +389,8 @@ cdef class Engine(State):
         cdef double time = INFINITY if end is None else seconds(end, "end")
         id = job_id(job)
         _guard = enter_call(self, CHANGING)
-        time = self.horizon if end is None else time
-        return move_end(self, place_of_job(self, id), time, end is None)
+        time = self.expires_at if end is None else time
+        return move_end(self, job_index_of(self, id), time, end is None)
 
     def downtime(self, where, start, end, *, job=None):
         """Add a maintenance window, which later matches avoid. Returns its id, for `release`."""
@@ -419,15 +419,15 @@ cdef class Engine(State):
         result is None if they can't be divided.
         """
         cdef Job record = claimed_job(start, end, reserved, slots)
-        cdef Crew crew = gang and new_crew(<Query?>gang[0], <IdSet?>gang[1], gang[2])
+        cdef PlacedGang placed = gang and new_placed_gang(<Query?>gang[0], <IdSet?>gang[1], gang[2])
         id = job_id(job)
         _guard = enter_call(self)
-        cdef Selection found = claimed_picks(self, held, crew)
+        cdef Selection found = claimed_picks(self, held, placed)
         debts = [(pick_of_vertex(self, <Vertex?>node).row, *rest) for node, *rest in debts]
-        if crew is not None and divided is not None:
-            if (found := divide(search_of(self), crew.query, found, divided)) is None:
+        if placed is not None and divided is not None:
+            if (found := divide(search_of(self), placed.query, found, divided)) is None:
                 return None
-        return allocation_of(self, claim_picks(self, id, record, found, debts, crew))
+        return allocation_of(self, claim_picks(self, id, record, found, debts, placed))
 
     def _diagnose(self, request, policy):
         cdef Query query = read_request(self, request)
@@ -451,34 +451,34 @@ cdef class Engine(State):
         _guard = enter_call(self)
         return jobs_on(self, select(self, where), True)
 
-    def _standing(self, job):
-        """One of STANDINGS, which is empty for anything that is not an id in use."""
+    def _job_state(self, job):
+        """One of JOB_STATES, which is empty for anything that is not an id in use."""
         id = job_id(job) if isinstance(job, str) or is_integer(job) else None
         _guard = enter_call(self)
-        cdef int32_t j = self.job_places.get(id, NONE)
-        return STANDINGS[VACANT if j == NONE else self.job_table[j].standing]
+        cdef int32_t j = self.job_indexes.get(id, NONE)
+        return JOB_STATES[VACANT if j == NONE else self.job_table[j].state]
 
     def _job(self, job):
         id = job_id(job)
         _guard = enter_call(self)
-        return allocation_of(self, place_of_job(self, id))
+        return allocation_of(self, job_index_of(self, id))
 
     def _job_ids(self):
         _guard = enter_call(self)
         cdef int32_t j
-        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].standing != DOWNTIME]
+        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].state != DOWNTIME]
 
     def _window_ids(self):
         _guard = enter_call(self)
         cdef int32_t j
-        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].standing == DOWNTIME]
+        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].state == DOWNTIME]
 
     def _window_vertices(self, job):
         return self._job(job).vertices()
 
     def _job_count(self):
         _guard = enter_call(self)
-        return len(self.job_places) - self.downtimes
+        return len(self.job_indexes) - self.downtimes
 
     # The whole state
 

@@ -99,8 +99,8 @@ cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list ru
     )
     if not runs or runs[-1][0] != style:
         runs.append((style, [], [], []))
-    _, banks, names, ranks = runs[-1]
-    banks.append((row.id, bits))
+    _, packed_ids, names, ranks = runs[-1]
+    packed_ids.append((row.id, bits))
     if named:
         names.append(name_of(g, r, bit))
     if row.flags & RANKED:
@@ -118,12 +118,12 @@ cdef object family_of(Export work, list runs):
 
 
 cdef Part part_of(Export work, tuple run):
-    style, banks, names, ranks = run
+    style, packed_ids, names, ranks = run
     type, basename, unit, subsystem, shown, size, divisible, properties, down = style[:9]
     tag, family = style[9:11]
     cdef list ids = []
     cdef uint64_t bits
-    for base, bits in banks:
+    for base, bits in packed_ids:
         while bits:
             ids.append(base + lowest(bits))
             bits &= bits - 1

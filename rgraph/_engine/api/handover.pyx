@@ -13,7 +13,7 @@ cdef list describe_holds(State g, list holds):
         pick = hold.pick
         rest = 1 if pick.flags & DEBT else picked_vertices(g, &pick)
         amount = g.type_names[pick.type], units_of_each(g, &pick)
-        details = *amount, pick.flags & DEBT != 0, pick.flags & QUIET != 0, pick.member
+        details = *amount, pick.flags & DEBT != 0, pick.flags & IMPLICIT != 0, pick.member
         while rest:
             described.append((g.job_ids[hold.job], vertex_at(g, pick.row, lowest(rest)), *details))
             rest &= rest - 1
@@ -28,11 +28,11 @@ cdef list read_holds(State g, list described):
     cdef Pick pick
     for id, vertex, type, units, is_debt, is_implied, member in described:
         place = vertex.locate()
-        pick = pick_of(g, place.row, bit_at(place.bit), QUIET if is_implied else 0)
+        pick = pick_of(g, place.row, bit_at(place.bit), IMPLICIT if is_implied else 0)
         pick.member = member
         if is_debt:
             pick.flags, pick.type = DEBT, intern_type(g, type)
         if is_debt or g.rows[place.row].flags & POOL:
             pick.bits = units
-        holds.append(loose_hold(place_of_job(g, id), pick, not is_present(g, place)))
+        holds.append(loose_hold(job_index_of(g, id), pick, not is_present(g, place)))
     return holds

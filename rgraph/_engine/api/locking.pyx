@@ -65,5 +65,5 @@ cdef void forget_unfinished(State g) noexcept:
     for t in range(len(g.type_names)):
         drop_indexes(&g.types[t])
     free_arrays(g.search)
-    g.by_rank_table.buckets = g.by_name_table.buckets = 0
+    g.rows_by_rank.buckets = g.rows_by_name.buckets = 0
     g.agenda = None

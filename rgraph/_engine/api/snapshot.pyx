@@ -11,7 +11,8 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError
 
-cdef tuple STANDINGS = ("", "running", "reserved", "downtime")
+cdef tuple JOB_STATES = ("", "running", "reserved", "downtime")
+cdef tuple PICK_KEYS = ("vertices", "implied", "pools", "links")
 
 
 @cython.final
@@ -20,13 +21,13 @@ cdef class Numbering:
     cdef State g
     cdef Selection rows  # in graph order
     cdef int64_t* firsts  # by row, the number of its first vertex
-    cdef int32_t room
+    cdef int32_t capacity
     cdef int64_t total
 
     def __cinit__(self, State g not None):
         cdef int32_t i
         self.g, self.rows = g, select_subtrees(g, None)
-        grow(&self.firsts, &self.room, g.row_count, sizeof(int64_t))
+        grow(&self.firsts, &self.capacity, g.row_count, sizeof(int64_t))
         for i in range(self.rows.picks.used):
             self.firsts[self.rows.picks.at[i].row] = self.total
             self.total += popcount(self.rows.picks.at[i].bits)
@@ -34,13 +35,13 @@ cdef class Numbering:
     def __dealloc__(self):
         PyMem_Free(self.firsts)
 
-    cdef int add_numbers(self, Runs runs, int64_t key, const Pick* pick) except -1:
+    cdef int add_numbers(self, IdRanges ranges, int64_t key, const Pick* pick) except -1:
         cdef uint64_t ordinals = 0, rest = self.g.rows[pick.row].present
         cdef int i
         for i in range(popcount(rest)):
             ordinals |= (pick.bits >> lowest(rest) & 1) << i
             rest &= rest - 1
-        return runs.add_bits(key, self.firsts[pick.row], ordinals)
+        return ranges.add_bits(key, self.firsts[pick.row], ordinals)
 
     cdef int32_t position(self, number) except -1:
         """Of the row that has a vertex, among `rows`."""
@@ -89,7 +90,7 @@ cdef dict dump_ledger(State g):
     return {
         "policy": policy_name(g.default_policy),
         "now": g.clock,
-        "expiration": finite(g.horizon),
+        "expiration": finite(g.expires_at),
         "next_job": g.next_job,
         "windows": g.default_windows,
         "next_rank": g.next_rank,
@@ -102,18 +103,18 @@ cdef dict dump_ledger(State g):
 cdef dict dump_job(State g, Numbering numbering, int32_t j):
     cdef Job job = g.job_table[j]
     cdef Selection held = holds_of(g, j)
-    cdef Crew crew = g.crews.get(j)
-    cdef list parts = [held] if crew is None else picks_by_member(&held.picks, crew)
-    cdef dict entry = {"id": g.job_ids[j], "state": STANDINGS[job.standing], "start": job.start}
+    cdef PlacedGang placed = g.gangs.get(j)
+    cdef list parts = [held] if placed is None else picks_by_member(&held.picks, placed)
+    cdef dict entry = {"id": g.job_ids[j], "state": JOB_STATES[job.state], "start": job.start}
     for key, value in (("end", finite(job.end)), ("duration", finite(job.duration))):
         if value is not None:
             entry[key] = value
     entry |= stated({"slots": job.slots, "damaged": job.damaged, "lost_rank": job.lost_rank})
     entry |= dump_picks(g, numbering, parts[0])
-    if crew is not None:
-        entry["gang"] = crew.query  # for the writer to turn into data
+    if placed is not None:
+        entry["gang"] = placed.query  # for the writer to turn into data
         entry["members"] = [dump_picks(g, numbering, part) for part in parts[1:]]
-        entry |= stated({"lost": str(crew.lost), "whole_nodes": crew.whole_nodes})
+        entry |= stated({"lost": str(placed.lost), "whole_nodes": placed.whole_nodes})
     return entry
 
 
@@ -122,7 +123,7 @@ cdef dict stated(dict fields):
 
 
 cdef dict dump_picks(State g, Numbering numbering, Selection held):
-    cdef Runs runs = Runs.__new__(Runs)
+    cdef IdRanges ranges = IdRanges.__new__(IdRanges)
     cdef list pools = [], links = []
     cdef Pick pick
     cdef const Row* row
@@ -132,11 +133,11 @@ cdef dict dump_picks(State g, Numbering numbering, Selection held):
         if row.flags & LINK:
             links.append([numbering.firsts[row.parent], numbering.firsts[row.id]])
         elif row.flags & POOL:
-            pools.append([numbering.firsts[pick.row], pick.bits, pick.flags & QUIET != 0])
+            pools.append([numbering.firsts[pick.row], pick.bits, pick.flags & IMPLICIT != 0])
         elif not pick.flags & DEBT:
-            numbering.add_numbers(runs, pick.flags & QUIET, &pick)
-    sets = runs.fold()
-    vertices, implied = str(sets.get(0, "")), str(sets.get(QUIET, ""))
+            numbering.add_numbers(ranges, pick.flags & IMPLICIT, &pick)
+    sets = ranges.fold()
+    vertices, implied = str(sets.get(0, "")), str(sets.get(IMPLICIT, ""))
     return stated({"vertices": vertices, "implied": implied, "pools": pools, "links": links})
 
 
@@ -162,7 +163,7 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
     cdef dict excess = {}
     read_policy(ledger.policy, &g.default_policy)
     g.clock = seconds(ledger.now, "now")
-    g.horizon = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
+    g.expires_at = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
     g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
     g.default_windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
     g.next_rank = max(g.next_rank, integer_in(ledger.next_rank, 0, NO_RANK, "next_rank"))
@@ -178,10 +179,10 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
         if is_trespassing(g, r):
             raise FormatError(f"{path_of(g, r, 0)} is held under another job's vertex")
     for id, node, type, units in ledger.debts:
-        j, r = g.job_places.get(id, NONE), numbering.row_with(node, NODE, "a node")
-        if j == NONE or g.job_table[j].standing != RUNNING:
+        j, r = g.job_indexes.get(id, NONE), numbering.row_with(node, NODE, "a node")
+        if j == NONE or g.job_table[j].state != RUNNING:
             raise FormatError(f"a debt names {quote(id)}, which is not a running job")
-        check_room_for_types(g, [type])
+        check_type_limit(g, [type])
         add_excess(g, excess, intern_type(g, type), integer_in(units, 1, UNLIMITED, "a debt"))
         place_usage(g, j, r, intern_type(g, type), units)
     return 0
@@ -198,8 +199,8 @@ cdef int add_excess(State g, dict excess, int type, units) except -1:
 cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) except -1:
     cdef Selection found, held = new_selection()
     cdef dict seen = {}
-    cdef int standing = STANDINGS.index(entry.state)
-    cdef Job job = new_job(seconds(entry.start, "start"), INFINITY, <Standing>standing)
+    cdef int state = JOB_STATES.index(entry.state)
+    cdef Job job = new_job(seconds(entry.start, "start"), INFINITY, <JobState>state)
     cdef Pick pick
     if entry.end is not None:
         job.end = seconds(entry.end, "end")
@@ -207,13 +208,13 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
         job.duration = seconds(entry.duration, "duration")
     job.slots = integer_in(entry.slots, 0, UNLIMITED, "slots")
     job.damaged, job.lost_rank = entry.damaged, entry.lost_rank
-    if entry.id in g.job_places:
+    if entry.id in g.job_indexes:
         raise FormatError("it is listed twice")
     if job.end < job.start:
         raise FormatError("it ends before it starts")
-    cdef Crew crew = load_crew(gang, entry)
+    cdef PlacedGang placed = load_gang(gang, entry)
     for number, part in enumerate([entry, *entry.members]):
-        found = load_picks(g, numbering, part)
+        found = load_picks(g, numbering, {key: getattr(part, key) for key in PICK_KEYS})
         for pick in found.picks.at[:found.picks.used]:
             pick.member = number
             append(&held.picks, pick)
@@ -222,39 +223,40 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
                     raise FormatError(f"two members hold {path_of(g, pick.row, lowest(pick.bits))}")
                 seen[pick.row] = seen.get(pick.row, 0) | pick.bits
     found = merged(g, &held.picks)
-    for pick in found.picks.at[:found.picks.used if job.standing == RUNNING else 0]:
+    for pick in found.picks.at[:found.picks.used if job.state == RUNNING else 0]:
         if g.rows[pick.row].flags & POOL:
             spare = max(0, g.rows[pick.row].size - <int64_t>g.rows[pick.row].busy)
             add_excess(g, excess, pick.type, max(0, <int64_t>pick.bits - spare))
         elif g.rows[pick.row].busy & pick.bits:
             path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
             raise FormatError(f"another job holds {path}")
-    commit_job(g, entry.id, job, &held.picks, crew)
+    commit_job(g, entry.id, job, &held.picks, placed)
     return 0
 
 
-cdef Crew load_crew(Query query, entry):
+cdef PlacedGang load_gang(Query query, entry):
     if query is None:
         if entry.members or entry.lost:
             raise FormatError("it has members, and no gang")
         return None
-    cdef Crew crew = new_crew(query, IdSet(entry.lost), entry.whole_nodes)
-    cdef int32_t size = crew.size
-    if len(entry.members) != size or crew.lost - IdSet(range(1, size + 1)):
+    cdef PlacedGang placed = new_placed_gang(query, IdSet(entry.lost), entry.whole_nodes)
+    cdef int32_t size = placed.size
+    if len(entry.members) != size or placed.lost - IdSet(range(1, size + 1)):
         raise FormatError(f"its members are not the {size} of its gang")
-    return crew
+    return placed
 
 
-cdef Selection load_picks(State g, Numbering numbering, entry):
+cdef Selection load_picks(State g, Numbering numbering, dict entry):
+    """The reverse of `dump_picks`."""
     cdef Selection held = new_selection()
     cdef int32_t r
-    numbering.add_picks(&held.picks, IdSet(entry.vertices), 0)
-    numbering.add_picks(&held.picks, IdSet(entry.implied), QUIET)
-    for number, units, quiet in entry.pools:
+    numbering.add_picks(&held.picks, IdSet(entry.get("vertices", "")), 0)
+    numbering.add_picks(&held.picks, IdSet(entry.get("implied", "")), IMPLICIT)
+    for number, units, is_implicit in entry.get("pools", ()):
         r = numbering.row_with(number, POOL, "divisible")
         units = integer_in(units, 1, UNLIMITED, "a pool's amount")
-        append(&held.picks, pick_of(g, r, units, QUIET if quiet else 0))
-    for parent, child in entry.links:
+        append(&held.picks, pick_of(g, r, units, IMPLICIT if is_implicit else 0))
+    for parent, child in entry.get("links", ()):
         r = numbering.rows.picks.at[numbering.position(parent)].row
         for link in g.links.get(numbering.rows.picks.at[numbering.position(child)].row, ()):
             if g.rows[link].parent == r:

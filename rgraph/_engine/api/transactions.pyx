@@ -97,7 +97,7 @@ cdef class Transaction:
         cdef int32_t j
         _guard = enter_call(g, CHANGING)
         for id, serial, ranks in self.finalized:
-            if (j := g.job_places.get(id, NONE)) != NONE and g.job_table[j].serial == serial:
+            if (j := g.job_indexes.get(id, NONE)) != NONE and g.job_table[j].serial == serial:
                 release_job(g, j, ranks)
         return 0
 

@@ -268,7 +268,7 @@ cdef list find_vertices(State g, where, type, id, state, job, property):
     cdef int64_t wanted_id = id or 0
     cdef str wanted_property = None if property is None else required_text(property, "a property")
     cdef Selection found = select_subtrees(g, where)
-    cdef int32_t i, holder = NONE if job is None else place_of_job(g, job)
+    cdef int32_t i, holder = NONE if job is None else job_index_of(g, job)
     cdef Pick* pick
     cdef const Row* row
     for i in range(found.picks.used):

@@ -5,34 +5,34 @@ from libc.stdint cimport INT32_MAX, int32_t, int64_t
 from libc.string cimport memcpy, memset
 
 
-cdef inline int grow(void* array, int32_t* room, int64_t needed, size_t size) except -1:
-    """Give the array that `array` points at room for `needed` items. New items are not set."""
-    return 0 if needed <= room[0] else enlarge(<void**>array, room, needed, size)
+cdef inline int grow(void* array, int32_t* capacity, int64_t needed, size_t size) except -1:
+    """Give the array that `array` points at capacity for `needed` items. New items are not set."""
+    return 0 if needed <= capacity[0] else enlarge(<void**>array, capacity, needed, size)
 
 
-cdef int enlarge(void** array, int32_t* room, int64_t needed, size_t size) except -1:
-    cdef int64_t items = min(max(needed, 2 * <int64_t>room[0], 4), INT32_MAX)
+cdef int enlarge(void** array, int32_t* capacity, int64_t needed, size_t size) except -1:
+    cdef int64_t items = min(max(needed, 2 * <int64_t>capacity[0], 4), INT32_MAX)
     cdef void* moved = PyMem_Realloc(array[0], items * size) if needed <= items else NULL
     if moved == NULL:
         raise MemoryError
     will_roam(moved, items * size)
-    array[0], room[0] = moved, items
+    array[0], capacity[0] = moved, items
     return 0
 
 
-cdef int grow_zeroed(void* array, int32_t* room, int64_t needed, size_t size) except -1:
+cdef int grow_zeroed(void* array, int32_t* capacity, int64_t needed, size_t size) except -1:
     """As `grow`, with the new items zeroed."""
-    cdef int32_t before = room[0]
-    grow(array, room, needed, size)
-    if room[0] > before:
-        memset((<char**>array)[0] + before * size, 0, (room[0] - before) * size)
+    cdef int32_t before = capacity[0]
+    grow(array, capacity, needed, size)
+    if capacity[0] > before:
+        memset((<char**>array)[0] + before * size, 0, (capacity[0] - before) * size)
     return 0
 
 
-cdef void free_array(void* array, int32_t* room) noexcept:
+cdef void free_array(void* array, int32_t* capacity) noexcept:
     """Free the array that `array` points at, and leave it empty."""
     PyMem_Free((<void**>array)[0])
-    (<void**>array)[0], room[0] = NULL, 0
+    (<void**>array)[0], capacity[0] = NULL, 0
 
 
 cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
@@ -47,9 +47,9 @@ cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
 
 
 cdef int copy_array(
-    void* array, int32_t* room, const void* source, int32_t items, size_t size
+    void* array, int32_t* capacity, const void* source, int32_t items, size_t size
 ) except -1:
     cdef void* fresh = duplicate(source, items, size)
     PyMem_Free((<void**>array)[0])
-    (<void**>array)[0], room[0] = fresh, items
+    (<void**>array)[0], capacity[0] = fresh, items
     return 0

@@ -20,13 +20,13 @@ cdef int by_time(const void* a, const void* b) noexcept nogil:
 @cython.freelist(2)
 cdef class Events:
     cdef Event* at
-    cdef int32_t used, room
+    cdef int32_t used, capacity
 
     def __dealloc__(self):
         PyMem_Free(self.at)
 
     cdef int add(self, double time, int64_t value) except -1:
-        grow(&self.at, &self.room, self.used + 1, sizeof(Event))
+        grow(&self.at, &self.capacity, self.used + 1, sizeof(Event))
         self.at[self.used] = Event(time, value)
         self.used += 1
         return 0
@@ -38,7 +38,7 @@ cdef class Events:
         """Move some events into these, which are in order."""
         cdef int32_t old = self.used
         more.sort()
-        grow(&self.at, &self.room, old + more.used, sizeof(Event))
+        grow(&self.at, &self.capacity, old + more.used, sizeof(Event))
         self.used += more.used
         while more.used:
             if old and self.at[old - 1].time > more.at[more.used - 1].time:

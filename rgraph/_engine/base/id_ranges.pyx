@@ -1,19 +1,19 @@
-# Runs: ids collected in any order under keys, to be sorted and folded into IdSets.
+# IdRanges: ids collected in any order under keys, to be sorted and folded into IdSets.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
-cdef struct Run:
+cdef struct IdRange:
     int64_t key
     int64_t first
     int64_t last
 
 
 cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
-    cdef const Run* one = <const Run*>a
-    cdef const Run* other = <const Run*>b
+    cdef const IdRange* one = <const IdRange*>a
+    cdef const IdRange* other = <const IdRange*>b
     if one.key != other.key:
         return -1 if one.key < other.key else 1
     return (one.first > other.first) - (one.first < other.first)
@@ -22,20 +22,20 @@ cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
 @cython.final
 @cython.freelist(2)
 @cython.internal
-cdef class Runs:
-    cdef Run* at
-    cdef int32_t used, room
+cdef class IdRanges:
+    cdef IdRange* at
+    cdef int32_t used, capacity
 
     def __dealloc__(self):
         PyMem_Free(self.at)
 
     cdef int add(self, int64_t key, int64_t first, int64_t last) except -1:
-        cdef Run* latest = &self.at[self.used - 1] if self.used else NULL
+        cdef IdRange* latest = &self.at[self.used - 1] if self.used else NULL
         if latest != NULL and latest.key == key and latest.last + 1 == first:
             latest.last = last
             return 0
-        grow(&self.at, &self.room, self.used + 1, sizeof(Run))
-        self.at[self.used] = Run(key, first, last)
+        grow(&self.at, &self.capacity, self.used + 1, sizeof(IdRange))
+        self.at[self.used] = IdRange(key, first, last)
         self.used += 1
         return 0
 
@@ -51,7 +51,7 @@ cdef class Runs:
         return 0
 
     cdef void sort(self) noexcept:
-        sort_items(self.at, self.used, sizeof(Run), by_key_and_id)
+        sort_items(self.at, self.used, sizeof(IdRange), by_key_and_id)
 
     cdef dict fold(self):
         """An IdSet for each key, by key. Neighbours that are equal are one object."""

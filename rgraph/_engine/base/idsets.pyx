@@ -36,7 +36,7 @@ cdef class IdSet:
 
     cdef Span* spans
     cdef Py_ssize_t used
-    cdef Py_ssize_t room
+    cdef Py_ssize_t capacity
 
     def __cinit__(self, ids=IDSET_NOTHING):
         if ids is not IDSET_NOTHING:
@@ -149,11 +149,11 @@ cdef int extend_idset(IdSet ids, int64_t first, int64_t last) except -1:
     if ids.used and first <= ids.spans[ids.used - 1].last + 1:
         ids.spans[ids.used - 1].last = max(last, ids.spans[ids.used - 1].last)
         return 0
-    if ids.used == ids.room:
-        spans = <Span*>PyMem_Realloc(ids.spans, (2 * ids.room + 1) * sizeof(Span))
+    if ids.used == ids.capacity:
+        spans = <Span*>PyMem_Realloc(ids.spans, (2 * ids.capacity + 1) * sizeof(Span))
         if spans == NULL:
             raise MemoryError
-        ids.spans, ids.room = spans, 2 * ids.room + 1
+        ids.spans, ids.capacity = spans, 2 * ids.capacity + 1
     ids.spans[ids.used] = Span(first, last)
     ids.used += 1
     return 0

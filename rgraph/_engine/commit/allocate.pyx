@@ -22,10 +22,10 @@ cdef inline Job job_for_fit(Search s, Plan plan) noexcept:
     return job
 
 
-cdef inline int32_t commit_job(State g, id, Job job, const Picks* picks, Crew crew) except -1:
+cdef inline int32_t commit_job(State g, id, Job job, const Picks* picks, PlacedGang placed) except -1:
     """Open a job that has been found to fit. `crew` is None unless it is a gang."""
     g.phase = CHANGING
     cdef int32_t j = open_job(g, id, job, picks)
-    if crew is not None:
-        record_gang(g, j, crew)
+    if placed is not None:
+        record_gang(g, j, placed)
     return j

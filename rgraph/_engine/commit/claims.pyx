@@ -5,17 +5,17 @@ from libc.stdint cimport int32_t, uint64_t
 from rgraph._errors import ConflictError, FormatError
 
 
-cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, Crew crew) except -1:
+cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, PlacedGang placed) except -1:
     """Hold exactly these. `debts` are (node's row, type, units)."""
     cdef Selection held = merged(g, &parts.picks)
-    cdef double start = g.clock if job.standing == RUNNING else job.start
+    cdef double start = g.clock if job.state == RUNNING else job.start
     cdef Window window = settled_window(start, job.end, NONE)
     cdef int32_t i, j
     unused_job_id(g, id)
-    if debts and job.standing != RUNNING:
+    if debts and job.state != RUNNING:
         raise FormatError(f"job {quote(id)} uses more than its nodes have, so it can't be reserved")
     for j, r in find_rivals(g, &window, &held.picks).items():
-        has = "has" if g.job_table[j].standing == RUNNING else "has reserved"
+        has = "has" if g.job_table[j].state == RUNNING else "has reserved"
         raise ConflictError(
             f"job {quote(id)} can't have what it claims: "
             f"job {quote(g.job_ids[j])} {has} {describe_rival(g, j, r, held)}"
@@ -27,7 +27,7 @@ cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, Crew
                 f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
             )
     check_usage(g, [debt[1:] for debt in debts])
-    j = commit_job(g, id, job, &held.picks if crew is None else &parts.picks, crew)
+    j = commit_job(g, id, job, &held.picks if placed is None else &parts.picks, placed)
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
     return j

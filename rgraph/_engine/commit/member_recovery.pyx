@@ -70,11 +70,11 @@ cdef Selection try_division(
     list_masks(s.graph, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = pick.bits
-        s.marks[pick.row].below = is_strict and pick.flags & QUIET != 0
+        s.marks[pick.row].below = is_strict and pick.flags & IMPLICIT != 0
     s.masked = True
     cdef bint is_placed = (
-        place_gang(s, plan, widest_territory(s.graph, plan.gang))
-        or (plan.gang.prefer != NONE and seat_gang(s, plan))
+        place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
+        or (plan.gang.prefer != NONE and place_gang(s, plan))
         or (may_lack and place_rest(s, plan))
     )
     keep_picks(s, False)
@@ -86,7 +86,7 @@ cdef Selection try_division(
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     """What is beside the held rows and their ancestors, and the rest of each held row.
 
-    An ancestor that is not held itself is QUIET: a member may pass through it, but not have it.
+    An ancestor that is not held itself is IMPLICIT: a member may pass through it, but not have it.
     """
     cdef dict kept = {}
     cdef set own = set()
@@ -103,21 +103,21 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
         while r != NONE:
             all = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
             all -= min(all, <uint64_t>kept.get(r, 0))
-            append(masks, pick_of(g, r, all, QUIET * (r in kept and r not in own)))
+            append(masks, pick_of(g, r, all, IMPLICIT * (r in kept and r not in own)))
             r = g.rows[r].next
     return 0
 
 
 cdef bint place_rest(Search s, Plan plan) except -1:
     """Seat what there is of a gang, starting a new slice wherever the domain changes."""
-    cdef Formation gang = plan.gang
-    cdef Territory t = territory_of(s.graph, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
+    cdef GangPlan gang = plan.gang
+    cdef DomainTree t = domain_tree_of(s.graph, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
     cdef int first = 1 + (gang.leader is not None)
     cdef int32_t d, previous = NONE
     cdef int64_t index = 0
     cdef Share share
     cdef list numbers = []
-    survey(s, plan, t, 0, first == 2)
+    count_room(s, plan, t, 0, first == 2)
     cdef bint leads = first == 2 and leader_fits(s, 0)
     cdef int64_t count = min(gang.count, counts_of(s, 0, leads).inside)
     if (d := tightest_domain(s, t, count, leads)) == NONE:
@@ -129,7 +129,7 @@ cdef bint place_rest(Search s, Plan plan) except -1:
                 index += (size - index % size) % size
         numbers += range(first + index, first + index + share.members)
         index, previous = index + share.members, share.domain if share.members else previous
-    return index <= gang.count and seat_members(s, plan, t, cells, numbers)
+    return index <= gang.count and place_members(s, plan, t, cells, numbers)
 
 
 cdef Selection members_among(Search s, Selection held):

@@ -7,15 +7,15 @@ from rgraph._errors import FormatError
 
 cdef bint repair_job(State g, int32_t j) except -1:
     """Returns whether the gang is whole. If not, nothing has changed."""
-    cdef Crew crew = g.crews.get(j)
+    cdef PlacedGang placed = g.gangs.get(j)
     cdef Selection held = holds_of(g, j)
     cdef Pick pick
     cdef int32_t after, h = g.job_table[j].holds
     cdef bint is_mended = False
-    if crew is None:
+    if placed is None:
         raise FormatError(f"job {quote(g.job_ids[j])} is not a gang")
-    cdef Plan plan = plan_for(g, crew.query)
-    cdef set broken = set(crew.lost)
+    cdef Plan plan = plan_for(g, placed.query)
+    cdef set broken = set(placed.lost)
     for pick in held.picks.at[:held.picks.used]:
         if pick.member and picked_vertices(g, &pick) & ~up_vertices(&g.rows[pick.row]):
             broken.add(pick.member)
@@ -34,7 +34,7 @@ cdef bint repair_job(State g, int32_t j) except -1:
             if g.holds[h].pick.member in broken:
                 give_back(g, h)
             h = after
-        is_mended = find_replacements(s, plan, j, crew, sorted(broken), survivors)
+        is_mended = find_replacements(s, plan, j, placed, sorted(broken), survivors)
     finally:
         finish_transaction(g, &before, keep=is_mended)
     if not is_mended:
@@ -45,6 +45,6 @@ cdef bint repair_job(State g, int32_t j) except -1:
     cdef Job job = g.job_table[j]
     job.damaged = job.lost_rank = False
     change_job(g, j, &job)
-    record_gang(g, j, new_crew(crew.query, new_idset(), crew.whole_nodes))
+    record_gang(g, j, new_placed_gang(placed.query, new_idset(), placed.whole_nodes))
     settle_debts(g)
     return True

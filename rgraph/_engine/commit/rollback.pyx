@@ -6,7 +6,7 @@ from libc.stdint cimport int32_t, int64_t
 cdef struct Savepoint:
     int32_t entries  # of the undo log
     # These are few, so they are saved here instead of being logged at each change.
-    double clock, horizon
+    double clock, expires_at
     int64_t next_job, default_windows, next_rank
     Policy default_policy
 
@@ -20,7 +20,7 @@ cdef Savepoint begin_transaction(State g) except *:
     g.undo = log
     log.users += 1
     return Savepoint(
-        log.used, g.clock, g.horizon, g.next_job, g.default_windows, g.next_rank, g.default_policy
+        log.used, g.clock, g.expires_at, g.next_job, g.default_windows, g.next_rank, g.default_policy
     )
 
 
@@ -40,12 +40,12 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
             undo_change(g, &log.entries[log.used], log.objects)
     finally:
         g.undo = log
-    if g.clock != point.clock or g.horizon != point.horizon:
+    if g.clock != point.clock or g.expires_at != point.expires_at:
         g.agenda = None
-    g.clock, g.horizon, g.default_policy = point.clock, point.horizon, point.default_policy
+    g.clock, g.expires_at, g.default_policy = point.clock, point.expires_at, point.default_policy
     g.next_job, g.default_windows = point.next_job, point.default_windows
     g.next_rank = point.next_rank
-    g.creditors.clear()
+    g.nodes_with_debts.clear()
     return 0
 
 
@@ -64,7 +64,7 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
         drop_hold(g, i)
     elif change == HOLD_UNLINKED:
         insert_hold(g, i, entry.old.hold)
-        catch_up(g)
+        flush_counts(g)
         forget_dead_ends(g, entry.old.hold.job)
     elif change == JOB_OPENED:
         delete_job(g, i)
@@ -82,13 +82,13 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
     elif change == ROW_REPLACED:
         reverse_successor(g, i)
     elif change == TALLIES_STARTED:
-        free_seat(g, i)
+        stop_tallies(g, i)
     elif change == TYPE_CHANGED:
         set_traits(g, i, entry.old.traits)
     elif change == COLUMN_ADDED:
         drop_column(g, &g.types[i], g.types[i].width - 1)
-    elif change == TANGLES_CHANGED:
-        set_tangled(g, not g.tangled)
+    elif change == SECOND_PARENTS_CHANGED:
+        set_has_second_parents(g, not g.has_second_parents)
     else:
         items, key, value = objects.pop()
         if value is ABSENT:

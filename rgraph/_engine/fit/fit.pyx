@@ -9,7 +9,7 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
         return False
     if plan.gang is not None:
-        return seat_gang(s, plan) and keep_picks(s, False) > 0
+        return place_gang(s, plan) and keep_picks(s, False) > 0
     if not meet_children(s, plan.goals, WORLD):
         if not (plan.goals.contended and try_other_ways(s, plan)):
             return False
@@ -19,10 +19,10 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
 
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
     """When a job would end, or NEVER if the graph's time would be up first."""
-    cdef double end = g.horizon if plan.duration == INFINITY else start + plan.duration
+    cdef double end = g.expires_at if plan.duration == INFINITY else start + plan.duration
     if end == start and plan.duration != INFINITY:  # it is too short for so large a time to show
         end = nextafter(start, INFINITY)
-    return end if start < end <= g.horizon else NEVER
+    return end if start < end <= g.expires_at else NEVER
 
 
 cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:

@@ -19,5 +19,5 @@ cdef Plan make_plans(State g, Query query):
         plan.otherwise = later
         if (grouping := query._grouping) is not None:
             leader = None if grouping.leader is None else make_plans(g, <Query?>grouping.leader)
-            plan.gang = make_formation(g, plan, grouping, leader)
+            plan.gang = make_gang_plan(g, plan, grouping, leader)
     return plan

@@ -4,10 +4,10 @@
 cdef bint try_other_ways(Search s, Plan plan) except -1:
     """Every policy ends up trying the same ways, so none decides whether there is a fit."""
     s.scarce = scarcest_type(s, plan, WORLD)
-    for frugal in range(1 + plan.ranged):
+    for minimum_counts in range(1 + plan.ranged):
         for backwards in (False, True):
             for order, by_node, whole_nodes, scoring in POLICIES.values():
-                s.frugal, s.backwards = frugal, backwards
+                s.minimum_counts, s.backwards = minimum_counts, backwards
                 s.policy = Policy(order, by_node, s.policy.whole_nodes, scoring)
                 if not whole_nodes and meet_children(s, plan.goals, WORLD):
                     return True

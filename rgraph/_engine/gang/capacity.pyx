@@ -13,7 +13,7 @@ cdef enum:
 
 
 cdef struct Divisors:
-    # How to count members from the tallies of SIMPLE cells.
+    # How to count members from the tallies of PLAIN_NODE cells.
     int unless  # the flags of the cells that it doesn't serve
     bint whole  # a member needs a node to itself
     int used
@@ -21,7 +21,7 @@ cdef struct Divisors:
     int64_t units[MAX_NEEDS]
 
 
-cdef inline int64_t room_of(Search s, Territory t, int32_t d) noexcept:
+cdef inline int64_t room_of(Search s, DomainTree t, int32_t d) noexcept:
     return in_slices(t, d, s.rooms[d].inside)
 
 
@@ -33,13 +33,13 @@ cdef inline bint leader_fits(Search s, int32_t d) noexcept:
     return s.led[d].inside != NO_LEADER
 
 
-cdef inline bint has_room(Search s, Territory t, int32_t d, int64_t count, bint leads) noexcept:
+cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint leads) noexcept:
     if leads and not leader_fits(s, d):
         return False
     return in_slices(t, d, counts_of(s, d, leads).inside) >= count
 
 
-cdef void describe_counting(State g, Plan plan, Formation gang) noexcept:
+cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
     """A member is `countable` if it takes exact amounts of leaves, all from one node.
 
     If it is also `even`, each of those types is at one depth, so sockets hide none of it.
@@ -47,7 +47,7 @@ cdef void describe_counting(State g, Plan plan, Formation gang) noexcept:
     cdef const Goal* top = plan.goals.children
     cdef int i
     gang.even = True
-    gang.countable = plan.goals.width == 1 and not (plan.goals.contended or plan.tangled)
+    gang.countable = plan.goals.width == 1 and not (plan.goals.contended or plan.follows_links)
     if top.type != SLOT and g.types[top.type].is_node:
         gang.countable &= top.low == 1 and (top.width > 0 or top.mode != SHARED)
         for i in range(top.width):
@@ -56,7 +56,7 @@ cdef void describe_counting(State g, Plan plan, Formation gang) noexcept:
         gang.countable &= is_exact(g, top, gang)
 
 
-cdef bint is_exact(State g, const Goal* goal, Formation gang) noexcept:
+cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
     """Whether a goal is a leaf that comes in single units, or a slot of those."""
     cdef int i
     if goal.type == SLOT:
@@ -65,7 +65,7 @@ cdef bint is_exact(State g, const Goal* goal, Formation gang) noexcept:
             if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i], gang):
                 return False
         return True
-    cdef const Type* census = &g.types[goal.type]
+    cdef const TypeTable* census = &g.types[goal.type]
     gang.even &= census.traits.depth != NONE
     if goal.width or goal.mode == SHARED or census.traits.branches:
         return False
@@ -88,7 +88,7 @@ cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
     if divides and (plan.gang.even or not row.flags & GROUPS):
         return members_by_division(s, plan, cell)
     cdef int64_t room = members_by_matching(s, plan, cell)
-    if room <= plan.gang.count or plan.tangled or s.masked:
+    if room <= plan.gang.count or plan.follows_links or s.masked:
         return room
     # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
     if divides:
@@ -193,16 +193,16 @@ cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
     return False
 
 
-cdef int survey(Search s, Plan plan, Territory t, int32_t d, bint leads) except -1:
+cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) except -1:
     """Count the room in a domain and all under it. With `leads`, also what the leader leaves."""
     cdef int32_t r = t.domains[d].row
     cdef bint is_reached = r == WORLD or is_reachable(s, r, WORLD)
     cdef Divisors divisors = divisors_for(s, plan)
     use_constraint(s, plan)
-    grow(&s.rooms, &s.room_count, t.used, sizeof(Room))
+    grow(&s.rooms, &s.room_capacity, t.used, sizeof(Room))
     count_members(s, plan, t, d, is_reached, &divisors)
     if leads:
-        grow(&s.led, &s.led_room, t.used, sizeof(Room))
+        grow(&s.led, &s.led_capacity, t.used, sizeof(Room))
         count_leader(s, plan, t, d, is_reached)
     return 0
 
@@ -214,22 +214,22 @@ cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
 
 cdef Divisors divisors_for(Search s, Plan plan) noexcept:
     cdef const Goal* top = plan.goals.children
-    cdef const Type* lane = &s.graph.types[NODE_TYPE]
+    cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
     cdef Divisors divisors
     cdef Need need
-    divisors.unless, divisors.used = SIMPLE, 0
+    divisors.unless, divisors.used = PLAIN_NODE, 0
     divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
     if s.reads_holds or s.masked or s.picks.used or not plan.gang.countable:
         return divisors
     if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
         return divisors
     for need in plan.goals.needs[:plan.goals.need_count]:
-        if column_in(lane, need.type) == NONE:
+        if column_in(table, need.type) == NONE:
             return divisors
-        divisors.columns[divisors.used] = lane.columns[column_in(lane, need.type)].tallies
+        divisors.columns[divisors.used] = table.columns[column_in(table, need.type)].tallies
         divisors.units[divisors.used] = need.units
         divisors.used += 1
-    divisors.unless = 0 if plan.gang.even and not plan.gang.has_slots else SPLIT
+    divisors.unless = 0 if plan.gang.even and not plan.gang.has_slots else HAS_GROUPS
     return divisors
 
 
@@ -237,14 +237,14 @@ cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* di
     cdef int64_t room = 1 if divisors.whole else MAX_ROOM
     cdef int i, measure = s.measure
     for i in range(divisors.used):
-        room = min(room, divisors.columns[i][cell.seat].units[measure] // divisors.units[i])
+        room = min(room, divisors.columns[i][cell.tally_index].units[measure] // divisors.units[i])
     if divisors.whole and s.view == AT_PRESENT:
         room &= s.rows[cell.row].load == 0
     return room if s.filter is None or room and is_allowed(s, cell.row) else 0
 
 
 cdef int count_members(
-    Search s, Plan plan, Territory t, int32_t d, bint is_reached, const Divisors* divisors
+    Search s, Plan plan, DomainTree t, int32_t d, bint is_reached, const Divisors* divisors
 ) except -1:
     cdef const Domain* domain = &t.domains[d]
     cdef const Domain* below
@@ -252,24 +252,24 @@ cdef int count_members(
     cdef Room sum = Room(0, 0)
     cdef int32_t child = d + 1
     if domain.flags & CELL:
-        if is_reached and domain.flags & (INSIDE | BARREN) == INSIDE:
+        if is_reached and domain.flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
             sum.inside = members_in(s, plan, domain.row)
     else:
         is_reached = is_reached and is_worth_entering(s, plan, domain.row)
     while child < domain.end:
         below = &t.domains[child]
-        if is_reached and below.flags & SIMPLE and not below.flags & divisors.unless:
+        if is_reached and below.flags & PLAIN_NODE and not below.flags & divisors.unless:
             rooms[child].inside = rooms[child].loose = divide_node(s, below, divisors)
         else:
             count_members(s, plan, t, child, is_reached, divisors)
         sum.inside += room_of(s, t, child)
         sum.loose += rooms[child].loose
         child = below.end
-    rooms[d] = Room(sum.inside, sum.loose if domain.flags & POOLED else sum.inside)
+    rooms[d] = Room(sum.inside, sum.loose if domain.flags & FILLED_TOGETHER else sum.inside)
     return 0
 
 
-cdef int count_leader(Search s, Plan plan, Territory t, int32_t d, bint is_reached) except -1:
+cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reached) except -1:
     """A domain loses as little to the leader as any of its children does."""
     cdef const Domain* domain = &t.domains[d]
     cdef const Room* rooms = s.rooms
@@ -290,10 +290,10 @@ cdef int count_leader(Search s, Plan plan, Territory t, int32_t d, bint is_reach
     led[d].inside = NO_LEADER
     if loss.inside != UNLIMITED:
         led[d].inside = led[d].loose = rooms[d].inside - max(loss.inside, 0)
-        if domain.flags & POOLED:
+        if domain.flags & FILLED_TOGETHER:
             led[d].loose = rooms[d].loose - loss.loose
     return 0
 
 
-cdef inline int64_t cost_of_leader(Search s, Territory t, int32_t d) noexcept:
+cdef inline int64_t cost_of_leader(Search s, DomainTree t, int32_t d) noexcept:
     return room_of(s, t, d) - in_slices(t, d, s.led[d].inside)

@@ -5,24 +5,24 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef bint seat_gang(Search s, Plan plan) except -1:
+cdef bint place_gang(Search s, Plan plan) except -1:
     """Each pick gets its member's number, from 1."""
-    cdef Territory t = territory_of(s.graph, plan.gang, plan.gang.prefer, plan.gang.slices)
-    if place_gang(s, plan, t):
+    cdef DomainTree t = domain_tree_of(s.graph, plan.gang, plan.gang.prefer, plan.gang.slices)
+    if place_in_tree(s, plan, t):
         return True
-    return t.cuts_finer and place_gang(s, plan, widest_territory(s.graph, plan.gang))
+    return t.cuts_finer and place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
 
 
-cdef bint place_gang(Search s, Plan plan, Territory t) except -1:
-    cdef Formation gang = plan.gang
+cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
+    cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
     cdef Shares shares, pool
-    survey(s, plan, t, 0, leads)
+    count_room(s, plan, t, 0, leads)
     cdef int32_t best = tightest_domain(s, t, gang.count, leads)
     if best == NONE:
         return False
     shares = one_share(best, gang.count, leads)
-    if gang.mops_up:
+    if gang.best_fit:
         pool = pool_children(s, t, pool_children(s, t, shares, leads), leads)
         while not t.layers and is_pooling(t, pool):
             pool = pool_children(s, t, pool, leads)
@@ -31,17 +31,17 @@ cdef bint place_gang(Search s, Plan plan, Territory t) except -1:
             shares = fill(s, t, pool, gang.count, leads, gang, True)
         else:
             shares = one_share(best, gang.count, leads)
-    return seat_members(s, plan, t, share_out(s, t, shares, gang.count, leads, gang), None)
+    return place_members(s, plan, t, share_out(s, t, shares, gang.count, leads, gang), None)
 
 
-cdef inline DomainRank tightness(Search s, Territory t, int32_t d, bint leads) noexcept:
+cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) noexcept:
     cdef const Room* room = counts_of(s, d, leads)
     return DomainRank(
         distance=0, members_that_fit=in_slices(t, d, room.inside), spare=room.loose, domain=d
     )
 
 
-cdef int32_t tightest_domain(Search s, Territory t, int64_t count, bint leads) noexcept:
+cdef int32_t tightest_domain(Search s, DomainTree t, int64_t count, bint leads) noexcept:
     """Of those with room, the fewest steps above the preferred type; or else a region."""
     cdef DomainRank rank, best = NO_DOMAIN
     cdef int32_t d = 0
@@ -49,7 +49,7 @@ cdef int32_t tightest_domain(Search s, Territory t, int64_t count, bint leads) n
         if not has_room(s, t, d, count, leads):
             d = t.domains[d].end
             continue
-        if t.domains[d].flags & REGION or t.domains[d].flags & INSIDE and t.domains[d].steps < FAR:
+        if t.domains[d].flags & REGION or t.domains[d].flags & IN_REGION and t.domains[d].steps < FAR:
             rank = tightness(s, t, d, leads)
             rank.distance = t.domains[d].steps
             if ranks_before(rank, best):
@@ -59,7 +59,7 @@ cdef int32_t tightest_domain(Search s, Territory t, int64_t count, bint leads) n
 
 
 cdef int32_t tightest_among(
-    Search s, Territory t, Shares pool, int64_t count, bint leads, bint in_plain_order
+    Search s, DomainTree t, Shares pool, int64_t count, bint leads, bint in_plain_order
 ) noexcept:
     """The tightest with room. With `in_plain_order`, ties go as they would with no leader."""
     cdef DomainRank rank, best = NO_DOMAIN
@@ -71,7 +71,7 @@ cdef int32_t tightest_among(
             if in_plain_order:
                 rank = DomainRank(
                     distance=rank.members_that_fit,
-                    members_that_fit=-room_of(s, t, d) if t.domains[d].flags & BROAD else 0,
+                    members_that_fit=-room_of(s, t, d) if t.domains[d].flags & ABOVE_SLICES else 0,
                     spare=s.rooms[d].loose,
                     domain=d,
                 )
@@ -80,15 +80,15 @@ cdef int32_t tightest_among(
     return best.domain
 
 
-cdef bint is_pooling(Territory t, Shares shares) noexcept:
+cdef bint is_pooling(DomainTree t, Shares shares) noexcept:
     cdef int32_t i
     for i in range(shares.used):
-        if t.domains[shares.at[i].domain].flags & POOLED:
+        if t.domains[shares.at[i].domain].flags & FILLED_TOGETHER:
             return True
     return False
 
 
-cdef int add_children(Search s, Territory t, int32_t d, Shares pool, bint leads) except -1:
+cdef int add_children(Search s, DomainTree t, int32_t d, Shares pool, bint leads) except -1:
     """Those that have any room."""
     cdef int32_t child = d + 1
     while child < t.domains[d].end:
@@ -98,12 +98,12 @@ cdef int add_children(Search s, Territory t, int32_t d, Shares pool, bint leads)
     return 0
 
 
-cdef Shares pool_children(Search s, Territory t, Shares shares, bint leads):
+cdef Shares pool_children(Search s, DomainTree t, Shares shares, bint leads):
     cdef Shares pool = new_shares()
     cdef int32_t i, d
     for i in range(shares.used):
         d = shares.at[i].domain
-        if t.domains[d].flags & POOLED:
+        if t.domains[d].flags & FILLED_TOGETHER:
             add_children(s, t, d, pool, leads)
         else:
             pool.add(Share(d, 0, False))
@@ -111,7 +111,7 @@ cdef Shares pool_children(Search s, Territory t, Shares shares, bint leads):
 
 
 cdef Shares share_out(
-    Search s, Territory t, Shares shares, int64_t count, bint leads, Formation gang
+    Search s, DomainTree t, Shares shares, int64_t count, bint leads, GangPlan gang
 ):
     """From the shares of some domains to those of cells, in graph order."""
     cdef Shares cells = new_shares()
@@ -121,12 +121,12 @@ cdef Shares share_out(
         at_top = gang.within == NONE and (r == WORLD or s.rows[r].parent == WORLD)
         shares = fill(s, t, pool_children(s, t, shares, leads), count, leads, gang, at_top)
     for i in range(shares.used):
-        hand_on(s, t, shares.at[i], gang, cells)
+        share_among_cells(s, t, shares.at[i], gang, cells)
     cells.sort()
     return cells
 
 
-cdef int hand_on(Search s, Territory t, Share share, Formation gang, Shares cells) except -1:
+cdef int share_among_cells(Search s, DomainTree t, Share share, GangPlan gang, Shares cells) except -1:
     if t.domains[share.domain].flags & CELL:
         return cells.add(share)
     cdef Shares children = new_shares()
@@ -134,24 +134,24 @@ cdef int hand_on(Search s, Territory t, Share share, Formation gang, Shares cell
     add_children(s, t, share.domain, children, share.has_leader)
     children = fill(s, t, children, share.members, share.has_leader, gang, False)
     for i in range(children.used):
-        hand_on(s, t, children.at[i], gang, cells)
+        share_among_cells(s, t, children.at[i], gang, cells)
     return 0
 
 
 cdef inline DomainRank filling_order(
-    Search s, Territory t, int32_t d, Formation gang, bint led
+    Search s, DomainTree t, int32_t d, GangPlan gang, bint led
 ) noexcept:
     """The roomiest comes first, unless the gang takes the smallest gaps."""
     cdef DomainRank rank = tightness(s, t, d, led)
-    if not t.domains[d].flags & BROAD:
+    if not t.domains[d].flags & ABOVE_SLICES:
         rank.members_that_fit = 0
-    elif not gang.mops_up:
+    elif not gang.best_fit:
         rank.members_that_fit = -rank.members_that_fit
     return rank
 
 
 cdef Shares fill(
-    Search s, Territory t, Shares pool, int64_t count, bint leads, Formation gang, bint by_led
+    Search s, DomainTree t, Shares pool, int64_t count, bint leads, GangPlan gang, bint by_led
 ):
     """Share members among domains that have room for them. `by_led` is for the leader's place."""
     cdef Shares shares = new_shares()
@@ -177,7 +177,7 @@ cdef Shares fill(
 
 
 cdef int32_t tightest_left(
-    Search s, Territory t, const Stream* heap, int32_t d, int64_t count
+    Search s, DomainTree t, const Stream* heap, int32_t d, int64_t count
 ) noexcept:
     """Of `d` and the domains in the heap, the tightest that has room for the rest of the gang."""
     cdef DomainRank rank, best = tightness(s, t, d, False)
@@ -190,7 +190,7 @@ cdef int32_t tightest_left(
 
 
 cdef int32_t leaders_domain(
-    Search s, Territory t, Shares pool, int64_t count, Formation gang, bint by_led
+    Search s, DomainTree t, Shares pool, int64_t count, GangPlan gang, bint by_led
 ) noexcept:
     """The first that can spare the room. If it could take everything, the tightest that could."""
     cdef DomainRank rank, first = NO_DOMAIN
@@ -204,33 +204,33 @@ cdef int32_t leaders_domain(
             rank = filling_order(s, t, d, gang, by_led)
             if ranks_before(rank, first):
                 first = rank
-    if gang.mops_up or not has_room(s, t, first.domain, count, True):
+    if gang.best_fit or not has_room(s, t, first.domain, count, True):
         return first.domain
     d = tightest_among(s, t, pool, count, True, not by_led)
     rank, first = tightness(s, t, d, True), tightness(s, t, first.domain, True)
     return d if rank.members_that_fit < first.members_that_fit else first.domain
 
 
-cdef bint seat_members(Search s, Plan plan, Territory t, Shares cells, list numbers) except -1:
+cdef bint place_members(Search s, Plan plan, DomainTree t, Shares cells, list numbers) except -1:
     """Cut each cell's share. The members get these numbers, or else the next after the leader's."""
-    cdef int32_t i, row, number, before = s.picks.used, seated = 0
+    cdef int32_t i, row, number, before = s.picks.used, placed = 0
     cdef int64_t _
     cdef int first = 1 + (plan.gang.leader is not None)
     for i in range(cells.used):
         row = t.domains[cells.at[i].domain].row
-        if cells.at[i].has_leader and not seat(s, plan.gang.leader, row, 1):
+        if cells.at[i].has_leader and not place_member(s, plan.gang.leader, row, 1):
             unwind(s, before)
             return False
         for _ in range(cells.at[i].members):
-            number = first + seated if numbers is None else <int32_t>numbers[seated]
-            if number and not seat(s, plan, row, number):
+            number = first + placed if numbers is None else <int32_t>numbers[placed]
+            if number and not place_member(s, plan, row, number):
                 unwind(s, before)
                 return False
-            seated += 1
+            placed += 1
     return True
 
 
-cdef inline bint seat(Search s, Plan plan, int32_t cell, int32_t number) except -1:
+cdef inline bint place_member(Search s, Plan plan, int32_t cell, int32_t number) except -1:
     cdef int32_t i, before = s.picks.used
     if not cut_member(s, plan, cell):
         return False

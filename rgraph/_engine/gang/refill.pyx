@@ -6,20 +6,20 @@ cdef tuple ANYWHERE = ()
 
 
 cdef bint find_replacements(
-    Search s, Plan plan, int32_t j, Crew crew, list broken, dict survivors
+    Search s, Plan plan, int32_t j, PlacedGang placed, list broken, dict survivors
 ) except -1:
     """`survivors` maps each one's number to a row of its."""
-    cdef Territory t = widest_territory(s.graph, plan.gang)
+    cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
     cdef const Job* job = &s.graph.job_table[j]
     cdef Policy policy = s.graph.default_policy
     cdef double start = max(expected_start(job), s.graph.clock)
     cdef int first = 1 + (plan.gang.leader is not None)
     cdef bint leads = first == 2 and broken[0] == 1
-    policy.whole_nodes = crew.whole_nodes
+    policy.whole_nodes = placed.whole_nodes
     set_view(s, AT_PRESENT if start == s.graph.clock else IN_FUTURE, start, expected_end(s.graph, job))
     begin_search(s, plan, policy)
-    if len(broken) == crew.size:
-        return seat_gang(s, plan)
+    if len(broken) == placed.size:
+        return place_gang(s, plan)
     cdef dict places = {number: domain_around(s.graph, t, r) for number, r in survivors.items()}
     cdef dict vacancies = vacancies_by_domain(t, places, broken[leads:], first)
     if refill_all(s, plan, t, places, vacancies, ANYWHERE if leads else None):
@@ -34,7 +34,7 @@ cdef bint find_replacements(
     return False
 
 
-cdef dict vacancies_by_domain(Territory t, dict places, list broken, int first):
+cdef dict vacancies_by_domain(DomainTree t, dict places, list broken, int first):
     """The members that survivors tie to each (layer, domain), and last those that may go ANYWHERE.
 
     Smaller slices come first. They have no choice of domain, and whatever they take there leaves as
@@ -61,7 +61,7 @@ cdef dict vacancies_by_domain(Territory t, dict places, list broken, int first):
 
 
 cdef bint refill_all(
-    Search s, Plan plan, Territory t, dict places, dict vacancies, tuple leaders
+    Search s, Plan plan, DomainTree t, dict places, dict vacancies, tuple leaders
 ) except -1:
     """The leader goes with the vacancies at the key `leaders`. Leaves nothing when it fails."""
     cdef bint is_filled
@@ -77,44 +77,44 @@ cdef bint refill_all(
 
 
 cdef bint has_vacancies(
-    Search s, Plan plan, Territory t, int32_t d, int32_t count, bint leads
+    Search s, Plan plan, DomainTree t, int32_t d, int32_t count, bint leads
 ) except -1:
     """As `has_room`, for members whose slices have their domain already."""
-    survey(s, plan, t, d, leads)
+    count_room(s, plan, t, d, leads)
     if leads and not leader_fits(s, d):
         return False
     return counts_of(s, d, leads).inside >= count
 
 
-cdef bint refill(Search s, Plan plan, Territory t, int32_t d, list numbers, bint leads) except -1:
+cdef bint refill(Search s, Plan plan, DomainTree t, int32_t d, list numbers, bint leads) except -1:
     """Seat members in the domain of their slice."""
     if not has_vacancies(s, plan, t, d, len(numbers), leads):
         return False
     cdef Shares cells = new_shares()
-    hand_on(s, t, Share(d, len(numbers), leads), plan.gang, cells)
+    share_among_cells(s, t, Share(d, len(numbers), leads), plan.gang, cells)
     cells.sort()
-    return seat_members(s, plan, t, cells, numbers)
+    return place_members(s, plan, t, cells, numbers)
 
 
 cdef bint refill_near(
-    Search s, Plan plan, Territory t, dict places, list numbers, bint leads
+    Search s, Plan plan, DomainTree t, dict places, list numbers, bint leads
 ) except -1:
     """Seat whole slices in the lowest domain that has every survivor and enough room."""
     cdef int32_t d = 0, last
     if not (numbers or leads):
         return True
     if not places:
-        survey(s, plan, t, 0, leads)
+        count_room(s, plan, t, 0, leads)
         d = tightest_domain(s, t, len(numbers), leads)
     else:
         d, last = min(places.values()), max(places.values())
         while t.domains[d].end <= last:
             d = t.domains[d].parent
-        survey(s, plan, t, domain_of_layer(t, d, NONE), leads)
+        count_room(s, plan, t, domain_of_layer(t, d, NONE), leads)
         while d != NONE and not has_room(s, t, d, len(numbers), leads):
             d = NONE if t.domains[d].flags & REGION else t.domains[d].parent
     if d == NONE:
         return False
     cdef Shares shares = one_share(d, len(numbers), leads)
     shares = share_out(s, t, shares, len(numbers), leads, plan.gang)
-    return seat_members(s, plan, t, shares, numbers)
+    return place_members(s, plan, t, shares, numbers)

@@ -17,13 +17,13 @@ cdef struct Share:
 @cython.internal
 cdef class Shares:
     cdef Share* at
-    cdef int32_t used, room
+    cdef int32_t used, capacity
 
     def __dealloc__(self):
         PyMem_Free(self.at)
 
     cdef int add(self, Share share) except -1:
-        grow(&self.at, &self.room, self.used + 1, sizeof(Share))
+        grow(&self.at, &self.capacity, self.used + 1, sizeof(Share))
         self.at[self.used] = share
         self.used += 1
         return 0

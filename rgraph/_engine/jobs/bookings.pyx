@@ -15,12 +15,12 @@ cdef Selection picks_of_job(State g, int32_t j):
 cdef bint start_job(State g, int32_t j) except -1:
     """Start a reservation now, if it can be. Returns whether the job is running."""
     cdef Job job = g.job_table[j]
-    if job.standing == DOWNTIME:
+    if job.state == DOWNTIME:
         raise FormatError(f"{quote(g.job_ids[j])} is a maintenance window, not a reservation")
-    if job.standing == RUNNING:
+    if job.state == RUNNING:
         return True
     cdef Selection held = picks_of_job(g, j)
-    cdef Window window = settled_window(g.clock, min(g.clock + job.duration, g.horizon), j)
+    cdef Window window = settled_window(g.clock, min(g.clock + job.duration, g.expires_at), j)
     cdef int32_t i
     window.due_before, window.downtime = job.start, True
     if job.damaged or window.end <= window.start or find_rivals(g, &window, &held.picks):
@@ -28,7 +28,7 @@ cdef bint start_job(State g, int32_t j) except -1:
     for i in range(held.picks.used):
         if not can_give(g, &held.picks.at[i]):
             return False
-    job.start, job.end, job.standing = window.start, window.end, RUNNING
+    job.start, job.end, job.state = window.start, window.end, RUNNING
     change_job(g, j, &job)
     return True
 
@@ -46,11 +46,11 @@ cdef list move_end(State g, int32_t j, double end, bint unlimited):
     """Returns the ids of the reservations that were dropped."""
     cdef Job job = g.job_table[j]
     cdef Window window = settled_window(job.end, end, j)
-    if end < job.start or end == job.start and job.standing != RUNNING:
+    if end < job.start or end == job.start and job.state != RUNNING:
         raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
     job.end, job.duration = end, INFINITY if unlimited else end - job.start
     change_job(g, j, &job)
-    if job.standing == DOWNTIME or not g.bookings:
+    if job.state == DOWNTIME or not g.bookings:
         return []
     return ids_in_order(displace(g, &window, picks_of_job(g, j)))
 
@@ -62,7 +62,7 @@ cdef list displace(State g, const Window* window, Selection held):
     for i in range(held.picks.used):
         add_holders(g, window, &held.picks.at[i], holders)
     for j in holders:
-        if g.job_table[j].standing == RESERVED:
+        if g.job_table[j].state == RESERVED:
             dropped.append(g.job_ids[j])
             close_job(g, j)
     for i in range(held.picks.used):
@@ -70,7 +70,7 @@ cdef list displace(State g, const Window* window, Selection held):
             sharers = [
                 (g.job_table[j].start, g.job_table[j].serial, j)
                 for j in pool_rivals(g, window, &held.picks.at[i])
-                if g.job_table[j].standing == RESERVED
+                if g.job_table[j].state == RESERVED
             ]
             if not sharers:
                 break
@@ -86,7 +86,7 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
     while id is None:
         g.default_windows += 1
         id = f"downtime{g.default_windows}"
-        id = None if id in g.job_places else id
+        id = None if id in g.job_indexes else id
     keep_outermost(g, &where.picks)
     open_job(g, unused_job_id(g, id), new_job(start, end, DOWNTIME), &where.picks)
     return id

@@ -83,9 +83,9 @@ cdef list pool_rivals(State g, const Window* window, const Pick* pick):
 
 cdef bint is_trespassing(State g, int32_t r) noexcept:
     """Whether a running job holds some of a row, and another holds an ancestor."""
-    cdef int32_t above, h = g.rows[r].holds if g.rows[r].flags & FENCED else NONE
+    cdef int32_t above, h = g.rows[r].holds if g.rows[r].flags & ANCESTOR_HELD else NONE
     while h != NONE:
-        if g.job_table[g.holds[h].job].standing == RUNNING and picked_vertices(g, &g.holds[h].pick):
+        if g.job_table[g.holds[h].job].state == RUNNING and picked_vertices(g, &g.holds[h].pick):
             above = g.rows[r].parent
             while above != NONE:
                 if g.rows[above].busy and not vertices_held_by(g, above, g.holds[h].job):

@@ -14,13 +14,13 @@ from rgraph._terms import MAX_COUNT
 cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
     """`amounts` are (type, units)."""
     cdef Picks nothing = Picks(NULL, 0, 0)
-    cdef int32_t i, j = g.job_places.get(id, NONE)
+    cdef int32_t i, j = g.job_indexes.get(id, NONE)
     keep_outermost(g, &nodes.picks)
     for i in range(nodes.picks.used):
         if not g.rows[nodes.picks.at[i].row].flags & NODE:
             path = path_of(g, nodes.picks.at[i].row, lowest(nodes.picks.at[i].bits))
             raise FormatError(f"usage is reported for a node, and {path} is not one")
-    if j != NONE and g.job_table[j].standing != RUNNING:
+    if j != NONE and g.job_table[j].state != RUNNING:
         raise ConflictError(f"{quote(id)} is a reservation or a maintenance window")
     check_usage(g, amounts * nodes.picks.used)
     cdef bint is_new = j == NONE
@@ -41,7 +41,7 @@ cdef int check_usage(State g, list amounts) except -1:
         totals[type] = totals.get(type, 0) + units
         if tally_at(g, WORLD, read_type(g, type)).units[<int>ALLOCATED] + totals[type] >= MAX_COUNT:
             raise FormatError(f"too many units of {quote(type)} in use: the most is {MAX_COUNT}")
-    return check_room_for_types(g, totals)
+    return check_type_limit(g, totals)
 
 
 cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
@@ -51,7 +51,7 @@ cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) 
     for healthy in (True, False):
         r = node
         while r != NONE and units > 0:
-            if g.rows[r].type == type and not g.rows[r].flags & FENCED:
+            if g.rows[r].type == type and not g.rows[r].flags & ANCESTOR_HELD:
                 units -= charge_row(g, j, r, units, healthy_vertices(g, r, node) if healthy else ~0)
             r = walk(g, r, node)
     if units > 0:
@@ -92,15 +92,15 @@ cdef uint64_t lowest_for(const Row* row, uint64_t among, int64_t units) noexcept
     return among ^ rest
 
 
-cdef int note_creditors(State g, int32_t r) except -1:
+cdef int note_nodes_with_debts(State g, int32_t r) except -1:
     """Note the nodes that may have something to spare once a row is given back."""
     cdef int32_t node = enclosing(g, r, NODE)
     if node != NONE:
-        g.creditors.add(node)
+        g.nodes_with_debts.add(node)
         return 0
     node = next_node(g, r, r)
     while node != NONE:
-        g.creditors.add(node)
+        g.nodes_with_debts.add(node)
         node = next_node(g, node, r)
     return 0
 
@@ -109,15 +109,15 @@ cdef int note_node_around(State g, int32_t r) except -1:
     """Note the node that a row is or lies in, if any, because its debts may now be payable."""
     cdef int32_t node = enclosing(g, r, NODE) if g.debts else NONE
     if node != NONE:
-        g.creditors.add(node)
+        g.nodes_with_debts.add(node)
     return 0
 
 
 cdef inline int settle_debts(State g) except -1:
-    if g.creditors:
-        for node in g.creditors:
+    if g.nodes_with_debts:
+        for node in g.nodes_with_debts:
             collect_debts(g, node)
-        g.creditors.clear()
+        g.nodes_with_debts.clear()
     return 0
 
 

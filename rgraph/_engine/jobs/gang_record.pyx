@@ -1,7 +1,7 @@
 # What is recorded of a gang that has been placed.
 #
 # Each hold of a gang carries its member's number, from 1, so releases, removals and copies keep
-# the members apart with no further work. The Crew has the little that holds can't say.
+# the members apart with no further work. The PlacedGang has the little that holds can't say.
 
 cimport cython
 from libc.stdint cimport int32_t
@@ -9,7 +9,7 @@ from libc.stdint cimport int32_t
 
 @cython.final
 @cython.internal
-cdef class Crew:
+cdef class PlacedGang:
     """Never changed, so copies of a graph share it."""
 
     cdef object query  # the Gang
@@ -18,26 +18,26 @@ cdef class Crew:
     cdef bint whole_nodes
 
 
-cdef Crew new_crew(query, IdSet lost, bint whole_nodes):
-    cdef Crew crew = Crew.__new__(Crew)
-    crew.query, crew.lost, crew.whole_nodes = query, lost, whole_nodes
-    crew.size = query._grouping.members + (query._grouping.leader is not None)
-    return crew
+cdef PlacedGang new_placed_gang(query, IdSet lost, bint whole_nodes):
+    cdef PlacedGang placed = PlacedGang.__new__(PlacedGang)
+    placed.query, placed.lost, placed.whole_nodes = query, lost, whole_nodes
+    placed.size = query._grouping.members + (query._grouping.leader is not None)
+    return placed
 
 
-cdef int record_gang(State g, int32_t j, Crew crew) except -1:
-    return set_item(g, g.crews, j, crew)
+cdef int record_gang(State g, int32_t j, PlacedGang placed) except -1:
+    return set_item(g, g.gangs, j, placed)
 
 
 cdef int note_loss(State g, int32_t j, int32_t number) except -1:
     """Record that one member of a gang has had resources removed."""
-    cdef Crew crew = g.crews[j]
-    return record_gang(g, j, new_crew(crew.query, crew.lost | IdSet(number), crew.whole_nodes))
+    cdef PlacedGang placed = g.gangs[j]
+    return record_gang(g, j, new_placed_gang(placed.query, placed.lost | IdSet(number), placed.whole_nodes))
 
 
-cdef list picks_by_member(const Picks* picks, Crew crew):
+cdef list picks_by_member(const Picks* picks, PlacedGang placed):
     """A Selection for each number. Number 0 has what is no member's."""
-    cdef list members = [new_selection() for _ in range(1 + crew.size)]
+    cdef list members = [new_selection() for _ in range(1 + placed.size)]
     cdef Pick pick
     for pick in picks.at[:picks.used]:
         append(&(<Selection>members[pick.member]).picks, pick)

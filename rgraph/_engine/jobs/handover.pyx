@@ -86,7 +86,7 @@ cdef bint is_taken(State g, int32_t j, const Pick* pick) noexcept:
     """Whether a running job wants a vertex that can't be shared, and that another has."""
     cdef const Row* row = &g.rows[pick.row]
     cdef bint is_single = not (row.flags & POOL or pick.flags & DEBT)
-    return g.job_table[j].standing == RUNNING and is_single and row.busy & pick.bits
+    return g.job_table[j].state == RUNNING and is_single and row.busy & pick.bits
 
 
 cdef int join_hold(State g, int32_t j, Pick pick) except -1:
@@ -105,12 +105,12 @@ cdef int evict_above(State g, int32_t r, int32_t j, set losers) except -1:
     """If a running job is on a row, take the row's ancestors from other running jobs."""
     cdef int32_t h
     cdef Hold hold
-    while g.job_table[j].standing == RUNNING and g.rows[r].flags & FENCED:
+    while g.job_table[j].state == RUNNING and g.rows[r].flags & ANCESTOR_HELD:
         r = g.rows[r].parent
         h = g.rows[r].holds
         while h != NONE:
             hold = g.holds[h]
-            if hold.job != j and g.job_table[hold.job].standing == RUNNING:
+            if hold.job != j and g.job_table[hold.job].state == RUNNING:
                 if picked_vertices(g, &hold.pick):
                     drop_hold(g, h)
                     losers.add(hold.job)

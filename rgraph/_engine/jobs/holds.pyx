@@ -8,16 +8,16 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef int add_hold(State g, int32_t j, Pick pick) except -1:
-    grow(&g.holds, &g.hold_room, g.hold_count + 1, sizeof(Hold))
+    grow(&g.holds, &g.hold_capacity, g.hold_count + 1, sizeof(Hold))
     link_hold(g, j, pick)
-    catch_up(g)
+    flush_counts(g)
     forget_dead_ends(g, j)
     return 0
 
 
 cdef int drop_hold(State g, int32_t h) except -1:
     unlink_hold(g, h)
-    catch_up(g)
+    flush_counts(g)
     return 0
 
 
@@ -26,7 +26,7 @@ cdef inline float rounded_up(double time) noexcept:
 
 
 cdef inline int link_hold(State g, int32_t j, Pick pick) except -1:
-    """Give a job a hold. There must be capacity for one more. Call `catch_up` afterwards."""
+    """Give a job a hold. There must be capacity for one more. Call `flush_counts` afterwards."""
     cdef int32_t h = g.hold_count if g.spare_hold == NONE else g.spare_hold
     cdef int32_t newest = g.rows[pick.row].holds
     cdef float latest = rounded_up(g.job_table[j].end)
@@ -58,18 +58,18 @@ cdef inline void insert_hold(State g, int32_t h, Hold hold) noexcept:
     if hold.next_of_job != NONE:
         g.holds[hold.next_of_job].prev_of_job = h
     job.ranked += counts_as_ranked(g, &hold.pick)
-    if job.standing == RUNNING:
+    if job.state == RUNNING:
         charge(g, &hold.pick, 1)
 
 
 cdef inline int unlink_hold(State g, int32_t h) except -1:
-    """Take a hold from its job and its row. Call `catch_up` afterwards."""
+    """Take a hold from its job and its row. Call `flush_counts` afterwards."""
     cdef Hold* hold = &g.holds[h]
     cdef Job* job = &g.job_table[hold.job]
     if g.undo is not None:
         log_change(g.undo, HOLD_UNLINKED, h).hold = hold[0]
-    revise_between(g, hold.pick.row, expected_start(job), expected_end(g, job))
-    if job.standing == RUNNING:
+    invalidate_between(g, hold.pick.row, expected_start(job), expected_end(g, job))
+    if job.state == RUNNING:
         charge(g, &hold.pick, -1)
     job.ranked -= counts_as_ranked(g, &hold.pick)
     if hold.prev == NONE:
@@ -89,14 +89,14 @@ cdef inline int unlink_hold(State g, int32_t h) except -1:
 
 
 cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
-    """Put a running job's hold into the present (1), or take it out (-1). Then `catch_up`."""
+    """Put a running job's hold into the present (1), or take it out (-1). Then `flush_counts`."""
     cdef Row* row = &g.rows[pick.row]
     cdef Tally change = NOTHING
     if pick.flags & DEBT:
         change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
         g.debts += sign
         g.types[pick.type].debts += sign
-        shift(g, pick.row, pick.type, &change)
+        add_to_counts(g, pick.row, pick.type, &change)
     elif row.flags & PACKED:
         charge_leaves(g, pick.row, pick.bits, sign)
     else:

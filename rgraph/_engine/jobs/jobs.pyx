@@ -6,8 +6,8 @@ from libc.string cimport memset
 from rgraph._errors import ConflictError, UnknownJobError
 
 
-cdef inline int32_t place_of_job(State g, id) except -1:
-    place = g.job_places.get(id)
+cdef inline int32_t job_index_of(State g, id) except -1:
+    place = g.job_indexes.get(id)
     if place is None:
         raise UnknownJobError(f"no job {quote(id)}")
     return place
@@ -17,42 +17,42 @@ cdef dict jobs_by_age(State g):
     """Each job's index by its id, the oldest first."""
     cdef int32_t j
     if g.jobs_are_shuffled:
-        serials = sorted([(g.job_table[j].serial, j) for j in g.job_places.values()])
-        g.job_places, g.jobs_are_shuffled = {g.job_ids[j]: j for _, j in serials}, False
-    return g.job_places
+        serials = sorted([(g.job_table[j].serial, j) for j in g.job_indexes.values()])
+        g.job_indexes, g.jobs_are_shuffled = {g.job_ids[j]: j for _, j in serials}, False
+    return g.job_indexes
 
 
 cdef inline object unused_job_id(State g, id):
     """The id for a new job: the one given, if it is free, or for None the next number."""
     if id is None:
         id = g.next_job
-        while id in g.job_places:
+        while id in g.job_indexes:
             g.next_job += 1
             id = g.next_job
-    elif id in g.job_places:
+    elif id in g.job_indexes:
         raise ConflictError(f"job {quote(id)} already exists")
     return id
 
 
-cdef inline Job new_job(double start, double end, Standing standing) noexcept:
+cdef inline Job new_job(double start, double end, JobState state) noexcept:
     cdef Job job
     memset(&job, 0, sizeof(Job))
     job.start, job.end, job.duration = start, end, end - start
-    job.holds, job.standing = NONE, standing
+    job.holds, job.state = NONE, state
     return job
 
 
 cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     """Record a new job with these holds, and return its index."""
     cdef int32_t i, j = len(g.job_ids) if g.spare_job == NONE else g.spare_job
-    grow(&g.holds, &g.hold_room, g.hold_count + picks.used, sizeof(Hold))
+    grow(&g.holds, &g.hold_capacity, g.hold_count + picks.used, sizeof(Hold))
     g.jobs_opened += 1
     job.serial = g.jobs_opened
     insert_job(g, j, id, &job)
     log_event(g, JOB_OPENED, j)
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
         link_hold(g, j, picks.at[i])
-    catch_up(g)
+    flush_counts(g)
     return j
 
 
@@ -61,11 +61,11 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
     if j == g.spare_job:
         g.spare_job = g.job_table[j].holds
     else:
-        grow(&g.job_table, &g.job_room, j + 1, sizeof(Job))
+        grow(&g.job_table, &g.job_capacity, j + 1, sizeof(Job))
         g.job_ids.append(None)
-    g.job_table[j], g.job_ids[j], g.job_places[id] = job[0], id, j
-    g.bookings += job.standing != RUNNING
-    g.downtimes += job.standing == DOWNTIME
+    g.job_table[j], g.job_ids[j], g.job_indexes[id] = job[0], id, j
+    g.bookings += job.state != RUNNING
+    g.downtimes += job.state == DOWNTIME
     return note_end(g, j)
 
 
@@ -73,11 +73,11 @@ cdef int close_job(State g, int32_t j) except -1:
     cdef Job* job = &g.job_table[j]
     while job.holds != NONE:
         if g.debts:
-            note_creditors(g, g.holds[job.holds].pick.row)
+            note_nodes_with_debts(g, g.holds[job.holds].pick.row)
         unlink_hold(g, job.holds)
-    catch_up(g)
-    if g.crews:
-        delete_item(g, g.crews, j)
+    flush_counts(g)
+    if g.gangs:
+        delete_item(g, g.gangs, j)
     if g.undo is not None:
         g.undo.objects.append(g.job_ids[j])
         log_change(g.undo, JOB_CLOSED, j).job = job[0]
@@ -88,10 +88,10 @@ cdef int close_job(State g, int32_t j) except -1:
 cdef inline int delete_job(State g, int32_t j) except -1:
     """Forget a job that has no holds."""
     cdef Job* job = &g.job_table[j]
-    g.bookings -= job.standing != RUNNING
-    g.downtimes -= job.standing == DOWNTIME
-    job.standing, job.holds, g.spare_job = VACANT, g.spare_job, j
-    del g.job_places[g.job_ids[j]]
+    g.bookings -= job.state != RUNNING
+    g.downtimes -= job.state == DOWNTIME
+    job.state, job.holds, g.spare_job = VACANT, g.spare_job, j
+    del g.job_indexes[g.job_ids[j]]
     g.job_ids[j] = None
     return 0
 
@@ -100,17 +100,17 @@ cdef int change_job(State g, int32_t j, const Job* changed) except -1:
     """Give a job the times, standing and damage of a changed copy of its record."""
     cdef Job* job = &g.job_table[j]
     cdef bint has_moved = job.start != changed.start or job.end != changed.end
-    cdef int starts = (changed.standing == RUNNING) - (job.standing == RUNNING)
+    cdef int starts = (changed.state == RUNNING) - (job.state == RUNNING)
     cdef int32_t h = job.holds if starts else NONE
     if g.undo is not None:
         log_change(g.undo, JOB_CHANGED, j).job = job[0]
     job.start, job.end, job.duration = changed.start, changed.end, changed.duration
-    job.standing, job.damaged, job.lost_rank = changed.standing, changed.damaged, changed.lost_rank
+    job.state, job.damaged, job.lost_rank = changed.state, changed.damaged, changed.lost_rank
     g.bookings -= starts
     while h != NONE:
         charge(g, &g.holds[h].pick, starts)
         h = g.holds[h].next_of_job
-    catch_up(g)
+    flush_counts(g)
     return note_move(g, j) if has_moved or starts else 0
 
 
@@ -119,7 +119,7 @@ cdef int note_move(State g, int32_t j) except -1:
     cdef int32_t ahead, h = g.job_table[j].holds
     cdef float end = rounded_up(g.job_table[j].end)
     while h != NONE:
-        revise(g, g.holds[h].pick.row)
+        invalidate_row(g, g.holds[h].pick.row)
         ahead = h
         while ahead != NONE and g.holds[ahead].latest < end:
             g.holds[ahead].latest, ahead = end, g.holds[ahead].prev
@@ -180,7 +180,7 @@ cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
 cdef inline int give_back(State g, int32_t h) except -1:
     """Drop a hold. Call `settle_debts` afterwards."""
     if g.debts:
-        note_creditors(g, g.holds[h].pick.row)
+        note_nodes_with_debts(g, g.holds[h].pick.row)
     drop_hold(g, h)
     return 0
 

@@ -21,7 +21,7 @@ cdef inline Window settled_window(double start, double end, int32_t own) noexcep
 
 cdef inline double expected_start(const Job* job) noexcept:
     """A running job has its resources already, whatever start it was claimed with."""
-    return 0 if job.standing == RUNNING else job.start
+    return 0 if job.state == RUNNING else job.start
 
 
 cdef inline double soon(State g) noexcept:
@@ -30,25 +30,25 @@ cdef inline double soon(State g) noexcept:
 
 
 cdef inline double expected_end(State g, const Job* job) noexcept:
-    return job.end if job.end > g.clock or job.standing == DOWNTIME else soon(g)
+    return job.end if job.end > g.clock or job.state == DOWNTIME else soon(g)
 
 
 cdef inline double counted_end(State g, const Window* window, const Job* job) noexcept:
-    return expected_end(g, job) if window.overdue or job.standing == RUNNING else job.end
+    return expected_end(g, job) if window.overdue or job.state == RUNNING else job.end
 
 
 cdef inline bint is_counted(State g, const Window* window, int32_t j) noexcept:
     """Whether a window takes any notice of a job, whatever the job's times."""
     cdef const Job* job = &g.job_table[j]
-    if j == window.own or job.standing == DOWNTIME and not window.downtime:
+    if j == window.own or job.state == DOWNTIME and not window.downtime:
         return False
     if window.assumed_released != NULL and window.assumed_released[j]:
         return False
-    return job.standing != RESERVED or job.start < window.due_before
+    return job.state != RESERVED or job.start < window.due_before
 
 
 cdef inline bint overlaps(State g, const Window* window, const Job* job) noexcept:
-    if job.standing == RUNNING:
+    if job.state == RUNNING:
         return window.start < expected_end(g, job)
     return max(job.start, window.start) < min(counted_end(g, window, job), window.end)
 
@@ -59,7 +59,7 @@ cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
 
 cdef inline double booked_after(const Window* window, const Job* job) noexcept:
     """The start of a booking that comes after a window. INFINITY for any other job."""
-    return job.start if job.standing != RUNNING and job.start >= window.end else INFINITY
+    return job.start if job.state != RUNNING and job.start >= window.end else INFINITY
 
 
 cdef struct PoolUse:
@@ -81,7 +81,7 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
         if not is_counted(g, window, g.holds[h].job):
             pass
         elif overlaps(g, window, job):
-            units = most if job.standing == DOWNTIME else min(<int64_t>g.holds[h].pick.bits, most)
+            units = most if job.state == DOWNTIME else min(<int64_t>g.holds[h].pick.bits, most)
             changes.add(max(expected_start(job), window.start), units)
             changes.add(counted_end(g, window, job), -units)
         else:

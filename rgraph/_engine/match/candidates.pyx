@@ -10,33 +10,33 @@ cdef Key NO_KEY = Key(0, 0, 0, 0)
 
 
 cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
-    if a.node_first != b.node_first:
-        return a.node_first < b.node_first
-    if a.node_second != b.node_second:
-        return a.node_second < b.node_second
-    return a.own < b.own if a.own != b.own else a.sequence < b.sequence
+    if a.primary != b.primary:
+        return a.primary < b.primary
+    if a.secondary != b.secondary:
+        return a.secondary < b.secondary
+    return a.tertiary < b.tertiary if a.tertiary != b.tertiary else a.sequence < b.sequence
 
 
 cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
     """The key that what is under a row starts from."""
     if goes_by_room(s):  # a key has room for two levels; `room_key` serves any number
-        key.node_first, key.node_second = key.node_second, place_by_room(s, r)
+        key.primary, key.secondary = key.secondary, place_by_room(s, r)
     elif s.rows[r].flags & NODE and s.policy.by_node:
         s.sequence += 1
-        key.node_second = s.sequence
+        key.secondary = s.sequence
         if s.policy.scoring == BY_RANK_SCORE:
-            key.node_first = place_by_score(s, r)
+            key.primary = place_by_score(s, r)
         elif s.policy.order == LAST_FIRST:
-            key.node_first = -s.sequence
+            key.primary = -s.sequence
         else:
-            key.node_first = by_policy(s, s.rows[r].id + 2)
+            key.primary = by_policy(s, s.rows[r].id + 2)
     return key
 
 
 cdef inline Key room_key(Search s, int32_t r, Key above) noexcept:
     """The deepest comes first, so a heap of these is a walk that takes the best child each time."""
     s.sequence += 1
-    return Key(above.node_first - 1, place_by_room(s, r), 0, s.sequence)
+    return Key(above.primary - 1, place_by_room(s, r), 0, s.sequence)
 
 
 cdef inline Stream* stream_of(Search s, const Goal* goal) noexcept:
@@ -62,13 +62,13 @@ cdef inline int open_stream(
     stream.indexed = not s.rows[scope].flags & (NODE | INNER) and index_serves(s, stream)
     if stream.indexed:
         return open_cursor(s, stream)
-    return gather(s, stream, scope, NO_KEY, set() if s.tangled else None)
+    return gather(s, stream, scope, NO_KEY, set() if s.follows_links else None)
 
 
 cdef bint index_serves(Search s, const Stream* stream) noexcept:
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
-    cdef const Type* census = &s.graph.types[type]
-    if s.tangled or s.policy.scoring != BY_ID:
+    cdef const TypeTable* census = &s.graph.types[type]
+    if s.follows_links or s.policy.scoring != BY_ID:
         return False
     if census.inner or census.traits.nested or not census.outer:
         return False
@@ -80,21 +80,21 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
 
 cdef int open_cursor(Search s, Stream* stream) except -1:
     cdef bint nodes = stream.type == ANY_NODE or s.graph.types[stream.type].is_node
-    cdef Type* lane = &s.graph.types[NODE_TYPE if nodes else stream.type]
+    cdef TypeTable* table = &s.graph.types[NODE_TYPE if nodes else stream.type]
     cdef Cursor* cursor = &stream.cursor
     cdef const Goal* goal = stream.goal
     cdef int i
-    cursor.index, cursor.allowed, cursor.tests = index_of(s.graph, lane, s.policy.order), NULL, 0
-    if nodes and s.sifted:
-        cursor.allowed = s.sieve
+    cursor.index, cursor.allowed, cursor.tests = index_of(s.graph, table, s.policy.order), NULL, 0
+    if nodes and s.has_allowed_nodes:
+        cursor.allowed = s.allowed_nodes
     elif nodes and s.filter is not None:
         cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
     if s.view == AT_PRESENT:
         if nodes and s.policy.whole_nodes or takes_whole(s.graph, stream):
             require_peak(cursor, IDLE, 1)
         for i in range(goal.need_count):
-            if column_in(lane, goal.needs[i].type) != NONE:
-                require_peak(cursor, 1 + column_in(lane, goal.needs[i].type), goal.needs[i].units)
+            if column_in(table, goal.needs[i].type) != NONE:
+                require_peak(cursor, 1 + column_in(table, goal.needs[i].type), goal.needs[i].units)
     start_cursor(cursor)
     return 0
 
@@ -169,7 +169,7 @@ cdef inline int offer_row(Search s, Stream* stream, int32_t r, int32_t edge, Key
     cdef Scoring scoring = s.policy.scoring
     if not (may_nest(s.graph, stream, r) and may_give(s, stream.goal, r, s.measure)):
         return 0
-    if goes_by_room(s) and not s.tangled:
+    if goes_by_room(s) and not s.follows_links:
         candidate.key = room_key(s, r, key)
     elif scoring >= BY_LEAST_LEFT:
         candidate.key = key_within(s, r, key)
@@ -179,9 +179,9 @@ cdef inline int offer_row(Search s, Stream* stream, int32_t r, int32_t edge, Key
         s.sequence += 1
         candidate.key.sequence = s.sequence
         if s.policy.order == LAST_FIRST and not s.rows[r].flags & INNER:
-            candidate.key.own = -s.sequence
+            candidate.key.tertiary = -s.sequence
         elif scoring < BY_LEAST_LEFT or s.rows[r].flags & INNER:
-            candidate.key.own = by_policy(s, score_of(s, r, best_bit(s, candidate.bits)))
+            candidate.key.tertiary = by_policy(s, score_of(s, r, best_bit(s, candidate.bits)))
         push_candidate(stream, &candidate)
     return 0
 
@@ -192,7 +192,7 @@ cdef inline int best_bit(Search s, uint64_t bits) noexcept:
 
 cdef inline int push_candidate(Stream* stream, const Candidate* candidate) except -1:
     cdef int32_t i = stream.used
-    grow(&stream.heap, &stream.room, i + 1, sizeof(Candidate))
+    grow(&stream.heap, &stream.capacity, i + 1, sizeof(Candidate))
     stream.used += 1
     while i and key_precedes(&candidate.key, &stream.heap[(i - 1) // 2].key):
         stream.heap[i] = stream.heap[(i - 1) // 2]

@@ -24,7 +24,7 @@ cdef dict OPERATORS = {
 cdef Test compile_test(tuple constraint):
     cdef Test test = Test.__new__(Test)
     test.operator, subject = OPERATORS[constraint[0]], constraint[1]
-    test.operands, test.nodes_planted = (), NONE
+    test.operands, test.nodes_added = (), NONE
     if test.operator == NONE_OF:
         test.operands = (compile_test(subject),)
     elif test.operator in (ALL_OF, ANY_OF):
@@ -56,9 +56,9 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
             test.last_verdict = has_property(properties, test.subject)
             test.last_properties = properties
         return test.last_verdict
-    if test.operator == HAS_HOST and test.nodes_planted != g.nodes_planted:
+    if test.operator == HAS_HOST and test.nodes_added != g.nodes_added:
         test.ranks = ranks_of_hosts(g, test.subject)
-        test.nodes_planted = g.nodes_planted
+        test.nodes_added = g.nodes_added
     if test.operator in (HAS_HOST, HAS_RANK):
         return idset_floor(test.ranks, rank) == rank
     for operand in test.operands:
@@ -70,13 +70,13 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
 cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index) except NULL:
     cdef int order = index.order
     if index.blocks[index.root].stamp > filter.stamps[order] or filter.masks[order] == NULL:
-        grow_zeroed(&filter.masks[order], &filter.rooms[order], index.used, sizeof(uint32_t))
-        judge_block(g, filter, index, index.root)
+        grow_zeroed(&filter.masks[order], &filter.capacities[order], index.used, sizeof(uint32_t))
+        recompute_block(g, filter, index, index.root)
         filter.stamps[order] = g.stamp
     return filter.masks[order]
 
 
-cdef int judge_block(State g, Filter filter, const Index* index, int32_t number) except -1:
+cdef int recompute_block(State g, Filter filter, const Index* index, int32_t number) except -1:
     cdef const Block* block = &index.blocks[number]
     cdef uint32_t* masks = filter.masks[<int>index.order]
     cdef uint32_t mask = 0
@@ -88,7 +88,7 @@ cdef int judge_block(State g, Filter filter, const Index* index, int32_t number)
             mask |= <uint32_t>passes(g, filter.test, entry) << i
         else:
             if index.blocks[entry].stamp > filter.stamps[<int>index.order]:
-                judge_block(g, filter, index, entry)
+                recompute_block(g, filter, index, entry)
             mask |= <uint32_t>(masks[entry] != 0) << i
     masks[number] = mask
     return 0

@@ -65,7 +65,7 @@ cdef uint64_t running_use(Search s, int32_t r) noexcept:
     cdef const Hold* hold
     while h != NONE:
         hold = &s.graph.holds[h]
-        if s.graph.job_table[hold.job].standing == RUNNING and not hold.pick.flags & DEBT:
+        if s.graph.job_table[hold.job].state == RUNNING and not hold.pick.flags & DEBT:
             used += hold.pick.bits if in_window(s, h) else 0
         h = hold.next
     return used

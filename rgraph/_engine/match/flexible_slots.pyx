@@ -29,7 +29,7 @@ cdef int visit_mixed_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted
         edge = s.rows[edge].next
     cdef list forms = [i for i in range(slot.width) if is_host(s, &slot.children[i], r)]
     for i, count in zip(forms, best_mix(s, slot, forms, r)):
-        carve(s, &slot.children[i], r, min(count, wanted), key)
+        offer_slots(s, &slot.children[i], r, min(count, wanted), key)
     return 0
 
 

@@ -32,12 +32,12 @@ cdef class Plan:
     cdef int64_t schema
     cdef Plan otherwise  # for the next variant
     cdef str subsystem  # None for containment
-    cdef bint tangled
+    cdef bint follows_links
     cdef Goal* goals  # the first stands for the whole request
-    cdef int32_t count, room
+    cdef int32_t count, capacity
     cdef list terms  # by goal; keeps Goal.only alive
     cdef int32_t streams  # that a search for it needs
-    cdef Formation gang
+    cdef GangPlan gang
     cdef Filter filter
     cdef double duration
     cdef bint contradictory  # asks to share what it holds
@@ -50,7 +50,7 @@ cdef class Plan:
 
 @cython.final
 @cython.internal
-cdef class Formation:
+cdef class GangPlan:
     """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
 
     cdef int64_t count
@@ -58,7 +58,7 @@ cdef class Formation:
     cdef tuple slices  # (type, size), the largest first
     cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
     cdef Plan leader
-    cdef bint mops_up  # it asks for no closeness, so takes the smallest gaps
+    cdef bint best_fit  # it asks for no closeness, so takes the smallest gaps
     cdef bint countable, even, has_slots  # see `describe_counting`
 
 
@@ -69,13 +69,13 @@ cdef int count_terms(tuple terms) except -1:
 cdef Plan make_plan(State g, Query query, tuple terms):
     cdef Plan plan = Plan.__new__(Plan)
     cdef int32_t size = 1 + count_terms(terms)
-    grow_zeroed(&plan.goals, &plan.room, size, sizeof(Goal))
+    grow_zeroed(&plan.goals, &plan.capacity, size, sizeof(Goal))
     plan.count, plan.terms = 1, [None] * size
     plan.duration = INFINITY if query._duration is None else query._duration
     if query._constraint is not None:
         plan.filter = filter_for(g, query._constraint)
     plan.subsystem = None if query._subsystem == CONTAINMENT else query._subsystem
-    plan.tangled = g.tangled or plan.subsystem is not None
+    plan.follows_links = g.has_second_parents or plan.subsystem is not None
     plan.goals[0].type = SLOT
     plan.counts_taskless = not has_task_slot(terms, False)
     bind_children(g, plan, &plan.goals[0], terms, False)
@@ -118,7 +118,7 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held)
     for i in range(parent.width):
         parent.contended |= parent.children[i].contended
     if parent.width > 1 and not (parent.contended or parent.mixed):
-        parent.contended = plan.tangled or siblings_compete(g, parent)
+        parent.contended = plan.follows_links or siblings_compete(g, parent)
     return 0
 
 
@@ -146,7 +146,7 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
         return 0
     goal.type = read_type(g, term.type)
     goal.mode = ENTIRE if term.exclusive or held and not children else HELD if held else SHARED
-    goal.hushes = goal.mode == ENTIRE and not term.exclusive
+    goal.children_implicit = goal.mode == ENTIRE and not term.exclusive
     goal.may_be_inner = g.types[goal.type].inner > 0
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
     if goal.mode != SHARED:
@@ -167,7 +167,7 @@ cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
 
 cdef bint stands_alone(State g, slot, member) except -1:
     """Whether a slot of one member means no more than that member, so needs no host."""
-    cdef Type* census = &g.types[read_type(g, member.type)]
+    cdef TypeTable* census = &g.types[read_type(g, member.type)]
     if member.type == "slot" or census.inner or census.pooled:
         return False
     return slot.implied or census.is_node and member.amount.high == 1
@@ -227,15 +227,15 @@ cdef bint siblings_compete(State g, const Goal* parent) except -1:
 
 cdef int collect_types(State g, const Goal* goal, set named, set touched) except -1:
     """The types that a goal names, and those that it may take or block under some policy."""
-    cdef Type* lane
+    cdef TypeTable* table
     cdef int i
     if goal.type != SLOT:
         named.add(goal.type)
         touched.add(goal.type)
-        lane = &g.types[NODE_TYPE if g.types[goal.type].is_node else goal.type]
-        if goal.type != WORLD and (goal.mode != SHARED or lane.is_node):
-            for i in range(lane.width):
-                touched.add(lane.columns[i].type)
+        table = &g.types[NODE_TYPE if g.types[goal.type].is_node else goal.type]
+        if goal.type != WORLD and (goal.mode != SHARED or table.is_node):
+            for i in range(table.width):
+                touched.add(table.columns[i].type)
     for i in range(goal.width):
         collect_types(g, &goal.children[i], named, touched)
     return 0

@@ -11,14 +11,14 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     cdef int64_t members = 0 if plan.gang is None else plan.gang.count
     s.steps_left = LEAST_STEPS + STEPS_EACH * (members + s.graph.row_count + s.graph.hold_count)
-    if s.stream_room < plan.streams:
-        grow_zeroed(&s.streams, &s.stream_room, plan.streams, sizeof(Stream))
-    s.policy, s.backwards, s.frugal, s.masked = policy, False, False, False
+    if s.stream_capacity < plan.streams:
+        grow_zeroed(&s.streams, &s.stream_capacity, plan.streams, sizeof(Stream))
+    s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, False, False
     if goes_by_room(s):
         s.scarce = scarcest_type(s, plan, WORLD)
     s.picks.used = s.offer_count = s.sequence = 0
     s.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
-    s.tangled = plan.tangled
+    s.follows_links = plan.follows_links
     use_constraint(s, plan)
     return 0
 
@@ -52,7 +52,7 @@ cdef int64_t meet(Search s, const Goal* goal, int32_t scope) except -1:
 
 cdef inline int64_t meet_as_capped(Search s, const Goal* goal, int32_t scope) except -1:
     cdef int32_t before = s.picks.used
-    cdef int64_t wanted = goal.low if s.frugal else acceptable(goal, cap_of(s, goal))
+    cdef int64_t wanted = goal.low if s.minimum_counts else acceptable(goal, cap_of(s, goal))
     cdef int64_t got = take(s, goal, scope, wanted)
     if got >= wanted:
         return wanted
@@ -102,7 +102,7 @@ cdef int tie_runs(Search s, const Goal* goal) except -1:
             join_run(&next.key, &previous)
             push_candidate(runs, &next)
     stream.heap, runs.heap = runs.heap, stream.heap
-    stream.room, runs.room, stream.used = runs.room, stream.room, runs.used
+    stream.capacity, runs.capacity, stream.used = runs.capacity, stream.capacity, runs.used
     return 0
 
 
@@ -135,12 +135,12 @@ cdef inline int64_t pull_leaves(
     cdef bint is_low = s.policy.order == LOW_ID, has_rival = False
     cdef int bit
     if rest and stream.used:  # only if the next best is ahead of this row's worst
-        candidate.key.own = by_policy(s, base + (highest(rest) if is_low else lowest(rest)))
+        candidate.key.tertiary = by_policy(s, base + (highest(rest) if is_low else lowest(rest)))
         has_rival = key_precedes(&stream.heap[0].key, &candidate.key)
     while rest:
         bit = lowest(rest) if is_low else highest(rest)
         if rest != candidate.bits and (got >= wanted or has_rival):
-            candidate.key.own = by_policy(s, base + bit)
+            candidate.key.tertiary = by_policy(s, base + bit)
             if got >= wanted or key_precedes(&stream.heap[0].key, &candidate.key):
                 candidate.bits = rest
                 push_candidate(stream, candidate)
@@ -179,7 +179,7 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
         return False
     if mode == ENTIRE:
         slots = unwind(s, before)
-        add_pick(s, r, 1, WHOLE | HUSHES if goal.hushes and not whole_node else WHOLE)
+        add_pick(s, r, 1, WHOLE | CHILDREN_IMPLICIT if goal.children_implicit and not whole_node else WHOLE)
         if slots:
             add_pick(s, NONE, slots, 0)
     elif mode == HELD:
@@ -196,13 +196,13 @@ cdef int complete_picks(Search s, int32_t first) except -1:
     if s.policy.whole_nodes:
         for i in range(first, picks.used):
             if picks.at[i].row != NONE and s.rows[picks.at[i].row].flags & INNER:
-                picks.at[i].flags &= ~HUSHES
+                picks.at[i].flags &= ~CHILDREN_IMPLICIT
                 node = enclosing(s.graph, picks.at[i].row, NODE)
                 if not s.marks[node].taken:
                     add_pick(s, node, 1, WHOLE)
     for i in range(first, picks.used):
         if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
-            pick_below(s, picks.at[i].row, QUIET if picks.at[i].flags & HUSHES else 0)
+            pick_below(s, picks.at[i].row, IMPLICIT if picks.at[i].flags & CHILDREN_IMPLICIT else 0)
     return pick_ways(s) if s.subsystem != NULL else 0
 
 
@@ -256,7 +256,7 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
             continue
         if merge:
             pick.bits = s.marks[pick.row].taken
-        pick.flags &= QUIET
+        pick.flags &= IMPLICIT
         mark(s, pick.row, pick.bits, -1)
         if pick.bits or s.rows[pick.row].flags & LINK:
             picks.at[kept] = pick

@@ -41,9 +41,9 @@ cdef Policy policy_of_scores(Search s, bytes order) except *:
     cdef int32_t i
     if given != len(order_ranks(s.graph)):
         raise FormatError(f"policy: {given} scores for {s.graph.rank_order.used} ranks")
-    grow(&s.places, &s.place_room, s.graph.row_count, sizeof(int32_t))
+    grow(&s.score_order, &s.score_capacity, s.graph.row_count, sizeof(int32_t))
     for i in range(s.graph.rank_order.used):
-        s.places[s.graph.rank_order.at[i].row] = places[i]
+        s.score_order[s.graph.rank_order.at[i].row] = places[i]
     return Policy(LOW_ID, True, False, BY_RANK_SCORE)
 
 
@@ -87,7 +87,7 @@ cdef inline int64_t by_policy(Search s, int64_t score) noexcept:
 
 
 cdef inline int64_t place_by_score(Search s, int32_t node) noexcept:
-    return s.places[enclosing(s.graph, node, RANKED)]
+    return s.score_order[enclosing(s.graph, node, RANKED)]
 
 
 cdef inline bint goes_by_room(Search s) noexcept:
@@ -122,7 +122,7 @@ cdef inline bint ranks_by_run(Search s, const Goal* goal) noexcept:
 
 cdef inline void join_run(Key* key, Key* previous) noexcept:
     """Given keys in order, make those of consecutive scores tie. `previous` starts as NO_KEY."""
-    if previous.sequence == 0 or key.own > previous.own + 1:
-        previous.node_first += 1
-    previous.own, previous.sequence = key.own, key.sequence
-    key.own = previous.node_first
+    if previous.sequence == 0 or key.tertiary > previous.tertiary + 1:
+        previous.primary += 1
+    previous.tertiary, previous.sequence = key.tertiary, key.sequence
+    key.tertiary = previous.primary

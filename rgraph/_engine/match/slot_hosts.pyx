@@ -23,7 +23,7 @@ cdef bint has_every_member(Search s, const Goal* slot, int32_t r) noexcept:
     return True
 
 
-cdef inline bint is_bound(Search s, const Goal* member, int32_t host) noexcept:
+cdef inline bint comes_from_node(Search s, const Goal* member, int32_t host) noexcept:
     if s.rows[host].flags & (NODE | INNER) or not member.may_be_inner:
         return False
     return member.inner or member.type != SLOT and not has_outside_nodes(s, host, member.type)
@@ -40,18 +40,18 @@ cdef bint has_outside_nodes(Search s, int32_t r, int type) noexcept:
     return False
 
 
-cdef inline const Goal* first_bound_member(Search s, const Goal* slot, int32_t host) noexcept:
+cdef inline const Goal* first_member_from_node(Search s, const Goal* slot, int32_t host) noexcept:
     cdef int i
     for i in range(slot.width):
-        if is_bound(s, &slot.children[i], host):
+        if comes_from_node(s, &slot.children[i], host):
             return &slot.children[i]
     return NULL
 
 
-cdef bint has_unbound_member(Search s, const Goal* slot, int32_t host) noexcept:
+cdef bint has_member_from_host(Search s, const Goal* slot, int32_t host) noexcept:
     cdef int i
     for i in range(slot.width):
-        if not is_bound(s, &slot.children[i], host):
+        if not comes_from_node(s, &slot.children[i], host):
             return True
     return False
 
@@ -76,10 +76,10 @@ cdef int64_t slots_below(Search s, const Goal* slot, int32_t r, int64_t wanted) 
 
 
 cdef int64_t slots_at(Search s, const Goal* slot, int32_t host, int64_t wanted) except -1:
-    if not has_unbound_member(s, slot, host):
+    if not has_member_from_host(s, slot, host):
         return 0
     wanted = shares_in(s, slot, host, host, wanted)
-    if wanted and first_bound_member(s, slot, host) != NULL:
+    if wanted and first_member_from_node(s, slot, host) != NULL:
         wanted = min(wanted, shares_in_nodes(s, slot, host, host, wanted))
     return wanted
 
@@ -93,7 +93,7 @@ cdef int64_t shares_in(
     cdef int i
     for i in range(slot.width):
         member = &slot.children[i]
-        if wanted and is_bound(s, member, host) == (scope != host):
+        if wanted and comes_from_node(s, member, host) == (scope != host):
             room = room_for(s, member, scope, times(wanted, member.low))
             wanted = min(wanted, room // member.low)
     return wanted

@@ -58,20 +58,20 @@ cdef int visit_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key 
         if not has_every_member(s, slot, r):
             if s.offer_count > offers or slots_below(s, slot, r, 1):
                 return 0
-    return carve(s, slot, r, wanted, key)
+    return offer_slots(s, slot, r, wanted, key)
 
 
-cdef int carve(Search s, const Goal* slot, int32_t host, int64_t wanted, Key key) except -1:
-    cdef const Goal* bound = first_bound_member(s, slot, host)
+cdef int offer_slots(Search s, const Goal* slot, int32_t host, int64_t wanted, Key key) except -1:
+    cdef const Goal* from_node = first_member_from_node(s, slot, host)
     cdef int64_t enough = s.offer_count + wanted
     cdef Stream* nodes
     cdef Candidate node
     s.sequence += 1
-    key.own = -s.sequence
-    if bound == NULL:
+    key.tertiary = -s.sequence
+    if from_node == NULL:
         cut_slots(s, slot, host, NONE, wanted, key)
-    elif has_unbound_member(s, slot, host):
-        nodes = open_nodes(s, slot, bound, host)
+    elif has_member_from_host(s, slot, host):
+        nodes = open_nodes(s, slot, from_node, host)
         while s.offer_count < enough and next_candidate(s, nodes, &node):
             wanted = enough - s.offer_count
             if is_open(s, node.row) and not cut_slots(s, slot, host, node.row, wanted, key):
@@ -94,7 +94,7 @@ cdef bint cut_slots(
             unwind(s, before)
             return False
         if s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
-            key.own = by_policy(s, score)
+            key.tertiary = by_policy(s, score)
         add_offer(s, key, score, before)
     return True
 
@@ -109,7 +109,7 @@ cdef inline bint fill_members(
     cdef int i
     for i in range(slot.width):
         member = nth_child(s, slot, i)
-        if is_bound(s, member, host) != (scope != host):
+        if comes_from_node(s, member, host) != (scope != host):
             continue
         stream = stream_of(s, member)
         if first and not settle_share(s, member, scope):
@@ -148,7 +148,7 @@ cdef inline bint settle_share(Search s, const Goal* member, int32_t scope) excep
 
 
 cdef inline int add_offer(Search s, Key key, int64_t score, int32_t first_pick) except -1:
-    grow(&s.offers, &s.offer_room, s.offer_count + 1, sizeof(Offer))
+    grow(&s.offers, &s.offer_capacity, s.offer_count + 1, sizeof(Offer))
     s.sequence += 1
     key.sequence = s.sequence
     s.offers[s.offer_count] = Offer(key, score, first_pick, s.picks.used)

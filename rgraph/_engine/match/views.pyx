@@ -76,7 +76,7 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
     if s.view != IF_PERFECT and not up_vertices(row):
         return 0
     if s.view == AT_PRESENT:
-        used = row.size if row.flags & FENCED else row.busy
+        used = row.size if row.flags & ANCESTOR_HELD else row.busy
     if s.reads_holds:
         use = pool_use(s.graph, &s.window, r, row.size)
         s.next_booking = min(s.next_booking, use.next_booking)
@@ -90,7 +90,7 @@ cdef bint is_vacant(Search s, int32_t r) noexcept:
     cdef int32_t h = s.rows[r].holds, child = s.rows[r].first
     if s.view == AT_PRESENT and s.rows[r].load:
         return False
-    if not (s.reads_holds or s.tangled):
+    if not (s.reads_holds or s.follows_links):
         return True
     if s.graph.debts and s.reads_holds and s.rows[r].flags & INNER and owed_units(s, r):
         return False
@@ -132,7 +132,7 @@ cdef bint has_held_second_parent(Search s, int32_t r) except -1:
 
 cdef inline bint is_open(Search s, int32_t r) except -1:
     """Whether a single vertex may be used, or passed through."""
-    if not usable_vertices(s, r) or s.tangled and has_held_second_parent(s, r):
+    if not usable_vertices(s, r) or s.follows_links and has_held_second_parent(s, r):
         return False
     if s.policy.whole_nodes and s.rows[r].flags & NODE and not is_vacant(s, r):
         return False
@@ -166,7 +166,7 @@ cdef inline int32_t child_through(Search s, int32_t edge) except -2:
 cdef inline bint may_give(Search s, const Goal* goal, int32_t r, Measure measure) noexcept:
     """Whether the tallies leave room for one of a goal on or below a row."""
     cdef int i
-    if s.rows[r].seat != NONE and not s.tangled:
+    if s.rows[r].tally_index != NONE and not s.follows_links:
         for i in range(goal.need_count):
             if tally_at(s.graph, r, goal.needs[i].type).units[<int>measure] < goal.needs[i].units:
                 return False

@@ -9,55 +9,55 @@ cdef int copy_state(State copy, State g) except -1:
     cdef int t
     if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
-    grow_zeroed(&copy.pins, &copy.pin_room, g.row_count, sizeof(int32_t))
-    copy_array(&copy.rows, &copy.row_room, g.rows, g.row_count, sizeof(Row))
-    copy_array(&copy.holds, &copy.hold_room, g.holds, g.hold_count, sizeof(Hold))
-    copy_array(&copy.job_table, &copy.job_room, g.job_table, len(g.job_ids), sizeof(Job))
-    grow_zeroed(&copy.types, &copy.type_room, len(g.type_names), sizeof(Type))
+    grow_zeroed(&copy.pins, &copy.pin_capacity, g.row_count, sizeof(int32_t))
+    copy_array(&copy.rows, &copy.row_capacity, g.rows, g.row_count, sizeof(Row))
+    copy_array(&copy.holds, &copy.hold_capacity, g.holds, g.hold_count, sizeof(Hold))
+    copy_array(&copy.job_table, &copy.job_capacity, g.job_table, len(g.job_ids), sizeof(Job))
+    grow_zeroed(&copy.types, &copy.type_capacity, len(g.type_names), sizeof(TypeTable))
     for t in range(len(g.type_names)):
         copy_type(&copy.types[t], &g.types[t])
 
     copy.row_count, copy.spare_row, copy.removed_rows = g.row_count, g.spare_row, g.removed_rows
-    copy.next_serial, copy.next_rank, copy.tangled = g.next_serial, g.next_rank, g.tangled
+    copy.next_serial, copy.next_rank, copy.has_second_parents = g.next_serial, g.next_rank, g.has_second_parents
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
     copy.names, copy.links = g.names.copy(), g.links.copy()
     copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
     copy.spare_types, copy.type_limit = g.spare_types.copy(), g.type_limit
     copy.next_ids = g.next_ids.copy()
 
-    copy.outage_book, copy.leaf_properties = g.outage_book.copy(), g.leaf_properties.copy()
+    copy.outage_reasons, copy.leaf_properties = g.outage_reasons.copy(), g.leaf_properties.copy()
     copy.property_sets, copy.property_set_ids = g.property_sets.copy(), g.property_set_ids.copy()
     copy.property_set_limit = g.property_set_limit
 
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
-    copy.job_ids, copy.job_places = g.job_ids.copy(), g.job_places.copy()
+    copy.job_ids, copy.job_indexes = g.job_ids.copy(), g.job_indexes.copy()
     copy.jobs_are_shuffled = g.jobs_are_shuffled
-    copy.crews = g.crews.copy()
+    copy.gangs = g.gangs.copy()
     copy.next_job, copy.default_windows = g.next_job, g.default_windows
     copy.jobs_opened = g.jobs_opened
     copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts
 
-    copy.clock, copy.horizon, copy.default_policy = g.clock, g.horizon, g.default_policy
-    copy.rank_set, copy.by_rank_table.buckets, copy.by_name_table.buckets = None, 0, 0
+    copy.clock, copy.expires_at, copy.default_policy = g.clock, g.expires_at, g.default_policy
+    copy.rank_set, copy.rows_by_rank.buckets, copy.rows_by_name.buckets = None, 0, 0
     change_schema(copy)
     return 0
 
 
-cdef int copy_type(Type* copy, const Type* type) except -1:
+cdef int copy_type(TypeTable* copy, const TypeTable* type) except -1:
     cdef int c
     cdef Column* column
     cdef const Column* source
     free_type(copy)
     copy[0] = type[0]
-    copy.columns, copy.column_of, copy.spare_seats = NULL, NULL, NULL
-    copy.width = copy.column_room = copy.map_room = copy.spare_room = copy.pins = 0
+    copy.columns, copy.column_of, copy.spare_tally_indexes = NULL, NULL, NULL
+    copy.width = copy.column_capacity = copy.map_capacity = copy.spare_capacity = copy.pins = 0
     copy.indexes, copy.indexed = [NULL, NULL, NULL], 0
-    copy_array(&copy.column_of, &copy.map_room, type.column_of, type.map_room, sizeof(int16_t))
-    copy_array(&copy.spare_seats, &copy.spare_room, type.spare_seats, type.spare, sizeof(int32_t))
-    grow_zeroed(&copy.columns, &copy.column_room, type.width, sizeof(Column))
+    copy_array(&copy.column_of, &copy.map_capacity, type.column_of, type.map_capacity, sizeof(int16_t))
+    copy_array(&copy.spare_tally_indexes, &copy.spare_capacity, type.spare_tally_indexes, type.spare, sizeof(int32_t))
+    grow_zeroed(&copy.columns, &copy.column_capacity, type.width, sizeof(Column))
     copy.width = type.width
     for c in range(type.width):
         column, source = &copy.columns[c], &type.columns[c]
         column.type = source.type
-        copy_array(&column.tallies, &column.room, source.tallies, type.seats, sizeof(Tally))
+        copy_array(&column.tallies, &column.capacity, source.tallies, type.tally_count, sizeof(Tally))
     return 0

@@ -10,21 +10,21 @@ from libc.stdint cimport int16_t, int32_t, int64_t, uint64_t
 cdef Tally NOTHING = Tally([0, 0, 0, 0])
 
 
-cdef inline Type* lane_of(State g, const Row* row) noexcept:
+cdef inline TypeTable* table_of(State g, const Row* row) noexcept:
     return &g.types[NODE_TYPE if row.flags & NODE else row.type]
 
 
-cdef inline int column_in(const Type* lane, int type) noexcept:
-    return lane.column_of[type] - 1 if type < lane.map_room else NONE
+cdef inline int column_in(const TypeTable* table, int type) noexcept:
+    return table.column_of[type] - 1 if type < table.map_capacity else NONE
 
 
 cdef inline uint64_t up_vertices(const Row* row) noexcept:
-    return 0 if row.flags & DARK else row.present & ~row.down
+    return 0 if row.flags & ANCESTOR_DOWN else row.present & ~row.down
 
 
 cdef inline uint64_t free_vertices(const Row* row) noexcept:
     """The vertices that are up and have something left to give."""
-    if row.flags & FENCED:
+    if row.flags & ANCESTOR_HELD:
         return 0
     if row.flags & POOL:
         return up_vertices(row) if row.busy < <uint64_t>row.size else 0
@@ -33,7 +33,7 @@ cdef inline uint64_t free_vertices(const Row* row) noexcept:
 
 cdef inline uint64_t allocated_vertices(const Row* row) noexcept:
     cdef uint64_t given = row.busy != 0 if row.flags & POOL else row.busy
-    return given | up_vertices(row) if row.flags & FENCED else given
+    return given | up_vertices(row) if row.flags & ANCESTOR_HELD else given
 
 
 cdef inline Tally own_tally(const Row* row, uint64_t among) noexcept:
@@ -55,15 +55,15 @@ cdef inline Tally own_tally(const Row* row, uint64_t among) noexcept:
 
 cdef inline const Tally* tally_at(State g, int32_t r, int type) noexcept:
     """The units of a type on or below a row that has a seat."""
-    cdef Type* lane = lane_of(g, &g.rows[r])
-    cdef int c = column_in(lane, type)
-    return &NOTHING if c == NONE else &lane.columns[c].tallies[g.rows[r].seat]
+    cdef TypeTable* table = table_of(g, &g.rows[r])
+    cdef int c = column_in(table, type)
+    return &NOTHING if c == NONE else &table.columns[c].tallies[g.rows[r].tally_index]
 
 
 cdef int64_t units_under(State g, const Pick* pick, int type, Measure measure) noexcept:
     """The units of a type on or below the picked vertices."""
     cdef Row* row = &g.rows[pick.row]
-    if row.seat != NONE:
+    if row.tally_index != NONE:
         return tally_at(g, pick.row, type).units[<int>measure]
     return own_tally(row, pick.bits).units[<int>measure] if row.type == type else 0
 
@@ -77,53 +77,53 @@ cdef inline void add_tally(Tally* tally, const Tally* change) noexcept:
     tally[0] = sum
 
 
-cdef inline void add_at(Type* lane, const Row* row, int type, const Tally* change) noexcept:
-    cdef int c = lane.column_of[type] - 1
-    cdef Tally* tally = &lane.columns[c].tallies[row.seat]
+cdef inline void add_at(TypeTable* table, const Row* row, int type, const Tally* change) noexcept:
+    cdef int c = table.column_of[type] - 1
+    cdef Tally* tally = &table.columns[c].tallies[row.tally_index]
     add_tally(tally, change)
-    if lane.indexed:
-        set_peaks(lane, row, 1 + c, coarse(tally.units[<int>FREE]))
+    if table.indexed:
+        set_peaks(table, row, 1 + c, coarse(tally.units[<int>FREE]))
 
 
-cdef inline void shift(State g, int32_t r, int type, const Tally* change) noexcept:
-    """Add to the tallies of a row and its ancestors. Above the nodes, it waits for `catch_up`."""
+cdef inline void add_to_counts(State g, int32_t r, int type, const Tally* change) noexcept:
+    """Add to the tallies of a row and its ancestors. Above the nodes, it waits for `flush_counts`."""
     cdef const Row* row = &g.rows[r]
-    cdef Lag* lag = &g.lag
+    cdef PendingCounts* pending = &g.pending
     while row.flags & (NODE | INNER):
-        if row.seat != NONE:
-            add_at(lane_of(g, row), row, type, change)
+        if row.tally_index != NONE:
+            add_at(table_of(g, row), row, type, change)
         r = row.parent
         row = &g.rows[r]
-    if lag.used and (lag.row != r or lag.used == MAX_LAG):
-        catch_up(g)
-    lag.row = r
-    add_to_lag(lag, type, change)
+    if pending.used and (pending.row != r or pending.used == MAX_PENDING):
+        flush_counts(g)
+    pending.row = r
+    add_to_pending(pending, type, change)
 
 
-cdef inline void add_to_lag(Lag* lag, int type, const Tally* change) noexcept:
+cdef inline void add_to_pending(PendingCounts* pending, int type, const Tally* change) noexcept:
     """There must be room for one more type."""
     cdef int i
-    for i in range(lag.used):
-        if lag.types[i] == type:
-            add_tally(&lag.changes[i], change)
+    for i in range(pending.used):
+        if pending.types[i] == type:
+            add_tally(&pending.changes[i], change)
             return
-    lag.types[lag.used], lag.changes[lag.used] = type, change[0]
-    lag.used += 1
+    pending.types[pending.used], pending.changes[pending.used] = type, change[0]
+    pending.used += 1
 
 
-cdef void catch_up(State g) noexcept:
-    """Pass on what `shift` has gathered. This halves the cost of a job of many nodes."""
-    cdef Lag* lag = &g.lag
-    cdef int32_t r = lag.row if lag.used else NONE
+cdef void flush_counts(State g) noexcept:
+    """Pass on what `add_to_counts` has gathered. This halves the cost of a job of many nodes."""
+    cdef PendingCounts* pending = &g.pending
+    cdef int32_t r = pending.row if pending.used else NONE
     cdef const Row* row
-    cdef Type* lane
+    cdef TypeTable* table
     cdef int i
     while r != NONE:
         row = &g.rows[r]
-        lane, r = &g.types[row.type], row.parent
-        for i in range(lag.used):
-            add_at(lane, row, lag.types[i], &lag.changes[i])
-    lag.used = 0
+        table, r = &g.types[row.type], row.parent
+        for i in range(pending.used):
+            add_at(table, row, pending.types[i], &pending.changes[i])
+    pending.used = 0
 
 
 cdef inline void add_load(State g, int32_t r, int sign) noexcept:
@@ -139,8 +139,8 @@ cdef inline void add_load(State g, int32_t r, int sign) noexcept:
 
 
 cdef inline void note_idleness(State g, const Row* row) noexcept:
-    if row.seat != NONE and lane_of(g, row).indexed:
-        set_peaks(lane_of(g, row), row, IDLE, is_idle(row))
+    if row.tally_index != NONE and table_of(g, row).indexed:
+        set_peaks(table_of(g, row), row, IDLE, is_idle(row))
 
 
 cdef inline bint change_since(const Row* row, Tally* tally) noexcept:
@@ -154,10 +154,10 @@ cdef inline bint change_since(const Row* row, Tally* tally) noexcept:
     return differs != 0
 
 
-cdef inline void retally(State g, int32_t r, Tally before) noexcept:
+cdef inline void recount_row(State g, int32_t r, Tally before) noexcept:
     """Account for a change to a row, given its tally before it."""
     if change_since(&g.rows[r], &before):
-        shift(g, r, g.rows[r].type, &before)
+        add_to_counts(g, r, g.rows[r].type, &before)
     note_idleness(g, &g.rows[r])
 
 
@@ -167,7 +167,7 @@ cdef inline int set_masks(State g, int32_t r, uint64_t present, uint64_t down) e
     if g.rows[r].flags & RANKED and present != g.rows[r].present:
         g.rank_set = None
     change_row(g, r, present, down, g.rows[r].busy)
-    catch_up(g)
+    flush_counts(g)
     return 0
 
 
@@ -176,22 +176,22 @@ cdef int set_size(State g, int32_t r, int64_t size) except -1:
     log_row(g, r)
     forget_layout(g)
     g.rows[r].size = size
-    retally(g, r, before)
-    catch_up(g)
+    recount_row(g, r, before)
+    flush_counts(g)
     return 0
 
 
 cdef void change_row(State g, int32_t r, uint64_t present, uint64_t down, uint64_t busy) noexcept:
-    """Its descendants follow. Call `catch_up` before anything reads a tally."""
+    """Its descendants follow. Call `flush_counts` before anything reads a tally."""
     cdef Row* row = &g.rows[r]
     cdef Tally before = own_tally(row, row.present)
-    cdef Lag below
+    cdef PendingCounts below
     row.present, row.down, row.busy = present, down, busy
-    retally(g, r, before)
+    recount_row(g, r, before)
     if row.first != NONE:
         below.row, below.used = r, 0
-        hand_down(g, r, &below)
-        pass_up(g, &below)
+        update_descendants(g, r, &below)
+        flush_descendants(g, &below)
 
 
 cdef inline void charge_leaves(State g, int32_t r, uint64_t bits, int sign) noexcept:
@@ -200,109 +200,109 @@ cdef inline void charge_leaves(State g, int32_t r, uint64_t bits, int sign) noex
     cdef Tally change = NOTHING
     cdef uint64_t up = up_vertices(row)
     row.busy ^= bits
-    if row.flags & FENCED:  # those that are up count as allocated already
+    if row.flags & ANCESTOR_HELD:  # those that are up count as allocated already
         bits &= ~up
     if bits:
         change.units[<int>ALLOCATED] = sign * popcount(bits) * row.size
         change.units[<int>FREE] = -sign * popcount(bits & up) * row.size
-        shift(g, row.parent, row.type, &change)
+        add_to_counts(g, row.parent, row.type, &change)
 
 
-cdef void hand_down(State g, int32_t r, Lag* sum) noexcept:
-    """Bring the DARK and FENCED flags under a row into line with it.
+cdef void update_descendants(State g, int32_t r, PendingCounts* sum) noexcept:
+    """Bring the ANCESTOR_DOWN and ANCESTOR_HELD flags under a row into line with it.
 
     The tallies below `sum.row` are changed, and what is due to that row is added to `sum`.
     """
-    cdef int wanted = inherited_flags(&g.rows[r]) & (DARK | FENCED)
+    cdef int wanted = inherited_flags(&g.rows[r]) & (ANCESTOR_DOWN | ANCESTOR_HELD)
     cdef int32_t above, child = g.rows[r].first
     cdef Row* row
     cdef Tally change
     while child != NONE:
         row = &g.rows[child]
-        if row.flags & (DARK | FENCED) == wanted:
+        if row.flags & (ANCESTOR_DOWN | ANCESTOR_HELD) == wanted:
             return  # siblings always agree
         change = own_tally(row, row.present)
-        row.flags = row.flags & ~(DARK | FENCED) | wanted
+        row.flags = row.flags & ~(ANCESTOR_DOWN | ANCESTOR_HELD) | wanted
         if change_since(row, &change):
-            above = r if row.seat == NONE else child
+            above = r if row.tally_index == NONE else child
             while above != sum.row:
-                add_at(lane_of(g, &g.rows[above]), &g.rows[above], row.type, &change)
+                add_at(table_of(g, &g.rows[above]), &g.rows[above], row.type, &change)
                 above = g.rows[above].parent
-            if sum.used == MAX_LAG:
-                pass_up(g, sum)
-            add_to_lag(sum, row.type, &change)
+            if sum.used == MAX_PENDING:
+                flush_descendants(g, sum)
+            add_to_pending(sum, row.type, &change)
         note_idleness(g, row)
         if row.first != NONE:
-            hand_down(g, child, sum)
+            update_descendants(g, child, sum)
         child = row.next
 
 
-cdef inline void pass_up(State g, Lag* sum) noexcept:
+cdef inline void flush_descendants(State g, PendingCounts* sum) noexcept:
     cdef int i
     for i in range(sum.used):
-        shift(g, sum.row, sum.types[i], &sum.changes[i])
+        add_to_counts(g, sum.row, sum.types[i], &sum.changes[i])
     sum.used = 0
 
 
-cdef int give_seat(State g, int32_t r) except -1:
+cdef int start_tallies(State g, int32_t r) except -1:
     """Start keeping tallies for a row that has no children yet."""
     cdef Row* row = &g.rows[r]
-    cdef Type* lane = lane_of(g, row)
-    cdef int c, own = make_column(g, lane, row.type)
-    cdef int32_t seat = lane.spare_seats[lane.spare - 1] if lane.spare else lane.seats
-    for c in range(lane.width):
-        grow(&lane.columns[c].tallies, &lane.columns[c].room, seat + 1, sizeof(Tally))
-        lane.columns[c].tallies[seat] = NOTHING
-    if lane.spare:
-        lane.spare -= 1
+    cdef TypeTable* table = table_of(g, row)
+    cdef int c, own = make_column(g, table, row.type)
+    cdef int32_t tally_index = table.spare_tally_indexes[table.spare - 1] if table.spare else table.tally_count
+    for c in range(table.width):
+        grow(&table.columns[c].tallies, &table.columns[c].capacity, tally_index + 1, sizeof(Tally))
+        table.columns[c].tallies[tally_index] = NOTHING
+    if table.spare:
+        table.spare -= 1
     else:
-        lane.seats += 1
-    row.seat = seat
-    lane.columns[own].tallies[seat] = own_tally(row, row.present)
-    return enter_in_indexes(g, lane, r)
+        table.tally_count += 1
+    row.tally_index = tally_index
+    table.columns[own].tallies[tally_index] = own_tally(row, row.present)
+    return enter_in_indexes(g, table, r)
 
 
-cdef int free_seat(State g, int32_t r) except -1:
-    cdef Type* lane = lane_of(g, &g.rows[r])
-    grow(&lane.spare_seats, &lane.spare_room, lane.spare + 1, sizeof(int32_t))
-    lane.spare_seats[lane.spare] = g.rows[r].seat
-    lane.spare += 1
-    g.rows[r].seat = NONE
+cdef int stop_tallies(State g, int32_t r) except -1:
+    cdef TypeTable* table = table_of(g, &g.rows[r])
+    grow(&table.spare_tally_indexes, &table.spare_capacity, table.spare + 1, sizeof(int32_t))
+    table.spare_tally_indexes[table.spare] = g.rows[r].tally_index
+    table.spare += 1
+    g.rows[r].tally_index = NONE
     return 0
 
 
 cdef int make_columns(State g, int32_t r, int type) except -1:
     """See that a row and its ancestors can tally a type."""
     while r != NONE:
-        if g.rows[r].seat != NONE:
-            make_column(g, lane_of(g, &g.rows[r]), type)
+        if g.rows[r].tally_index != NONE:
+            make_column(g, table_of(g, &g.rows[r]), type)
         r = g.rows[r].parent
     return 0
 
 
-cdef int make_column(State g, Type* lane, int type) except -1:
-    if column_in(lane, type) != NONE:
-        return column_in(lane, type)
+cdef int make_column(State g, TypeTable* table, int type) except -1:
+    if column_in(table, type) != NONE:
+        return column_in(table, type)
     cdef Column column = Column(NULL, 0, type)
-    grow_zeroed(&lane.column_of, &lane.map_room, type + 1, sizeof(int16_t))
-    grow(&lane.columns, &lane.column_room, lane.width + 1, sizeof(Column))
-    log_event(g, COLUMN_ADDED, lane - g.types)
-    grow_zeroed(&column.tallies, &column.room, lane.seats, sizeof(Tally))
-    drop_indexes(lane)
+    grow_zeroed(&table.column_of, &table.map_capacity, type + 1, sizeof(int16_t))
+    grow(&table.columns, &table.column_capacity, table.width + 1, sizeof(Column))
+    log_event(g, COLUMN_ADDED, table - g.types)
+    grow_zeroed(&column.tallies, &column.capacity, table.tally_count, sizeof(Tally))
+    drop_indexes(table)
     change_schema(g)
-    lane.columns[lane.width] = column
-    lane.width += 1
-    lane.column_of[type] = lane.width
-    return lane.width - 1
+    table.columns[table.width] = column
+    table.width += 1
+    table.column_of[type] = table.width
+    return table.width - 1
 
 
-cdef void drop_column(State g, Type* lane, int c) noexcept:
+cdef void drop_column(State g, TypeTable* table, int c) noexcept:
     """Stop tallying a type that nothing under a table's rows has."""
-    PyMem_Free(lane.columns[c].tallies)
-    lane.column_of[lane.columns[c].type] = 0
-    lane.width -= 1
-    if c < lane.width:
-        lane.columns[c] = lane.columns[lane.width]
-        lane.column_of[lane.columns[c].type] = c + 1
-    drop_indexes(lane)
+    PyMem_Free(table.columns[c].tallies)
+    table.column_of[table.columns[c].type] = 0
+    table.width -= 1
+    if c < table.width:
+        table.columns[c] = table.columns[table.width]
+        table.column_of[table.columns[c].type] = c + 1
+    drop_indexes(table)
     change_schema(g)

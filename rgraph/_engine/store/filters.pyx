@@ -16,7 +16,7 @@ cdef class Test:
     cdef tuple operands  # of Tests
     cdef object subject  # a property, or a Hostlist
     cdef IdSet ranks  # for HAS_HOST, the ranks that had those names
-    cdef int64_t nodes_planted  # when they did
+    cdef int64_t nodes_added  # when they did
     cdef dict last_properties  # neighbours mostly share theirs
     cdef bint last_verdict
 
@@ -26,7 +26,7 @@ cdef class Test:
 cdef class Filter:
     cdef Test test
     cdef uint32_t* masks[3]  # by Order
-    cdef int32_t rooms[3]
+    cdef int32_t capacities[3]
     cdef int64_t stamps[3]
 
     def __dealloc__(self):

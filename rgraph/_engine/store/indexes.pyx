@@ -1,8 +1,8 @@
-# Indexes: the next member of a lane, in a policy's order, that may have enough free.
+# Indexes: the next member of a table, in a policy's order, that may have enough free.
 #
 # An index is a B-tree. Each entry has one peak per metric: in a leaf, the member's own figure, and
 # above, the largest in the block below. Metric IDLE is 1 for a member that is up and has no job on,
-# above or below it. Metric 1 + c is the free units in the lane's column c, made `coarse`.
+# above or below it. Metric 1 + c is the free units in the table's column c, made `coarse`.
 #
 # An index only proposes, and the matcher checks each proposal. So removed rows can stay, with peaks
 # of 0, until the sweep that frees them drops the index.
@@ -21,7 +21,7 @@ cdef inline int16_t coarse(int64_t units) noexcept:
 
 
 cdef inline bint is_idle(const Row* row) noexcept:
-    return row.load == 0 and up_vertices(row) != 0 and not row.flags & FENCED
+    return row.load == 0 and up_vertices(row) != 0 and not row.flags & ANCESTOR_HELD
 
 
 cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noexcept:
@@ -44,12 +44,12 @@ cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t valu
         peaks = peaks_of(index, place // FANOUT, metric)
 
 
-cdef inline void set_peaks(Type* lane, const Row* row, int metric, int16_t value) noexcept:
+cdef inline void set_peaks(TypeTable* table, const Row* row, int metric, int16_t value) noexcept:
     cdef Index* index
-    cdef uint32_t orders = lane.indexed
+    cdef uint32_t orders = table.indexed
     while orders:
-        index = lane.indexes[lowest(orders)]
-        set_peak(index, index.places[row.seat], metric, value)
+        index = table.indexes[lowest(orders)]
+        set_peak(index, index.places[row.tally_index], metric, value)
         orders &= orders - 1
 
 
@@ -60,30 +60,30 @@ cdef void stamp_blocks(State g, Index* index, int32_t place) noexcept:
         place = index.blocks[place // FANOUT].place
 
 
-cdef Index* index_of(State g, Type* lane, Order order) except NULL:
-    cdef Index* index = lane.indexes[<int>order]
+cdef Index* index_of(State g, TypeTable* table, Order order) except NULL:
+    cdef Index* index = table.indexes[<int>order]
     if index != NULL:
         return index
     index = <Index*>PyMem_Calloc(1, sizeof(Index))
     if index == NULL:
         raise MemoryError
-    lane.indexes[<int>order], lane.indexed = index, lane.indexed | bit_at(order)
-    index.order, index.metrics = order, 1 + lane.width
+    table.indexes[<int>order], table.indexed = index, table.indexed | bit_at(order)
+    index.order, index.metrics = order, 1 + table.width
     index.root = index.tail = new_block(index, True)
-    enter_subtree(g, lane, index, WORLD)
+    enter_subtree(g, table, index, WORLD)
     return index
 
 
-cdef int enter_subtree(State g, Type* lane, Index* index, int32_t r) except -1:
+cdef int enter_subtree(State g, TypeTable* table, Index* index, int32_t r) except -1:
     """Enter members in the direction that makes most of them appends."""
     cdef int32_t child, first = g.rows[r].first
-    if g.rows[r].seat != NONE and lane_of(g, &g.rows[r]) == lane:
-        enter_member(g, lane, index, r)
+    if g.rows[r].tally_index != NONE and table_of(g, &g.rows[r]) == table:
+        enter_member(g, table, index, r)
     if first == NONE or g.rows[r].flags & NODE:
         return 0
     child = first if index.order == LOW_ID else g.rows[first].prev
     while True:
-        enter_subtree(g, lane, index, child)
+        enter_subtree(g, table, index, child)
         if index.order == LOW_ID:
             child = g.rows[child].next
         else:
@@ -92,41 +92,41 @@ cdef int enter_subtree(State g, Type* lane, Index* index, int32_t r) except -1:
             return 0
 
 
-cdef void drop_indexes(Type* lane) noexcept:
+cdef void drop_indexes(TypeTable* table) noexcept:
     cdef int order
     for order in range(<int>ORDERS):
-        if lane.indexes[order] != NULL:
-            PyMem_Free(lane.indexes[order].blocks)
-            PyMem_Free(lane.indexes[order].peaks)
-            PyMem_Free(lane.indexes[order].places)
-            PyMem_Free(lane.indexes[order])
-            lane.indexes[order] = NULL
-    lane.indexed = 0
+        if table.indexes[order] != NULL:
+            PyMem_Free(table.indexes[order].blocks)
+            PyMem_Free(table.indexes[order].peaks)
+            PyMem_Free(table.indexes[order].places)
+            PyMem_Free(table.indexes[order])
+            table.indexes[order] = NULL
+    table.indexed = 0
 
 
-cdef int enter_in_indexes(State g, Type* lane, int32_t r) except -1:
+cdef int enter_in_indexes(State g, TypeTable* table, int32_t r) except -1:
     """Enter a row that has just been given a seat. Types found inside nodes have no indexes."""
     cdef int order
     if g.rows[r].flags & INNER:
-        drop_indexes(lane)
+        drop_indexes(table)
     for order in range(<int>ORDERS):
-        if lane.indexes[order] != NULL:
-            enter_member(g, lane, lane.indexes[order], r)
+        if table.indexes[order] != NULL:
+            enter_member(g, table, table.indexes[order], r)
     return 0
 
 
 cdef int return_to_indexes(State g, int32_t r) except -1:
     """Enter a row that has been put back in those indexes that were built while it was out."""
-    cdef Type* lane = lane_of(g, &g.rows[r])
+    cdef TypeTable* table = table_of(g, &g.rows[r])
     cdef int order
     for order in range(<int>ORDERS):
-        if lane.indexes[order] != NULL and not is_in_index(g, lane.indexes[order], r):
-            enter_member(g, lane, lane.indexes[order], r)
+        if table.indexes[order] != NULL and not is_in_index(g, table.indexes[order], r):
+            enter_member(g, table, table.indexes[order], r)
     return 0
 
 
 cdef bint is_in_index(State g, const Index* index, int32_t r) noexcept:
-    cdef int32_t place = index.places[g.rows[r].seat] if g.rows[r].seat < index.place_room else 0
+    cdef int32_t place = index.places[g.rows[r].tally_index] if g.rows[r].tally_index < index.place_capacity else 0
     cdef const Block* block = &index.blocks[place // FANOUT]
     return block.leaf and place % FANOUT < block.used and block.entries[place % FANOUT] == r
 
@@ -158,10 +158,10 @@ cdef int position_after(State g, const Index* index, int32_t block, int32_t r) n
     return low
 
 
-cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
-    cdef int32_t place, block = index.tail, seat = g.rows[r].seat
+cdef int enter_member(State g, TypeTable* table, Index* index, int32_t r) except -1:
+    cdef int32_t place, block = index.tail, tally_index = g.rows[r].tally_index
     cdef int c, position = index.blocks[block].used
-    grow_zeroed(&index.places, &index.place_room, lane.seats, sizeof(int32_t))
+    grow_zeroed(&index.places, &index.place_capacity, table.tally_count, sizeof(int32_t))
     if position and comes_before(g, index.order, r, member_at(index, block, position - 1)):
         block = index.root
         while not index.blocks[block].leaf:
@@ -169,16 +169,16 @@ cdef int enter_member(State g, Type* lane, Index* index, int32_t r) except -1:
         position = position_after(g, index, block, r)
     place = insert_entry(g, index, block, position, r)
     set_peak(index, place, IDLE, is_idle(&g.rows[r]))
-    for c in range(lane.width):
-        set_peak(index, place, 1 + c, coarse(lane.columns[c].tallies[seat].units[<int>FREE]))
+    for c in range(table.width):
+        set_peak(index, place, 1 + c, coarse(table.columns[c].tallies[tally_index].units[<int>FREE]))
     return 0
 
 
 cdef int32_t new_block(Index* index, bint leaf) except -1:
     cdef int32_t block = index.used
     cdef size_t peak_size = index.metrics * FANOUT * sizeof(int16_t)
-    grow(&index.blocks, &index.room, block + 1, sizeof(Block))
-    grow(&index.peaks, &index.peak_room, block + 1, peak_size)
+    grow(&index.blocks, &index.capacity, block + 1, sizeof(Block))
+    grow(&index.peaks, &index.peak_capacity, block + 1, peak_size)
     memset(&index.blocks[block], 0, sizeof(Block))
     memset(peaks_of(index, block, 0), 0, peak_size)
     index.blocks[block].leaf, index.blocks[block].place = leaf, NONE
@@ -189,7 +189,7 @@ cdef int32_t new_block(Index* index, bint leaf) except -1:
 cdef void put_entry(State g, Index* index, int32_t place, int32_t entry) noexcept:
     index.blocks[place // FANOUT].entries[place % FANOUT] = entry
     if index.blocks[place // FANOUT].leaf:
-        index.places[g.rows[entry].seat] = place
+        index.places[g.rows[entry].tally_index] = place
     else:
         index.blocks[entry].place = place
 

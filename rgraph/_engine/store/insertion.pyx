@@ -7,17 +7,17 @@ from libc.string cimport memset
 cdef Row blank_row() noexcept:
     cdef Row row
     memset(&row, 0, sizeof(Row))
-    row.parent = row.first = row.next = row.prev = row.seat = row.holds = NONE
+    row.parent = row.first = row.next = row.prev = row.tally_index = row.holds = NONE
     row.rank = NO_RANK
     return row
 
 
-cdef int plant_world(State g) except -1:
+cdef int insert_world(State g) except -1:
     g.type_names.append("")  # WORLD's type, which no name reaches
     intern_type(g, "node")
     cdef int32_t r = vacant_row(g)
     g.rows[r] = blank_row()
-    return give_seat(g, r)
+    return start_tallies(g, r)
 
 
 cdef int32_t vacant_row(State g) except -1:
@@ -26,8 +26,8 @@ cdef int32_t vacant_row(State g) except -1:
         g.spare_row = g.rows[r].next
         return r
     r = g.row_count
-    grow(&g.rows, &g.row_room, r + 1, sizeof(Row))
-    grow_zeroed(&g.pins, &g.pin_room, r + 1, sizeof(int32_t))
+    grow(&g.rows, &g.row_capacity, r + 1, sizeof(Row))
+    grow_zeroed(&g.pins, &g.pin_capacity, r + 1, sizeof(int32_t))
     g.row_count += 1
     return r
 
@@ -58,7 +58,7 @@ cdef void detach_row(State g, int32_t r) noexcept:
         g.rows[row.prev].next = row.next
 
 
-cdef int32_t plant(State g, Row row, str name, int32_t before=NONE) except -1:
+cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except -1:
     """Add a row under `row.parent`, up and idle, and enter it in every count and index."""
     cdef int32_t r, above = row.parent
     cdef uint64_t present = row.present
@@ -80,14 +80,14 @@ cdef int32_t plant(State g, Row row, str name, int32_t before=NONE) except -1:
     log_event(g, ROW_INSERTED, r)
     if row.flags & LINK:
         return r
-    g.nodes_planted += row.flags & NODE != 0
+    g.nodes_added += row.flags & NODE != 0
     take_census(g, r, 1)
     describe_type(g, r)
     if not row.flags & INNER:
-        give_seat(g, r)
+        start_tallies(g, r)
     make_columns(g, r, row.type)
     set_masks(g, r, present, 0)
-    enter_in_tables(g, r)
+    enter_in_lookups(g, r)
     return r
 
 
@@ -95,8 +95,8 @@ cdef int become_parent(State g, int32_t r) except -1:
     """Prepare a row for a new child."""
     if r == WORLD or g.rows[r].first != NONE:
         return 0
-    if g.rows[r].seat == NONE:
-        give_seat(g, r)
+    if g.rows[r].tally_index == NONE:
+        start_tallies(g, r)
         log_event(g, TALLIES_STARTED, r)
     if not g.rows[r].flags & NODE:
         add_flags(g, g.rows[r].parent, GROUPS)
@@ -132,7 +132,7 @@ cdef int put_back_row(State g, int32_t r) except -1:
     attach_row(g, r, g.rows[r].next)
     if not g.rows[r].flags & LINK:
         take_census(g, r, 1)
-    return 0 if g.rows[r].seat == NONE else return_to_indexes(g, r)
+    return 0 if g.rows[r].tally_index == NONE else return_to_indexes(g, r)
 
 
 cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
@@ -147,10 +147,10 @@ cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
         set_size(g, r, old.size)
     set_masks(g, r, old.present, old.down)
     if lifted:
-        revise(g, r)
+        invalidate_row(g, r)
     if old.present and not present:
-        g.nodes_planted += row.flags & NODE != 0
-        return_to_tables(g, r)
+        g.nodes_added += row.flags & NODE != 0
+        return_to_lookups(g, r)
     if row.flags & NODE and (has_other_properties or not present):
         stamp_member(g, r)
     return 0

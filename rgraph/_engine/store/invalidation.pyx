@@ -14,7 +14,7 @@ cdef enum:
     PATIENCE = 256  # jobs that may open with no search, besides as many as there are
 
 
-cdef struct Revision:
+cdef struct Invalidation:
     double start, end
     int32_t row
 
@@ -25,8 +25,8 @@ cdef class Agenda:
     cdef Events ends  # in order, with jobs for values; a job that ends or moves leaves one behind
     cdef Events new  # yet to be merged in
     cdef dict dead_ends  # by kind of goal
-    cdef list spare_gauges
-    cdef Revision revised  # the latest, if nothing has been learnt since
+    cdef list spare_bounds
+    cdef Invalidation invalidated  # the latest, if nothing has been learnt since
 
 
 cdef void change_schema(State g) noexcept:
@@ -38,19 +38,19 @@ cdef void change_schema(State g) noexcept:
 cdef inline int forget_layout(State g) except -1:
     """Call it when a vertex comes, goes or changes its size."""
     g.agenda = None
-    if g.territories:
-        g.territories.clear()
+    if g.domain_trees:
+        g.domain_trees.clear()
     return 0
 
 
 cdef void stamp_member(State g, int32_t r) noexcept:
     """Tell the filters and the timeline, when they next look, to judge a member again."""
-    cdef Type* lane = lane_of(g, &g.rows[r])
+    cdef TypeTable* table = table_of(g, &g.rows[r])
     cdef int order
-    revise(g, r)
+    invalidate_row(g, r)
     for order in range(<int>ORDERS):
-        if lane.indexes[order] != NULL:
-            stamp_blocks(g, lane.indexes[order], lane.indexes[order].places[g.rows[r].seat])
+        if table.indexes[order] != NULL:
+            stamp_blocks(g, table.indexes[order], table.indexes[order].places[g.rows[r].tally_index])
 
 
 cdef inline int64_t new_version(State g) noexcept:
@@ -63,37 +63,37 @@ cdef inline int note_end(State g, int32_t j) except -1:
     if g.agenda is not None:
         forget_dead_ends(g, j)
         g.agenda.new.add(g.job_table[j].end, j)
-        if g.agenda.new.used > len(g.job_places) + PATIENCE:
+        if g.agenda.new.used > len(g.job_indexes) + PATIENCE:
             g.agenda = None
     return 0
 
 
-cdef inline void revise(State g, int32_t r) noexcept:
+cdef inline void invalidate_row(State g, int32_t r) noexcept:
     """A row, or its node, may have more to give than it had."""
-    revise_between(g, r, 0, INFINITY)
+    invalidate_between(g, r, 0, INFINITY)
 
 
-cdef inline void revise_between(State g, int32_t r, double start, double end) noexcept:
+cdef inline void invalidate_between(State g, int32_t r, double start, double end) noexcept:
     if g.agenda is not None:
-        revise_around(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r, start, end)
+        invalidate_subtree(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r, start, end)
 
 
-cdef void revise_around(State g, int32_t top, double start, double end) noexcept:
-    cdef Revision* last = &g.agenda.revised
+cdef void invalidate_subtree(State g, int32_t top, double start, double end) noexcept:
+    cdef Invalidation* last = &g.agenda.invalidated
     cdef int32_t r = top
     if last.row == top and last.start == start and last.end == end:
         return
-    last[0] = Revision(start, end, top)
+    last[0] = Invalidation(start, end, top)
     while r != NONE:
-        revise_holders(g, r, start, end)
+        invalidate_holders(g, r, start, end)
         r = walk(g, r, top)
     r = g.rows[top].parent
     while r != NONE:
-        revise_holders(g, r, start, end)
+        invalidate_holders(g, r, start, end)
         r = g.rows[r].parent
 
 
-cdef inline void revise_holders(State g, int32_t r, double start, double end) noexcept:
+cdef inline void invalidate_holders(State g, int32_t r, double start, double end) noexcept:
     """Those whose dead ends overlap the time."""
     cdef int32_t h = g.rows[r].holds
     cdef Job* job

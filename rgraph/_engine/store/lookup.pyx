@@ -1,38 +1,38 @@
 # Rows by rank and by name. Both come from the rows that exist, never from a range of ranks.
 #
-# A table that is full, or whose rows are swept, is dropped, and the next lookup builds it again.
+# A lookup that is full, or whose rows are swept, is dropped, and the next lookup builds it again.
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
-cdef void free_table(Table* table) noexcept:
-    PyMem_Free(table.heads)
-    PyMem_Free(table.chain)
+cdef void free_lookup(RowLookup* lookup) noexcept:
+    PyMem_Free(lookup.heads)
+    PyMem_Free(lookup.chain)
 
 
-cdef inline int32_t* bucket(const Table* table, uint64_t key) noexcept:
-    return &table.heads[(key * 0x9E3779B97F4A7C15ULL >> 32) & (table.buckets - 1)]
+cdef inline int32_t* bucket(const RowLookup* lookup, uint64_t key) noexcept:
+    return &lookup.heads[(key * 0x9E3779B97F4A7C15ULL >> 32) & (lookup.buckets - 1)]
 
 
-cdef int clear_table(Table* table, int64_t entries) except -1:
+cdef int clear_lookup(RowLookup* lookup, int64_t entries) except -1:
     cdef int32_t i, buckets = bit_at(highest(entries + 8) + 1)
-    grow(&table.heads, &table.head_room, buckets, sizeof(int32_t))
+    grow(&lookup.heads, &lookup.head_capacity, buckets, sizeof(int32_t))
     for i in range(buckets):
-        table.heads[i] = NONE
-    table.buckets, table.entries = buckets, 0
+        lookup.heads[i] = NONE
+    lookup.buckets, lookup.entries = buckets, 0
     return 0
 
 
-cdef int enter_in_table(Table* table, uint64_t key, int32_t r) except -1:
-    if table.entries == 2 * table.buckets:
-        table.buckets = 0
+cdef int enter_in_lookup(RowLookup* lookup, uint64_t key, int32_t r) except -1:
+    if lookup.entries == 2 * lookup.buckets:
+        lookup.buckets = 0
         return 0
-    grow(&table.chain, &table.chain_room, r + 1, sizeof(int32_t))
-    table.chain[r] = bucket(table, key)[0]
-    bucket(table, key)[0] = r
-    table.entries += 1
+    grow(&lookup.chain, &lookup.chain_capacity, r + 1, sizeof(int32_t))
+    lookup.chain[r] = bucket(lookup, key)[0]
+    bucket(lookup, key)[0] = r
+    lookup.entries += 1
     return 0
 
 
@@ -44,44 +44,44 @@ cdef inline bint has_listed_name(const Row* row) noexcept:
     return row.present != 0 and (row.flags & RANKED or not row.flags & INNER)
 
 
-cdef int enter_in_tables(State g, int32_t r) except -1:
+cdef int enter_in_lookups(State g, int32_t r) except -1:
     if has_rank(&g.rows[r]):
         g.next_rank = max(g.next_rank, <int64_t>g.rows[r].rank + 1)
-        if g.by_rank_table.buckets:
-            enter_in_table(&g.by_rank_table, g.rows[r].rank, r)
-    if g.by_name_table.buckets and has_listed_name(&g.rows[r]):
-        enter_in_table(&g.by_name_table, hash(name_of(g, r, 0)), r)
+        if g.rows_by_rank.buckets:
+            enter_in_lookup(&g.rows_by_rank, g.rows[r].rank, r)
+    if g.rows_by_name.buckets and has_listed_name(&g.rows[r]):
+        enter_in_lookup(&g.rows_by_name, hash(name_of(g, r, 0)), r)
     return 0
 
 
-cdef int return_to_tables(State g, int32_t r) except -1:
-    """Enter a row that has been put back in those tables that were built while it was out."""
-    if g.by_rank_table.buckets and has_rank(&g.rows[r]):
-        return_to_table(&g.by_rank_table, g.rows[r].rank, r)
-    if g.by_name_table.buckets and has_listed_name(&g.rows[r]):
-        return_to_table(&g.by_name_table, hash(name_of(g, r, 0)), r)
+cdef int return_to_lookups(State g, int32_t r) except -1:
+    """Enter a row that has been put back in those lookups that were built while it was out."""
+    if g.rows_by_rank.buckets and has_rank(&g.rows[r]):
+        return_to_lookup(&g.rows_by_rank, g.rows[r].rank, r)
+    if g.rows_by_name.buckets and has_listed_name(&g.rows[r]):
+        return_to_lookup(&g.rows_by_name, hash(name_of(g, r, 0)), r)
     return 0
 
 
-cdef int return_to_table(Table* table, uint64_t key, int32_t r) except -1:
-    cdef int32_t other = bucket(table, key)[0]
+cdef int return_to_lookup(RowLookup* lookup, uint64_t key, int32_t r) except -1:
+    cdef int32_t other = bucket(lookup, key)[0]
     while other not in (NONE, r):
-        other = table.chain[other]
-    return 0 if other == r else enter_in_table(table, key, r)
+        other = lookup.chain[other]
+    return 0 if other == r else enter_in_lookup(lookup, key, r)
 
 
 cdef int32_t row_of_rank(State g, int64_t rank) except -2:
     """The top row of a rank, or NONE."""
-    cdef Table* table = &g.by_rank_table
+    cdef RowLookup* lookup = &g.rows_by_rank
     cdef int32_t i, r
-    if not table.buckets:
+    if not lookup.buckets:
         order_ranks(g)
-        clear_table(table, g.rank_order.used)
+        clear_lookup(lookup, g.rank_order.used)
         for i in range(g.rank_order.used):
-            enter_in_table(table, g.rows[g.rank_order.at[i].row].rank, g.rank_order.at[i].row)
-    r = bucket(table, rank)[0]
+            enter_in_lookup(lookup, g.rows[g.rank_order.at[i].row].rank, g.rank_order.at[i].row)
+    r = bucket(lookup, rank)[0]
     while r != NONE and not (g.rows[r].rank == rank and g.rows[r].present):
-        r = table.chain[r]
+        r = lookup.chain[r]
     return r
 
 
@@ -93,18 +93,18 @@ cdef inline int32_t row_of_any_rank(State g, rank) except -2:
 
 cdef int32_t next_named(State g, str name, int32_t r) except -2:
     """Step from NONE through the rows of a name that are ranked or outside nodes, to NONE."""
-    cdef Table* table = &g.by_name_table
+    cdef RowLookup* lookup = &g.rows_by_name
     cdef int32_t other, listed = 0
-    if not table.buckets:
+    if not lookup.buckets:
         for other in range(g.row_count):
             listed += has_listed_name(&g.rows[other])
-        clear_table(table, listed)
+        clear_lookup(lookup, listed)
         for other in range(g.row_count):
             if has_listed_name(&g.rows[other]):
-                enter_in_table(table, hash(name_of(g, other, 0)), other)
-    r = bucket(table, hash(name))[0] if r == NONE else table.chain[r]
+                enter_in_lookup(lookup, hash(name_of(g, other, 0)), other)
+    r = bucket(lookup, hash(name))[0] if r == NONE else lookup.chain[r]
     while r != NONE and not (g.rows[r].present and is_called(g, r, name)):
-        r = table.chain[r]
+        r = lookup.chain[r]
     return r
 
 
@@ -131,7 +131,7 @@ cdef IdSet ranks_of_hosts(State g, hosts):
     """Costs the smaller of the list and the cluster."""
     cdef Selection found = new_selection()
     cdef int32_t r
-    if len(hosts) <= g.types[NODE_TYPE].seats:
+    if len(hosts) <= g.types[NODE_TYPE].tally_count:
         for name in set(hosts):
             select_host(g, name, &found.picks)
     else:

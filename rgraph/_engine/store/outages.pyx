@@ -28,9 +28,9 @@ cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason
     while rest:
         key = vertex_key(r, lowest(rest))
         if row.down >> lowest(rest) & 1:
-            set_item(g, g.outage_book, key, {**g.outage_book[key], source: reason})
+            set_item(g, g.outage_reasons, key, {**g.outage_reasons[key], source: reason})
         else:
-            set_item(g, g.outage_book, key, lone_entry(source, reason))
+            set_item(g, g.outage_reasons, key, lone_entry(source, reason))
         rest &= rest - 1
     set_masks(g, r, row.present, row.down | bits)
     return 0
@@ -44,25 +44,25 @@ cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
     cdef dict entry
     while rest:
         key = vertex_key(r, lowest(rest))
-        entry = g.outage_book[key]
+        entry = g.outage_reasons[key]
         if source is None or source in entry:
             lifted += 1
-            log_item(g, g.outage_book, key)
+            log_item(g, g.outage_reasons, key)
             if source is None or len(entry) == 1:
-                del g.outage_book[key]
+                del g.outage_reasons[key]
                 down &= ~bit_at(lowest(rest))
             else:
-                g.outage_book[key] = {other: entry[other] for other in entry if other != source}
+                g.outage_reasons[key] = {other: entry[other] for other in entry if other != source}
         rest &= rest - 1
     if down != row.down:
         set_masks(g, r, row.present, down)
-        revise(g, r)
+        invalidate_row(g, r)
     return lifted
 
 
 cdef list reasons_on(State g, int32_t r, int bit):
     """The (source, reason) pairs on one vertex, by source."""
-    entry = g.outage_book.get(vertex_key(r, bit))
+    entry = g.outage_reasons.get(vertex_key(r, bit))
     return [] if entry is None else sorted((<dict>entry).items())
 
 
@@ -75,7 +75,7 @@ cdef Selection rows_with_outages(State g):
     """The vertices that have an outage of their own, in graph order."""
     cdef Selection down = new_selection()
     cdef int64_t key
-    for key in g.outage_book:
+    for key in g.outage_reasons:
         if lowest(g.rows[key >> 6].down) == key & 63:
             append(&down.picks, pick_of(g, key >> 6, g.rows[key >> 6].down))
     sort_picks(g, &down.picks, by_graph_order)

@@ -22,14 +22,14 @@ cdef inline Selection new_selection():
 
 
 cdef inline int append(Picks* picks, Pick pick) except -1:
-    grow(&picks.at, &picks.room, picks.used + 1, sizeof(Pick))
+    grow(&picks.at, &picks.capacity, picks.used + 1, sizeof(Pick))
     picks.at[picks.used] = pick
     picks.used += 1
     return 0
 
 
 cdef inline int append_row(RowList* rows, int32_t r) except -1:
-    grow(&rows.at, &rows.room, rows.used + 1, sizeof(int32_t))
+    grow(&rows.at, &rows.capacity, rows.used + 1, sizeof(int32_t))
     rows.at[rows.used] = r
     rows.used += 1
     return 0

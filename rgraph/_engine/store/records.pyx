@@ -26,8 +26,8 @@ cdef enum:  # Row.flags
     FOREIGN = 1 << 6  # the edge from its parent is not in the containment subsystem
     LINK = 1 << 7  # no vertex, but an extra edge from its parent to the row in `id`
     GROUPS = 1 << 8  # may have a link, or a child that has children and is not a node
-    DARK = 1 << 9  # an ancestor has an outage
-    FENCED = 1 << 10  # a running job holds an ancestor
+    ANCESTOR_DOWN = 1 << 9  # an ancestor has an outage
+    ANCESTOR_HELD = 1 << 10  # a running job holds an ancestor
     VARIED = 1 << 11  # PACKED, and its vertices may differ in their properties
     GONE = 1 << 12  # removed; kept as it was while a Vertex or Allocation may still describe it
 
@@ -45,7 +45,7 @@ cdef struct Row:
     int32_t prev  # sibling; the first child's is the last
     int32_t kind  # in State.kinds
     int32_t properties  # in State.property_sets
-    int32_t seat  # in its lane; NONE for leaves inside a node
+    int32_t tally_index  # in its table; NONE for leaves inside a node
     int32_t holds  # the first of the holds on it
     int32_t load  # the holds of running jobs on it, and its children that have a load
     uint32_t rank  # its own or its nearest ancestor's, or NO_RANK
@@ -63,21 +63,21 @@ cdef struct Tally:
 
 
 cdef enum:
-    MAX_LAG = 6
+    MAX_PENDING = 6
 
 
-cdef struct Lag:
+cdef struct PendingCounts:
     # Changes that a row, and its ancestors, have yet to get.
     int32_t row
     int used
-    int types[MAX_LAG]
-    Tally changes[MAX_LAG]
+    int types[MAX_PENDING]
+    Tally changes[MAX_PENDING]
 
 
 cdef struct Column:
-    # The tallies of one type on or below each member of a lane, by seat.
+    # The tallies of one type on or below each member of a table, by seat.
     Tally* tallies
-    int32_t room
+    int32_t capacity
     int32_t type
 
 
@@ -94,11 +94,11 @@ cdef struct Block:
 
 
 cdef struct Index:
-    # A lane in one Order, as a B-tree whose entries carry the best figures beneath them.
+    # A table in one Order, as a B-tree whose entries carry the best figures beneath them.
     Block* blocks
     int16_t* peaks  # by block, then metric, then position
     int32_t* places  # by seat
-    int32_t used, room, peak_room, place_room
+    int32_t used, capacity, peak_capacity, place_capacity
     int32_t root
     int32_t tail  # the last leaf
     int metrics
@@ -130,8 +130,8 @@ cdef struct Traits:
     bint nested  # one lies under another
 
 
-cdef struct Type:
-    # A type's census, and its lane: the rows of that type that have a seat. All nodes share one.
+cdef struct TypeTable:
+    # A type's census, and its table: the rows of that type that have a seat. All nodes share one.
     int64_t inner, outer  # its rows inside nodes, and its other rows
     int64_t pooled  # its rows that are divisible or of a size other than 1
     bint is_node
@@ -141,26 +141,26 @@ cdef struct Type:
 
     Column* columns
     int16_t* column_of  # by type, one more than its place in `columns`; 0 if it has none
-    int32_t* spare_seats
-    int32_t width, column_room, map_room
-    int32_t seats, spare, spare_room
+    int32_t* spare_tally_indexes
+    int32_t width, column_capacity, map_capacity
+    int32_t tally_count, spare, spare_capacity
     Index* indexes[3]  # by Order; each is built when first asked for
     uint32_t indexed  # a bit for each that is
 
 
-cdef struct Table:
+cdef struct RowLookup:
     # Rows by the hash of a key, chained. Built when first asked for; stale rows are skipped.
     int32_t* heads
     int32_t* chain  # by row
-    int32_t head_room, chain_room
+    int32_t head_capacity, chain_capacity
     int32_t buckets  # a power of two; 0 if it is not built
     int32_t entries
 
 
 cdef enum:  # Pick.flags and Hold.flags
     WHOLE = 1 << 0  # in a search: the vertex comes with all that is below it
-    QUIET = 1 << 1  # comes with a vertex above it, and Fluxion's formats don't list it
-    HUSHES = 1 << 2  # in a search: what comes with it is QUIET
+    IMPLICIT = 1 << 1  # comes with a vertex above it, and Fluxion's formats don't list it
+    CHILDREN_IMPLICIT = 1 << 2  # in a search: what comes with it is IMPLICIT
     DEBT = 1 << 3  # units of `type` in use on a node, beyond those that it has
 
 
@@ -175,12 +175,12 @@ cdef struct Pick:
 
 cdef struct Picks:
     Pick* at
-    int32_t used, room
+    int32_t used, capacity
 
 
 cdef struct RowList:
     int32_t* at
-    int32_t used, room
+    int32_t used, capacity
 
 
 cdef struct Hold:
@@ -191,7 +191,7 @@ cdef struct Hold:
     float latest  # its job, and those of the holds after it on the row, all end by this time
 
 
-cdef enum Standing:
+cdef enum JobState:
     VACANT, RUNNING, RESERVED, DOWNTIME
 
 
@@ -205,7 +205,7 @@ cdef struct Job:
     double reach  # the latest `until` among them
     int32_t holds  # the first of them, or the next spare job
     int32_t ranked  # its holds on rows that have a rank
-    Standing standing
+    JobState state
     bint damaged  # some of its resources have been removed
     bint lost_rank  # and some of those had a rank
 

@@ -100,11 +100,11 @@ cdef str path_of(State g, int32_t r, int bit):
 
 
 cdef inline int inherited_flags(const Row* parent) noexcept:
-    cdef int flags = parent.flags & (INNER | DARK | FENCED)
+    cdef int flags = parent.flags & (INNER | ANCESTOR_DOWN | ANCESTOR_HELD)
     if parent.flags & NODE:
         flags |= INNER
     if parent.down:
-        flags |= DARK
+        flags |= ANCESTOR_DOWN
     if parent.busy:
-        flags |= FENCED
+        flags |= ANCESTOR_HELD
     return flags

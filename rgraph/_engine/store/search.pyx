@@ -38,7 +38,7 @@ cdef struct Goal:
     bint at_top
     bint anywhere  # takes the topmost vertices of its type, not only the nearest
     bint counted  # each one is a slot of the allocation
-    bint hushes
+    bint children_implicit
     bint inner  # can only be met inside nodes
     bint may_be_inner
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
@@ -51,8 +51,8 @@ cdef struct Goal:
 
 cdef struct Key:
     # Candidates are taken in ascending order of these fields.
-    int64_t node_first, node_second
-    int64_t own
+    int64_t primary, secondary
+    int64_t tertiary
     int64_t sequence
 
 
@@ -71,7 +71,7 @@ cdef struct Stream:
     bint indexed
     Cursor cursor
     Candidate* heap
-    int32_t used, room
+    int32_t used, capacity
     int64_t cap  # in place of the goal's `high` while its slot is being shrunk; else 0
     int64_t share  # of a slot's member: what each slot of this host gets
     int64_t score  # the sum of id + 2 over what has been pulled
@@ -119,14 +119,14 @@ cdef class Search:
     cdef double past  # a job that ends by this time is not in the window, even if it is overdue
     cdef bint reads_holds  # the rows' masks don't tell all
     cdef PyObject* subsystem  # interned; NULL for containment
-    cdef bint tangled  # it follows links, so the tallies and indexes may miss what it could have
+    cdef bint follows_links  # it follows links, so the tallies and indexes may miss what it could have
     cdef Filter filter  # None if any node will do
     cdef bint ignores_constraints
-    cdef bint sifted  # only the nodes in `sieve` can give anything
+    cdef bint has_allowed_nodes  # only the nodes in `allowed_nodes` can give anything
     cdef bint masked  # the marks hide rows that the search has not picked
     cdef int scarce  # the type that `pack` and `spread` go by
     cdef bint backwards  # sibling goals are met last to first
-    cdef bint frugal  # ranges take their minimum
+    cdef bint minimum_counts  # ranges take their minimum
 
     # How far it has got
     cdef Picks picks  # among which a pick with no row counts `bits` slots, until the search ends
@@ -139,14 +139,14 @@ cdef class Search:
     cdef Mark* marks  # by row
     cdef Stream* streams  # two for each goal: its own, and one of nodes
     cdef Offer* offers
-    cdef int32_t* places  # by RANKED row, where an array of scores puts it
-    cdef uint32_t* sieve  # as Cursor.allowed
+    cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
+    cdef uint32_t* allowed_nodes  # as Cursor.allowed
     cdef Room* rooms  # by domain of a gang
     cdef Room* led  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
     cdef int32_t offer_count
-    cdef int32_t mark_room, stream_room, offer_room, place_room, sieve_room
-    cdef int32_t room_count, led_room, released_room
+    cdef int32_t mark_capacity, stream_capacity, offer_capacity, score_capacity, allowed_capacity
+    cdef int32_t room_capacity, led_capacity, released_capacity
 
     def __dealloc__(self):
         free_arrays(self)
@@ -155,24 +155,24 @@ cdef class Search:
 cdef void free_arrays(Search s) noexcept:
     """Leave a search as a new one is, whatever it was in the middle of."""
     cdef int32_t i
-    for i in range(s.stream_room):
+    for i in range(s.stream_capacity):
         PyMem_Free(s.streams[i].heap)
-    free_array(&s.streams, &s.stream_room)
-    free_array(&s.picks.at, &s.picks.room)
-    free_array(&s.marks, &s.mark_room)
-    free_array(&s.offers, &s.offer_room)
-    free_array(&s.places, &s.place_room)
-    free_array(&s.sieve, &s.sieve_room)
-    free_array(&s.rooms, &s.room_count)
-    free_array(&s.led, &s.led_room)
-    free_array(&s.assumed_released, &s.released_room)
-    s.picks.used, s.sifted, s.ignores_constraints = 0, False, False
+    free_array(&s.streams, &s.stream_capacity)
+    free_array(&s.picks.at, &s.picks.capacity)
+    free_array(&s.marks, &s.mark_capacity)
+    free_array(&s.offers, &s.offer_capacity)
+    free_array(&s.score_order, &s.score_capacity)
+    free_array(&s.allowed_nodes, &s.allowed_capacity)
+    free_array(&s.rooms, &s.room_capacity)
+    free_array(&s.led, &s.led_capacity)
+    free_array(&s.assumed_released, &s.released_capacity)
+    s.picks.used, s.has_allowed_nodes, s.ignores_constraints = 0, False, False
 
 
 cdef inline Search search_of(State g):
     """The graph's Search, ready for the rest of a call that adds no row."""
     cdef Search s = g.search
-    if s.mark_room < g.row_count:
-        grow_zeroed(&s.marks, &s.mark_room, g.row_count, sizeof(Mark))
+    if s.mark_capacity < g.row_count:
+        grow_zeroed(&s.marks, &s.mark_capacity, g.row_count, sizeof(Mark))
     s.graph, s.rows = g, g.rows
     return s

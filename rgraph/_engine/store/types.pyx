@@ -9,7 +9,7 @@ from rgraph._terms import MAX_TYPES, NODE_TYPES
 
 
 cdef enum:
-    MAX_TYPE_NUMBERS = 32766  # what `Type.column_of` can count
+    MAX_TYPE_NUMBERS = 32766  # what `TypeTable.column_of` can count
 
 
 cdef inline int read_type(State g, value) except -1:
@@ -22,7 +22,7 @@ cdef int intern_type(State g, str name) except -1:
     if known is not None:
         return known
     if not g.spare_types:
-        grow_zeroed(&g.types, &g.type_room, len(g.type_names) + 1, sizeof(Type))
+        grow_zeroed(&g.types, &g.type_capacity, len(g.type_names) + 1, sizeof(TypeTable))
         g.spare_types.append(len(g.type_names))
         g.type_names.append("")
     cdef int t = g.spare_types.pop()
@@ -37,7 +37,7 @@ cdef inline bint is_in_use(State g, int t) noexcept:
     return t == NODE_TYPE or g.types[t].inner or g.types[t].outer or g.types[t].debts
 
 
-cdef int check_room_for_types(State g, names) except -1:
+cdef int check_type_limit(State g, names) except -1:
     """Check that the graph can have these types too. Those that have left it don't count."""
     cdef Py_ssize_t numbered = len(g.type_ids) + sum([name not in g.type_ids for name in names])
     if numbered <= MAX_TYPES:
@@ -64,7 +64,7 @@ cdef int32_t intern_kind(State g, tuple fields) except -1:
         return known
     cdef Kind k = Kind.__new__(Kind)
     k.type, k.basename, k.unit, k.subsystem, k.shows_rank, k.shows_name, k.prefix, k.width = fields
-    k.subsystem = intern(k.subsystem)
+    k.subsystem, k.fields = intern(k.subsystem), fields
     g.kinds.append(k)
     g.kind_ids[fields] = len(g.kinds) - 1
     return len(g.kinds) - 1
@@ -77,7 +77,7 @@ cdef inline bint is_pooled(const Row* row) noexcept:
 cdef void take_census(State g, int32_t r, int change) noexcept:
     """Count a row in (1) or out (-1) of its type."""
     cdef Row* row = &g.rows[r]
-    cdef Type* census = &g.types[row.type]
+    cdef TypeTable* census = &g.types[row.type]
     adjust_census(g, &census.inner if row.flags & INNER else &census.outer, change)
     if is_pooled(row):
         adjust_census(g, &census.pooled, change)

@@ -15,7 +15,7 @@ cdef enum Change:
     JOB_OPENED, JOB_CHANGED, JOB_CLOSED  # of the job `index`; the id of a closed one is in `objects`
     ROW_INSERTED, ROW_CHANGED, ROW_RETIRED, ROW_REPLACED, TALLIES_STARTED  # of the row `index`
     TYPE_CHANGED, COLUMN_ADDED  # of the type `index`
-    TANGLES_CHANGED
+    SECOND_PARENTS_CHANGED
     ITEM_CHANGED  # (a dict, a key, its old value or ABSENT) is in `objects`
 
 
@@ -44,7 +44,7 @@ cdef struct UndoEntry:
 @cython.internal
 cdef class UndoLog:
     cdef UndoEntry* entries
-    cdef int32_t used, room
+    cdef int32_t used, capacity
     cdef list objects  # the entries' Python values, as a stack of their own
     cdef int users  # the open transactions, counting those inside a call
 
@@ -57,7 +57,7 @@ cdef object ABSENT = object()
 
 cdef OldValue* log_change(UndoLog log, Change change, int32_t index) except NULL:
     """Add an entry, and return its old value for the caller to fill in."""
-    grow(&log.entries, &log.room, log.used + 1, sizeof(UndoEntry))
+    grow(&log.entries, &log.capacity, log.used + 1, sizeof(UndoEntry))
     cdef UndoEntry* entry = &log.entries[log.used]
     entry.change, entry.index = change, index
     log.used += 1

@@ -24,12 +24,12 @@ cdef Selection build(State g, Place parent, tuple parts, list links):
     cdef Part part
     cdef int32_t rows = check_parts(g, above, parts)
     work.spare_ranks, work.tagged = claim_ranks(g, above, parts), {}
-    grow(&g.rows, &g.row_room, rows, sizeof(Row))
+    grow(&g.rows, &g.row_capacity, rows, sizeof(Row))
     will_fill(&g.rows[g.row_count], (rows - g.row_count) * sizeof(Row))
     g.phase = CHANGING
     above = own_row(g, parent)
     for part in parts:
-        plant_part(g, work, above, part, &tops.picks)
+        add_part(g, work, above, part, &tops.picks)
     if links:
         add_links(g, links, work.tagged)
     collect_debts(g, above)
@@ -73,7 +73,7 @@ cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
         )
     for type in units:
         check_total(g, type, units[type])
-    check_room_for_types(g, units)
+    check_type_limit(g, units)
     return rows
 
 
@@ -86,7 +86,7 @@ cdef int check_total(State g, str type, more) except -1:
 
 cdef object claim_ranks(State g, int32_t above, tuple parts):
     """Check the ranks that the parts name, and return the ranks for nodes that name none."""
-    cdef Runs named = Runs.__new__(Runs)
+    cdef IdRanges named = IdRanges.__new__(IdRanges)
     cdef IdSet taken = new_idset()
     cdef int64_t top = g.next_rank
     cdef int32_t i
@@ -102,7 +102,7 @@ cdef object claim_ranks(State g, int32_t above, tuple parts):
     return chain(range(top, NO_RANK), IdSet(range(top)) - taken - order_ranks(g))
 
 
-cdef int collect_ranks(State g, tuple parts, int64_t inherited, Runs named) except -1:
+cdef int collect_ranks(State g, tuple parts, int64_t inherited, IdRanges named) except -1:
     cdef Part part
     cdef int64_t rank
     cdef int32_t holder
@@ -141,19 +141,19 @@ cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
     return intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
 
 
-cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
+cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
     cdef Row row = template_of(g, part)
     cdef int32_t i, r
-    cdef Bank bank
+    cdef PackedIds packed
     cdef Part child
     cdef int64_t highest_id = NONE
     row.parent = above
-    if part.bank_count and g.rows[above].flags & (NODE | INNER):
+    if part.packed_count and g.rows[above].flags & (NODE | INNER):
         row.flags |= PACKED
-        for bank in part.banks[:part.bank_count]:
-            for i in range(bank.rows):
-                row.id, row.present = bank.id + 64 * i, bank.present
-                finish_row(g, part, plant(g, row, None), tops)
+        for packed in part.packed_ids[:part.packed_count]:
+            for i in range(packed.rows):
+                row.id, row.present = packed.id + 64 * i, packed.present
+                finish_row(g, part, insert_row(g, row, None), tops)
         return 0
     names = None if part.names is None else iter(part.names)
     ranks = None if part.ranks is None else iter(part.ranks)
@@ -164,12 +164,12 @@ cdef int plant_part(State g, Build work, int32_t above, Part part, Picks* tops) 
         highest_id = max(highest_id, row.id)
         if ranks is not None:
             set_rank(g, &row, next(ranks))
-        r = plant(g, row, None) if names is None else plant_named(g, part, &row, next(names))
+        r = insert_row(g, row, None) if names is None else insert_named_row(g, part, &row, next(names))
         finish_row(g, part, r, tops)
         if part.tag is not None:
             work.tagged[part.tag] = r
         for child in part.children:
-            plant_part(g, work, r, child, NULL)
+            add_part(g, work, r, child, NULL)
     return 0 if g.rows[above].flags & (NODE | INNER) else note_id(g, part.type, highest_id)
 
 
@@ -186,16 +186,16 @@ cdef int finish_row(State g, Part part, int32_t r, Picks* tops) except -1:
     return 0 if tops == NULL else append(tops, pick_of(g, r, g.rows[r].present))
 
 
-cdef int32_t plant_named(State g, Part part, Row* row, name) except -1:
+cdef int32_t insert_named_row(State g, Part part, Row* row, name) except -1:
     """Plant a row. Names that follow a pattern cost no memory; the pattern stays in `row.kind`."""
     cdef Kind kind = g.kinds[row.kind]
     cdef str text = plain_text(name, "a name")
     if text == patterned_name(kind.prefix, kind.width, row.id):
-        return plant(g, row[0], None)
+        return insert_row(g, row[0], None)
     cdef str prefix = split_name(text)[0]
     cdef int width = len(text) - len(prefix) if text.startswith("0", len(prefix)) else 0
     if prefix == g.last_prefix and text == patterned_name(prefix, width, row.id):
         row.kind = kind_for(g, part, prefix, width)
-        return plant(g, row[0], None)
+        return insert_row(g, row[0], None)
     g.last_prefix = prefix
-    return plant(g, row[0], text)
+    return insert_row(g, row[0], text)

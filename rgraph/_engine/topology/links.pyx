@@ -18,7 +18,7 @@ cdef int add_links(State g, list links, dict tagged) except -1:
 
     Each end is (True, a key of `tagged`), or (False, the Place of a vertex).
     """
-    cdef list added = [plant_link(g, edge) for edge in new_edges(g, links, tagged)]
+    cdef list added = [insert_link(g, edge) for edge in new_edges(g, links, tagged)]
     cdef dict by_target = {}
     cdef int32_t link
     for link in added:
@@ -26,7 +26,7 @@ cdef int add_links(State g, list links, dict tagged) except -1:
     for target, more in by_target.items():
         set_item(g, g.links, target, (*g.links.get(target, ()), *more))
     check_paths(g)
-    return notice_tangles(g)
+    return notice_second_parents(g)
 
 
 cdef list new_edges(State g, list links, dict tagged):
@@ -47,13 +47,13 @@ cdef list new_edges(State g, list links, dict tagged):
     return edges
 
 
-cdef int32_t plant_link(State g, tuple edge) except -1:
+cdef int32_t insert_link(State g, tuple edge) except -1:
     cdef Row row = blank_row()
     row.parent, row.id, subsystem = edge
     row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
     row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
     add_flags(g, row.parent, GROUPS)
-    return plant(g, row, None)
+    return insert_row(g, row, None)
 
 
 cdef int32_t link_end(State g, tuple end, dict tagged) except -1:
@@ -75,19 +75,19 @@ cdef int remove_links(State g, int32_t target, set links) except -1:
     return 0
 
 
-cdef int notice_tangles(State g) except -1:
+cdef int notice_second_parents(State g) except -1:
     cdef int32_t link
-    cdef bint tangled = False
+    cdef bint has_any = False
     for links in g.links.values():
         for link in links:
-            tangled |= not g.rows[link].flags & FOREIGN
-    return set_tangled(g, tangled)
+            has_any |= not g.rows[link].flags & FOREIGN
+    return set_has_second_parents(g, has_any)
 
 
-cdef int set_tangled(State g, bint tangled) except -1:
-    if tangled != g.tangled:
-        log_event(g, TANGLES_CHANGED, NONE)
-        g.tangled = tangled
+cdef int set_has_second_parents(State g, bint has_any) except -1:
+    if has_any != g.has_second_parents:
+        log_event(g, SECOND_PARENTS_CHANGED, NONE)
+        g.has_second_parents = has_any
         change_schema(g)
     return 0
 

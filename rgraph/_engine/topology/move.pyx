@@ -23,9 +23,9 @@ cdef int move_vertices(State g, Selection tops, Place parent) except -1:
             check_move(g, &top, above)
             note_node_around(g, g.rows[top.row].parent)
             move_rows(g, top.row, top.bits, above, links)
-            erase(g, top.row, 0)
-    if g.tangled:
-        notice_tangles(g)
+            remove_subtree(g, top.row, 0)
+    if g.has_second_parents:
+        notice_second_parents(g)
     if links:
         add_links(g, [link for _, link in sorted(links.items())], {})
     return settle_debts(g)
@@ -85,7 +85,7 @@ cdef list owners_and_users(State g, const Pick* top, int32_t parent):
         while h != NONE:
             job, users, r = &g.job_table[g.holds[h].job], {}, top.row
             window = settled_window(max(expected_start(job), g.clock), job.end, g.holds[h].job)
-            while r != NONE and job.standing != DOWNTIME and not g.holds[h].pick.flags & DEBT:
+            while r != NONE and job.state != DOWNTIME and not g.holds[h].pick.flags & DEBT:
                 add_holders_of(g, &window, r, top.bits if r == top.row else ~0, True, users)
                 r = walk(g, r, top.row)
             pairs += [(g.holds[h].job, user) for user in users]
@@ -133,7 +133,7 @@ cdef int32_t own_row(State g, Place vertex) except -1:
     if g.rows[packed].flags & PACKED:
         while g.rows[packed].present:
             replace_row(g, packed, bit_at(lowest(g.rows[packed].present)), False, NONE)
-        erase(g, packed, 0)
+        remove_subtree(g, packed, 0)
     return locate(g, vertex).row
 
 
@@ -159,7 +159,7 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     row.id, row.present, row.rank, row.serial = old.id + shift, bits >> shift, old.rank, old.serial
     row.flags = old.flags & (NODE | RANKED | POOL | FOREIGN) | PACKED * packed
     name = g.names[r] if old.flags & NAMED else None
-    cdef int32_t new = plant(g, row, name, r if parent == NONE else NONE)
+    cdef int32_t new = insert_row(g, row, name, r if parent == NONE else NONE)
     add_successor(g, r, bits, new)
 
     for bit, reasons, properties in own:

@@ -12,7 +12,7 @@ from rgraph._terms import MAX_COUNT, MAX_DEPTH, NODE_TYPES
 cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
 
 
-cdef struct Bank:
+cdef struct PackedIds:
     int64_t id
     uint64_t present
     int64_t rows  # more than one only if they are full; each starts 64 ids after the last
@@ -33,8 +33,8 @@ cdef class Part:
     cdef int height
     cdef dict units  # by type, in it and below
     cdef object outer_rows, inner_rows  # that it makes outside a node, and inside one
-    cdef Bank* banks  # its ids as PACKED rows, if it is plain leaves
-    cdef int32_t bank_count, bank_room
+    cdef PackedIds* packed_ids  # its ids as PACKED rows, if it is plain leaves
+    cdef int32_t packed_count, packed_capacity
 
     cdef int64_t schema  # of the graph that `template` is for
     cdef Row template
@@ -82,7 +82,7 @@ cdef class Part:
         measure_part(self)
 
     def __dealloc__(self):
-        PyMem_Free(self.banks)
+        PyMem_Free(self.packed_ids)
 
 
 cdef str vertex_name(value):
@@ -153,7 +153,7 @@ cdef int measure_part(Part part) except -1:
 cdef int64_t pack_ids(Part part) except -1:
     """Returns the number of rows. It costs as much as the ids' text, not as their number."""
     cdef Span span
-    cdef Bank bank
+    cdef PackedIds packed
     cdef int64_t id, rows = 0
     if isinstance(part.ids, IdSet):
         for span in (<IdSet>part.ids).spans[:(<IdSet>part.ids).used]:
@@ -163,23 +163,23 @@ cdef int64_t pack_ids(Part part) except -1:
     else:
         for id in part.ids:
             pack_span(part, id, id)
-    for bank in part.banks[:part.bank_count]:
-        rows += bank.rows
+    for packed in part.packed_ids[:part.packed_count]:
+        rows += packed.rows
     return rows
 
 
 cdef int pack_span(Part part, int64_t first, int64_t last) except -1:
-    cdef Bank* bank
+    cdef PackedIds* packed
     cdef int64_t rows
     while first <= last:
-        bank = &part.banks[part.bank_count - 1] if part.bank_count else NULL
-        if bank != NULL and highest(bank.present) < first - bank.id < 64:
-            bank.present |= bit_at(first - bank.id)
+        packed = &part.packed_ids[part.packed_count - 1] if part.packed_count else NULL
+        if packed != NULL and highest(packed.present) < first - packed.id < 64:
+            packed.present |= bit_at(first - packed.id)
             first += 1
             continue
         rows = (last - first + 1) // 64
-        grow(&part.banks, &part.bank_room, part.bank_count + 1, sizeof(Bank))
-        part.banks[part.bank_count] = Bank(first, UINT64_MAX, rows) if rows else Bank(first, 1, 1)
-        part.bank_count += 1
+        grow(&part.packed_ids, &part.packed_capacity, part.packed_count + 1, sizeof(PackedIds))
+        part.packed_ids[part.packed_count] = PackedIds(first, UINT64_MAX, rows) if rows else PackedIds(first, 1, 1)
+        part.packed_count += 1
         first += 64 * rows or 1
     return 0

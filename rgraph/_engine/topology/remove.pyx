@@ -11,23 +11,23 @@ cdef int remove_vertices(State g, Picks* picks) except -1:
     cdef int32_t i
     keep_outermost(g, picks)
     for i in range(picks.used):
-        erase(g, picks.at[i].row, picks.at[i].bits)
-    if g.tangled:
-        notice_tangles(g)
+        remove_subtree(g, picks.at[i].row, picks.at[i].bits)
+    if g.has_second_parents:
+        notice_second_parents(g)
     for i in range(picks.used):  # a parent is free once its held child has gone
         note_node_around(g, g.rows[picks.at[i].row].parent)
     settle_debts(g)
     return sweep_if_due(g)
 
 
-cdef int erase(State g, int32_t r, uint64_t bits) except -1:
+cdef int remove_subtree(State g, int32_t r, uint64_t bits) except -1:
     cdef int32_t child
     while g.rows[r].first != NONE:
         child = g.rows[r].first
         if g.rows[child].flags & LINK:
             remove_links(g, g.rows[child].id, {child})
         else:
-            erase(g, child, g.rows[child].present)
+            remove_subtree(g, child, g.rows[child].present)
     if r in g.links:
         remove_links(g, r, set(g.links[r]))
     revoke(g, r, bits)

@@ -31,11 +31,11 @@ cdef int sweep_rows(State g) except -1:
     g.successors = {r: later for r, later in g.successors.items() if r in kept}
     for r in range(len(g.type_names)):
         drop_indexes(&g.types[r])
-    g.by_rank_table.buckets = g.by_name_table.buckets = g.removed_rows = 0
+    g.rows_by_rank.buckets = g.rows_by_name.buckets = g.removed_rows = 0
     for r in range(g.row_count - 1, 0, -1):
         if g.rows[r].flags & GONE and r not in kept:
-            if g.rows[r].seat != NONE:
-                free_seat(g, r)
+            if g.rows[r].tally_index != NONE:
+                stop_tallies(g, r)
             g.names.pop(r, None)
             g.identities.pop(r, None)
             g.rows[r] = blank_row()
@@ -63,14 +63,14 @@ cdef set rows_in_use(State g):
 
 cdef int sweep_kinds(State g) except -1:
     """Hosts with names of their own have kinds of their own."""
-    cdef list fields = list(g.kind_ids)
+    cdef list old = g.kinds
     cdef dict renumbered = {}
     cdef int32_t r
     g.kinds, g.kind_ids = [], {}
     for r in range(g.row_count):
         if g.rows[r].parent != NONE:
             if g.rows[r].kind not in renumbered:
-                renumbered[g.rows[r].kind] = intern_kind(g, fields[g.rows[r].kind])
+                renumbered[g.rows[r].kind] = intern_kind(g, (<Kind>old[g.rows[r].kind]).fields)
             g.rows[r].kind = renumbered[g.rows[r].kind]
     change_schema(g)  # a Part remembers the number of its kind
     return 0
@@ -86,7 +86,7 @@ cdef int sweep_types(State g) except -1:
             unused.discard(g.rows[r].type)
     for t in unused:
         free_type(&g.types[t])
-        memset(&g.types[t], 0, sizeof(Type))
+        memset(&g.types[t], 0, sizeof(TypeTable))
         del g.type_ids[g.type_names[t]]
         g.type_names[t] = ""
         g.spare_types.append(t)

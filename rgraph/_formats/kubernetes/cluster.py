@@ -101,7 +101,7 @@ class Cluster:
         """Take out what `pod` replaces. Returns whether it needs charging."""
         old = self.pods.get(name)
         if old and pod and old.node == pod.node and old.uid in ("", pod.uid):
-            return old.request != pod.request or not self.graph._standing(POD + name)
+            return old.request != pod.request or not self.graph._job_state(POD + name)
         self._discharge(name)
         if old:
             del self._residents[old.node][name]
@@ -141,7 +141,7 @@ class Cluster:
             self.graph.set_usage(vertex, amounts, job=POD + pod.name)
 
     def _discharge(self, pod: str) -> None:
-        if self.graph._standing(POD + pod):
+        if self.graph._job_state(POD + pod):
             self.graph.release(POD + pod)
 
 

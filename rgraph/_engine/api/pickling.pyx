@@ -1,0 +1,111 @@
+# Pickling an Allocation. Pickles name `restore_allocation`, so it and its arguments are a saved form.
+#
+# The pickle has a Graph of just the allocation's vertices and their ancestors, which is saved as any
+# graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
+
+from libc.stdint cimport int32_t, uint64_t
+
+from rgraph._errors import FormatError
+
+
+cdef tuple reduce_allocation(Allocation allocation, State excerpt):
+    """The arguments for `restore_allocation`. `excerpt` is a blank graph."""
+    cdef State g = allocation.g
+    cdef PlacedGang placed = allocation.gang
+    cdef Selection picks = new_selection()
+    cdef Job job = allocation.record
+    cdef Pick pick
+    _theirs, _ours = enter_call(g), enter_call(excerpt, CHANGING)
+    cdef dict rows = copy_rows(excerpt, g, &allocation.picks)
+    cdef Numbering numbering = Numbering(excerpt)
+    cdef list debts = []
+    for pick in allocation.picks.at[:allocation.picks.used]:
+        pick.row = rows[pick.row]
+        if pick.flags & DEBT:
+            debts.append((numbering.firsts[pick.row], g.type_names[pick.type], pick.bits))
+        else:
+            append(&picks.picks, pick)
+    parts = [picks] if placed is None else picks_by_member(&picks.picks, placed)
+    wholes = [allocation] + ([] if placed is None else parts_of(allocation))
+    return (
+        excerpt,
+        allocation.job,
+        (job.start, finite(job.end), job.state != RUNNING, job.slots),
+        [dump_picks(excerpt, numbering, part) for part in parts],
+        debts,
+        None if placed is None else (placed.query, str(placed.lost), placed.whole_nodes),
+        tuple([is_lite(whole) for whole in wholes]),
+    )
+
+
+cdef dict copy_rows(State copy, State g, const Picks* picks):
+    """Add the picked vertices and their ancestors to another graph. Returns each row's copy."""
+    cdef Selection wanted = new_selection()
+    cdef dict copies = {WORLD: WORLD}
+    cdef list links = []
+    cdef set reached = {WORLD}
+    cdef int32_t r
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        if g.rows[pick.row].flags & LINK:
+            links.append(pick.row)
+        elif g.rows[pick.row].flags & PACKED:
+            append(&wanted.picks, pick_of(g, pick.row, pick.bits))
+        for r in (pick.row, followed(g, pick.row)):
+            while r not in reached:
+                reached.add(r)
+                if not g.rows[r].flags & (PACKED | LINK):
+                    append(&wanted.picks, pick_of(g, r, 1))
+                r = g.rows[r].parent
+    merge_rows(g, &wanted.picks)
+    for pick in wanted.picks.at[:wanted.picks.used]:
+        copies[pick.row] = copy_row(copy, g, &pick, copies[g.rows[pick.row].parent])
+    for r in dict.fromkeys(links):
+        target = copies[g.rows[r].id]
+        edge = copies[g.rows[r].parent], target, kind_of(g, r).subsystem
+        copies[r] = insert_link(copy, edge)
+        copy.links[target] = (*copy.links.get(target, ()), copies[r])
+    return copies
+
+
+cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) except -1:
+    cdef const Row* old = &g.rows[pick.row]
+    cdef Kind kind = kind_of(g, pick.row)
+    cdef Row row = blank_row()
+    cdef uint64_t rest = pick.bits
+    cdef Place place
+    row.parent, row.id, row.present, row.size = parent, old.id, pick.bits, old.size
+    row.rank, row.flags = old.rank, old.flags & (NODE | RANKED | PACKED | POOL | FOREIGN)
+    row.type, row.kind = intern_type(copy, kind.type), intern_kind(copy, kind.fields)
+    cdef int32_t r = insert_row(copy, row, g.names[pick.row] if old.flags & NAMED else None)
+    while rest:
+        place = locate(g, Place(pick.row, lowest(rest)))
+        if properties := properties_of(g, place.row, place.bit):
+            assign_properties(copy, r, lowest(rest), intern_properties(copy, properties))
+        rest &= rest - 1
+    return r
+
+
+def restore_allocation(State excerpt not None, id, tuple times, parts, debts, gang, tuple lite):
+    """What unpickling an Allocation calls."""
+    cdef Job job = claimed_job(times[0], times[1], times[2], times[3])
+    cdef PlacedGang placed = gang and new_placed_gang(<Query?>gang[0], IdSet(gang[1]), gang[2])
+    cdef Selection found, held = new_selection()
+    cdef Pick pick
+    _guard = enter_call(excerpt)
+    cdef Numbering numbering = Numbering(excerpt)
+    if len(parts) != (1 if placed is None else 1 + placed.size):
+        raise FormatError("a pickled allocation's members are not those of its gang")
+    for member, part in enumerate(parts):
+        found = load_picks(excerpt, numbering, part)
+        for pick in found.picks.at[:found.picks.used]:
+            pick.member = member
+            append(&held.picks, pick)
+    check_type_limit(excerpt, [type for _, type, _ in debts])
+    for node, type, units in debts:
+        pick = pick_of(excerpt, numbering.row_with(node, NODE, "a node"), units, DEBT)
+        pick.type = intern_type(excerpt, type)
+        append(&held.picks, pick)
+    cdef Allocation made = new_allocation(excerpt, id, &job, &held.picks)
+    made.gang, made.lite = placed, lite
+    return made
