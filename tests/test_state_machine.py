@@ -58,7 +58,6 @@ class Graphs(RuleBasedStateMachine):
         super().__init__()
         self.twin = None
         self.old_allocations = []
-        self.has_moved = False
 
     @initialize(rng=randoms, most_vertices=st.just(inf))
     def build(self, rng, most_vertices):
@@ -335,7 +334,6 @@ class Graphs(RuleBasedStateMachine):
             parent = rng.choice([*vertex.subtree(), *(each for each in vertices if each.divisible)])
         alike = [each for each in vertices if each.type == vertex.type and one_in(rng, 8)]
         self.twin.call("move", [vertex, *alike], parent)
-        self.has_moved = True
 
     @step(when=lambda model: len(model.vertices) < 150)
     def attach(self, rng):
@@ -413,11 +411,14 @@ class Graphs(RuleBasedStateMachine):
             self.twin.end()
         for allocation, then in self.old_allocations:
             assert reading(allocation) == then
+        # A removed vertex stays as it was, though its parent moves or its resizing is undone.
+        is_plain = {"move", "transaction failed", "transaction rolled back"}.isdisjoint(
+            self.twin.tally
+        )
         present = set(self.model.vertices)
         for vertex, handle in self.twin.handles.items():
-            # A removed vertex keeps the path that it had, wherever its parent has gone since.
-            if vertex in present or not self.has_moved:
-                assert identity(handle) == identity(vertex)
+            fields = None if is_plain or vertex in present else 3
+            assert identity(handle)[:fields] == identity(vertex)[:fields]
 
 
 def pickled_and_loaded(value):
