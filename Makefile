@@ -7,7 +7,8 @@ FUZZ_SECONDS ?= 60
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
-ENGINE_TESTS := matching.py time.py long_plans.py gangs.py refusals.py generate.py state_machine.py
+ENGINE_TESTS := tests/graph/test_generate.py \
+	$(patsubst %,tests/engine/test_%.py,matching time long_plans gangs refusals state_machine)
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*/*)
 
@@ -37,7 +38,7 @@ test: $(BUILT) .venv/extra-test
 
 # The engine's tests again, on a copy of the package that is built with its plain C fallbacks.
 test-portable: build-portable .venv/extra-test
-	$(call using,portable) $(BIN)/pytest $(addprefix tests/test_,$(ENGINE_TESTS))
+	$(call using,portable) $(BIN)/pytest $(ENGINE_TESTS)
 
 # All the tests again, under AddressSanitizer and UBSan. This needs GCC on Linux. pytest leaves the
 # real standard error alone, or a sanitizer's report would be lost with the process.
@@ -50,7 +51,7 @@ test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
 
 # These start real Flux instances on this host. `make test` skips them where Flux is missing.
 test-flux: needs-flux $(BUILT) .venv/extra-test
-	$(BIN)/pytest $(or $(TESTS),tests/test_flux_*.py)
+	$(BIN)/pytest $(or $(TESTS),tests/flux)
 
 needs-flux:
 	@command -v flux > /dev/null || { echo "This needs flux-core 0.85 or later, with its command" \

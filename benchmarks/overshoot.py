@@ -8,7 +8,7 @@ import argparse
 import random
 import statistics
 
-from elastic_cloud import Cloud
+from support.elastic_cloud import Cloud
 
 from rgraph.elastic import NodeType
 

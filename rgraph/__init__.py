@@ -39,7 +39,7 @@ __all__ = [
 ]
 
 _ON_FIRST_USE = {  # to keep `import rgraph` quick
-    "Explanation": "rgraph._explanation",
+    "Explanation": "rgraph._graph.explanation",
     "show": "rgraph._display",
     "diff": "rgraph._diff",
 }
@@ -47,7 +47,7 @@ _ON_FIRST_USE = {  # to keep `import rgraph` quick
 if _TYPE_CHECKING:  # A type checker that saw __getattr__ would accept any misspelt name.
     from rgraph._diff import diff
     from rgraph._display import show
-    from rgraph._explanation import Explanation
+    from rgraph._graph.explanation import Explanation
 else:
 
     def __getattr__(name: str) -> object:

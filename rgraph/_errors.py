@@ -1,6 +1,6 @@
 """Everything that rgraph raises on purpose. A call that raises has changed nothing."""
 
-from rgraph._quoting import printable
+from rgraph._base.quoting import printable
 
 _LONGEST = 800
 

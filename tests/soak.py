@@ -9,7 +9,7 @@ import time
 import traceback
 from math import inf
 
-from test_state_machine import history
+from engine.test_state_machine import history
 
 LENGTH = 50
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from capped import run
+from support.capped import run
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PACKAGES = (

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from kubernetes_objects import listing
-from kueue import LEVELS, hosts, pod_set, workload
-from querying import jobspec_of, query, slot, write
+from support.kubernetes_objects import listing
+from support.kueue import LEVELS, hosts, pod_set, workload
+from support.querying import jobspec_of, query, slot, write
 
 import rgraph
 from rgraph import Gang, Request, RGraphError

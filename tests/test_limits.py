@@ -4,8 +4,8 @@ import gzip
 import re
 
 import pytest
-from capped import output, refusal, run
-from oversized import DIGITS, HOSTS, RANKS
+from support.capped import output, refusal, run
+from support.oversized import DIGITS, HOSTS, RANKS
 
 CAPS = {"megabytes": 400, "seconds": 5}
 
@@ -174,7 +174,7 @@ EDGES = {
 def test_a_limit_is_exact(code):
     most, complaint = EDGES[code]
     program = f"""
-        from oversized import *
+        from support.oversized import *
         for n in ({most}, {most + 1}):
             try:
                 {code}
@@ -189,12 +189,12 @@ def test_a_limit_is_exact(code):
 
 @pytest.mark.parametrize("code", REFUSED)
 def test_too_much_is_refused(code):
-    assert re.search(REFUSED[code], refusal(f"from oversized import *; {code}", **CAPS))
+    assert re.search(REFUSED[code], refusal(f"from support.oversized import *; {code}", **CAPS))
 
 
 @pytest.mark.parametrize("code", FREE)
 def test_what_is_never_spelled_out_costs_nothing(code):
-    assert output(f"from oversized import *; print({code})", **CAPS) == FREE[code]
+    assert output(f"from support.oversized import *; print({code})", **CAPS) == FREE[code]
 
 
 def test_a_script_goes_on_past_each_refusal():

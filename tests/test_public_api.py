@@ -13,7 +13,7 @@ from unittest import mock
 
 import rgraph
 from rgraph._cli import main
-from rgraph._cli.commands import COMMANDS
+from rgraph._cli.query.commands import COMMANDS
 from rgraph.elastic import Demand, NodeType, Planner
 
 PINNED = Path(__file__).parent / "data" / "public-api.txt"

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from rgraph import __version__
+from rgraph._base.quoting import printable
 from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._cli.streams import STDOUT
 from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
-from rgraph._quoting import printable
 
 _PROGRAMS = {
     "query": (query.configure, "match jobs against a graph, as Fluxion's resource-query does"),

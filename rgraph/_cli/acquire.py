@@ -7,9 +7,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from rgraph._documents import Document, parse_json, read
+from rgraph._documents.fields import at
 from rgraph._documents.reading import refuse_empty
 from rgraph._errors import FormatError
-from rgraph._fields import at
 from rgraph._graph import Graph
 
 

@@ -6,21 +6,21 @@ from argparse import ArgumentParser
 from collections.abc import Mapping
 from typing import Any
 
+from rgraph._base.quoting import quote
 from rgraph._documents import parse_json, read
+from rgraph._documents.fields import as_mapping
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping
-from rgraph._formats import loading
-from rgraph._formats.jgf_writer import SHORTHAND
-from rgraph._quoting import quote
+from rgraph._formats.jgf.writer import SHORTHAND
+from rgraph._loading import READERS as GRAPH_READERS
 
 READERS = {"jgf": "graph", "jgf_shorthand": "graph", "rv1exec": "execution"}
 """The formats of a job's resources, each with the key that its documents have."""
 
 
 def add_format(parser: ArgumentParser, *flags: str) -> None:
-    help = f"the graph's format: {', '.join(loading.READERS)} (default: detect it)"
+    help = f"the graph's format: {', '.join(GRAPH_READERS)} (default: detect it)"
     parser.add_argument(
-        *flags, dest="load_format", metavar="FORMAT", choices=loading.READERS, help=help
+        *flags, dest="load_format", metavar="FORMAT", choices=GRAPH_READERS, help=help
     )
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import argparse
 import sys
 
+from rgraph._base.quoting import quote
 from rgraph._cli.arguments import add_format, comma_list
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.saving import LEAVES_OUT, losses
 from rgraph._graph import load
-from rgraph._quoting import quote
 
 _SUFFIXES = {f".{format}": format for format in LEAVES_OUT} | {".gv": "dot"}
 

@@ -12,8 +12,8 @@ from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
 from rgraph._cli.streams import file_or_stdin, write_lines
 from rgraph._documents import parse, read
+from rgraph._documents.fields import as_mapping, at, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, at, mismatch
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes import KubernetesAdapter
@@ -53,9 +53,9 @@ def run(options: argparse.Namespace) -> None:
 def _place(options: argparse.Namespace) -> bool:
     import json
 
-    from rgraph._kueue.placement import place
-    from rgraph._kueue.refusals import NoPlacement
     from rgraph.adapters.kubernetes import KubernetesAdapter
+    from rgraph.adapters.kubernetes._kueue.placement import place
+    from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement
 
     if (options.dump is None) != bool(options.live or options.kubeconfig or options.context):
         raise FormatError("give either --dump, or --live, --kubeconfig or --context")
@@ -94,12 +94,12 @@ def _read(file: str) -> tuple[str, Mapping[str, Any]]:
 
 def _fill(adapter: KubernetesAdapter, options: argparse.Namespace) -> None:
     if options.dump is None:
-        from rgraph._sources.kubernetes.listing import list_cluster
+        from rgraph.adapters.kubernetes._watch.listing import list_cluster
 
         for listing in list_cluster(options.kubeconfig, options.context):
             adapter.apply(listing)
     else:
-        from rgraph._formats.kubernetes.dumps import read_dump
+        from rgraph.adapters.kubernetes._objects.dumps import read_dump
 
         name, dump = _read(options.dump)
         with at(name):

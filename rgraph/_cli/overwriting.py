@@ -6,10 +6,10 @@ import os
 import stat
 from collections.abc import Iterable
 
+from rgraph._base.quoting import quote
 from rgraph._cli.streams import STDIN, STDOUT
 from rgraph._documents.inputs import recorded_inputs
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 
 def protect_inputs(inputs: Iterable[str | None], outputs: Iterable[str | None] = ()) -> None:

@@ -10,15 +10,15 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from rgraph._base.files import replace_file
+from rgraph._base.quoting import printable
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import as_file, file_or_stdin, write_lines
 from rgraph._documents import parse, parse_json, read
+from rgraph._documents.fields import as_list, as_mapping, as_seconds, at, mismatch
 from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
-from rgraph._fields import as_list, as_mapping, as_seconds, at, mismatch
-from rgraph._files import replace_file
 from rgraph._graph import Graph, load
-from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from rgraph.elastic import Demand, Planner
@@ -187,8 +187,8 @@ def _cluster(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
 
 
 def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
-    from rgraph._sources.ray.captures import read_ray
     from rgraph.adapters.ray import RayAdapter, poll
+    from rgraph.adapters.ray._captures import read_ray
 
     live = options.ray is None
     message, taken = (
@@ -201,8 +201,8 @@ def _ray(options: argparse.Namespace) -> tuple[Graph, list[Demand]]:
 
 
 def _htcondor(options: argparse.Namespace, retiring: list[str]) -> _Cluster:
-    from rgraph._sources.htcondor.captures import read_htcondor
     from rgraph.adapters.htcondor import HTCondorAdapter, poll
+    from rgraph.adapters.htcondor._captures import read_htcondor
 
     if options.htcondor is None:
         ads, taken = poll(options.live_htcondor, options.schedd), None

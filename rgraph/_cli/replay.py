@@ -9,14 +9,14 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from rgraph._base.extras import missing_extra
+from rgraph._base.quoting import quote
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import write_lines
+from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
-from rgraph._extras import missing_extra
-from rgraph._fields import at, mismatch
 from rgraph._graph import Graph, generate, load
-from rgraph._planning import DEPTH, POLICIES
-from rgraph._quoting import quote
+from rgraph.queue._backfill import DEPTH, POLICIES
 
 if TYPE_CHECKING:
     from rgraph._replay.simulation import Run

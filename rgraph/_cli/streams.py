@@ -6,9 +6,9 @@ import os
 import sys
 from collections.abc import Iterable
 
+from rgraph._base.files import replace_file
+from rgraph._base.quoting import printable
 from rgraph._documents import Source
-from rgraph._files import replace_file
-from rgraph._quoting import printable
 
 STDIN, STDOUT = 0, 1
 

@@ -12,15 +12,15 @@ from dataclasses import dataclass
 from functools import cache
 from typing import get_args
 
+from rgraph._base.quoting import printable
 from rgraph._core import Hostlist, IdSet
 from rgraph._diff.findings import Finding, Findings, Kind, written
 from rgraph._diff.holdings import compare_jobs, compare_leaves
 from rgraph._diff.structure import compare_graphs
 from rgraph._diff.survey import Family, Survey
 from rgraph._diff.windows import compare_windows
-from rgraph._fields import as_instance
+from rgraph._documents.fields import as_instance
 from rgraph._graph import Graph
-from rgraph._quoting import printable
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rgraph._display.page import page
 from rgraph._display.text import Style, report
-from rgraph._fields import as_flag, as_instance
+from rgraph._documents.fields import as_flag, as_instance
 from rgraph._graph import Graph
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from rgraph._base.quoting import printable
 from rgraph._core import Hostlist, Vertex
 from rgraph._display import survey
 from rgraph._display.folding import Fault, Row, fold, node_around
@@ -13,7 +14,6 @@ from rgraph._display.windows import Window, read_windows, touching
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph import Graph
-from rgraph._quoting import printable
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 _MOST_ROWS = 12  # under one parent

@@ -3,7 +3,7 @@
 from io import BytesIO
 from typing import BinaryIO
 
-from rgraph._quoting import printable
+from rgraph._base.quoting import printable
 
 _MOST_EXPANSION = 200  # times its own size; a run of one byte reaches 1,000 in gzip, and more in xz
 _FREE_MIB = 64  # besides, since a graph of alike nodes packs very well

@@ -8,9 +8,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from rgraph._base.quoting import printable
 from rgraph._documents.reading import Document, error_after, near, refuse_empty
 from rgraph._errors import FormatError
-from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from json import JSONDecoder

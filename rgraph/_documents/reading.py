@@ -6,10 +6,10 @@ import os
 import stat
 from typing import IO, NamedTuple, TypeAlias
 
+from rgraph._base.quoting import printable, quote
 from rgraph._documents.compression import unpacked
 from rgraph._documents.inputs import recorded_inputs
 from rgraph._errors import FormatError
-from rgraph._quoting import printable, quote
 
 Source: TypeAlias = str | os.PathLike[str] | IO[str] | IO[bytes]
 

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Raw
 
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import mismatch
-from rgraph._quoting import quote
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ import os
 import re
 from typing import Any
 
+from rgraph._base.quoting import printable
 from rgraph._documents.reading import Document, error_after, near, read, unreadable
 from rgraph._errors import FormatError
-from rgraph._quoting import printable
 from rgraph._terms import MAX_DEPTH
 
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rgraph._base.quoting import printable, quote
 from rgraph._documents.reading import Document, error_after, near
 from rgraph._errors import FormatError
-from rgraph._quoting import printable, quote
 from rgraph._terms import MAX_DEPTH
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from rgraph import Hostlist, IdSet
-from rgraph._fields import as_mapping, at
-from rgraph._formats.execution import Execution, read_execution
-from rgraph._quoting import printable, quote
+from rgraph._base.quoting import printable, quote
+from rgraph._core import Hostlist, IdSet
+from rgraph._documents.fields import as_mapping, at
+from rgraph._formats.r.execution import Execution, read_execution
 
 Status = Mapping[str, Any]
 _Leaves = dict[tuple[int, str], IdSet]  # by rank and type

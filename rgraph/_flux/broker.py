@@ -23,8 +23,9 @@ from flux.brokermod import request_handler
 from flux.constants import FLUX_RPC_STREAMING
 from flux.resource.ResourcePool import ResourcePool
 
-from rgraph import Allocation, IdSet, RGraphError
-from rgraph._fields import as_mapping, as_text, mismatch
+from rgraph._core import Allocation, IdSet
+from rgraph._documents.fields import as_mapping, as_text, mismatch
+from rgraph._errors import RGraphError
 from rgraph._flux import MODULE
 from rgraph._flux.leftovers import ask_for, never_had_resources, waiting_jobs
 from rgraph._flux.marks import Marks
@@ -33,7 +34,7 @@ from rgraph._flux.privacy import Privacy
 from rgraph._flux.scheduler import Refusal, Scheduler, r_of
 from rgraph._flux.status import resource_status, resource_summary
 from rgraph._flux.store import Changes, Future, Store
-from rgraph._formats.execution import read_execution
+from rgraph._formats.r.execution import read_execution
 from rgraph._formats.saving import encode
 
 _MARKS_KEY = f"{MODULE}.marks"

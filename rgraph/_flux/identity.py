@@ -11,7 +11,8 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from rgraph import Graph, IdSet, Vertex
+from rgraph._core import IdSet, Vertex
+from rgraph._graph import Graph
 
 _ByName = dict[str, list[Vertex]]
 

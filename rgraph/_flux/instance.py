@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote as escape
 
+from rgraph._documents.fields import as_positive, mismatch
 from rgraph._errors import RGraphError
-from rgraph._fields import as_positive, mismatch
 from rgraph._flux import MODULE
 from rgraph._flux.options import Options
 

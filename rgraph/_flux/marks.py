@@ -10,11 +10,12 @@ from __future__ import annotations
 import logging
 from typing import Any, NamedTuple
 
-from rgraph import Graph, Vertex
+from rgraph._base.quoting import quote
+from rgraph._core import Vertex
+from rgraph._documents.fields import as_idset, as_list, as_mapping, as_text, as_unicode, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_idset, as_list, as_mapping, as_text, as_unicode, mismatch
 from rgraph._flux.identity import Directory, Identity, Place
-from rgraph._quoting import quote
+from rgraph._graph import Graph
 
 SOURCE = "admin"
 _VERSION = 1

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Self
 from urllib.parse import quote as escape
 from urllib.parse import unquote as unescape
 
+from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
-from rgraph._planning import DEPTH
-from rgraph._quoting import quote
 from rgraph.queue import Queue
+from rgraph.queue._backfill import DEPTH
 
 
 class Options(NamedTuple):

@@ -16,20 +16,15 @@ from functools import cache
 from math import inf
 from typing import Any, NamedTuple
 
-from rgraph import (
-    Allocation,
-    Explanation,
-    Graph,
-    IdSet,
-    Request,
-    RGraphError,
-    UnknownJobError,
-    Vertex,
-)
-from rgraph._fields import as_mapping
+from rgraph._base.quoting import printable, quote
+from rgraph._core import Allocation, IdSet, Vertex
+from rgraph._documents.fields import as_mapping
+from rgraph._errors import RGraphError, UnknownJobError
 from rgraph._flux.options import Options
-from rgraph._formats.execution import read_execution
-from rgraph._quoting import printable, quote
+from rgraph._formats.r.execution import read_execution
+from rgraph._graph import Graph
+from rgraph._graph.explanation import Explanation
+from rgraph._requests.request import Request
 from rgraph._terms import NODE_TYPES
 from rgraph.adapters.acquire import AcquireAdapter
 

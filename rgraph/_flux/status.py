@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from rgraph import Graph, Hostlist, IdSet
+from rgraph._core import Hostlist, IdSet
 from rgraph._flux.marks import SOURCE
-from rgraph._formats.execution import read_lite, write_execution
+from rgraph._formats.r.execution import read_lite, write_execution
+from rgraph._graph import Graph
 from rgraph._terms import LITE_TYPES
 
 _Leaves = tuple[int | None, str, Iterable[int]]  # a rank, a type and ids

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rgraph._base.quoting import quote
 from rgraph._core import Allocation, IdSet
+from rgraph._documents.fields import as_seconds, mismatch
 from rgraph._errors import FormatError, UnknownResourceError
-from rgraph._fields import as_seconds, mismatch
-from rgraph._formats.execution import Entry, Execution, read_execution, read_lite
-from rgraph._formats.jgf_writer import SHORTHAND
+from rgraph._formats.jgf.writer import SHORTHAND
 from rgraph._formats.layout import CONTAINMENT
-from rgraph._formats.r import is_jgf, jgf_section
-from rgraph._quoting import quote
+from rgraph._formats.r.document import is_jgf, jgf_section
+from rgraph._formats.r.execution import Entry, Execution, read_execution, read_lite
 from rgraph._terms import LITE_TYPES, MAX_DEPTH, NODE_TYPES
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def ranks_to_release(graph: Engine, job: Allocation, document: Mapping[str, Any]
 def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
     """Every vertex of a JGF document, exclusive or not."""
     from rgraph._documents.schemas import decode
-    from rgraph._formats.jgf_schema import decode_graphs
+    from rgraph._formats.jgf.schema import decode_graphs
 
     directory = _Directory(graph)
     nodes = (
@@ -99,7 +99,7 @@ def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
 
 def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
     """Whether R or JGF describes a subsystem other than containment."""
-    from rgraph._formats.jgf_schema import decode_graphs
+    from rgraph._formats.jgf.schema import decode_graphs
 
     section = jgf_section(document) if "execution" in document else document
     graphs = [] if section is None else decode_graphs(section, "")
@@ -162,7 +162,7 @@ def _from_lite(
 
 
 def _from_jgf(graph: Engine, document: Mapping[str, Any], prefix: str, released: IdSet) -> Claim:
-    from rgraph._formats.jgf_reader import read_exclusive
+    from rgraph._formats.jgf.reader import read_exclusive
 
     is_short = document.get("writer") == SHORTHAND
     holdings = [

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from rgraph._base.quoting import printable
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.network import to_network
-from rgraph._quoting import printable
 
 if TYPE_CHECKING:
     from rgraph._core import Engine

@@ -12,15 +12,15 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from rgraph._base.quoting import quote
 from rgraph._core import Hostlist, IdSet, property_name
 from rgraph._documents import parse_json, read
+from rgraph._documents.fields import as_idset, as_list, as_mapping, as_text, at, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_idset, as_list, as_mapping, as_text, at, mismatch
-from rgraph._formats.execution import read_execution, write_execution
 from rgraph._formats.layout import MAX_LISTED, Layout, host_names
-from rgraph._formats.r import read_r, read_scheduling
+from rgraph._formats.r.document import read_r, read_scheduling
+from rgraph._formats.r.execution import read_execution, write_execution
 from rgraph._formats.spelling import refuse_near_misses
-from rgraph._quoting import quote
 
 _KEYS = (
     *("config", "path", "scheduling", "exclude"),

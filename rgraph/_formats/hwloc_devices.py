@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from itertools import count, filterfalse
 from typing import Any, NamedTuple
 
-from rgraph._fields import mismatch
-from rgraph._formats.markup import Element, as_integer
+from rgraph._documents.fields import mismatch
+from rgraph._documents.markup import Element, as_integer
 
 # Version 3's osdev_type is a set of bits. Before that, it was one number for each kind.
 _STORAGE_BIT, _COMPUTING_GPU_BITS = 1, 4 | 8

@@ -13,7 +13,7 @@ from rgraph._terms import MAX_ROWS, NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Engine, _Link
-    from rgraph._formats.snapshot import Snapshot
+    from rgraph._formats.snapshot.document import Snapshot
 
 CONTAINMENT = "containment"
 

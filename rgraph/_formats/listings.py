@@ -12,7 +12,7 @@ from rgraph._terms import LITE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine, Vertex
-    from rgraph._formats.jgf_writer import Row
+    from rgraph._formats.jgf.writer import Row
 
 
 class Listing:

@@ -8,13 +8,13 @@ from json import dumps
 from json.encoder import encode_basestring as json_string
 from typing import TypeAlias
 
+from rgraph._base.quoting import printable
 from rgraph._core import Allocation, Hostlist, Vertex
-from rgraph._fields import as_choice
-from rgraph._formats.jgf_writer import SHORTHAND, Row, children_first, outline_to_jgf
+from rgraph._documents.fields import as_choice
+from rgraph._formats.jgf.writer import SHORTHAND, Row, children_first, outline_to_jgf
 from rgraph._formats.layout import default_name
 from rgraph._formats.listings import Listing
-from rgraph._formats.r import allocation_properties
-from rgraph._quoting import printable
+from rgraph._formats.r.document import allocation_properties
 from rgraph._requests.resources import SLOT_TYPES
 from rgraph._terms import Term
 

@@ -11,9 +11,9 @@ from itertools import groupby
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from rgraph._base.quoting import quote
 from rgraph._core import Part, split_name
-from rgraph._errors import FormatError
-from rgraph._fields import (
+from rgraph._documents.fields import (
     as_flag,
     as_list,
     as_mapping,
@@ -23,8 +23,8 @@ from rgraph._fields import (
     at,
     mismatch,
 )
+from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
-from rgraph._quoting import quote
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import networkx
 
+from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
 from rgraph._formats.layout import Layout
 from rgraph._formats.network import Network, from_network, to_network
-from rgraph._quoting import quote
 
 if TYPE_CHECKING:
     from rgraph._core import Engine

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rgraph._fields import as_choice
-from rgraph._formats.jgf_writer import graph_to_jgf
-from rgraph._formats.r import graph_to_r
+from rgraph._documents.fields import as_choice
+from rgraph._formats.jgf.writer import graph_to_jgf
+from rgraph._formats.r.document import graph_to_r
 
 if TYPE_CHECKING:
     from rgraph._core import Engine
@@ -27,11 +27,11 @@ def encode(graph: Engine, format: str) -> bytes:
     """Each writer is imported when it is first needed."""
     match as_choice(format, LEAVES_OUT, "format"):
         case "snapshot":
-            from rgraph._formats.snapshot import write_snapshot
+            from rgraph._formats.snapshot.document import write_snapshot
 
             return write_snapshot(graph)
         case "graphml":
-            from rgraph._formats.graphml_graphs import write_graphml
+            from rgraph._formats.graphml.graphs import write_graphml
 
             return write_graphml(graph)
         case "dot":

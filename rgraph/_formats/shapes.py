@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from rgraph._base.quoting import quote
 from rgraph._core import Hostlist, IdSet, Part
+from rgraph._documents.fields import as_properties, as_text, at, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_properties, as_text, at, mismatch
 from rgraph._formats.layout import (
     MAX_LISTED,
     check_rows,
@@ -23,7 +24,6 @@ from rgraph._formats.layout import (
     rename,
     replace,
 )
-from rgraph._quoting import quote
 from rgraph._requests.shapes import parse_shape
 from rgraph._terms import MAX_COUNT, MAX_TYPES, NODE_TYPES
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
+from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
-from rgraph._quoting import quote
 
 
 def refuse_near_misses(words: Iterable[object], known: Collection[str], place: str) -> None:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
-from rgraph._files import replacing
+from rgraph._base.files import replacing
 from rgraph._replay.simulation import Run
 
 _Column = NDArray[np.float64]

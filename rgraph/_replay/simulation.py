@@ -9,8 +9,9 @@ from heapq import heappop, heappush
 from math import inf
 from typing import NamedTuple
 
-from rgraph import Graph, Request
+from rgraph._graph import Graph
 from rgraph._replay.swf import Job
+from rgraph._requests.request import Request
 from rgraph.queue import Queue
 
 

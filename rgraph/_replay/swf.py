@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from rgraph._base.quoting import printable
 from rgraph._documents.compression import unpacked
+from rgraph._documents.fields import mismatch
 from rgraph._documents.reading import read_path, unreadable
 from rgraph._errors import FormatError
-from rgraph._fields import mismatch
-from rgraph._quoting import printable
 
 _FIELDS = (
     "job number",

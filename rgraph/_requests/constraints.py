@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
 from rgraph._core import Hostlist, IdSet, property_name
-from rgraph._fields import as_list, as_mapping, as_unicode, at, mismatch
+from rgraph._documents.fields import as_list, as_mapping, as_unicode, at, mismatch
 from rgraph._requests.budget import MAX_ITEMS, Budget
 from rgraph._terms import MAX_DEPTH, Constraint
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from itertools import islice
 
+from rgraph._base.quoting import quote
 from rgraph._core import IdSet
+from rgraph._documents.fields import as_idset, as_mapping, as_positive, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_idset, as_mapping, as_positive, mismatch
-from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT, Count
 
 ONE = Count(1, 1)

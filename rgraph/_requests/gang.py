@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
+from rgraph._base.quoting import quote
 from rgraph._core import Query
+from rgraph._documents.fields import as_mapping, as_positive, as_text, as_unicode, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, as_positive, as_text, as_unicode, mismatch
-from rgraph._quoting import quote
 from rgraph._requests.request import Request
 from rgraph._requests.resources import all_terms
 from rgraph._terms import Grouping

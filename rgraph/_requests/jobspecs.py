@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from rgraph._documents.fields import as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import ALWAYS, compile_constraint
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES, compile_resource

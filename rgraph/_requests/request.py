@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from rgraph._core import Query
 from rgraph._documents import Source, parse, read
-from rgraph._fields import as_flag, as_text, mismatch
+from rgraph._documents.fields import as_flag, as_text, mismatch
 from rgraph._requests.alternatives import variants
 from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from rgraph._documents.fields import as_flag, as_text, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_flag, as_text, mismatch
 from rgraph._requests.counts import compile_count
 from rgraph._terms import Term
 

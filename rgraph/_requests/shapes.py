@@ -3,9 +3,9 @@
 import re
 from typing import Any, TypeAlias
 
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import as_text
 from rgraph._errors import FormatError
-from rgraph._fields import as_text
-from rgraph._quoting import quote
 from rgraph._requests.budget import Budget
 from rgraph._requests.counts import ONE, count_text
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES, all_terms, compile_resource

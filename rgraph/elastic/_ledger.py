@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
 
+from rgraph._base.quoting import quote
 from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
-from rgraph._quoting import quote
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._state import Order, State, Stockout
 from rgraph.elastic._survey import Survey

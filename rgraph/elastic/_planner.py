@@ -11,14 +11,14 @@ from itertools import islice
 from math import ceil, floor
 from typing import Any, NamedTuple
 
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._graph import Graph
-from rgraph._quoting import quote
-from rgraph.elastic._buying import Market, Purchase
 from rgraph.elastic._lag import recent_changes, started
 from rgraph.elastic._ledger import Ledger, Overdue, node_name
-from rgraph.elastic._seating import Amounts, Room, Seating, seat
+from rgraph.elastic._node_selection import Market, Purchase
+from rgraph.elastic._packing import Amounts, Room, Seating, seat
 from rgraph.elastic._sizing import measure, real_sizes
 from rgraph.elastic._state import Resources, Seats, State, Usage, dump, restore
 from rgraph.elastic._survey import Survey

@@ -14,9 +14,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
+from rgraph._base.quoting import printable, quote
+from rgraph._documents.fields import as_mapping, mismatch
 from rgraph._errors import FormatError
-from rgraph._fields import as_mapping, mismatch
-from rgraph._quoting import printable, quote
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._values import MAX_GROUP, as_shape
 

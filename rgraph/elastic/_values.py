@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from rgraph._fields import as_amount, as_count, as_mapping, as_name, as_positive, mismatch
-from rgraph._quoting import quote
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import as_amount, as_count, as_mapping, as_name, as_positive, mismatch
 from rgraph._terms import NODE_TYPES
 
 Shape: TypeAlias = tuple[tuple[str, float], ...]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
-from rgraph._fields import mismatch
+from rgraph._documents.fields import mismatch
 from rgraph._graph import Graph
 from rgraph.elastic._values import Demand, Shape
 

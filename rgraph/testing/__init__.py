@@ -5,7 +5,7 @@ comes first and takes no more draws than any other, and whatever belongs to a no
 A failure then shrinks to the few oddities that it needs.
 """
 
-from rgraph._extras import missing_extra as _missing_extra
+from rgraph._base.extras import missing_extra as _missing_extra
 
 try:
     from rgraph.testing._acquire import acquire_streams

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from hypothesis import strategies as st
 
-from rgraph._fields import as_instance
+from rgraph._documents.fields import as_instance
 from rgraph._graph import Graph
 from rgraph._requests.request import Request
 from rgraph.testing._drawing import (

@@ -9,7 +9,7 @@ from hypothesis import note
 from hypothesis import strategies as st
 
 from rgraph._core import IdSet, Vertex
-from rgraph._fields import as_positive
+from rgraph._documents.fields import as_positive
 from rgraph._graph import Graph
 from rgraph.testing._drawing import (
     counted,

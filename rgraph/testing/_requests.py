@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from hypothesis import strategies as st
 
 from rgraph._core import Part
+from rgraph._documents.fields import as_instance
 from rgraph._errors import FormatError
-from rgraph._fields import as_instance
 from rgraph._formats.layout import members, node_parts
 from rgraph._graph import Graph, generate
 from rgraph._requests.request import Request

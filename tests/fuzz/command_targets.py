@@ -6,7 +6,7 @@ import json
 import re
 from contextlib import chdir, redirect_stderr, redirect_stdout
 
-from querying import query
+from support.querying import query
 
 from fuzz import Refused, check_message, target, text_of
 from fuzz.samples import SCRATCH, busy_graph, idle_graph, sample

@@ -11,7 +11,7 @@ from contextlib import suppress
 from math import prod
 
 import networkx
-from documents import jgf_document, r_document
+from support.documents import jgf_document, r_document
 
 import rgraph
 from fuzz import Refused, attempt, target, text_of

@@ -4,7 +4,7 @@ import io
 import json
 import pickle
 
-from querying import jobspec_of, slot
+from support.querying import jobspec_of, slot
 
 from fuzz import Refused, attempt, target, text_of
 from fuzz.edits import edit_json

@@ -5,7 +5,7 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from kubernetes_objects import BLOCK, HOSTNAME, RACK, event, following, listing, node, pod
+from support.kubernetes_objects import BLOCK, HOSTNAME, RACK, event, following, listing, node, pod
 
 import rgraph
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
-import kubernetes_objects as k8s
-import mirrored
+from support import kubernetes_objects as k8s
+from support import mirrored
 
 import rgraph
 from fuzz import Refused, attempt, check_message, target, text_of
@@ -29,10 +29,10 @@ from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
 from rgraph._flux.scheduler import Scheduler
 from rgraph._flux.status import resource_status
-from rgraph._sources.kubernetes.following import Contact, follow
 from rgraph.adapters.acquire import AcquireAdapter
 from rgraph.adapters.htcondor import HTCondorAdapter
 from rgraph.adapters.kubernetes import KubernetesAdapter
+from rgraph.adapters.kubernetes._watch.following import Contact, follow
 from rgraph.adapters.ray import RayAdapter
 from rgraph.elastic import Demand, NodeType, Planner
 

@@ -13,8 +13,8 @@ from control_plane import NODES, PODS, control_plane
 from processes import PATIENCE, eventually
 
 from rgraph import FormatError, RGraphError, diff
-from rgraph._sources.kubernetes.transport import Server
 from rgraph.adapters.kubernetes import KubernetesAdapter, Watch
+from rgraph.adapters.kubernetes._watch.transport import Server
 
 RACK, HOSTNAME, GPU = "example.com/rack", "kubernetes.io/hostname", "nvidia.com/gpu"
 LEVELS = RACK, HOSTNAME

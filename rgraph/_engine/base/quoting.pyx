@@ -1,6 +1,6 @@
 # Showing a value in an error message, with no Python code for the values that reach a call.
 
-from rgraph._quoting import quote as quote_anything
+from rgraph._base.quoting import quote as quote_anything
 
 
 cdef enum:
@@ -8,7 +8,7 @@ cdef enum:
 
 
 cdef str quote(value):
-    """As `rgraph._quoting.quote`, which is left only what a method's arguments can contain."""
+    """As `rgraph._base.quoting.quote`, which is left only what a method's arguments can contain."""
     if type(value) is int and (<object>value).bit_length() > 128:
         return f"<an integer of {value.bit_length()} bits>"
     if type(value) not in (str, int, IdSet, Hostlist):

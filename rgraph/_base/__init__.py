@@ -1,0 +1,1 @@
+"""What any layer may use: quoting for messages, safe writes, and optional packages."""

@@ -1,0 +1,84 @@
+"""The commands that look at vertices and change them."""
+
+from __future__ import annotations
+
+from rgraph._base.quoting import quote
+from rgraph._cli.query.session import RULE, Session
+from rgraph._core import IdSet, Vertex
+from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownResourceError
+from rgraph._formats.listings import list_vertices, roots
+from rgraph._graph import load
+from rgraph._graph.criteria import evaluate
+
+
+def find(session: Session, expression: str) -> None:
+    graph = session.graph
+    matches = evaluate(graph, expression)
+    vertices = matches.among(graph.find()) if matches.inverted else matches.vertices
+    found = list_vertices(graph, vertices, session.subsystem)
+    text = session.writer(found, ()) if found.rows else ""
+    session.write(text + RULE)
+    session.write_line(f'INFO: EXPRESSION="{" ".join(expression.split())}"')
+    session.write(RULE)
+
+
+def attach(session: Session, file: str) -> None:
+    graph, other = session.graph, load(file)
+    for root in other._roots:
+        ours = [vertex.path for vertex in roots(graph, root._subsystem)]
+        if ours and root.path not in ours:
+            raise ConflictError(f"{quote(file)} starts at {root.path}, and the graph at {ours[0]}")
+    graph.attach(other)
+
+
+def remove(session: Session, where: str, is_path: str = "") -> None:
+    if is_path == "true" and not where.startswith("/"):
+        raise FormatError(f"{quote(where)} is not a path")
+    session.graph.remove(IdSet(where) if is_path == "false" else where)
+
+
+def set_status(session: Session, where: str, status: str) -> None:
+    vertices = _look_up(session, where)
+    if status == "down":
+        session.graph.mark_down(vertices)
+        return
+    session.graph.mark_up(vertices)
+    for vertex in vertices:
+        for outage in vertex._outages():
+            raise RGraphError(f"{outage.path} stays down until {outage.source} reports it up")
+
+
+def get_status(session: Session, where: str) -> None:
+    """A vertex's own status, whatever its ancestors' is."""
+    for vertex in _look_up(session, where):
+        session.write_line(f"{vertex.path} is {'down' if vertex._outages() else 'up'}")
+
+
+def set_property(session: Session, where: str, assignment: str) -> None:
+    name, _, value = assignment.partition("=")
+    if name and value:
+        session.graph.set_property(_look_up(session, where, "Couldn't"), name, value)
+    else:
+        session.write(
+            "Incorrect input format. \nPlease use `set-property <resource> PROPERTY=VALUE`.\n"
+        )
+
+
+def get_property(session: Session, where: str) -> None:
+    for vertex in _look_up(session, where):
+        lines = [f"{name}={value}" for name, value in sorted(vertex.properties.items())]
+        for line in lines or [f"No properties were found for {vertex.path}."]:
+            session.write_line(line)
+
+
+def remove_property(session: Session, where: str, name: str) -> None:
+    session.graph.remove_property(_look_up(session, where), name)
+
+
+def _look_up(session: Session, where: str, could_not: str = "Could not") -> list[Vertex]:
+    try:
+        return session.graph._select(where)
+    except UnknownResourceError:
+        # To resource-query, and to scripts that read its output, this is a result and no error.
+        session.write_line(f"{could_not} find path {where} in resource graph.")
+        return []

@@ -1,0 +1,1 @@
+"""GraphML: whole graphs, and Fluxion's GRUG recipes."""

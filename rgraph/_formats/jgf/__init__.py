@@ -1,0 +1,1 @@
+"""The JSON Graph Format, as Fluxion writes it (Flux RFC 40)."""

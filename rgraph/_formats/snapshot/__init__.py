@@ -1,0 +1,1 @@
+"""Snapshots: a graph's whole state, with its jobs."""

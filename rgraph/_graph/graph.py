@@ -1,0 +1,339 @@
+"""Graph: the engine, joined to the languages and formats that it knows nothing of.
+
+A method that calls the engine more than once holds `_lock`, so that other threads see it as one.
+"""
+
+from __future__ import annotations
+
+import copyreg
+import io
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import repeat
+from typing import TYPE_CHECKING, Any, Self
+
+from rgraph._base.files import replace_file
+from rgraph._base.quoting import quote
+from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
+from rgraph._documents.fields import as_seconds, as_text, at, mismatch
+from rgraph._errors import FormatError
+from rgraph._formats.claims import read_claim
+from rgraph._formats.jgf.writer import allocation_to_jgf, graph_to_jgf
+from rgraph._formats.layout import Layout, cluster
+from rgraph._formats.r.document import allocation_to_r, graph_to_r
+from rgraph._formats.saving import encode
+from rgraph._formats.shapes import read_shape
+from rgraph._formats.snapshot.gangs import gang_from_data
+from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
+from rgraph._graph.reconcile import Changes
+from rgraph._loading import reading
+from rgraph._requests.gang import Gang
+from rgraph._requests.request import Request
+
+if TYPE_CHECKING:
+    import networkx
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from rgraph._core import _Policy, _Request, _State, _Where
+    from rgraph._documents import Source
+    from rgraph._formats.snapshot import document as snapshot
+    from rgraph._graph.explanation import Explanation
+
+
+def _allocation_to_text(allocation_and_format: tuple[Allocation, object]) -> str:
+    from rgraph._formats.match_formats import allocation_to_text
+
+    return allocation_to_text(*allocation_and_format)
+
+
+def _order_of_scores(scores: object) -> bytes:
+    """For each score, how many different ones are higher, as 32-bit integers."""
+    import numpy as np
+
+    array = np.asarray(scores if isinstance(scores, np.ndarray) else None)
+    if array.ndim != 1 or array.dtype.kind not in "biuf":
+        raise mismatch("policy", "a name, or a numpy array with a number for each rank", scores)
+    if (array != array).any():
+        raise FormatError(f"policy: score {np.argmax(array != array)} is not a number")
+    different, places = np.unique(array, return_inverse=True)
+    return (len(different) - 1 - places).astype(np.int32).tobytes()
+
+
+def _gang_of(job: snapshot.Job) -> Gang | None:
+    with at(f"job {quote(job.id)}"):
+        return None if job.gang is None else gang_from_data(job.gang)
+
+
+_HOOKS: dict[str, Callable[[Any], object]] = {
+    "request": Request,
+    "blank graph": lambda _: Graph._blank(),
+    "scores": _order_of_scores,
+    "r": allocation_to_r,
+    "jgf": allocation_to_jgf,
+    "text": _allocation_to_text,
+}
+
+
+class Graph(Engine):
+    """A cluster: what exists, what works and who holds it. A new one has only `/cluster0`."""
+
+    __module__ = "rgraph"
+
+    def __init__(self, *, policy: str = "lonode") -> None:
+        self._set_policy(policy)
+        if not self._roots:
+            self._build(None, [cluster()])
+
+    @classmethod
+    def _blank(cls, policy: str = "lonode") -> Self:
+        """A graph with no vertex at all, for a reader to fill."""
+        graph = cls.__new__(cls)
+        graph._set_policy(policy)
+        return graph
+
+    def _fill(self, layout: Layout) -> Self:
+        self._build(None, layout.parts, layout.links)
+        self.expiration = layout.expiration
+        if layout.ledger is not None:
+            self._load_ledger(layout.ledger, [_gang_of(job) for job in layout.ledger.jobs])
+        if layout.populate is not None:
+            layout.populate(self)
+        return self
+
+    @property
+    def by_rank(self) -> Mapping[int, Vertex]:
+        """Each rank's top vertex."""
+        return ByRank(self)
+
+    @property
+    def jobs(self) -> Mapping[int | str, Allocation]:
+        """Each job's resources, as they are now."""
+        return Jobs(self)
+
+    @property
+    def windows(self) -> Mapping[int | str, Window]:
+        """Each maintenance window's `(paths, start, end)`, by its id."""
+        return Windows(self)
+
+    def find(
+        self,
+        where: _Where | None = None,
+        *,
+        type: str | None = None,
+        id: int | None = None,
+        state: _State | None = None,
+        job: int | str | None = None,
+        property: str | None = None,
+        matching: str | None = None,
+    ) -> list[Vertex]:
+        """The vertices at or under `where` that pass every test given, in graph order.
+
+        `matching` is an expression of resource-query's, such as "status=down or names=a[1-4]".
+        """
+        if matching is None:
+            return super().find(where, type=type, id=id, state=state, job=job, property=property)
+        from rgraph._graph.criteria import evaluate
+
+        with self._lock:
+            found = super().find(where, type=type, id=id, state=state, job=job, property=property)
+            return evaluate(self, matching).among(found)
+
+    def count_by_rank(self, type: str, state: str = "free") -> NDArray[np.int64]:
+        """`count` under each rank, in the order of `ranks`."""
+        import numpy as np
+
+        return np.frombuffer(self._count_by_rank(type, state), dtype=np.int64)
+
+    def add(
+        self,
+        parent: _Where,
+        shape: str,
+        *,
+        name: str | None = None,
+        ranks: IdSet | str | int | Iterable[int] | None = None,
+        hosts: Hostlist | str | Iterable[str] | None = None,
+        properties: Mapping[str, str] | None = None,
+        down: str | None = None,
+    ) -> list[Vertex]:
+        """Add a shape under one vertex, and return its top vertices.
+
+        `ranks` and `hosts` go to its nodes, in order. The top vertices get `name` and `properties`,
+        and start with an outage from the source `down`.
+        """
+        found = self._select(parent)
+        if len(found) != 1:
+            raise FormatError(f"parent: {quote(parent)} names {len(found)} vertices, not one")
+        parts = read_shape(
+            shape, name=name, ranks=ranks, hosts=hosts, properties=properties, down=down
+        )
+        with self._lock:
+            return self._build(found[0], parts(lambda type: self._next_id(type, found[0])))
+
+    def attach(self, other: Graph) -> None:
+        """Merge in the vertices of another graph that this one lacks. Its jobs stay behind."""
+        if not isinstance(other, Graph):
+            raise FormatError(f"other: expected a Graph, not {quote(other)}")
+        layout = Layout(*other._parts())
+        with self.transaction():
+            Changes(self, layout, exact=False).add()
+
+    def claim(
+        self,
+        resources: Allocation | Mapping[str, Any],
+        *,
+        job: int | str,
+        request: _Request | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        released: IdSet | str | int | Iterable[int] | None = None,
+    ) -> Allocation:
+        """Hold exactly these resources, less the `released` ranks, whether they are up or not.
+
+        They are an Allocation, R or JGF, and keep their own times unless `start` or `end` is given.
+        If `request` is a Gang, they are divided among its members.
+        """
+        gone = IdSet(() if released is None else released)
+        start = None if start is None else as_seconds(start, "start")
+        if request is not None and not isinstance(request, Gang):
+            Request(request)  # type: ignore[arg-type]  # only a gang has more to restore
+        with self._lock:
+            claim, divided = read_claim(self, resources, gone), None
+            if isinstance(request, Gang) and (claim.gang is None or claim.gang[0] != request):
+                claim = claim._replace(gang=(request, IdSet(), False), members=())
+                divided = bool(gone)
+            if start is None:
+                start, reserved = self.now if claim.start is None else claim.start, claim.reserved
+            else:
+                reserved = start > self.now
+            members = claim.members or repeat(0)
+            claimed = self._claim(
+                job,
+                [(*held, member) for held, member in zip(claim.held, members, strict=False)],
+                claim.debts,
+                start,
+                claim.end if end is None else end,
+                reserved,
+                claim.slots,
+                claim.gang,
+                divided,
+            )
+        if claimed is None:
+            raise FormatError(
+                f"these resources can't be divided into the members of {quote(request)}"
+            )
+        return claimed
+
+    def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
+        """Whether a request fits now, and if not, what is short and what is in the way."""
+        from rgraph._graph.explanation import explain
+
+        with self._lock:
+            return explain(self, *self._diagnose(request, policy))
+
+    def copy(self) -> Self:
+        """An independent graph in the same state."""
+        graph = self._blank()
+        graph._copy_from(self)
+        return graph
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self.copy()
+
+    def save(self, path: str | os.PathLike[str], *, format: str = "snapshot") -> None:
+        """Write a file: a snapshot of the whole state, or else r, jgf, graphml or dot.
+
+        A crash leaves the old file or the new one. What `load` could not open is not written.
+        """
+        replace_file(path, self._encode_checked(as_text(format, "format")))
+
+    def _encode_checked(self, format: str) -> bytes:
+        """Reads it back, since a format and its reader have limits that a graph has not."""
+        data = self._encode(format)
+        if format != "dot":
+            with at(f"the graph can't be saved as {format}, because it would not load"):
+                load(io.BytesIO(data))
+        return data
+
+    def _encode(self, format: str) -> bytes:
+        with self._lock:
+            return encode(self, format)
+
+    def __getstate__(self) -> bytes:
+        return self._encode("snapshot")
+
+    def __setstate__(self, snapshot: bytes) -> None:
+        self._copy_from(load(io.BytesIO(snapshot), format="snapshot"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def to_r(self) -> dict[str, Any]:
+        """The graph, less its jobs, as R version 1. What R can't say goes under `scheduling`."""
+        with self._lock:
+            return graph_to_r(self)
+
+    def to_jgf(self) -> dict[str, Any]:
+        """The graph, less its jobs, as JGF."""
+        with self._lock:
+            return graph_to_jgf(self)
+
+    def to_networkx(self) -> networkx.DiGraph[Any]:
+        """The graph, less its jobs, with edges from parent to child and paths for keys."""
+        from rgraph._formats.networkx_graphs import write_networkx
+
+        with self._lock:
+            return write_networkx(self)
+
+    def _hook(self, task: str, value: Any) -> object:
+        """The engine's one way up, for what needs a format or another package."""
+        return _HOOKS[task](value)
+
+    def __repr__(self) -> str:
+        with self._lock:
+            nodes, down = len(self.ranks), len(self.down)
+            return f"<Graph of {nodes} ranks, {down} down, with {len(self.jobs)} jobs>"
+
+
+def generate(
+    shape: str,
+    *,
+    ranks: IdSet | str | int | Iterable[int] | None = None,
+    hosts: Hostlist | str | Iterable[str] | None = None,
+    policy: str = "lonode",
+) -> Graph:
+    """A graph with a shape, such as "rack=2/node=4/[core=16;gpu=4]", under `/cluster0`."""
+    graph = Graph(policy=policy)
+    graph._build(graph._roots[0], read_shape(shape, ranks=ranks, hosts=hosts)(lambda _: 0))
+    return graph
+
+
+def load(
+    source: Source | Mapping[str, Any],
+    *,
+    format: str | None = None,
+    policy: str | None = None,
+    only: Collection[str] | None = None,
+) -> Graph:
+    """A graph from a path, an open file or a parsed document, in any format that is read.
+
+    `only` lists the types to take from hwloc's XML. With another format, it is an error.
+    """
+    graph = Graph._blank()
+    with reading(source, format, only) as layout:
+        graph._fill(layout)
+    if policy is not None:
+        graph._set_policy(policy)
+    return graph
+
+
+def from_networkx(graph: networkx.DiGraph[Any], *, policy: str = "lonode") -> Graph:
+    """The reverse of `Graph.to_networkx`. The only attribute that a node must have is `type`."""
+    from rgraph._formats.networkx_graphs import read_networkx
+
+    with at("networkx graph"):
+        result = Graph._blank()._fill(read_networkx(graph))
+    result._set_policy(policy)
+    return result

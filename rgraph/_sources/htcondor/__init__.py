@@ -1,1 +1,0 @@
-"""Reads an HTCondor pool's ads: parsed, saved or live."""

@@ -1,1 +1,0 @@
-"""Lists and watches a live cluster. Its objects are read in `_formats/kubernetes/`."""

@@ -1,1 +1,0 @@
-"""Reads a Ray cluster's state: parsed, saved or live."""

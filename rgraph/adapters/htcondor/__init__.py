@@ -1,0 +1,136 @@
+"""Follows an HTCondor pool's slots, masters and queue."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from rgraph._core import Vertex
+from rgraph._documents.fields import as_host, as_seconds
+from rgraph._graph import Graph
+from rgraph._mirror.nodes import Jobs
+from rgraph._mirror.reports import Machine, Mirror
+from rgraph.adapters.htcondor._ads import UNITS, Job, Master, Report, read_report
+from rgraph.adapters.htcondor._hosts import UNLISTED, Host, gather
+from rgraph.adapters.htcondor._polling import poll
+from rgraph.elastic import Demand
+
+__all__ = ["HTCondorAdapter", "poll"]
+
+# What must outlast a restart is kept in the graph: one reason for an outage, and two properties.
+_RETIRED = "retired"
+_STARTED = "htcondor:master-started"
+_MISSED = "htcondor:missing-since"
+
+
+class HTCondorAdapter:
+    """Keeps `graph` in step with a pool. Each running job is `htcondor/GLOBAL_JOB_ID`.
+
+    An ad that is over `stale_after` seconds old is no longer believed.
+    """
+
+    def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
+        self._stale_after = as_seconds(stale_after, "stale_after")
+        self._mirror = Mirror(graph, "htcondor", UNITS.get)
+        # As last polled with success. They stand in when a poll fails, but prove nothing.
+        self._masters: list[Master] = []
+        self._jobs: list[Job] | None = None
+        self._started: set[str] = set()
+        self._empty_as_of: dict[str, float] = {}
+
+    @property
+    def graph(self) -> Graph:
+        return self._mirror.graph
+
+    @property
+    def demand(self) -> list[Demand]:
+        """The idle jobs, by GlobalJobId."""
+        waiting = {job.id: job for job in self._jobs or () if job.id not in self._started}
+        return [Demand(job.request, job.wanted, id=id) for id, job in waiting.items() if job.wanted]
+
+    @property
+    def terminable(self) -> set[str]:
+        """The retired hosts that the last message, if it was whole, showed closed and empty."""
+        return {
+            host
+            for host, heard in self._empty_as_of.items()
+            if self.graph.now - heard <= self._stale_after
+            and self._is_retired(host)
+            and not self.graph.jobs_on(self._mirror.node(host))
+        }
+
+    def retire(self, host: str | Vertex) -> None:
+        """Record that you have told a host to drain, and hold it down. It sends nothing."""
+        name = host.name if isinstance(host, Vertex) and host.type == "node" else host
+        self._mirror.add_fault(as_host(name, "host"), _RETIRED)
+
+    def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
+        """Apply the `startd`, `master` and `queue` ads, wholly or not at all.
+
+        Returns the jobs, HTCondor's included, with resources that it took down or removed.
+        """
+        if now is not None:
+            now = as_seconds(now, "now")
+        with self.graph._lock:
+            return self._apply(read_report(message), now)
+
+    def _apply(self, report: Report, now: float | None) -> Jobs:
+        masters = self._masters if report.masters is None else report.masters
+        jobs = self._jobs if report.jobs is None else report.jobs
+        hit, hosts = [], {}
+        if report.slots is not None:
+            clock = self._clock(report, now)
+            known, horizon = self._mirror.nodes, clock - self._stale_after
+            hosts = gather(report.slots, masters, jobs or (), known, horizon)
+            machines = self._machines(hosts, clock, None not in report, jobs is not None)
+            hit = self._mirror.apply(machines, now)
+        elif now is not None:
+            self.graph.now = now
+
+        self._masters, self._jobs = masters, jobs
+        if report.jobs is not None:
+            self._started.clear()
+        self._started.update(*(host.started() for host in hosts.values()))
+        self._empty_as_of = {
+            name: heard
+            for name, host in hosts.items()
+            if None not in report
+            and self._is_retired(name)
+            and (heard := host.empty_as_of()) is not None
+        }
+        # A startd that is retiring exits just after its last job, which has lost nothing.
+        queued = {self._mirror.job_id(job.id) for job in jobs or ()}
+        return [job for job in hit if job in queued or job in self.graph.jobs]
+
+    def _clock(self, report: Report, now: float | None) -> float:
+        """It is at least as late as the newest ad."""
+        times = [ad.heard for ads in (report.slots, report.masters) for ad in ads or ()]
+        times += [job.heard for job in report.jobs or ()] if now is None else [now]
+        return max([self.graph.now, *times])
+
+    def _machines(
+        self, hosts: Mapping[str, Host], clock: float, is_whole: bool, knows_queue: bool
+    ) -> dict[str, Machine]:
+        machines, nodes = {}, self._mirror.nodes
+        for name, host in hosts.items():
+            before = nodes[name].properties if name in nodes else {}
+            faults, is_retired = host.faults(), self._is_retired(name)
+            # A collector that restarts lists nothing for a while, so an absence has to last.
+            missed = before.get(_MISSED, repr(clock)) if UNLISTED in faults else None
+            if missed and float(missed) < host.horizon and is_whole and not host.running:
+                continue
+            properties = {_MISSED: missed}
+            if host.master is not None:
+                properties[_STARTED] = started = str(host.master.started)
+                # A new machine under an old name has no startd yet, and must not look finished.
+                is_retired &= before.get(_STARTED, started) == started
+            machines[name] = Machine(
+                host.sizes(),
+                host.usage(name) if host.slots or knows_queue else None,
+                [_RETIRED, *faults] if is_retired else faults,
+                properties,
+            )
+        return machines
+
+    def _is_retired(self, host: str) -> bool:
+        return _RETIRED in self._mirror.faults(host)

@@ -1,0 +1,102 @@
+"""Queries a pool's collector and schedds. This is the only user of HTCondor's bindings."""
+
+from __future__ import annotations
+
+import json
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from rgraph._base.extras import missing_extra
+from rgraph._base.quoting import printable, quote
+from rgraph._documents.fields import as_list, as_name, mismatch
+from rgraph._mirror.polling import as_timeout
+from rgraph.adapters.htcondor._ads import UNITS
+
+_TIMEOUT = "QUERY_TIMEOUT"
+
+_SLOT = [
+    *("Name", "Machine", "MyType", "LastHeardFrom", "State", "Activity", "GlobalJobId"),
+    *("SlotType", "PartitionableSlot", "DynamicSlot", "BackfillSlot"),
+    *("Draining", "Requirements", "Start", "Offline", "Absent"),
+    *UNITS,
+    *(f"TotalSlot{name}" for name in UNITS),
+]
+_MASTER = ["Name", "Machine", "LastHeardFrom", "DaemonStartTime", "STARTD_StartTime"]
+_JOB = [
+    *("GlobalJobId", "JobStatus", "JobUniverse", "MinHosts", "RemoteHost", "RemoteHosts"),
+    *("ServerTime", *(f"Request{name}" for name in UNITS)),
+    *("ImageSize", "MemoryUsage", "ResidentSetSize"),  # which the default RequestMemory refers to
+]
+
+_log = logging.getLogger("rgraph.adapters.htcondor")
+
+
+def poll(
+    collector: str | None = None, schedds: Sequence[str] | None = None, *, timeout: float = 30
+) -> dict[str, list[dict[str, Any]] | None]:
+    """A message for HTCondorAdapter. A part whose query fails is logged, and is None.
+
+    `collector` is `HOST[:PORT]`, and `schedds` are names that it knows. By default they are the
+    ones in HTCondor's configuration. `timeout` is for each query of the collector; for a schedd,
+    the bindings' own 20 seconds can't be changed.
+    """
+    if collector is not None:
+        as_name(collector, "collector")
+    names = None if schedds is None else [_as_schedd(name) for name in as_list(schedds, "schedds")]
+    if names == []:
+        raise mismatch("schedds", "at least one name", schedds)
+    timeout = as_timeout(timeout)
+    try:
+        import htcondor2
+    except ImportError as error:
+        raise missing_extra("htcondor", "htcondor2", "reading a live pool") from error
+
+    def collect(ad_type: Any, projection: list[str]) -> Any:
+        return htcondor2.Collector(collector).query(ad_type, projection=projection)
+
+    def locate(name: str) -> Any:
+        location = htcondor2.Collector(collector).locate(htcondor2.DaemonType.Schedd, name)
+        if location is None:  # which Schedd would take to mean this host's
+            raise LookupError(f"the collector knows no schedd {quote(name)}")
+        return location
+
+    def read_queues() -> Iterator[Any]:
+        for location in [None] if names is None else map(locate, names):
+            yield from htcondor2.Schedd(location).query(projection=_JOB)
+
+    # The queue comes last, so that a job that starts meanwhile is seen to be running.
+    with _timeout(htcondor2.param, timeout):
+        return {
+            "startd": _attempt("startd", lambda: collect(htcondor2.AdType.Startd, _SLOT)),
+            "master": _attempt("master", lambda: collect(htcondor2.AdType.Master, _MASTER)),
+            "queue": _attempt("queue", read_queues),
+        }
+
+
+def _as_schedd(name: object) -> str:
+    """The bindings paste it into a query."""
+    if not set(text := as_name(name, "schedds")).isdisjoint('"\\'):
+        raise mismatch("schedds", "a schedd's name", name)
+    return text
+
+
+def _attempt(part: str, query: Callable[[], Iterable[Any]]) -> list[dict[str, Any]] | None:
+    try:
+        return [json.loads(ad.printJson()) for ad in query()]
+    except Exception as error:  # the bindings raise many unrelated types
+        _log.warning("can't read the %s ads: %s", part, printable(error))
+        return None
+
+
+@contextmanager
+def _timeout(settings: Any, seconds: float) -> Iterator[None]:
+    """The bindings take a timeout only from their configuration."""
+    before = str(settings[_TIMEOUT])
+    settings[_TIMEOUT] = str(math.ceil(seconds))
+    try:
+        yield
+    finally:
+        settings[_TIMEOUT] = before

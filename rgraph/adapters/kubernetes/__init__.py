@@ -1,0 +1,131 @@
+"""Follows a Kubernetes cluster's nodes and pods."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from rgraph._base.quoting import printable, quote
+from rgraph._core import Vertex
+from rgraph._documents.fields import (
+    as_instance,
+    as_list,
+    as_mapping,
+    as_seconds,
+    as_unicode,
+    mapping_at,
+    mismatch,
+    text_at,
+)
+from rgraph._errors import UnknownResourceError
+from rgraph._graph import Graph
+from rgraph.adapters.kubernetes._kueue.placement import place
+from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement
+from rgraph.adapters.kubernetes._objects.cluster import Cluster
+from rgraph.adapters.kubernetes._objects.messages import read_message
+from rgraph.adapters.kubernetes._objects.pods import qualified, read_request
+from rgraph.adapters.kubernetes._objects.selectors import read_filter
+from rgraph.adapters.kubernetes._watch.watching import Watch
+
+__all__ = ["KubernetesAdapter", "Watch"]
+
+_MAX_LEVELS = 16
+
+
+class KubernetesAdapter:
+    """Keeps `graph` in step with nodes and pods. Each pod is a job, `pod/NAMESPACE/NAME`.
+
+    `levels` are the label keys of the topology, widest first. `require` maps a label key to the
+    values that a node must have one of to be up.
+    """
+
+    def __init__(
+        self,
+        levels: Sequence[str] = (),
+        require: Mapping[str, str | Collection[str]] | None = None,
+        *,
+        graph: Graph | None = None,
+    ) -> None:
+        self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
+        self._cluster = Cluster(self._graph, _read_levels(levels), _read_require(require))
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def orphans(self) -> dict[str, list[str]]:
+        """The pods, as `NAMESPACE/NAME`, that are bound to each node that doesn't exist."""
+        return self._cluster.orphans
+
+    def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
+        """Apply a Node, a Pod, a list or a watch event, wholly or not at all.
+
+        Returns the jobs, pods' included, with resources that it took down or removed.
+        """
+        if now is not None:
+            now = as_seconds(now, "now")
+        update = read_message(message)
+        with self._graph._lock:
+            return self._cluster.apply(update, now)
+
+    def free(self, node: str | Vertex) -> dict[str, int]:
+        """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
+        return self._cluster.free(self._name_of(node))
+
+    def fits(self, pod: Mapping[str, Any], node: str | Vertex) -> bool:
+        """Whether kube-scheduler would let the pod onto the node, which may yet be down."""
+        fields = as_mapping(pod, "pod", required=("spec",))
+        spec = mapping_at(fields, "spec", "")
+        as_mapping(spec, "spec", required=("containers",))
+        request = read_request(spec, status=mapping_at(fields, "status", ""))
+        filter = read_filter(spec)
+        name = self._name_of(node)
+        free = self._cluster.free(name)
+        metadata = mapping_at(fields, "metadata", "")
+        known = self._cluster.pods.get(qualified(metadata, text_at(metadata, "name", "metadata.")))
+        own = known.request if known is not None and known.node == name else {}
+        return filter.admits(self._cluster.nodes[name]) and all(
+            amount <= free.get(resource, 0) + own.get(resource, 0)
+            for resource, amount in request.items()
+        )
+
+    def place(
+        self, workload: Mapping[str, Any], *, current: Mapping[str, Any] | None = None
+    ) -> dict[str, dict[str, Any]] | None:
+        """Where Kueue would put each pod set of a Workload, Job or JobSet. It changes nothing.
+
+        `current` is an earlier answer, to repair. Returns None if there is no room.
+        """
+        try:
+            with self._graph._lock:
+                return place(self._cluster, workload, current)
+        except NoPlacement:
+            return None
+
+    def _name_of(self, node: object) -> str:
+        if not isinstance(node, Vertex):
+            return as_unicode(node, "node")
+        if node != self._cluster.vertex(node.name):
+            raise UnknownResourceError(f"the {node.type} {quote(node.name)} is not a node here")
+        return node.name
+
+
+def _read_levels(levels: object) -> list[str]:
+    keys = [as_unicode(key, "levels") for key in as_list(levels, "levels")]
+    if len(keys) > _MAX_LEVELS or len(set(keys) - {""}) < len(keys):
+        raise mismatch("levels", f"up to {_MAX_LEVELS} different label keys", levels)
+    return keys
+
+
+def _read_require(require: object) -> dict[str, list[str]]:
+    accepted = {}
+    for key, values in as_mapping({} if require is None else require, "require").items():
+        place = f"require.{printable(as_unicode(key, 'require'))}"
+        if isinstance(values, str):
+            values = [values]
+        if isinstance(values, Collection):
+            accepted[key] = sorted({as_unicode(value, place) for value in values})
+        if not accepted.get(key):
+            raise mismatch(place, "a value, or a list of them", values)
+    return accepted

@@ -1,0 +1,169 @@
+"""Keeps a graph in step with reports of nodes and pods.
+
+Every bound, unfinished pod is known by its node's name, and is a job exactly when that node is in
+the graph. All that can refuse an update is checked before anything changes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
+
+from rgraph._base.quoting import quote
+from rgraph._core import Engine, Vertex
+from rgraph._errors import UnknownResourceError
+from rgraph._mirror.nodes import Jobs, check_room
+from rgraph.adapters.kubernetes._objects.messages import Update
+from rgraph.adapters.kubernetes._objects.names import POD, resource_name, resource_type
+from rgraph.adapters.kubernetes._objects.nodes import Node
+from rgraph.adapters.kubernetes._objects.pods import Pod
+from rgraph.adapters.kubernetes._objects.store import Store
+from rgraph.adapters.kubernetes._objects.tree import Tree, pools_of
+
+_MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
+
+
+class Cluster:
+    def __init__(
+        self, graph: Engine, levels: Sequence[str], require: Mapping[str, Collection[str]]
+    ) -> None:
+        self.graph = graph
+        self.levels = tuple(levels)
+        self._tree = Tree(graph, levels, require)
+        self._nodes: Store[Node] = Store(matters=lambda node: True)
+        self._pods: Store[Pod] = Store(matters=lambda pod: bool(pod.node))
+        self.nodes: Mapping[str, Node] = self._nodes.objects
+        self.pods: Mapping[str, Pod] = self._pods.objects  # those that are bound and unfinished
+        self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
+        self._resources: set[str] = set()
+        self._nodes.objects.update((node.name, node) for node in self._tree.recall())
+        for pod in _pods_in(graph):
+            self._pods.objects[pod.name] = self._residents.setdefault(pod.node, {})[pod.name] = pod
+
+    @property
+    def orphans(self) -> dict[str, list[str]]:
+        gone = self._residents.keys() - self.nodes.keys()
+        return {node: sorted(self._residents[node]) for node in sorted(gone)}
+
+    def vertex(self, name: str) -> Vertex:
+        if (vertex := self._tree.vertex(name)) is None:
+            raise UnknownResourceError(f"no node {quote(name)}")
+        return vertex
+
+    def free(self, name: str) -> dict[str, int]:
+        vertex, count = self.vertex(name), self.graph.count
+        requested = [pod.request for pod in self._residents.get(name, {}).values()]
+        resources = dict.fromkeys(chain(("cpu", "memory", "pods"), pools_of(vertex), *requested))
+        free = {
+            resource: count(type, under=vertex) - count(type, "allocated", under=vertex)
+            for resource, type in zip(resources, map(resource_type, resources), strict=True)
+        }
+        for request in requested:
+            if (charged := _capped(request, self.nodes[name])) is not request:
+                for resource, amount in request.items():
+                    free[resource] -= amount - charged[resource]
+        return free
+
+    def apply(self, update: Update, now: float | None = None) -> Jobs:
+        """Returns the jobs whose resources went down or were removed."""
+        nodes, pods = self._nodes.changes(update.nodes), self._pods.changes(update.pods)
+        check_room(self.graph, self._resources, [*self._new_amounts(nodes, pods)], resource_type)
+        if now is not None:
+            self.graph.now = now
+
+        # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
+        arrivals = [pod for name, pod in pods.items() if self._make_way(name, pod) and pod]
+        due = {name: self.nodes[name] for name in self._tree.waiting} | nodes
+        hit = self._change_nodes(due) if due else []
+        self._tree.prune()
+        self._nodes.commit(update.nodes, nodes)
+        for pod in arrivals:
+            self._residents.setdefault(pod.node, {})[pod.name] = pod
+            if node := self.nodes.get(pod.node):
+                self._charge(pod, node)
+        self._pods.commit(update.pods, pods)
+        return list(dict.fromkeys(hit))
+
+    def _new_amounts(
+        self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]
+    ) -> Iterator[dict[str, int]]:
+        for name, node in nodes.items():
+            absent = self._tree.vertex(name) is None
+            if node and (absent or node.allocatable != self.nodes[name].allocatable):
+                yield node.allocatable
+                for resident in self._residents.get(name, {}).values():
+                    if absent or _is_vast(resident.request):
+                        yield _capped(resident.request, node)
+        for pod in filter(None, pods.values()):
+            yield _capped(pod.request, nodes.get(pod.node) or self.nodes.get(pod.node))
+
+    def _make_way(self, name: str, pod: Pod | None) -> bool:
+        """Take out what `pod` replaces. Returns whether it needs charging."""
+        old = self.pods.get(name)
+        if old and pod and old.node == pod.node and old.uid in ("", pod.uid):
+            return old.request != pod.request or not self.graph._job_state(POD + name)
+        self._discharge(name)
+        if old:
+            del self._residents[old.node][name]
+            if not self._residents[old.node]:
+                del self._residents[old.node]
+        return True
+
+    def _change_nodes(self, changes: Mapping[str, Node | None]) -> Jobs:
+        tree, hit = self._tree, []
+        for name, node in changes.items():
+            if (old := self.nodes.get(name)) and not (node and node.uid == old.uid):
+                hit += tree.remove(name)
+                for pod in self._residents.get(name, ()):
+                    self._discharge(pod)
+        for node in sorted(filter(None, changes.values()), key=lambda n: (tree.path(n), n.name)):
+            before = self._holdable(node.name)
+            if before:
+                hit += tree.update(self.nodes[node.name], node)
+            else:
+                tree.add(node)
+            rebuilt = self._holdable(node.name) != before
+            if rebuilt or node.allocatable != self.nodes[node.name].allocatable:
+                for resident in self._residents.get(node.name, {}).values():
+                    if rebuilt or _is_vast(resident.request):
+                        self._charge(resident, node)
+        return hit
+
+    def _holdable(self, node: str) -> list[Vertex]:
+        """The vertices that a node's pods are charged to."""
+        vertex = self._tree.vertex(node)
+        return [] if vertex is None else [vertex, *vertex.children]
+
+    def _charge(self, pod: Pod, node: Node) -> None:
+        if (vertex := self._tree.vertex(pod.node)) is not None:
+            request = _capped(pod.request, node)
+            amounts = {resource_type(name): amount for name, amount in request.items()}
+            self.graph.set_usage(vertex, amounts, job=POD + pod.name)
+
+    def _discharge(self, pod: str) -> None:
+        if self.graph._job_state(POD + pod):
+            self.graph.release(POD + pod)
+
+
+def _is_vast(request: dict[str, int]) -> bool:
+    return sum(request.values()) > _MAX_EXCESS
+
+
+def _capped(request: dict[str, int], node: Node | None) -> dict[str, int]:
+    """What the graph is charged. Anyone may bind a pod that asks for more than it can count."""
+    if not _is_vast(request):
+        return request
+    sizes = node.allocatable if node else {}
+    return {name: min(amount, sizes.get(name, 0) + _MAX_EXCESS) for name, amount in request.items()}
+
+
+def _pods_in(graph: Engine) -> Iterator[Pod]:
+    for job in graph._job_ids():
+        if isinstance(job, str) and job.startswith(POD):
+            held = graph._job(job)
+            request: dict[str, int] = {}
+            for _, _, type, units, _, _ in held._holdings():
+                if name := resource_name(type):
+                    request[name] = request.get(name, 0) + units
+            for node in held.hosts[:1]:
+                yield Pod(job.removeprefix(POD), "", None, node, request)

@@ -1,0 +1,1 @@
+"""Lists and watches a live cluster. Its objects are read in `_objects/`."""
