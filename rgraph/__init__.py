@@ -11,7 +11,8 @@ from rgraph._errors import (
     UnknownJobError,
     UnknownResourceError,
 )
-from rgraph._graph import Graph, from_networkx, generate, load
+from rgraph._graph import Graph, from_networkx, generate
+from rgraph._loading import load
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 

@@ -1,4 +1,4 @@
-"""Chooses the reader for a file or a parsed document."""
+"""`load`: detects the format of a file or a parsed document, and calls its reader."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from rgraph._documents.fields import as_choice, as_mapping, as_text, at, mismatc
 from rgraph._documents.toml_data import read_toml_folder
 from rgraph._errors import FormatError
 from rgraph._formats.layout import Layout
+from rgraph._graph import Graph
 
 if TYPE_CHECKING:
     from rgraph._documents.markup import Element
@@ -65,6 +66,25 @@ _KUBERNETES_YAML = rb"(?<![^\r\n]) *+(apiVersion|kind):"
 _TOML_LINE = (
     rb"""(?<![^\r\n])[ \t]*+(\[\[?[ \t]*+[A-Za-z][\w. -]*+\]|\[*+"?resource"?[ \t]*+[.=])"""
 )
+
+
+def load(
+    source: Source | Mapping[str, Any],
+    *,
+    format: str | None = None,
+    policy: str | None = None,
+    only: Collection[str] | None = None,
+) -> Graph:
+    """A graph from a path, an open file or a parsed document, in any format that is read.
+
+    `only` lists the types to take from hwloc's XML. With another format, it is an error.
+    """
+    graph = Graph._blank()
+    with reading(source, format, only) as layout:
+        graph._fill(layout)
+    if policy is not None:
+        graph._set_policy(policy)
+    return graph
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import file_or_stdin, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.saving import LEAVES_OUT, losses
-from rgraph._graph import load
+from rgraph._loading import load
 
 _SUFFIXES = {f".{format}": format for format in LEAVES_OUT} | {".gv": "dot"}
 

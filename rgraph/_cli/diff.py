@@ -8,7 +8,7 @@ import sys
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
 from rgraph._cli.streams import STDOUT, file_or_stdin
-from rgraph._graph import load
+from rgraph._loading import load
 
 _DIFFERENT = 1
 

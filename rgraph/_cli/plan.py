@@ -18,7 +18,8 @@ from rgraph._documents import parse, parse_json, read
 from rgraph._documents.fields import as_list, as_mapping, as_seconds, at, mismatch
 from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
-from rgraph._graph import Graph, load
+from rgraph._graph import Graph
+from rgraph._loading import load
 
 if TYPE_CHECKING:
     from rgraph.elastic import Demand, Planner

@@ -15,7 +15,8 @@ from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import write_lines
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
-from rgraph._graph import Graph, generate, load
+from rgraph._graph import Graph, generate
+from rgraph._loading import load
 from rgraph.queue._backfill import DEPTH, POLICIES
 
 if TYPE_CHECKING:

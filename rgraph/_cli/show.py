@@ -10,7 +10,8 @@ from rgraph._cli.arguments import add_format
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import STDOUT, file_or_stdin, write_output
 from rgraph._errors import FormatError
-from rgraph._graph import Graph, generate, load
+from rgraph._graph import Graph, generate
+from rgraph._loading import load
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -1,12 +1,14 @@
-"""Chooses the writer for a whole graph, and says what each format leaves out."""
+"""Writes a whole graph in a named format, reads that back, and says what the format leaves out."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from rgraph._documents.fields import as_choice
+from rgraph._documents import Document, parse_json
+from rgraph._documents.fields import as_choice, as_mapping, at
 from rgraph._formats.jgf.writer import graph_to_jgf
-from rgraph._formats.r.document import graph_to_r
+from rgraph._formats.layout import Layout
+from rgraph._formats.r.document import graph_to_r, read_r
 
 if TYPE_CHECKING:
     from rgraph._core import Engine
@@ -43,6 +45,29 @@ def encode(graph: Engine, format: str) -> bytes:
 
             document = graph_to_r(graph) if format == "r" else graph_to_jgf(graph)
             return f"{json.dumps(document)}\n".encode()
+
+
+def decode(document: Document, format: str) -> Layout:
+    """Read what `encode` wrote, in any format but DOT, with the readers and limits of `load`."""
+    if format == "snapshot":
+        from rgraph._formats.snapshot.document import read_snapshot
+
+        parsed = parse_json(document)
+        with at(document.name):
+            return read_snapshot(as_mapping(parsed, "snapshot"))
+    if format == "graphml":
+        from rgraph._documents.markup import parse_xml
+        from rgraph._formats.graphml.graphs import read_graphml
+
+        root = parse_xml(document)
+        with at(document.name):
+            return read_graphml(root)
+    from rgraph._formats.jgf.reader import read_jgf
+    from rgraph._formats.jgf.schema import parse_around_graph
+
+    parsed = parse_around_graph(document)
+    with at(document.name):
+        return read_r(parsed) if format == "r" else read_jgf(parsed)
 
 
 def losses(graph: Engine, format: str) -> list[str]:

@@ -8,25 +8,25 @@ from __future__ import annotations
 import copyreg
 import io
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._base.files import replace_file
 from rgraph._base.quoting import quote
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
+from rgraph._documents import read
 from rgraph._documents.fields import as_seconds, as_text, at, mismatch
 from rgraph._errors import FormatError
 from rgraph._formats.claims import read_claim
 from rgraph._formats.jgf.writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.r.document import allocation_to_r, graph_to_r
-from rgraph._formats.saving import encode
+from rgraph._formats.saving import decode, encode
 from rgraph._formats.shapes import read_shape
 from rgraph._formats.snapshot.gangs import gang_from_data
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
 from rgraph._graph.reconcile import Changes
-from rgraph._loading import reading
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from rgraph._core import _Policy, _Request, _State, _Where
-    from rgraph._documents import Source
     from rgraph._formats.snapshot import document as snapshot
     from rgraph._graph.explanation import Explanation
 
@@ -254,7 +253,7 @@ class Graph(Engine):
         data = self._encode(format)
         if format != "dot":
             with at(f"the graph can't be saved as {format}, because it would not load"):
-                load(io.BytesIO(data))
+                _decoded(data, format)
         return data
 
     def _encode(self, format: str) -> bytes:
@@ -265,7 +264,7 @@ class Graph(Engine):
         return self._encode("snapshot")
 
     def __setstate__(self, snapshot: bytes) -> None:
-        self._copy_from(load(io.BytesIO(snapshot), format="snapshot"))
+        self._copy_from(_decoded(snapshot, "snapshot"))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
@@ -310,23 +309,12 @@ def generate(
     return graph
 
 
-def load(
-    source: Source | Mapping[str, Any],
-    *,
-    format: str | None = None,
-    policy: str | None = None,
-    only: Collection[str] | None = None,
-) -> Graph:
-    """A graph from a path, an open file or a parsed document, in any format that is read.
-
-    `only` lists the types to take from hwloc's XML. With another format, it is an error.
-    """
-    graph = Graph._blank()
-    with reading(source, format, only) as layout:
-        graph._fill(layout)
-    if policy is not None:
-        graph._set_policy(policy)
-    return graph
+def _decoded(data: bytes, format: str) -> Graph:
+    """The graph that `Graph._encode` wrote."""
+    document = read(io.BytesIO(data))
+    layout = decode(document, format)
+    with at(document.name):
+        return Graph._blank()._fill(layout)
 
 
 def from_networkx(graph: networkx.DiGraph[Any], *, policy: str = "lonode") -> Graph:

@@ -7,8 +7,8 @@ from rgraph._cli.query.session import RULE, Session
 from rgraph._core import IdSet, Vertex
 from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownResourceError
 from rgraph._formats.listings import list_vertices, roots
-from rgraph._graph import load
 from rgraph._graph.criteria import evaluate
+from rgraph._loading import load
 
 
 def find(session: Session, expression: str) -> None:
