@@ -1,9 +1,7 @@
 """Other code comes in at each point of each call: a thread, a finalizer or a signal handler."""
 
-import _thread
 import gc
 import pickle
-import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +14,7 @@ from operator import length_hint
 
 import pytest
 from support.busy import CALLS, CHANGES, QUESTIONS, busy_graph, is_broken, plain, wreck
+from support.interrupting import is_stopped_by_control_c
 
 import rgraph
 from rgraph import RGraphError
@@ -150,32 +149,6 @@ def test_a_handler_that_calls_into_the_middle_of_a_search_is_told_so():
     assert "in the middle of another call" in refusals[0]
     assert "small" in graph.jobs
     assert not graph.up
-
-
-def is_stopped_by_control_c(call, n):
-    """Ctrl-C comes at the nth check for signals, be that in Python or in C."""
-    checks, is_over = 0, False
-
-    def on_signal(*_):
-        nonlocal checks
-        if is_over:
-            return
-        checks += 1
-        if checks > n:
-            raise KeyboardInterrupt
-        # Keep a signal pending. After a plain call, Python would handle it at once.
-        (_,) = map(_thread.interrupt_main, [signal.SIGUSR1])
-
-    before = signal.signal(signal.SIGUSR1, on_signal)
-    try:
-        _thread.interrupt_main(signal.SIGUSR1)
-        call()
-    except KeyboardInterrupt:
-        pass
-    finally:
-        is_over = True
-        signal.signal(signal.SIGUSR1, before)
-    return checks > n
 
 
 # Python reports, and drops, a Ctrl-C that comes as a generator is closed.
