@@ -93,11 +93,14 @@ lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rgraph._core
 
-# import-linter reads only Python, so it is given a copy in which _core.py has the engine's imports.
+# import-linter reads only Python's import statements. It is given a copy in which _core.py has the
+# engine's imports, and _loading.py imports each reader that its table names.
 lint-imports: .venv/extra-lint
 	rm -rf build/imports && mkdir -p build/imports && cp -R rgraph pyproject.toml build/imports
 	sed -nE 's/^ *(from|import) ((rgraph|\.)[a-z_.]*).*/import \2/p' rgraph/_core.pyx \
 		rgraph/_engine/*/*.pyx > build/imports/rgraph/_core.py
+	sed -nE 's/.*"(rgraph\.[a-z_.]+)".*/import \1/p' rgraph/_loading.py \
+		>> build/imports/rgraph/_loading.py
 	cd build/imports && lint-imports
 
 lint-workflows: .venv/actionlint

@@ -1,8 +1,13 @@
 """Everything that rgraph raises on purpose. A call that raises has changed nothing."""
 
-from rgraph._base.quoting import printable
-
 _LONGEST = 800
+
+
+def escaped(text: str) -> str:
+    """The text with its line breaks and control characters written as Python's escapes."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 class RGraphError(Exception):
@@ -12,7 +17,7 @@ class RGraphError(Exception):
 
     def __str__(self) -> str:
         """One line of a readable length, whatever paths and names went into the message."""
-        text = printable(Exception.__str__(self), whole=True)  # KeyError's would add quotes
+        text = escaped(Exception.__str__(self))  # KeyError's would add quotes
         half = _LONGEST // 2
         return text if len(text) <= _LONGEST else f"{text[:half]} ... {text[-half:]}"
 

@@ -5,6 +5,8 @@ Use `quote` for a value that the message is about, and `printable` for text that
 
 import reprlib
 
+from rgraph._errors import escaped
+
 _LONGEST = 60
 _LONGEST_TEXT = 300
 
@@ -22,7 +24,7 @@ class _Shortener(reprlib.Repr):
 
 def quote(value: object) -> str:
     """The value as Python would write it, but short however large it is."""
-    text = printable(" ".join(_Shortener().repr(value).splitlines()), whole=True)
+    text = escaped(" ".join(_Shortener().repr(value).splitlines()))
     return text if len(text) <= _LONGEST else text[: _LONGEST - 3] + "..."
 
 
@@ -35,8 +37,7 @@ def printable(value: object, *, whole: bool = False) -> str:
     text = str(value)
     if isinstance(value, BaseException):  # its line breaks are only layout
         text = " ".join(text.split())
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    text = escaped(text)
     if whole:
         return text
     if len(text) > _LONGEST_TEXT:
