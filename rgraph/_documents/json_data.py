@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rgraph._base.quoting import printable
 from rgraph._documents.reading import Document, error_after, near, refuse_empty
 from rgraph._errors import FormatError
 
@@ -27,20 +26,21 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
     refuse_empty(document)
     name, data = document
     if schema is Any:
-        # Importing msgspec takes longer than loading most graphs, so here it only words the errors.
+        # Importing msgspec takes 24 ms, longer than loading most graphs, and it refuses a whole
+        # document for one escaped lone surrogate. So here it only words the errors.
         with suppress(ValueError, RecursionError):
             return _json_decoder().decode(data.decode())
 
     import msgspec
+
+    from rgraph._documents.schemas import reworded
 
     try:
         return msgspec.json.decode(data, type=schema)
     except RecursionError:
         raise FormatError(f"{name}: the JSON is nested too deeply") from None
     except msgspec.ValidationError as error:
-        problem, _, path = str(error).partition(" - at ")
-        place = f"{name}: {path.replace('`', '')}" if path else name
-        raise FormatError(f"{place}: {printable(problem)}") from None
+        raise reworded(error, msgspec.Raw(data), name, joint=": ") from None
     except msgspec.DecodeError as error:
         found = re.fullmatch(r"(?:JSON is malformed: )?(.*) \(byte (\d+)\)", str(error))
         offset = int(found[2]) if found else len(data)

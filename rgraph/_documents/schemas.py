@@ -13,38 +13,45 @@ from rgraph._errors import FormatError
 T = TypeVar("T")
 
 
-def decode(value: object, schema: type[T], place: str) -> T:
+def decode(value: object, schema: type[T], place: str, *, joint: str = ".") -> T:
     """Check and convert JSON text that was left unparsed, or plain data.
 
     Data is followed only as far as the schema goes: it may contain itself, or share its parts.
+    `joint` is as for `reworded`.
     """
     try:
         if isinstance(value, Raw):
             return msgspec.json.decode(value, type=schema)
         return msgspec.convert(value, schema)
     except msgspec.ValidationError as error:
-        raise _restate(str(error), value, place) from None
+        raise reworded(error, value, place, joint=joint) from None
     except RecursionError:
         raise FormatError(f"{place}: it is nested too deeply") from None
     except (IndexError, TypeError, ValueError) as error:  # it takes any sequence for a mapping
         raise FormatError(f"{place}: not JSON data: {quote(str(error))}") from None
 
 
-def _restate(message: str, value: Any, place: str) -> FormatError:
-    """Give msgspec's complaint our form, with the value that it leaves out."""
-    problem, _, path = message.replace("`", "").partition(" - at $")
+def reworded(
+    error: msgspec.ValidationError, value: Any, place: str, *, joint: str = "."
+) -> FormatError:
+    """Give msgspec's complaint about `value` our form, with the part of it that is wrong.
+
+    `joint` goes between `place` and the path to that part.
+    """
+    problem, _, path = str(error).replace("`", "").partition(" - at $")
+    place += joint + path[1:] if path.startswith(".") else path
     try:
         if isinstance(value, Raw):
             value = msgspec.json.decode(value)
         for key, index in re.findall(r"\.(\w+)|\[(\d+)\]", path):
             value = value[key or int(index)]
     except (msgspec.MsgspecError, RecursionError, LookupError, TypeError):
-        return FormatError(f"{place}{path}: {quote(problem)}")
+        return FormatError(f"{place}: {quote(problem)}")
     if problem.startswith("Expected "):
         kind = problem.removeprefix("Expected ").partition(", got ")[0].removesuffix(" | null")
-        return mismatch(place + path, kind, value)
+        return mismatch(place, kind, value)
     if problem.startswith("Object missing"):
-        return FormatError(f"{place}{path}: the key {quote(problem.split()[-1])} is missing")
+        return FormatError(f"{place}: the key {quote(problem.split()[-1])} is missing")
     if key := problem.partition("Object contains unknown field ")[2]:
-        return FormatError(f"{place}{path}: unknown key {quote(key)}")
-    return FormatError(f"{place}{path}: {quote(value)} is not allowed here")
+        return FormatError(f"{place}: unknown key {quote(key)}")
+    return FormatError(f"{place}: {quote(value)} is not allowed here")

@@ -14,8 +14,9 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 from msgspec import Meta, Struct
 
-from rgraph._base.quoting import printable, quote
+from rgraph._base.quoting import quote
 from rgraph._documents.fields import as_mapping, mismatch
+from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._values import MAX_GROUP, as_shape
@@ -89,10 +90,7 @@ def restore(data: object) -> State:
     version = as_mapping(data, "state", required=("version",))["version"]
     if version != _VERSION:
         raise mismatch("state: version", f"{_VERSION}, which this release reads", version)
-    try:
-        state = msgspec.convert(data, State)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise FormatError(f"state: {printable(error)}") from None
+    state = decode(data, State, "state", joint=": ")
     for seats in state.seats:
         as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()

@@ -152,7 +152,7 @@ def test_json_into_a_schema():
         sizes: list[int]
 
     assert parse_json(Document("doc", b'{"sizes": [1]}'), Sizes) == Sizes([1])
-    with pytest.raises(FormatError, match=r"^doc: \$\.sizes\[1\]: Expected `int`"):
+    with pytest.raises(FormatError, match=r"^doc: sizes\[1\]: expected int, not '2'$"):
         parse_json(Document("doc", b'{"sizes": [1, "2"]}'), Sizes)
 
 

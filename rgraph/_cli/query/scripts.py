@@ -18,7 +18,11 @@ _LONGEST_LINE = 1 << 26
 
 
 def batches(out: TextIO, prompt: str) -> Iterator[list[str]]:
-    """The lines of input as they arrive. Output is flushed only before a read, which may wait."""
+    """The lines of input, in a batch for each read. Output is flushed only before a read.
+
+    A read may wait, and whoever sends the commands may rewrite a jobspec meanwhile. So the caller
+    needs to know where each batch ends, which `io.TextIOWrapper` would hide.
+    """
     unfinished = io.StringIO()
     for text in _decoded(_chunks(out, prompt)):
         first, *others = text.split("\n")

@@ -34,6 +34,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def write_graphml(graph: Engine) -> bytes:
+    """networkx's writer would reorder the edges, and turn a carriage return into a newline."""
     nodes, edges, attributes = to_network(graph)
     ids = {key: f"n{i}" for i, key in enumerate(nodes)}
     lines = [
