@@ -75,9 +75,19 @@ def load(
     policy: str | None = None,
     only: Collection[str] | None = None,
 ) -> Graph:
-    """A graph from a path, an open file or a parsed document, in any format that is read.
+    """Read a graph.
 
-    `only` lists the types to take from hwloc's XML. With another format, it is an error.
+    Args:
+        source: A path, an open file, or a parsed document.
+        format: Such as "snapshot", "r", "jgf" or "hwloc". By default it is detected.
+        policy: The graph's policy, in place of a snapshot's own or "lonode".
+        only: The types to take from hwloc's XML. With another format, it is an error.
+
+    Returns:
+        The graph.
+
+    Raises:
+        FormatError: It can't be read, or is malformed or too large. The message names the place.
     """
     graph = Graph._blank()
     with reading(source, format, only) as layout:

@@ -85,7 +85,7 @@ def _likeness(vertex: _Vertex) -> tuple[object, ...]:
 class Survey:
     def __init__(self, graph: Graph, families: dict[Hashable, Family]) -> None:
         """Surveys that are given the same `families` share those that are alike."""
-        with graph._lock:
+        with graph.transaction():
             roots, links = graph._parts()
             self.edges = set(_extra_edges(graph, roots)) if links else set()
             self.jobs = dict(graph.jobs)

@@ -9,7 +9,18 @@ from rgraph._graph import Graph
 
 
 def show(graph: Graph, *, html: bool = False) -> str:
-    """What `rgraph show` prints: a summary and a folded tree, or a self-contained HTML page."""
+    """Summarise a graph, as `rgraph show` does.
+
+    Args:
+        graph: The graph.
+        html: Whether to make a web page instead of text for a terminal.
+
+    Returns:
+        The text, or the page.
+
+    Raises:
+        FormatError: `graph` is not a Graph.
+    """
     as_instance(graph, Graph, "graph")
-    with graph._lock:
+    with graph.transaction():
         return page(graph) if as_flag(html, "html") else report(graph, Style())

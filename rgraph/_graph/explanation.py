@@ -21,22 +21,29 @@ _MOST_NAMED = 4  # jobs or outages in a sentence
 
 @dataclass(frozen=True, kw_only=True)
 class Explanation:
-    """The answer of `Graph.explain`. `str()` gives it as a sentence."""
+    """The answer of `Graph.explain`. `str()` gives it as a sentence.
+
+    Attributes:
+        verdict: "fits"; "busy" if it fits once jobs, reservations or windows end; "down" if it
+            needs what is down; or "impossible".
+        type: What is short: a type of resource, or "time".
+        needed: How many units of it the request needs.
+        available: How many there are.
+        in_slots: Whether those two count slots, which `type` limits, instead of units of it.
+        where: The path of the vertex that is short, or that comes closest.
+        jobs: The ids of the jobs, reservations and maintenance windows that are in the way.
+        down: The paths of the vertices whose outages are in the way.
+    """
 
     verdict: Literal["fits", "busy", "down", "impossible"]
     _reason: str = field(repr=False)
     type: str | None = None
-    """What is short: a type of resource, or `time`."""
     needed: float = 0
     available: float = 0
     in_slots: bool = False
-    """Whether those two count slots, which `type` limits, instead of units of it."""
     where: str | None = None
-    """The path of the vertex that is short, or that comes closest."""
     jobs: list[int | str] = field(default_factory=list)
-    """The jobs, reservations and maintenance windows that are in the way."""
     down: list[str] = field(default_factory=list)
-    """The paths of the vertices whose outages are in the way."""
 
     def __str__(self) -> str:
         return printable(f"{self.verdict}: {self._reason}", whole=True)

@@ -75,7 +75,23 @@ _HOOKS: dict[str, Callable[[Any], object]] = {
 
 
 class Graph(Engine):
-    """A cluster: what exists, what works and who holds it. A new one has only `/cluster0`."""
+    """A cluster: what exists, what works and who holds it. A new one has only `/cluster0`.
+
+    Threads can share it, and it can be pickled. A call that raises an `RGraphError` has changed
+    nothing. Many methods take these:
+
+    - `request`: a Request, a Gang, a shape such as "node=2/gpu=4", or a jobspec as a dict.
+    - `where`: a Vertex; a rank, an IdSet or text such as "3-7"; a Hostlist or text such as
+      "elm[3-7]"; a path, which may have globs; "all"; or a list of those.
+    - `policy`: a name such as "hinode", or a numpy array with a score for each of `ranks`.
+    - `job`: an id, which is an integer or text.
+
+    Args:
+        policy: The policy for the calls that name none.
+
+    Raises:
+        FormatError: There is no such policy.
+    """
 
     __module__ = "rgraph"
 
@@ -102,17 +118,17 @@ class Graph(Engine):
 
     @property
     def by_rank(self) -> Mapping[int, Vertex]:
-        """Each rank's top vertex."""
+        """A read-only mapping of each rank to its top vertex, in rank order."""
         return ByRank(self)
 
     @property
     def jobs(self) -> Mapping[int | str, Allocation]:
-        """Each job's resources, as they are now."""
+        """A read-only mapping of each job's id to its present Allocation, reservations included."""
         return Jobs(self)
 
     @property
     def windows(self) -> Mapping[int | str, Window]:
-        """Each maintenance window's `(paths, start, end)`, by its id."""
+        """A read-only mapping of each maintenance window's id to its `(paths, start, end)`."""
         return Windows(self)
 
     def find(
@@ -126,9 +142,24 @@ class Graph(Engine):
         property: str | None = None,
         matching: str | None = None,
     ) -> list[Vertex]:
-        """The vertices at or under `where` that pass every test given, in graph order.
+        """Look for vertices.
 
-        `matching` is an expression of resource-query's, such as "status=down or names=a[1-4]".
+        Args:
+            where: Look only at and under these vertices.
+            type: Their type.
+            id: The number that ends their names.
+            state: "total", "up", "down", "allocated" or "free".
+            job: The id of a job that holds them.
+            property: One of their own, as "name" or "name=value".
+            matching: An expression of resource-query's, such as "status=down or names=a[1-4]".
+
+        Returns:
+            Those that pass every test given, in graph order.
+
+        Raises:
+            FormatError: An argument is malformed.
+            UnknownResourceError: `where` names something that the graph lacks.
+            UnknownJobError: There is no such job.
         """
         if matching is None:
             return super().find(where, type=type, id=id, state=state, job=job, property=property)
@@ -139,7 +170,18 @@ class Graph(Engine):
             return evaluate(self, matching).among(found)
 
     def count_by_rank(self, type: str, state: str = "free") -> NDArray[np.int64]:
-        """`count` under each rank, in the order of `ranks`."""
+        """Count the units of a type under each rank.
+
+        Args:
+            type: The type. One that the graph lacks has 0.
+            state: "total", "up", "down", "allocated" or "free".
+
+        Returns:
+            The counts, in the order of `ranks`.
+
+        Raises:
+            FormatError: There is no such state.
+        """
         import numpy as np
 
         return np.frombuffer(self._count_by_rank(type, state), dtype=np.int64)
@@ -155,10 +197,24 @@ class Graph(Engine):
         properties: Mapping[str, str] | None = None,
         down: str | None = None,
     ) -> list[Vertex]:
-        """Add a shape under one vertex, and return its top vertices.
+        """Add vertices.
 
-        `ranks` and `hosts` go to its nodes, in order. The top vertices get `name` and `properties`,
-        and start with an outage from the source `down`.
+        Args:
+            parent: The one vertex that they go under.
+            shape: What to add, such as "node=2/[core=8;gpu]".
+            name: A name for the top vertex.
+            ranks: The ranks of its nodes, in order. By default they get new ones.
+            hosts: The names of its nodes, in order.
+            properties: For the top vertices.
+            down: The source of an outage that the top vertices start with.
+
+        Returns:
+            The top vertices.
+
+        Raises:
+            FormatError: An argument is malformed, or the shape can't go there.
+            UnknownResourceError: There is no such parent.
+            ConflictError: A rank is taken.
         """
         found = self._select(parent)
         if len(found) != 1:
@@ -170,7 +226,15 @@ class Graph(Engine):
             return self._build(found[0], parts(lambda type: self._next_id(type, found[0])))
 
     def attach(self, other: Graph) -> None:
-        """Merge in the vertices of another graph that this one lacks. Its jobs stay behind."""
+        """Merge in the vertices of another graph that this one lacks.
+
+        Args:
+            other: The graph. Its outages and properties come too, and its jobs stay behind.
+
+        Raises:
+            FormatError: It is not a Graph, or the two can't be joined.
+            ConflictError: One of its ranks belongs to another vertex here.
+        """
         if not isinstance(other, Graph):
             raise FormatError(f"other: expected a Graph, not {quote(other)}")
         layout = Layout(*other._parts())
@@ -187,10 +251,24 @@ class Graph(Engine):
         end: float | None = None,
         released: IdSet | str | int | Iterable[int] | None = None,
     ) -> Allocation:
-        """Hold exactly these resources, less the `released` ranks, whether they are up or not.
+        """Hold exactly these resources, whether they are up or not, as for a job that is running.
 
-        They are an Allocation, R or JGF, and keep their own times unless `start` or `end` is given.
-        If `request` is a Gang, they are divided among its members.
+        Args:
+            resources: An Allocation, or R or JGF as a dict.
+            job: The job's id.
+            request: What the job asked for. If it is a Gang, the resources are divided among its
+                members.
+            start: In place of the resources' own start. A time after `now` makes a reservation.
+            end: In place of their own end.
+            released: Ranks to leave out, because the job has given them back.
+
+        Returns:
+            The job's Allocation.
+
+        Raises:
+            FormatError: An argument is malformed, or the resources don't make up the gang.
+            UnknownResourceError: The graph lacks one of them.
+            ConflictError: The id is taken, or another job has one of them.
         """
         gone = IdSet(() if released is None else released)
         start = None if start is None else as_seconds(start, "start")
@@ -224,14 +302,31 @@ class Graph(Engine):
         return claimed
 
     def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
-        """Whether a request fits now, and if not, what is short and what is in the way."""
+        """Say whether a request fits now, and if not, what is short and what is in the way.
+
+        It looks at every node, so call it only when someone wants to know.
+
+        Args:
+            request: A Request, a Gang, a shape or a jobspec.
+            policy: In place of the graph's own.
+
+        Returns:
+            An Explanation, whose `str()` is a sentence.
+
+        Raises:
+            FormatError: The request or the policy is malformed.
+        """
         from rgraph._graph.explanation import explain
 
         with self._lock:
             return explain(self, *self._diagnose(request, policy))
 
     def copy(self) -> Self:
-        """An independent graph in the same state."""
+        """Copy the graph.
+
+        Returns:
+            An independent graph in the same state.
+        """
         graph = self._blank()
         graph._copy_from(self)
         return graph
@@ -242,9 +337,15 @@ class Graph(Engine):
         return self.copy()
 
     def save(self, path: str | os.PathLike[str], *, format: str = "snapshot") -> None:
-        """Write a file: a snapshot of the whole state, or else r, jgf, graphml or dot.
+        """Write a file. A crash leaves the old file or the new one.
 
-        A crash leaves the old file or the new one. What `load` could not open is not written.
+        Args:
+            path: Where to write. Its suffix plays no part.
+            format: "snapshot", which keeps the whole state, or "r", "jgf", "graphml" or "dot".
+
+        Raises:
+            FormatError: There is no such format, or `load` would not open the result.
+            OSError: The file can't be written.
         """
         replace_file(path, self._encode_checked(as_text(format, "format")))
 
@@ -270,17 +371,32 @@ class Graph(Engine):
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
 
     def to_r(self) -> dict[str, Any]:
-        """The graph, less its jobs, as R version 1. What R can't say goes under `scheduling`."""
+        """Describe the graph, less its jobs, as R version 1 (Flux RFC 20).
+
+        Returns:
+            JSON data. What R itself can't say goes under `scheduling`.
+
+        Raises:
+            FormatError: A node's name can't be written in a host list.
+        """
         with self._lock:
             return graph_to_r(self)
 
     def to_jgf(self) -> dict[str, Any]:
-        """The graph, less its jobs, as JGF."""
+        """Describe the graph, less its jobs, in the JSON Graph Format (Flux RFC 40).
+
+        Returns:
+            JSON data.
+        """
         with self._lock:
             return graph_to_jgf(self)
 
     def to_networkx(self) -> networkx.DiGraph[Any]:
-        """The graph, less its jobs, with edges from parent to child and paths for keys."""
+        """Describe the graph, less its jobs, for networkx.
+
+        Returns:
+            A DiGraph with edges from parent to child, and paths for keys.
+        """
         from rgraph._formats.networkx_graphs import write_networkx
 
         with self._lock:
@@ -303,7 +419,21 @@ def generate(
     hosts: Hostlist | str | Iterable[str] | None = None,
     policy: str = "lonode",
 ) -> Graph:
-    """A graph with a shape, such as "rack=2/node=4/[core=16;gpu=4]", under `/cluster0`."""
+    """Make a graph from a shape.
+
+    Args:
+        shape: What goes under `/cluster0`, such as "rack=2/node=4/[core=16;gpu=4]".
+        ranks: The ranks of its nodes, in order. By default they count from 0.
+        hosts: The names of its nodes, in order.
+        policy: The graph's policy.
+
+    Returns:
+        The graph.
+
+    Raises:
+        FormatError: An argument is malformed, or the graph would be too large.
+        ConflictError: A rank is given twice.
+    """
     graph = Graph(policy=policy)
     graph._build(graph._roots[0], read_shape(shape, ranks=ranks, hosts=hosts)(lambda _: 0))
     return graph
@@ -318,7 +448,18 @@ def _decoded(data: bytes, format: str) -> Graph:
 
 
 def from_networkx(graph: networkx.DiGraph[Any], *, policy: str = "lonode") -> Graph:
-    """The reverse of `Graph.to_networkx`. The only attribute that a node must have is `type`."""
+    """Make a graph from networkx's, as the reverse of `Graph.to_networkx`.
+
+    Args:
+        graph: A DiGraph with edges from parent to child. Each node needs the attribute `type`.
+        policy: The new graph's policy.
+
+    Returns:
+        The graph.
+
+    Raises:
+        FormatError: It has a cycle, or an attribute is missing or malformed.
+    """
     from rgraph._formats.networkx_graphs import read_networkx
 
     with at("networkx graph"):

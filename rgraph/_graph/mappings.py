@@ -37,7 +37,13 @@ class Jobs(Mapping[int | str, Allocation]):
 
 
 class Window(NamedTuple):
-    """A maintenance window: the paths of its vertices, and its times. `end` may be None."""
+    """A maintenance window.
+
+    Attributes:
+        paths: Those of the vertices that it is on, in graph order.
+        start: When it begins, in seconds.
+        end: When it ends, or None if it doesn't.
+    """
 
     paths: tuple[str, ...]
     start: float

@@ -20,10 +20,20 @@ _MAX_LAYERS = 8
 
 
 class Gang(Query):
-    """`count` members of one shape, all or none. Immutable, and usable on any graph.
+    """A request for members of one shape, all or none. Immutable, and usable on any graph.
 
-    They all lie in one vertex of the type `within`, and if they can, in one of the type `prefer`.
-    `slices={"rack": 16}` keeps each 16 in one rack. `leader` is the shape of one more member.
+    Args:
+        member: A shape, a jobspec or a Request, with no ranges or alternatives.
+        count: How many members there are.
+        within: A type. They all lie in one vertex of it.
+        prefer: A type. They lie in one vertex of it if they can, and else as close as they can.
+        slices: Type to size: `{"rack": 16}` keeps each 16 members in one rack.
+        leader: The shape of one more member, which comes first.
+        duration: Seconds, in place of the member's own. 0 means no limit.
+        constraints: Which nodes will do (Flux RFC 31), for the leader too.
+
+    Raises:
+        FormatError: An argument is malformed, or a slice doesn't divide the next larger.
     """
 
     __module__ = "rgraph"

@@ -26,9 +26,15 @@ class _Fields(NamedTuple):
 class Request(Query):
     """What a job asks for: immutable, compiled once, and usable on any graph.
 
-    `spec` is a shape such as "node=2/gpu=4", a jobspec as a dict, or another Request. `duration`,
-    in seconds, replaces the spec's own; 0 means no limit. `constraints` are added to the spec's.
-    `subsystem` names the edges to search, and `flexible` makes sibling slots alternatives.
+    Args:
+        spec: A shape such as "node=2/gpu=4", a jobspec as a dict, or another Request.
+        duration: Seconds, in place of the spec's own. 0 means no limit.
+        constraints: Which nodes will do (Flux RFC 31), on top of the spec's own.
+        subsystem: The edges to search. By default, "containment".
+        flexible: Whether sibling slots are alternatives.
+
+    Raises:
+        FormatError: An argument is malformed or too large. The message names the place.
     """
 
     __module__ = "rgraph"
@@ -64,7 +70,17 @@ class Request(Query):
 
     @classmethod
     def load(cls, path: Source) -> Self:
-        """Read a jobspec in YAML or JSON, from a path or an open file."""
+        """Read a jobspec in YAML or JSON.
+
+        Args:
+            path: A path, or an open file.
+
+        Returns:
+            The request.
+
+        Raises:
+            FormatError: It can't be read, or is malformed.
+        """
         document = read(path)
         terms, duration, constraint = compile_jobspec(parse(document), document.name)
         return cls._of(terms, duration=duration, constraint=constraint)

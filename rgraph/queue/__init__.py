@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import count
 from math import inf, isfinite
 from numbers import Integral, Real
 from typing import Any, Literal
@@ -22,11 +23,20 @@ __all__ = ["Queue"]
 
 
 class Queue:
-    """Waiting jobs, highest priority first and then oldest first. Iteration gives their ids.
+    """The jobs that wait for a graph, highest priority first and then oldest first.
 
-    `policy` says when a job may pass one ahead of it: never (`fcfs`), if the first isn't delayed
-    (`easy`), or if none is (`conservative`). `depth` is how many waiting jobs get an estimate, and
-    under `conservative`, how many a pass reserves for before it stops. None is all of them.
+    `len`, `in` and iteration go by their ids. Each call is done or not begun, whatever interrupts
+    it, and is undone with the graph if a transaction around it is rolled back.
+
+    Args:
+        graph: The graph that the jobs are to run on.
+        policy: When a job may pass one ahead of it: never (`fcfs`), if the first isn't delayed
+            (`easy`), or if none is (`conservative`).
+        depth: How many waiting jobs get an estimate, and under `conservative`, how many a pass
+            reserves for before it stops. None is all of them.
+
+    Raises:
+        FormatError: An argument is not one of those.
     """
 
     def __init__(
@@ -36,13 +46,15 @@ class Queue:
         *,
         depth: int | None = _backfill.DEPTH,
     ) -> None:
-        self._line = _backfill.Line(as_instance(graph, Graph, "graph"))
+        self._graph = as_instance(graph, Graph, "graph")
+        self._line = _backfill.Line(graph)
         if not isinstance(policy, str) or policy not in _backfill.POLICIES:
             raise mismatch("policy", f"one of {', '.join(_backfill.POLICIES)}", policy)
         self._policy = policy
         self._depth = inf if depth is None else as_positive(depth, "depth")
-        self._submitted = 0
+        self._serials = count()
         self._stopped_at: int | str | None = None
+        self._started: list[Allocation] = []  # by a pass that has not returned them
 
     def submit(
         self,
@@ -51,50 +63,111 @@ class Queue:
         job: int | str,
         priority: float = 0,
     ) -> None:
-        """Add a job, under the id that it will have in the graph. Only `schedule` starts it."""
+        """Add a job. Only `schedule` starts it.
+
+        Args:
+            request: A Request, a Gang, a shape, or a jobspec as a dict.
+            job: The id that it will have in the graph.
+            priority: Any finite number. The highest goes first.
+
+        Raises:
+            FormatError: An argument is malformed.
+            ConflictError: The id is waiting already, or is in `graph.jobs`.
+        """
         job, line = job_id(job), self._line
         if not isinstance(request, Request | Gang):
             request = Request(request)
-        if job in line.entries or job in line.graph.jobs:
-            raise ConflictError(f"job {quote(job)} already exists")
-        key = -_as_priority(priority)
+        key, limit = -_as_priority(priority), request.duration or inf
         kind = _backfill.kind_of(request._untimed())
-        line.add(_backfill.Entry(key, self._submitted, job, request, request.duration or inf, kind))
-        self._submitted += 1
+        with self._graph.transaction():
+            if job in line.entries or job in self._graph.jobs:
+                raise ConflictError(f"job {quote(job)} already exists")
+            line.add(_backfill.Entry(key, next(self._serials), job, request, limit, kind))
 
     def cancel(self, job: int | str) -> None:
-        """Take out a waiting job, with its reservation. One that has started is for `release`."""
-        job = self._entry(job).job
-        self._line.withdraw(job)
-        self._line.remove(job)
+        """Take out a waiting job, with its reservation. One that has started is for `release`.
+
+        Args:
+            job: Its id.
+
+        Raises:
+            UnknownJobError: It is not waiting.
+        """
+        job, line = self._entry(job).job, self._line
+        with self._graph.transaction():
+            if job in line.promises:
+                line.will_change_promises()
+                line.withdraw(job)
+            line.remove(job)
 
     def set_priority(self, job: int | str, priority: float) -> None:
-        """Move a waiting job. Among equals, it keeps its place by the order of submission."""
+        """Move a waiting job. Among equals, it keeps its place by the order of submission.
+
+        Args:
+            job: Its id.
+            priority: Any finite number. The highest goes first.
+
+        Raises:
+            UnknownJobError: It is not waiting.
+            FormatError: The priority is not a finite number.
+        """
         entry = self._entry(job)._replace(minus_priority=-_as_priority(priority))
-        self._line.remove(entry.job)
-        self._line.add(entry)
+        with self._graph.transaction():
+            self._line.remove(entry.job)
+            self._line.add(entry)
 
     def schedule(self) -> list[Allocation]:
-        """Start what may start at `graph.now` and return it, and plan again for what waits."""
+        """Start what may start at `graph.now`, and plan again for what waits.
+
+        Returns:
+            The Allocations of the jobs that it started. If Ctrl-C came just as the last pass had
+            finished, those that that pass started come first.
+        """
         places = self._depth if self._policy == "conservative" else 1
-        backfill = self._policy == "easy"
-        with self._line.graph._lock:
-            started, self._stopped_at = _backfill.run_pass(self._line, places, backfill)
+        graph = self._graph
+        with graph.transaction():
+            before = {"_started": self._started, "_stopped_at": self._stopped_at}
+            graph._on_rollback(vars(self).update, before)
+            untold = [held for held in self._started if held.job in graph.jobs]
+            started, self._stopped_at = _backfill.run_pass(
+                self._line, places, backfill=self._policy == "easy"
+            )
+            self._started = untold + started
+        # Python handles no signal from here to the caller, since nothing is called.
+        started, self._started = self._started, []
         return started
 
     def estimates(self) -> dict[int | str, float]:
-        """When the first `depth` jobs that have a time should start. Changes nothing."""
-        return _backfill.forecast(self._line, self._depth, self._policy == "fcfs")
+        """When the waiting jobs should start. It changes nothing.
+
+        Returns:
+            Job id to start time, for the first `depth` jobs that have one.
+        """
+        with self._graph.transaction() as trial:
+            starts = _backfill.forecast(self._line, self._depth, in_order=self._policy == "fcfs")
+            trial.rollback()
+        return starts
 
     def explain(self, job: int | str) -> Explanation:
-        """Why a job waits: what the graph says of its request, or else whom it may not pass."""
-        entry, graph = self._entry(job), self._line.graph
-        if self._line.is_reserved(entry.job):
-            graph = graph.copy()
-            graph.release(entry.job)
-        elif entry.job in graph.jobs:
-            return _held_up(entry.job, "another job in the graph has its id")
-        why = graph.explain(entry.request)
+        """Why a job waits. It changes nothing.
+
+        Args:
+            job: Its id.
+
+        Returns:
+            What the graph says of its request, or if there is room, whom it may not pass.
+
+        Raises:
+            UnknownJobError: It is not waiting.
+        """
+        entry, graph = self._entry(job), self._graph
+        with graph.transaction() as trial:
+            if self._line.is_reserved(entry.job):
+                graph.release(entry.job)
+            elif entry.job in graph.jobs:
+                return _held_up(entry.job, "another job in the graph has its id")
+            why = graph.explain(entry.request)
+            trial.rollback()
         if why.verdict == "fits" and (ahead := self._unpassable(entry)) is not None:
             return _held_up(ahead, f"there is room, but it may not pass job {ahead}")
         return why

@@ -13,7 +13,7 @@ doesn't count.
 
 from __future__ import annotations
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from math import inf
@@ -49,7 +49,10 @@ def kind_of(untimed: Request | Gang) -> object:
 
 
 class Line:
-    """The waiting jobs in order, and their promises."""
+    """The waiting jobs in order, and their promises.
+
+    It is changed inside a transaction of the graph, and goes back with the graph in a rollback.
+    """
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
@@ -58,11 +61,31 @@ class Line:
         self.promises: dict[JobId, float] = {}  # in the order of the last pass
 
     def add(self, entry: Entry) -> None:
-        self.entries[entry.job] = entry
-        insort(self.order, entry)
+        self.graph._on_rollback(self._take_out, entry)
+        self._put_in(entry)
 
     def remove(self, job: JobId) -> None:
-        del self.order[bisect_left(self.order, self.entries.pop(job))]
+        entry = self.entries[job]
+        self.graph._on_rollback(self._put_in, entry)
+        self._take_out(entry)
+
+    # Each of these two finishes or undoes the other, wherever that was interrupted.
+
+    def _put_in(self, entry: Entry) -> None:
+        self.entries[entry.job] = entry
+        place = bisect_left(self.order, entry)
+        if self.order[place : place + 1] != [entry]:
+            self.order.insert(place, entry)
+
+    def _take_out(self, entry: Entry) -> None:
+        self.entries.pop(entry.job, None)
+        place = bisect_left(self.order, entry)
+        if self.order[place : place + 1] == [entry]:
+            del self.order[place]
+
+    def will_change_promises(self) -> None:
+        """Their order matters, so a rollback puts them all back."""
+        self.graph._on_rollback(setattr, self, "promises", self.promises.copy())
 
     def is_reserved(self, job: JobId) -> bool:
         """Whether the graph still has the reservation that was made for a job."""
@@ -160,7 +183,7 @@ class Walk:
 
     @cached_property
     def _idle(self) -> Graph:
-        """The graph with only its maintenance windows."""
+        """The graph with only its maintenance windows. One copy serves a whole walk."""
         graph = self.graph.copy()
         for job in graph.jobs:
             graph.release(job)
@@ -169,6 +192,7 @@ class Walk:
 
 def run_pass(line: Line, places: float, backfill: bool) -> tuple[list[Allocation], JobId | None]:
     """Returns the jobs that started, and the job at which the pass stopped, if it did."""
+    line.will_change_promises()
     line.reconcile()
     started: list[Allocation] = []
     settled = False
@@ -209,8 +233,11 @@ def _promise(
 
 
 def forecast(line: Line, depth: float, in_order: bool) -> dict[JobId, float]:
-    """The promises that stand, and for the jobs after them, what a copy of the graph offers."""
-    walk, now = Walk(line.graph.copy()), line.graph.now
+    """The promises that stand, and for the jobs after them, what the graph offers.
+
+    It books those jobs, so the caller must roll it back.
+    """
+    walk, now = Walk(line.graph), line.graph.now
     starts: dict[JobId, float] = {}
     not_before = None
     for entry in line.order:
