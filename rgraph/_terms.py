@@ -26,6 +26,16 @@ LITE_TYPES = ("core", "gpu")
 NOT_IN_PROPERTIES = "!&'\"^`|()"
 """The characters that RFC 20 forbids in a property's name."""
 
+BYTE_UNITS: dict[str, int] = {
+    "B": 1,
+    "bytes": 1,
+    "kB": 1000,
+    **{f"{prefix}B": 1000**power for power, prefix in enumerate("KMGTPE", 1)},
+    **{f"{prefix}iB": 1024**power for power, prefix in enumerate("KMGTPE", 1)},
+    **{f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTP", 1)},
+}
+"""The bytes in each unit that converts exactly. `Ki`, `Mi` and so on are Kubernetes' names."""
+
 
 class Count(NamedTuple):
     """The acceptable counts: `low`, `low + step` and so on. `high` is itself acceptable."""
