@@ -2,13 +2,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+# With no bytecode, each Python that a test starts would compile rgraph again: 0.22 s, not 0.09.
+unexport PYTHONDONTWRITEBYTECODE
+WORKERS ?= auto
+PYTEST := $(BIN)/pytest --numprocesses=$(WORKERS) --dist=worksteal
 SERVERS := .servers
 FUZZ_SECONDS ?= 60
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
 RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
-ENGINE_TESTS := tests/graph/test_generate.py \
+PORTABLE_TESTS := tests/graph/test_generate.py \
 	$(patsubst %,tests/engine/test_%.py,matching time long_plans gangs refusals state_machine)
+# These test Python that makes only ordinary calls of the engine. Any other test, a new one
+# included, also runs under the sanitizers.
+NOT_SANITIZED := $(addprefix adapters/,acquire htcondor kubernetes ray) documents elastic examples \
+	flux testing cli/test_overwriting.py cli/query/test_terminal.py display/test_page.py \
+	test_engine_layers.py test_extras.py test_manual.py test_public_api.py
 BUILT := .venv/built
 ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*/*)
 
@@ -26,24 +35,29 @@ conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PA
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(1) --override-channels --channel conda-forge
 
 .PHONY: build demo test test-portable test-sanitized test-servers test-flux needs-flux test-sdist
-.PHONY: conformance fuzz soak bench lint lint-imports lint-workflows clean
+.PHONY: tools conformance fuzz soak bench lint lint-imports lint-workflows clean
 
 build: $(BUILT)
+
+# All that the checks install, apart from rgraph. Two installers must not run at once.
+tools: .venv/extra-test .venv/extra-lint .venv/extra-dist $(CLIENTS) .venv/actionlint \
+	$(SERVERS)/installed
 
 demo: $(BUILT)
 	$(BIN)/python examples/demo.py
 
 test: $(BUILT) .venv/extra-test
-	$(BIN)/pytest $(TESTS)
+	$(PYTEST) $(TESTS)
 
 # The engine's tests again, on a copy of the package that is built with its plain C fallbacks.
 test-portable: build-portable .venv/extra-test
-	$(call using,portable) $(BIN)/pytest $(ENGINE_TESTS)
+	$(call using,portable) $(PYTEST) $(PORTABLE_TESTS)
 
-# All the tests again, under AddressSanitizer and UBSan. This needs GCC on Linux. pytest leaves the
-# real standard error alone, or a sanitizer's report would be lost with the process.
+# The tests that try the engine, under AddressSanitizer and UBSan. This needs GCC on Linux. pytest
+# leaves the real standard error alone, or a sanitizer's report would be lost with the process.
 test-sanitized: build-sanitize .venv/extra-test
-	$(call using,sanitize) $(SANITIZERS) $(BIN)/pytest --capture=sys $(TESTS)
+	$(call using,sanitize) $(SANITIZERS) $(PYTEST) --capture=sys \
+		$(or $(TESTS),$(addprefix --ignore=tests/,$(NOT_SANITIZED)))
 
 # These start real servers, on the loopback interface only.
 test-servers: $(SERVERS)/installed $(BUILT) .venv/extra-test $(CLIENTS)
@@ -57,12 +71,15 @@ needs-flux:
 	@command -v flux > /dev/null || { echo "This needs flux-core 0.85 or later, with its command" \
 		"flux on PATH. Install it, and try again." >&2; exit 1; }
 
-# Builds the sdist and a wheel from it into dist/, and uses that wheel outside the checkout.
-test-sdist: .venv/extra-dist .venv/extra-lint
-	rm -rf dist
-	$(BIN)/python -m build --quiet
-	$(BIN)/twine check --strict dist/*
-	$(BIN)/python .ci/distributions.py dist/*.tar.gz dist/*.whl
+# Builds the sdist and a wheel from it, and uses that wheel outside the checkout. The wheel's engine
+# is not optimised, so only the sdist goes to dist/. It waits for $(BUILT), which also writes the
+# package's metadata into the checkout.
+test-sdist: .venv/extra-dist .venv/extra-lint | $(BUILT)
+	rm -rf dist build/dist
+	RGRAPH_BUILD=debug $(BIN)/python -m build --quiet --outdir build/dist
+	$(BIN)/twine check --strict build/dist/*
+	$(BIN)/python .ci/distributions.py build/dist/*.tar.gz build/dist/*.whl
+	mkdir dist && cp build/dist/*.tar.gz dist
 
 conformance: $(BUILT)
 	$(BIN)/python .ci/conformance.py
@@ -117,11 +134,17 @@ $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	touch $@
 
-# A copy of the package in build/, whose engine is compiled in one of setup.py's other ways.
-build-%: $(BUILT) .venv/extra-lint
-	rm -rf build/$*
-	RGRAPH_BUILD=$* $(BIN)/python setup.py --quiet build --force --build-lib build/$* \
-		--build-temp build/$*/objects
+# The engine, compiled in one of setup.py's other ways.
+build/engines/%/built: $(ENGINE) .venv/extra-lint
+	rm -rf $(@D)
+	RGRAPH_BUILD=$* $(BIN)/python setup.py --quiet build_ext --build-lib $(@D) --build-temp $(@D)
+	touch $@
+.PRECIOUS: build/engines/%/built
+
+# A copy of the package in build/, with such an engine.
+build-%: build/engines/%/built $(BUILT)
+	rm -rf build/$* && mkdir build/$* && cp -Rp rgraph build/$*
+	cp $(<D)/rgraph/*.so build/$*/rgraph
 
 # Installs an extra's packages alone: `pip install .[test]` would compile the engine again.
 .venv/extra-%: pyproject.toml $(PINS) | $(BIN)/python

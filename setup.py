@@ -12,6 +12,7 @@ from glob import glob
 
 from Cython.Build import cythonize
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 FLAGS = {
@@ -38,16 +39,24 @@ engine = Extension(
     extra_link_args=SANITIZERS if BUILD == "sanitize" else [],
 )
 
-setup(
-    ext_modules=cythonize(
-        engine,
-        build_dir="build/debug" if NONE_CHECKS else "build/release",
-        compiler_directives={
-            "language_level": 3,
-            "auto_pickle": False,
-            "autotestdict": False,
-            "cdivision": True,
-            "nonecheck": NONE_CHECKS,
-        },
-    )
-)
+
+class BuildEngine(build_ext):
+    """Runs Cython only when the engine is built, and not for an sdist or the package's metadata."""
+
+    def build_extension(self, ext: Extension) -> None:
+        [translated] = cythonize(
+            ext,
+            build_dir=f"build/c/{BUILD}",
+            compiler_directives={
+                "language_level": 3,
+                "auto_pickle": False,
+                "autotestdict": False,
+                "cdivision": True,
+                "nonecheck": NONE_CHECKS,
+            },
+        )
+        ext.sources = translated.sources
+        super().build_extension(ext)
+
+
+setup(ext_modules=[engine], cmdclass={"build_ext": BuildEngine})
