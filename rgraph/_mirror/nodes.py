@@ -1,61 +1,55 @@
-"""What every source that keeps nodes and their usage in a graph needs.
-
-A source's reasons for holding a node down share one outage, so that snapshots keep them.
-"""
+"""Adds a source's nodes to a graph, finds them again by name, and removes them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from rgraph._base.quoting import quote
-from rgraph._core import Engine, Vertex
-from rgraph._errors import FormatError
-from rgraph._terms import MAX_COUNT
+from rgraph._core import Engine, Part, Vertex
+from rgraph._formats.layout import cluster
+from rgraph._mirror.undo import save_item
 
 Jobs: TypeAlias = list[int | str]
 
-AND = "; "
-_MAX_RESOURCES = 2000  # half of the types that a graph has room for
+
+class Nodes:
+    """The nodes of one source. One that the user has taken out of the graph counts as absent."""
+
+    def __init__(self, graph: Engine, found: Iterable[Vertex]) -> None:
+        self._graph = graph
+        self._by_name = {node.name: node for node in found}
+
+    def get(self, name: str) -> Vertex | None:
+        node = self._by_name.get(name)
+        return node if node is not None and node in self._graph else None
+
+    def present(self) -> dict[str, Vertex]:
+        """By name, in the order of the names."""
+        return {name: node for name in sorted(self._by_name) if (node := self.get(name))}
+
+    def add(
+        self,
+        parent: Vertex,
+        name: str,
+        properties: dict[str, str],
+        pools: Sequence[Part] = (),
+        down: Sequence[tuple[str, str]] = (),
+    ) -> Vertex:
+        """`down` has the source and reason of each outage that the node starts with."""
+        graph = self._graph
+        id = graph._next_id("node", None)
+        part = Part("node", (id,), pools, names=(name,), properties=properties, down=down)
+        save_item(graph, self._by_name, name)
+        (self._by_name[name],) = graph._build(parent, [part])
+        return self._by_name[name]
+
+    def remove(self, name: str) -> None:
+        if (node := self.get(name)) is not None:
+            self._graph.remove(node)
+        save_item(self._graph, self._by_name, name)
+        self._by_name.pop(name, None)
 
 
-def reasons_on(vertex: Vertex, source: str) -> list[str]:
-    return [
-        reason
-        for outage in vertex._outages()
-        if outage.source == source
-        for reason in outage.reason.split(AND)
-    ]
-
-
-def set_reasons(graph: Engine, vertex: Vertex, source: str, reasons: Sequence[str]) -> Jobs:
-    """Each new reason hits the jobs: they run on through a drain, and must hear of a crash."""
-    if not reasons:
-        graph.mark_up(vertex, source=source)
-        return []
-    before, reason = set(reasons_on(vertex, source)), AND.join(reasons)
-    graph.mark_down(vertex, source=source, reason=reason)
-    return [] if before.issuperset(reason.split(AND)) else graph.jobs_on(vertex)
-
-
-def check_room(
-    graph: Engine,
-    known: set[str],
-    amounts: Sequence[Mapping[str, int]],
-    type_of: Callable[[str], str] = str,
-) -> None:
-    """Refuse sizes and usage that might overflow the graph's counts, or its table of types.
-
-    `known` has the resources that the source has brought so far, and gains the new ones.
-    """
-    resources = set(chain.from_iterable(amounts))
-    if len(known) + len(resources - known) > _MAX_RESOURCES:
-        raise FormatError(f"message: it brings the kinds of resource to over {_MAX_RESOURCES}")
-    of_all_kinds = sum([sum(each.values()) for each in amounts])  # a bound that is quick to find
-    for resource in sorted(resources):
-        type = type_of(resource)
-        room = MAX_COUNT - graph.count(type) - graph.count(type, "allocated")
-        if of_all_kinds >= room and sum(each.get(resource, 0) for each in amounts) >= room:
-            raise FormatError(f"message: it brings {quote(resource)} to over {MAX_COUNT} units")
-    known.update(resources)
+def root_of(graph: Engine) -> Vertex:
+    """The graph's first root, which is added if the user has removed them all."""
+    return (graph._roots or graph._build(None, [cluster()]))[0]

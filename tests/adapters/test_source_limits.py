@@ -36,9 +36,15 @@ def resized(make):
 def job(pods):
     return {"kind": "Job", "spec": {"parallelism": pods, "template": pod("p")}}
 
-def ray(**total):
+def ray(adapter=None, /, **total):
     state = {"node_id": "ab" * 28, "status": "IDLE", "total_resources": total}
-    RayAdapter().apply({"node_states": [state]})
+    (adapter or RayAdapter()).apply({"node_states": [state]})
+
+def ray_in_turn(prefixes):
+    adapter = RayAdapter()
+    for prefix in prefixes:
+        ray(adapter, **{f"{prefix}{i}": 1 for i in range(2000)})
+    return len(adapter.graph.find("all")) - 1
 
 def memory(**expressions):
     ad = {name: f"/Expr({text})/" for name, text in expressions.items()}
@@ -55,8 +61,8 @@ def pool(*megabytes):
     adapter.apply({"startd": slots, "master": [], "queue": []})
     return adapter.graph
 
-def kinds(count, prefix="a"):
-    return node("n", allocatable={f"{prefix}/{i}": 1 for i in range(count)})
+def kinds(count, prefix="a", on="n"):
+    return node(on, allocatable={f"{prefix}/{i}": 1 for i in range(count)})
 
 def plan_names(count):
     shape = {f"r{i}": 1 for i in range(count)}
@@ -82,7 +88,9 @@ def plan(graph, count, types=1, state=None):
         ("following(node('n', allocatable={'cpu': '1'.zfill(101)}))", "expected a quantity"),
         ("following(node('n', allocatable={'memory': 2**62}))", "'memory' to over"),
         ("following(kinds(2001))", "over 2000"),
-        ("following(kinds(1000), event('DELETED', node('n')), kinds(1001, 'b'))", "over 2000"),
+        ("following(kinds(1000), kinds(1001, 'b', on='m'))", "over 2000"),
+        ("following(kinds(2000), pod('p', 'absent', {'b/0': 1}))", "over 2000"),
+        ("following(kinds(1, 'b', on='m'), graph=following(kinds(2000)).graph)", "over 2000"),
         ("following(circular())", "can't be inside a List"),
         ("following(resized(nested))", "requests.cpu: expected a quantity"),
         ("following(resized(circular))", "expected a quantity"),
@@ -105,8 +113,8 @@ def plan(graph, count, types=1, state=None):
         ("Demand({'m': 1}, 2**62)", "a number from 0 to 2^62"),
         ("NodeType('t', {'m': 1}, group=65537)", "at most 65536"),
         ("plan_names(2100)", "at most 4095 types"),
-        ("Planner([], state={'version': 1, 'launches': nested()})", "unknown field"),
-        ("Planner([], state={'version': 1, 'usage': circular()})", "$.usage"),
+        ("Planner([], state={'version': 1, 'launches': nested()})", "unknown key"),
+        ("Planner([], state={'version': 1, 'usage': circular()})", "state: usage"),
     ],
 )
 def test_it_is_refused(code, cause):
@@ -152,7 +160,9 @@ def test_it_costs_little(expression, value):
     ("expression", "value"),
     [
         ("following(kinds(2000)).free('n')['a/1999']", 1),
-        ("ray(**{f'r{i}': 1 for i in range(2000)})", None),
+        ("following(*(kinds(2000, prefix) for prefix in 'abcdef')).free('n')['f/1999']", 1),
+        ("following(kinds(2000), event('DELETED', node('n')), kinds(9, 'b')).free('n')['b/8']", 1),
+        ("ray_in_turn('abcdef')", 2000),
         ("following(node('n', allocatable={'memory': 2**62 - 1})).free('n')['memory']", 2**62 - 1),
         ("pool(2**61, 2**61 - 1).count('Memory')", 2**62 - 1),
         ("following(node('n'), levels=[str(i) for i in range(16)]).graph.count('node')", 1),

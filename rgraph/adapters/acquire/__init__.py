@@ -30,26 +30,44 @@ _log = logging.getLogger(__name__)
 
 
 class AcquireAdapter:
-    """Keeps `graph` in step with an acquire stream. A node is down until `up` names it."""
+    """Keeps a graph in step with an acquire stream. A node is down until `up` names it.
+
+    Args:
+        graph: A graph to carry on with, such as a loaded snapshot. By default, a new one.
+
+    Raises:
+        FormatError: `graph` is not a Graph.
+    """
 
     def __init__(self, graph: Graph | None = None) -> None:
         self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
 
     @property
     def graph(self) -> Graph:
+        """The graph that it keeps in step, which is the same object for life."""
         return self._graph
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
         """Apply one response, wholly or not at all.
 
-        Returns the jobs with resources that it took down or removed.
+        It is safe to repeat. If a transaction around it is rolled back, so is the adapter.
+
+        Args:
+            message: The response's payload, parsed. Unknown keys and ranks are logged and ignored.
+            now: The time to set `graph.now` to.
+
+        Returns:
+            The ids of the jobs with resources that it took down or removed.
+
+        Raises:
+            FormatError: The message or the time is malformed, or over a limit.
         """
         response = _read_response(message)
         if now is not None:
             now = as_seconds(now, "now")
         for key in message.keys() - _KEYS:
             _log.warning("ignoring the unknown key %s", quote(key))
-        with self._graph._lock:
+        with self._graph.transaction():
             return self._apply(response, now)
 
     def _apply(self, response: _Response, now: float | None) -> list[int | str]:
@@ -128,7 +146,7 @@ def _take_inventory(graph: Graph, execution: Execution, topology: Layout | None)
             layout = overlay(Layout(*graph._parts()), execution, is_inherited=False)
         else:
             layout = overlay(topology, execution)
-        Graph._blank()._fill(layout)  # so that applying it can't fail
+        Graph._blank()._fill(layout)  # so that the whole of it is checked, changed or not
 
     nodes = {rank: top for rank, top in graph.by_rank.items() if top.type in NODE_TYPES}
     members = [Member(node.id, node.name, rank) for rank, node in nodes.items()]

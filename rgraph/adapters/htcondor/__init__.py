@@ -10,6 +10,7 @@ from rgraph._documents.fields import as_host, as_seconds
 from rgraph._graph import Graph
 from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.reports import Machine, Mirror
+from rgraph._mirror.undo import save_attribute
 from rgraph.adapters.htcondor._ads import UNITS, Job, Master, Report, read_report
 from rgraph.adapters.htcondor._hosts import UNLISTED, Host, gather
 from rgraph.adapters.htcondor._polling import poll
@@ -24,9 +25,14 @@ _MISSED = "htcondor:missing-since"
 
 
 class HTCondorAdapter:
-    """Keeps `graph` in step with a pool. Each running job is `htcondor/GLOBAL_JOB_ID`.
+    """Keeps a graph in step with a pool. Each running job is `htcondor/GLOBAL_JOB_ID`.
 
-    An ad that is over `stale_after` seconds old is no longer believed.
+    Args:
+        stale_after: How many seconds an ad is believed for. Allow a few `UPDATE_INTERVAL`s.
+        graph: A graph to carry on with, such as a loaded snapshot. By default, a new one.
+
+    Raises:
+        FormatError: An argument is malformed.
     """
 
     def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
@@ -40,11 +46,12 @@ class HTCondorAdapter:
 
     @property
     def graph(self) -> Graph:
+        """The graph that it keeps in step, which is the same object for life."""
         return self._mirror.graph
 
     @property
     def demand(self) -> list[Demand]:
-        """The idle jobs, by GlobalJobId."""
+        """A Demand for each idle job, whose `id` is its GlobalJobId."""
         waiting = {job.id: job for job in self._jobs or () if job.id not in self._started}
         return [Demand(job.request, job.wanted, id=id) for id, job in waiting.items() if job.wanted]
 
@@ -60,19 +67,39 @@ class HTCondorAdapter:
         }
 
     def retire(self, host: str | Vertex) -> None:
-        """Record that you have told a host to drain, and hold it down. It sends nothing."""
+        """Record that you have told a machine to drain, and hold it down. It sends nothing.
+
+        Args:
+            host: Its name or its node. One that has not been seen yet is added.
+
+        Raises:
+            FormatError: That is neither a host's name nor a node.
+        """
         name = host.name if isinstance(host, Vertex) and host.type == "node" else host
-        self._mirror.add_fault(as_host(name, "host"), _RETIRED)
+        with self.graph.transaction():
+            self._mirror.add_fault(as_host(name, "host"), _RETIRED)
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
-        """Apply the `startd`, `master` and `queue` ads, wholly or not at all.
+        """Apply a poll of the pool, wholly or not at all.
 
-        Returns the jobs, HTCondor's included, with resources that it took down or removed.
+        It is safe to repeat. If a transaction around it is rolled back, so is the adapter.
+
+        Args:
+            message: Lists of ads under `startd`, `master` and `queue`, such as `poll` returns.
+                A part is None if its query failed.
+            now: The time to set `graph.now` to.
+
+        Returns:
+            The ids of the jobs, HTCondor's included, with resources that it took down or removed.
+
+        Raises:
+            FormatError: The message or the time is malformed, or over a limit.
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with self.graph._lock:
-            return self._apply(read_report(message), now)
+        report = read_report(message)
+        with self.graph.transaction():
+            return self._apply(report, now)
 
     def _apply(self, report: Report, now: float | None) -> Jobs:
         masters = self._masters if report.masters is None else report.masters
@@ -87,10 +114,11 @@ class HTCondorAdapter:
         elif now is not None:
             self.graph.now = now
 
+        for name in ("_masters", "_jobs", "_started", "_empty_as_of"):
+            save_attribute(self.graph, self, name)
         self._masters, self._jobs = masters, jobs
-        if report.jobs is not None:
-            self._started.clear()
-        self._started.update(*(host.started() for host in hosts.values()))
+        started = self._started if report.jobs is None else set()
+        self._started = started.union(*(host.started() for host in hosts.values()))
         self._empty_as_of = {
             name: heard
             for name, host in hosts.items()

@@ -37,11 +37,19 @@ _log = logging.getLogger("rgraph.adapters.htcondor")
 def poll(
     collector: str | None = None, schedds: Sequence[str] | None = None, *, timeout: float = 30
 ) -> dict[str, list[dict[str, Any]] | None]:
-    """A message for HTCondorAdapter. A part whose query fails is logged, and is None.
+    """Ask an HTCondor pool for its slots, masters and jobs. Call it from one thread at a time.
 
-    `collector` is `HOST[:PORT]`, and `schedds` are names that it knows. By default they are the
-    ones in HTCondor's configuration. `timeout` is for each query of the collector; for a schedd,
-    the bindings' own 20 seconds can't be changed.
+    Args:
+        collector: Its `HOST[:PORT]`. By default, the one in HTCondor's configuration.
+        schedds: Names that the collector knows. By default, the local schedd.
+        timeout: Seconds for each query of the collector. A schedd gets a fixed 20.
+
+    Returns:
+        A message for `HTCondorAdapter.apply`. A part whose query fails is logged, and is None.
+
+    Raises:
+        FormatError: An argument is malformed.
+        RGraphError: The `htcondor` extra is not installed.
     """
     if collector is not None:
         as_name(collector, "collector")

@@ -33,10 +33,15 @@ _MAX_LEVELS = 16
 
 
 class KubernetesAdapter:
-    """Keeps `graph` in step with nodes and pods. Each pod is a job, `pod/NAMESPACE/NAME`.
+    """Keeps a graph in step with nodes and pods. Each pod is a job, `pod/NAMESPACE/NAME`.
 
-    `levels` are the label keys of the topology, widest first. `require` maps a label key to the
-    values that a node must have one of to be up.
+    Args:
+        levels: The node labels that make the topology, widest first. At most 16.
+        require: The accepted value or values of some labels. Any other node is down.
+        graph: A graph to carry on with, such as a loaded snapshot. By default, a new one.
+
+    Raises:
+        FormatError: An argument is malformed.
     """
 
     def __init__(
@@ -51,6 +56,7 @@ class KubernetesAdapter:
 
     @property
     def graph(self) -> Graph:
+        """The graph that it keeps in step, which is the same object for life."""
         return self._graph
 
     @property
@@ -59,22 +65,56 @@ class KubernetesAdapter:
         return self._cluster.orphans
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
-        """Apply a Node, a Pod, a list or a watch event, wholly or not at all.
+        """Apply news of nodes and pods, wholly or not at all.
 
-        Returns the jobs, pods' included, with resources that it took down or removed.
+        It is safe to repeat. If a transaction around it is rolled back, so is the adapter.
+
+        Args:
+            message: A Node, a Pod, a list or one page of it, or a watch event, as JSON data.
+            now: The time to set `graph.now` to.
+
+        Returns:
+            The ids of the jobs, pods' included, with resources that it took down or removed.
+
+        Raises:
+            FormatError: The message or the time is malformed, or over a limit.
         """
         if now is not None:
             now = as_seconds(now, "now")
         update = read_message(message)
-        with self._graph._lock:
+        with self._graph.transaction():
             return self._cluster.apply(update, now)
 
     def free(self, node: str | Vertex) -> dict[str, int]:
-        """Allocatable less what is in use, in millicores, bytes and counts. It may be negative."""
+        """What a node has left: its allocatable, less what pods and your own jobs use.
+
+        Args:
+            node: Its name or its vertex.
+
+        Returns:
+            Millicores, bytes or a count for each resource, negative if it is over-committed.
+            It always has `cpu`, `memory` and `pods`.
+
+        Raises:
+            FormatError: `node` is neither text nor a vertex.
+            UnknownResourceError: The cluster has no such node.
+        """
         return self._cluster.free(self._name_of(node))
 
     def fits(self, pod: Mapping[str, Any], node: str | Vertex) -> bool:
-        """Whether kube-scheduler would let the pod onto the node, which may yet be down."""
+        """Ask whether kube-scheduler would let a pod onto a node, which may yet be down.
+
+        Args:
+            pod: A Pod, as JSON data. If it is on that node already, it is not counted twice.
+            node: The node's name or its vertex.
+
+        Returns:
+            Whether the node has room, and suits the pod's selector, node affinity and tolerations.
+
+        Raises:
+            FormatError: An argument is malformed.
+            UnknownResourceError: The cluster has no such node.
+        """
         fields = as_mapping(pod, "pod", required=("spec",))
         spec = mapping_at(fields, "spec", "")
         as_mapping(spec, "spec", required=("containers",))
@@ -93,12 +133,20 @@ class KubernetesAdapter:
     def place(
         self, workload: Mapping[str, Any], *, current: Mapping[str, Any] | None = None
     ) -> dict[str, dict[str, Any]] | None:
-        """Where Kueue would put each pod set of a Workload, Job or JobSet. It changes nothing.
+        """Work out where Kueue would put a job. It changes nothing.
 
-        `current` is an earlier answer, to repair. Returns None if there is no room.
+        Args:
+            workload: A Workload, Job or JobSet, as JSON data.
+            current: An earlier answer, to repair.
+
+        Returns:
+            The `levels` and `domains` of each pod set, by its name. None if there is no room.
+
+        Raises:
+            FormatError: An argument is malformed, or over a limit.
         """
         try:
-            with self._graph._lock:
+            with self._graph.transaction():
                 return place(self._cluster, workload, current)
         except NoPlacement:
             return None

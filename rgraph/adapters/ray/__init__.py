@@ -8,6 +8,7 @@ from typing import Any
 from rgraph._documents.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._mirror.reports import Mirror
+from rgraph._mirror.undo import save_attribute
 from rgraph.adapters.ray._polling import poll
 from rgraph.adapters.ray._state import read_state, unit_of
 from rgraph.elastic import Demand
@@ -16,7 +17,14 @@ __all__ = ["RayAdapter", "poll"]
 
 
 class RayAdapter:
-    """Keeps `graph` in step with a cluster. What Ray uses of a node is one job, `ray/NODE_ID`."""
+    """Keeps a graph in step with a Ray cluster. What Ray uses of a node is the job `ray/NODE_ID`.
+
+    Args:
+        graph: A graph to carry on with, such as a loaded snapshot. By default, a new one.
+
+    Raises:
+        FormatError: `graph` is not a Graph.
+    """
 
     def __init__(self, graph: Graph | None = None) -> None:
         self._mirror = Mirror(graph, "ray", unit_of)
@@ -24,6 +32,7 @@ class RayAdapter:
 
     @property
     def graph(self) -> Graph:
+        """The graph that it keeps in step, which is the same object for life."""
         return self._mirror.graph
 
     @property
@@ -32,14 +41,24 @@ class RayAdapter:
         return list(self._demand)
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
-        """Apply a cluster resource state, wholly or not at all.
+        """Apply a whole report of the cluster, wholly or not at all.
 
-        Returns the jobs, Ray's included, with resources that it took down or removed.
+        It is safe to repeat. If a transaction around it is rolled back, so is the adapter.
+
+        Args:
+            message: Ray's ClusterResourceState as JSON data, such as `poll` returns.
+            now: The time to set `graph.now` to.
+
+        Returns:
+            The ids of the jobs, Ray's included, with resources that it took down or removed.
+
+        Raises:
+            FormatError: The message or the time is malformed, or over a limit.
         """
         if now is not None:
             now = as_seconds(now, "now")
-        with self.graph._lock:
-            state = read_state(message)
-            hit = self._mirror.apply(state.machines, now)
-        self._demand = state.demand
-        return hit
+        state = read_state(message)
+        with self.graph.transaction():
+            save_attribute(self.graph, self, "_demand")
+            self._demand = state.demand
+            return self._mirror.apply(state.machines, now)

@@ -19,7 +19,19 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})", re.ASCII)
 
 
 def poll(address: str, *, timeout: float = 30) -> dict[str, Any]:
-    """The cluster resource state from the GCS at `HOST:PORT`. A failure is an RGraphError."""
+    """Ask a Ray head for the state of its cluster.
+
+    Args:
+        address: The `HOST:PORT` of its GCS.
+        timeout: How many seconds to wait, at most 86,400.
+
+    Returns:
+        A message for `RayAdapter.apply`.
+
+    Raises:
+        FormatError: An argument is malformed.
+        RGraphError: The head can't be read, or the `ray` extra is not installed.
+    """
     found = _ADDRESS.fullmatch(address) if isinstance(address, str) else None
     if not (found and 0 < int(found[1]) < 2**16):
         raise mismatch("address", "the head's HOST:PORT, such as 127.0.0.1:6379", address)

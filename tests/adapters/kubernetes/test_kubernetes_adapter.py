@@ -106,16 +106,40 @@ def test_maintenance_windows_outlast_a_move_an_empty_domain_and_a_missing_resour
     ]
 
 
-def test_a_node_waits_for_the_users_jobs_before_it_moves():
-    adapter = following(node("a"))
-    held = adapter.graph.allocate("gpu=2", job="mine")
+def test_a_node_moves_at_once_with_the_users_jobs():
+    adapter = following(node("a"), pod("p", "a", {"cpu": 1}))
+    graph, vertex = adapter.graph, adapter.graph["a"]
+    graph.allocate(Request("gpu=3", duration=10), job="mine")
+    assert graph.reserve("gpu=4", job="next").reserved
+    assert adapter.apply(node("a", "b2/r2")) == []
+    assert (vertex.path, vertex.is_up) == ("/cluster0/b2/r2/a", True)
+    assert graph.jobs_on("/cluster0/b2") == ["mine", "next", "pod/team/p"]
+    assert (adapter.free("a")["cpu"], adapter.free("a")[GPU]) == (7000, 1)
+    assert "/cluster0/b1" not in graph
+
+
+def test_a_job_that_has_a_whole_domain_keeps_a_node_that_leaves_it():
+    adapter = following(node("a"), node("b"))
+    adapter.graph.allocate("slot/rack", job="whole")
+    assert adapter.apply(node("a", "b2/r2")) == []
+    assert adapter.graph.jobs_on("/cluster0/b2/r2/a") == ["whole"]
+
+
+@pytest.mark.parametrize("ending", ["mine", "whole"])
+def test_a_node_waits_while_its_jobs_would_land_inside_another_job(ending):
+    adapter = following(node("a"), node("b", "b2/r1"))
+    graph = adapter.graph
+    held = graph.allocate("gpu=2", job="mine")
+    assert str(graph.allocate("slot/block", job="whole").hosts) == "b"
     assert adapter.apply(node("a", "b2/r2")) == ["mine"]
     assert adapter.apply(node("a", "b2/r2")) == []
-    assert adapter.graph.jobs["mine"] == held
+    assert graph.jobs["mine"] == held
+    assert "/cluster0/b2/r2" not in graph
     assert reasons(adapter, "a") == [("kubernetes", "moving to b2/r2 once its jobs end")]
-    adapter.graph.release("mine")
+    graph.release(ending)
     adapter.apply(event("BOOKMARK", {}))
-    assert picture(adapter) == picture(following(node("a", "b2/r2")))
+    assert (graph["a"].path, graph["a"].is_up) == ("/cluster0/b2/r2/a", True)
+    assert "/cluster0/b1" not in graph
 
 
 def test_a_new_uid_is_another_machine():

@@ -1,6 +1,7 @@
 """Watch, against a scripted server. tests/servers/ has the tests against a real one."""
 
 import gc
+import io
 import json
 import queue
 import signal
@@ -48,6 +49,28 @@ def error_event(code):
     return event("ERROR", {"kind": "Status", "code": code, "message": "too old\nby far"})
 
 
+class Body(io.RawIOBase):
+    """No read goes past the end of a piece."""
+
+    def __init__(self, pieces):
+        self.pieces, self.piece = iter(pieces), io.BytesIO()
+
+    def readable(self):
+        return True
+
+    def readinto(self, buffer):
+        while not (size := self.piece.readinto(buffer)):
+            if (piece := next(self.pieces, None)) is None:
+                break
+            if isinstance(piece, Exception):
+                raise piece
+            if callable(piece):
+                piece()
+            else:
+                self.piece = io.BytesIO(piece)
+        return size
+
+
 class Script:
     """Answers each request with the next reply for its kind, and waits if there is none yet.
 
@@ -70,7 +93,7 @@ class Script:
         self.queries[kind].append(query)
         if isinstance(reply, Exception):
             raise reply
-        yield self._body([reply] if isinstance(reply, bytes) else reply)
+        yield io.BufferedReader(Body([reply] if isinstance(reply, bytes) else reply))
 
     def close(self):
         self.closed.set()
@@ -85,15 +108,6 @@ class Script:
             else f"list {query.get('_continue', '')}".strip()
             for query in self.queries["Node"]
         ]
-
-    def _body(self, pieces):
-        for piece in pieces:
-            if isinstance(piece, Exception):
-                raise piece
-            if callable(piece):
-                piece()
-            else:
-                yield piece
 
 
 @pytest.fixture

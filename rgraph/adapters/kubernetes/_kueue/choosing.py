@@ -7,12 +7,9 @@ Here each leaf is a `node` with a pool for each free amount, and ranks follow th
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import cache
-from itertools import groupby
+from collections.abc import Mapping
 
-from rgraph._core import Part
-from rgraph._graph import Graph
+from rgraph._mirror.scratch import scratch_graph
 from rgraph._requests.gang import Gang
 from rgraph.adapters.kubernetes._kueue.leaves import Amounts, Path
 from rgraph.adapters.kubernetes._kueue.workloads import Group, PodSet
@@ -32,11 +29,11 @@ def choose(group: Group, free: Mapping[Path, Amounts]) -> dict[str, Counter[Path
     workers, leader = group
     paths = sorted(free)
     resources = sorted({name for pod_set in group.pod_sets for name in pod_set.request})
-    numbers = {name: number for number, name in enumerate(resources)}
+    pool_types = {name: f"pool{number}" for number, name in enumerate(resources)}
     types = ["", *(f"level{depth}" for depth in range(1, len(paths[0]))), "node"]  # by depth
 
     def shape(request: Amounts) -> str:
-        pools = (f"pool{numbers[name]}={amount}" for name, amount in request.items())
+        pools = (f"{pool_types[name]}={amount}" for name, amount in request.items())
         return f"[{';'.join(pools)}]"
 
     gang = Gang(
@@ -47,8 +44,11 @@ def choose(group: Group, free: Mapping[Path, Amounts]) -> dict[str, Counter[Path
         slices={types[depth]: size for depth, size in workers.topology.layers},
         leader=None if leader is None else shape(leader.request),
     )
-    amounts = [tuple(free[path].get(name, 0) for name in resources) for path in paths]
-    found = _scratch_graph(paths, amounts, types).match(gang)
+    nodes = [
+        tuple([(type, free[path].get(name, 0)) for name, type in pool_types.items()])
+        for path in paths
+    ]
+    found = scratch_graph(nodes, types[1:-1], paths).match(gang)
     if found is None:
         return None
     chosen = [paths[rank] for member in found.members for rank in member.ranks]
@@ -67,25 +67,3 @@ def _adds_up(pod_set: PodSet, free: Mapping[Path, Amounts]) -> bool:
         sum(max(amounts.get(name, 0), 0) for amounts in free.values()) >= pod_set.pods * amount
         for name, amount in pod_set.request.items()
     )
-
-
-def _scratch_graph(
-    paths: Sequence[Path], amounts: Sequence[tuple[int, ...]], types: Sequence[str]
-) -> Graph:
-    @cache
-    def pool(index: int, size: int) -> Part:
-        return Part(f"pool{index}", (0,), size=size, divisible=True)
-
-    def nodes(sizes: tuple[int, ...], ranks: list[int]) -> Part:
-        pools = [pool(index, size) for index, size in enumerate(sizes) if size > 0]
-        return Part("node", ranks, pools, ranks=ranks)
-
-    def parts(ranks: Sequence[int], depth: int) -> list[Part]:
-        if types[depth] == "node":
-            return [nodes(sizes, list(run)) for sizes, run in groupby(ranks, amounts.__getitem__)]
-        domains = (list(run) for _, run in groupby(ranks, lambda rank: paths[rank][depth - 1]))
-        return [Part(types[depth], run[:1], parts(run, depth + 1)) for run in domains]
-
-    graph = Graph()
-    graph._build(graph._roots[0], parts(range(len(paths)), 1))
-    return graph

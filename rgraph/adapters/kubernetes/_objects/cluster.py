@@ -1,7 +1,7 @@
 """Keeps a graph in step with reports of nodes and pods.
 
 Every bound, unfinished pod is known by its node's name, and is a job exactly when that node is in
-the graph. All that can refuse an update is checked before anything changes.
+the graph. All that is known here follows the graph when a transaction is rolled back.
 """
 
 from __future__ import annotations
@@ -12,7 +12,9 @@ from itertools import chain
 from rgraph._base.quoting import quote
 from rgraph._core import Engine, Vertex
 from rgraph._errors import UnknownResourceError
-from rgraph._mirror.nodes import Jobs, check_room
+from rgraph._mirror.limits import MAX_KINDS, check_kinds, check_units
+from rgraph._mirror.nodes import Jobs
+from rgraph._mirror.undo import save_attribute, save_item, save_items
 from rgraph.adapters.kubernetes._objects.messages import Update
 from rgraph.adapters.kubernetes._objects.names import POD, resource_name, resource_type
 from rgraph.adapters.kubernetes._objects.nodes import Node
@@ -30,15 +32,15 @@ class Cluster:
         self.graph = graph
         self.levels = tuple(levels)
         self._tree = Tree(graph, levels, require)
-        self._nodes: Store[Node] = Store(matters=lambda node: True)
-        self._pods: Store[Pod] = Store(matters=lambda pod: bool(pod.node))
+        self._nodes: Store[Node] = Store(graph, matters=lambda node: True)
+        self._pods: Store[Pod] = Store(graph, matters=lambda pod: bool(pod.node))
         self.nodes: Mapping[str, Node] = self._nodes.objects
         self.pods: Mapping[str, Pod] = self._pods.objects  # those that are bound and unfinished
         self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
-        self._resources: set[str] = set()
         self._nodes.objects.update((node.name, node) for node in self._tree.recall())
         for pod in _pods_in(graph):
             self._pods.objects[pod.name] = self._residents.setdefault(pod.node, {})[pod.name] = pod
+        self._kinds = self._kinds_after({}, {})  # of resource; later, also some that have left
 
     @property
     def orphans(self) -> dict[str, list[str]]:
@@ -67,7 +69,7 @@ class Cluster:
     def apply(self, update: Update, now: float | None = None) -> Jobs:
         """Returns the jobs whose resources went down or were removed."""
         nodes, pods = self._nodes.changes(update.nodes), self._pods.changes(update.pods)
-        check_room(self.graph, self._resources, [*self._new_amounts(nodes, pods)], resource_type)
+        self._check_limits(nodes, pods)
         if now is not None:
             self.graph.now = now
 
@@ -77,12 +79,30 @@ class Cluster:
         hit = self._change_nodes(due) if due else []
         self._tree.prune()
         self._nodes.commit(update.nodes, nodes)
-        for pod in arrivals:
-            self._residents.setdefault(pod.node, {})[pod.name] = pod
-            if node := self.nodes.get(pod.node):
-                self._charge(pod, node)
+        if arrivals:
+            self._admit(arrivals)
         self._pods.commit(update.pods, pods)
         return list(dict.fromkeys(hit))
+
+    def _check_limits(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
+        amounts = list(self._new_amounts(nodes, pods))
+        if not amounts:
+            return
+        brought = set(chain.from_iterable(amounts))
+        if not brought <= self._kinds:
+            kinds = self._kinds | brought
+            if len(kinds) > MAX_KINDS:  # only now is it worth a look at every node and pod
+                kinds = self._kinds_after(nodes, pods)
+                check_kinds(kinds)
+            save_attribute(self.graph, self, "_kinds")
+            self._kinds = kinds
+        check_units(self.graph, brought, amounts, resource_type)
+
+    def _kinds_after(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> set[str]:
+        """The resources that some node has or some pod asks for, once these changes are made."""
+        sizes = (node.allocatable for node in {**self.nodes, **nodes}.values() if node)
+        requests = (pod.request for pod in {**self.pods, **pods}.values() if pod)
+        return set(chain.from_iterable(chain(sizes, requests)))
 
     def _new_amounts(
         self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]
@@ -104,33 +124,51 @@ class Cluster:
             return old.request != pod.request or not self.graph._job_state(POD + name)
         self._discharge(name)
         if old:
-            del self._residents[old.node][name]
-            if not self._residents[old.node]:
+            residents = self._residents[old.node]
+            save_item(self.graph, residents, name)
+            del residents[name]
+            if not residents:
+                save_item(self.graph, self._residents, old.node)
                 del self._residents[old.node]
         return True
 
+    def _admit(self, pods: list[Pod]) -> None:
+        """Record pods under their nodes, and charge those whose nodes exist."""
+        by_node: dict[str, dict[str, Pod]] = {}
+        for pod in pods:
+            by_node.setdefault(pod.node, {})[pod.name] = pod
+            if node := self.nodes.get(pod.node):
+                self._charge(pod, node)
+        for name, arrivals in by_node.items():
+            if (residents := self._residents.get(name)) is None:
+                save_item(self.graph, self._residents, name)
+                self._residents[name] = arrivals
+            else:
+                save_items(self.graph, residents, arrivals)
+                residents.update(arrivals)
+
     def _change_nodes(self, changes: Mapping[str, Node | None]) -> Jobs:
         tree, hit = self._tree, []
-        for name, node in changes.items():
+        for name, node in sorted(changes.items()):
             if (old := self.nodes.get(name)) and not (node and node.uid == old.uid):
                 hit += tree.remove(name)
-                for pod in self._residents.get(name, ()):
+                for pod in sorted(self._residents.get(name, ())):
                     self._discharge(pod)
         for node in sorted(filter(None, changes.values()), key=lambda n: (tree.path(n), n.name)):
             before = self._holdable(node.name)
             if before:
-                hit += tree.update(self.nodes[node.name], node)
+                hit += tree.update(before[0], self.nodes[node.name], node)
             else:
                 tree.add(node)
             rebuilt = self._holdable(node.name) != before
             if rebuilt or node.allocatable != self.nodes[node.name].allocatable:
-                for resident in self._residents.get(node.name, {}).values():
+                for _, resident in sorted(self._residents.get(node.name, {}).items()):
                     if rebuilt or _is_vast(resident.request):
                         self._charge(resident, node)
         return hit
 
     def _holdable(self, node: str) -> list[Vertex]:
-        """The vertices that a node's pods are charged to."""
+        """The vertices that a node's pods are charged to, starting with its own."""
         vertex = self._tree.vertex(node)
         return [] if vertex is None else [vertex, *vertex.children]
 

@@ -1,6 +1,8 @@
 """What a pod uses, as kube-scheduler counts it."""
 
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from rgraph._documents.fields import Fields, list_at, mapping_at, mappings_at, text_at
 from rgraph.adapters.kubernetes._objects.fields import as_segment, read_identity
@@ -10,7 +12,9 @@ _Statuses: TypeAlias = dict[str, tuple[Fields, str]]
 """Each container's status and its place, by name."""
 
 
-class Pod(NamedTuple):
+class Pod(Struct, frozen=True, gc=False):
+    """It can be in no cycle, so the garbage collector is spared a cluster's worth of them."""
+
     name: str
     """With its namespace: `team/web-0`."""
     uid: str

@@ -7,13 +7,14 @@ differs is changed.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
 from typing import TypeAlias
 
 from rgraph._core import Engine, Part, Vertex
-from rgraph._formats.layout import cluster
-from rgraph._graph.handover import Handover
-from rgraph._mirror.nodes import AND, Jobs, reasons_on, set_reasons
+from rgraph._errors import ConflictError
+from rgraph._mirror.nodes import Jobs, Nodes, root_of
+from rgraph._mirror.outages import AND, reasons_on, set_reasons
+from rgraph._mirror.pools import pool_part, sync_pools
+from rgraph._mirror.undo import save_attribute, save_item
 from rgraph.adapters.kubernetes._objects.names import (
     POD,
     UNLABELLED,
@@ -38,24 +39,23 @@ class Tree:
         self._graph = graph
         self._levels = {key: type for key, type in level_types(levels).items() if type != "node"}
         self._require = require
-        self._nodes = {node.name: node for node in graph.find(type="node", property=UID)}
+        self._nodes = Nodes(graph, graph.find(type="node", property=UID))
         found = [v for type in (*self._levels.values(), UNLABELLED) for v in graph.find(type=type)]
         self._domains = {_path_of(domain): domain for domain in found}
-        self._vacated = set(graph.find(property=_VACATED))  # the domains that may be empty
-        self.waiting: set[str] = set()
-        """The nodes that are to move once the user's jobs on them end."""
+        self._vacated = dict.fromkeys(graph.find(property=_VACATED))  # domains that may be empty
+        self.waiting: dict[str, None] = {}
+        """The nodes whose jobs can't yet go where they belong, since another job has all of it."""
 
     def recall(self) -> Iterator[Node]:
         """The nodes that the graph came with."""
-        for name, vertex in self._nodes.items():
+        for name, vertex in self._nodes.present().items():
             sizes = {
                 resource: pool.size for resource, pool in pools_of(vertex).items() if pool.size
             }
             yield node_from_properties(name, vertex.properties, sizes, reasons_on(vertex, SOURCE))
 
     def vertex(self, name: str) -> Vertex | None:
-        vertex = self._nodes.get(name)
-        return vertex if vertex is not None and vertex in self._graph else None
+        return self._nodes.get(name)
 
     def path(self, node: Node) -> Path:
         """Where a node belongs. All lie at one depth, or a request would see only the highest."""
@@ -68,51 +68,52 @@ class Tree:
 
     def add(self, node: Node) -> None:
         reasons = self._reasons(node)
-        part = Part(
-            "node",
-            (self._graph._next_id("node", None),),
-            [_pool(*item) for item in sorted(node.allocatable.items())],
-            names=(node.name,),
-            properties=properties_of(node),
-            down=[(SOURCE, AND.join(reasons))] if reasons else (),
-        )
-        self._plant(part, node)
+        pools = [
+            pool_part(resource_type(name), size, resource_unit(name))
+            for name, size in sorted(node.allocatable.items())
+        ]
+        down = [(SOURCE, AND.join(reasons))] if reasons else ()
+        self._stop_waiting(node.name)
+        self._nodes.add(self._domain(self.path(node)), node.name, properties_of(node), pools, down)
 
-    def update(self, old: Node, node: Node) -> Jobs:
-        """Returns the jobs that lost something. Pods lose their holds on a vertex that goes."""
-        vertex, path, reasons = self._nodes[node.name], self.path(node), self._reasons(node)
-        self.waiting.discard(node.name)
+    def update(self, vertex: Vertex, old: Node, node: Node) -> Jobs:
+        """Returns the jobs that lost something. Pods lose their holds on a pool that goes."""
+        graph, path, reasons = self._graph, self.path(node), self._reasons(node)
+        self._stop_waiting(node.name)
         if vertex.parent != (self._domains.get(path) if path else self._domain(path)):
-            if not _are_pods(self._graph.jobs_on(vertex)):
-                # A job can't follow its vertices, and the next must not trust the old topology.
-                self.waiting.add(node.name)
+            try:
+                with graph.transaction():  # so that a refusal leaves no new domain behind
+                    self._vacate(vertex)
+                    graph.move(vertex, self._domain(path))
+            except ConflictError:
+                # It is held down meanwhile, as the next job must not trust the old topology.
+                save_item(graph, self.waiting, node.name)
+                self.waiting[node.name] = None
                 reasons.append(f"moving to {'/'.join(name for _, name in path)} once its jobs end")
-            else:
-                (part,), _ = self._graph._parts(vertex)
-                handover = Handover(self._graph, [vertex])
-                self.remove(node.name)
-                vertex = self._plant(part, node)
-                handover.finish([vertex], {})
         self._set_properties(vertex, old, node)
-        hit = set_reasons(self._graph, vertex, SOURCE, reasons)
+        hit = set_reasons(graph, vertex, SOURCE, reasons)
         if node.allocatable != old.allocatable or len(vertex.children) != len(node.allocatable):
-            hit += self._set_pools(vertex, node)
+            pools = {pool.type: pool for pool in pools_of(vertex).values()}
+            sizes = {resource_type(name): size for name, size in node.allocatable.items()}
+            hit += sync_pools(graph, vertex, pools, sizes, _unit_of, _is_pod)
         return hit
 
     def remove(self, name: str) -> Jobs:
-        vertex = self.vertex(name)
-        self._nodes.pop(name, None)
-        self.waiting.discard(name)
-        if vertex is None:
-            return []
-        hit = self._graph.jobs_on(vertex)
-        self._vacated.update(_above(vertex)[:1])
-        self._graph.remove(vertex)
+        """Returns the jobs that were on the node."""
+        hit = []
+        if (vertex := self.vertex(name)) is not None:
+            hit = self._graph.jobs_on(vertex)
+            self._vacate(vertex)
+        self._stop_waiting(name)
+        self._nodes.remove(name)
         return hit
 
     def prune(self) -> None:
         """Remove empty domains. One with an outage, job or window stays while that does."""
-        vacated, self._vacated = self._vacated, set()
+        if not self._vacated:
+            return
+        save_attribute(self._graph, self, "_vacated")
+        vacated, self._vacated = self._vacated, {}
         for start in vacated:
             for domain in (start, *_above(start)) if start in self._graph else ():
                 # The count comes first, as listing the children of a wide domain is slow.
@@ -121,16 +122,25 @@ class Tree:
                         self._graph.remove_property(domain, _VACATED)
                     break
                 if domain._outages() or self._graph._holders(domain):
-                    self._vacated.add(domain)
+                    self._vacated[domain] = None
                     if _VACATED not in domain.properties:
                         self._graph.set_property(domain, _VACATED, "")
                     break
-                self._domains.pop(_path_of(domain), None)
+                if self._domains.get(path := _path_of(domain)) == domain:
+                    save_item(self._graph, self._domains, path)
+                    del self._domains[path]
                 self._graph.remove(domain)
 
-    def _plant(self, part: Part, node: Node) -> Vertex:
-        (self._nodes[node.name],) = self._graph._build(self._domain(self.path(node)), [part])
-        return self._nodes[node.name]
+    def _vacate(self, vertex: Vertex) -> None:
+        """Have `prune` look at the domain that a node is about to leave."""
+        for domain in _above(vertex)[:1]:
+            save_item(self._graph, self._vacated, domain)
+            self._vacated[domain] = None
+
+    def _stop_waiting(self, name: str) -> None:
+        if name in self.waiting:
+            save_item(self._graph, self.waiting, name)
+            del self.waiting[name]
 
     def _domain(self, path: Path) -> Vertex:
         domain = self._domains.get(path)
@@ -140,7 +150,8 @@ class Tree:
                 part = Part(type, (self._graph._next_id(type, None),), names=(name,))
                 (domain,) = self._graph._build(self._domain(path[:-1]), [part])
             else:
-                domain, *_ = self._graph._roots or self._graph._build(None, [cluster()])
+                domain = root_of(self._graph)
+            save_item(self._graph, self._domains, path)
             self._domains[path] = domain
         return domain
 
@@ -159,21 +170,6 @@ class Tree:
         changes = dict.fromkeys(properties_of(old)) | properties_of(node)
         self._graph._change_properties(vertex, changes)
 
-    def _set_pools(self, vertex: Vertex, node: Node) -> Jobs:
-        graph, pools, hit = self._graph, pools_of(vertex), []
-        for name, pool in pools.items():
-            size = node.allocatable.get(name, 0)
-            if size < min(pool.size, graph.count(pool.type, "allocated", under=vertex)):
-                hit += graph.jobs_on(pool)
-            # A device plugin that restarts reports none for a while, which must cost nothing.
-            if not (size or pool._outages() or not _are_pods(graph._holders(pool))):
-                graph.remove(pool)
-            elif size != pool.size:
-                graph.resize(pool, pool.type, size)
-        if new := [_pool(*item) for item in node.allocatable.items() if item[0] not in pools]:
-            graph._build(vertex, new)
-        return hit
-
 
 def pools_of(node: Vertex) -> dict[str, Vertex]:
     """By resource name."""
@@ -184,13 +180,13 @@ def pools_of(node: Vertex) -> dict[str, Vertex]:
     }
 
 
-@lru_cache(maxsize=256)
-def _pool(name: str, size: int) -> Part:
-    return Part(resource_type(name), (0,), size=size, unit=resource_unit(name), divisible=True)
+def _unit_of(type: str) -> str | None:
+    name = resource_name(type)
+    return None if name is None else resource_unit(name)
 
 
-def _are_pods(jobs: Jobs) -> bool:
-    return all(str(job).startswith(POD) for job in jobs)
+def _is_pod(job: int | str) -> bool:
+    return str(job).startswith(POD)
 
 
 def _above(vertex: Vertex) -> list[Vertex]:

@@ -5,11 +5,11 @@ When the server can't carry on from there, or sends what can't be read, only a n
 """
 
 import logging
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from http import HTTPStatus
 from random import uniform
 from time import monotonic
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, BinaryIO, Literal, NamedTuple, TypedDict
 
 from rgraph._base.quoting import printable
 from rgraph._documents import Document, parse_json
@@ -82,18 +82,13 @@ def follow(
         yield Pause(pause)
 
 
-def _lines(kind: str, chunks: Iterable[bytes]) -> Iterator[bytes]:
+def _lines(kind: str, body: BinaryIO) -> Iterator[bytes]:
     """Whole lines. One that is cut short is dropped, and the next watch sends it again."""
-    rest = bytearray()
-    for chunk in chunks:
-        *ends, start = chunk.split(b"\n")
-        for end in ends:
-            if line := (bytes(rest) + end).strip():
-                yield line
-            rest.clear()
-        rest += start
-        if len(rest) > _LONGEST_EVENT:
-            raise FormatError(f"a {kind.lower()} event: over {_LONGEST_EVENT} bytes")
+    while (line := body.readline(_LONGEST_EVENT + 1)).endswith(b"\n"):
+        if not line.isspace():
+            yield line
+    if len(line) > _LONGEST_EVENT:
+        raise FormatError(f"a {kind.lower()} event: over {_LONGEST_EVENT} bytes")
 
 
 def _read_event(kind: str, line: bytes) -> tuple[_Event, str]:

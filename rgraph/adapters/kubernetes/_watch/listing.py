@@ -55,7 +55,7 @@ def _join_pages(server: Server, kind: str, query: Mapping[str, object]) -> Messa
     tokens: set[str] = set()
     while True:
         with server.get(kind, query) as body:
-            page = _read_page(Document(name, b"".join(body)))
+            page = _read_page(Document(name, body.read()))
         if page["kind"] != f"{kind}List":
             raise mismatch(f"{name}: kind", f"{kind}List", page["kind"])
         items += page["items"] or ()

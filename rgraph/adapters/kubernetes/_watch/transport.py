@@ -7,14 +7,15 @@ types, from itself, urllib3, YAML and credential plugins; each leaves here as an
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import printable, quote
@@ -36,6 +37,21 @@ class ServerError(RGraphError):
         self.status = status
 
 
+class _Body(io.RawIOBase):
+    """A response's bytes as they arrive. Its own `readinto` would wait until a buffer is full."""
+
+    def __init__(self, read_some: Callable[[int], bytes]) -> None:
+        self._read_some = read_some
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._read_some(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
 class Server:
     """One cluster's API server. Any thread may use it."""
 
@@ -53,15 +69,15 @@ class Server:
         self._api = self._log_in()
 
     @contextmanager
-    def get(self, kind: str, query: Mapping[str, object]) -> Iterator[Iterator[bytes]]:
-        """The body of a successful response about every Node or Pod, in pieces as they arrive."""
+    def get(self, kind: str, query: Mapping[str, object]) -> Iterator[BinaryIO]:
+        """The body of a successful response about every Node or Pod, as a file."""
         response = self._request(kind, query)
         try:
             with self._lock:
                 if self._closed:
                     raise ServerError("the connection is closed")
                 self._responses.add(response)
-            yield self._read(kind, response)
+            yield io.BufferedReader(_Body(partial(self._read, kind, response)), _CHUNK)
         finally:
             with self._lock:
                 self._responses.discard(response)
@@ -89,9 +105,9 @@ class Server:
                     self._api = self._log_in()
             raise failure from error
 
-    def _read(self, kind: str, response: Any) -> Iterator[bytes]:
+    def _read(self, kind: str, response: Any, most: int) -> bytes:
         try:
-            yield from iter(partial(response.read1, _CHUNK), b"")
+            return bytes(response.read1(most))
         except Exception as error:
             raise self._failure(kind, error) from error
 

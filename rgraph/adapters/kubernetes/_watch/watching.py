@@ -27,8 +27,19 @@ _STOP_TIMEOUT = 1
 class Watch:
     """Messages for a KubernetesAdapter, from a live cluster, which it only reads.
 
-    It lists the cluster at once, and raises if it can't. From then on it outlasts every failure,
-    until it is closed. A connection is replaced after `timeout` seconds of silence.
+    It lists the cluster at once. From then on it outlasts every failure, until it is closed, as
+    it is at the end of a `with` block.
+
+    Args:
+        kubeconfig: Its path. By default `$KUBECONFIG` or `~/.kube/config`, or in a pod that has
+            no such file, the service account.
+        context: The kubeconfig's context to use. By default, its current one.
+        page_size: How many objects to ask for in each page of a list.
+        timeout: Seconds of silence, from 2 to 86,400, after which a connection is replaced.
+
+    Raises:
+        FormatError: An argument or the kubeconfig is malformed.
+        RGraphError: The cluster can't be listed, or the `kubernetes` extra is not installed.
     """
 
     __module__ = "rgraph.adapters.kubernetes"
@@ -66,13 +77,22 @@ class Watch:
 
     @property
     def error(self) -> RGraphError | None:
-        """Why the messages were falling behind the cluster at the last poll, if they were."""
+        """Why the messages were falling behind the cluster at the last `poll`, or else None."""
         return next(filter(None, self._errors.values()), None)
 
     def poll(self, timeout: float | None = None) -> list[Message]:
-        """The messages that have arrived, in order, after waiting up to `timeout` for the first.
+        """Take the messages that have arrived. Call it from one thread.
 
-        It returns early, perhaps with none, on `wake`, on `close`, and with news of `error`.
+        Args:
+            timeout: How many seconds to wait for the first. By default, for ever.
+
+        Returns:
+            The messages, in order. There may be none: it also returns at the timeout, on `wake`,
+            on `close`, and with news of `error`.
+
+        Raises:
+            FormatError: `timeout` is not a number of seconds.
+            RGraphError: The watch is closed.
         """
         if timeout is not None:
             timeout = min(as_seconds(timeout, "timeout"), threading.TIMEOUT_MAX / 2)
