@@ -3,6 +3,9 @@
 Only the caller's word takes a node off the books. A launch that is late or lost stops counting as
 capacity, but counts towards its type's limit, and is reported by every plan, until that word comes.
 Reports come between plans and have no time of their own.
+
+A report works everything out first, and then only assigns. Python looks for signals at calls and in
+loops, so Ctrl-C can't come between those assignments.
 """
 
 from __future__ import annotations
@@ -10,6 +13,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Container, Iterator
 from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
 
 from rgraph._base.quoting import quote
 from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
@@ -24,6 +29,15 @@ _MEMORY = 86_400
 
 
 class Overdue(NamedTuple):
+    """Something that has lasted longer than `launch_timeout`.
+
+    Attributes:
+        kind: `launch` if it is not wholly up, `lost` if hosts that were up are down or missing,
+            and `retirement` if retiring hosts have not been reported gone.
+        id: The launch's id.
+        hosts: Those that have joined, are lost or are retiring, respectively.
+    """
+
     kind: Literal["launch", "lost", "retirement"]
     id: str
     hosts: list[str]
@@ -53,11 +67,21 @@ class Ledger:
         self._owners: dict[str, Order] = {}
         self._index()
 
+    def copy(self) -> Ledger:
+        """One that a plan can write in. It shares only what a plan replaces, and never edits."""
+        state = self.state
+        launches = {id: replace(each, hosts={**each.hosts}) for id, each in state.launches.items()}
+        stockouts = {type: replace(record) for type, record in state.stockouts.items()}
+        copied = replace(state, launches=launches, stockouts=stockouts)
+        return Ledger(copied, self.timeout, self._idle_after)
+
     def _index(self) -> None:
         """A name can be used again once its host has gone, and then belongs to the newer launch."""
         orders = self.state.launches.values()
         self._owners = {host: order for order in orders for host in order.hosts}
-        self._owners.update((host, order) for order in orders for host in _present(order))
+        self._owners.update(
+            (host, order) for order in orders if order.hosts for host in _present(order)
+        )
 
     # Reports.
 
@@ -77,18 +101,19 @@ class Ledger:
         order = self._order(id)
         if order.ended is not None:
             return
-        order.ended, order.idle_since = self.state.now, None
         if stockout and order.type not in self.sold_out(self.state.now):
-            record = self.state.stockouts.setdefault(order.type, Stockout())
-            record.strikes, record.until = min(record.strikes + 1, MAX_COUNT), None
+            strikes = self.state.stockouts.get(order.type, Stockout()).strikes
+            self.state.stockouts[order.type] = Stockout(min(strikes + 1, MAX_COUNT), None)
+        order.ended, order.idle_since = self.state.now, None
 
     def drop(self, host: str) -> None:
         order = self._owners.get(host)
         if order is None:
             raise UnknownResourceError(f"{quote(host)} is not a host that has joined")
         if order.hosts[host] != "gone":
+            phases = reversed(order.hosts.items())
+            is_last = all(phase == "gone" or name == host for name, phase in phases)
             order.hosts[host] = "gone"
-            is_last = all(phase == "gone" for phase in reversed(order.hosts.values()))
             if order.ended is None or is_last:
                 order.ended, order.idle_since = self.state.now, None
 

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from rgraph.elastic._packing import Amounts
+from rgraph._mirror.pools import Amounts
 from rgraph.elastic._values import NodeType
 from rgraph.elastic._waiting import Kind
 

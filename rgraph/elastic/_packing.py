@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from rgraph._core import Part
 from rgraph._graph import Graph
+from rgraph._mirror.pools import Amounts
+from rgraph._mirror.scratch import scratch_graph
 from rgraph._requests.request import Request
 from rgraph._terms import MAX_COUNT, Count, Term
 from rgraph.elastic._waiting import Kind
 
-Amounts: TypeAlias = Mapping[str, int]
 Seating: TypeAlias = dict[Kind, dict[str, int]]
 """How many tasks of each kind are on each node."""
 
@@ -84,21 +84,14 @@ def _scratch(nodes: list[_Pools]) -> tuple[Graph, _Pools]:
 
     A step is one unit, unless the total would be more than a graph can count.
     """
-    alike: dict[tuple[tuple[str, int], ...], list[int]] = {}
-    for rank, pools in enumerate(nodes):
-        alike.setdefault(tuple(pools.items()), []).append(rank)
+    exact = [tuple(pools.items()) for pools in nodes]
+    alike = Counter(exact)
     totals: Counter[str] = Counter()
-    for sizes, ranks in alike.items():
-        totals.update({pool: size * len(ranks) for pool, size in sizes})
+    for sizes, count in alike.items():
+        totals.update({pool: size * count for pool, size in sizes})
     steps = {pool: 1 << (total // MAX_COUNT).bit_length() for pool, total in totals.items()}
-    parts = []
-    for sizes, ranks in alike.items():
-        coarse = [(pool, size // steps[pool]) for pool, size in sizes]
-        inside = [Part(pool, (0,), size=size, divisible=True) for pool, size in coarse if size]
-        parts.append(Part("node", ranks, inside, ranks=ranks))
-    graph = Graph()
-    graph._build(graph._roots[0], parts)
-    return graph, steps
+    coarse = {sizes: tuple([(pool, n // steps[pool]) for pool, n in sizes]) for sizes in alike}
+    return scratch_graph([coarse[sizes] for sizes in exact], in_graph_order=False), steps
 
 
 def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
@@ -121,7 +114,11 @@ def _match(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
 
 
 def _fill(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    """What `_match` gives, at a cost for each node instead of each task."""
+    """What `_match` gives, at a cost for each node instead of each task.
+
+    The matcher places slots one by one, and a count of waiting tasks may be in the trillions.
+    Larger slots won't do, as they would start on the next node before this one is full.
+    """
     fits = ([free // units for free in _free(graph, pool)] for pool, units in draw.items())
     job, placed = f"fill {len(graph.jobs)}", {}
     for rank, room in enumerate(map(min, zip(*fits, strict=True))):

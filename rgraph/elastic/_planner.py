@@ -1,6 +1,7 @@
 """Planner: from a graph and the demand that waits to launches and retirements.
 
-`plan` works everything out before it writes anything down, so a call that raises changes nothing.
+`plan` writes in a copy of the ledger, and its last step is to keep that copy. So a call that raises
+or is interrupted changes nothing, and no launch is recorded without being returned.
 """
 
 from __future__ import annotations
@@ -15,10 +16,11 @@ from rgraph._base.quoting import quote
 from rgraph._documents.fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
+from rgraph._mirror.pools import Amounts
 from rgraph.elastic._lag import recent_changes, started
 from rgraph.elastic._ledger import Ledger, Overdue, node_name
 from rgraph.elastic._node_selection import Market, Purchase
-from rgraph.elastic._packing import Amounts, Room, Seating, seat
+from rgraph.elastic._packing import Room, Seating, seat
 from rgraph.elastic._sizing import measure, real_sizes
 from rgraph.elastic._state import Resources, Seats, State, Usage, dump, restore
 from rgraph.elastic._survey import Survey
@@ -32,17 +34,38 @@ _MOST_NODES = 250_000
 
 
 class Launch(NamedTuple):
+    """One group of nodes to ask the provider for.
+
+    Attributes:
+        id: What to call it in `Planner.joined` and `Planner.failed`.
+        type: The name of its NodeType.
+    """
+
     id: str
     type: str
 
 
 class Unmet(NamedTuple):
+    """Tasks that no node, present or to come, has room for.
+
+    Attributes:
+        demand: Their Demand, with the count that has no place.
+        reason: Text that starts with `no type`, `limit` or `stockout`.
+    """
+
     demand: Demand
     reason: str
 
 
 class Plan(NamedTuple):
-    """What to do now. A launch or a retirement is in one plan; the rest repeat while they last."""
+    """What to do now. Read its lists, and the fields of their items, by name.
+
+    Attributes:
+        launch: An `(id, type)` for each group of nodes to launch. Each is in one plan only.
+        retire: Hosts to drain, and to terminate once closed and empty. Each is in one plan only.
+        unmet: A `(demand, reason)` for the tasks that have no place, while that lasts.
+        overdue: A `(kind, id, hosts)` for each launch or retirement that is late, while it is.
+    """
 
     launch: list[Launch]
     retire: list[str]
@@ -56,8 +79,18 @@ Plan.__module__ = "rgraph.elastic"
 class Planner:
     """Decides which nodes to launch and retire. The caller talks to the cloud, and reports back.
 
-    Times are seconds of `graph.now`. `lag` is how old demand without an id may be. `state` is that
-    of an earlier planner, to carry on from.
+    Times are seconds of `graph.now`. A call that raises or is interrupted is done or not begun.
+    A report may be repeated, for a day after its launch is over.
+
+    Args:
+        node_types: What can be launched.
+        lag: How old a count of waiting tasks that have no id may be.
+        launch_timeout: How long a launch or a retirement may take.
+        idle_after: How long a host may be idle before it is retired.
+        state: The `state` of an earlier planner, to carry on from.
+
+    Raises:
+        FormatError: An argument is malformed, or two types have one name.
     """
 
     __module__ = "rgraph.elastic"
@@ -75,34 +108,84 @@ class Planner:
         self._lag = as_seconds(lag, "lag")
         if not (timeout := as_seconds(launch_timeout, "launch_timeout")):
             raise mismatch("launch_timeout", "a time above 0", launch_timeout)
-        self._state = State() if state is None else restore(state)
-        self._ledger = Ledger(self._state, timeout, as_seconds(idle_after, "idle_after"))
+        remembered = State() if state is None else restore(state)
+        self._ledger = Ledger(remembered, timeout, as_seconds(idle_after, "idle_after"))
+
+    @property
+    def _state(self) -> State:
+        return self._ledger.state
 
     @property
     def state(self) -> dict[str, Any]:
-        """All that the planner remembers, as new JSON data."""
+        """All that the planner remembers, as new JSON data to pass as `state` after a restart."""
         return dump(self._state)
 
     def joined(self, id: str, host: str) -> None:
-        """A node of this launch is, or will be, the node called `host` in the graph."""
+        """Report that a node of a launch is, or will be, in the graph.
+
+        Args:
+            id: The launch's id.
+            host: The node's name in the graph.
+
+        Raises:
+            ConflictError: The launch has all its hosts, or this one is still another launch's.
+            FormatError: An argument is malformed.
+            UnknownJobError: There is no such launch.
+        """
         self._ledger.join(as_text(id, "id"), as_host(host, "host"))
 
     def failed(self, id: str, stockout: bool = False) -> None:
-        """Give a launch up. After a stockout, its type is left alone for a while."""
+        """Give a launch up. The next plan retires any hosts that it has.
+
+        Args:
+            id: The launch's id.
+            stockout: Whether the provider has none of its type, which is then left for a while.
+
+        Raises:
+            FormatError: An argument is malformed.
+            UnknownJobError: There is no such launch.
+        """
         self._ledger.fail(as_text(id, "id"), as_flag(stockout, "stockout"))
 
     def retired(self, host: str) -> None:
-        """The provider has taken this host back, whether or not a plan asked for that."""
+        """Report that the provider has taken a host back, whether or not a plan asked for that.
+
+        Args:
+            host: Its name, as given to `joined`.
+
+        Raises:
+            FormatError: `host` is not text.
+            UnknownResourceError: No such host has joined.
+        """
         self._ledger.drop(as_text(host, "host"))
 
     def plan(self, graph: Graph, demand: Iterable[Demand]) -> Plan:
-        """What to do about all the demand that waits now. The graph is only read."""
+        """Decide what to launch and retire at `graph.now`.
+
+        The planner remembers a plan only if it returns it. You may act on a plan at once, so it
+        stands even if a transaction around this call is rolled back.
+
+        Args:
+            graph: The cluster, which is only read.
+            demand: All that waits now.
+
+        Returns:
+            What to do.
+
+        Raises:
+            FormatError: An argument is malformed, or names more resources than a graph can have.
+        """
         as_instance(graph, Graph, "graph")
         demands = as_demands(demand)
-        with graph._lock:
-            return self._plan(graph, by_kind(demands, graph), max(graph.now, self._state.now))
+        with graph.transaction():  # so that no other thread changes it meanwhile
+            plan, ledger = self._plan(graph, by_kind(demands, graph))
+        # Python looks for signals at calls and in loops, so there must be neither from here on.
+        self._ledger = ledger
+        return plan
 
-    def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]], now: float) -> Plan:
+    def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]]) -> tuple[Plan, Ledger]:
+        """The plan, and a new ledger that records it."""
+        now = max(graph.now, self._state.now)
         state = self._state
         shapes = [type._shape for type in self._types.values()] + [kind[0] for kind in waiting]
         survey = Survey(graph, sorted({name for shape in shapes for name, _ in shape}))
@@ -133,13 +216,15 @@ class Planner:
                 unmet += (Unmet(each, reason) for each in last(alike, left[kind]))
 
         wanted = {node for nodes in seating.values() for node in nodes}
-        retire, overdue = self._ledger.advance(survey, wanted, now)
-        launch = [each for purchase in purchases for each in self._launch(purchase, seating)]
-        state.usage, state.changes = usage, changes
-        for id in found.keys() & state.launches.keys():
-            state.launches[id].found = found[id]
-        state.seats = [Seats(dict(kind[0]), kind[1], at) for kind, at in seating.items() if at]
-        return Plan(launch, retire, unmet, overdue)
+        ledger = self._ledger.copy()
+        retire, overdue = ledger.advance(survey, wanted, now)
+        launch = [each for purchase in purchases for each in _launch(ledger, purchase, seating)]
+        after = ledger.state
+        after.usage, after.changes = usage, changes
+        for id in found.keys() & after.launches.keys():
+            after.launches[id].found = found[id]
+        after.seats = [Seats(dict(kind[0]), kind[1], at) for kind, at in seating.items() if at]
+        return Plan(launch, retire, unmet, overdue), ledger
 
     def _too_small(self, shape: Shape, real: Mapping[str, Resources]) -> str:
         """Why no type can take a task."""
@@ -194,14 +279,16 @@ class Planner:
             for name, type in self._types.items()
         }
 
-    def _launch(self, purchase: Purchase, seating: Seating) -> list[Launch]:
-        ids = self._ledger.open(purchase.type, purchase.times)
-        for index, load in enumerate(purchase.loads):
-            nodes = [node_name(id, index) for id in ids]
-            for kind, count in load.items():
-                seating[kind].update(dict.fromkeys(nodes, count))
-        name = purchase.type.name
-        return [Launch(id, name) for id in ids]
+
+def _launch(ledger: Ledger, purchase: Purchase, seating: Seating) -> list[Launch]:
+    """Record a purchase in the ledger, and seat its tasks on the nodes to come."""
+    ids = ledger.open(purchase.type, purchase.times)
+    for index, load in enumerate(purchase.loads):
+        nodes = [node_name(id, index) for id in ids]
+        for kind, count in load.items():
+            seating[kind].update(dict.fromkeys(nodes, count))
+    name = purchase.type.name
+    return [Launch(id, name) for id in ids]
 
 
 def _by_name(node_types: object) -> dict[str, NodeType]:

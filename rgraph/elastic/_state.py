@@ -31,7 +31,7 @@ Usage: TypeAlias = dict[str, dict[str, Count]]
 """By host and type, in the graph's units."""
 
 
-class Order(Struct, omit_defaults=True, forbid_unknown_fields=True):
+class Order(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """One launch, from its request until some time after its hosts have gone."""
 
     type: str

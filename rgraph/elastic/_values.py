@@ -53,9 +53,16 @@ class _Value(ABC):
 
 
 class Demand(_Value):
-    """`count` tasks that wait, each for `resources` on one node.
+    """Tasks that wait, each for the same resources on one node. It is immutable.
 
-    `id` is the job that they will be in the graph once they run. Without one, the count may be old.
+    Args:
+        resources: Amounts by name for one task, as the source counts them.
+        count: How many tasks there are.
+        id: The job that they will be in the graph once they run. Without one, the count is
+            taken to be up to the planner's `lag` old.
+
+    Raises:
+        FormatError: An argument is malformed.
     """
 
     __module__ = "rgraph.elastic"
@@ -72,10 +79,12 @@ class Demand(_Value):
 
     @property
     def count(self) -> int:
+        """How many tasks there are."""
         return self._count
 
     @property
     def id(self) -> int | str | None:
+        """The job that the tasks will be in the graph, or None."""
         return self._id
 
     def _options(self) -> dict[str, Any]:
@@ -87,7 +96,18 @@ class Demand(_Value):
 
 
 class NodeType(_Value):
-    """A kind of node that can be launched, `group` at a time, up to `limit` nodes in all."""
+    """A kind of node that can be launched. It is immutable.
+
+    Args:
+        name: What plans call it.
+        resources: Amounts by name for one node, as the source counts them.
+        price: What one node costs, in any unit that all the types share.
+        limit: The most nodes that a planner may have launched and not seen go.
+        group: How many nodes come and go as one, at most 65,536.
+
+    Raises:
+        FormatError: An argument is malformed, or no amount is above 0.
+    """
 
     __module__ = "rgraph.elastic"
     __slots__ = ("_group", "_limit", "_name", "_price")
@@ -113,19 +133,22 @@ class NodeType(_Value):
 
     @property
     def name(self) -> str:
+        """What plans call it."""
         return self._name
 
     @property
     def price(self) -> float | None:
-        """Of one node."""
+        """What one node costs, or None."""
         return self._price
 
     @property
     def limit(self) -> int | None:
+        """The most nodes that a planner may have launched and not seen go, or None."""
         return self._limit
 
     @property
     def group(self) -> int:
+        """How many nodes come and go as one."""
         return self._group
 
     def _options(self) -> dict[str, Any]:
