@@ -29,7 +29,17 @@ _UPDATES = st.tuples(
 
 
 def acquire_streams(*, max_nodes: int = 8) -> st.SearchStrategy[list[dict[str, Any]]]:
-    """Lists of valid responses to one `resource.acquire` request (Flux RFC 28), quirks and all."""
+    """Draw what Flux may answer to one `resource.acquire` request (RFC 28), quirks and all.
+
+    Args:
+        max_nodes: The most nodes that the inventory may have.
+
+    Returns:
+        A strategy for lists of valid responses.
+
+    Raises:
+        FormatError: `max_nodes` is not a count above 0.
+    """
     return st.builds(
         _acquire_stream,
         builders_of(BATCHES.map(lambda batch: batch._replace(outages=[])), max_nodes),

@@ -27,9 +27,17 @@ _Event: TypeAlias = (
 
 
 def events(graph: Graph) -> st.SearchStrategy[list[_Event]]:
-    """Lists of what may happen to a scheduler on `graph`, as it is now. Each event is a tuple:
+    """Draw what may happen to a scheduler.
 
-    ("submit", job, request), ("finish", job), ("down", where), ("up", where) or ("time", now).
+    Args:
+        graph: The cluster, as it is now. It is not changed.
+
+    Returns:
+        A strategy for lists of tuples: `("submit", job, request)`, `("finish", job)`,
+        `("down", where)`, `("up", where)` and `("time", now)`.
+
+    Raises:
+        FormatError: `graph` is not a Graph.
     """
     graph = as_instance(graph, Graph, "graph").copy()
     steps: dict[str, st.SearchStrategy[tuple[str, Any]]] = {

@@ -141,9 +141,18 @@ def builders_of(batches: st.SearchStrategy[_Batch], max_nodes: int) -> st.Search
 
 
 def graphs(*, max_nodes: int = 8) -> st.SearchStrategy[Graph]:
-    """New graphs with no jobs: uneven trees with gaps in their ranks, outages, properties, pools.
+    """Draw uneven trees with gaps in their ranks, and with outages, properties and pools.
 
     A failing test's report has the Python that builds its graph.
+
+    Args:
+        max_nodes: The most nodes that a graph may have.
+
+    Returns:
+        A strategy for new graphs, each with at least one node and no jobs.
+
+    Raises:
+        FormatError: `max_nodes` is not a count above 0.
     """
     return _graphs(builders_of(BATCHES, max_nodes))
 

@@ -115,9 +115,16 @@ def _can_be_written(constraints: dict[str, Any]) -> bool:
 
 
 def requests(graph: Graph | None = None) -> st.SearchStrategy[Request]:
-    """Requests with slots, ranges, skipped levels, durations and constraints.
+    """Draw requests with slots, ranges, skipped levels, durations and constraints.
 
-    They name what `graph` has, or a typical cluster, in amounts that mostly fit when it is idle.
+    Args:
+        graph: The cluster whose resources they name, as it is now. By default, a typical one.
+
+    Returns:
+        A strategy for Requests, most of which fit when the cluster is idle.
+
+    Raises:
+        FormatError: `graph` is not a Graph.
     """
     roots, _ = (
         generate(_TYPICAL) if graph is None else as_instance(graph, Graph, "graph")
