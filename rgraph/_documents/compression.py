@@ -1,12 +1,17 @@
 """Unpacks gzip, bzip2, xz and Zstandard, within a limit on what they expand to."""
 
+from collections.abc import Iterator
+from functools import partial
 from io import BytesIO
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from rgraph._base.quoting import printable
 
 _MOST_EXPANSION = 200  # times its own size; a run of one byte reaches 1,000 in gzip, and more in xz
 _FREE_MIB = 64  # besides, since a graph of alike nodes packs very well
+_CHUNK = 1 << 20
+_BLOCK = 1 << 13  # what a stream leaves of its last block is copied, so this is small
+_BZIP2, _XZ = b"BZh", b"\xfd7zXZ\0"
 
 
 def unpacked(content: bytes) -> BinaryIO:
@@ -14,13 +19,16 @@ def unpacked(content: bytes) -> BinaryIO:
 
     It has been read through once, so it is sound and within the limit before any of it is kept.
     """
-    from xopen import xopen
-
-    stream = xopen(BytesIO(content), "rb", threads=0)  # with threads, it would start programs
     room = _MOST_EXPANSION * len(content) + (_FREE_MIB << 20)
+    streams: list[memoryview] = []
     try:
-        while room >= 0 and (chunk := stream.read(1 << 20)):
-            room -= len(chunk)
+        if content.startswith((_BZIP2, _XZ)):
+            chunks = _every_stream(content, streams)
+        else:
+            chunks = iter(partial(_open(content).read, _CHUNK), b"")
+        for chunk in chunks:
+            if (room := room - len(chunk)) < 0:
+                break
     except EOFError:
         raise OSError("it is compressed, and ends early") from None
     except MemoryError:
@@ -32,5 +40,39 @@ def unpacked(content: bytes) -> BinaryIO:
             f"it unpacks to over {_MOST_EXPANSION} times its size and {_FREE_MIB} MiB; "
             "unpack it first"
         )
-    stream.seek(0)
-    return stream
+    return _open(b"".join(streams) or content)
+
+
+def _open(content: bytes) -> BinaryIO:
+    from xopen import xopen
+
+    # pzstd starts with a skippable frame, which xopen doesn't know for Zstandard.
+    format: Literal["zst"] | None = "zst" if content.startswith(b"P*M\x18") else None
+    # With threads, xopen would start programs.
+    return xopen(BytesIO(content), "rb", threads=0, format=format)
+
+
+def _every_stream(content: bytes, streams: list[memoryview]) -> Iterator[bytes]:
+    """What bzip2 or xz unpacks to. Each sound stream is added to `streams`, without its padding.
+
+    Python's own readers take padding, or a later stream that starts badly, for the file's end.
+    """
+    import bz2
+    import lzma
+    import re
+
+    is_xz = content.startswith(_XZ)
+    padding = re.compile(rb"(?:\0{4})*+" if is_xz else b"")
+    view, position = memoryview(content), 0
+    while (start := position) < len(content):
+        decoder = lzma.LZMADecompressor(lzma.FORMAT_XZ) if is_xz else bz2.BZ2Decompressor()
+        while not decoder.eof:
+            block = view[position : position + (_BLOCK if decoder.needs_input else 0)]
+            if decoder.needs_input and not block:
+                raise EOFError
+            position += len(block)
+            yield decoder.decompress(block, _CHUNK)
+        position -= len(decoder.unused_data)
+        streams.append(view[start:position])
+        if zeros := padding.match(content, position):
+            position = zeros.end()

@@ -5,16 +5,21 @@ import gzip
 import io
 import json
 import lzma
+import random
+import struct
+from contextlib import suppress
 
 import pytest
 from fuzz.samples import sample
 from support import ROOT
 from support.capped import refusal
 from support.documents import describe
+from xopen import xopen
 
 import rgraph
 from rgraph import FormatError, Request
 from rgraph._cli import main
+from rgraph._documents.compression import unpacked
 
 GRAPH = rgraph.generate("rack/node=3/core=2")
 R = json.dumps(GRAPH.to_r()).encode()
@@ -98,3 +103,27 @@ def test_an_archive_that_expands_to_gigabytes_is_refused(tmp_path, compress):
 def test_other_limits_apply_to_what_is_unpacked(compress):
     with pytest.raises(FormatError, match="nested over 64 deep"):
         rgraph.load(io.BytesIO(compress(b"<a>" * 100)))
+
+
+def test_damage_to_a_later_stream_never_cuts_a_file_short(compress):
+    first, second = compress(b"first"), compress(b"second")
+    for i in range(len(second)):
+        damaged = second[:i] + bytes([second[i] ^ 0x55]) + second[i + 1 :]
+        for rest in damaged, second[: i + 1]:
+            with suppress(OSError):
+                assert unpacked(first + rest).read() == b"firstsecond"
+
+
+@pytest.mark.parametrize("padding", [4, 20_000])
+def test_xz_streams_may_be_padded(padding):
+    parts = [random.Random(0).randbytes(30_000), b"", bytes(3 << 20), b"end"]
+    packed = b"".join(lzma.compress(part) + bytes(padding) for part in parts)
+    assert unpacked(packed).read() == b"".join(parts)
+
+
+def test_zstandard_may_start_with_a_skippable_frame_as_from_pzstd():
+    with xopen(packed := io.BytesIO(), "wb", format="zst", threads=0) as file:
+        file.write(R)
+    frame = packed.getvalue()
+    skippable = struct.pack("<3I", 0x184D2A50, 4, len(frame))
+    assert rgraph.load(io.BytesIO(skippable + frame)).count("core") == 6
