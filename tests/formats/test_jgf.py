@@ -167,7 +167,16 @@ def both_ways(edges, **keys):
     return backwards(edges, **keys) + edges
 
 
+def labelled(down, up):
+    return backwards(DOWN, relation=up) + [edge | {"relation": down} for edge in DOWN]
+
+
 FORMS = {
+    "both ways, labelled down": tree(False, edges=labelled("contains", None)),
+    "both ways, labelled up": tree(False, edges=labelled(None, "contained_by")),
+    "both ways, as power is": tree(False, edges=labelled("supplies_to", "draws_from")),
+    "both ways, one label known": tree(False, edges=labelled("flows_down", "back")),
+    "both ways, neither label known": tree(False, edges=labelled("has", "part_of")),
     "nodes by id": tree(edges=DOWN, id="g", label="a graph", type="resources", metadata={}),
     "graphs": {"graphs": [tree(edges=DOWN)["graph"]]},
     "nulls": tree(edges=[edge | {"directed": None, "metadata": None} for edge in DOWN]),
@@ -222,6 +231,7 @@ TWO = {"a": {"type": "rack"}, "b": {"type": "rack"}}
         (chain(2) | {"graphs": []}, "both `graph` and `graphs`"),
         ({"graphs": [chain(1)["graph"]] * 2}, r"graphs\[1\]: .* has the root 'level0' too"),
         (tree(edges=both_ways(DOWN), with_paths=False), "its own ancestor"),
+        (tree(False, edges=labelled("contains", "contains")), "its own ancestor"),
         ({"graph": chain(2)["graph"] | {"directed": False}}, r"edges\[0\]: it has no direction"),
         (tree(hyperedges=[{"source": ["c"]}]), r"hyperedges\[0\]: expected either"),
         (tree(hyperedges=[{"nodes": ["c", "x"]}]), r"hyperedges\[0\]: no vertex has id 'x'"),

@@ -1,7 +1,7 @@
 """Turns each kind of edge that JGF has into arcs from a parent to a child.
 
-A plain edge points down. One may also be labelled as pointing up, be repeated backwards with no
-label, have no direction, or join many vertices at once.
+A plain edge points down. One may also be labelled as pointing up, be repeated backwards, have
+no direction, or join many vertices at once.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ Arc: TypeAlias = tuple[Index, Index, str]
 
 Paths: TypeAlias = Callable[[Index], Mapping[str, str]]
 
-_UPWARD = ("in", "drawn", "drawn_from", "flows_up", "connected_up")
+_UPWARD = ("in", "contained_by", "drawn", "drawn_from", "draws_from", "flows_up", "connected_up")
+_DOWNWARD = ("contains", "supplies_to", "flows_down", "connected_down")
 
 
 class _Undirected(NamedTuple):
@@ -37,7 +38,7 @@ def read_arcs(
 ) -> list[Arc]:
     """Those of directed edges come first, in the order of the edges."""
     edges = _Edges(graph, index, place)
-    arcs = _without_returns(edges.downward, paths)
+    arcs = _without_returns(edges, paths, place)
     if edges.undirected:
         arcs += _directed(edges.undirected, [*arcs, *edges.upward], graph, paths)
     if edges.upward:
@@ -51,6 +52,7 @@ class _Edges:
 
     def __init__(self, graph: Graph, index: Mapping[str | int, Index], place: str) -> None:
         self.downward: list[Arc] = []
+        self.relations: list[str | None] = []  # one for each of `downward`
         self.upward: list[Arc] = []  # already turned round
         self.undirected: list[_Undirected] = []
         self._index, self._is_directed = index, graph.directed
@@ -79,6 +81,7 @@ class _Edges:
             self.upward.append((target, source, subsystem))
         else:
             self.downward.append((source, target, subsystem))
+            self.relations.append(relation)
 
     def _add_hyperedge(self, edge: Hyperedge, place: str) -> None:
         try:
@@ -112,20 +115,31 @@ def _relation(edge: Edge | Hyperedge) -> tuple[str, str | None]:
     return metadata.subsystem or subsystem, metadata.relationship or relationship or edge.relation
 
 
-def _without_returns(arcs: list[Arc], paths: Paths) -> list[Arc]:
-    """Of two arcs that go both ways, drop the one that the paths show to lead up."""
+def _without_returns(edges: _Edges, paths: Paths, place: str) -> list[Arc]:
+    """Of two arcs that go both ways, drop the one that the paths or the labels show to lead up.
+
+    Two labels that differ, but are both unknown, make one undirected edge of the pair.
+    """
+    arcs = edges.downward
     # One of such a pair leads to an earlier vertex and one to a later. Most graphs have one sort.
     if all(arc[0] < arc[1] for arc in arcs) or all(arc[0] > arc[1] for arc in arcs):
         return arcs
-    present = set(arcs)
-
-    def leads_up(source: Index, target: Index, subsystem: str) -> bool:
-        if (target, source, subsystem) not in present:
-            return False
+    relations = dict(zip(arcs, edges.relations, strict=True))
+    dropped = set()
+    for arc, relation in relations.items():
+        source, target, subsystem = arc
+        if source >= target or (twin := (target, source, subsystem)) not in relations:
+            continue
         depths = _depths((source, target), subsystem, paths)
-        return depths is not None and depths[0] > depths[1]
-
-    return [arc for arc in arcs if not leads_up(*arc)]
+        if depths is not None and depths[0] != depths[1]:
+            dropped.add(arc if depths[0] > depths[1] else twin)
+        elif (relation in _DOWNWARD) != (relations[twin] in _DOWNWARD):
+            dropped.add(twin if relation in _DOWNWARD else arc)
+        elif relation != relations[twin] and relation not in _DOWNWARD:
+            dropped |= {arc, twin}
+            here = f"{place}, the pair of edges between nodes[{source}] and nodes[{target}]"
+            edges.undirected.append(_Undirected([source, target], subsystem, here))
+    return [arc for arc in arcs if arc not in dropped]
 
 
 def _depths(ends: Sequence[Index], subsystem: str, paths: Paths) -> list[int] | None:
