@@ -18,21 +18,29 @@ from rgraph._diff.findings import Finding, Findings, Kind, written
 from rgraph._diff.holdings import compare_jobs, compare_leaves
 from rgraph._diff.structure import compare_graphs
 from rgraph._diff.survey import Family, Survey
-from rgraph._diff.windows import compare_windows
+from rgraph._diff.windows import compare_windows, without_twins
 from rgraph._documents.fields import as_instance
 from rgraph._graph import Graph
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Difference:
-    """One way in which the graphs `a` and `b` differ. `str()` gives it as a line of text."""
+    """One way in which the graphs `a` and `b` differ. `str()` gives it as a line of text.
+
+    Attributes:
+        kind: What differs: "ranks", "hosts", "resources", "status", "properties", "expiration",
+            "holdings" or "windows".
+        ranks: The ranks that differ in this way. It is empty for resources with no rank, and for
+            what is said of a whole graph, job or window, such as its times.
+        hosts: The name of each rank: in `a`, unless only `b` has the rank.
+        job: The id of the job for "holdings", or of the maintenance window for "windows".
+            Otherwise None.
+    """
 
     kind: Kind
     ranks: IdSet
     hosts: Hostlist
-    """The name of each rank: in `a`, unless only `b` has the rank."""
     job: int | str | None
-    """The id of the job, or of the maintenance window."""
     _text: str
 
     def __str__(self) -> str:
@@ -43,7 +51,24 @@ class Difference:
 
 
 def diff(a: Graph, b: Graph) -> list[Difference]:
-    """How two graphs differ in ranks, hosts, resources, status, properties, holdings and times."""
+    """How two graphs differ in ranks, hosts, resources, status, properties, holdings and times.
+
+    Ranks are paired by number, jobs and maintenance windows by id, and other vertices by path.
+    Windows with default ids are first paired by their times and vertices. The order of siblings,
+    why a vertex is down, `now` and the policy are not compared. Neither graph is changed.
+
+    Args:
+        a: One graph, such as a scheduler's own.
+        b: The graph to compare it with, such as one built from a fresh inventory.
+
+    Returns:
+        The differences, or an empty list if the graphs agree. Those of the graphs themselves come
+        first, by kind, then each job's, then each window's. Ranks that differ in the same way
+        share one.
+
+    Raises:
+        FormatError: `a` or `b` is not a Graph.
+    """
     a, b = as_instance(a, Graph, "a"), as_instance(b, Graph, "b")
     families: dict[Hashable, Family] = {}
     ours, theirs = Survey(a, families), Survey(b, families)
@@ -54,8 +79,10 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     for job in dict.fromkeys([*ours.jobs, *theirs.jobs]):
         both = ours.jobs.get(job), theirs.jobs.get(job)
         found += _gather(compare_jobs(*both, compare_once), hosts, job)
-    for id in dict.fromkeys([*ours.windows, *theirs.windows]):
-        found += _gather(compare_windows(ours.windows.get(id), theirs.windows.get(id)), hosts, id)
+    in_a = without_twins(ours.windows, theirs.windows)
+    in_b = without_twins(theirs.windows, ours.windows)
+    for id in dict.fromkeys([*in_a, *in_b]):
+        found += _gather(compare_windows(in_a.get(id), in_b.get(id)), hosts, id)
     return found
 
 

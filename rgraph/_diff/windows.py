@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from rgraph._diff.findings import Finding, Findings, fold, only, when
@@ -25,6 +27,31 @@ def read_windows(graph: Graph) -> dict[int | str, Window]:
             paths[vertex.rank].add(vertex.path[len(top) :] or "/")
         windows[id] = Window(start, end, dict(paths))
     return windows
+
+
+def without_twins(
+    ours: dict[int | str, Window], theirs: dict[int | str, Window]
+) -> dict[int | str, Window]:
+    """`ours`, less each window with a default id that `theirs` has under a default id too.
+
+    Such an id says only in what order the windows were added.
+    """
+    mine, others = _unnamed(ours), _unnamed(theirs)
+    spare, left = Counter(others.values()), dict(ours)
+    # Of several that are alike, those whose ids agree are paired first.
+    for id in sorted(mine, key=lambda id: mine[id] != others.get(id)):
+        if spare[mine[id]]:
+            spare[mine[id]] -= 1
+            del left[id]
+    return left
+
+
+def _unnamed(windows: dict[int | str, Window]) -> dict[int | str, Hashable]:
+    return {
+        id: (start, end, frozenset((rank, frozenset(its)) for rank, its in paths.items()))
+        for id, (start, end, paths) in windows.items()
+        if re.fullmatch(r"downtime[1-9][0-9]*", str(id))
+    }
 
 
 def compare_windows(a: Window | None, b: Window | None) -> Findings:

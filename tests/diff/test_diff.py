@@ -264,6 +264,19 @@ def test_maintenance_windows_are_compared_by_id():
     assert (found[0].kind, found[0].job, str(found[0].ranks)) == ("windows", "fans", "0-1")
 
 
+def test_windows_with_default_ids_agree_in_any_order():
+    a, b = generate("node=2"), generate("node=2")
+    windows = [(0, 0, 5), (0, 0, 5), (1, 7, 9)]
+    for ours, theirs in zip(windows, reversed(windows), strict=True):
+        a.downtime(*ours)
+        b.downtime(*theirs)
+    assert diff(a, b) == []
+    b.release("downtime3")
+    assert [*map(str, diff(a, b))] == ["maintenance window 'downtime1', rank 0 (node0): only in a"]
+    b.downtime(0, 0, 5, job="named")
+    assert [each.job for each in diff(a, b)] == ["downtime1", "named"]
+
+
 def test_a_window_that_has_lost_its_vertices_is_still_compared():
     a, b = generate("node=2"), generate("node")
     a.downtime("node1", 0, 5, job="w")
