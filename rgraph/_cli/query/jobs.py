@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from rgraph._base.quoting import printable, quote
 from rgraph._cli.arguments import read_resources, whole_number
 from rgraph._cli.query.session import Session
@@ -48,7 +50,10 @@ def stat(session: Session) -> None:
 
 
 def cat(session: Session, file: str) -> None:
-    text = read(file).data.decode().removesuffix("\n")
+    """Tabs and line ends are the file's layout. Any other control character is escaped."""
+    pieces = re.split(r"(\t|\r?\n)", read(file).data.decode())
+    pieces[::2] = [printable(piece, whole=True) for piece in pieces[::2]]
+    text = "".join(pieces).removesuffix("\n")
     session.say(f"{text}\nINFO: Jobspec in {printable(file, whole=True)}")
 
 

@@ -309,3 +309,8 @@ def test_the_graph_is_written_at_the_end():
     results("quit", *ON_R, "-o", "end")
     assert rgraph.load("end.graphml").ranks == rgraph.IdSet(1)
     assert "elm0" in Path("end.dot").read_text()
+
+
+def test_cat_keeps_the_layout_and_escapes_other_control_characters():
+    Path("notes").write_bytes("a:\tb\r\n\n# é\x1b[31m\rx\x9b\n".encode())
+    assert query("cat notes")[1] == ["a:\tb", "", r"# é\x1b[31m\rx\x9b", "INFO: Jobspec in notes"]
