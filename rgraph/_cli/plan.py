@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from rgraph._base.files import replace_file
+from rgraph._base.files import names_descriptor, replace_file
 from rgraph._base.quoting import printable
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import as_file, file_or_stdin, write_lines
@@ -87,7 +87,7 @@ def _locked(state: str) -> Iterator[None]:
     """
     import fcntl
 
-    if os.path.exists(state) and not os.path.isfile(state):
+    if names_descriptor(state) or (os.path.exists(state) and not os.path.isfile(state)):
         raise mismatch("--state", "a regular file", state)
     with open(f"{state}.lock", "ab") as lock:
         try:

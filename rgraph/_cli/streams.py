@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable
+from typing import BinaryIO
 
-from rgraph._base.files import replace_file
+from rgraph._base.files import open_descriptor, replacing
 from rgraph._base.quoting import printable
 from rgraph._documents import Source
 
-STDIN, STDOUT = 0, 1
+STDIN, STDOUT, STDERR = 0, 1, 2
 
 
 def file_or_stdin(name: str) -> Source:
@@ -24,8 +25,19 @@ def as_file(name: str | None) -> str | None:
 
 def is_stdout(name: str) -> bool:
     """As `/dev/stdout` is. If that leads to a log, replacing it would lose what is there."""
+    return _leads_to(name, STDOUT)
+
+
+def open_stream(name: str) -> BinaryIO | None:
+    """Standard error or another open descriptor, if the name leads to one."""
+    if _leads_to(name, STDERR):
+        return open(STDERR, "wb", closefd=False)
+    return open_descriptor(name)
+
+
+def _leads_to(name: str, descriptor: int) -> bool:
     try:
-        return os.path.samestat(os.stat(name), os.fstat(STDOUT))
+        return os.path.samestat(os.stat(name), os.fstat(descriptor))
     except (OSError, ValueError):
         return False
 
@@ -42,4 +54,5 @@ def write_output(name: str, data: bytes) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
         return
-    replace_file(name, data)
+    with open_stream(name) or replacing(name) as file:
+        file.write(data)

@@ -1,5 +1,6 @@
 """No command writes to a file that it reads, and none that fails has spoilt an old output."""
 
+import errno
 import json
 import os
 import shutil
@@ -38,8 +39,8 @@ def files(tmp_path, monkeypatch):
 
 def run(words, **streams):
     command = [sys.executable, "-m", "rgraph", *words.split()]
-    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | streams
-    return subprocess.run(command, stderr=subprocess.PIPE, text=True, check=False, **streams)
+    defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.run(command, text=True, check=False, **(defaults | streams))
 
 
 WRITERS = [
@@ -148,3 +149,99 @@ def test_a_log_that_is_standard_output_is_added_to():
         assert run("convert R /dev/stdout -t r", stdout=stdout).returncode == 0
     old, new = Path("log").read_text().splitlines()
     assert (old, json.loads(new)["version"]) == ("old", 1)
+
+
+@pytest.mark.parametrize("spelling", ["graph/", "graph/.", "missing/../graph", "R/../graph"])
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_spelling_that_the_system_refuses_replaces_nothing(spelling, linked):
+    before = Path("graph").read_bytes()
+    os.symlink(spelling, "out.dot")
+    name = "out.dot" if linked else spelling
+    assert run(f"convert graph {name} -t jgf").stderr.startswith(f"rgraph: {name}: No")
+    assert query("", "-L", "graph", *(("-o", "out") if linked else ("-t", name)))[0] == 1
+    with pytest.raises((FileNotFoundError, NotADirectoryError)):
+        rgraph.Graph().save(name)
+    assert Path("graph").read_bytes() == before
+
+
+def test_a_link_to_a_file_that_is_not_there_yet_is_followed():
+    os.mkdir("folder")
+    os.symlink("../new", "folder/link")
+    assert main(["convert", "R", "folder/link", "-t", "r"]) == 0
+    assert rgraph.load("new").count("core") == 8
+
+
+def test_a_log_that_is_standard_error_is_added_to():
+    Path("log").write_text("old\n")
+    with open("log", "a") as stderr:
+        for name in "/dev/stderr", "log":
+            assert run(f"convert R {name} -t r", stderr=stderr).returncode == 0
+    old, first, second = Path("log").read_text().splitlines()
+    assert (old, json.loads(first)["version"], second) == ("old", 1, first)
+
+
+@pytest.mark.parametrize("folder", ["/dev/fd", "/proc/self/fd"])
+def test_a_log_that_is_an_open_descriptor_is_added_to(folder):
+    with open("log", "wb", buffering=0) as log:
+        log.write(b"old\n")
+        os.symlink(name := f"{folder}/{log.fileno()}", "out.dot")
+        assert query("get-status 0", "-L", "graph", "-t", name)[0] == 0
+        assert query("", "-L", "graph", "-o", "out")[0] == 0
+        assert main(["convert", "R", name, "-t", "r"]) == 0
+        assert main(["plan", "types", "--graph", "graph", "--state", name]) != 0
+        log.write(b"end\n")
+    old, status, dot, *_, r, end = Path("log").read_text().splitlines()
+    assert (old, status, end) == ("old", "/cluster0/node0 is up", "end")
+    assert ("digraph" in dot, json.loads(r)["version"]) == (True, 1)
+
+
+@pytest.mark.parametrize(
+    ("input", "script"),
+    [
+        ("job", "match allocate job\n"),
+        ("job", "help\nunknown\ncat job\n"),
+        ("R", "help\nunknown\nattach flux.toml\n"),
+    ],
+)
+@pytest.mark.parametrize("flags", ["", "-t /dev/fd/{}"])
+def test_a_query_that_is_appended_to_a_file_that_it_comes_to_read(input, script, flags):
+    before = Path(input).read_bytes()
+    Path("script").write_text(f"get-status 0\n{script}")
+    with open("script") as stdin, open(input, "a") as out:
+        streams = {"pass_fds": [out.fileno()]} if flags else {"stdout": out}
+        done = run(f"query -L graph {flags.format(out.fileno())}", stdin=stdin, **streams)
+    assert (done.returncode, Path(input).read_bytes()) == (1, before)
+    assert REFUSAL in done.stderr
+
+
+def test_a_query_that_is_appended_to_a_log():
+    Path("log").write_text("old\n")
+    Path("script").write_text("get-status 0\n")
+    with open("script") as stdin, open("log", "a") as stdout:
+        assert run("query -L graph", stdin=stdin, stdout=stdout).returncode == 0
+    assert Path("log").read_text() == "old\n/cluster0/node0 is up\n"
+
+
+@pytest.mark.parametrize(
+    ("call", "code"), [("open", errno.EACCES), ("replace", errno.EPERM), ("replace", errno.EBUSY)]
+)
+def test_a_writable_file_that_cannot_be_replaced_is_overwritten(monkeypatch, call, code):
+    """The refusals are made up, since no folder refuses root."""
+    real = getattr(os, call)
+
+    def refuse_drafts(path, *args, **options):
+        if str(path).endswith(".tmp"):
+            raise OSError(code, os.strerror(code), path)
+        return real(path, *args, **options)
+
+    Path("results").write_text(old := "old\n" * 1000)
+    before = sorted(os.listdir())
+    monkeypatch.setattr(os, call, refuse_drafts)
+    with pytest.raises(OSError, match="results"):
+        rgraph.Graph().save("results")
+    assert query("cat results", "-t", "results")[0] == 1
+    assert Path("results").read_text() == old
+    assert query("get-status 0", "-L", "graph", "-t", "results")[0] == 0
+    assert Path("results").read_text() == "/cluster0/node0 is up\n"
+    assert main(["convert", "R", "results", "-t", "r"]) == 0
+    assert (rgraph.load("results").count("core"), sorted(os.listdir())) == (8, before)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
 from time import perf_counter
 from typing import TextIO
 
@@ -13,12 +14,12 @@ from rgraph._base.files import replacing
 from rgraph._base.quoting import quote
 from rgraph._cli.acquire import add_acquire, feed
 from rgraph._cli.arguments import add_format, comma_list
-from rgraph._cli.overwriting import protect_inputs
+from rgraph._cli.overwriting import GuardedOutput, protect_inputs
 from rgraph._cli.query.commands import COMMANDS, execute
 from rgraph._cli.query.jobspecs import END_OF_TIME
 from rgraph._cli.query.scripts import batches
 from rgraph._cli.query.session import Quit, Session
-from rgraph._cli.streams import STDIN, STDOUT, as_file, is_stdout
+from rgraph._cli.streams import STDIN, STDOUT, as_file, is_stdout, open_stream, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import roots
@@ -103,12 +104,14 @@ def run(options: argparse.Namespace) -> None:
         raise FormatError(f"-t and -o both name {quote(drawing)}")
     protect_inputs(["-"], outputs)
     old_outputs = [name for name in outputs if name and _has_content(name)]
-    with _writing(STDOUT) as console, _results(options.test_output, console) as out:
+    inputs: set[str] = set()
+    with _guarded(STDOUT, inputs) as console, _results(options.test_output, console, inputs) as out:
         session = Session(
             graph,
             writers(units=options.load_format not in _UNITLESS)[options.match_format],
             out,
             console=console,
+            inputs=inputs,
             subsystem=subsystem,
             flexible=options.traverser_policy == "flexible",
             timed=options.elapse_time,
@@ -121,7 +124,9 @@ def run(options: argparse.Namespace) -> None:
         protect_inputs(map(as_file, session.inputs), old_outputs)
         if drawing is not None:
             graph.expiration = expiration
-            graph.save(drawing, format=options.graph_format)
+            console.flush()
+            out.flush()
+            write_output(drawing, graph._encode_checked(options.graph_format))
 
 
 def _converse(session: Session, prompt: str) -> None:
@@ -130,20 +135,32 @@ def _converse(session: Session, prompt: str) -> None:
 
         interact(session, prompt)
         return
-    for lines in batches(session.out, prompt):
-        session.requests.clear()
-        for line in lines:
-            execute(session, line)
+    with redirect_stdout(session.console):  # so that the prompt is guarded as the results are
+        for lines in batches(session.out, prompt):
+            session.requests.clear()
+            for line in lines:
+                execute(session, line)
+
+
+def _guarded(descriptor: int, inputs: set[str]) -> TextIO:
+    """If it leads to a file with something in it, a command may yet need to read that."""
+    if not _has_content(descriptor):
+        return _writing(descriptor)
+    buffer = io.BufferedWriter(GuardedOutput(descriptor, inputs), _CHUNK)
+    return io.TextIOWrapper(buffer, "utf-8", "backslashreplace")
 
 
 @contextmanager
-def _results(path: str | None, console: TextIO) -> Iterator[TextIO]:
+def _results(path: str | None, console: TextIO, inputs: set[str]) -> Iterator[TextIO]:
     """A file with something in it is replaced only at the end: a command may yet need to read it.
 
     Any other is written as the results come, for a program that follows them.
     """
     if path is None or is_stdout(path):
         yield console
+    elif stream := open_stream(path):
+        with stream, _guarded(stream.fileno(), inputs) as out:
+            yield out
     elif _has_content(path):
         with replacing(path) as draft, _writing(draft.fileno()) as out:
             yield out
@@ -152,8 +169,8 @@ def _results(path: str | None, console: TextIO) -> Iterator[TextIO]:
             yield out
 
 
-def _has_content(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > 0
+def _has_content(file: int | str) -> bool:
+    return os.path.isfile(file) and os.path.getsize(file) > 0
 
 
 def _writing(target: int | str) -> TextIO:

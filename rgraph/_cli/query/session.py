@@ -31,6 +31,7 @@ class Session:
         out: TextIO,
         *,
         console: TextIO | None = None,
+        inputs: set[str] | None = None,
         subsystem: str = CONTAINMENT,
         flexible: bool = False,
         timed: bool = False,
@@ -59,7 +60,7 @@ class Session:
         """The jobspecs that have failed to fit."""
         self.requests: dict[str, Request] = {}
         """By argument. Cleared whenever more input is read, in case a file has been edited."""
-        self.inputs: set[str] = set()
+        self.inputs = set() if inputs is None else inputs
         """The words that commands were given in the place of a file."""
 
     def request(self, jobspec: str) -> Request:
