@@ -6,15 +6,19 @@ vertex and adds another. A `Handover` is made before that, and finished after it
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import ceil, inf
 from typing import TYPE_CHECKING, NamedTuple
 
+from rgraph._graph.pools import mount_of
+from rgraph._graph.stocks import Ledger, Stock, find_stocks
 from rgraph._graph.successors import ancestors, find_successors
 from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
-    from rgraph._core import Engine, Vertex
+    from rgraph._core import Vertex
+    from rgraph._graph.graph import Graph
 
 
 class Hold(NamedTuple):
@@ -30,14 +34,23 @@ class Hold(NamedTuple):
     member: int = 0
 
 
+def summed(holds: Iterable[Hold]) -> list[Hold]:
+    """One hold for all that a job, or one member of it, has of a vertex."""
+    found: dict[Hold, int] = defaultdict(int)
+    for hold in holds:
+        found[hold._replace(units=0)] += hold.units
+    return [hold._replace(units=units) for hold, units in found.items()]
+
+
 class Handover:
-    def __init__(self, graph: Engine, leaving: Sequence[Vertex]) -> None:
+    def __init__(self, graph: Graph, leaving: Sequence[Vertex]) -> None:
         """Take the jobs and windows off the subtrees that are about to be removed."""
         self._graph = graph
         self._old = graph.find(leaving)
         self._outages = {v: v._outages() for v in graph.find(leaving, state="down")}
-        holds = (Hold(*hold) for hold in graph._take_holds(leaving))
-        self._holds = sorted(holds, key=lambda hold: hold.is_debt)  # debts get what is left
+        self._holds = [Hold(*hold) for hold in graph._take_holds(leaving)]
+        self._times = {job: self._time_of(job) for job in {hold.job for hold in self._holds}}
+        self._ledger = Ledger()
 
     def finish(
         self, arrived: Sequence[Vertex], new_ranks: Mapping[int, int | None]
@@ -47,16 +60,25 @@ class Handover:
         `new_ranks` is as for `find_successors`.
         """
         graph = self._graph
-        new = graph.find(arrived)
-        heirs = _Heirs(self._old, new, find_successors(self._old, new, new_ranks))
+        heirs = _Heirs(graph, self._old, graph.find(arrived), new_ranks)
         self._carry_outages(heirs)
-        holds = [carried for hold in self._holds for carried in self._carry(hold, heirs)]
+        # Running jobs choose first, and then reservations in turn. Debts get what is left.
+        self._holds.sort(key=lambda hold: (hold.is_debt, self._times[hold.job][0]))
+        holds = summed(carried for hold in self._holds for carried in self._carry(hold, heirs))
         return [job for job in graph._put_holds(holds) if graph._job_state(job) != "downtime"]
+
+    def _time_of(self, job: int | str) -> tuple[float, float]:
+        """Running jobs all overlap, even one that is past its end."""
+        if (standing := self._graph._job_state(job)) == "downtime":
+            return -inf, inf
+        held = self._graph.jobs[job]
+        return -inf if standing == "running" else held.start, inf if held.end is None else held.end
 
     def _carry_outages(self, heirs: _Heirs) -> None:
         """A topology's `status` is for new vertices, so it must not undo an operator's `up`."""
         graph = self._graph
-        for heir in heirs.successors.values():
+        redivided = [pool for old in heirs.stocks for pool in heirs.covering(old)]
+        for heir in (*heirs.successors.values(), *redivided):
             for _, source, _ in heir._outages():
                 graph.mark_up(heir, source=source)
         for vertex, outages in self._outages.items():
@@ -65,100 +87,79 @@ class Handover:
 
     def _carry(self, hold: Hold, heirs: _Heirs) -> Iterator[Hold]:
         """A hold that is left on a vertex that has gone tells the engine of a loss."""
-        standing, heir = self._graph._job_state(hold.job), heirs.successors.get(hold.vertex)
+        heir, stock = heirs.successors.get(hold.vertex), heirs.stocks.get(hold.vertex)
         if hold.is_debt:
-            yield hold._replace(vertex=heir or hold.vertex)
-        elif standing == "downtime":
+            node = heir or hold.vertex
+            yield hold._replace(vertex=node, units=heirs.owed(node, hold.type, hold.units))
+        elif self._graph._job_state(hold.job) == "downtime":
             covering = heirs.covering(hold.vertex)
             yield from (hold._replace(vertex=vertex, units=1) for vertex in covering)
-        elif standing == "running" and (stock := heirs.redivided(hold.vertex)) is not None:
-            yield from stock.charge(hold, heir)
+        elif stock is not None and (pools := heirs.covering(hold.vertex)):
+            yield from self._charge(hold, stock, pools)
         elif heir is not None:
-            yield hold._replace(vertex=heir, units=_share(hold, heir))
+            yield hold._replace(vertex=heir, units=heir.size)
         elif not heirs.covering(hold.vertex):  # a socket whose cores remain is no loss
             yield hold
+
+    def _charge(self, hold: Hold, stock: Stock, pools: list[Vertex]) -> Iterator[Hold]:
+        """Keep a job's amount: where it was as far as that goes, and then anywhere in the stock."""
+        first, time = pools[0], self._times[hold.job]
+        if stock.redivision is None and not hold.vertex._divisible:  # a drive, of whatever size
+            self._ledger.add(first, first.size, *time)
+            yield hold._replace(vertex=first, units=first.size)
+            return
+        rates = {pool: stock.rate(hold.vertex, pool) for pool in (*pools, *stock.new)}
+        taken, left = self._ledger.spread(hold.units, rates, *time)
+        yield from (hold._replace(vertex=pool, units=units) for pool, units in taken.items())
+        if left and time[0] == -inf and can_owe(self._graph, stock.home, first):
+            yield Hold(hold.job, stock.home, hold.type, left, is_debt=True, member=hold.member)
+        elif left:
+            self._ledger.add(first, left, *time)
+            yield hold._replace(vertex=first, units=left)
+
+
+def can_owe(graph: Graph, home: Vertex, pool: Vertex) -> bool:
+    """Whether what a pool has no room for should be a debt, which any of its node's pools pays.
+
+    Otherwise it goes on the pool, which then has more held of it than there is.
+    """
+    if home.type not in NODE_TYPES or mount_of(pool):
+        return False
+    return not pool._divisible or len(graph.find(home, type=pool.type)) > 1
 
 
 class _Heirs:
     """What has become of the vertices that were removed."""
 
     def __init__(
-        self, old: Sequence[Vertex], new: Sequence[Vertex], successors: dict[Vertex, Vertex]
+        self,
+        graph: Graph,
+        old: Sequence[Vertex],
+        new: Sequence[Vertex],
+        new_ranks: Mapping[int, int | None],
     ) -> None:
-        self.successors = successors
-        self._below: defaultdict[Vertex, list[Vertex]] = defaultdict(list)
-        for vertex, heir in successors.items():
-            for above in ancestors(vertex):
-                if above in successors:
-                    break
-                self._below[above].append(heir)
-        self._stocks: defaultdict[Hashable, _Stock] = defaultdict(_Stock)
-        for vertex in filter(_is_amount, old):
-            self._stocks[self._place(vertex)].old.append(vertex)
-        for vertex in filter(_is_amount, new):
-            self._stocks[self._place(vertex)].new.append(vertex)
+        self.successors = find_successors(old, new, new_ranks)
+        self.stocks = find_stocks(graph, old, new, self.successors)
+        self._by_home = {(stock.home, pool.type): pool for pool, stock in self.stocks.items()}
+        self._children: defaultdict[Vertex | None, list[Vertex]] = defaultdict(list)
+        for vertex in old:
+            self._children[vertex.parent].append(vertex)
 
     def covering(self, vertex: Vertex) -> list[Vertex]:
-        """Its successor, or failing that the successors of what was under it."""
+        """The vertices that now stand for all that it stood for."""
+        if (stock := self.stocks.get(vertex)) is not None and stock.redivision is not None:
+            return stock.redivision[vertex]
         heir = self.successors.get(vertex)
-        return self._below.get(vertex, []) if heir is None else [heir]
+        if heir is not None and (heir.name == vertex.name or vertex.rank is not None):
+            return [heir]
+        below = [v for child in self._children.get(vertex, ()) for v in self.covering(child)]
+        if heir is not None:  # a renamed rack may have only most of what it had
+            below = [heir, *(v for v in below if heir not in ancestors(v))]
+        return list(dict.fromkeys(below))
 
-    def redivided(self, vertex: Vertex) -> _Stock | None:
-        """The stock that a vertex was part of, if that is now divided in another way."""
-        stock = self._stocks.get(self._place(vertex)) if _is_amount(vertex) else None
-        return stock if stock is not None and stock.is_redivided() else None
-
-    def _place(self, vertex: Vertex) -> Hashable:
-        node = _node_of(vertex)
-        return node and self.successors.get(node, node), vertex.type
-
-
-class _Stock:
-    """The vertices in which one node has an amount of something, such as memory."""
-
-    def __init__(self) -> None:
-        self.old: list[Vertex] = []
-        self.new: list[Vertex] = []
-        self._charged: Counter[Vertex] = Counter()
-
-    def is_redivided(self) -> bool:
-        """As when one pool becomes two. A new size alone, or a lost drive alone, is not that."""
-        if not (self.old and self.new and _node_of(self.new[0])):
-            return False
-        if {(v.unit, v._divisible) for v in self.old} != {(v.unit, v._divisible) for v in self.new}:
-            return True
-        has_other_sizes = {v.size for v in self.old} != {v.size for v in self.new}
-        return has_other_sizes and len(self.old) != len(self.new)
-
-    def charge(self, hold: Hold, heir: Vertex | None) -> Iterator[Hold]:
-        """Keep a job's amount: on the successor as far as that goes, and then anywhere."""
-        units = hold.units
-        if hold.vertex.unit != self.new[0].unit:
-            units = _scaled(units, sum(v.size for v in self.old), sum(v.size for v in self.new))
-        if heir is not None and (room := heir.size - self._charged[heir]):
-            taken = min(units, room) if heir._divisible else room
-            self._charged[heir] += taken
-            units -= taken
-            yield hold._replace(vertex=heir, units=taken)
-        if units > 0 and (node := _node_of(self.new[0])) is not None:
-            yield Hold(hold.job, node, hold.type, units, is_debt=True)
-
-
-def _share(hold: Hold, heir: Vertex) -> int:
-    """The units that a hold has of its vertex's successor, if that is a pool."""
-    if hold.vertex._divisible and hold.vertex.unit == heir.unit:
-        return hold.units
-    return _scaled(hold.units, hold.vertex.size, heir.size)
-
-
-def _scaled(units: int, old_total: int, new_total: int) -> int:
-    """The same fraction of the whole, rounded up. It needs no table of units."""
-    return max(1, -(-min(units, old_total) * new_total // max(old_total, 1)))
-
-
-def _is_amount(vertex: Vertex) -> bool:
-    return vertex._divisible or vertex.size != 1 or bool(vertex.unit)
-
-
-def _node_of(vertex: Vertex) -> Vertex | None:
-    return next((above for above in ancestors(vertex) if above.type in NODE_TYPES), None)
+    def owed(self, node: Vertex, type: str, units: int) -> int:
+        """A debt, in the unit that the node's pools have now."""
+        pool = self._by_home.get((node, type))
+        if pool is None or not (stock := self.stocks[pool]).new:
+            return units
+        return ceil(units * stock.rate(pool, next(iter(stock.new))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -36,7 +36,14 @@ def find_successors(
         for vertex in before.get(None, ())
         if vertex.path in paths or emptied.isdisjoint([vertex, *ancestors(vertex)])
     ]
-    return successors | _pair(candidates, after.get(None, ()))
+    arrivals = after.get(None, [])
+    moved = {node: successors[node] for node in nodes if node in successors}
+    successors |= _pair_by_nodes(candidates, arrivals, moved)
+    successors |= _pair_inside(candidates, arrivals, successors)
+    paired = set(successors.values())
+    return successors | _pair(
+        [v for v in candidates if v not in successors], [v for v in arrivals if v not in paired]
+    )
 
 
 def by_rank(vertices: Iterable[Vertex]) -> dict[int | None, list[Vertex]]:
@@ -52,6 +59,44 @@ def ancestors(vertex: Vertex) -> Iterator[Vertex]:
     while above is not None:
         yield above
         above = above.parent
+
+
+def _pair_by_nodes(
+    old: Sequence[Vertex], new: Sequence[Vertex], nodes: Mapping[Vertex, Vertex]
+) -> dict[Vertex, Vertex]:
+    """Pair racks and the like, under any names, where each has most of the other's nodes."""
+    rebuilt = {*old, *new}
+    sizes: Counter[Vertex] = Counter()
+    shared: Counter[tuple[Vertex, Vertex]] = Counter()
+    for node, heir in nodes.items():
+        before, after = ([v for v in ancestors(each) if v in rebuilt] for each in (node, heir))
+        sizes.update(before + after)
+        shared.update((was, now) for was in before for now in after if was.type == now.type)
+
+    def misfit(pair: tuple[Vertex, Vertex]) -> tuple[int, bool]:
+        return sizes[pair[0]] + sizes[pair[1]] - 2 * shared[pair], pair[0].name != pair[1].name
+
+    pairs: dict[Vertex, Vertex] = {}
+    for was, now in sorted(shared, key=misfit):
+        if {was, now} <= rebuilt and 2 * shared[was, now] > max(sizes[was], sizes[now]):
+            pairs[was] = now
+            rebuilt -= {was, now}
+    return pairs
+
+
+def _pair_inside(
+    old: Sequence[Vertex], new: Sequence[Vertex], paired: Mapping[Vertex, Vertex]
+) -> dict[Vertex, Vertex]:
+    """Pair what lies under each ancestor that has stayed, or that is paired already."""
+    unpaired = {*old, *new}.difference(paired, paired.values())
+    groups: defaultdict[Vertex, tuple[list[Vertex], list[Vertex]]] = defaultdict(lambda: ([], []))
+    for side, vertices in enumerate((old, new)):
+        for vertex in filter(unpaired.__contains__, vertices):
+            if (
+                above := next((v for v in ancestors(vertex) if v not in unpaired), None)
+            ) is not None:
+                groups[paired.get(above, above)][side].append(vertex)
+    return {was: now for group in groups.values() for was, now in _pair(*group).items()}
 
 
 def _pair(old: Sequence[Vertex], new: Sequence[Vertex]) -> dict[Vertex, Vertex]:

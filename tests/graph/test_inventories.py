@@ -1,5 +1,7 @@
 """A resource keeps its jobs, outages and windows when a later inventory describes it otherwise."""
 
+from itertools import pairwise, permutations
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,7 +46,10 @@ def with_drives(sizes, chassis="chassis0", host="elm0", rank=0, **more):
     [
         ("memory=65{unit:GB}", 60, 5),
         ("memory=32{unit:GB}", 60, 0),
-        ("memory=65536{unit:MB}", 61440, 4096),
+        ("memory=65536{unit:MB}", 60000, 5536),
+        ("memory=32000{unit:MB}", 60000, 0),
+        ("memory=64{unit:GiB}", 47 + 10, 7),
+        ("memory=128{unit:pages}", 120, 8),
         ("socket=2/memory=32{unit:GB}", 60, 4),
         ("socket=2/memory=16{unit:GB}", 60, 0),
     ],
@@ -68,6 +73,111 @@ def test_two_pools_become_one():
     assert site.becomes("node/[core=2;memory=64{unit:GB}]") == []
     assert [held.amount("memory") for held in site.graph.jobs.values()] == [30, 30]
     assert site.graph.count("memory", "free") == 4
+
+
+def pools(*sizes, above=False):
+    """A node with a socket for each size, or a rack with a shelf for each."""
+    boxes = ";".join(f"{'shelf' if above else 'socket'}/memory={n}{{unit:GB}}" for n in sizes)
+    return f"rack/[node/core;{boxes}]" if above else f"node/[core;{boxes}]"
+
+
+@pytest.mark.parametrize("above", [False, True])
+@pytest.mark.parametrize(
+    ("before", "which", "after", "left"),
+    [
+        ([64], 0, [32, 32], 0),
+        ([32, 32], 1, [64], 0),
+        ([32, 32], 1, [16, 16, 16, 16], 32),
+        ([48, 16], 1, [32, 32], 32),
+        ([48, 16], 0, [32, 32], 0),
+        ([32, 32], 0, [30, 36], 36),
+    ],
+)
+def test_outages_and_windows_cover_every_pool_that_has_a_part(before, which, after, left, above):
+    down, closed = Site(pools(*before, above=above)), Site(pools(*before, above=above))
+    down.graph.mark_down(down.graph.find(type="memory")[which])
+    closed.graph.downtime(closed.graph.find(type="memory")[which], 0, 100)
+    for site in down, closed:
+        assert site.becomes(pools(*after, above=above)) == []
+        usable = site.graph.find(type="memory", state="up")
+        shut = {path for window in site.graph.windows.values() for path in window.paths}
+        assert sum(v.size for v in usable if v.path not in shut) == left
+
+
+@given(st.data(), st.booleans())
+def test_jobs_keep_their_amounts_however_a_stock_is_divided(data, above):
+    def division():
+        cuts = sorted(data.draw(st.sets(st.integers(2, 31), max_size=3)))
+        return pools(*(2 * (b - a) for a, b in pairwise([0, *cuts, 32])), above=above)
+
+    site = Site(division())
+    for units in data.draw(st.lists(st.integers(1, 30), max_size=5)):
+        site.graph.allocate(f"memory={units}")
+    amounts = {job: held.amount("memory") for job, held in site.graph.jobs.items()}
+    for _ in range(2):
+        assert site.becomes(division()) == []
+        assert {job: held.amount("memory") for job, held in site.graph.jobs.items()} == amounts
+        assert site.graph.count("memory", "free") == 64 - sum(amounts.values())
+
+
+def test_reservations_share_a_new_pool_only_at_different_times():
+    site = Site(pools(64))
+    for job, start in {"a": 10, "b": 10, "c": 50, "d": 50}.items():
+        site.graph.reserve(Request("memory=30", duration=10), job=job, not_before=start)
+    assert site.becomes(pools(32, 32)) == []
+    assert site.graph.match("memory=5") is None
+    for job, start in {"a": 10, "b": 10, "c": 50, "d": 50}.items():
+        site.graph.now = start
+        if job == "c":
+            site.graph.release("a")
+            site.graph.release("b")
+        assert site.graph.start(job).amount("memory") == 30
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    list(
+        permutations(
+            [
+                "[storage=1000{unit:GB};rack=2/node/core]",
+                "rack=2/[storage=500{unit:GB};node/core]",
+                "rack/[storage=1000{unit:GB};node=2/core]",
+            ],
+            2,
+        )
+    ),
+)
+def test_a_stock_above_the_nodes_follows_them(before, after):
+    site = Site(before)
+    for job in "ab":
+        site.graph.allocate("storage=450", job=job)
+    assert site.becomes(after) == []
+    assert site.graph.count("storage", "free") == 100
+
+
+def test_a_gpus_memory_is_not_another_gpus():
+    site = Site("node/gpu=2/vram=40{unit:GB}")
+    site.graph.allocate("vram=40", job="a")
+    assert site.becomes("node/gpu=2/vram=30{unit:GB}") == []
+    assert site.graph.count("vram", "free") == 30
+
+
+def test_a_renamed_chassis_is_known_by_its_nodes():
+    def boxes(**ranks):
+        vertices, edges = {"top": {"type": "cluster", "id": 0}}, []
+        for name, rank in ranks.items():
+            vertices[name] = {"type": "chassis", "name": name}
+            vertices[f"n{rank}"] = {"type": "node", "name": f"elm{rank}", "rank": rank}
+            vertices[f"s{rank}"] = {"type": "storage", "id": 0, "size": 100, "unit": "GB"}
+            edges += [f"top {name}", f"{name} n{rank}", f"{name} s{rank}"]
+        return rgraph.load(jgf_document(vertices, edges))
+
+    site = Site(boxes(box0=0, box1=1))
+    site.graph.mark_down("/cluster0/box1/storage0")
+    site.graph.allocate("chassis/[storage=90;node]", job="a")
+    assert site.becomes(boxes(east=1, west=0)) == []
+    assert [v.path for v in site.graph.jobs["a"].vertices("storage")] == ["/cluster0/west/storage0"]
+    assert [path for path, _, _ in site.graph.outages] == ["/cluster0/east/storage0"]
 
 
 def test_a_resized_pool_keeps_its_reservations_outages_and_windows():
