@@ -21,6 +21,7 @@ from rgraph._core import Allocation, IdSet, Vertex
 from rgraph._documents.fields import as_mapping
 from rgraph._errors import RGraphError, UnknownJobError
 from rgraph._flux.options import Options
+from rgraph._flux.takeover import take_over
 from rgraph._formats.r.execution import read_execution
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
@@ -94,7 +95,7 @@ class Scheduler:
         self._replayed.append(job)
         self._users[job] = user
         try:
-            self._claim(job, r, ranks - held)
+            take_over(self.graph, job, r, ranks - held)
         except RGraphError as error:
             _log.warning("ranks %s take no new job until %s ends: %s", held, printable(job), error)
             self._fences[job] = held
@@ -283,12 +284,6 @@ class Scheduler:
     def _objection(self, request: Request) -> str | None:
         """Why a request could never run. It names the user's types, which may be any text."""
         return None if self.graph.satisfiable(request) else printable(self.graph.explain(request))
-
-    def _claim(self, job: str, r: Mapping[str, Any], released: IdSet) -> None:
-        try:
-            self.graph.claim(r, job=job, released=released)
-        except RGraphError:  # another scheduler's paths need not be ours
-            self.graph.claim({**r, "scheduling": None}, job=job, released=released)
 
     def _release(self, job: str, ranks: IdSet | None) -> None:
         if ranks is None and job not in self._unstarted:
