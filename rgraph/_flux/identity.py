@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rgraph._core import IdSet, Vertex
+from rgraph._documents.fields import as_idset, as_text, mismatch
 from rgraph._graph import Graph
 
 _ByName = dict[str, list[Vertex]]
@@ -72,6 +73,13 @@ class Directory:
         found = self._search(place, Identity(host, IdSet(), None if is_node else ()))
         return found if len(found) == 1 else []
 
+    def nodes(self, place: Place, identity: Identity | None) -> list[Vertex]:
+        """What has become of the node that a vertex was in."""
+        if place.rank is None:
+            return []
+        identity = identity or Identity(self._host_in(place), IdSet(), None)
+        return [self._graph.by_rank[rank] for rank in self._ranks_now(place.rank, identity)]
+
     def _search(self, place: Place, identity: Identity) -> list[Vertex]:
         *above, name = place.names
         if place.rank is None:
@@ -79,7 +87,7 @@ class Directory:
             if not found and not above and len(roots := self._graph._roots) == 1:
                 return roots  # a topology gives the cluster a name of its own
         else:
-            nodes = [self._graph.by_rank[rank] for rank in self._ranks_now(place.rank, identity)]
+            nodes = self.nodes(place, identity)
             if identity.under is None:
                 return nodes
             found = [v for node in nodes for v in self._named(node.rank, name) if v != node]
@@ -129,6 +137,24 @@ class Directory:
             for vertex in dict.fromkeys(_of_rank(tops, rank)):
                 scope.setdefault(vertex.name, []).append(vertex)
         return self._scopes[rank].get(name, [])
+
+
+def read_identity(item: object, place: str) -> Identity | None:
+    match item:
+        case None:
+            return None
+        case [str(host), str(ranks), None]:
+            return Identity(host, as_idset(ranks, place), None)
+        case [str() | None as host, str(ranks), [*under]]:
+            return Identity(host, as_idset(ranks, place), tuple(as_text(n, place) for n in under))
+    raise mismatch(place, "a host, its ranks and a list of names", item)
+
+
+def write_identity(identity: Identity | None) -> list[Any] | None:
+    if identity is None:
+        return None
+    host, ranks, under = identity
+    return [host, str(ranks), None if under is None else list(under)]
 
 
 def _of_rank(vertices: Iterable[Vertex], rank: int | None) -> Iterator[Vertex]:

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support.documents import r_document
 
 import rgraph
 from rgraph import FormatError, IdSet, RGraphError
@@ -104,7 +105,7 @@ MOVES = {
 def test_a_mark_follows_its_vertex_and_is_lifted_there(before, where, after, path, as_released):
     record = stored(tree(*before), where)
     if as_released:
-        del record["identities"]
+        del record["identities"], record["extents"]
     graph = tree(*after)
     marks = Marks(graph, record)
     assert graph.outages == [(path, "admin", "fault")]
@@ -152,7 +153,7 @@ def test_a_namesake_higher_up_does_not_share_its_mark():
 def test_a_host_that_is_named_as_a_gpu_is_not_taken_for_one(as_released):
     record = stored(brokers("0-1", ["gpu0", "gpu1"]), "/cluster0/gpu1/gpu0")
     if as_released:
-        del record["identities"]
+        del record["identities"], record["extents"]
     assert down(brokers("0", ["gpu0"]), record) == []
     assert down(brokers("0-1", ["gpu1", "gpu0"]), record) == ["/cluster0/gpu1/gpu0"]
 
@@ -220,3 +221,77 @@ def test_a_bad_record_marks_nothing(reason, identities, error):
     with pytest.raises(FormatError, match=error):
         Marks(graph, {"version": 1, "marks": marks, "identities": identities})
     assert not graph.outages
+
+
+def tree_pool(topo):
+    document = r_document("0", "fir0", {"core": "0-3"})
+    return rgraph.load(document | {"scheduling": {"children": [{"ranks": "0", "topo": topo}]}})
+
+
+ONE = {"cores": "0-3", "memory": 64}
+TWO = {"socket": [{"cores": "0-1", "memory": 32}, {"cores": "2-3", "memory": 32}]}
+
+
+def numa(*sizes):
+    domains = [{"cores": str(i), "memory": size} for i, size in enumerate(sizes)]
+    return {"socket": [{"numa": domains[:2]}, {"numa": domains[2:]}]}
+
+
+@pytest.mark.parametrize("as_released", [False, True])
+@pytest.mark.parametrize(
+    ("before", "where", "after", "names"),
+    [
+        (ONE, "memory0", TWO, "memory0 memory1"),
+        (TWO, "socket1/memory1", ONE, "memory0"),
+        (TWO, "socket1/memory1", numa(16, 16, 16, 16), "memory2 memory3"),
+        (TWO, "socket0/memory0", numa(15, 16, 16, 16), "memory0 memory1"),
+        (numa(16, 16, 16, 16), "socket0/numa1/memory1", TWO, "memory0"),
+    ],
+)
+def test_a_mark_covers_the_same_memory_in_other_pools(before, where, after, names, as_released):
+    record = stored(tree_pool(before), f"/*/fir0/{where}")
+    if as_released:
+        del record["identities"], record["extents"]
+    assert [path.split("/")[-1] for path in down(tree_pool(after), record)] == names.split()
+
+
+def test_a_mark_on_a_pool_that_is_missing_waits():
+    record = stored(tree_pool(TWO), "/*/fir0/socket1/memory1")
+    graph = tree_pool({"socket": TWO["socket"][:1]})
+    assert (Marks(graph, record).record, graph.outages) == (record, [])
+
+
+@pytest.mark.parametrize(
+    ("after", "names"),
+    [
+        ({"cores": "0-3"}, "core2 core3"),
+        (ONE, "core2 core3 memory0"),
+        ({"socket": [{"cores": "2-3"}, {"cores": "0-1"}]}, "core2 core3"),
+        (numa(16, 16, 16, 16), "socket1"),
+    ],
+)
+def test_a_mark_on_a_socket_stays_with_what_was_in_it(after, names):
+    record = stored(tree_pool(TWO), "/*/fir0/socket1")
+    assert [path.split("/")[-1] for path in down(tree_pool(after), record)] == names.split()
+
+
+def test_the_nodes_of_a_rack_that_has_gone_keep_its_mark_even_while_away():
+    record = stored(tree("/c0/rack0/fir0", "/c0/rack1/fir1", "/c0/rack1/fir2"), "/c0/rack1")
+    graph = tree("/c0/fir0", "/c0/fir1")
+    record = json.loads(json.dumps(Marks(graph, record).record))
+    assert [path for path, _, _ in graph.outages] == ["/c0/fir1"]
+    assert down(tree("/c0/fir0", "/c0/fir1", "/c0/fir2"), record) == ["/c0/fir1", "/c0/fir2"]
+
+
+def test_a_mark_on_a_racks_pool_covers_its_parts():
+    before = rgraph.generate("rack=2/[storage=1000{unit:GB};node]")
+    after = rgraph.generate("rack=2/[shelf=2/storage=500{unit:GB};node]")
+    record = stored(before, "/*/rack1/storage*")
+    assert down(after, record) == [v.path for v in after.find("/*/rack1", type="storage")]
+
+
+@pytest.mark.parametrize("extents", [[None, None], [3], [[["/c0"]]], [{"type": "memory"}]])
+def test_a_bad_extent_is_refused(extents):
+    record = {"version": 1, "marks": [["/cluster0", None, ""]], "extents": extents}
+    with pytest.raises(FormatError, match="extents"):
+        Marks(rgraph.generate("node"), record)
