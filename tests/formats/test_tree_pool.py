@@ -57,6 +57,19 @@ def test_ranks_are_matched(described, ranks, with_sockets):
     assert (graph.count("core"), graph.count("gpu")) == (8, 4)
 
 
+@pytest.mark.parametrize(
+    ("described", "sockets"),
+    [
+        ({"0": SOCKETS, "1-2": {"socket": [{"cores": "0-1"}, {"cores": "2-3"}]}}, 0),
+        ({"0": SOCKETS}, 0),
+        ({"0-3": SOCKETS}, 4),
+        ({"4": SOCKETS, "5-9": SOCKETS}, 4),
+    ],
+)
+def test_an_untrimmed_section_counts_only_if_all_its_nodes_are_alike(described, sockets):
+    assert rgraph.load(document(described, nslots=2)).count("socket") == sockets
+
+
 def test_a_nested_instance_has_sockets_on_its_whole_nodes_only():
     whole = rgraph.load(document({"6-7": SOCKETS}, nslots=2))
     part = rgraph.load(document({"6-7": SOCKETS}, children={"core": "0-1"}, nslots=2))

@@ -13,11 +13,10 @@ from rgraph._documents.fields import as_idset, as_list, as_mapping, as_text, at,
 from rgraph._errors import FormatError
 from rgraph._formats.layout import Layout, cluster, named_parts
 from rgraph._formats.r.execution import Execution
-from rgraph._terms import MAX_DEPTH
+from rgraph._terms import BYTE_UNITS, MAX_DEPTH
 
 _LEAF_TYPES = {"cores": "core", "gpus": "gpu"}
 _UNIT = "GiB"  # of memory, and by default of storage
-_BYTE_UNITS = (("PiB", "TiB", "GiB", "MiB"), ("PB", "TB", "GB", "MB"))  # each the largest first
 
 
 def read_tree_pool(section: Mapping[str, Any], execution: Execution) -> Layout:
@@ -31,14 +30,11 @@ def read_tree_pool(section: Mapping[str, Any], execution: Execution) -> Layout:
         if repeated := ranks & listed:
             raise FormatError(f"{place}.ranks: rank {next(iter(repeated))} is listed twice")
         listed |= ranks
-        described.append((ranks, _Node().read(entry["topo"], f"{place}.topo", 1)))
+        parts = _Node().read(entry["topo"], f"{place}.topo", 1)
+        is_as_first = described and entry["topo"] == section["children"][0]["topo"]
+        described.append((ranks, described[0][1] if is_as_first else parts))
 
-    # A nested instance numbers its ranks from 0, and is passed the section with its parent's.
-    ours = IdSet(execution.hosts)
-    is_nested = len(listed) == len(ours) and ours == IdSet(range(len(ours)))
-    our_rank = dict(zip(listed if is_nested else ours, ours, strict=True))
-    theirs = IdSet(our_rank)
-    insides = {our_rank[rank]: parts for ranks, parts in described for rank in ranks & theirs}
+    insides = _by_our_rank(described, listed, execution)
     nodes = [
         node
         for ranks, _ in execution.entries
@@ -46,6 +42,22 @@ def read_tree_pool(section: Mapping[str, Any], execution: Execution) -> Layout:
         for node in named_parts("node", [execution.hosts[rank]], insides.get(rank, ()), [rank])
     ]
     return Layout([cluster(nodes)])
+
+
+def _by_our_rank(
+    described: list[tuple[IdSet, list[Part]]], listed: IdSet, execution: Execution
+) -> dict[int, list[Part]]:
+    """A nested instance numbers its ranks from 0, and is passed the section with its parent's."""
+    ours = IdSet(execution.hosts)
+    is_from_0 = ours == IdSet(range(len(ours)))
+    if is_from_0 and execution.is_allocation and len(listed) != len(ours):
+        # The parent did not trim the section, and nothing says which of its ranks these are.
+        are_alike = len(listed) > len(ours) and all(p is described[0][1] for _, p in described)
+        return dict.fromkeys(ours, described[0][1]) if are_alike else {}
+    is_nested = is_from_0 and len(listed) == len(ours)
+    our_rank = dict(zip(listed if is_nested else ours, ours, strict=True))
+    theirs = IdSet(our_rank)
+    return {our_rank[rank]: parts for ranks, parts in described for rank in ranks & theirs}
 
 
 class _Node:
@@ -104,7 +116,8 @@ class _Node:
 
 def _in_whole_units(size: float, unit: str) -> tuple[int, str]:
     """Sizes are integers, so 1.5 TiB becomes 1536 GiB. What is still a fraction is rounded down."""
-    for units, factor in zip(_BYTE_UNITS, (1024, 1000), strict=True):
-        if size != int(size) and unit in units[:-1]:
-            return int(round(size * factor, 6)), units[units.index(unit) + 1]
+    if size != int(size) and (scale := BYTE_UNITS.get(unit, 0)) > BYTE_UNITS["MiB"]:
+        factor = 1024 if scale.bit_count() == 1 else 1000
+        smaller = next(name for name, its in BYTE_UNITS.items() if its * factor == scale)
+        return int(round(size * factor, 6)), smaller
     return int(size), unit
