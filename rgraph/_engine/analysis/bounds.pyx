@@ -1,8 +1,9 @@
-# A bound is a goal that a request must meet, in a form that can be judged one *cell* at a time.
+# A bound is a goal that a request must meet, in a form that can be checked one cell at a time.
 #
-# The cells are the disjoint subtrees that the goal can be met in: nodes, racks, pools or a slot's
-# hosts. The request can only fit if each of its bounds' cells yield `needed` between them. The
-# timeline uses that to skip hopeless start times, and explanations to find what makes a difference.
+# Its cells are the disjoint subtrees that the goal can be met in: nodes, racks, pools or a slot's
+# hosts. The request can only fit if each of its bounds' cells yield `needed` between them. A yield
+# may be too high, but is never too low. earliest.pyx uses that to skip hopeless start times,
+# preemption.pyx to skip hopeless sets of jobs, and explain.pyx to find what makes a difference.
 
 cimport cython
 from libc.stdint cimport int32_t, int64_t
@@ -12,34 +13,35 @@ from libc.stdint cimport int32_t, int64_t
 @cython.internal
 cdef class Bound:
     cdef const Goal* goal
-    cdef int64_t needed
+    cdef int64_t needed  # the units, slots or members that the whole request needs
     cdef Selection cells  # None until `cells_of` lists them
-    cdef Plan gang  # if it counts this one's members instead
+    cdef Plan gang  # if not None, the bound counts this plan's members instead of the goal
 
 
 cdef list top_bounds(Plan plan):
-    """One for each term at the top. If those don't compete, a request fits when they add up."""
+    """A bound for each term at the top. If those don't compete, the request fits when all do."""
     cdef const Goal* tops = plan.goals.children
     return [new_bound(&tops[i], tops[i].low) for i in range(plan.goals.width)]
 
 
 cdef list bounds_of(State g, Plan plan):
-    """The deepest goals come first. Needs a search to have been begun."""
+    """The bounds of a plan's goals, down to the level of nodes, with the deepest first."""
     cdef list bounds = []
-    add_bounds(g, plan.goals, 1, bounds)
+    add_bounds(g, plan.goals, copies=1, bounds=bounds)
     return bounds
 
 
 cdef int add_bounds(State g, const Goal* parent, int64_t copies, list bounds) except -1:
+    """Add the bounds of the goals under `parent`, of which the request needs `copies`."""
     cdef const Goal* goal
-    cdef const TypeTable* census
+    cdef const TypeTable* table
     cdef int i
     for i in range(parent.width):
         goal = &parent.children[i]
-        census = &g.types[WORLD if goal.type == SLOT else goal.type]
-        if not (goal.inner or goal.mixed or census.is_node):
-            add_bounds(g, goal, copies if census.pooled else times(copies, goal.low), bounds)
-        if goal.anywhere or not census.traits.nested:
+        table = &g.types[WORLD if goal.type == SLOT else goal.type]
+        if not (goal.inner or goal.mixed or table.is_node):
+            add_bounds(g, goal, copies if table.pooled else times(copies, goal.low), bounds)
+        if goal.anywhere or not table.traits.nested:
             bounds.append(new_bound(goal, times(copies, goal.low)))
     return 0
 
@@ -51,6 +53,7 @@ cdef Bound new_bound(const Goal* goal, int64_t needed):
 
 
 cdef Picks* cells_of(Search s, Bound bound) except NULL:
+    """A bound's cells, which are listed on first use. Needs a search to have been begun."""
     cdef const Goal* goal = bound.goal
     if bound.cells is not None:
         return &bound.cells.picks
@@ -66,7 +69,7 @@ cdef Picks* cells_of(Search s, Bound bound) except NULL:
 
 
 cdef Bound gang_bound(Plan plan):
-    """Its cells are those of the gang's domain tree."""
+    """The bound on a gang's members. Its cells are those of the gang's domain tree."""
     cdef const Goal* goal = plan.goals.children if plan.goals.width == 1 else plan.goals
     cdef Bound bound = new_bound(goal, plan.gang.count)
     bound.gang = plan
@@ -74,6 +77,7 @@ cdef Bound gang_bound(Plan plan):
 
 
 cdef int list_cells(State g, const Goal* goal, int32_t r, Picks* cells) except -1:
+    """Add the topmost rows under `r` that are of a goal's type, or are nodes that may have it."""
     r = g.rows[r].first
     while r != NONE:
         if g.rows[r].type == goal.type or g.rows[r].flags & NODE and goal.may_be_inner:
@@ -86,13 +90,14 @@ cdef int list_cells(State g, const Goal* goal, int32_t r, Picks* cells) except -
 
 
 cdef inline bint must_be_idle(Search s, const Goal* goal, int32_t cell) noexcept:
+    """Whether any job on or below a cell keeps it from giving anything to a goal."""
     if s.rows[cell].flags & NODE and s.policy.whole_nodes:
         return True
     return s.rows[cell].type == goal.type and goal.mode != SHARED and not s.rows[cell].flags & POOL
 
 
 cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
-    """No less than a cell can give towards a bound, in the search's view."""
+    """An upper limit on what a cell can give towards a bound, in the search's view."""
     cdef const Goal* goal = bound.goal
     cdef int64_t got, size = s.rows[cell].size
     if cell != WORLD and not is_reachable(s, cell, WORLD):

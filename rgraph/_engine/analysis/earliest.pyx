@@ -1,9 +1,10 @@
 # The earliest start of a request that doesn't fit now.
 #
-# A request can only come to fit when some job ends. So each of its running bounds goes down the agenda,
-# judging the cells that each job leaves, and skipping the ends that are known to lead nowhere. The
-# total that it keeps may be too high, since the window slides into later bookings, so a total that
-# seems enough is confirmed. The matcher runs only at a time that every running bound agrees on.
+# A request can only come to fit when some job ends. So each of its running bounds goes down the
+# agenda, recomputing the cells that each job leaves, and skipping the ends that are known to lead
+# nowhere. The total that it keeps may be too high, since the window slides into later bookings, so
+# a total that seems enough is confirmed. The matcher runs only at a time that every running bound
+# agrees on.
 
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, uint32_t
@@ -11,6 +12,7 @@ from libc.string cimport memset
 
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
+    """Find the variant that can start soonest after a time. Its fit is left in the Search."""
     if first.otherwise is None:
         return fits_later(s, first, policy, after)
     cdef Plan plan = first
@@ -23,12 +25,15 @@ cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) exce
 
 
 cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1:
-    """Find the first fit after a time at which there is none."""
+    """Find one variant's first fit after a time at which it has none.
+
+    The fit is left in the Search, and starts at `s.window.start`.
+    """
     if not fits_at(s, plan, policy, IF_IDLE, after):
         return False
     begin_search(s, plan, policy)
     cdef Agenda agenda = agenda_of(s.graph)
-    cdef list running_bounds = running_bounds_for(s, plan, agenda.spare_bounds, False)
+    cdef list running_bounds = running_bounds_for(s, plan, agenda.spare_bounds, only_tops=False)
     cdef RunningBound running
     cdef double agreed, start = after
     cdef bint fits = False
@@ -37,7 +42,7 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     while not fits and (start := agenda.ends.first_after(start)) != INFINITY:
         begin_search(s, plan, policy)
         agreed = NEVER
-        while agreed != start != INFINITY:
+        while start != agreed and start != INFINITY:  # until no running bound puts it off
             agreed = start
             for running in running_bounds:
                 start = first_to_add_up(s, plan, running, start)
@@ -52,12 +57,14 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
 
 
 cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
+    """Give a new running bound the yields that its cells have now, and its known dead ends."""
     cdef const Goal* goal = running.bound.goal
     cdef Stream* nodes = stream_of(s, goal) + 1
     cdef Candidate node
+    cdef int type = ANY_NODE if goal.inner or not goal.at_top else goal.type
     set_view(s, AT_PRESENT, s.graph.clock, end_of(s.graph, plan, s.graph.clock))
     if running.on_nodes:
-        open_stream(s, nodes, goal, ANY_NODE if goal.inner or not goal.at_top else goal.type, WORLD)
+        open_stream(s, nodes, goal, type, WORLD)
         while next_candidate(s, nodes, &node):
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
@@ -75,23 +82,26 @@ cdef double first_to_add_up(Search s, Plan plan, RunningBound running, double st
         while skip_dead_ends(s.graph, plan, running, ends) <= start:
             recompute_at_end(s, plan, running, ends.at[running.ends_seen])
             running.ends_seen += 1
-        if running.total >= running.enough and confirm(s, running, start, end_of(s.graph, plan, start)):
-            return start
+        if running.total >= running.enough:
+            if confirm_total(s, running, start, end_of(s.graph, plan, start)):
+                return start
         start = skip_dead_ends(s.graph, plan, running, ends)
     return INFINITY
 
 
 cdef inline double skip_dead_ends(State g, Plan plan, RunningBound running, Events ends) noexcept:
-    """Returns the time of the next end that may matter, or INFINITY."""
+    """Pass over the ends that are known to lead nowhere. Returns the next time, or INFINITY."""
     cdef const DeadEnd* known = NULL if running.dead_ends is None else running.dead_ends.at
     cdef const Event* end
+    cdef double until
     cdef int32_t i
     for i in range(running.ends_seen, ends.used):
         end = &ends.at[i]
         if known == NULL or known[end.value].version != g.job_table[end.value].version:
             break
-        if known[end.value].until > end.time + plan.duration or g.expires_at < known[end.value].until:
-            break
+        until = known[end.value].until
+        if until > end.time + plan.duration or g.expires_at < until:
+            break  # this request's window is shorter than the one that found nothing
     else:
         i = ends.used
     running.ends_seen = i
@@ -99,31 +109,35 @@ cdef inline double skip_dead_ends(State g, Plan plan, RunningBound running, Even
 
 
 cdef int recompute_at_end(Search s, Plan plan, RunningBound running, Event end) except -1:
+    """Recompute the cells that a job leaves at its end. If none gives, record a dead end."""
     cdef const Job* job = &s.graph.job_table[end.value]
     cdef double until = end_of(s.graph, plan, end.time)
-    cdef int32_t i, cells
+    cdef int32_t i, cell_count
     if job.state == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
         return 0
     invalidate_job(s.graph, running, end.value)
     set_view(s, IN_FUTURE, end.time, until)
-    cells = running.stale.used
+    cell_count = running.stale.used
     if recompute_stale(s, running) or running.dead_ends is None:
         return 0
     # Most often the next job starts at once, so that no window at all would do.
     if running.dead_ends.at[end.value].version != job.version:
         set_view(s, IN_FUTURE, end.time, nextafter(end.time, INFINITY))
-        for i in range(cells):
+        for i in range(cell_count):
             if cell_yield(s, running.bound, running.stale.at[i]):
                 break
         else:
             until = end.time
-    running.dead_ends.at[end.value] = DeadEnd(until, job.version)
+    running.dead_ends.at[end.value] = DeadEnd(until=until, version=job.version)
     note_reach(s.graph, end.value, until)
     return 0
 
 
-cdef bint confirm(Search s, RunningBound running, double start, double end) except -1:
-    """Judge again the cells that have a booking which the window now reaches."""
+cdef bint confirm_total(Search s, RunningBound running, double start, double end) except -1:
+    """Whether a total is still enough for this window.
+
+    It recomputes the cells that have a booking which the window now reaches.
+    """
     cdef RowList* giving = &running.giving
     cdef CellYield* known
     cdef int32_t i = 0
@@ -141,13 +155,13 @@ cdef bint confirm(Search s, RunningBound running, double start, double end) exce
 cdef int allow_giving_nodes(Search s, RunningBound running) except -1:
     """Let the index offer the matcher only the nodes that give something."""
     cdef Index* index = index_of(s.graph, &s.graph.types[NODE_TYPE], s.policy.order)
-    cdef int32_t i, place
+    cdef int32_t i, entry
     grow(&s.allowed_nodes, &s.allowed_capacity, index.used, sizeof(uint32_t))
     memset(s.allowed_nodes, 0, index.used * sizeof(uint32_t))
     for i in range(running.giving.used):
-        place = index.places[s.rows[running.giving.at[i]].tally_index]
-        while place != NONE:
-            s.allowed_nodes[place // FANOUT] |= bit_at(place % FANOUT)
-            place = index.blocks[place // FANOUT].place
+        entry = index.places[s.rows[running.giving.at[i]].tally_index]
+        while entry != NONE:
+            s.allowed_nodes[entry // FANOUT] |= bit_at(entry % FANOUT)
+            entry = index.blocks[entry // FANOUT].place
     s.has_allowed_nodes = True
     return 0

@@ -1,11 +1,12 @@
-# The agenda: the jobs in the order of their ends, and what the timeline has learnt about each end.
+# The agenda: the jobs in the order of their ends, and what earliest.pyx has learnt about each end.
+# Its record is in store/invalidation.pyx.
 #
 # It is made by the first search for a later start, and dropped when nobody has searched for a
 # while, so a graph that doesn't plan ahead pays nothing for it.
 #
 # A dead end says that when some job ends, none of its nodes can give anything of some kind for so
-# long. More bookings or outages leave that true. Whatever else could undo it calls `invalidate_row`, or
-# drops the agenda.
+# long. More bookings or outages leave that true. Whatever else could undo it calls `invalidate_row`
+# or `invalidate_between`, or drops the agenda.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -18,12 +19,14 @@ cdef enum:
 
 cdef struct DeadEnd:
     double until  # a window from the job's end finds nothing if it lasts this long
-    int64_t version  # of the job, when that was found
+    int64_t version  # of the job when that was found; the dead end holds while they are equal
 
 
 @cython.final
 @cython.internal
 cdef class DeadEnds:
+    """The dead ends that are known for one kind of goal."""
+
     cdef DeadEnd* at  # by job
     cdef int32_t capacity
 
@@ -32,7 +35,7 @@ cdef class DeadEnds:
 
 
 cdef Agenda agenda_of(State g):
-    """With every job's expected end in order."""
+    """The graph's agenda, made or brought up to date, with every job's expected end in order."""
     cdef Agenda agenda = g.agenda
     cdef int32_t j
     if agenda is None:
@@ -51,7 +54,7 @@ cdef Agenda agenda_of(State g):
 
 
 cdef void retime_overdue(State g, Events ends) noexcept:
-    """A job that is past its end is expected to end a second from now, whenever that is."""
+    """Move the ends of overdue jobs to a second from now, when they are next expected."""
     cdef const Job* job
     cdef int32_t i = 0
     while i < ends.used and ends.at[i].time <= soon(g):
@@ -65,6 +68,7 @@ cdef void retime_overdue(State g, Events ends) noexcept:
 
 
 cdef DeadEnds dead_ends_of(State g, tuple kind):
+    """The dead ends for a kind of goal. A full cache drops the least recently used kind."""
     cdef dict known = g.agenda.dead_ends
     cdef DeadEnds found = known.pop(kind, None) or DeadEnds.__new__(DeadEnds)
     grow_zeroed(&found.at, &found.capacity, len(g.job_ids), sizeof(DeadEnd))
@@ -75,7 +79,7 @@ cdef DeadEnds dead_ends_of(State g, tuple kind):
 
 
 cdef tuple kind_of_goal(const Goal* goal):
-    """All that decides whether a cell can give one of a goal."""
+    """A key made of all that decides whether a cell can give one of a goal."""
     cdef list inside = []
     cdef int i
     for i in range(goal.width):

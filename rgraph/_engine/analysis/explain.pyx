@@ -7,10 +7,13 @@ from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
 
 
 cdef dict diagnose(Search s, Plan plan, Policy policy):
-    """Of several variants, the first with the best verdict is the one explained."""
+    """The verdict on a request at present, with the facts that an explanation is made from.
+
+    Of several variants, the first with the best verdict is the one explained.
+    """
     cdef double end = end_of(s.graph, plan, s.graph.clock)
     cdef Selection fit = new_selection()
-    cdef View failing = IF_PERFECT
+    cdef View failing = IF_PERFECT  # the most generous view in which it doesn't fit
     cdef int t
     if first_to_fit(s, plan, policy, AT_PRESENT, s.graph.clock) is not None:
         return {"verdict": "fits"}
@@ -23,9 +26,10 @@ cdef dict diagnose(Search s, Plan plan, Policy policy):
     if failing != IF_PERFECT and plan.gang is None and not is_one_bound(s.graph, plan):
         fit.picks, s.picks = s.picks, fit.picks
     set_view(s, failing, s.graph.clock, end)
+    cdef list type_names = s.graph.type_names
     cdef dict facts = {
         "verdict": {AT_PRESENT: "busy", IF_IDLE: "down", IF_PERFECT: "impossible"}[failing],
-        "pooled": {s.graph.type_names[t] for t in range(len(s.graph.type_names)) if s.graph.types[t].pooled},
+        "pooled": {type_names[t] for t in range(len(type_names)) if s.graph.types[t].pooled},
         "allowed": None if plan.filter is None else count_allowed(s.graph, plan.filter),
     }
     cdef View better = IF_IDLE if failing == AT_PRESENT else IF_PERFECT
@@ -44,6 +48,7 @@ cdef dict diagnose(Search s, Plan plan, Policy policy):
 
 
 cdef bint is_one_bound(State g, Plan plan) noexcept:
+    """Whether a request is a single goal on or in nodes, so that one bound decides its fit."""
     cdef const Goal* top = plan.goals.children
     if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
         return False
@@ -80,7 +85,7 @@ cdef set costly_rows(Search s, Plan plan, Policy policy, View worse, View better
 
 
 cdef bint has_condition(const Goal* goal) noexcept:
-    """Whether it is, or has under it, a leaf that must be usable but is not held."""
+    """Whether a goal is, or has under it, a leaf that must be usable but is not held."""
     cdef int i
     for i in range(goal.width):
         if has_condition(&goal.children[i]):
@@ -89,6 +94,7 @@ cdef bint has_condition(const Goal* goal) noexcept:
 
 
 cdef int add_rows_around(State g, int32_t top, set rows) except -1:
+    """Add a row, its descendants and its ancestors to `rows`."""
     cdef int32_t r = top
     while r != NONE:
         rows.add(r)
@@ -100,14 +106,14 @@ cdef int add_rows_around(State g, int32_t top, set rows) except -1:
     return 0
 
 
-cdef bint is_named(State g, Plan plan, int32_t r) noexcept:
+cdef bint may_use_row(State g, Plan plan, int32_t r) noexcept:
     """Whether the request names a row's type, or may need to pass through it."""
     cdef int32_t i
     for i in range(plan.count):
         if plan.goals[i].type == g.rows[r].type:
             return True
     if plan.gang is not None and plan.gang.leader is not None:
-        return is_named(g, plan.gang.leader, r)
+        return may_use_row(g, plan.gang.leader, r)
     return g.rows[r].first != NONE
 
 
@@ -123,9 +129,10 @@ cdef bint takes_branches(Search s, Plan plan) noexcept:
 
 
 cdef list jobs_in_the_way(Search s, Plan plan, set rows, Selection fit):
+    """The ids of the jobs that keep a request from some rows, or from the fit it would have."""
     cdef Window window = s.window
     cdef dict rivals = {}
-    cdef bint everything = takes_branches(s, plan)
+    cdef bint any_job_matters = takes_branches(s, plan)
     cdef Pick pick
     cdef int32_t r
     for pick in fit.picks.at[:fit.picks.used]:
@@ -133,7 +140,7 @@ cdef list jobs_in_the_way(Search s, Plan plan, set rows, Selection fit):
         if pool_rivals(s.graph, &window, &pick):
             rows.add(pick.row)
     for r in rows:
-        if everything or is_named(s.graph, plan, r):
+        if any_job_matters or may_use_row(s.graph, plan, r):
             add_holders_of(s.graph, &window, r, s.rows[r].present, True, rivals)
     return ids_in_order([s.graph.job_ids[j] for j in rivals])
 
@@ -151,5 +158,5 @@ cdef Selection outages_in_the_way(State g, Plan plan, set rows, Selection fit):
             wanted[r], r = UINT64_MAX, g.rows[r].parent
     for i in range(down.picks.used):
         r = down.picks.at[i].row
-        down.picks.at[i].bits &= <uint64_t>wanted.get(r, 0) if is_named(g, plan, r) else 0
+        down.picks.at[i].bits &= <uint64_t>wanted.get(r, 0) if may_use_row(g, plan, r) else 0
     return down

@@ -1,7 +1,8 @@
 # Choosing jobs to end so that a request fits. docs/guides/gangs.md describes the search.
 #
-# A job is tried out by excusing it, which hides its holds from the view IF_RELEASED. The timeline's
-# running bounds follow those changes, so most steps cost only the job's nodes, and need no match.
+# No job is really ended. One is tried out by assuming it released, which hides its holds from the
+# view IF_RELEASED. Running bounds follow those changes, so most steps cost only the job's nodes,
+# and need no match. Jobs go by their index in the job table.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -10,31 +11,34 @@ from libc.string cimport memset
 
 
 cdef enum:
-    # Effort is counted in nodes that are judged, which take about 100 ns each.
-    EFFORT = 4  # times the candidates' nodes
-    LEAST_EFFORT = 50000
+    # Effort is counted in nodes that are recomputed, which take about 100 ns each.
+    EFFORT = 4  # the budget for each node of each candidate
+    LEAST_EFFORT = 50000  # the smallest budget
 
 
 cdef struct Footprint:
-    int32_t first, end  # in VictimSearch.rows
+    # A job's nodes, and its rows outside nodes.
+    int32_t first, end  # a range of VictimSearch.rows
 
 
 @cython.final
 @cython.internal
 cdef class VictimSearch:
+    """The state of one call of `choose_victims`. Its candidates are the jobs that it may end."""
+
     cdef Search search
     cdef Plan plan
     cdef Policy policy
-    cdef Window window
-    cdef list running_bounds
-    cdef bint bounds_decide
-    cdef dict costs  # by each candidate's place, the cheapest first
-    cdef RowList rows
+    cdef Window window  # in which the request would run
+    cdef list running_bounds  # of `plan`, the variant that is being tried
+    cdef bint bounds_decide  # if they all have enough, the request fits and needs no match
+    cdef dict costs  # by each candidate's job index, the cheapest first
+    cdef RowList rows  # the footprints, end to end
     cdef Footprint* footprints  # by job
-    cdef double* prices  # by row
+    cdef double* prices  # by row, its share of the costs of the candidates that use it
     cdef int32_t* last_users  # by row, one more than the latest job whose footprint has it
     cdef int32_t footprint_capacity, price_capacity, user_capacity
-    cdef int64_t effort
+    cdef int64_t effort  # what has been spent, less the budget; above 0, the best so far is kept
 
     def __dealloc__(self):
         PyMem_Free(self.rows.at)
@@ -44,7 +48,10 @@ cdef class VictimSearch:
 
 
 cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
-    """Returns places of jobs, or None."""
+    """The indexes of a cheap set of jobs whose end would let some variant fit, or None.
+
+    `costs` maps the index of each job that may be ended to its cost, the cheapest first.
+    """
     cdef VictimSearch trial = VictimSearch.__new__(VictimSearch)
     cdef list found, best = None
     trial.search, trial.plan, trial.policy = s, first, policy
@@ -56,14 +63,14 @@ cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
         return None
     list_footprints(trial)
     while trial.plan is not None:
-        best = cheaper(trial, best, cheapest_list(trial))
+        best = cheaper(trial, best, cheapest_victims(trial))
         trial.plan = trial.plan.otherwise
     trial.plan, trial.running_bounds = first, []
     if best is not None and (first.otherwise is not None or first.goals.contended):
-        assume_all_released(trial, best, True)
-        while len(found := spare_dearest(trial, best, True)) < len(best):
+        assume_all_released(trial, best, is_released=True)
+        while len(found := spare_dearest(trial, best, any_variant=True)) < len(best):
             best = found
-        assume_all_released(trial, best, False)
+        assume_all_released(trial, best, is_released=False)
     return best
 
 
@@ -72,13 +79,19 @@ cdef double total_cost(VictimSearch trial, list jobs) except -1:
 
 
 cdef list cheaper(VictimSearch trial, list one, list other):
+    """The list of jobs that costs less, or else the shorter, or else `one`. None always loses."""
     if one is None or other is None:
         return other if one is None else one
     is_better = (total_cost(trial, other), len(other)) < (total_cost(trial, one), len(one))
     return other if is_better else one
 
 
-cdef list cheapest_list(VictimSearch trial):
+cdef list cheapest_victims(VictimSearch trial):
+    """The cheapest victims that can be found for the present variant, or None.
+
+    It tries each hopeful region while the budget lasts, and all the candidates together only if no
+    region gave an answer.
+    """
     cdef Search s = trial.search
     cdef list best = None, everyone = list(trial.costs), jobs
     cdef int32_t j, region
@@ -91,10 +104,10 @@ cdef list cheapest_list(VictimSearch trial):
             break
         if best is not None and trial.costs[jobs[0]] >= total_cost(trial, best):
             break
-        best = cheaper(trial, best, end_in_turn(trial, jobs))
+        best = cheaper(trial, best, release_until_fit(trial, jobs))
         if region == NONE or not s.rows[region].flags & (NODE | INNER):
             prices = {j: price_of(trial, j) for j in jobs}
-            best = cheaper(trial, best, end_in_turn(trial, sorted(jobs, key=prices.get)))
+            best = cheaper(trial, best, release_until_fit(trial, sorted(jobs, key=prices.get)))
     return best
 
 
@@ -109,32 +122,40 @@ cdef dict start_victim_search(VictimSearch trial):
     cdef RunningBound running
     cdef int32_t j
     begin_search(s, plan, trial.policy)
-    trial.running_bounds = running_bounds_for(s, plan, [], True)
+    trial.running_bounds = running_bounds_for(s, plan, spare=[], only_tops=True)
     if plan.gang is not None:
         trial.bounds_decide = trial.running_bounds and plan.gang.leader is None
     else:
-        trial.bounds_decide = len(trial.running_bounds) == plan.goals.width and not plan.goals.contended
+        covers_all_goals = len(trial.running_bounds) == plan.goals.width
+        trial.bounds_decide = covers_all_goals and not plan.goals.contended
     for j in trial.costs:
         s.assumed_released[j] = True
     for running in trial.running_bounds:
         if running.on_nodes:
             invalidate_around(s.graph, running, WORLD)
-    if not would_fit(trial, False) or not fits_at(s, plan, trial.policy, IF_RELEASED, s.graph.clock):
-        assume_all_released(trial, list(trial.costs), False)
+    if not (
+        would_fit(trial, any_variant=False)
+        and fits_at(s, plan, trial.policy, IF_RELEASED, s.graph.clock)
+    ):
+        assume_all_released(trial, list(trial.costs), is_released=False)
         return None
     if len(trial.running_bounds) == 1 and (<RunningBound>trial.running_bounds[0]).enough == 1:
         return jobs_by_region(trial, trial.running_bounds[0])
-    assume_all_released(trial, list(trial.costs), False)
+    assume_all_released(trial, list(trial.costs), is_released=False)
     return {}
 
 
 cdef dict jobs_by_region(VictimSearch trial, RunningBound running):
-    """Bring the candidates back one by one, and see which cells each one disturbs."""
+    """Map each region that could hold the request to the candidates that touch it.
+
+    They must all be assumed released. It brings them back one by one, to see which cells each one
+    invalidates.
+    """
     cdef dict regions = {}
     cdef list jobs, invalidated = []
     cdef int32_t i, region
     for j in trial.costs:
-        assume_released(trial, j, False)
+        assume_released(trial, j, is_released=False)
         for i in range(running.stale.used):
             running.yields[running.yield_of[running.stale.at[i]]].is_stale = False
             invalidated.append(running.stale.at[i])
@@ -150,7 +171,10 @@ cdef dict jobs_by_region(VictimSearch trial, RunningBound running):
 
 
 cdef int32_t hopeful_region(RunningBound running, int32_t cell) noexcept:
-    """The row of a cell's region, if that had room when the running bound last looked; else NONE."""
+    """The row of a cell's region, if that had room when last computed; else NONE.
+
+    Unless the request is a gang, each cell is its own region.
+    """
     if running.tree is None:
         return cell if running.yields[running.yield_of[cell]].gives else NONE
     cdef DomainTree t = running.tree
@@ -159,13 +183,14 @@ cdef int32_t hopeful_region(RunningBound running, int32_t cell) noexcept:
 
 
 cdef int list_footprints(VictimSearch trial) except -1:
-    """Each candidate's nodes, and its rows outside nodes, so that its holds are read only once."""
+    """Work out each candidate's footprint and each row's price, so holds are read only once."""
     cdef Search s = trial.search
     cdef RowList* rows = &trial.rows
     cdef Footprint* span
     cdef int32_t i, j, h, r
     cdef double cost
-    grow_zeroed(&trial.footprints, &trial.footprint_capacity, len(s.graph.job_ids), sizeof(Footprint))
+    cdef Py_ssize_t job_count = len(s.graph.job_ids)
+    grow_zeroed(&trial.footprints, &trial.footprint_capacity, job_count, sizeof(Footprint))
     grow_zeroed(&trial.prices, &trial.price_capacity, s.graph.row_count, sizeof(double))
     grow_zeroed(&trial.last_users, &trial.user_capacity, s.graph.row_count, sizeof(int32_t))
     for j, cost in trial.costs.items():
@@ -194,31 +219,38 @@ cdef double price_of(VictimSearch trial, int32_t j) noexcept:
     return total / max(span.end - span.first, 1)
 
 
-cdef list end_in_turn(VictimSearch trial, list jobs):
-    """End jobs until the request fits, and spare all that can be. Leaves none excused."""
+cdef list release_until_fit(VictimSearch trial, list jobs):
+    """Release jobs in order until the request fits, then spare all that can be spared.
+
+    Returns the jobs that must end, or None. Afterwards none is assumed released.
+    """
     cdef list found
     for i, j in enumerate(jobs):
-        assume_released(trial, j, True)
-        if would_fit(trial, False):
-            found = spare_dearest(trial, jobs[:i + 1], False)
-            assume_all_released(trial, found, False)
+        assume_released(trial, j, is_released=True)
+        if would_fit(trial, any_variant=False):
+            found = spare_dearest(trial, jobs[:i + 1], any_variant=False)
+            assume_all_released(trial, found, is_released=False)
             return found
-    assume_all_released(trial, jobs, False)
+    assume_all_released(trial, jobs, is_released=False)
     return None
 
 
 cdef list spare_dearest(VictimSearch trial, list jobs, bint any_variant):
-    """Of some jobs that are excused, those that must stay so, the cheapest first."""
+    """Of jobs that are assumed released, bring back each that the request can fit beside.
+
+    The dearest are tried first. Returns those that stay released, the cheapest first.
+    """
     cdef list needed = []
     for j in reversed(sorted(jobs, key=trial.costs.get)):
-        assume_released(trial, j, False)
+        assume_released(trial, j, is_released=False)
         if not would_fit(trial, any_variant):
-            assume_released(trial, j, True)
+            assume_released(trial, j, is_released=True)
             needed.append(j)
     return needed[::-1]
 
 
 cdef bint would_fit(VictimSearch trial, bint any_variant) except -1:
+    """Whether the present variant, or any, fits without the jobs that are assumed released."""
     cdef Search s = trial.search
     cdef RunningBound running
     cdef int32_t i
@@ -239,6 +271,7 @@ cdef bint would_fit(VictimSearch trial, bint any_variant) except -1:
 
 
 cdef inline int64_t nodes_under(State g, int32_t r) noexcept:
+    """How many nodes a row above the nodes has, as a measure of effort. 0 for any other row."""
     if g.rows[r].flags & (NODE | INNER):
         return 0
     return tally_at(g, r, NODE_TYPE).units[<int>TOTAL]
@@ -251,6 +284,7 @@ cdef int assume_all_released(VictimSearch trial, list jobs, bint is_released) ex
 
 
 cdef int assume_released(VictimSearch trial, int32_t j, bint is_released) except -1:
+    """Hide a job from the view IF_RELEASED, or show it again, and invalidate its cells."""
     cdef Footprint span = trial.footprints[j]
     cdef int32_t i
     trial.search.assumed_released[j] = is_released

@@ -1,7 +1,8 @@
-# A running bound keeps the total of what a bound's cells yield, while jobs come and go or time moves on.
+# A running bound keeps the total of what a bound's cells yield, while jobs come and go or time
+# moves on.
 #
-# It judges only the cells that it is told are disturbed. A cell that it has not heard of yields
-# nothing. For a gang, the total is of the regions that have room for all of it.
+# It recomputes only the cells that have been invalidated. A cell that never has been yields
+# nothing. For a gang, the total is the number of regions that have room for all of it.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -10,16 +11,16 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
-    MAX_RUNNING_BOUNDS = 8
+    MAX_RUNNING_BOUNDS = 8  # for the goals of one plan; bounds only prune, so some may be left out
 
 
 cdef struct CellYield:
-    # One cell, as it was last judged.
-    int64_t gives
-    double until  # no less, while the window ends by this time
+    # One cell, as it was last computed.
+    int64_t gives  # its `cell_yield`
+    double until  # it gives no less as long as the window ends by this time
     int32_t row
-    int32_t domain  # for a gang
-    bint is_stale, is_giving  # it is on that list
+    int32_t domain  # in a gang's domain tree; else NONE
+    bint is_stale, is_giving  # it is on the RunningBound's list of that name
 
 
 @cython.final
@@ -27,18 +28,19 @@ cdef struct CellYield:
 cdef class RunningBound:
     cdef Bound bound
     cdef Goal total_goal  # for a bound that stands for no term, but for one of the plan's needs
-    cdef bint on_nodes  # its cells are the nodes, and get an outlook when they are first disturbed
+    cdef bint on_nodes  # its cells are the nodes, which get a CellYield when first invalidated
     cdef bint is_local  # no cell is larger than a node
-    cdef CellYield* yields  # from 1
-    cdef int32_t* yield_of  # by row, or 0
+    cdef CellYield* yields  # entry 0 is unused
+    cdef int32_t* yield_of  # by row, its index in `yields`; 0 if it has none
     cdef int32_t used, yield_capacity, row_capacity
-    cdef RowList stale, giving  # cells; `giving` may also have some that have stopped
-    cdef int64_t total, enough
-    cdef DomainTree tree  # of a gang
+    cdef RowList stale  # the cells that are to be recomputed
+    cdef RowList giving  # the cells that yield something, and perhaps some that have stopped
+    cdef int64_t total, enough  # the request can only fit while total >= enough
+    cdef DomainTree tree  # of a gang; else None
     cdef int64_t* rooms  # by domain, as Room.inside
     cdef int32_t domain_capacity
-    cdef DeadEnds dead_ends
-    cdef int32_t ends_seen  # in the agenda
+    cdef DeadEnds dead_ends  # for its kind of goal; None if none are kept
+    cdef int32_t ends_seen  # how many of the agenda's ends it has passed
 
     def __dealloc__(self):
         PyMem_Free(self.yields)
@@ -49,9 +51,10 @@ cdef class RunningBound:
 
 
 cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
-    """They reuse the memory of the `spare` ones. Needs a search to have been begun.
+    """Start a plan's running bounds, or with `only_tops` none for the goals below the top.
 
-    A search that follows links has none, because a job can then matter far from its holds.
+    They reuse the memory of the `spare` ones. A search must have been begun. One that follows links
+    gets none, because a job can then matter far from its holds.
     """
     cdef list running_bounds = []
     cdef RunningBound running
@@ -69,13 +72,15 @@ cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
         if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
             running = blank_running_bound(spare)
             describe_leaf(s.graph, &running.total_goal, need.type)
-            start_running_bound(s, running, new_bound(&running.total_goal, need.units), running_bounds)
+            bound = new_bound(&running.total_goal, need.units)
+            start_running_bound(s, running, bound, running_bounds)
     for bound in (top_bounds(plan) if only_tops else bounds_of(s.graph, plan))[:MAX_RUNNING_BOUNDS]:
         start_running_bound(s, blank_running_bound(spare), bound, running_bounds)
     return running_bounds
 
 
 cdef RunningBound blank_running_bound(list spare):
+    """A running bound that knows no cells, taken from `spare` if that has one."""
     cdef RunningBound running = spare.pop() if spare else RunningBound.__new__(RunningBound)
     cdef int32_t i
     for i in range(1, running.used):
@@ -86,12 +91,19 @@ cdef RunningBound blank_running_bound(list spare):
 
 
 cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
-    """A goal for any vertices of a type, which borrows the streams of the plan's first."""
+    """Make `goal` ask for any vertices of a type. It borrows the streams of the plan's goal 0."""
     goal.type, goal.mode, goal.anywhere = type, HELD, True
     goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
 
 
-cdef int start_running_bound(Search s, RunningBound running, Bound bound, list running_bounds) except -1:
+cdef int start_running_bound(
+    Search s, RunningBound running, Bound bound, list running_bounds
+) except -1:
+    """Set a blank running bound to follow `bound`, and add it to the list.
+
+    Its cells all start stale, unless it is `on_nodes`: then the caller invalidates those that
+    matter.
+    """
     cdef const Goal* goal = bound.goal
     cdef const Picks* cells
     cdef DomainTree t = running.tree
@@ -118,9 +130,12 @@ cdef int start_running_bound(Search s, RunningBound running, Bound bound, list r
 
 
 cdef inline CellYield* invalidate_cell(RunningBound running, int32_t cell) except NULL:
+    """Mark a cell to be recomputed. Returns its record, which is made if it has none."""
     if not running.yield_of[cell]:
         grow(&running.yields, &running.yield_capacity, running.used + 1, sizeof(CellYield))
-        running.yields[running.used] = CellYield(0, 0, cell, NONE, False, False)
+        running.yields[running.used] = CellYield(
+            gives=0, until=0, row=cell, domain=NONE, is_stale=False, is_giving=False
+        )
         running.yield_of[cell] = running.used
         running.used += 1
     cdef CellYield* known = &running.yields[running.yield_of[cell]]
@@ -135,11 +150,16 @@ cdef inline bint is_cell(State g, RunningBound running, int32_t r) noexcept:
 
 
 cdef inline int32_t invalidate_around(State g, RunningBound running, int32_t top) except -2:
-    """The cell that a row is in, or else those under it. Returns the top of all that."""
+    """Invalidate the cell that a row is in, or else the cells under the row.
+
+    Returns that cell, or else the row.
+    """
     cdef int32_t r = top
     while r != NONE and not is_cell(g, running, r):
         r = g.rows[r].parent
-    top = r = top if r == NONE else r
+    if r != NONE:
+        top = r
+    r = top
     while r != NONE:
         if is_cell(g, running, r):
             invalidate_cell(running, r)
@@ -150,6 +170,7 @@ cdef inline int32_t invalidate_around(State g, RunningBound running, int32_t top
 
 
 cdef int invalidate_job(State g, RunningBound running, int32_t j) except -1:
+    """Invalidate every cell that a job's holds lie in or above."""
     cdef int32_t r, last = NONE, h = g.job_table[j].holds
     while h != NONE:
         r = g.holds[h].pick.row
@@ -160,7 +181,7 @@ cdef int invalidate_job(State g, RunningBound running, int32_t j) except -1:
 
 
 cdef bint recompute_stale(Search s, RunningBound running) except -1:
-    """In the search's view. Returns whether any of those cells gives something."""
+    """Recompute the stale cells in the search's view. Returns whether any gives something."""
     cdef bint gives = False
     cdef int32_t i
     for i in range(running.stale.used):
@@ -170,6 +191,7 @@ cdef bint recompute_stale(Search s, RunningBound running) except -1:
 
 
 cdef inline bint recompute_cell(Search s, RunningBound running, CellYield* known) except -1:
+    """Bring one cell's yield, and the total, up to date. Returns whether it gives anything."""
     s.next_booking = INFINITY
     cdef int64_t gives = cell_yield(s, running.bound, known.row)
     if running.tree is None:

@@ -7,20 +7,25 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef struct Shortfall:
+    # The first of some sibling goals that can't be met.
     const Goal* goal  # NULL if nothing is short
-    int64_t got
+    int64_t got  # the units or slots that it did get
     int32_t first_pick  # of what it got
-    double progress  # the siblings that were met, and the fraction of this one
+    double progress  # how many siblings were met before it, plus the fraction of it that was
 
 
 cdef list trail_of_shortfalls(Search s, Plan plan, Policy policy):
-    """(term, path of its scope, how many it got, slots that the scope gave), outermost first."""
+    """The goals that fall short, the outermost first.
+
+    Each is (its term, the path of its scope, how many it got, the slots that the scope gave).
+    """
     cdef list trail = []
     cdef const Goal* parent = plan.goals
     cdef int32_t scope = WORLD
     cdef int64_t slots = 0
     cdef Shortfall short
-    begin_search(s, plan, Policy(LOW_ID, True, policy.whole_nodes, BY_ID))
+    policy = Policy(order=LOW_ID, by_node=True, whole_nodes=policy.whole_nodes, scoring=BY_ID)
+    begin_search(s, plan, policy)
     s.minimum_counts = True
     while scope != NONE:
         short = first_shortfall(s, parent, scope)
@@ -38,7 +43,10 @@ cdef list trail_of_shortfalls(Search s, Plan plan, Policy policy):
 
 
 cdef bint is_crowded_out(Search s, Plan plan) except -1:
-    """After the trail: whether its first goal would have got more without the ones before it."""
+    """Whether the first goal that falls short would have got more without the ones before it.
+
+    Call it after `trail_of_shortfalls`, whose search it goes on with.
+    """
     cdef Shortfall short = first_shortfall(s, plan.goals, WORLD)
     unwind(s, 0)
     cdef int64_t alone = 0 if short.goal == NULL else take(s, short.goal, WORLD, short.goal.low)
@@ -47,7 +55,10 @@ cdef bint is_crowded_out(Search s, Plan plan) except -1:
 
 
 cdef Shortfall first_shortfall(Search s, const Goal* parent, int32_t scope) except *:
-    """Leaves the picks for the caller to unwind."""
+    """Take the lowest count of each goal under `parent`, until one falls short.
+
+    The picks are left for the caller to unwind.
+    """
     cdef const Goal* goal
     cdef int32_t before
     cdef int64_t got
@@ -56,25 +67,27 @@ cdef Shortfall first_shortfall(Search s, const Goal* parent, int32_t scope) exce
         goal, before = &parent.children[i], s.picks.used
         got = take(s, goal, scope, goal.low)
         if got < goal.low:
-            return Shortfall(goal, got, before, i + <double>got / goal.low)
-    return Shortfall(NULL, 0, 0, NONE)
+            return Shortfall(
+                goal=goal, got=got, first_pick=before, progress=i + <double>got / goal.low
+            )
+    return Shortfall(goal=NULL, got=0, first_pick=0, progress=NONE)
 
 
 cdef int32_t closest_to(Search s, const Goal* goal, int32_t scope) except -2:
     """The vertex that comes closest to giving one more of a goal, or NONE."""
-    cdef Selection places = new_selection()
+    cdef Selection options = new_selection()
     cdef int32_t i, r, best = NONE, before = s.picks.used
     cdef double progress, most = NONE
     if goal.type == SLOT:
-        list_hosts(s, goal, scope, &places.picks)
-        if not places.picks.used and goal.inner and not s.rows[scope].flags & (NODE | INNER):
-            list_candidates(s, goal, ANY_NODE, scope, &places.picks)
-        elif not places.picks.used:
-            append(&places.picks, pick_of(s.graph, scope, 1))
+        list_hosts(s, goal, scope, &options.picks)
+        if not options.picks.used and goal.inner and not s.rows[scope].flags & (NODE | INNER):
+            list_candidates(s, goal, ANY_NODE, scope, &options.picks)
+        elif not options.picks.used:
+            append(&options.picks, pick_of(s.graph, scope, 1))
     else:
-        list_candidates(s, goal, goal.type, scope, &places.picks)
-    for i in range(places.picks.used):
-        r = places.picks.at[i].row
+        list_candidates(s, goal, goal.type, scope, &options.picks)
+    for i in range(options.picks.used):
+        r = options.picks.at[i].row
         if r == scope or is_open(s, r) and is_reachable(s, r, WORLD):
             if goal.type == SLOT or goal.mode == SHARED or is_vacant(s, r):
                 progress = first_shortfall(s, goal, r).progress
@@ -84,8 +97,10 @@ cdef int32_t closest_to(Search s, const Goal* goal, int32_t scope) except -2:
     return best
 
 
-cdef int list_candidates(Search s, const Goal* goal, int type, int32_t scope, Picks* rows) except -1:
-    """The vertices of a type in a scope, however little they have."""
+cdef int list_candidates(
+    Search s, const Goal* goal, int type, int32_t scope, Picks* rows
+) except -1:
+    """Add to `rows` the vertices of a type that a goal looks at, however little they have."""
     cdef Goal undemanding = goal[0]
     cdef Stream* stream = stream_of(s, goal)
     cdef Candidate candidate
@@ -97,6 +112,7 @@ cdef int list_candidates(Search s, const Goal* goal, int type, int32_t scope, Pi
 
 
 cdef int list_hosts(Search s, const Goal* slot, int32_t r, Picks* hosts) except -1:
+    """Add a slot's hosts at or under a row to `hosts`, each after those below it."""
     cdef int32_t edge = s.rows[r].first if may_have_hosts_below(slot, &s.rows[r]) else NONE
     while edge != NONE:
         if is_searched(s, edge) and may_host(slot, &s.rows[followed(s.graph, edge)]):

@@ -1,4 +1,7 @@
 # Whether a whole request fits, in some view and at some time.
+#
+# A search that succeeds leaves its fit in the Search, until the next one begins. Whether it
+# succeeds or not, it leaves the marks zero and the graph as it was.
 
 from libc.math cimport INFINITY, nextafter
 
@@ -9,12 +12,12 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
         return False
     if plan.gang is not None:
-        return place_gang(s, plan) and keep_picks(s, False) > 0
+        return place_gang(s, plan) and keep_picks(s, merge=False) > 0
     if not meet_children(s, plan.goals, WORLD):
         if not (plan.goals.contended and try_other_ways(s, plan)):
             return False
-    complete_picks(s, 0)
-    return keep_picks(s, True) > 0
+    complete_picks(s, first=0)
+    return keep_picks(s, merge=True) > 0
 
 
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
@@ -26,6 +29,7 @@ cdef inline double end_of(State g, Plan plan, double start) noexcept:
 
 
 cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:
+    """Whether one variant fits in a view, from `start` for as long as it asks."""
     cdef double end = end_of(s.graph, plan, start)
     if end == NEVER:
         return False

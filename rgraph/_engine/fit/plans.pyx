@@ -3,6 +3,7 @@
 
 
 cdef inline Plan plan_for(State g, Query query):
+    """The plan of a request's first variant for this graph, made anew if the last is stale."""
     cdef Plan plan = query.plan  # another thread may replace it, for another graph
     if plan is None or plan.schema != g.schema:
         query.plan = plan = make_plans(g, query)
@@ -10,7 +11,7 @@ cdef inline Plan plan_for(State g, Query query):
 
 
 cdef Plan make_plans(State g, Query query):
-    """The plan of the first variant, which leads to the others."""
+    """Make a plan for each variant. Returns the first, which leads to the rest by `otherwise`."""
     cdef Plan plan = None, later, leader
     if not query._variants:
         raise TypeError("the request was never initialised")

@@ -1,8 +1,12 @@
-# How many of a gang's members each domain has room for, in the search's view.
+# How many of a gang's members each domain has room for, in the search's view. `count_room` writes
+# that to the Search's `rooms` and `led`, and leaves no picks.
 #
-# The matcher is the definition: a cell has room for as many members as can be cut from it in turn.
-# Where that is plain division it is done as such: on what the view leaves of each row, or where the
-# tallies tell all, on those. A node then costs 100 ns or 5 ns, instead of 300 ns for each member.
+# The matcher is the definition: a cell has room for as many members as can be cut from it one after
+# another. Where that is plain division it is done as such: on what the view leaves of each row, or
+# where the tallies tell all, on those. A node then costs 100 ns or 5 ns, instead of 300 ns for each
+# member.
+#
+# Here and in the rest of this folder, `leads` says that the leader must be placed as well.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -14,18 +18,20 @@ cdef enum:
 
 cdef struct Divisors:
     # How to count members from the tallies of PLAIN_NODE cells.
-    int unless  # the flags of the cells that it doesn't serve
+    int unless  # a cell with any of these flags must be counted the slow way
     bint whole  # a member needs a node to itself
-    int used
-    const Tally* columns[MAX_NEEDS]
-    int64_t units[MAX_NEEDS]
+    int used  # the entries in the two arrays
+    const Tally* columns[MAX_NEEDS]  # for each type that a member needs, the nodes' tallies
+    int64_t units[MAX_NEEDS]  # and how much of it one member needs
 
 
 cdef inline int64_t room_of(Search s, DomainTree t, int32_t d) noexcept:
+    """The members that a domain has room for, in whole slices and with no leader in it."""
     return in_slices(t, d, s.rooms[d].inside)
 
 
 cdef inline const Room* counts_of(Search s, int32_t d, bint leads) noexcept:
+    """A domain's room as last counted: with `leads`, what is left once the leader is in it."""
     return &s.led[d] if leads else &s.rooms[d]
 
 
@@ -34,15 +40,17 @@ cdef inline bint leader_fits(Search s, int32_t d) noexcept:
 
 
 cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint leads) noexcept:
+    """Whether a domain can take `count` members in whole slices, and the leader if `leads`."""
     if leads and not leader_fits(s, d):
         return False
     return in_slices(t, d, counts_of(s, d, leads).inside) >= count
 
 
 cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
-    """A member is `countable` if it takes exact amounts of leaves, all from one node.
+    """Work out whether a gang's room can be counted by division.
 
-    If it is also `even`, each of those types is at one depth, so sockets hide none of it.
+    A member is `countable` if it takes exact amounts of leaves, all from one node. If it is also
+    `even`, each of those types is at one depth, so sockets hide none of it.
     """
     cdef const Goal* top = plan.goals.children
     cdef int i
@@ -57,7 +65,10 @@ cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
 
 
 cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
-    """Whether a goal is a leaf that comes in single units, or a slot of those."""
+    """Whether a goal is a leaf that comes in single units, or a slot of those.
+
+    It updates the gang's `even` and `has_slots` on the way.
+    """
     cdef int i
     if goal.type == SLOT:
         gang.has_slots = True
@@ -65,22 +76,22 @@ cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
             if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i], gang):
                 return False
         return True
-    cdef const TypeTable* census = &g.types[goal.type]
-    gang.even &= census.traits.depth != NONE
-    if goal.width or goal.mode == SHARED or census.traits.branches:
+    cdef const TypeTable* table = &g.types[goal.type]
+    gang.even &= table.traits.depth != NONE
+    if goal.width or goal.mode == SHARED or table.traits.branches:
         return False
-    return goal.inner and census.traits.granule in (0, 1)
+    return goal.inner and table.traits.granule in (0, 1)
 
 
 cdef inline bint may_cut_from(Search s, int32_t cell) except -1:
-    """A whole node lies in no socket."""
+    """Whether a cell is open to members. One inside a node is not, if they need whole nodes."""
     if s.policy.whole_nodes and s.rows[cell].flags & INNER:
         return False
     return cell == WORLD or is_open(s, cell)
 
 
 cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
-    """What lies above the cell is for the caller to check."""
+    """How many members a cell has room for. What lies above it is for the caller to check."""
     cdef const Row* row = &s.rows[cell]
     if not may_cut_from(s, cell):
         return 0
@@ -97,6 +108,7 @@ cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
 
 
 cdef int64_t members_by_division(Search s, Plan plan, int32_t cell) except -1:
+    """How many countable members a cell has room for, from its usable units."""
     cdef const Goal* top = plan.goals.children
     cdef int64_t room
     if top.inner:
@@ -123,6 +135,7 @@ cdef inline int64_t sets_in(Search s, const Goal* parent, int32_t r) except -1:
 
 
 cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
+    """How many slots of plain leaves can be cut from the lowest hosts at or under a row."""
     if not s.rows[r].flags & GROUPS:
         return sets_in(s, slot, r)
     cdef int64_t found = 0
@@ -131,16 +144,18 @@ cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
         if s.rows[child].first != NONE and is_open(s, child):
             found += slots_in(s, slot, child)
         child = s.rows[child].next
-    return found if found or slots_below(s, slot, r, 1) else sets_in(s, slot, r)
+    return found if found or slots_below(s, slot, r, wanted=1) else sets_in(s, slot, r)
 
 
 cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
+    """The usable units of a type under a row, from its tally where that tells all."""
     if s.reads_holds or s.marks[r].below:
         return usable_by_row(s, r, type)
     return tally_at(s.graph, r, type).units[<int>s.measure]
 
 
 cdef int64_t usable_by_row(Search s, int32_t r, int type) except -1:
+    """The usable units of a type under a row, added up child by child."""
     cdef int64_t units = 0
     r = s.rows[r].first
     while r != NONE:
@@ -155,7 +170,7 @@ cdef int64_t usable_by_row(Search s, int32_t r, int type) except -1:
 
 
 cdef int64_t members_by_matching(Search s, Plan plan, int32_t cell) except -1:
-    """It counts no further than one more than the gang needs."""
+    """Count a cell's room by cutting members from it, up to one more than the gang needs."""
     cdef int32_t before = s.picks.used
     cdef int64_t room = 0
     while room <= plan.gang.count and cut_member(s, plan, cell):
@@ -208,11 +223,13 @@ cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) ex
 
 
 cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
+    """Switch to a plan's constraint, and say whether a row may give one member of that plan."""
     use_constraint(s, plan)
     return r == WORLD or may_give(s, plan.goals, r, s.measure) and is_open(s, r)
 
 
 cdef Divisors divisors_for(Search s, Plan plan) noexcept:
+    """Prepare for `divide_node`. If the tallies don't tell all, `unless` excludes every node."""
     cdef const Goal* top = plan.goals.children
     cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
     cdef Divisors divisors
@@ -234,26 +251,33 @@ cdef Divisors divisors_for(Search s, Plan plan) noexcept:
 
 
 cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* divisors) except -1:
+    """How many members a PLAIN_NODE cell has room for, from its tallies alone."""
     cdef int64_t room = 1 if divisors.whole else MAX_ROOM
     cdef int i, measure = s.measure
     for i in range(divisors.used):
         room = min(room, divisors.columns[i][cell.tally_index].units[measure] // divisors.units[i])
     if divisors.whole and s.view == AT_PRESENT:
         room &= s.rows[cell.row].load == 0
-    return room if s.filter is None or room and is_allowed(s, cell.row) else 0
+    if s.filter is not None and room and not is_allowed(s, cell.row):
+        return 0
+    return room
 
 
 cdef int count_members(
     Search s, Plan plan, DomainTree t, int32_t d, bint is_reached, const Divisors* divisors
 ) except -1:
+    """Fill in `s.rooms` for a domain and all under it.
+
+    `is_reached` says that the vertices above it are open. If they are not, it has no room.
+    """
     cdef const Domain* domain = &t.domains[d]
     cdef const Domain* below
     cdef Room* rooms = s.rooms
-    cdef Room sum = Room(0, 0)
+    cdef Room total = Room(inside=0, loose=0)
     cdef int32_t child = d + 1
     if domain.flags & CELL:
         if is_reached and domain.flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
-            sum.inside = members_in(s, plan, domain.row)
+            total.inside = members_in(s, plan, domain.row)
     else:
         is_reached = is_reached and is_worth_entering(s, plan, domain.row)
     while child < domain.end:
@@ -262,24 +286,29 @@ cdef int count_members(
             rooms[child].inside = rooms[child].loose = divide_node(s, below, divisors)
         else:
             count_members(s, plan, t, child, is_reached, divisors)
-        sum.inside += room_of(s, t, child)
-        sum.loose += rooms[child].loose
+        total.inside += room_of(s, t, child)
+        total.loose += rooms[child].loose
         child = below.end
-    rooms[d] = Room(sum.inside, sum.loose if domain.flags & FILLED_TOGETHER else sum.inside)
+    if not domain.flags & FILLED_TOGETHER:
+        total.loose = total.inside
+    rooms[d] = total
     return 0
 
 
 cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reached) except -1:
-    """A domain loses as little to the leader as any of its children does."""
+    """Fill in `s.led` for a domain and all under it, after `count_members`.
+
+    A domain loses as little room to the leader as any of its children does.
+    """
     cdef const Domain* domain = &t.domains[d]
     cdef const Room* rooms = s.rooms
     cdef Room* led = s.led
-    cdef Room loss = Room(UNLIMITED, UNLIMITED)
+    cdef Room loss = Room(inside=UNLIMITED, loose=UNLIMITED)
     cdef int32_t child = d + 1, before = s.picks.used
     is_reached = is_reached and is_worth_entering(s, plan.gang.leader, domain.row)
     if domain.flags & CELL and is_reached and cut_member(s, plan.gang.leader, domain.row):
         use_constraint(s, plan)
-        loss.inside = rooms[d].inside and rooms[d].inside - members_in(s, plan, domain.row)
+        loss.inside = rooms[d].inside - members_in(s, plan, domain.row) if rooms[d].inside else 0
         unwind(s, before)
     while child < domain.end:
         count_leader(s, plan, t, child, is_reached)
@@ -296,4 +325,5 @@ cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reac
 
 
 cdef inline int64_t cost_of_leader(Search s, DomainTree t, int32_t d) noexcept:
+    """The room, in whole slices, that a domain loses by taking the leader, who must fit there."""
     return room_of(s, t, d) - in_slices(t, d, s.led[d].inside)

@@ -1,8 +1,11 @@
 # A gang bound to one graph: its GangPlan, and the DomainTree that it is laid out on.
 #
-# A territory is the tree of a gang's domains, in graph order. Its leaves are the cells, which
-# members are cut from. It depends only on the topology and the types that the gang names, so a
-# graph keeps the latest few until a row is added or removed.
+# A domain tree is an array of a gang's domains in graph order, so domain 0 is the world and each
+# subtree is a range. Its leaves are the cells, which members are cut from. It depends only on the
+# topology and the types that the gang names, so a graph keeps the latest few until a row is added
+# or removed.
+#
+# A layer is one of the gang's kinds of slice, numbered from 0 for the largest.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -13,28 +16,29 @@ from rgraph._terms import NODE_TYPES
 
 cdef enum:
     MAX_LAYERS = 8  # of slices; one bit each in Domain.pending
-    MAX_DOMAIN_TREES = 8
-    FAR = 255  # in place of a number of steps
+    MAX_DOMAIN_TREES = 8  # that a graph keeps
+    FAR = 255  # in Domain.steps: no domain of the preferred type is at or under it
 
 
 cdef enum:  # Domain.flags
-    CELL = 1 << 0
+    CELL = 1 << 0  # a leaf of the tree
     REGION = 1 << 1  # the whole gang may go here: the topmost of the `within` type, or the world
     IN_REGION = 1 << 2  # at or under a region
     ABOVE_SLICES = 1 << 3  # no domain above it is of the largest slice's type
-    FILLED_TOGETHER = 1 << 4  # nor is it, so its children are filled together with its neighbours'
+    FILLED_TOGETHER = 1 << 4  # above every slice, so its children are pooled with its neighbours'
     UNSLICEABLE = 1 << 5  # a cell that lies in no vertex of some slice's type
     PLAIN_NODE = 1 << 6  # a cell of the type `node`, which a gang may use
     HAS_GROUPS = 1 << 7  # its row has GROUPS, such as sockets
 
 
 cdef struct Domain:
-    int32_t row, tally_index
-    int32_t parent
+    # A vertex that a gang's members are shared out through.
+    int32_t row, tally_index  # the vertex, and a copy of its Row.tally_index
+    int32_t parent  # a domain; NONE for the world
     int32_t end  # the first domain that is not under it, and so its next sibling
     uint16_t flags
-    uint8_t pending  # the layers of slices that no domain above it is the type of
-    uint8_t steps  # up from the nearest of the preferred type
+    uint8_t pending  # a bit for each layer whose type no domain above it has
+    uint8_t steps  # the levels down to the nearest domain of the preferred type, or FAR
 
 
 @cython.final
@@ -42,9 +46,10 @@ cdef struct Domain:
 cdef class DomainTree:
     cdef Domain* domains
     cdef int32_t used, capacity
-    cdef int within, prefer, layers
-    cdef int layer_types[MAX_LAYERS]
-    cdef int64_t sizes[MAX_LAYERS]
+    cdef int within, prefer  # types, or NONE
+    cdef int layers  # how many there are
+    cdef int layer_types[MAX_LAYERS]  # by layer, the type that each slice lies in one vertex of
+    cdef int64_t sizes[MAX_LAYERS]  # by layer, the members in each slice
     cdef tuple levels  # every type that makes a vertex a domain
     cdef bint cuts_finer  # the preferred type makes its cells smaller than they would be
 
@@ -53,6 +58,7 @@ cdef class DomainTree:
 
 
 cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
+    """Bind a `_terms.Grouping`. Its member's plan takes on the leader's streams and faults."""
     cdef GangPlan gang = GangPlan.__new__(GangPlan)
     gang.count = grouping.members
     gang.within = NONE if grouping.within is None else read_type(g, grouping.within)
@@ -73,15 +79,19 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
 
 
 cdef tuple homes_of(State g, Plan plan):
+    """The types whose vertices one member is sure to fit in one of. Empty if it may span any."""
     cdef const Goal* top = plan.goals.children
     if plan.goals.width != 1 or top.low != 1:
         return ()
     if top.inner or top.type != SLOT and g.types[top.type].is_node:
         return tuple([read_type(g, type) for type in NODE_TYPES])
-    return () if top.type == SLOT or top.may_be_inner or g.types[top.type].pooled else (top.type,)
+    if top.type == SLOT or top.may_be_inner or g.types[top.type].pooled:
+        return ()
+    return (top.type,)
 
 
 cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices):
+    """A gang's domain tree for this preference and these slices, built unless it is cached."""
     key = gang.within, prefer, slices, gang.homes
     cdef DomainTree t = g.domain_trees.get(key)
     if t is not None:
@@ -92,7 +102,7 @@ cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices)
         t.layer_types[i], t.sizes[i] = type, size
     needed = {gang.within, *gang.homes, *[type for type, _ in slices]}
     t.levels = tuple((needed | {prefer}) - {NONE, WORLD})
-    add_domain(g, t, WORLD, NONE, bit_at(t.layers) - 1, 0)
+    add_domain(g, t, WORLD, parent=NONE, pending=bit_at(t.layers) - 1, flags=0)
     t.cuts_finer &= prefer not in needed
     if len(g.domain_trees) == MAX_DOMAIN_TREES:
         g.domain_trees.clear()
@@ -101,43 +111,59 @@ cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices)
 
 
 cdef inline DomainTree widest_domain_tree(State g, GangPlan gang):
-    """The one that decides whether a gang fits, which a preference never does."""
+    """The tree without the gang's preference, which is the one that decides whether it fits."""
     return domain_tree_of(g, gang, NONE, gang.slices)
 
 
 cdef int add_domain(
     State g, DomainTree t, int32_t r, int32_t parent, int pending, int flags
 ) except -1:
-    cdef int i, type = SLOT - 1 if r == WORLD else g.rows[r].type, left = pending
+    """Append the domain of a row, and those under it. `flags` are what it inherits."""
+    cdef int type = SLOT - 1 if r == WORLD else g.rows[r].type  # the world's equals no other
+    cdef int i, pending_below = pending
     cdef int steps = 0 if type == t.prefer else FAR
-    cdef int32_t inner, d = t.used, child = g.rows[r].first if has_levels(g, t, r, 1) else NONE
+    cdef int32_t child_domain, d = t.used
+    cdef int32_t child = g.rows[r].first if has_levels(g, t, r, strictly_below=True) else NONE
     for i in range(t.layers):
-        left &= ~(bit_at(i) if t.layer_types[i] == type else 0)
+        pending_below &= ~(bit_at(i) if t.layer_types[i] == type else 0)
     if not flags & IN_REGION and t.within in (NONE, type):
         flags |= REGION | IN_REGION
     grow(&t.domains, &t.capacity, d + 1, sizeof(Domain))
     t.used += 1
     while child != NONE:
         if g.rows[child].tally_index != NONE and not g.rows[child].flags & FOREIGN:
-            if has_levels(g, t, child, 0):
-                inner = t.used
-                add_domain(g, t, child, d, left, flags & IN_REGION)
-                steps = min(steps, t.domains[inner].steps + 1)
+            if has_levels(g, t, child, strictly_below=False):
+                child_domain = t.used
+                add_domain(g, t, child, d, pending_below, flags & IN_REGION)
+                steps = min(steps, t.domains[child_domain].steps + 1)
         child = g.rows[child].next
     if t.used == d + 1:
-        flags |= CELL | UNSLICEABLE if left else CELL
-        flags |= PLAIN_NODE if type == NODE_TYPE and flags & (IN_REGION | UNSLICEABLE) == IN_REGION else 0
+        flags |= CELL | UNSLICEABLE if pending_below else CELL
+        if type == NODE_TYPE and flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
+            flags |= PLAIN_NODE
         flags |= HAS_GROUPS if g.rows[r].flags & GROUPS else 0
         t.cuts_finer |= type == t.prefer
-    elif left & 1 or not t.layers:
+    elif pending_below & 1 or not t.layers:
         flags |= FILLED_TOGETHER
     if pending & 1 or not t.layers:
         flags |= ABOVE_SLICES
-    t.domains[d] = Domain(r, g.rows[r].tally_index, parent, t.used, flags, pending, steps)
+    t.domains[d] = Domain(
+        row=r,
+        tally_index=g.rows[r].tally_index,
+        parent=parent,
+        end=t.used,
+        flags=flags,
+        pending=pending,
+        steps=steps,
+    )
     return 0
 
 
 cdef bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) except -1:
+    """Whether a vertex of one of the tree's types is under a row, or else is the row itself.
+
+    With `strictly_below`, the row itself does not count.
+    """
     cdef int64_t own
     cdef int type
     for type in t.levels:
@@ -148,7 +174,7 @@ cdef bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) exce
 
 
 cdef inline int64_t in_slices(DomainTree t, int32_t d, int64_t members) noexcept:
-    """Round down to what a domain can take, which is a number of each slice that it is not in."""
+    """Round members down to whole slices, of the largest kind that a domain is not inside."""
     cdef int pending = t.domains[d].pending
     return members - members % t.sizes[lowest(pending)] if pending else members
 
@@ -168,7 +194,9 @@ cdef int32_t domain_around(State g, DomainTree t, int32_t r) noexcept:
 
 
 cdef int32_t domain_of_layer(DomainTree t, int32_t d, int layer) noexcept:
-    """The domain above `d` that makes it a place for a slice. Above them all, -1 is the region."""
+    """The domain at or above `d` that a slice of this layer lies in, going no higher than the
+    region. With NONE for the layer, it is the region.
+    """
     while t.domains[d].parent != NONE:
         if t.domains[d].flags & REGION or layer >= 0 and t.domains[d].pending >> layer & 1:
             break

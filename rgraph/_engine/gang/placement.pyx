@@ -1,12 +1,17 @@
 # Placing a gang: choosing its domains, sharing it out among them, and cutting its members.
 #
-# docs/reference/matching.md gives the rules.
+# docs/reference/matching.md gives the rules. Sharing out works only on the figures that
+# `count_room` left in the Search. Nothing is picked until `place_members` cuts the cells' shares.
 
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef bint place_gang(Search s, Plan plan) except -1:
-    """Each pick gets its member's number, from 1."""
+    """Pick a whole gang, or nothing. Each pick gets its member's number, from 1.
+
+    A preference must not decide whether it fits, so if that made the cells smaller, it is tried
+    again without.
+    """
     cdef DomainTree t = domain_tree_of(s.graph, plan.gang, plan.gang.prefer, plan.gang.slices)
     if place_in_tree(s, plan, t):
         return True
@@ -14,6 +19,7 @@ cdef bint place_gang(Search s, Plan plan) except -1:
 
 
 cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
+    """Pick a whole gang, or nothing, on the domains of one tree."""
     cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
     cdef Shares shares, pool
@@ -26,15 +32,17 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
         pool = pool_children(s, t, pool_children(s, t, shares, leads), leads)
         while not t.layers and is_pooling(t, pool):
             pool = pool_children(s, t, pool, leads)
-        best = tightest_among(s, t, pool, gang.count, leads, False)
+        best = tightest_among(s, t, pool, gang.count, leads, in_plain_order=False)
         if best == NONE:
-            shares = fill(s, t, pool, gang.count, leads, gang, True)
+            shares = fill_domains(s, t, pool, gang.count, leads, gang, by_led=True)
         else:
             shares = one_share(best, gang.count, leads)
-    return place_members(s, plan, t, share_out(s, t, shares, gang.count, leads, gang), None)
+    cdef Shares cells = share_out(s, t, shares, gang.count, leads, gang)
+    return place_members(s, plan, t, cells, numbers=None)
 
 
 cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) noexcept:
+    """The rank that puts the domain with the least room first."""
     cdef const Room* room = counts_of(s, d, leads)
     return DomainRank(
         distance=0, members_that_fit=in_slices(t, d, room.inside), spare=room.loose, domain=d
@@ -42,14 +50,20 @@ cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) 
 
 
 cdef int32_t tightest_domain(Search s, DomainTree t, int64_t count, bint leads) noexcept:
-    """Of those with room, the fewest steps above the preferred type; or else a region."""
+    """The domain to put a whole gang in, or NONE.
+
+    Of those with enough room, it is the tightest of the fewest steps above the preferred type, or
+    else the tightest region.
+    """
     cdef DomainRank rank, best = NO_DOMAIN
     cdef int32_t d = 0
+    cdef bint is_near_preferred
     while d < t.used:
         if not has_room(s, t, d, count, leads):
             d = t.domains[d].end
             continue
-        if t.domains[d].flags & REGION or t.domains[d].flags & IN_REGION and t.domains[d].steps < FAR:
+        is_near_preferred = t.domains[d].flags & IN_REGION and t.domains[d].steps < FAR
+        if t.domains[d].flags & REGION or is_near_preferred:
             rank = tightness(s, t, d, leads)
             rank.distance = t.domains[d].steps
             if ranks_before(rank, best):
@@ -61,7 +75,10 @@ cdef int32_t tightest_domain(Search s, DomainTree t, int64_t count, bint leads) 
 cdef int32_t tightest_among(
     Search s, DomainTree t, Shares pool, int64_t count, bint leads, bint in_plain_order
 ) noexcept:
-    """The tightest with room. With `in_plain_order`, ties go as they would with no leader."""
+    """The domain in a pool with the least room that is enough, or NONE.
+
+    With `in_plain_order`, ties go as they would with no leader.
+    """
     cdef DomainRank rank, best = NO_DOMAIN
     cdef int32_t i, d
     for i in range(pool.used):
@@ -81,6 +98,7 @@ cdef int32_t tightest_among(
 
 
 cdef bint is_pooling(DomainTree t, Shares shares) noexcept:
+    """Whether any of these domains has its children filled together with its neighbours'."""
     cdef int32_t i
     for i in range(shares.used):
         if t.domains[shares.at[i].domain].flags & FILLED_TOGETHER:
@@ -89,16 +107,17 @@ cdef bint is_pooling(DomainTree t, Shares shares) noexcept:
 
 
 cdef int add_children(Search s, DomainTree t, int32_t d, Shares pool, bint leads) except -1:
-    """Those that have any room."""
+    """Add to a pool the children of a domain that have room for a member, or for the leader."""
     cdef int32_t child = d + 1
     while child < t.domains[d].end:
         if s.rooms[child].inside or leads and leader_fits(s, child):
-            pool.add(Share(child, 0, False))
+            pool.add(Share(domain=child, members=0, has_leader=False))
         child = t.domains[child].end
     return 0
 
 
 cdef Shares pool_children(Search s, DomainTree t, Shares shares, bint leads):
+    """The pool one level down: each domain that is FILLED_TOGETHER gives way to its children."""
     cdef Shares pool = new_shares()
     cdef int32_t i, d
     for i in range(shares.used):
@@ -106,43 +125,51 @@ cdef Shares pool_children(Search s, DomainTree t, Shares shares, bint leads):
         if t.domains[d].flags & FILLED_TOGETHER:
             add_children(s, t, d, pool, leads)
         else:
-            pool.add(Share(d, 0, False))
+            pool.add(Share(domain=d, members=0, has_leader=False))
     return pool
 
 
 cdef Shares share_out(
     Search s, DomainTree t, Shares shares, int64_t count, bint leads, GangPlan gang
 ):
-    """From the shares of some domains to those of cells, in graph order."""
+    """Pass the shares of some domains down, level by level. Returns the cells', in graph order."""
     cdef Shares cells = new_shares()
     cdef int32_t i, r
     while is_pooling(t, shares):
         r = t.domains[shares.at[0].domain].row
         at_top = gang.within == NONE and (r == WORLD or s.rows[r].parent == WORLD)
-        shares = fill(s, t, pool_children(s, t, shares, leads), count, leads, gang, at_top)
+        pool = pool_children(s, t, shares, leads)
+        shares = fill_domains(s, t, pool, count, leads, gang, by_led=at_top)
     for i in range(shares.used):
         share_among_cells(s, t, shares.at[i], gang, cells)
     cells.sort()
     return cells
 
 
-cdef int share_among_cells(Search s, DomainTree t, Share share, GangPlan gang, Shares cells) except -1:
+cdef int share_among_cells(
+    Search s, DomainTree t, Share share, GangPlan gang, Shares cells
+) except -1:
+    """Divide one domain's share among the cells under it, and add theirs to `cells`."""
     if t.domains[share.domain].flags & CELL:
         return cells.add(share)
     cdef Shares children = new_shares()
     cdef int32_t i
     add_children(s, t, share.domain, children, share.has_leader)
-    children = fill(s, t, children, share.members, share.has_leader, gang, False)
+    children = fill_domains(s, t, children, share.members, share.has_leader, gang, by_led=False)
     for i in range(children.used):
         share_among_cells(s, t, children.at[i], gang, cells)
     return 0
 
 
 cdef inline DomainRank filling_order(
-    Search s, DomainTree t, int32_t d, GangPlan gang, bint led
+    Search s, DomainTree t, int32_t d, GangPlan gang, bint leads
 ) noexcept:
-    """The roomiest comes first, unless the gang takes the smallest gaps."""
-    cdef DomainRank rank = tightness(s, t, d, led)
+    """The rank in which domains are filled.
+
+    The roomiest comes first, unless the gang takes the smallest gaps or the domain is inside a
+    slice's. Then the smallest does.
+    """
+    cdef DomainRank rank = tightness(s, t, d, leads)
     if not t.domains[d].flags & ABOVE_SLICES:
         rank.members_that_fit = 0
     elif not gang.best_fit:
@@ -150,29 +177,41 @@ cdef inline DomainRank filling_order(
     return rank
 
 
-cdef Shares fill(
+cdef Shares fill_domains(
     Search s, DomainTree t, Shares pool, int64_t count, bint leads, GangPlan gang, bint by_led
 ):
-    """Share members among domains that have room for them. `by_led` is for the leader's place."""
+    """Share `count` members, and the leader if `leads`, among a pool that has room for them.
+
+    With `by_led`, the leader's domain is chosen by the room that it would have left, and not by the
+    room that it has now.
+    """
     cdef Shares shares = new_shares()
-    cdef Stream* heap = &s.streams[0]
-    cdef Candidate next
-    cdef int32_t i, d, host = NONE
+    cdef Stream* heap = &s.streams[0]  # borrowed from goal 0; a candidate's `row` is a domain
+    cdef DomainRank rank
+    cdef int64_t members
+    cdef Candidate candidate
+    cdef int32_t i, d, with_leader = NONE
     if leads:
-        host = leaders_domain(s, t, pool, count, gang, by_led)
-        shares.add(Share(host, min(count, in_slices(t, host, s.led[host].inside)), True))
-        count -= shares.at[0].members
+        with_leader = leaders_domain(s, t, pool, count, gang, by_led)
+        members = min(count, in_slices(t, with_leader, s.led[with_leader].inside))
+        shares.add(Share(domain=with_leader, members=members, has_leader=True))
+        count -= members
     heap.used = 0
     for i in range(pool.used if count else 0):
         d = pool.at[i].domain
-        if d != host and (room_of(s, t, d) or leads):  # the leader may move to its children
-            next = Candidate(rank_key(filling_order(s, t, d, gang, False)), 0, d, d)
-            push_candidate(heap, &next)
+        # A domain with no room is kept too, as the leader may move to its children.
+        if d != with_leader and (room_of(s, t, d) or leads):
+            rank = filling_order(s, t, d, gang, leads=False)
+            candidate = Candidate(key=rank_key(rank), bits=0, row=d, edge=d)
+            push_candidate(heap, &candidate)
     while count and heap.used:
-        pop_candidate(heap, &next)
-        d = next.row if room_of(s, t, next.row) < count else tightest_left(s, t, heap, next.row, count)
-        shares.add(Share(d, min(count, room_of(s, t, d)), False))
-        count -= min(count, room_of(s, t, d))
+        pop_candidate(heap, &candidate)
+        d = candidate.row
+        if room_of(s, t, d) >= count:
+            d = tightest_left(s, t, heap, d, count)
+        members = min(count, room_of(s, t, d))
+        shares.add(Share(domain=d, members=members, has_leader=False))
+        count -= members
     return shares
 
 
@@ -180,10 +219,10 @@ cdef int32_t tightest_left(
     Search s, DomainTree t, const Stream* heap, int32_t d, int64_t count
 ) noexcept:
     """Of `d` and the domains in the heap, the tightest that has room for the rest of the gang."""
-    cdef DomainRank rank, best = tightness(s, t, d, False)
+    cdef DomainRank rank, best = tightness(s, t, d, leads=False)
     cdef int32_t i
     for i in range(heap.used):
-        rank = tightness(s, t, heap.heap[i].row, False)
+        rank = tightness(s, t, heap.heap[i].row, leads=False)
         if rank.members_that_fit >= count and ranks_before(rank, best):
             best = rank
     return best.domain
@@ -192,7 +231,11 @@ cdef int32_t tightest_left(
 cdef int32_t leaders_domain(
     Search s, DomainTree t, Shares pool, int64_t count, GangPlan gang, bint by_led
 ) noexcept:
-    """The first that can spare the room. If it could take everything, the tightest that could."""
+    """The domain in a pool that gets the leader.
+
+    It is the first in filling order that can spare the room. If that one could take all the members
+    too, it is the tightest that could.
+    """
     cdef DomainRank rank, first = NO_DOMAIN
     cdef int64_t spare = -count
     cdef int32_t i, d
@@ -204,25 +247,29 @@ cdef int32_t leaders_domain(
             rank = filling_order(s, t, d, gang, by_led)
             if ranks_before(rank, first):
                 first = rank
-    if gang.best_fit or not has_room(s, t, first.domain, count, True):
+    if gang.best_fit or not has_room(s, t, first.domain, count, leads=True):
         return first.domain
-    d = tightest_among(s, t, pool, count, True, not by_led)
-    rank, first = tightness(s, t, d, True), tightness(s, t, first.domain, True)
+    d = tightest_among(s, t, pool, count, leads=True, in_plain_order=not by_led)
+    rank, first = tightness(s, t, d, leads=True), tightness(s, t, first.domain, leads=True)
     return d if rank.members_that_fit < first.members_that_fit else first.domain
 
 
 cdef bint place_members(Search s, Plan plan, DomainTree t, Shares cells, list numbers) except -1:
-    """Cut each cell's share. The members get these numbers, or else the next after the leader's."""
+    """Cut each cell's share, or else pick nothing and return False.
+
+    The members get `numbers`, where 0 means that one is skipped. If that is None, they are numbered
+    in order, after the leader.
+    """
     cdef int32_t i, row, number, before = s.picks.used, placed = 0
     cdef int64_t _
-    cdef int first = 1 + (plan.gang.leader is not None)
+    cdef int first_number = 1 + (plan.gang.leader is not None)
     for i in range(cells.used):
         row = t.domains[cells.at[i].domain].row
-        if cells.at[i].has_leader and not place_member(s, plan.gang.leader, row, 1):
+        if cells.at[i].has_leader and not place_member(s, plan.gang.leader, row, number=1):
             unwind(s, before)
             return False
         for _ in range(cells.at[i].members):
-            number = first + placed if numbers is None else <int32_t>numbers[placed]
+            number = first_number + placed if numbers is None else <int32_t>numbers[placed]
             if number and not place_member(s, plan, row, number):
                 unwind(s, before)
                 return False
@@ -231,6 +278,7 @@ cdef bint place_members(Search s, Plan plan, DomainTree t, Shares cells, list nu
 
 
 cdef inline bint place_member(Search s, Plan plan, int32_t cell, int32_t number) except -1:
+    """Cut one member, or the leader, from a cell, and put its number on its picks."""
     cdef int32_t i, before = s.picks.used
     if not cut_member(s, plan, cell):
         return False

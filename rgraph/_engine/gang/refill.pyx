@@ -1,40 +1,48 @@
 # Finding new places for the broken members of a gang, near those that survive.
+#
+# Members go by their numbers, which start at 1 with the leader if there is one. Consecutive members
+# make a slice. A replacement stays in the domain of its slice if any of that survives.
 
 from libc.stdint cimport int32_t
 
-cdef tuple ANYWHERE = ()
+cdef tuple ANYWHERE = ()  # in place of a (layer, domain), for members that no survivor ties down
 
 
 cdef bint find_replacements(
     Search s, Plan plan, int32_t j, PlacedGang placed, list broken, dict survivors
 ) except -1:
-    """`survivors` maps each one's number to a row of its."""
+    """Pick new resources for the `broken` members of job `j`, or else pick nothing.
+
+    `broken` has their numbers, in order. `survivors` maps each other member's number to one of its
+    rows.
+    """
     cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
     cdef const Job* job = &s.graph.job_table[j]
     cdef Policy policy = s.graph.default_policy
     cdef double start = max(expected_start(job), s.graph.clock)
-    cdef int first = 1 + (plan.gang.leader is not None)
-    cdef bint leads = first == 2 and broken[0] == 1
+    cdef int first_number = 1 + (plan.gang.leader is not None)
+    cdef bint leads = first_number == 2 and broken[0] == 1
     policy.whole_nodes = placed.whole_nodes
-    set_view(s, AT_PRESENT if start == s.graph.clock else IN_FUTURE, start, expected_end(s.graph, job))
+    cdef View view = AT_PRESENT if start == s.graph.clock else IN_FUTURE
+    set_view(s, view, start, expected_end(s.graph, job))
     begin_search(s, plan, policy)
     if len(broken) == placed.size:
         return place_gang(s, plan)
-    cdef dict places = {number: domain_around(s.graph, t, r) for number, r in survivors.items()}
-    cdef dict vacancies = vacancies_by_domain(t, places, broken[leads:], first)
-    if refill_all(s, plan, t, places, vacancies, ANYWHERE if leads else None):
+    cdef dict survivor_domains = {n: domain_around(s.graph, t, r) for n, r in survivors.items()}
+    cdef dict vacancies = vacancies_by_domain(t, survivor_domains, broken[leads:], first_number)
+    if refill_all(s, plan, t, survivor_domains, vacancies, leader_key=ANYWHERE if leads else None):
         return True
-    if not (leads and refill_all(s, plan, t, places, vacancies, None)):
+    if not (leads and refill_all(s, plan, t, survivor_domains, vacancies, leader_key=None)):
         return False
     unwind(s, 0)  # the members fit, so they may have taken the leader's only place
     for key, numbers in vacancies.items():
-        if key != ANYWHERE and has_vacancies(s, plan, t, key[1], len(numbers), True):
-            if refill_all(s, plan, t, places, vacancies, key):
+        if key != ANYWHERE and has_vacancies(s, plan, t, key[1], len(numbers), leads=True):
+            if refill_all(s, plan, t, survivor_domains, vacancies, leader_key=key):
                 return True
     return False
 
 
-cdef dict vacancies_by_domain(DomainTree t, dict places, list broken, int first):
+cdef dict vacancies_by_domain(DomainTree t, dict survivor_domains, list broken, int first):
     """The members that survivors tie to each (layer, domain), and last those that may go ANYWHERE.
 
     Smaller slices come first. They have no choice of domain, and whatever they take there leaves as
@@ -47,7 +55,8 @@ cdef dict vacancies_by_domain(DomainTree t, dict places, list broken, int first)
     cdef int32_t d
     for layer in reversed(range(t.layers)):
         size, adrift = t.sizes[layer], set()
-        anchors = {(n - first) // size: d for n, d in places.items() if n >= first}
+        # By slice, the domain of one of its survivors. `first` is the number after the leader's.
+        anchors = {(n - first) // size: d for n, d in survivor_domains.items() if n >= first}
         for number in broken:
             if (d := anchors.get((number - first) // size, NONE)) == NONE:
                 adrift.add((number - first) // size)
@@ -61,15 +70,18 @@ cdef dict vacancies_by_domain(DomainTree t, dict places, list broken, int first)
 
 
 cdef bint refill_all(
-    Search s, Plan plan, DomainTree t, dict places, dict vacancies, tuple leaders
+    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, tuple leader_key
 ) except -1:
-    """The leader goes with the vacancies at the key `leaders`. Leaves nothing when it fails."""
+    """Fill every vacancy, or else pick nothing and return False.
+
+    The leader goes with the vacancies at `leader_key`, which is None if it is not to be placed.
+    """
     cdef bint is_filled
     for key, numbers in vacancies.items():
         if key == ANYWHERE:
-            is_filled = refill_near(s, plan, t, places, numbers, key == leaders)
+            is_filled = refill_near(s, plan, t, survivor_domains, numbers, leads=key == leader_key)
         else:
-            is_filled = refill(s, plan, t, key[1], numbers, key == leaders)
+            is_filled = refill(s, plan, t, key[1], numbers, leads=key == leader_key)
         if not is_filled:
             unwind(s, 0)
             return False
@@ -79,7 +91,10 @@ cdef bint refill_all(
 cdef bint has_vacancies(
     Search s, Plan plan, DomainTree t, int32_t d, int32_t count, bint leads
 ) except -1:
-    """As `has_room`, for members whose slices have their domain already."""
+    """Count a domain's room afresh, and say whether it can take `count` members.
+
+    Their slice has its domain already, so the room is not rounded to whole slices.
+    """
     count_room(s, plan, t, d, leads)
     if leads and not leader_fits(s, d):
         return False
@@ -87,27 +102,28 @@ cdef bint has_vacancies(
 
 
 cdef bint refill(Search s, Plan plan, DomainTree t, int32_t d, list numbers, bint leads) except -1:
-    """Seat members in the domain of their slice."""
+    """Place the members with these numbers in `d`, the domain of their slice."""
     if not has_vacancies(s, plan, t, d, len(numbers), leads):
         return False
     cdef Shares cells = new_shares()
-    share_among_cells(s, t, Share(d, len(numbers), leads), plan.gang, cells)
+    cdef Share share = Share(domain=d, members=len(numbers), has_leader=leads)
+    share_among_cells(s, t, share, plan.gang, cells)
     cells.sort()
     return place_members(s, plan, t, cells, numbers)
 
 
 cdef bint refill_near(
-    Search s, Plan plan, DomainTree t, dict places, list numbers, bint leads
+    Search s, Plan plan, DomainTree t, dict survivor_domains, list numbers, bint leads
 ) except -1:
-    """Seat whole slices in the lowest domain that has every survivor and enough room."""
+    """Place whole slices in the lowest domain that has every survivor and enough room."""
     cdef int32_t d = 0, last
     if not (numbers or leads):
         return True
-    if not places:
+    if not survivor_domains:
         count_room(s, plan, t, 0, leads)
         d = tightest_domain(s, t, len(numbers), leads)
     else:
-        d, last = min(places.values()), max(places.values())
+        d, last = min(survivor_domains.values()), max(survivor_domains.values())
         while t.domains[d].end <= last:
             d = t.domains[d].parent
         count_room(s, plan, t, domain_of_layer(t, d, NONE), leads)

@@ -1,4 +1,6 @@
 # Lists of shares of a gang, and the order in which domains are chosen for them.
+#
+# Ties between domains go by their number, which is graph order.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -16,6 +18,8 @@ cdef struct Share:
 @cython.freelist(4)
 @cython.internal
 cdef class Shares:
+    """A list of shares. With no members in them, it is a pool of domains to choose from."""
+
     cdef Share* at
     cdef int32_t used, capacity
 
@@ -43,26 +47,32 @@ cdef inline Shares new_shares():
 
 cdef Shares one_share(int32_t d, int64_t members, bint has_leader):
     cdef Shares shares = new_shares()
-    shares.add(Share(d, members, has_leader))
+    shares.add(Share(domain=d, members=members, has_leader=has_leader))
     return shares
 
 
 cdef struct DomainRank:
     # Domains are chosen in ascending order of these fields.
     int64_t distance  # from what the gang would like best, such as the preferred type
-    int64_t members_that_fit
+    int64_t members_that_fit  # its room, in whole slices
     int64_t spare  # its room if slices didn't matter
     int32_t domain
 
 
 cdef inline Key rank_key(DomainRank rank) noexcept:
-    return Key(rank.distance, rank.members_that_fit, rank.spare, rank.domain)
+    """A rank as a Key, so that domains can go on a stream's heap."""
+    return Key(
+        primary=rank.distance,
+        secondary=rank.members_that_fit,
+        tertiary=rank.spare,
+        sequence=rank.domain,
+    )
 
 
 cdef inline bint ranks_before(DomainRank one, DomainRank other) noexcept:
-    """Any domain comes before `NO_DOMAIN`."""
+    """Whether `one` is chosen before `other`. Any domain comes before NO_DOMAIN."""
     cdef Key ours = rank_key(one), theirs = rank_key(other)
     return other.domain == NONE or key_precedes(&ours, &theirs)
 
 
-cdef DomainRank NO_DOMAIN = DomainRank(0, 0, 0, NONE)
+cdef DomainRank NO_DOMAIN = DomainRank(distance=0, members_that_fit=0, spare=0, domain=NONE)

@@ -1,12 +1,14 @@
 # Streams: the candidates of one type in one scope, in the policy's order.
 #
-# Where the scope has a good part of all the vertices of the type, an index gives them in turn.
+# Where the scope has a good part of all the vertices of the type, an index gives them one by one.
 # Otherwise they are gathered into a heap. Both give the same order. Under `pack` and `spread`, the
-# heap also has the vertices on the way, and looks in each only when its turn comes.
+# heap also has the vertices on the way, and looks inside each only when it comes to the top.
+#
+# A candidate has only passed the cheap checks. The matcher decides whether it qualifies.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-cdef Key NO_KEY = Key(0, 0, 0, 0)
+cdef Key NO_KEY = Key(primary=0, secondary=0, tertiary=0, sequence=0)
 
 
 cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
@@ -18,14 +20,14 @@ cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
 
 
 cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
-    """The key that what is under a row starts from."""
-    if goes_by_room(s):  # a key has room for two levels; `room_key` serves any number
-        key.primary, key.secondary = key.secondary, place_by_room(s, r)
+    """The key that the candidates under a row start from, given the key from above it."""
+    if goes_by_free_units(s):  # this keeps only the last two levels; `descent_key` serves any depth
+        key.primary, key.secondary = key.secondary, key_by_free_units(s, r)
     elif s.rows[r].flags & NODE and s.policy.by_node:
         s.sequence += 1
         key.secondary = s.sequence
         if s.policy.scoring == BY_RANK_SCORE:
-            key.primary = place_by_score(s, r)
+            key.primary = key_by_score(s, r)
         elif s.policy.order == LAST_FIRST:
             key.primary = -s.sequence
         else:
@@ -33,13 +35,22 @@ cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
     return key
 
 
-cdef inline Key room_key(Search s, int32_t r, Key above) noexcept:
-    """The deepest comes first, so a heap of these is a walk that takes the best child each time."""
+cdef inline Key descent_key(Search s, int32_t r, Key above) noexcept:
+    """The key of a row under `pack` or `spread`, given its parent's.
+
+    The deepest comes first, so a heap of these is a walk that takes the best child each time.
+    """
     s.sequence += 1
-    return Key(above.primary - 1, place_by_room(s, r), 0, s.sequence)
+    return Key(
+        primary=above.primary - 1,
+        secondary=key_by_free_units(s, r),
+        tertiary=0,
+        sequence=s.sequence,
+    )
 
 
 cdef inline Stream* stream_of(Search s, const Goal* goal) noexcept:
+    """A goal's own stream. The one after it in the array is the goal's stream of nodes."""
     return &s.streams[2 * goal.number]
 
 
@@ -49,7 +60,7 @@ cdef inline int64_t cap_of(Search s, const Goal* goal) noexcept:
 
 
 cdef Stream* open_nodes(Search s, const Goal* owner, const Goal* goal, int32_t scope) except NULL:
-    """A stream, which belongs to `owner`, of the nodes that may give one of `goal`."""
+    """Open `owner`'s second stream on the nodes in a scope that may give one of `goal`."""
     cdef Stream* stream = stream_of(s, owner) + 1
     open_stream(s, stream, goal, ANY_NODE, scope)
     return stream
@@ -58,39 +69,45 @@ cdef Stream* open_nodes(Search s, const Goal* owner, const Goal* goal, int32_t s
 cdef inline int open_stream(
     Search s, Stream* stream, const Goal* goal, int type, int32_t scope
 ) except -1:
+    """Start a stream of the vertices of a type, or of ANY_NODE, that may give one of a goal."""
     stream.goal, stream.type, stream.scope, stream.used = goal, type, scope, 0
     stream.indexed = not s.rows[scope].flags & (NODE | INNER) and index_serves(s, stream)
     if stream.indexed:
         return open_cursor(s, stream)
-    return gather(s, stream, scope, NO_KEY, set() if s.follows_links else None)
+    return gather(s, stream, scope, NO_KEY, seen=set() if s.follows_links else None)
 
 
 cdef bint index_serves(Search s, const Stream* stream) noexcept:
+    """Whether an index has a stream's candidates in the right order, and is worth walking.
+
+    It covers the whole graph, so it is used only if the scope has a quarter of the type or more.
+    """
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
-    cdef const TypeTable* census = &s.graph.types[type]
+    cdef const TypeTable* table = &s.graph.types[type]
     if s.follows_links or s.policy.scoring != BY_ID:
         return False
-    if census.inner or census.traits.nested or not census.outer:
+    if table.inner or table.traits.nested or not table.outer:
         return False
-    if stream.type != ANY_NODE and not stream.goal.anywhere and census.traits.depth == NONE:
+    if stream.type != ANY_NODE and not stream.goal.anywhere and table.traits.depth == NONE:
         return False  # the nearest may hide others
-    cdef int64_t there = tally_at(s.graph, stream.scope, type).units[<int>TOTAL]
-    return there >= tally_at(s.graph, WORLD, type).units[<int>TOTAL] // 4
+    cdef int64_t in_scope = tally_at(s.graph, stream.scope, type).units[<int>TOTAL]
+    return in_scope >= tally_at(s.graph, WORLD, type).units[<int>TOTAL] // 4
 
 
 cdef int open_cursor(Search s, Stream* stream) except -1:
-    cdef bint nodes = stream.type == ANY_NODE or s.graph.types[stream.type].is_node
-    cdef TypeTable* table = &s.graph.types[NODE_TYPE if nodes else stream.type]
+    """Start a stream on its index, set to skip what is not allowed or has too little free."""
+    cdef bint of_nodes = stream.type == ANY_NODE or s.graph.types[stream.type].is_node
+    cdef TypeTable* table = &s.graph.types[NODE_TYPE if of_nodes else stream.type]
     cdef Cursor* cursor = &stream.cursor
     cdef const Goal* goal = stream.goal
     cdef int i
     cursor.index, cursor.allowed, cursor.tests = index_of(s.graph, table, s.policy.order), NULL, 0
-    if nodes and s.has_allowed_nodes:
+    if of_nodes and s.has_allowed_nodes:
         cursor.allowed = s.allowed_nodes
-    elif nodes and s.filter is not None:
+    elif of_nodes and s.filter is not None:
         cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
     if s.view == AT_PRESENT:
-        if nodes and s.policy.whole_nodes or takes_whole(s.graph, stream):
+        if of_nodes and s.policy.whole_nodes or takes_whole(s.graph, stream):
             require_peak(cursor, IDLE, 1)
         for i in range(goal.need_count):
             if column_in(table, goal.needs[i].type) != NONE:
@@ -100,6 +117,7 @@ cdef int open_cursor(Search s, Stream* stream) except -1:
 
 
 cdef inline bint takes_whole(State g, const Stream* stream) noexcept:
+    """Whether a stream's goal holds each vertex that it takes, so can only use idle ones."""
     if stream.type == ANY_NODE or g.types[stream.type].pooled:
         return False
     return stream.goal.mode != SHARED
@@ -110,11 +128,12 @@ cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:
 
 
 cdef inline bint may_nest(State g, const Stream* stream, int32_t r) noexcept:
-    """Whether a row could have under it what the goal has."""
+    """False for a pool or a row of leaves, if the stream's goal has goals to meet inside it."""
     return stream.goal.width == 0 or not g.rows[r].flags & (PACKED | POOL)
 
 
 cdef bint has_child(Search s, int32_t r, int type) noexcept:
+    """Whether a row has a child of a type, by an edge in the search's subsystem."""
     r = s.rows[r].first
     while r != NONE:
         if s.rows[followed(s.graph, r)].type == type and is_searched(s, r):
@@ -131,11 +150,15 @@ cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:
 
 
 cdef inline bint may_enter(const Goal* goal, const Row* row) noexcept:
+    """Whether a goal may look for its vertices below a row."""
     return row.first != NONE and (goal.enters_nodes or not row.flags & NODE)
 
 
 cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) except -1:
-    """`seen` is only needed where a vertex can be reached twice."""
+    """Push the candidates under a scope onto a stream's heap, with keys that start from `key`.
+
+    `seen` has the rows visited so far. It is None unless a vertex can be reached twice.
+    """
     cdef bint deeper = stream.type == ANY_NODE or looks_deeper(s, stream.goal, scope)
     cdef int32_t r, edge = s.rows[scope].first
     cdef Candidate later
@@ -150,11 +173,11 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
         if r == NONE:
             pass
         elif is_wanted(stream, &s.rows[r]):
-            offer_row(s, stream, r, edge, key)
+            push_row(s, stream, r, edge, key)
         elif deeper and may_enter(stream.goal, &s.rows[r]):
             if may_give(s, stream.goal, r, s.measure) and is_open(s, r):
-                if seen is None and goes_by_room(s):
-                    later = Candidate(room_key(s, r, key), 0, r, edge)
+                if seen is None and goes_by_free_units(s):
+                    later = Candidate(key=descent_key(s, r, key), bits=0, row=r, edge=edge)
                     push_candidate(stream, &later)
                 else:
                     gather(s, stream, r, key_within(s, r, key), seen)
@@ -162,16 +185,20 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
     return 0
 
 
-cdef inline int offer_row(Search s, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
-    """A row's leaves go in together where their scores follow their ids, and else one by one."""
-    cdef Candidate candidate = Candidate(key, 0, r, edge)
+cdef inline int push_row(Search s, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
+    """Push a row's vertices onto a stream's heap, unless the cheap checks rule them out.
+
+    A row's leaves go in together where their scores follow their ids, and else one by one.
+    """
+    cdef Candidate candidate = Candidate(key=key, bits=0, row=r, edge=edge)
     cdef uint64_t rest = usable_vertices(s, r) if s.rows[r].flags & PACKED else 1
     cdef Scoring scoring = s.policy.scoring
+    cdef bint has_own_score = scoring < BY_LEAST_LEFT  # by its id or its class
     if not (may_nest(s.graph, stream, r) and may_give(s, stream.goal, r, s.measure)):
         return 0
-    if goes_by_room(s) and not s.follows_links:
-        candidate.key = room_key(s, r, key)
-    elif scoring >= BY_LEAST_LEFT:
+    if goes_by_free_units(s) and not s.follows_links:
+        candidate.key = descent_key(s, r, key)
+    elif not has_own_score:
         candidate.key = key_within(s, r, key)
     while rest:
         candidate.bits = bit_at(lowest(rest)) if scoring in (BY_CLASS, BY_RUN) else rest
@@ -180,13 +207,14 @@ cdef inline int offer_row(Search s, Stream* stream, int32_t r, int32_t edge, Key
         candidate.key.sequence = s.sequence
         if s.policy.order == LAST_FIRST and not s.rows[r].flags & INNER:
             candidate.key.tertiary = -s.sequence
-        elif scoring < BY_LEAST_LEFT or s.rows[r].flags & INNER:
+        elif has_own_score or s.rows[r].flags & INNER:
             candidate.key.tertiary = by_policy(s, score_of(s, r, best_bit(s, candidate.bits)))
         push_candidate(stream, &candidate)
     return 0
 
 
 cdef inline int best_bit(Search s, uint64_t bits) noexcept:
+    """Of some leaves of one row, the one that the policy takes first."""
     return lowest(bits) if s.policy.order == LOW_ID else highest(bits)
 
 
@@ -202,6 +230,7 @@ cdef inline int push_candidate(Stream* stream, const Candidate* candidate) excep
 
 
 cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
+    """Move the best of a heap, which must not be empty, into `best`."""
     cdef Candidate* heap = stream.heap
     cdef int32_t i = 0, child = 1
     best[0] = heap[0]
@@ -218,18 +247,19 @@ cdef inline void pop_candidate(Stream* stream, Candidate* best) noexcept:
 
 
 cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) except -1:
+    """Move a stream's best remaining candidate into `candidate`. False if there is none."""
     while stream.used:  # with an index, this is a pool that was put back with some left
         pop_candidate(stream, candidate)
         if candidate.bits:
             return True
-        gather(s, stream, candidate.row, candidate.key, None)
+        gather(s, stream, candidate.row, candidate.key, seen=None)
     if not stream.indexed:
         return False
     cdef int32_t r = next_member(&stream.cursor)
     while r != NONE:
         if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
             if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
-                candidate[0] = Candidate(NO_KEY, 1, r, r)
+                candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
                 return True
         r = next_member(&stream.cursor)
     return False

@@ -1,4 +1,4 @@
-# Constraints, bound to one graph: which nodes a request may use.
+# Constraints: which nodes a request may use. store/filters.pyx has the records.
 #
 # A Filter keeps, for each block of the node indexes, a mask of the entries that have an allowed
 # node at or under them. It brings the masks up to date by visiting only the blocks that were
@@ -22,6 +22,7 @@ cdef dict OPERATORS = {
 
 
 cdef Test compile_test(tuple constraint):
+    """Turn a `_terms.Constraint` into a tree of Tests."""
     cdef Test test = Test.__new__(Test)
     test.operator, subject = OPERATORS[constraint[0]], constraint[1]
     test.operands, test.nodes_added = (), NONE
@@ -37,6 +38,7 @@ cdef Test compile_test(tuple constraint):
 
 
 cdef Filter filter_for(State g, tuple constraint):
+    """The graph's Filter for a constraint, made if need be. A full cache drops its oldest."""
     cdef Filter found = g.filters.get(constraint)
     if found is None:
         found = Filter.__new__(Filter)
@@ -48,6 +50,7 @@ cdef Filter filter_for(State g, tuple constraint):
 
 
 cdef bint passes(State g, Test test, int32_t node) except -1:
+    """Whether a node meets a test. The test caches its last verdict and its hosts' ranks."""
     cdef int64_t rank = g.rows[node].rank
     cdef dict properties
     if test.operator == HAS_PROPERTY:
@@ -61,6 +64,7 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
         test.nodes_added = g.nodes_added
     if test.operator in (HAS_HOST, HAS_RANK):
         return idset_floor(test.ranks, rank) == rank
+    # One operand can decide: for ALL_OF one that fails, for ANY_OF and NONE_OF one that passes.
     for operand in test.operands:
         if passes(g, <Test>operand, node) != (test.operator == ALL_OF):
             return test.operator == ANY_OF
@@ -68,6 +72,7 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
 
 
 cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index) except NULL:
+    """A filter's masks for a node index, brought up to date, for use as Cursor.allowed."""
     cdef int order = index.order
     if index.blocks[index.root].stamp > filter.stamps[order] or filter.masks[order] == NULL:
         grow_zeroed(&filter.masks[order], &filter.capacities[order], index.used, sizeof(uint32_t))
@@ -77,6 +82,7 @@ cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index)
 
 
 cdef int recompute_block(State g, Filter filter, const Index* index, int32_t number) except -1:
+    """Recompute the mask of one block, and of the blocks under it that have changed."""
     cdef const Block* block = &index.blocks[number]
     cdef uint32_t* masks = filter.masks[<int>index.order]
     cdef uint32_t mask = 0

@@ -8,31 +8,36 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef int64_t owed_units(Search s, int32_t r) noexcept:
-    """The debt that is left by the time that it comes to a row, in the search's view."""
+    """How much of its node's debt of a row's type is unpaid after the rows that come before it.
+
+    In the future any debt is UNLIMITED. At present it is 0, as debts have taken all they can.
+    """
     cdef int32_t other, node = NONE if s.view == AT_PRESENT else enclosing(s.graph, r, NODE)
     cdef int32_t h = NONE if node == NONE else s.rows[node].holds
     cdef int64_t owed = 0
     cdef Pick spare
-    cdef bint is_fence
+    cdef bint skips_subtree
     while h != NONE:
         if s.graph.holds[h].pick.flags & DEBT and s.graph.holds[h].pick.type == s.rows[r].type:
             owed += s.graph.holds[h].pick.bits if in_window(s, h) else 0
         h = s.graph.holds[h].next
     if s.view == IN_FUTURE:
         return UNLIMITED if owed else 0
+    # Pay the debt from the rows before this one, in the order of `place_usage`.
     other = node
     while other != r and owed > 0:
         spare = spare_of(s, other, node)
-        is_fence = not spare.bits
+        skips_subtree = not spare.bits
         if s.rows[other].type == s.rows[r].type and not is_used_below(s, other):
             owed -= picked_units(s.graph, &spare)
-            is_fence = True
-        is_fence &= other != node and not lies_within(s.graph, r, other)
-        other = skip(s.graph, other, node) if is_fence else walk(s.graph, other, node)
+            skips_subtree = True
+        skips_subtree &= other != node and not lies_within(s.graph, r, other)
+        other = skip(s.graph, other, node) if skips_subtree else walk(s.graph, other, node)
     return max(owed, 0)
 
 
 cdef uint64_t owed_vertices(Search s, int32_t r) noexcept:
+    """The vertices of a row that its node's debts would take."""
     cdef int64_t owed = owed_units(s, r)
     if owed == 0 or owed == UNLIMITED:
         return s.rows[r].present if owed else 0
@@ -44,7 +49,8 @@ cdef uint64_t owed_vertices(Search s, int32_t r) noexcept:
 cdef Pick spare_of(Search s, int32_t r, int32_t node) noexcept:
     """What a row has that is healthy, and that no running job in the view holds."""
     cdef const Row* row = &s.rows[r]
-    cdef uint64_t used = running_use(s, r), healthy = row.present & healthy_vertices(s.graph, r, node)
+    cdef uint64_t used = running_use(s, r)
+    cdef uint64_t healthy = row.present & healthy_vertices(s.graph, r, node)
     if row.flags & POOL:
         return pick_of(s.graph, r, max(0, row.size - <int64_t>used) if healthy else 0)
     return pick_of(s.graph, r, healthy & ~used)

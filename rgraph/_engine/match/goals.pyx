@@ -1,4 +1,8 @@
-# Query: a compiled request. Plan: a query bound to one graph, as the goals that a search reads.
+# Requests as a search reads them. A Query is a compiled request, and belongs to no graph. A Plan is
+# one variant of a Query with its terms turned into Goals, for one graph's types.
+#
+# A plan's goals lie in one array that never moves, with siblings side by side. Goal 0 stands for
+# the whole request, and its children are the terms at the top.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -10,12 +14,14 @@ from sys import intern
 
 
 cdef class Query:
+    """The engine's half of a Request or a Gang. Only its cached plan ever changes."""
+
     cdef readonly tuple _variants  # each a tuple of terms; the first that fits is used
-    cdef readonly object _duration
-    cdef readonly object _constraint
-    cdef readonly str _subsystem
+    cdef readonly object _duration  # in seconds; None for no limit
+    cdef readonly object _constraint  # a `_terms.Constraint`, or None
+    cdef readonly str _subsystem  # interned, so that a search can compare pointers
     cdef readonly object _grouping  # None unless it is a gang, of which the rest is one member
-    cdef Plan plan
+    cdef Plan plan  # the latest that `plan_for` made
 
     def __init__(
         self, tuple variants not None, duration, constraint, str subsystem not None, grouping=None
@@ -29,20 +35,22 @@ cdef class Query:
 @cython.final
 @cython.internal
 cdef class Plan:
-    cdef int64_t schema
-    cdef Plan otherwise  # for the next variant
+    """One variant of a request, made for one graph. No search writes to it."""
+
+    cdef int64_t schema  # the graph's when it was made; the plan is stale once they differ
+    cdef Plan otherwise  # the next variant's plan, or None
     cdef str subsystem  # None for containment
-    cdef bint follows_links
+    cdef bint follows_links  # a search must follow links, of which the tallies know nothing
     cdef Goal* goals  # the first stands for the whole request
-    cdef int32_t count, capacity
-    cdef list terms  # by goal; keeps Goal.only alive
-    cdef int32_t streams  # that a search for it needs
-    cdef GangPlan gang
-    cdef Filter filter
-    cdef double duration
-    cdef bint contradictory  # asks to share what it holds
-    cdef bint ranged
-    cdef bint counts_taskless  # no slot has tasks, as when they are for another variant
+    cdef int32_t count, capacity  # of `goals`
+    cdef list terms  # by goal, the term that it came from; keeps Goal.only alive
+    cdef int32_t streams  # how many a search for it needs
+    cdef GangPlan gang  # None unless the goals are one member of a gang
+    cdef Filter filter  # None if there is no constraint
+    cdef double duration  # INFINITY for no limit
+    cdef bint contradictory  # it asks to share what it holds, so never fits
+    cdef bint ranged  # some goal's count is a range
+    cdef bint counts_taskless  # no slot has tasks, so slots without any count towards `nslots`
 
     def __dealloc__(self):
         PyMem_Free(self.goals)
@@ -53,13 +61,15 @@ cdef class Plan:
 cdef class GangPlan:
     """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
 
-    cdef int64_t count
-    cdef int within, prefer
+    cdef int64_t count  # of members, without the leader
+    cdef int within, prefer  # the type that it must lie in one vertex of, and that it would like to
     cdef tuple slices  # (type, size), the largest first
     cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
-    cdef Plan leader
+    cdef Plan leader  # None if it has none
     cdef bint best_fit  # it asks for no closeness, so takes the smallest gaps
-    cdef bint countable, even, has_slots  # see `describe_counting`
+    cdef bint countable  # a cell's room can be found by division; see `describe_counting`
+    cdef bint even  # each type that a countable member takes is at one depth
+    cdef bint has_slots  # a countable member has a slot
 
 
 cdef int count_terms(tuple terms) except -1:
@@ -67,6 +77,7 @@ cdef int count_terms(tuple terms) except -1:
 
 
 cdef Plan make_plan(State g, Query query, tuple terms):
+    """The plan of the variant with these top terms. `make_plans` adds what a gang needs."""
     cdef Plan plan = Plan.__new__(Plan)
     cdef int32_t size = 1 + count_terms(terms)
     grow_zeroed(&plan.goals, &plan.capacity, size, sizeof(Goal))
@@ -77,8 +88,8 @@ cdef Plan make_plan(State g, Query query, tuple terms):
     plan.subsystem = None if query._subsystem == CONTAINMENT else query._subsystem
     plan.follows_links = g.has_second_parents or plan.subsystem is not None
     plan.goals[0].type = SLOT
-    plan.counts_taskless = not has_task_slot(terms, False)
-    bind_children(g, plan, &plan.goals[0], terms, False)
+    plan.counts_taskless = not has_task_slot(terms, counts_taskless=False)
+    bind_children(g, plan, &plan.goals[0], terms, held=False)
     plan.schema, plan.streams = g.schema, 2 * plan.count
     return plan
 
@@ -92,6 +103,7 @@ cdef bint is_task_slot(term, bint counts_taskless) except -1:
 
 
 cdef bint has_task_slot(tuple terms, bint counts_taskless) except -1:
+    """Whether these terms have, at any depth, a slot that the user wrote and tasks run in."""
     for term in terms:
         if term.type == "slot" and not term.implied and (counts_taskless or not term.taskless):
             return True
@@ -101,6 +113,10 @@ cdef bint has_task_slot(tuple terms, bint counts_taskless) except -1:
 
 
 cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held) except -1:
+    """Make a goal under `parent` for each term, and add up their needs in it.
+
+    `held` says that the terms lie under a slot or an exclusive term.
+    """
     cdef int i
     cdef Goal* goal
     parent.children, parent.width = &plan.goals[plan.count], len(terms)
@@ -123,6 +139,7 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held)
 
 
 cdef int bind(State g, Plan plan, Goal* goal, term, bint held) except -1:
+    """Fill in a goal from a term. A slot that needs no host is replaced by its one member."""
     cdef tuple children = term.children
     if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
         goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
@@ -134,6 +151,7 @@ cdef int bind(State g, Plan plan, Goal* goal, term, bint held) except -1:
 
 
 cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
+    """Fill in a goal from a term just as it is written, and bind the terms under it."""
     cdef tuple children = term.children
     plan.terms[goal.number] = term
     bind_amount(plan, goal, term.amount)
@@ -145,20 +163,24 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
         describe_slot(g, plan, goal)
         return 0
     goal.type = read_type(g, term.type)
-    goal.mode = ENTIRE if term.exclusive or held and not children else HELD if held else SHARED
+    if term.exclusive or held and not children:
+        goal.mode = ENTIRE
+    else:
+        goal.mode = HELD if held else SHARED
     goal.children_implicit = goal.mode == ENTIRE and not term.exclusive
     goal.may_be_inner = g.types[goal.type].inner > 0
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
     if goal.mode != SHARED:
         add_need(goal, goal.type, 1)
-    return bind_children(g, plan, goal, children, goal.mode != SHARED)
+    return bind_children(g, plan, goal, children, held=goal.mode != SHARED)
 
 
 cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
+    """Set the counts that a goal accepts."""
     goal.low, goal.high, goal.step, only = amount
     goal.only = NULL if only is None else <PyObject*><IdSet?>only
     plan.ranged |= goal.low != goal.high
-    # What an explanation quotes. `_replace` would run Python code.
+    # An explanation quotes the term, so it must have this amount. `_replace` would run Python code.
     term = plan.terms[goal.number]
     if term.amount is not amount:
         plan.terms[goal.number] = tuple.__new__(type(term), (term.type, amount, *term[2:]))
@@ -167,13 +189,14 @@ cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
 
 cdef bint stands_alone(State g, slot, member) except -1:
     """Whether a slot of one member means no more than that member, so needs no host."""
-    cdef TypeTable* census = &g.types[read_type(g, member.type)]
-    if member.type == "slot" or census.inner or census.pooled:
+    cdef TypeTable* table = &g.types[read_type(g, member.type)]
+    if member.type == "slot" or table.inner or table.pooled:
         return False
-    return slot.implied or census.is_node and member.amount.high == 1
+    return slot.implied or table.is_node and member.amount.high == 1
 
 
 cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
+    """Set the flags of a slot that follow from its members, once those are bound."""
     cdef int i
     cdef Goal* member
     slot.inner = slot.may_be_inner = True
@@ -190,6 +213,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
 
 cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:
     """Count towards one of the parent the least that the child will hold."""
+    # The count of a pool or granule is in units, so a single vertex may cover all of it.
     cdef bint one_may_do = child.type != SLOT and g.types[child.type].pooled
     cdef int i
     for i in range(child.need_count):
@@ -208,11 +232,12 @@ cdef void add_need(Goal* goal, int type, int64_t units) noexcept:
             goal.needs[i].units = plus(goal.needs[i].units, units)
             return
     if goal.need_count < MAX_NEEDS:  # needs only prune, so it is safe to leave some out
-        goal.needs[goal.need_count] = Need(units, type)
+        goal.needs[goal.need_count] = Need(units=units, type=type)
         goal.need_count += 1
 
 
 cdef bint siblings_compete(State g, const Goal* parent) except -1:
+    """Whether one of a goal's children may take or block a type that another names."""
     cdef set named, touched, all_named = set(), all_touched = set()
     cdef int i
     for i in range(parent.width):
@@ -226,7 +251,9 @@ cdef bint siblings_compete(State g, const Goal* parent) except -1:
 
 
 cdef int collect_types(State g, const Goal* goal, set named, set touched) except -1:
-    """The types that a goal names, and those that it may take or block under some policy."""
+    """Add to `named` the types that a goal and those under it name, and to `touched` those that
+    they may take or block under some policy.
+    """
     cdef TypeTable* table
     cdef int i
     if goal.type != SLOT:

@@ -1,20 +1,22 @@
 # The matcher. docs/reference/matching.md says what it chooses; this is how.
 #
 # `meet` settles how many of a goal to take, `take` finds where they may come from, and `pull` takes
-# them from a stream. They write only to the Search and the Scratch. `take` and `pull` leave
-# whatever they got, for the caller to keep or unwind. The others leave nothing when they fail.
+# them from a stream. They write only to the Search. `take` and `pull` leave whatever they got, for
+# the caller to keep or unwind. `meet`, `meet_children` and `try_vertex` leave nothing when they
+# fail.
 
 from cpython.ref cimport PyObject
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
+    """Reset the Search for a plan and a policy. Its view is left as it is."""
     cdef int64_t members = 0 if plan.gang is None else plan.gang.count
     s.steps_left = LEAST_STEPS + STEPS_EACH * (members + s.graph.row_count + s.graph.hold_count)
     if s.stream_capacity < plan.streams:
         grow_zeroed(&s.streams, &s.stream_capacity, plan.streams, sizeof(Stream))
     s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, False, False
-    if goes_by_room(s):
+    if goes_by_free_units(s):
         s.scarce = scarcest_type(s, plan, WORLD)
     s.picks.used = s.offer_count = s.sequence = 0
     s.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
@@ -24,10 +26,12 @@ cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
 
 
 cdef inline const Goal* nth_child(Search s, const Goal* goal, int i) noexcept:
+    """The child of a goal to meet in position `i`, which a retry may count from the end."""
     return &goal.children[goal.width - 1 - i if s.backwards else i]
 
 
 cdef inline bint meet_children(Search s, const Goal* goal, int32_t scope) except -1:
+    """Meet every goal under this one inside a scope, or else pick nothing and return False."""
     cdef int32_t before = s.picks.used
     cdef int i
     for i in range(goal.width):
@@ -37,7 +41,7 @@ cdef inline bint meet_children(Search s, const Goal* goal, int32_t scope) except
     return True
 
 
-cdef inline int64_t acceptable(const Goal* goal, int64_t amount) noexcept:
+cdef inline int64_t largest_acceptable(const Goal* goal, int64_t amount) noexcept:
     """The largest count that the goal accepts, up to an amount of at least `low`."""
     if goal.only != NULL:
         return idset_floor(<IdSet>goal.only, amount)
@@ -51,12 +55,15 @@ cdef int64_t meet(Search s, const Goal* goal, int32_t scope) except -1:
 
 
 cdef inline int64_t meet_as_capped(Search s, const Goal* goal, int32_t scope) except -1:
+    """Take the largest acceptable count under the present caps, and return it; 0 if none."""
     cdef int32_t before = s.picks.used
-    cdef int64_t wanted = goal.low if s.minimum_counts else acceptable(goal, cap_of(s, goal))
+    cdef int64_t wanted = goal.low
+    if not s.minimum_counts:
+        wanted = largest_acceptable(goal, cap_of(s, goal))
     cdef int64_t got = take(s, goal, scope, wanted)
     if got >= wanted:
         return wanted
-    wanted = acceptable(goal, got) if got >= goal.low else 0
+    wanted = largest_acceptable(goal, got) if got >= goal.low else 0
     if wanted != got or not wanted:
         unwind(s, before)
         if wanted:
@@ -84,7 +91,7 @@ cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) exc
             tie_runs(s, goal)
         got = pull(s, goal, wanted)
     if goal.counted and got:
-        add_pick(s, NONE, got, 0)
+        add_pick(s, NONE, got, flags=0)
     return got
 
 
@@ -93,21 +100,24 @@ cdef int tie_runs(Search s, const Goal* goal) except -1:
     cdef Stream* stream = stream_of(s, goal)
     cdef Stream* runs = stream + 1
     cdef int32_t before = s.picks.used
-    cdef Candidate next
+    cdef Candidate candidate
     cdef Key previous = NO_KEY
     runs.used = 0
-    while next_candidate(s, stream, &next):
-        if s.rows[next.row].flags & (PACKED | POOL) or try_vertex(s, goal, next.row, next.edge):
+    while next_candidate(s, stream, &candidate):
+        if (
+            s.rows[candidate.row].flags & (PACKED | POOL)
+            or try_vertex(s, goal, candidate.row, candidate.edge)
+        ):
             unwind(s, before)
-            join_run(&next.key, &previous)
-            push_candidate(runs, &next)
+            join_run(&candidate.key, &previous)
+            push_candidate(runs, &candidate)
     stream.heap, runs.heap = runs.heap, stream.heap
     stream.capacity, runs.capacity, stream.used = runs.capacity, stream.capacity, runs.used
     return 0
 
 
 cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
-    """Take up to `wanted` units from the goal's open stream."""
+    """Take up to `wanted` units from the goal's open stream. Returns how many it got."""
     cdef Stream* stream = stream_of(s, goal)
     cdef Candidate candidate
     cdef const Row* row
@@ -127,50 +137,60 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
 cdef inline int64_t pull_leaves(
     Search s, Stream* stream, Candidate* candidate, int64_t wanted
 ) except -1:
-    """Take leaves from one row for as long as they are the best in the stream."""
+    """Take leaves from one row for as long as they are the best in the stream.
+
+    The rest of the row goes back on the heap. Returns the units that were taken.
+    """
     cdef const Row* row = &s.rows[candidate.row]
     cdef uint64_t chosen = 0, rest = candidate.bits & ~s.marks[candidate.row].taken
-    cdef int64_t got = 0, size = row.size, count = 0, offsets = 0
-    cdef int64_t base = score_of(s, candidate.row, lowest(candidate.bits)) - lowest(candidate.bits)
+    cdef int64_t got = 0, size = row.size, count = 0, bit_sum = 0
+    cdef int first_bit = lowest(candidate.bits)
+    cdef int64_t base_score = score_of(s, candidate.row, first_bit) - first_bit  # that of bit 0
     cdef bint is_low = s.policy.order == LOW_ID, has_rival = False
     cdef int bit
-    if rest and stream.used:  # only if the next best is ahead of this row's worst
-        candidate.key.tertiary = by_policy(s, base + (highest(rest) if is_low else lowest(rest)))
+    if rest and stream.used:  # the next candidate is a rival if it is ahead of this row's worst
+        bit = highest(rest) if is_low else lowest(rest)
+        candidate.key.tertiary = by_policy(s, base_score + bit)
         has_rival = key_precedes(&stream.heap[0].key, &candidate.key)
     while rest:
         bit = lowest(rest) if is_low else highest(rest)
         if rest != candidate.bits and (got >= wanted or has_rival):
-            candidate.key.tertiary = by_policy(s, base + bit)
+            candidate.key.tertiary = by_policy(s, base_score + bit)
             if got >= wanted or key_precedes(&stream.heap[0].key, &candidate.key):
                 candidate.bits = rest
                 push_candidate(stream, candidate)
                 break
         chosen |= bit_at(bit)
         rest ^= bit_at(bit)
-        count, offsets, got = count + 1, offsets + bit, got + size
-    stream.score = plus(stream.score, min(base, UNLIMITED // 128) * count + offsets)
+        count, bit_sum, got = count + 1, bit_sum + bit, got + size
+    stream.score = plus(stream.score, min(base_score, UNLIMITED // 128) * count + bit_sum)
     if chosen and stream.goal.mode != SHARED:
-        add_pick(s, candidate.row, chosen, 0)
+        add_pick(s, candidate.row, chosen, flags=0)
     return got
 
 
 cdef int64_t pull_units(Search s, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
+    """Take up to `wanted` units from a pool, and put it back on the heap if it has more."""
     cdef int64_t spare = usable_units(s, candidate.row)
     if spare > wanted:
         push_candidate(stream, candidate)
     if spare:
         stream.score = plus(stream.score, score_of(s, candidate.row, 0))
         if stream.goal.mode != SHARED:
-            add_pick(s, candidate.row, min(spare, wanted), 0)
+            add_pick(s, candidate.row, min(spare, wanted), flags=0)
     return min(spare, wanted)
 
 
 cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except -1:
-    """Meet one of a goal with a single vertex, if it qualifies."""
+    """Meet one of a goal with a single vertex, if it qualifies.
+
+    `edge` is the link that led to the vertex, or else its own row.
+    """
     cdef bint whole_node = s.policy.whole_nodes and s.rows[r].flags & NODE
     cdef Mode mode = ENTIRE if whole_node else goal.mode
     cdef int32_t before = s.picks.used
     cdef int64_t slots
+    cdef int flags = WHOLE
     if not is_open(s, r):
         return False
     if mode != SHARED and (s.marks[r].below or not (whole_node or is_vacant(s, r))):
@@ -178,35 +198,44 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
     if not meet_children(s, goal, r):
         return False
     if mode == ENTIRE:
+        # All that is below comes with the vertex, so only the count of slots there is kept.
         slots = unwind(s, before)
-        add_pick(s, r, 1, WHOLE | CHILDREN_IMPLICIT if goal.children_implicit and not whole_node else WHOLE)
+        if goal.children_implicit and not whole_node:
+            flags |= CHILDREN_IMPLICIT
+        add_pick(s, r, bits=1, flags=flags)
         if slots:
-            add_pick(s, NONE, slots, 0)
+            add_pick(s, NONE, slots, flags=0)
     elif mode == HELD:
-        add_pick(s, r, 1, 0)
+        add_pick(s, r, bits=1, flags=0)
     if edge != r and s.picks.used > before:
-        add_pick(s, edge, 0, 0)
+        add_pick(s, edge, bits=0, flags=0)
     return True
 
 
 cdef int complete_picks(Search s, int32_t first) except -1:
-    """Add what comes with the picks: whole nodes if the policy says so, then whole subtrees."""
+    """Add what comes with the picks from `first` on.
+
+    That is whole nodes if the policy says so, then the subtrees of WHOLE picks, and outside
+    containment the links that lead to them.
+    """
     cdef Picks* picks = &s.picks
     cdef int32_t i, node
+    cdef int flags
     if s.policy.whole_nodes:
         for i in range(first, picks.used):
             if picks.at[i].row != NONE and s.rows[picks.at[i].row].flags & INNER:
                 picks.at[i].flags &= ~CHILDREN_IMPLICIT
                 node = enclosing(s.graph, picks.at[i].row, NODE)
                 if not s.marks[node].taken:
-                    add_pick(s, node, 1, WHOLE)
+                    add_pick(s, node, bits=1, flags=WHOLE)
     for i in range(first, picks.used):
         if picks.at[i].row != NONE and picks.at[i].flags & WHOLE:
-            pick_below(s, picks.at[i].row, IMPLICIT if picks.at[i].flags & CHILDREN_IMPLICIT else 0)
-    return pick_ways(s) if s.subsystem != NULL else 0
+            flags = IMPLICIT if picks.at[i].flags & CHILDREN_IMPLICIT else 0
+            pick_below(s, picks.at[i].row, flags)
+    return pick_links(s) if s.subsystem != NULL else 0
 
 
-cdef int pick_ways(Search s) except -1:
+cdef int pick_links(Search s) except -1:
     """Add the links that lead to the picks from the root of the search's subsystem."""
     cdef set reached = {WORLD, NONE}
     cdef int32_t i, r, edge
@@ -214,14 +243,16 @@ cdef int pick_ways(Search s) except -1:
         r = s.picks.at[i].row
         while r not in reached:
             reached.add(r)
-            edge = ([way for way in (r, *s.graph.links.get(r, ())) if is_searched(s, way)] or [r])[0]
+            ways = [way for way in (r, *s.graph.links.get(r, ())) if is_searched(s, way)]
+            edge = ways[0] if ways else r
             if edge != r:
-                add_pick(s, edge, 0, 0)
+                add_pick(s, edge, bits=0, flags=0)
             r = s.rows[edge].parent
     return 0
 
 
 cdef int pick_below(Search s, int32_t r, int flags) except -1:
+    """Pick all that is under a row and is up, allowed and not yet picked."""
     cdef int32_t child, edge = s.rows[r].first
     cdef uint64_t bits
     cdef const Row* row
@@ -234,16 +265,17 @@ cdef int pick_below(Search s, int32_t r, int flags) except -1:
             if bits:
                 add_pick(s, child, bits, flags)
             if edge != child:
-                add_pick(s, edge, 0, flags)
+                add_pick(s, edge, bits=0, flags=flags)
             pick_below(s, child, flags)
         edge = s.rows[edge].next
     return 0
 
 
 cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
-    """End a search: count the slots, and clear the Scratch. Returns how many picks are left.
+    """End a search: count the slots, drop empty picks and clear the marks.
 
-    `merge` leaves one for each row. A gang's members each keep their own.
+    `merge` leaves one pick for each row. A gang goes without, so that its members each keep their
+    own. Returns how many picks are left.
     """
     cdef Picks* picks = &s.picks
     cdef int32_t i, kept = 0
@@ -257,7 +289,7 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
         if merge:
             pick.bits = s.marks[pick.row].taken
         pick.flags &= IMPLICIT
-        mark(s, pick.row, pick.bits, -1)
+        mark(s, pick.row, pick.bits, sign=-1)
         if pick.bits or s.rows[pick.row].flags & LINK:
             picks.at[kept] = pick
             kept += 1

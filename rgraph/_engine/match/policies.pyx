@@ -1,4 +1,6 @@
-# Policies: their names, Fluxion's custom strings, and the scores that they rank vertices by.
+# Policies: their names, Fluxion's custom strings, and the figures that they rank vertices by.
+#
+# A policy only orders candidates. The figures here become fields of a Key, so lower is better.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -22,10 +24,11 @@ cdef tuple SWITCHES = ("node_centric", "node_exclusive", "stop_on_1_matches")
 
 
 cdef enum:
-    WORST_CLASS = 9999
+    WORST_CLASS = 9999  # of a vertex with no valid `perf_class`
 
 
 cdef int read_policy(value, Policy* policy) except -1:
+    """Set `policy` from a name or a custom string. Raises FormatError for anything else."""
     cdef str text = plain_text(value, "a policy") if isinstance(value, str) else ""
     if not (text in POLICIES or "=" in text):
         raise FormatError(f"no policy {quote(value)}: choose from {', '.join(POLICIES)}")
@@ -35,20 +38,23 @@ cdef int read_policy(value, Policy* policy) except -1:
 
 
 cdef Policy policy_of_scores(Search s, bytes order) except *:
-    """`order` has, for each rank, how many different scores are higher than its own."""
-    cdef const int32_t* places = <const int32_t*><char*>order
+    """The policy for an array of scores, whose order is stored in the Search.
+
+    `order` has an int32 for each rank: how many different scores are higher than its own.
+    """
+    cdef const int32_t* positions = <const int32_t*><char*>order
     cdef Py_ssize_t given = len(order) // sizeof(int32_t)
     cdef int32_t i
     if given != len(order_ranks(s.graph)):
         raise FormatError(f"policy: {given} scores for {s.graph.rank_order.used} ranks")
     grow(&s.score_order, &s.score_capacity, s.graph.row_count, sizeof(int32_t))
     for i in range(s.graph.rank_order.used):
-        s.score_order[s.graph.rank_order.at[i].row] = places[i]
-    return Policy(LOW_ID, True, False, BY_RANK_SCORE)
+        s.score_order[s.graph.rank_order.at[i].row] = positions[i]
+    return Policy(order=LOW_ID, by_node=True, whole_nodes=False, scoring=BY_RANK_SCORE)
 
 
 cdef tuple custom_policy(str text):
-    """Such as `policy=low node_centric=true`."""
+    """Parse a string such as `policy=low node_centric=true` into a row like those of POLICIES."""
     cdef dict settings = {}
     for word in text.split():
         key, _, value = word.partition("=")
@@ -66,6 +72,7 @@ cdef tuple custom_policy(str text):
 
 
 cdef str policy_name(Policy policy):
+    """A name, or else a custom string, that `read_policy` reads as this policy."""
     for name, fields in POLICIES.items():
         if fields == (policy.order, policy.by_node, policy.whole_nodes, policy.scoring):
             return name
@@ -73,10 +80,12 @@ cdef str policy_name(Policy policy):
 
 
 cdef inline int64_t score_of(Search s, int32_t r, int bit) except -1:
+    """What a vertex adds to a slot's score: its class under `variation`, and else id + 2."""
     return class_of(s.graph, r, bit) if s.policy.scoring == BY_CLASS else s.rows[r].id + bit + 2
 
 
 cdef int64_t class_of(State g, int32_t r, int bit) except -1:
+    """A vertex's `perf_class` property as a number, or WORST_CLASS."""
     cdef str text = properties_of(g, r, bit).get("perf_class", "")
     return int(text) if text.isascii() and text.isdigit() and len(text) <= 4 else WORST_CLASS
 
@@ -86,16 +95,21 @@ cdef inline int64_t by_policy(Search s, int64_t score) noexcept:
     return score if s.policy.order == LOW_ID else -score
 
 
-cdef inline int64_t place_by_score(Search s, int32_t node) noexcept:
+cdef inline int64_t key_by_score(Search s, int32_t node) noexcept:
+    """Where the caller's array of scores puts a node's rank, with 0 for the best."""
     return s.score_order[enclosing(s.graph, node, RANKED)]
 
 
-cdef inline bint goes_by_room(Search s) noexcept:
+cdef inline bint goes_by_free_units(Search s) noexcept:
+    """Whether the policy is `pack` or `spread`."""
     return s.policy.scoring in (BY_LEAST_LEFT, BY_MOST_LEFT)
 
 
-cdef inline int64_t place_by_room(Search s, int32_t r) noexcept:
-    """Of one vertex, which for leaves that share a row is any that can be used."""
+cdef inline int64_t key_by_free_units(Search s, int32_t r) noexcept:
+    """The key of a vertex under `pack` or `spread`, from what it has left of the scarcest type.
+
+    For leaves that share a row, it is the key of any one that can be used.
+    """
     cdef Pick pick = pick_of(s.graph, r, 1)
     cdef int64_t left = s.rows[r].size if s.rows[r].type == s.scarce else 0
     if not s.rows[r].flags & PACKED:
@@ -104,7 +118,9 @@ cdef inline int64_t place_by_room(Search s, int32_t r) noexcept:
 
 
 cdef int scarcest_type(Search s, Plan plan, int32_t r) noexcept:
-    """Of those that a request holds, the one that a row has free the fewest times over."""
+    """Of the types that a request holds, the one whose free units under a row would cover it the
+    fewest times. WORLD if it holds nothing.
+    """
     cdef int scarcest = WORLD
     cdef double times_over, fewest = 0
     cdef Measure free = s.measure if s.view in (IF_IDLE, IF_PERFECT) else FREE
@@ -117,11 +133,16 @@ cdef int scarcest_type(Search s, Plan plan, int32_t r) noexcept:
 
 
 cdef inline bint ranks_by_run(Search s, const Goal* goal) noexcept:
+    """Whether consecutive ids tie for this goal, as they do at the top under `locality`."""
     return s.policy.scoring == BY_RUN and goal.at_top
 
 
 cdef inline void join_run(Key* key, Key* previous) noexcept:
-    """Given keys in order, make those of consecutive scores tie. `previous` starts as NO_KEY."""
+    """Replace a key's score with the number of its run, so that consecutive scores tie.
+
+    Call it on keys in ascending order. `previous` starts as NO_KEY, and carries the last score in
+    `tertiary` and the number of the run in `primary`.
+    """
     if previous.sequence == 0 or key.tertiary > previous.tertiary + 1:
         previous.primary += 1
     previous.tertiary, previous.sequence = key.tertiary, key.sequence

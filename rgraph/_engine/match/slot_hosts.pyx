@@ -1,21 +1,26 @@
 # Which vertices can host a slot. This depends on the topology alone: not on jobs, outages,
 # constraints or the policy.
 #
-# At a host above the nodes, a member is *bound* if it can only come from inside them. All the bound
-# members of one slot come from one node.
+# At a host above the nodes, each member comes either from the host's vertices outside any node, or
+# from a node. All the members of one slot that come from a node come from the same one.
+#
+# A function that counts up to `wanted` may stop once it has that many, and may return more.
 
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef inline bint may_have_hosts_below(const Goal* slot, const Row* row) noexcept:
+    """False if a row's flags show that nothing under it can host the slot."""
     return row.flags & GROUPS or slot.may_be_inner and not row.flags & (NODE | INNER)
 
 
 cdef inline bint may_host(const Goal* slot, const Row* row) noexcept:
+    """False if neither a row nor anything under it can host the slot."""
     return row.first != NONE and (slot.may_be_inner or not row.flags & NODE)
 
 
 cdef bint has_every_member(Search s, const Goal* slot, int32_t r) noexcept:
+    """Whether the type of each of a slot's members is among a row's own children."""
     cdef int i
     for i in range(slot.width):
         if not has_child(s, r, slot.children[i].type):
@@ -24,12 +29,14 @@ cdef bint has_every_member(Search s, const Goal* slot, int32_t r) noexcept:
 
 
 cdef inline bint comes_from_node(Search s, const Goal* member, int32_t host) noexcept:
+    """Whether a host is above the nodes, and can only get this member from inside one."""
     if s.rows[host].flags & (NODE | INNER) or not member.may_be_inner:
         return False
     return member.inner or member.type != SLOT and not has_outside_nodes(s, host, member.type)
 
 
 cdef bint has_outside_nodes(Search s, int32_t r, int type) noexcept:
+    """Whether a row has a descendant of a type that is neither a node nor inside one."""
     cdef int32_t child, edge = s.rows[r].first
     while edge != NONE:
         child = followed(s.graph, edge)
@@ -41,6 +48,7 @@ cdef bint has_outside_nodes(Search s, int32_t r, int type) noexcept:
 
 
 cdef inline const Goal* first_member_from_node(Search s, const Goal* slot, int32_t host) noexcept:
+    """The first of a slot's members that this host must get from a node, or NULL."""
     cdef int i
     for i in range(slot.width):
         if comes_from_node(s, &slot.children[i], host):
@@ -49,6 +57,7 @@ cdef inline const Goal* first_member_from_node(Search s, const Goal* slot, int32
 
 
 cdef bint has_member_from_host(Search s, const Goal* slot, int32_t host) noexcept:
+    """Whether a host gives some member of a slot itself, rather than from one of its nodes."""
     cdef int i
     for i in range(slot.width):
         if not comes_from_node(s, &slot.children[i], host):
@@ -57,15 +66,14 @@ cdef bint has_member_from_host(Search s, const Goal* slot, int32_t host) noexcep
 
 
 cdef bint is_host(Search s, const Goal* slot, int32_t r) except -1:
-    if not (may_give(s, slot, r, TOTAL) and slots_at(s, slot, r, 1)):
+    """Whether a row is big enough for one slot, and no host below it takes precedence."""
+    if not (may_give(s, slot, r, TOTAL) and slots_at(s, slot, r, wanted=1)):
         return False
-    return has_every_member(s, slot, r) or not slots_below(s, slot, r, 1)
-
-
-# Each of the rest counts what there is room for, and may stop once it has `wanted`.
+    return has_every_member(s, slot, r) or not slots_below(s, slot, r, wanted=1)
 
 
 cdef int64_t slots_below(Search s, const Goal* slot, int32_t r, int64_t wanted) except -1:
+    """How many slots the hosts strictly below a row are big enough for, up to `wanted`."""
     cdef int32_t edge = s.rows[r].first if may_have_hosts_below(slot, &s.rows[r]) else NONE
     cdef int64_t found = 0
     while edge != NONE and found < wanted:
@@ -76,6 +84,7 @@ cdef int64_t slots_below(Search s, const Goal* slot, int32_t r, int64_t wanted) 
 
 
 cdef int64_t slots_at(Search s, const Goal* slot, int32_t host, int64_t wanted) except -1:
+    """How many slots a row is big enough for as their host, up to `wanted`."""
     if not has_member_from_host(s, slot, host):
         return 0
     wanted = shares_in(s, slot, host, host, wanted)
@@ -87,7 +96,10 @@ cdef int64_t slots_at(Search s, const Goal* slot, int32_t host, int64_t wanted) 
 cdef int64_t shares_in(
     Search s, const Goal* slot, int32_t host, int32_t scope, int64_t wanted
 ) except -1:
-    """For how many slots a scope has the members that come from it."""
+    """For how many slots, up to `wanted`, a scope has the members that come from it.
+
+    The scope is the host, or one of its nodes.
+    """
     cdef const Goal* member
     cdef int64_t room
     cdef int i
@@ -102,6 +114,7 @@ cdef int64_t shares_in(
 cdef int64_t shares_in_nodes(
     Search s, const Goal* slot, int32_t host, int32_t r, int64_t wanted
 ) except -1:
+    """For how many slots, up to `wanted`, the nodes at or under a row have their members."""
     if s.rows[r].flags & NODE:
         return shares_in(s, slot, host, r, wanted)
     cdef int32_t edge = s.rows[r].first
@@ -114,7 +127,7 @@ cdef int64_t shares_in_nodes(
 
 
 cdef int64_t room_for(Search s, const Goal* goal, int32_t scope, int64_t wanted) except -1:
-    """The slots or units of a goal in a scope."""
+    """How many slots or units of a goal a scope has when idle and up, up to `wanted`."""
     cdef int64_t found = 0
     cdef int i
     count_step(s)
@@ -145,6 +158,7 @@ cdef int64_t room_for(Search s, const Goal* goal, int32_t scope, int64_t wanted)
 
 
 cdef bint is_big_enough(Search s, const Goal* goal, int32_t r) except -1:
+    """Whether a vertex, when idle and up, has enough for each goal under this one, taken alone."""
     cdef int i
     for i in range(goal.width):
         if room_for(s, &goal.children[i], r, goal.children[i].low) < goal.children[i].low:

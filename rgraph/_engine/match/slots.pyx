@@ -1,7 +1,10 @@
 # Slots: finding their hosts, carving them, and keeping the best.
 #
 # Slots are ranked by what is in them, so every host in the scope makes its offers before any is
-# kept. To stop early, `take` narrows the scope to one node at a time where the policy allows.
+# kept. An offer is a slot whose members have been picked, and those that lose give their picks
+# back. To stop early, `take` narrows the scope to one node at a time where the policy allows.
+#
+# The Search's offers are a stack: a slot inside another uses the top, and pops it when done.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -15,6 +18,7 @@ cdef int by_offer_key(const void* a, const void* b) noexcept nogil:
 
 
 cdef void sort_offers(Offer* offers, int32_t count, bint by_run) noexcept:
+    """Put the best offers first. With `by_run`, those with consecutive scores tie."""
     cdef Key previous = NO_KEY
     cdef int32_t i
     sort_items(offers, count, sizeof(Offer), by_offer_key)
@@ -25,6 +29,7 @@ cdef void sort_offers(Offer* offers, int32_t count, bint by_run) noexcept:
 
 
 cdef inline int64_t take_slots(Search s, const Goal* slot, int32_t scope, int64_t wanted) except -1:
+    """Pick the best `wanted` slots in a scope, or as many as there are. Returns how many."""
     cdef Stream* stream = stream_of(s, slot)
     cdef int32_t i, offers, first = s.offer_count
     cdef int64_t from_each = max(wanted, LONG_RUN) if ranks_by_run(s, slot) else wanted
@@ -34,7 +39,7 @@ cdef inline int64_t take_slots(Search s, const Goal* slot, int32_t scope, int64_
         visit_hosts(s, slot, scope, from_each, NO_KEY)
     offers, s.offer_count = s.offer_count - first, first
     if offers > wanted:
-        sort_offers(&s.offers[first], offers, ranks_by_run(s, slot))
+        sort_offers(&s.offers[first], offers, by_run=ranks_by_run(s, slot))
         for i in range(first + wanted, first + offers):
             cancel_picks(s, s.offers[i].first, s.offers[i].last)
     for i in range(first, first + min(offers, wanted)):
@@ -44,7 +49,7 @@ cdef inline int64_t take_slots(Search s, const Goal* slot, int32_t scope, int64_
 
 cdef int visit_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key key) except -1:
     """Carve up to `wanted` slots from each host at or under a row."""
-    cdef int32_t child, edge = s.rows[r].first, offers = s.offer_count
+    cdef int32_t child, edge = s.rows[r].first, offers_before = s.offer_count
     count_step(s)
     if may_have_hosts_below(slot, &s.rows[r]):
         while edge != NONE:
@@ -56,12 +61,13 @@ cdef int visit_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key 
         if slot.inner and not s.rows[r].flags & (NODE | INNER):
             return 0
         if not has_every_member(s, slot, r):
-            if s.offer_count > offers or slots_below(s, slot, r, 1):
+            if s.offer_count > offers_before or slots_below(s, slot, r, wanted=1):
                 return 0
     return offer_slots(s, slot, r, wanted, key)
 
 
 cdef int offer_slots(Search s, const Goal* slot, int32_t host, int64_t wanted, Key key) except -1:
+    """Carve up to `wanted` slots from one host, trying its nodes in order if members need one."""
     cdef const Goal* from_node = first_member_from_node(s, slot, host)
     cdef int64_t enough = s.offer_count + wanted
     cdef Stream* nodes
@@ -82,15 +88,18 @@ cdef int offer_slots(Search s, const Goal* slot, int32_t host, int64_t wanted, K
 cdef bint cut_slots(
     Search s, const Goal* slot, int32_t host, int32_t node, int64_t wanted, Key key
 ) except -1:
-    """Offer slots whose bound members come from `node`. Returns False once the host is spent."""
+    """Offer up to `wanted` slots from a host. Returns False once the host itself runs short.
+
+    The members that come from a node all come from `node`, which is NONE if there are none.
+    """
     cdef int32_t before
     cdef int64_t made, score
     for made in range(wanted):
         before, score = s.picks.used, 0
-        if node != NONE and not fill_members(s, slot, host, node, made == 0, &score):
+        if node != NONE and not fill_members(s, slot, host, node, is_first=made == 0, score=&score):
             unwind(s, before)
             return True
-        if not fill_members(s, slot, host, host, made == 0, &score):
+        if not fill_members(s, slot, host, host, is_first=made == 0, score=&score):
             unwind(s, before)
             return False
         if s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
@@ -100,9 +109,13 @@ cdef bint cut_slots(
 
 
 cdef inline bint fill_members(
-    Search s, const Goal* slot, int32_t host, int32_t scope, bint first, int64_t* score
+    Search s, const Goal* slot, int32_t host, int32_t scope, bint is_first, int64_t* score
 ) except -1:
-    """Take one slot's share of the members that come from `scope`, the host or a node in it."""
+    """Pick one slot's share of the members that come from `scope`, the host or a node in it.
+
+    The first slot from a scope settles the shares. What is picked adds to `score`, and on failure
+    is left for the caller to unwind.
+    """
     cdef const Goal* member
     cdef Stream* stream
     cdef int64_t got
@@ -112,7 +125,7 @@ cdef inline bint fill_members(
         if comes_from_node(s, member, host) != (scope != host):
             continue
         stream = stream_of(s, member)
-        if first and not settle_share(s, member, scope):
+        if is_first and not settle_share(s, member, scope):
             return False
         stream.score = 0
         if member.type == SLOT:
@@ -126,6 +139,7 @@ cdef inline bint fill_members(
 
 
 cdef int64_t meet_up_to(Search s, const Goal* goal, int32_t scope, int64_t most) except -1:
+    """Meet a goal with its count capped at `most`. Returns the count, or 0."""
     cdef Stream* stream = stream_of(s, goal)
     cdef int64_t cap = stream.cap
     stream.cap = most
@@ -135,7 +149,7 @@ cdef int64_t meet_up_to(Search s, const Goal* goal, int32_t scope, int64_t most)
 
 
 cdef inline bint settle_share(Search s, const Goal* member, int32_t scope) except -1:
-    """Decide what each slot gets of a member, and open its stream."""
+    """Decide what each slot gets of a member, and open its stream. False if it can't be met."""
     cdef Stream* stream = stream_of(s, member)
     cdef int32_t before = s.picks.used
     stream.share = member.low
@@ -148,10 +162,11 @@ cdef inline bint settle_share(Search s, const Goal* member, int32_t scope) excep
 
 
 cdef inline int add_offer(Search s, Key key, int64_t score, int32_t first_pick) except -1:
+    """Record the picks from `first_pick` on as one slot on offer."""
     grow(&s.offers, &s.offer_capacity, s.offer_count + 1, sizeof(Offer))
     s.sequence += 1
     key.sequence = s.sequence
-    s.offers[s.offer_count] = Offer(key, score, first_pick, s.picks.used)
+    s.offers[s.offer_count] = Offer(key=key, score=score, first=first_pick, last=s.picks.used)
     s.offer_count += 1
     return 0
 
@@ -173,6 +188,10 @@ cdef int64_t shrink_slots(Search s, const Goal* slot, int32_t scope) except -1:
 
 
 cdef int raise_cap(Search s, const Goal* slot, const Goal* member, int32_t scope) except -1:
+    """Raise one member's cap to the highest value that still leaves enough slots.
+
+    The cap at most doubles at each try, since a range with no maximum ends at 2**62.
+    """
     cdef Stream* stream = stream_of(s, member)
     cdef int64_t fits = member.low, too_much = member.high + 1
     while too_much - fits > 1:
@@ -186,6 +205,7 @@ cdef int raise_cap(Search s, const Goal* slot, const Goal* member, int32_t scope
 
 
 cdef bint has_enough(Search s, const Goal* goal, int32_t scope) except -1:
+    """Whether a scope can give a goal's lowest count. Leaves no picks."""
     cdef int32_t before = s.picks.used
     cdef bint enough = take(s, goal, scope, goal.low) >= goal.low
     unwind(s, before)

@@ -1,4 +1,7 @@
 # What a search may use: the graph as its View sees it, less what the search has picked so far.
+#
+# Picks are recorded in the Search's list and in its marks, never in the graph. `add_pick` and
+# `cancel_picks` keep the two in step, so unwinding every pick leaves every mark zero.
 
 from cpython.list cimport PyList_GET_ITEM
 from cpython.ref cimport PyObject
@@ -8,6 +11,7 @@ from rgraph._errors import FormatError
 
 
 cdef inline void set_view(Search s, View view, double start, double end) noexcept:
+    """Choose the view, and the window of time, for the searches that follow."""
     s.view, s.window = view, planning_window(start, end)
     if view == IF_RELEASED:
         s.window.assumed_released = s.assumed_released
@@ -17,7 +21,7 @@ cdef inline void set_view(Search s, View view, double start, double end) noexcep
 
 
 cdef inline void use_constraint(Search s, Plan plan) noexcept:
-    """A gang's members and its leader each have their own."""
+    """Apply a plan's constraint from here on. A gang's members and leader each have their own."""
     s.filter = None if s.ignores_constraints else plan.filter
 
 
@@ -30,7 +34,10 @@ cdef inline bint is_searched(Search s, int32_t edge) noexcept:
 
 
 cdef inline bint in_window(Search s, int32_t h) noexcept:
-    """Whether a hold's job is in the search's window. A booking after it is noted."""
+    """Whether a hold's job counts in the search's window.
+
+    A booking that starts after the window is noted in `next_booking`.
+    """
     cdef int32_t j = s.graph.holds[h].job
     if not is_counted(s.graph, &s.window, j):
         return False
@@ -41,11 +48,15 @@ cdef inline bint in_window(Search s, int32_t h) noexcept:
 
 
 cdef inline bint any_in_window(Search s, int32_t h) noexcept:
-    """Whether a hold, or one after it, may be. The newest come first, so the past is cut short."""
+    """True if this hold or an older one on its row may overlap the search window.
+
+    A row's newest holds come first, so a walk that stops here skips those that are over.
+    """
     return h != NONE and s.graph.holds[h].latest > s.past
 
 
 cdef inline uint64_t booked_vertices(Search s, int32_t r) noexcept:
+    """The vertices of a row that some job or booking holds during the window."""
     cdef uint64_t bits = 0
     cdef int32_t h = s.rows[r].holds
     while bits != s.rows[r].present and any_in_window(s, h):
@@ -56,7 +67,10 @@ cdef inline uint64_t booked_vertices(Search s, int32_t r) noexcept:
 
 
 cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
-    """For any row but a pool. Bookings of its ancestors are for the caller to check."""
+    """The vertices of a row, other than a pool, that the view offers and that are not yet picked.
+
+    Bookings of its ancestors are for the caller to check.
+    """
     cdef const Row* row = &s.rows[r]
     cdef uint64_t bits = row.present
     if s.view == AT_PRESENT:
@@ -64,12 +78,14 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
     elif s.view != IF_PERFECT:
         bits = up_vertices(row)
     if s.reads_holds and bits:
-        bits &= ~(booked_vertices(s, r) | owed_vertices(s, r) if s.graph.debts else booked_vertices(s, r))
+        bits &= ~booked_vertices(s, r)
+        if s.graph.debts:
+            bits &= ~owed_vertices(s, r)
     return bits & ~s.marks[r].taken
 
 
 cdef int64_t usable_units(Search s, int32_t r) except -1:
-    """The same, for a pool."""
+    """The units of a pool that the view offers for the whole window, less those picked."""
     cdef const Row* row = &s.rows[r]
     cdef int64_t used = 0
     cdef PoolUse use
@@ -81,12 +97,13 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
         use = pool_use(s.graph, &s.window, r, row.size)
         s.next_booking = min(s.next_booking, use.next_booking)
         used = max(used, use.peak)
-        used = plus(min(used, row.size), owed_units(s, r)) if s.graph.debts else used
+        if s.graph.debts:
+            used = plus(min(used, row.size), owed_units(s, r))
     return max(0, row.size - used - <int64_t>s.marks[r].taken)
 
 
 cdef bint is_vacant(Search s, int32_t r) noexcept:
-    """Whether no job is on or below a row."""
+    """Whether the view has no job on or below a row. The search's own picks are not checked."""
     cdef int32_t h = s.rows[r].holds, child = s.rows[r].first
     if s.view == AT_PRESENT and s.rows[r].load:
         return False
@@ -109,11 +126,15 @@ cdef bint is_vacant(Search s, int32_t r) noexcept:
 
 
 cdef bint is_linked_vacant(Search s, int32_t r) noexcept:
-    """A link's target is out of sight of the counts that the link's parent keeps."""
+    """Whether no job or pick is on, above or below the target of a link.
+
+    The target needs its own check, because the link's parent counts nothing that lies there.
+    """
     return not (is_held_at_or_above(s, r) or s.marks[r].below) and is_vacant(s, r)
 
 
 cdef bint is_held_at_or_above(Search s, int32_t r) noexcept:
+    """Whether a job in the view, or this search, holds a row or one of its ancestors."""
     while r != NONE:
         if s.marks[r].taken or s.view == AT_PRESENT and s.rows[r].busy:
             return True
@@ -124,6 +145,7 @@ cdef bint is_held_at_or_above(Search s, int32_t r) noexcept:
 
 
 cdef bint has_held_second_parent(Search s, int32_t r) except -1:
+    """Whether a link in the search's subsystem leads to a row from under a held vertex."""
     for link in s.graph.links.get(r, ()):
         if is_searched(s, link) and is_held_at_or_above(s, s.rows[link].parent):
             return True
@@ -140,6 +162,7 @@ cdef inline bint is_open(Search s, int32_t r) except -1:
 
 
 cdef inline bint is_allowed(Search s, int32_t r) except -1:
+    """Whether a row passes the constraint. Only a node can fail it."""
     return s.filter is None or not s.rows[r].flags & NODE or passes(s.graph, s.filter.test, r)
 
 
@@ -155,7 +178,10 @@ cdef bint is_reachable(Search s, int32_t r, int32_t scope) except -1:
 
 
 cdef inline int32_t child_through(Search s, int32_t edge) except -2:
-    """The row that a child entry leads a search to, or NONE."""
+    """The row that an edge leads a search to, or NONE if the search can't go that way.
+
+    An edge is an entry in a row's list of children: the child itself, or a LINK row.
+    """
     if not is_searched(s, edge):
         return NONE
     if s.rows[edge].flags & LINK and not is_reachable(s, followed(s.graph, edge), WORLD):
@@ -164,7 +190,7 @@ cdef inline int32_t child_through(Search s, int32_t edge) except -2:
 
 
 cdef inline bint may_give(Search s, const Goal* goal, int32_t r, Measure measure) noexcept:
-    """Whether the tallies leave room for one of a goal on or below a row."""
+    """False if the tallies show too little on or below a row for one of a goal."""
     cdef int i
     if s.rows[r].tally_index != NONE and not s.follows_links:
         for i in range(goal.need_count):
@@ -174,7 +200,11 @@ cdef inline bint may_give(Search s, const Goal* goal, int32_t r, Measure measure
 
 
 cdef inline int count_step(Search s) except -1:
-    """Each range or slot inside another multiplies the work, so a short request may never end."""
+    """Spend one step of the search's budget, and raise FormatError when it runs out.
+
+    Each range or slot inside another multiplies the work, so without a budget even a short request
+    might never end.
+    """
     s.steps_left -= 1
     if s.steps_left < 0:
         raise FormatError(
@@ -184,41 +214,47 @@ cdef inline int count_step(Search s) except -1:
 
 
 cdef inline int add_pick(Search s, int32_t r, uint64_t bits, int flags) except -1:
+    """Pick some vertices or units of a row. With NONE for the row, count `bits` slots."""
     if s.picks.used == MAX_PICKS:
         raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
-    append(&s.picks, Pick(bits, r, flags, 0 if r == NONE else s.rows[r].type, 0))
+    cdef int type = 0 if r == NONE else s.rows[r].type
+    append(&s.picks, Pick(bits=bits, row=r, flags=flags, type=type, member=0))
     if r != NONE:
-        mark(s, r, bits, 1)
+        mark(s, r, bits, sign=1)
     return 0
 
 
 cdef inline void mark(Search s, int32_t r, uint64_t bits, int sign) noexcept:
-    """Picks of a row never share a vertex, so a sum serves for masks as well as for units."""
+    """Add a pick to the marks of its row and its ancestors, or with a `sign` of -1 remove it.
+
+    Picks of a row never share a vertex, so a sum serves for masks as well as for units.
+    """
     s.marks[r].taken += sign * bits
     r = s.rows[r].parent
     while r != NONE:
         s.marks[r].below += sign
         if s.marks[r].below != (sign > 0):
-            return
+            return  # only a row's first pick below, or the loss of its last, concerns its parent
         r = s.rows[r].parent
 
 
-cdef int64_t cancel_picks(Search s, int32_t first, int32_t last) noexcept:
-    """Leave picks in place but empty. Returns the slots that they counted."""
+cdef int64_t cancel_picks(Search s, int32_t first, int32_t end) noexcept:
+    """Give back a range of picks, leaving empty entries. Returns the slots that they counted."""
     cdef int64_t slots = 0
     cdef Pick* pick
     cdef int32_t i
-    for i in range(first, last):
+    for i in range(first, end):
         pick = &s.picks.at[i]
         if pick.row == NONE:
             slots += pick.bits
         else:
-            mark(s, pick.row, pick.bits, -1)
+            mark(s, pick.row, pick.bits, sign=-1)
         pick.row, pick.bits = NONE, 0
     return slots
 
 
 cdef inline int64_t unwind(Search s, int32_t kept) noexcept:
+    """Give back all but the first `kept` picks. Returns the slots that they counted."""
     cdef int64_t slots = cancel_picks(s, kept, s.picks.used)
     s.picks.used = kept
     return slots
