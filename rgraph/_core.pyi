@@ -1,3 +1,5 @@
+# The docstrings are copied from the engine by .ci/stub_docs.py, so change them in the .pyx files.
+
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, final, overload
@@ -26,40 +28,97 @@ _Link: TypeAlias = tuple[Hashable, Hashable, str]  # parent, child, subsystem; b
 
 @final
 class IdSet:
+    """An immutable set of integers from 0, stored as ranges.
+
+    It has `|`, `&`, `-`, `^` and the subset comparisons with another IdSet, and `in`, `len` and
+    iteration in either direction. It can be hashed and pickled. `str` gives text such as "0-3,7".
+
+    Args:
+        ids: Text in that form (Flux RFC 22), one id, or an iterable of ids. By default, none.
+
+    Raises:
+        FormatError: The text is malformed, or an id is not an integer from 0 to 2**63 - 2.
+    """
     def __new__(cls, ids: str | SupportsIndex | Iterable[SupportsIndex] = ()) -> Self: ...
     def __bool__(self) -> bool: ...
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """How many ids it has."""
     def __hash__(self) -> int: ...
-    def __contains__(self, value: object, /) -> bool: ...
-    def __iter__(self) -> Iterator[int]: ...
-    def __reversed__(self) -> Iterator[int]: ...
+    def __contains__(self, value: object, /) -> bool:
+        """Whether it has an id. False for anything that is not an integer."""
+    def __iter__(self) -> Iterator[int]:
+        """Yield its ids, the lowest first."""
+    def __reversed__(self) -> Iterator[int]:
+        """Yield its ids, the highest first."""
     def __lt__(self, other: IdSet, /) -> bool: ...
     def __le__(self, other: IdSet, /) -> bool: ...
     def __gt__(self, other: IdSet, /) -> bool: ...
     def __ge__(self, other: IdSet, /) -> bool: ...
-    def __or__(self, other: IdSet, /) -> IdSet: ...
-    def __and__(self, other: IdSet, /) -> IdSet: ...
-    def __sub__(self, other: IdSet, /) -> IdSet: ...
-    def __xor__(self, other: IdSet, /) -> IdSet: ...
+    def __or__(self, other: IdSet, /) -> IdSet:
+        """The ids that are in either IdSet."""
+    def __and__(self, other: IdSet, /) -> IdSet:
+        """The ids that are in both IdSets."""
+    def __sub__(self, other: IdSet, /) -> IdSet:
+        """The ids that are in this IdSet and not in the other."""
+    def __xor__(self, other: IdSet, /) -> IdSet:
+        """The ids that are in exactly one of the two IdSets."""
     def __ror__(self, other: IdSet, /) -> IdSet: ...
     def __rand__(self, other: IdSet, /) -> IdSet: ...
     def __rsub__(self, other: IdSet, /) -> IdSet: ...
     def __rxor__(self, other: IdSet, /) -> IdSet: ...
-    def isdisjoint(self, other: str | SupportsIndex | Iterable[SupportsIndex]) -> bool: ...
+    def isdisjoint(self, other: str | SupportsIndex | Iterable[SupportsIndex]) -> bool:
+        """Tell whether it has no id in common with another set.
+
+        Args:
+            other: Anything that makes an IdSet.
+
+        Returns:
+            True if no id is in both.
+
+        Raises:
+            FormatError: `other` makes no IdSet.
+        """
 
 @final
 class Hostlist:
+    """An immutable list of names, which keeps their order and repeats.
+
+    It has `==`, `in`, `len`, indexing, slicing and iteration, and can be hashed and pickled. `str`
+    gives text such as "node[0-3],login". That form has no quoting, so `str` raises FormatError if a
+    name has a bracket, comma, space or control character.
+
+    Args:
+        names: Text in that form (Flux RFC 29), or an iterable of literal names. By default, none.
+
+    Raises:
+        FormatError: The text is malformed or too large, or a name is empty or is not text.
+    """
     def __new__(cls, names: str | Iterable[str] = ()) -> Self: ...
     @property
     def _spelt_out(self) -> int: ...
-    def __len__(self) -> int: ...
+    def __len__(self) -> int:
+        """How many names it has, counting repeats."""
     def __hash__(self) -> int: ...
-    def __contains__(self, name: object, /) -> bool: ...
-    def __iter__(self) -> Iterator[str]: ...
+    def __contains__(self, name: object, /) -> bool:
+        """Whether it has a name. False for anything that is not text."""
+    def __iter__(self) -> Iterator[str]:
+        """Yield its names in order."""
     @overload
-    def __getitem__(self, key: SupportsIndex, /) -> str: ...
+    def __getitem__(self, key: SupportsIndex, /) -> str:
+        """Return the name at an index, or a Hostlist for a slice.
+
+        Raises:
+            IndexError: The index is out of range.
+            TypeError: The key is neither an integer nor a slice.
+        """
     @overload
-    def __getitem__(self, key: slice, /) -> Hostlist: ...
+    def __getitem__(self, key: slice, /) -> Hostlist:
+        """Return the name at an index, or a Hostlist for a slice.
+
+        Raises:
+            IndexError: The index is out of range.
+            TypeError: The key is neither an integer nor a slice.
+        """
 
 @disjoint_base
 class Query:
@@ -98,42 +157,86 @@ def split_name(name: str) -> tuple[str, int]: ...
 
 @final
 class Transaction:
+    """Several changes to a graph as one step. `Graph.transaction` makes one, for a `with` block.
+
+    The changes are kept unless an exception leaves the block or `rollback` is called. Those of an
+    inner transaction are also undone if an outer one is rolled back.
+    """
     def __new__(cls, graph: State, key: object) -> Self: ...
-    def __enter__(self) -> Self: ...
-    def __exit__(self, type: object, value: object, traceback: object, /) -> None: ...
-    def rollback(self) -> None: ...
+    def __enter__(self) -> Self:
+        """Wait for any other thread's transaction to end, and begin this one.
+
+        Returns:
+            This Transaction.
+
+        Raises:
+            RGraphError: It has been entered before.
+        """
+    def __exit__(self, type: object, value: object, traceback: object, /) -> None:
+        """End the transaction, first undoing it if the block raised. The exception is passed on."""
+    def rollback(self) -> None:
+        """Undo every change that has been made in this transaction so far.
+
+        The block goes on, and changes that it makes afterwards are kept as usual.
+
+        Raises:
+            RGraphError: The block has ended, or is another thread's.
+        """
 
 class Outage(NamedTuple):
+    """A source's reason for holding a vertex, and all below it, down."""
+
     path: str
+    """The path of the vertex that the outage is on."""
     source: str
+    """Who reported it. `Graph.mark_up` lifts it only for the same source."""
     reason: str
+    """Why, as text for people. It may be empty."""
 
 @final
 class Vertex:
+    """One resource of a graph, as a handle that always shows its present state.
+
+    Get one from `graph[where]` or `Graph.find`. It is hashable, and equal to any other handle on
+    the same vertex of the same graph. Once its vertex is removed, it keeps its name and path, has
+    no children, is not up, and can't be used as a `where`. It can't be pickled: keep the path.
+    """
     @property
-    def type(self) -> str: ...
+    def type(self) -> str:
+        """Its type, such as "node" or "core"."""
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """Its name, such as "core3", which is the last part of its path."""
     @property
-    def id(self) -> int: ...
+    def id(self) -> int:
+        """The number that ends its name; -1 if there is none, or if it has over 18 digits."""
     @property
-    def rank(self) -> int | None: ...
+    def rank(self) -> int | None:
+        """Its own rank or its nearest ranked ancestor's, or None if there is neither."""
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """How many units it has, such as 1 for a core or 64 for a pool of 64 GB."""
     @property
-    def unit(self) -> str: ...
+    def unit(self) -> str:
+        """The label of its units, such as "GB", or "" if they have none."""
     @property
-    def path(self) -> str: ...
+    def path(self) -> str:
+        """The names from the root down to it, as in "/cluster0/node0/core3". Paths can repeat."""
     @property
-    def parent(self) -> Vertex | None: ...
+    def parent(self) -> Vertex | None:
+        """The Vertex that contains it, or None for a root."""
     @property
-    def children(self) -> list[Vertex]: ...
+    def children(self) -> list[Vertex]:
+        """A new list of the vertices directly under it, in graph order."""
     @property
-    def properties(self) -> dict[str, str]: ...
+    def properties(self) -> dict[str, str]:
+        """A new dict of its own properties. It inherits none."""
     @property
-    def is_up(self) -> bool: ...
+    def is_up(self) -> bool:
+        """Whether it is still in the graph, with no outage on it or on an ancestor."""
     @property
-    def why_down(self) -> list[Outage]: ...
+    def why_down(self) -> list[Outage]:
+        """A new list of the outages on it and then on its ancestors, nearest first."""
     @property
     def _basename(self) -> str: ...
     @property
@@ -152,32 +255,103 @@ class Vertex:
 
 @final
 class Allocation:
+    """The resources of one job, and its times.
+
+    A graph makes it, as in `Graph.allocate`. It is an immutable value, which reads the same after
+    its job has changed or gone: `graph.jobs[job]` gives the present one. It can be hashed and
+    pickled, and equals another with the same job, times, `reserved` and resources.
+    """
     def __new__(cls, key: object) -> Self: ...
     @property
-    def job(self) -> int | str: ...
+    def job(self) -> int | str:
+        """The job's id, an integer or text."""
     @property
-    def start(self) -> float: ...
+    def start(self) -> float:
+        """When it started, or for a reservation when it is due to, in seconds."""
     @property
-    def end(self) -> float | None: ...
+    def end(self) -> float | None:
+        """When its time is up, in seconds, or None if it has no limit."""
     @property
-    def reserved(self) -> bool: ...
+    def reserved(self) -> bool:
+        """Whether it is a reservation, which has yet to be started."""
     @property
-    def ranks(self) -> IdSet: ...
+    def ranks(self) -> IdSet:
+        """The ranks that it has resources on, as an IdSet."""
     @property
-    def hosts(self) -> Hostlist: ...
+    def hosts(self) -> Hostlist:
+        """The names of its ranks, as a Hostlist in the order of `ranks`."""
     @property
     def _slots(self) -> int: ...
     @property
     def _subsystem(self) -> str: ...
     @property
-    def members(self) -> list[Allocation]: ...
+    def members(self) -> list[Allocation]:
+        """A list with an Allocation for each member of a gang, the leader first.
+
+        A member that has been released is empty. Any other job is its own only member.
+        """
     def _gang(self) -> tuple[Query, IdSet, bool, list[Allocation]] | None: ...
-    def to_text(self, format: str = "simple") -> str: ...
-    def ids(self, type: str) -> dict[int | None, IdSet]: ...
-    def amount(self, type: str) -> int: ...
-    def vertices(self, type: str | None = None) -> list[Vertex]: ...
-    def to_r(self) -> dict[str, Any]: ...
-    def to_jgf(self) -> dict[str, Any]: ...
+    def to_text(self, format: str = "simple") -> str:
+        """Describe it as `rgraph query` prints a match, less the labels.
+
+        Args:
+            format: "simple", "pretty_simple", "jgf", "jgf_shorthand", "rlite", "rv1",
+                "rv1_nosched" or "rv1_shorthand".
+
+        Returns:
+            The text, with any JSON on one line.
+
+        Raises:
+            FormatError: The format is none of those.
+        """
+    def ids(self, type: str) -> dict[int | None, IdSet]:
+        """List the ids of its vertices of one type.
+
+        Args:
+            type: A vertex type, such as "gpu".
+
+        Returns:
+            A dict of rank to IdSet. Ids that have no rank are under None, and -1 is left out.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
+    def amount(self, type: str) -> int:
+        """Count its units of one type, debts included.
+
+        Args:
+            type: A vertex type, such as "memory".
+
+        Returns:
+            The number of units, which is 0 if it has none.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
+    def vertices(self, type: str | None = None) -> list[Vertex]:
+        """List the vertices that it holds or has a share of.
+
+        Args:
+            type: The only type to list, or None for all.
+
+        Returns:
+            The vertices in graph order. Like any Vertex, each shows the graph's present state.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
+    def to_r(self) -> dict[str, Any]:
+        """Describe it as R version 1 (Flux RFC 20).
+
+        Returns:
+            A dict for `json.dump` or `Graph.claim`, with the properties that its vertices have now.
+        """
+    def to_jgf(self) -> dict[str, Any]:
+        """Describe it as a JGF graph (Flux RFC 40), with the ancestors of its vertices.
+
+        Returns:
+            A dict for `json.dump` or `Graph.claim`, with the properties that its vertices have now.
+        """
     def _r_lite(self) -> list[tuple[IdSet, dict[str, IdSet]]]: ...
     def _properties(self) -> dict[str, IdSet]: ...
     def _fits_r_lite(self) -> bool: ...
@@ -245,21 +419,17 @@ class State:
     @property
     def _lock(self) -> AbstractContextManager[None, None]: ...
 
-class Engine(State):
-    now: float
-    expiration: float | None
-    def __getitem__(self, where: _Where, /) -> Vertex: ...
-    def __contains__(self, where: object, /) -> bool: ...
-    @property
-    def ranks(self) -> IdSet: ...
-    @property
-    def up(self) -> IdSet: ...
-    @property
-    def down(self) -> IdSet: ...
-    @property
-    def outages(self) -> list[Outage]: ...
-    @property
-    def _roots(self) -> list[Vertex]: ...
+class LookupCalls(State):
+    """The methods of Graph that find and count vertices."""
+    def __getitem__(self, where: _Where, /) -> Vertex:
+        """Return the one Vertex that `where` names, such as a path, a host name or a rank.
+
+        Raises:
+            UnknownResourceError: It names no vertex, or several.
+            FormatError: It is malformed.
+        """
+    def __contains__(self, where: object, /) -> bool:
+        """Whether `where` names a vertex, and nothing that is missing. False if it is malformed."""
     def find(
         self,
         where: _Where | None = None,
@@ -269,67 +439,252 @@ class Engine(State):
         state: _State | None = None,
         job: int | str | None = None,
         property: str | None = None,
-    ) -> list[Vertex]: ...
-    def count(self, type: str, state: _State = "total", *, under: _Where | None = None) -> int: ...
-    def remove(self, where: _Where) -> None: ...
-    def set_property(self, where: _Where, name: str, value: str = "") -> None: ...
-    def remove_property(self, where: _Where, name: str) -> None: ...
-    def mark_down(self, where: _Where, *, source: str = "admin", reason: str = "") -> None: ...
-    def mark_up(self, where: _Where, *, source: str = "admin") -> int: ...
-    def allocate(
-        self, request: _Request, *, job: int | str | None = None, policy: _Policy = None
-    ) -> Allocation | None: ...
-    def reserve(
-        self,
-        request: _Request,
-        *,
-        job: int | str | None = None,
-        not_before: float | None = None,
-        policy: _Policy = None,
-    ) -> Allocation | None: ...
-    def match(
-        self,
-        request: _Request,
-        *,
-        reserve: bool = False,
-        not_before: float | None = None,
-        policy: _Policy = None,
-    ) -> Allocation | None: ...
-    def start(self, job: int | str) -> Allocation | None: ...
-    def set_end(self, job: int | str, end: float | None) -> list[int | str]: ...
-    def downtime(
-        self, where: _Where, start: float, end: float | None, *, job: int | str | None = None
-    ) -> int | str: ...
-    def set_usage(self, where: _Where, amounts: Mapping[str, int], *, job: int | str) -> None: ...
-    def resize(self, where: _Where, type: str, total: int) -> None: ...
-    def satisfiable(self, request: _Request, *, policy: _Policy = None) -> bool: ...
-    def repair(self, job: int | str) -> Allocation | None: ...
-    def victims(
-        self, request: _Request, candidates: Mapping[Any, float], *, policy: _Policy = None
-    ) -> list[int | str] | None: ...
-    def release(self, job: int | str, ranks: _Ranks | None = None) -> None: ...
-    def jobs_on(self, where: _Where) -> list[int | str]: ...
-    def check(self) -> None: ...
-    def _set_policy(self, policy: str) -> None: ...
-    def _hook(self, task: str, value: Any) -> object: ...
-    def _change_properties(self, where: _Where, changes: dict[str, str | None]) -> None: ...
-    def _select(self, where: _Where) -> list[Vertex]: ...
+    ) -> list[Vertex]:
+        """`Graph.find`, less its argument `matching`."""
+    def count(self, type: str, state: _State = "total", *, under: _Where | None = None) -> int:
+        """Count the units of a type that are in a state, without visiting the vertices.
+
+        Args:
+            type: A vertex type, such as "core".
+            state: "total", "up", "down", "allocated" or "free". What is only reserved is free.
+            under: Count only at and under these vertices, given like a `where` (see `Graph`).
+
+        Returns:
+            The number of units, which is 0 for a type that the graph lacks.
+
+        Raises:
+            UnknownResourceError: `under` names something that the graph lacks.
+            FormatError: An argument is malformed.
+        """
     def _count_by_rank(self, type: str, state: str) -> bytearray: ...
+    @property
+    def ranks(self) -> IdSet:
+        """Every rank in the graph, as an IdSet."""
+    def _count_nodes(self, constraint: Constraint) -> int: ...
+    def _select(self, where: _Where) -> list[Vertex]: ...
+    @property
+    def _roots(self) -> list[Vertex]: ...
+
+class ClusterCalls(LookupCalls):
+    """The methods of Graph that change the cluster and record its outages."""
     def _build(
         self, parent: Vertex | None, parts: Iterable[Part], links: Iterable[_Link] = ()
     ) -> list[Vertex]: ...
     def _parts(self, top: Vertex | None = None) -> tuple[list[Part], list[_Link]]: ...
     def _next_id(self, type: str, within: Vertex | None) -> int: ...
-    def _job(self, job: int | str) -> Allocation: ...
-    def _job_ids(self) -> list[int | str]: ...
-    def _holders(self, where: _Where) -> list[int | str]: ...
+    def remove(self, where: _Where) -> None:
+        """Take vertices out of the graph, with all that is under them and their outages.
+
+        A job keeps the rest of its resources, even if that is nothing, until it is released.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: `where` is malformed.
+        """
+    def move(self, where: _Where, parent: _Where) -> None:
+        """Put subtrees under another vertex, with their jobs, outages and maintenance windows.
+
+        They come last among its children, in graph order. One that is there already stays as it
+        is. Vertex handles follow the move.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            parent: Their new parent, given in the same way.
+
+        Raises:
+            UnknownResourceError: Something named is not in the graph, or `parent` is not exactly
+                one vertex.
+            ConflictError: A job holds a new ancestor while another job holds part of a subtree.
+            FormatError: `parent` is a divisible pool or lies in a moved subtree, a node would lie
+                inside a node, the tree would be too deep, or an argument is malformed.
+        """
     def _take_holds(self, where: _Where) -> list[_Hold]: ...
     def _put_holds(self, holds: list[Any]) -> list[int | str]: ...
-    def _window_ids(self) -> list[int | str]: ...
-    def _window_vertices(self, job: int | str) -> list[Vertex]: ...
-    def _job_count(self) -> int: ...
-    def _job_state(self, job: object) -> str: ...
-    def _count_nodes(self, constraint: Constraint) -> int: ...
+    def resize(self, where: _Where, type: str, total: int) -> None:
+        """Set the size of the one divisible pool of a type at or under each of some vertices.
+
+        The pool's jobs stay, even if they now use more than it has.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            type: The pool's type, such as "memory".
+            total: Its new size, in its own units.
+
+        Raises:
+            UnknownResourceError: A vertex is not in the graph, or has nothing of the type.
+            FormatError: What a vertex has of the type is not one divisible pool, or an argument is
+                malformed or too large.
+        """
+    def set_property(self, where: _Where, name: str, value: str = "") -> None:
+        """Set a property on exactly these vertices. Those under them don't inherit it.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            name: The property's name, by which constraints and `find` test for it.
+            value: Text, which replaces any earlier value.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: The name is empty or has a reserved character, or an argument is malformed.
+        """
+    def remove_property(self, where: _Where, name: str) -> None:
+        """Remove a property from exactly these vertices. One that lacks it is left alone.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            name: The property's name.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: An argument is malformed.
+        """
+    def _change_properties(self, where: _Where, changes: dict[str, str | None]) -> None: ...
+    def mark_down(self, where: _Where, *, source: str = "admin", reason: str = "") -> None:
+        """Record an outage on each vertex, which holds it and all below it down.
+
+        No new job gets a down resource. Jobs that have one keep it, and `jobs_on` finds them.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            source: Who reports the outage. A vertex has at most one from each source.
+            reason: Text for people, which replaces the source's earlier reason.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: An argument is malformed.
+        """
+    def mark_up(self, where: _Where, *, source: str = "admin") -> int:
+        """Lift one source's outages on exactly these vertices.
+
+        A vertex stays down while it has another source's outage, or an ancestor has any.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            source: Whose outages to lift.
+
+        Returns:
+            How many outages were lifted.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: An argument is malformed.
+        """
+    @property
+    def outages(self) -> list[Outage]:
+        """A new list of every outage, as named tuples `(path, source, reason)` in graph order."""
+    @property
+    def up(self) -> IdSet:
+        """The ranks whose top vertex is up, as an IdSet."""
+    @property
+    def down(self) -> IdSet:
+        """The ranks whose top vertex is down, as an IdSet."""
+
+class JobCalls(ClusterCalls):
+    """The methods of Graph that keep the time and manage jobs."""
+
+    now: float
+    """The time in seconds, which you set, since the graph reads no clock.
+
+    It starts at 0, and an earlier value than the present one is ignored.
+
+    Raises:
+        FormatError: It is set to anything but a finite number, 0 or more.
+    """
+    expiration: float | None
+    """When the whole graph ends, in seconds, or None for never. You may set it.
+
+    A new job with no duration ends then, and one that would end later doesn't fit. Changing it
+    moves no job.
+
+    Raises:
+        FormatError: It is set to anything but None or a finite number, 0 or more.
+    """
+    def release(self, job: int | str, ranks: _Ranks | None = None) -> None:
+        """Free a job, a reservation or a maintenance window, or its share of some ranks.
+
+        Args:
+            job: Its id.
+            ranks: Anything that makes an IdSet, or None for the whole job. Ranks that it doesn't
+                hold are ignored. It ends with its last rank, and what has no rank is freed then.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            FormatError: An argument is malformed.
+        """
+    def start(self, job: int | str) -> Allocation | None:
+        """Start a reservation now, early or late, for its whole duration or until `expiration`.
+
+        Args:
+            job: The reservation's id. A job that is running already is left as it is.
+
+        Returns:
+            The job's Allocation, or None if it can't start, in which case the reservation stays.
+            It can't if a resource is down, removed or in use; if it would overlap a maintenance
+            window or a reservation that is due before it; or if the graph has expired.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            FormatError: The id is a maintenance window's, or is malformed.
+        """
+    def set_end(self, job: int | str, end: float | None) -> list[int | str]:
+        """Change when a job, a reservation or a maintenance window ends.
+
+        If a job now ends later, the reservations that need its resources in the added time are
+        dropped. A maintenance window displaces nothing.
+
+        Args:
+            job: Its id.
+            end: The new end in seconds. None means the graph's `expiration`, or else no limit.
+
+        Returns:
+            A list of the ids of the reservations that were dropped.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            FormatError: It would end before it starts, or as it starts if it is not running; or an
+                argument is malformed.
+        """
+    def downtime(
+        self, where: _Where, start: float, end: float | None, *, job: int | str | None = None
+    ) -> int | str:
+        """Add a maintenance window, which keeps later matches off some subtrees for a time.
+
+        Jobs and reservations that are already there stay. It is in `windows` until you release it.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+            start: When it begins, in seconds.
+            end: When it ends, or None for never.
+            job: An id for it. By default they are "downtime1", "downtime2" and so on.
+
+        Returns:
+            The window's id, for `release` and `set_end`.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            ConflictError: The id is in use.
+            FormatError: `end` is not after `start`, or an argument is malformed.
+        """
+    def set_usage(self, where: _Where, amounts: Mapping[str, int], *, job: int | str) -> None:
+        """Record what another system says that a job uses of a node.
+
+        This replaces all that the job held on or above the node. It never fails for want of room:
+        what doesn't fit is a debt, which takes whatever of its type is later freed there.
+
+        Args:
+            where: The node, as a rank, host name, path or Vertex (see `Graph`). If it names several
+                nodes, each is charged the whole of `amounts`.
+            amounts: Maps types to units, as in `{"core": 4}`.
+            job: The job's id. A new job has no time limit, and one that is left with nothing ends.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            ConflictError: The id is a reservation's or a maintenance window's.
+            FormatError: A vertex is not a node, or an argument is malformed or too large.
+        """
     def _claim(
         self,
         job: int | str,
@@ -342,10 +697,169 @@ class Engine(State):
         gang: tuple[Query, IdSet, bool] | None,
         divided: bool | None,
     ) -> Allocation | None: ...
+    def jobs_on(self, where: _Where) -> list[int | str]:
+        """Find the jobs and reservations that hold anything at, under or above some vertices.
+
+        Args:
+            where: The vertices, as ranks, host names, paths or Vertex objects (see `Graph`).
+
+        Returns:
+            A list of their ids: numbers in order, then text in order.
+
+        Raises:
+            UnknownResourceError: `where` names something that the graph lacks.
+            FormatError: `where` is malformed.
+        """
+    def _holders(self, where: _Where) -> list[int | str]: ...
+    def _job_state(self, job: object) -> str: ...
+    def _job(self, job: int | str) -> Allocation: ...
+    def _job_ids(self) -> list[int | str]: ...
+    def _window_ids(self) -> list[int | str]: ...
+    def _window_vertices(self, job: int | str) -> list[Vertex]: ...
+    def _job_count(self) -> int: ...
+
+class PlacementCalls(JobCalls):
+    """The methods of Graph that find resources for a request."""
+    def allocate(
+        self, request: _Request, *, job: int | str | None = None, policy: _Policy = None
+    ) -> Allocation | None:
+        """Give a request resources from now, if that delays no reservation.
+
+        The job holds them until it is released, whatever its time limit.
+
+        Args:
+            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            job: An id for the job, as an integer or text. By default, ids count from 1.
+            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+
+        Returns:
+            The Allocation, or None if there is no room. `explain` says why not.
+
+        Raises:
+            ConflictError: The job id is in use.
+            FormatError: An argument is malformed.
+        """
+    def reserve(
+        self,
+        request: _Request,
+        *,
+        job: int | str | None = None,
+        not_before: float | None = None,
+        policy: _Policy = None,
+    ) -> Allocation | None:
+        """Book the earliest start at which a request fits.
+
+        A reservation is of particular resources, which must be up now. They count as free until
+        you `start` it.
+
+        Args:
+            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            job: An id for the job, as an integer or text. By default, ids count from 1.
+            not_before: The earliest start to consider, in seconds. By default it is `now`.
+            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+
+        Returns:
+            An Allocation, which is running if it starts now and is `reserved` otherwise. None if no
+            time works.
+
+        Raises:
+            ConflictError: The job id is in use.
+            FormatError: An argument is malformed.
+        """
+    def match(
+        self,
+        request: _Request,
+        *,
+        reserve: bool = False,
+        not_before: float | None = None,
+        policy: _Policy = None,
+    ) -> Allocation | None:
+        """Find what `allocate` or `reserve` would give a request, and change nothing.
+
+        Args:
+            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            reserve: True to answer as `reserve` would, and False as `allocate` would.
+            not_before: The earliest start to consider, in seconds. It needs `reserve=True`.
+            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+
+        Returns:
+            An Allocation that no job holds, with the next default id, or None if there is no room.
+
+        Raises:
+            FormatError: `not_before` is given without `reserve`, or an argument is malformed.
+        """
+    def satisfiable(self, request: _Request, *, policy: _Policy = None) -> bool:
+        """Tell whether a request would fit with everything up and idle.
+
+        Args:
+            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+
+        Returns:
+            True if it would fit, and starting now would end by the graph's `expiration`.
+
+        Raises:
+            FormatError: An argument is malformed.
+        """
+    def victims(
+        self, request: _Request, candidates: Mapping[Any, float], *, policy: _Policy = None
+    ) -> list[int | str] | None:
+        """Choose jobs to end so that a request fits now, and change nothing.
+
+        No job on the list can be spared, but it is not always the cheapest such list.
+
+        Args:
+            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            candidates: Maps the id of each job, reservation or maintenance window that may be ended
+                to its cost, a number from 0.
+            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+
+        Returns:
+            A list of ids, which is empty if the request fits already. None if no choice helps.
+
+        Raises:
+            UnknownJobError: A candidate is not known.
+            FormatError: An argument is malformed.
+        """
+    def repair(self, job: int | str) -> Allocation | None:
+        """Replace each member of a gang that has a down or removed resource.
+
+        Healthy members stay where they are. The job keeps its times, and delays no reservation.
+
+        Args:
+            job: The id of a gang, running or reserved.
+
+        Returns:
+            The gang's Allocation, or None if there is no room, in which case nothing has changed.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            FormatError: The job is not a gang, or the id is malformed.
+        """
     def _diagnose(self, request: _Request, policy: _Policy) -> tuple[Query, dict[str, Any]]: ...
+
+class Engine(PlacementCalls):
+    """The compiled part of Graph, which is its only subclass."""
+    def _set_policy(self, policy: str) -> None: ...
+    def _hook(self, task: str, value: Any) -> object: ...
+    def transaction(self) -> Transaction:
+        """Make the calls in a `with` block one step, which other threads see whole or not at all.
+
+        An exception that leaves the block undoes its changes. Transactions nest, and cost in
+        proportion to their changes. Other threads that use the graph wait until the block ends.
+
+        Returns:
+            A Transaction, to enter once. Its `rollback` undoes the changes without an exception.
+        """
+    def _on_rollback(self, function: Callable[..., object], *arguments: object) -> None: ...
     def _copy_from(self, other: Engine) -> None: ...
     def _dump(self) -> tuple[list[Part], list[_Link], dict[str, Any]]: ...
     def _load_ledger(self, ledger: object, gangs: list[Any]) -> None: ...
-    def transaction(self) -> Transaction: ...
-    def _on_rollback(self, function: Callable[..., object], *arguments: object) -> None: ...
-    def move(self, where: _Where, parent: _Where) -> None: ...
+    def check(self) -> None:
+        """Rebuild every count and index from the vertices, and compare it with the one in use.
+
+        It visits the whole graph and changes nothing.
+
+        Raises:
+            RGraphError: They differ, which is a bug in rgraph.
+        """

@@ -11,7 +11,7 @@ cdef list r_lite(Allocation allocation):
     cdef Selection tops = ranked_tops(allocation), leaves = lite_picks(allocation)
     cdef const Pick* picks = leaves.picks.at
     cdef list entries = []
-    cdef dict groups = None
+    cdef dict groups = None  # each entry's ranks by its ids; made only if two ranks differ
     cdef IdSet ranks = None
     cdef int32_t i, previous = 0, first = 0, end = 0
     cdef int64_t rank
@@ -23,7 +23,9 @@ cdef list r_lite(Allocation allocation):
             ranks, children = new_idset(), ids_by_lite_type(g, picks, first, end)
             if entries and groups is None:
                 groups = {tuple(entries[0][1].items()): entries[0][0]}
-            known = ranks if groups is None else groups.setdefault(tuple(children.items()), ranks)
+            known = ranks  # or the ranks of an earlier entry that has the same ids
+            if groups is not None:
+                known = groups.setdefault(tuple(children.items()), ranks)
             if known is ranks:
                 entries.append((ranks, children))
             ranks = known
@@ -32,7 +34,7 @@ cdef list r_lite(Allocation allocation):
 
 
 cdef Selection lite_picks(Allocation allocation):
-    """Its cores and GPUs in rank order, with their place in LITE_TYPES for a type."""
+    """An allocation's cores and GPUs in rank order. Each pick's type is an index of LITE_TYPES."""
     cdef State g = allocation.g
     cdef int core = g.type_ids.get(LITE_TYPES[0], NONE), gpu = g.type_ids.get(LITE_TYPES[1], NONE)
     cdef Selection leaves = new_selection()
@@ -49,7 +51,7 @@ cdef Selection lite_picks(Allocation allocation):
 cdef bint has_same_ids(
     State g, const Pick* picks, int32_t one, int32_t other, int32_t end
 ) noexcept:
-    """Whether two neighbouring runs of picks are alike, pick for pick."""
+    """Whether picks[one:other] and picks[other:end] have the same types and ids, pick for pick."""
     cdef int32_t i, step = other - one
     if end - other != step:
         return False
@@ -70,7 +72,10 @@ cdef dict ids_by_lite_type(State g, const Pick* picks, int32_t first, int32_t en
 
 
 cdef bint fits_r_lite(State g, const Picks* picks) except -1:
-    """Whether R_lite says it all, given that a node with every core and GPU listed is held."""
+    """Whether R_lite describes these picks in full.
+
+    It lists only cores and GPUs, and a reader takes a node that has all of them listed as held.
+    """
     cdef list lite = [read_type(g, type) for type in LITE_TYPES]
     cdef dict listed = {}
     cdef set held = set(), unlisted = set()
@@ -90,7 +95,8 @@ cdef bint fits_r_lite(State g, const Picks* picks) except -1:
         pick = pick_of(g, node, 1)
         if not ids_tell_apart(g, node, lite):
             return False
-        if listed.get(node, 0) < sum([units_under(g, &pick, type, TOTAL) for type in lite]):
+        existing = sum([units_under(g, &pick, type, TOTAL) for type in lite])
+        if listed.get(node, 0) < existing:
             if node in held:
                 return False
         elif node not in held and has_other_leaves(g, node, lite):
@@ -116,6 +122,7 @@ cdef bint ids_tell_apart(State g, int32_t node, list types) except -1:
 
 
 cdef bint has_other_leaves(State g, int32_t node, list types) except -1:
+    """Whether a node has a childless vertex that is of none of these types."""
     cdef int32_t r = walk(g, node, node)
     while r != NONE and (g.rows[r].first != NONE or g.rows[r].type in types):
         r = walk(g, r, node)
@@ -136,7 +143,10 @@ cdef dict ranks_by_property(State g, Selection tops):
 
 
 cdef list holdings(State g, Selection held):
-    """(path, rank or -1, type, units, is debt, is quiet) by vertex. A debt has its node's path."""
+    """(path, rank or -1, type, units, is debt, is implicit) for each vertex and debt.
+
+    A debt has the path of its node.
+    """
     cdef list found = []
     cdef Pick pick
     cdef uint64_t bits
@@ -165,7 +175,8 @@ cdef dict leaves_by_rank(State g, Selection held):
     cdef uint64_t bits
     for pick in held.picks.at[:held.picks.used]:
         bits = picked_vertices(g, &pick)
-        if pick.flags & DEBT or bits and g.rows[pick.row].first == NONE:
+        is_leaf = bits != 0 and g.rows[pick.row].first == NONE
+        if is_leaf or pick.flags & DEBT:
             rank = None if g.rows[pick.row].rank == NO_RANK else g.rows[pick.row].rank
             top = WORLD if rank is None else enclosing(g, pick.row, RANKED)
             if pick.row == top:
@@ -186,7 +197,9 @@ cdef str folder_of(State g, int32_t r, int32_t top):
 
 cdef list outline(State g, Selection held):
     """(vertex, depth, amount, exclusive) for the picks and the vertices that lead to them."""
-    cdef dict picks = {}, ways = {}, children = {}
+    cdef dict picks = {}  # by row, the index of its pick
+    cdef dict ways = {}  # by row, the link that the match reached it through
+    cdef dict children = {}
     cdef list lines = []
     cdef set reached = set()
     cdef Pick pick

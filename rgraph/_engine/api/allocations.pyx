@@ -1,8 +1,8 @@
 # Allocation: what a job was given, as a value.
 #
 # It has its own copy of the picks and pins their rows, so it reads the same after the job has been
-# released or the vertices removed. Everything else is worked out when it is asked for, and needs a
-# turn only if it looks at other rows, or at properties.
+# released or the vertices removed. Everything else is worked out when it is asked for, and takes
+# the graph's lock only if it looks at other rows, or at properties.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -18,7 +18,12 @@ cdef enum:
 @cython.no_gc_clear
 @cython.freelist(8)
 cdef class Allocation:
-    """The resources of one job, and its times. Immutable."""
+    """The resources of one job, and its times.
+
+    A graph makes it, as in `Graph.allocate`. It is an immutable value, which reads the same after
+    its job has changed or gone: `graph.jobs[job]` gives the present one. It can be hashed and
+    pickled, and equals another with the same job, times, `reserved` and resources.
+    """
 
     cdef State g
     cdef Picks picks
@@ -26,8 +31,8 @@ cdef class Allocation:
     cdef Selection tops  # see `ranked_tops`; None until it is asked for
     cdef Job record
     cdef PlacedGang gang  # None unless it is a gang
-    cdef tuple lite  # if it was unpickled, `is_lite` of it and then of each of its `parts_of`
-    cdef readonly object job
+    cdef tuple lite  # None unless unpickled: `is_lite` of the whole, then of each of `parts_of`
+    cdef object id  # the job's
 
     def __cinit__(self, key):
         if key is not ENGINE_ONLY:
@@ -42,12 +47,18 @@ cdef class Allocation:
             PyMem_Free(self.picks.at)
 
     @property
+    def job(self):
+        """The job's id, an integer or text."""
+        return self.id
+
+    @property
     def start(self):
+        """When it started, or for a reservation when it is due to, in seconds."""
         return self.record.start
 
     @property
     def end(self):
-        """When its time is up, or None if it has no limit."""
+        """When its time is up, in seconds, or None if it has no limit."""
         return None if self.record.end == INFINITY else self.record.end
 
     @property
@@ -57,12 +68,13 @@ cdef class Allocation:
 
     @property
     def ranks(self):
+        """The ranks that it has resources on, as an IdSet."""
         cdef Selection tops = ranked_tops(self)
         return ranks_in(self.g, &tops.picks)
 
     @property
     def hosts(self):
-        """The names of its ranks, in rank order."""
+        """The names of its ranks, as a Hostlist in the order of `ranks`."""
         cdef Selection tops = ranked_tops(self)
         cdef Hostlist hosts = Hostlist.__new__(Hostlist)
         cdef int32_t i
@@ -72,27 +84,52 @@ cdef class Allocation:
 
     @property
     def members(self):
-        """An Allocation for each member of a gang, the leader first. Any other job is its own."""
+        """A list with an Allocation for each member of a gang, the leader first.
+
+        A member that has been released is empty. Any other job is its own only member.
+        """
         return [self] if self.gang is None else parts_of(self)[1:]
 
     def ids(self, type):
-        """The ids that it has of a type, by rank. Those with no rank are under None."""
+        """List the ids of its vertices of one type.
+
+        Args:
+            type: A vertex type, such as "gpu".
+
+        Returns:
+            A dict of rank to IdSet. Ids that have no rank are under None, and -1 is left out.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
         cdef State g = self.g
         cdef int wanted = read_type(g, type)
         cdef IdRanges ranges = IdRanges.__new__(IdRanges)
         cdef Pick* pick
+        cdef const Row* row
         cdef int32_t i
         for i in range(self.picks.used):
             pick = &self.picks.at[i]
             if pick.type == wanted:
-                ranges.add_bits(g.rows[pick.row].rank, g.rows[pick.row].id, picked_vertices(g, pick))
+                row = &g.rows[pick.row]
+                ranges.add_bits(row.rank, row.id, picked_vertices(g, pick))
         cdef dict ids = ranges.fold()
         if NO_RANK in ids:
             ids[None] = ids.pop(NO_RANK)
         return ids
 
     def amount(self, type):
-        """The units that it has of a type."""
+        """Count its units of one type, debts included.
+
+        Args:
+            type: A vertex type, such as "memory".
+
+        Returns:
+            The number of units, which is 0 if it has none.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
         cdef int wanted = read_type(self.g, type)
         cdef int64_t units = 0
         cdef int32_t i
@@ -102,9 +139,19 @@ cdef class Allocation:
         return units
 
     def vertices(self, type=None):
-        """The vertices that it holds or has a share of, in graph order."""
+        """List the vertices that it holds or has a share of.
+
+        Args:
+            type: The only type to list, or None for all.
+
+        Returns:
+            The vertices in graph order. Like any Vertex, each shows the graph's present state.
+
+        Raises:
+            FormatError: `type` is not text.
+        """
         cdef int wanted = NONE if type is None else read_type(self.g, type)
-        cdef Selection found = merged_picks(self, 0)
+        cdef Selection found = merged_picks(self, without=0)
         cdef int32_t i
         for i in range(found.picks.used):
             if wanted not in (NONE, found.picks.at[i].type):
@@ -112,15 +159,34 @@ cdef class Allocation:
         return vertices_in(self.g, &found.picks)
 
     def to_r(self):
-        """It as R version 1 (Flux RFC 20)."""
+        """Describe it as R version 1 (Flux RFC 20).
+
+        Returns:
+            A dict for `json.dump` or `Graph.claim`, with the properties that its vertices have now.
+        """
         return self.g._hook("r", self)
 
     def to_jgf(self):
-        """It as a JGF graph (Flux RFC 40), with the ancestors of its vertices."""
+        """Describe it as a JGF graph (Flux RFC 40), with the ancestors of its vertices.
+
+        Returns:
+            A dict for `json.dump` or `Graph.claim`, with the properties that its vertices have now.
+        """
         return self.g._hook("jgf", self)
 
     def to_text(self, format="simple"):
-        """It as `resource-query` prints it, in one of that program's match formats."""
+        """Describe it as `rgraph query` prints a match, less the labels.
+
+        Args:
+            format: "simple", "pretty_simple", "jgf", "jgf_shorthand", "rlite", "rv1",
+                "rv1_nosched" or "rv1_shorthand".
+
+        Returns:
+            The text, with any JSON on one line.
+
+        Raises:
+            FormatError: The format is none of those.
+        """
         return self.g._hook("text", (self, format))
 
     @property
@@ -129,7 +195,7 @@ cdef class Allocation:
 
     @property
     def _subsystem(self):
-        """The one that it was matched in."""
+        """The subsystem that it was matched in."""
         cdef Pick pick
         for pick in self.picks.at[:self.picks.used]:
             if self.g.rows[pick.row].flags & FOREIGN:
@@ -137,9 +203,11 @@ cdef class Allocation:
         return CONTAINMENT
 
     def _gang(self):
-        """Of a gang: its Gang, lost members, whether they take whole nodes, and `parts_of` it."""
+        """(Gang, lost members, whether they take whole nodes, `parts_of`), or None for no gang."""
         cdef PlacedGang placed = self.gang
-        return None if placed is None else (placed.query, placed.lost, placed.whole_nodes, parts_of(self))
+        if placed is None:
+            return None
+        return placed.query, placed.lost, placed.whole_nodes, parts_of(self)
 
     def _r_lite(self):
         return r_lite(self)
@@ -153,13 +221,13 @@ cdef class Allocation:
         return ranks_by_property(self.g, ranked_tops(self))
 
     def _outline(self, bint implied=False):
-        return outline(self.g, merged_picks(self, 0 if implied else IMPLICIT))
+        return outline(self.g, merged_picks(self, without=0 if implied else IMPLICIT))
 
     def _holdings(self):
-        return holdings(self.g, merged_picks(self, 0))
+        return holdings(self.g, merged_picks(self, without=0))
 
     def _leaves(self):
-        return leaves_by_rank(self.g, merged_picks(self, 0))
+        return leaves_by_rank(self.g, merged_picks(self, without=0))
 
     def __eq__(self, other):
         if not isinstance(other, Allocation):
@@ -190,6 +258,7 @@ cdef class Allocation:
 
 
 cdef inline Allocation new_allocation(State g, id, const Job* record, const Picks* picks):
+    """An Allocation with a copy of the picks. It pins their rows and types until it is freed."""
     cdef Allocation made = Allocation.__new__(Allocation, ENGINE_ONLY)
     cdef int32_t i
     if picks.used > FEW_PICKS:
@@ -198,7 +267,7 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, const Pick
         made.picks.at = made.few
         for i in range(picks.used):
             made.few[i] = picks.at[i]
-    made.g, made.job, made.record, made.picks.used = g, id, record[0], picks.used
+    made.g, made.id, made.record, made.picks.used = g, id, record[0], picks.used
     for i in range(picks.used):
         g.pins[picks.at[i].row] += 1
         g.types[picks.at[i].type].pins += 1
@@ -214,26 +283,31 @@ cdef Allocation allocation_of(State g, int32_t j):
 
 
 cdef list parts_of(Allocation whole):
-    """An Allocation for each member's number. Number 0 has what is no member's."""
+    """A gang's Allocation split by member, from 1. Item 0 has what belongs to no member."""
     cdef Job record = whole.record
     cdef Selection member
     cdef Allocation part
     cdef list members = []
     record.slots = 0
     for member in picks_by_member(&whole.picks, whole.gang):
-        part = new_allocation(whole.g, whole.job, &record, &member.picks)
-        part.lite = whole.lite and whole.lite[1 + len(members):2 + len(members)]
+        part = new_allocation(whole.g, whole.id, &record, &member.picks)
+        if whole.lite is not None:
+            position = 1 + len(members)
+            part.lite = whole.lite[position:position + 1]
         members.append(part)
     return members
 
 
 cdef bint is_lite(Allocation allocation) except -1:
-    """Whether R_lite says it all. That depends on its nodes' other vertices, which a pickle lacks."""
+    """Whether R_lite describes an allocation in full.
+
+    That depends on its nodes' other vertices, which a pickle lacks, so a pickle has the answer.
+    """
     return allocation.lite[0] if allocation.lite else fits_r_lite(allocation.g, &allocation.picks)
 
 
 cdef Selection ranked_tops(Allocation allocation):
-    """The top vertex of each of its ranks, in rank order."""
+    """The top vertex of each of an allocation's ranks, in rank order."""
     if allocation.tops is not None:
         return allocation.tops
     cdef State g = allocation.g
@@ -254,16 +328,17 @@ cdef Selection ranked_tops(Allocation allocation):
 
 
 cdef int add_host(State g, Hostlist hosts, int32_t r) except -1:
-    """A name that follows a pattern is added without being spelt out."""
+    """Append a row's name. One that is just a prefix and an id is added without being spelt out."""
     cdef Kind kind = kind_of(g, r)
     cdef int64_t id = g.rows[r].id
-    if g.rows[r].flags & NAMED or kind.width or not 0 <= id < 10**15 or ends_in_digit(kind.prefix):
+    cdef bint has_plain_id = not (g.rows[r].flags & NAMED or kind.width) and 0 <= id < 10**15
+    if not has_plain_id or ends_in_digit(kind.prefix):
         return host_add_name(hosts, name_of(g, r, 0))
     return host_add_run(hosts, kind.prefix, id, 1, 0, "")
 
 
 cdef Selection merged_picks(Allocation allocation, int without):
-    """Its picks that have none of some flags, in graph order."""
+    """An allocation's picks that have none of the flags in `without`, in graph order."""
     cdef State g = allocation.g
     cdef Selection found = new_selection()
     cdef int32_t i

@@ -1,7 +1,7 @@
 # `check`: rebuild everything that is kept up to date step by step, and compare.
 #
-# The facts are the tree, the outage book and the holds. Masks, flags, loads, tallies, censuses,
-# tables, indexes and filters all follow from those.
+# The facts are the tree, the outages and the holds. Masks, flags, loads, tallies, the number of
+# rows of each type, lookup tables, indexes and filters all follow from those.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -9,9 +9,10 @@ from rgraph._errors import RGraphError
 
 
 cdef int expect(State g, int32_t r, str what, kept, true) except -1:
+    """Raise, naming row `r`, unless the figure that is kept equals the true one."""
     if kept != true:
-        place = "the graph" if r == WORLD else path_of(g, r, 0)
-        raise RGraphError(f"{place} is inconsistent: {what} is kept as {kept}, but is {true}")
+        subject = "the graph" if r == WORLD else path_of(g, r, 0)
+        raise RGraphError(f"{subject} is inconsistent: {what} is kept as {kept}, but is {true}")
     return 0
 
 
@@ -56,7 +57,8 @@ cdef tuple recount(State g, int32_t r, list live):
         expect(g, r, "its last child", g.rows[row.first].prev, previous)
     expect(g, r, "its load", row.load, load)
     if row.tally_index != NONE:
-        for type in {key[0] for key in units} | {table.columns[c].type for c in range(table.width)}:
+        tallied_types = {table.columns[c].type for c in range(table.width)}
+        for type in {key[0] for key in units} | tallied_types:
             for m in range(<int>MEASURES):
                 if tally_at(g, r, type).units[m] != units.get((type, m), 0):
                     what = f"{STATES[m]} {g.type_names[type]}"
@@ -102,6 +104,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
 
 
 cdef int check_censuses(State g, list live) except -1:
+    """Check each type's numbers of rows inside nodes, other rows, pooled rows and debts."""
     cdef list counts = [[0, 0, 0, 0] for _ in g.type_names]
     cdef int32_t r
     cdef const Row* row
@@ -176,7 +179,9 @@ cdef int check_index(State g, TypeTable* table, Index* index, list live) except 
         if previous != NONE:
             expect(g, r, "its order in an index", True, comes_before(g, index.order, previous, r))
         previous = r
-    tallied = [r for r in live if g.rows[r].tally_index != NONE and table_of(g, &g.rows[r]) == table]
+    tallied = [
+        r for r in live if g.rows[r].tally_index != NONE and table_of(g, &g.rows[r]) == table
+    ]
     expect(g, WORLD, "an index's members", sorted(members), sorted(tallied))
     if table.is_node:
         for filter in g.filters.values():
@@ -194,7 +199,8 @@ cdef int check_block(State g, TypeTable* table, Index* index, int32_t b, list me
         if i < block.used and block.leaf:
             r = entry
             members.append(r)
-            expect(g, r, "its place in an index", index.places[g.rows[r].tally_index], b * FANOUT + i)
+            kept = index.places[g.rows[r].tally_index]
+            expect(g, r, "its place in an index", kept, b * FANOUT + i)
         elif i < block.used:
             expect(g, r, "a block's place", index.blocks[entry].place, b * FANOUT + i)
             check_block(g, table, index, entry, members)

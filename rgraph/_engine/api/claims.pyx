@@ -1,4 +1,4 @@
-# Reading the arguments of a claim.
+# Reading the arguments of a claim. Nothing here changes the graph, or looks for conflicts.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -10,13 +10,14 @@ cdef Job claimed_job(start, end, bint reserved, slots) except *:
     cdef double first = seconds(start, "start")
     cdef double last = INFINITY if end is None else seconds(end, "end")
     cdef Job job = new_job(first, last, RESERVED if reserved else RUNNING)
-    if last < first or last == first and reserved:
+    if last < first or (last == first and reserved):
         raise FormatError(f"a job that starts at {start} can't end at {end}")
     job.slots = integer_in(slots, 0, UNLIMITED, "the number of slots")
     return job
 
 
 cdef Selection claimed_picks(State g, list held, PlacedGang placed):
+    """Picks for a list of (vertex, units, is implicit, member), less any of 0 units of a pool."""
     cdef Selection found = new_selection()
     cdef int32_t members = 0 if placed is None else placed.size
     cdef Pick pick

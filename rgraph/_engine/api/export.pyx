@@ -1,4 +1,7 @@
 # From a graph back to Parts, with alike siblings folded into one Part and alike subtrees shared.
+#
+# A run is consecutive siblings that differ only in id, name and rank, and becomes one Part. A
+# family is all the runs under one parent. Equal families get one number, and share their Parts.
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
@@ -36,6 +39,7 @@ cdef tuple export(State g, Vertex top):
 
 
 cdef object export_children(State g, Export work, int32_t parent):
+    """Export all that is under a row, and return the number of its children's family."""
     cdef list runs = []
     cdef uint64_t rest
     cdef int32_t r = g.rows[parent].first
@@ -109,6 +113,7 @@ cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list ru
 
 
 cdef object family_of(Export work, list runs):
+    """The number of the family with these runs. If it is new, its Parts are made."""
     key = tuple([(run[0], tuple(run[1]), tuple(run[2]), tuple(run[3])) for run in runs])
     number = work.families.get(key)
     if number is None:

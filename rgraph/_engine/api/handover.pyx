@@ -1,10 +1,11 @@
-# The holds of jobs/handover.pyx as plain data, for a source that rebuilds vertices.
+# Holds as plain data, so that an adapter can take them off vertices that it is about to rebuild and
+# put them on the new ones. jobs/handover.pyx does the taking and putting.
 
 from libc.stdint cimport uint64_t
 
 
 cdef list describe_holds(State g, list holds):
-    """(job id, vertex, type, units, is debt, is implied, member) for each vertex of each hold."""
+    """(job id, vertex, type, units, is debt, is implicit, member) for each vertex of each hold."""
     cdef list described = []
     cdef LooseHold hold
     cdef uint64_t rest
@@ -25,14 +26,16 @@ cdef list read_holds(State g, list described):
     cdef list holds = []
     cdef Vertex vertex
     cdef Place place
+    cdef bint is_lost
     cdef Pick pick
-    for id, vertex, type, units, is_debt, is_implied, member in described:
+    for id, vertex, type, units, is_debt, is_implicit, member in described:
         place = vertex.locate()
-        pick = pick_of(g, place.row, bit_at(place.bit), IMPLICIT if is_implied else 0)
+        pick = pick_of(g, place.row, bit_at(place.bit), IMPLICIT if is_implicit else 0)
         pick.member = member
         if is_debt:
             pick.flags, pick.type = DEBT, intern_type(g, type)
         if is_debt or g.rows[place.row].flags & POOL:
             pick.bits = units
-        holds.append(loose_hold(job_index_of(g, id), pick, not is_present(g, place)))
+        is_lost = not is_present(g, place)
+        holds.append(loose_hold(job_index_of(g, id), pick, is_lost))
     return holds

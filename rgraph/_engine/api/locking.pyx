@@ -1,12 +1,13 @@
-# One call at a time. A method reads its arguments, which may run the caller's code, and then starts
-# with `_guard = enter_call(graph)`. The call lasts until that variable dies, however the method ends.
+# One call at a time. A method reads its arguments, which may run the caller's code, and then begins
+# with `_guard = enter_call(graph)`. The call lasts until that variable dies with the method.
 #
 # A call runs no Python code, not even to word an error, and it pauses the garbage collector, whose
-# finalizers would be Python code. So no other thread, finalizer or signal handler comes in half-way,
-# and none of them ever finds the collector off. Only a transaction makes another thread wait.
+# finalizers would be Python code. So no other thread, finalizer or signal handler comes in
+# half-way, and none of them ever finds the collector off. A thread waits only when another holds
+# the lock across several calls, as a transaction does.
 #
-# An exception may end a search anywhere, and `leave_call` clears up after it. Once a change has
-# begun, it fails only if memory or the stack runs out. Then the graph is BROKEN.
+# An exception may end a search anywhere, and `leave_call` clears up after it. If memory or the
+# stack runs out once a change has begun, the graph is BROKEN, and refuses every later call.
 
 from cpython.exc cimport PyErr_ExceptionMatches, PyErr_Occurred
 from cpython.pycapsule cimport PyCapsule_New
@@ -30,7 +31,10 @@ cdef str REFUSE_BROKEN = (
 
 
 cdef inline object enter_call(State g, Phase phase=READING):
-    """Returns the guard. It is a capsule, whose destructor can see an exception on its way out."""
+    """Lock the graph and pause the collector, until the guard that this returns is freed.
+
+    The guard is a capsule, because a capsule's destructor can see an exception on its way out.
+    """
     guard = PyCapsule_New(<void*>g, NULL, NULL)
     g._lock.acquire()
     if g.phase != BETWEEN_CALLS:
@@ -42,6 +46,7 @@ cdef inline object enter_call(State g, Phase phase=READING):
 
 
 cdef void leave_call(PyObject* guard) noexcept:
+    """End a call, however its method ended. This is the guard's destructor."""
     cdef State g = <State>PyCapsule_GetPointer(guard, NULL)
     cdef Phase phase = g.phase
     cdef bint ran_out
@@ -60,7 +65,7 @@ cdef void leave_call(PyObject* guard) noexcept:
 
 
 cdef void forget_unfinished(State g) noexcept:
-    """Drop all that a call which changes nothing may have left half made."""
+    """Drop the caches and search arrays that a failed call may have left half made."""
     cdef int t
     for t in range(len(g.type_names)):
         drop_indexes(&g.types[t])

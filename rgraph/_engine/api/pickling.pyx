@@ -1,7 +1,7 @@
-# Pickling an Allocation. Pickles name `restore_allocation`, so it and its arguments are a saved form.
+# Pickling an Allocation. Pickles name `restore_allocation`, so its name and arguments must stay.
 #
-# The pickle has a Graph of just the allocation's vertices and their ancestors, which is saved as any
-# graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
+# The pickle has a Graph of just the allocation's vertices and their ancestors, which is saved as
+# any graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -29,7 +29,7 @@ cdef tuple reduce_allocation(Allocation allocation, State excerpt):
     wholes = [allocation] + ([] if placed is None else parts_of(allocation))
     return (
         excerpt,
-        allocation.job,
+        allocation.id,
         (job.start, finite(job.end), job.state != RUNNING, job.slots),
         [dump_picks(excerpt, numbering, part) for part in parts],
         debts,
@@ -69,6 +69,7 @@ cdef dict copy_rows(State copy, State g, const Picks* picks):
 
 
 cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) except -1:
+    """Add one pick's vertices to the copy, with their present properties. Returns the new row."""
     cdef const Row* old = &g.rows[pick.row]
     cdef Kind kind = kind_of(g, pick.row)
     cdef Row row = blank_row()
@@ -87,9 +88,12 @@ cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) exc
 
 
 def restore_allocation(State excerpt not None, id, tuple times, parts, debts, gang, tuple lite):
-    """What unpickling an Allocation calls."""
-    cdef Job job = claimed_job(times[0], times[1], times[2], times[3])
-    cdef PlacedGang placed = gang and new_placed_gang(<Query?>gang[0], IdSet(gang[1]), gang[2])
+    """Rebuild a pickled Allocation from what `reduce_allocation` returned."""
+    cdef Job job = claimed_job(start=times[0], end=times[1], reserved=times[2], slots=times[3])
+    cdef PlacedGang placed = None
+    if gang is not None:
+        query, lost, whole_nodes = gang
+        placed = new_placed_gang(<Query?>query, IdSet(lost), whole_nodes)
     cdef Selection found, held = new_selection()
     cdef Pick pick
     _guard = enter_call(excerpt)

@@ -18,6 +18,8 @@ cdef tuple PICK_KEYS = ("vertices", "implied", "pools", "links")
 @cython.final
 @cython.internal
 cdef class Numbering:
+    """Turns vertices into their numbers and back. It is good until the graph's tree changes."""
+
     cdef State g
     cdef Selection rows  # in graph order
     cdef int64_t* firsts  # by row, the number of its first vertex
@@ -44,7 +46,7 @@ cdef class Numbering:
         return ranges.add_bits(key, self.firsts[pick.row], ordinals)
 
     cdef int32_t position(self, number) except -1:
-        """Of the row that has a vertex, among `rows`."""
+        """The index in `rows` of the row that has the vertex with this number."""
         cdef int64_t wanted = integer_in(number, 0, self.total - 1, "a vertex's number")
         cdef int32_t middle, low = 0, high = self.rows.picks.used
         while high - low > 1:
@@ -119,6 +121,7 @@ cdef dict dump_job(State g, Numbering numbering, int32_t j):
 
 
 cdef dict stated(dict fields):
+    """The fields that are worth writing: those that are not empty, 0 or False."""
     return {key: value for key, value in fields.items() if value}
 
 
@@ -142,7 +145,7 @@ cdef dict dump_picks(State g, Numbering numbering, Selection held):
 
 
 cdef list dump_debts(State g, Numbering numbering):
-    """Those of each node, oldest first."""
+    """[job id, node's number, type, units] for each debt, by node and then oldest first."""
     cdef list debts = []
     cdef int32_t node = next_node(g, WORLD, WORLD)
     while node != NONE:
@@ -163,7 +166,8 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
     cdef dict excess = {}
     read_policy(ledger.policy, &g.default_policy)
     g.clock = seconds(ledger.now, "now")
-    g.expires_at = INFINITY if ledger.expiration is None else seconds(ledger.expiration, "expiration")
+    expiration = ledger.expiration
+    g.expires_at = INFINITY if expiration is None else seconds(expiration, "expiration")
     g.next_job = integer_in(ledger.next_job, 1, UNLIMITED, "next_job")
     g.default_windows = integer_in(ledger.windows, 0, UNLIMITED, "windows")
     g.next_rank = max(g.next_rank, integer_in(ledger.next_rank, 0, NO_RANK, "next_rank"))
@@ -189,7 +193,7 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
 
 
 cdef int add_excess(State g, dict excess, int type, units) except -1:
-    """Units in use beyond those that exist. With all the rest in use too, they must fit a tally."""
+    """Count units in use beyond those that exist, and refuse so many that a tally may overflow."""
     excess[type] = excess.get(type, 0) + units
     if excess[type] + tally_at(g, WORLD, type).units[<int>TOTAL] > INT64_MAX:
         raise FormatError(f"too many units of {quote(g.type_names[type])} are in use")
@@ -223,7 +227,8 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
                     raise FormatError(f"two members hold {path_of(g, pick.row, lowest(pick.bits))}")
                 seen[pick.row] = seen.get(pick.row, 0) | pick.bits
     found = merged(g, &held.picks)
-    for pick in found.picks.at[:found.picks.used if job.state == RUNNING else 0]:
+    cdef int32_t in_use = found.picks.used if job.state == RUNNING else 0  # bookings may overlap
+    for pick in found.picks.at[:in_use]:
         if g.rows[pick.row].flags & POOL:
             spare = max(0, g.rows[pick.row].size - <int64_t>g.rows[pick.row].busy)
             add_excess(g, excess, pick.type, max(0, <int64_t>pick.bits - spare))

@@ -1,7 +1,8 @@
 # Transaction: several calls as one step.
 #
 # It holds the graph's lock, so other threads wait, and keeps an undo log. The caller's code runs
-# between the calls, so the garbage collector is left alone.
+# between the calls, so the garbage collector is left alone. A finalizer that the collector runs
+# there knows nothing of the transaction, so the releases that it makes outlast a rollback.
 
 cimport cython
 from libc.stdint cimport int32_t
@@ -13,14 +14,18 @@ from rgraph._errors import RGraphError
 
 @cython.final
 cdef class Transaction:
-    """Several changes to a graph as one step. `Graph.transaction` makes one, for a `with` block."""
+    """Several changes to a graph as one step. `Graph.transaction` makes one, for a `with` block.
+
+    The changes are kept unless an exception leaves the block or `rollback` is called. Those of an
+    inner transaction are also undone if an outer one is rolled back.
+    """
 
     cdef State g
     cdef Savepoint start
-    cdef bint is_used
+    cdef bint is_used  # it has been entered
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
     cdef list finalized  # (id, serial, ranks) for each release that a finalizer has made in it
-    cdef bint is_in_finalizer  # the collector has started in this thread since it was entered
+    cdef bint is_in_finalizer  # the garbage collector is at work in this transaction's thread
 
     def __cinit__(self, State graph not None, key):
         if key is not ENGINE_ONLY:
@@ -28,6 +33,14 @@ cdef class Transaction:
         self.g, self.undoers, self.finalized = graph, [], []
 
     def __enter__(self):
+        """Wait for any other thread's transaction to end, and begin this one.
+
+        Returns:
+            This Transaction.
+
+        Raises:
+            RGraphError: It has been entered before.
+        """
         cdef State g = self.g
         _guard = enter_call(g)
         if self.is_used:
@@ -36,10 +49,11 @@ cdef class Transaction:
         g.transactions.append(self)
         _gc_callbacks.append(self._on_collection)
         self.start, self.is_used = begin_transaction(g), True
-        g._lock.acquire()
+        g._lock.acquire()  # held past this call, until `__exit__`
         return self
 
     def __exit__(self, type, value, traceback):
+        """End the transaction, first undoing it if the block raised. The exception is passed on."""
         cdef State g = self.g
         cdef Transaction outer
         cdef Py_ssize_t depth = self.depth()
@@ -80,7 +94,7 @@ cdef class Transaction:
         return self.g.transactions.index(self)
 
     cdef list undo_calls(self):
-        """Undo the engine's part, also of the transactions inside. Returns their `undoers`."""
+        """Undo the engine's changes in this and inner transactions. Returns all their `undoers`."""
         cdef Py_ssize_t depth = self.depth()
         cdef Transaction inner
         cdef list undoers = []
@@ -92,21 +106,24 @@ cdef class Transaction:
         return undoers
 
     cdef int release_again(self) except -1:
-        """A finalizer that happened to run inside knows nothing of it, and won't run again."""
+        """Repeat the finalizers' releases that a rollback undid, since they won't run again."""
         cdef State g = self.g
         cdef int32_t j
         _guard = enter_call(g, CHANGING)
         for id, serial, ranks in self.finalized:
-            if (j := g.job_indexes.get(id, NONE)) != NONE and g.job_table[j].serial == serial:
+            j = g.job_indexes.get(id, NONE)
+            if j != NONE and g.job_table[j].serial == serial:  # not another job of the same id
                 release_job(g, j, ranks)
         return 0
 
     def _on_collection(self, phase, info):
+        """The garbage collector calls this as it starts and stops."""
         if self.g._lock.is_ours():
             self.is_in_finalizer = phase == "start"
 
 
 cdef int tidy_up(State g) except -1:
+    """Free removed rows, which had to be kept while a transaction might put them back."""
     _guard = enter_call(g, CHANGING)
     return sweep_if_due(g)
 

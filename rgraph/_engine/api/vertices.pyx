@@ -11,12 +11,17 @@ from libc.stdint cimport int32_t, uint32_t, uint64_t
 @cython.final
 @cython.no_gc_clear
 cdef class Vertex:
-    """One resource of a graph. Its attributes always give the present state."""
+    """One resource of a graph, as a handle that always shows its present state.
+
+    Get one from `graph[where]` or `Graph.find`. It is hashable, and equal to any other handle on
+    the same vertex of the same graph. Once its vertex is removed, it keeps its name and path, has
+    no children, is not up, and can't be used as a `where`. It can't be pickled: keep the path.
+    """
 
     cdef State g
     cdef int32_t row
     cdef int bit
-    cdef uint32_t identity
+    cdef uint32_t identity  # with its id, this tells the vertex from all others, even after a move
     cdef bint is_frozen  # it shows the path and rank that an Allocation recorded
 
     def __cinit__(self, State graph not None, key):
@@ -30,7 +35,7 @@ cdef class Vertex:
     cdef Place locate(self) except *:
         """Where the vertex is now, or was last. Unless it is frozen, the handle moves there."""
         cdef State g = self.g
-        g._lock.acquire()
+        g._lock.acquire()  # only to wait for another thread's transaction
         g._lock.release()
         cdef Place place = locate(g, Place(self.row, self.bit))
         if not self.is_frozen:
@@ -46,63 +51,74 @@ cdef class Vertex:
 
     @property
     def type(self):
+        """Its type, such as "node" or "core"."""
         return kind_of(self.g, self.row).type
 
     @property
     def name(self):
+        """Its name, such as "core3", which is the last part of its path."""
         return name_of(self.g, self.row, self.bit)
 
     @property
     def id(self):
-        """The number in its name, or -1."""
+        """The number that ends its name; -1 if there is none, or if it has over 18 digits."""
         return self.g.rows[self.row].id + self.bit
 
     @property
     def rank(self):
-        """Its own rank or its nearest ancestor's, or None."""
+        """Its own rank or its nearest ranked ancestor's, or None if there is neither."""
         cdef uint32_t rank = self.described().rank
         return None if rank == NO_RANK else rank
 
     @property
     def size(self):
+        """How many units it has, such as 1 for a core or 64 for a pool of 64 GB."""
         return self.described().size
 
     @property
     def unit(self):
+        """The label of its units, such as "GB", or "" if they have none."""
         return kind_of(self.g, self.row).unit
 
     @property
     def path(self):
+        """The names from the root down to it, as in "/cluster0/node0/core3". Paths can repeat."""
         self.locate()
         return path_of(self.g, self.row, self.bit)
 
     @property
     def parent(self):
+        """The Vertex that contains it, or None for a root."""
         cdef int32_t parent = self.described().parent
-        return None if parent == WORLD else vertex_at(self.g, parent, 0, self.is_frozen)
+        if parent == WORLD:
+            return None
+        return vertex_at(self.g, parent, 0, is_frozen=self.is_frozen)
 
     @property
     def children(self):
+        """A new list of the vertices directly under it, in graph order."""
         _guard = enter_call(self.g)
         cdef Place place = self.locate()
         return children_of(self.g, place.row) if is_present(self.g, place) else []
 
     @property
     def properties(self):
-        """A new dict of its own properties."""
+        """A new dict of its own properties. It inherits none."""
         _guard = enter_call(self.g)
         cdef Place place = self.locate()
         return properties_of(self.g, place.row, place.bit).copy()
 
     @property
     def is_up(self):
+        """Whether it is still in the graph, with no outage on it or on an ancestor."""
         _guard = enter_call(self.g)
         cdef Place place = self.locate()
-        return up_vertices(&self.g.rows[place.row]) >> place.bit & 1 == 1
+        cdef uint64_t up = up_vertices(&self.g.rows[place.row])
+        return (up & bit_at(place.bit)) != 0
 
     @property
     def why_down(self):
-        """The outages on it, then those on its ancestors, nearest first."""
+        """A new list of the outages on it and then on its ancestors, nearest first."""
         _guard = enter_call(self.g)
         cdef Place place = self.locate()
         cdef int32_t above = self.g.rows[place.row].parent
@@ -194,6 +210,7 @@ cdef list children_of(State g, int32_t r):
 
 
 cdef list links_from(State g, int32_t r):
+    """(subsystem, child) for each edge from a row that is not an edge of the tree."""
     cdef list links = []
     r = g.rows[r].first if g.links else NONE
     while r != NONE:

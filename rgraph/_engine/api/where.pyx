@@ -12,7 +12,7 @@ from rgraph._terms import MAX_DEPTH
 @cython.final
 @cython.internal
 cdef class Glob:
-    """A path with patterns in it. Compiling them runs Python code, so it is done before the call."""
+    """A path with patterns in it. Compiling them runs Python code, so comes before `enter_call`."""
 
     cdef str path
     cdef dict tests  # by pattern: a test for names, or the FormatError to raise if it is needed
@@ -34,7 +34,7 @@ cdef Glob compile_glob(str path):
 
 
 cdef Selection select(State g, where):
-    """`where` has been through `plain_where`."""
+    """The vertices that a result of `plain_where` names, in the order in which it names them."""
     cdef Selection found = new_selection()
     if type(where) is list:
         for item in <list>where:
@@ -44,8 +44,15 @@ cdef Selection select(State g, where):
     return found
 
 
+cdef inline Selection select_to_change(State g, where):
+    """Select, and only then mark the call as a change, since selecting may raise."""
+    cdef Selection found = select(g, where)
+    g.phase = CHANGING
+    return found
+
+
 cdef inline object plain_where(where):
-    """One plain item, or a new list of them."""
+    """Read a `where` into an item, or a new list of them, that runs none of the caller's code."""
     if is_plain(where) or type(where) is str:
         return plain_item(where)
     if isinstance(where, (list, tuple, set, frozenset)) or getattr(where, "ndim", 0) == 1:
@@ -142,7 +149,10 @@ cdef int select_text(State g, str text, Picks* picks) except -1:
 
 
 cdef int select_path(State g, str path, dict tests, Picks* picks) except -1:
-    """`tests` are those of a Glob, or None. A name that is there is never read as a pattern."""
+    """Add the vertices at a path. A name that is there is never read as a pattern.
+
+    `tests` are those of a Glob, or None if the path has no patterns.
+    """
     cdef Selection level = new_selection(), below = new_selection()
     cdef int32_t i
     append(&level.picks, pick_of(g, WORLD, 1))
@@ -186,9 +196,12 @@ cdef object compile_pattern(str pattern):
 
 
 cdef int select_named_children(State g, const Picks* parents, str name, Picks* picks) except -1:
-    """The children of a row outside the nodes are all in the table of names."""
-    cdef set others = None if parents.used == 1 else set()
-    cdef int32_t r, listed = NONE
+    """Add the children of some parents that have a name.
+
+    Outside the nodes, and with no links to follow, the table of names finds them without a scan.
+    """
+    cdef int32_t r, listed = NONE  # the first parent whose children are in the table
+    cdef set others = None if parents.used == 1 else set()  # the rest of those parents
     cdef Pick parent
     for parent in parents.at[:parents.used]:
         if g.links or g.rows[parent.row].flags & (NODE | INNER):
@@ -199,7 +212,7 @@ cdef int select_named_children(State g, const Picks* parents, str name, Picks* p
             others.add(parent.row)
     r = NONE if listed == NONE else next_named(g, name, NONE)
     while r != NONE:
-        if g.rows[r].parent == listed or others and g.rows[r].parent in others:
+        if g.rows[r].parent == listed or (others and g.rows[r].parent in others):
             append(picks, pick_of(g, r, 1))
         r = next_named(g, name, r)
     return 0
@@ -238,6 +251,7 @@ cdef Selection select_subtrees(State g, where):
 
 
 cdef Selection select_tops(State g, where):
+    """The vertices of `where` that lie under no other of them. None gives the row above all."""
     cdef Selection found = new_selection() if where is None else select(g, where)
     if where is None:
         append(&found.picks, pick_of(g, WORLD, 0))
@@ -262,7 +276,10 @@ cdef int64_t units_in_state(State g, const Pick* pick, int type, int state) noex
 
 
 cdef list find_vertices(State g, where, type, id, state, job, property):
-    """`where`, `id` and `job` are plain already."""
+    """The vertices at or under `where` that pass every test that is not None, in graph order.
+
+    `where`, `id` and `job` must have been made plain before the call began.
+    """
     cdef int wanted_type = NONE if type is None else read_type(g, type)
     cdef int wanted_state = TOTAL if state is None else read_state(state)
     cdef int64_t wanted_id = id or 0

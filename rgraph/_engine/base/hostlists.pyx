@@ -20,7 +20,7 @@ from rgraph._terms import MAX_ROWS
 
 cdef enum:
     HOST_MOST_DIGITS = 18  # what fits 64 bits; a name with a longer number is plain text
-    HOST_PLAIN = -1
+    HOST_PLAIN = -1  # in place of the number of a name that has none
     HOST_MOST_SPELT = 1 << 20  # characters, once all brackets but each name's last are spelt out
     # The most that Flux's library reads
     HOST_MOST_IN_RANGE = 1 << 20
@@ -35,22 +35,24 @@ cdef class HostRun:
 
     cdef str prefix
     cdef str suffix
-    cdef int64_t first  # HOST_PLAIN: the run is one name, `prefix`
+    cdef int64_t first  # its first number; HOST_PLAIN if the run is the one name `prefix`
     cdef int64_t count
     cdef int64_t start  # the position of its first name in the list
     cdef int pad  # the width that zeros fill numbers to; 0 if the first has no leading zero
 
     cdef str digits(self, int64_t offset):
+        """The number of the name at an offset in this run, padded with zeros."""
         cdef str digits = f"{self.first + offset}"
         return digits.zfill(self.pad) if self.pad else digits
 
     cdef str name(self, int64_t position):
+        """The name at a position, which counts from the start of the whole list."""
         if self.first == HOST_PLAIN:
             return self.prefix
         return self.prefix + self.digits(position - self.start) + self.suffix
 
     cdef list ranges(self):
-        """Its numbers, as they stand between brackets."""
+        """The run's numbers as pieces of text, such as "0-3", to go between brackets."""
         cdef list ranges = []
         cdef int64_t last, first = 0
         # More names than any graph has are of no use to Flux, and would make too long a text.
@@ -74,7 +76,18 @@ cdef class HostRun:
 
 @cython.final
 cdef class Hostlist:
-    """An immutable list of names, from text such as "node[0-3],login" or an iterable of names."""
+    """An immutable list of names, which keeps their order and repeats.
+
+    It has `==`, `in`, `len`, indexing, slicing and iteration, and can be hashed and pickled. `str`
+    gives text such as "node[0-3],login". That form has no quoting, so `str` raises FormatError if a
+    name has a bracket, comma, space or control character.
+
+    Args:
+        names: Text in that form (Flux RFC 29), or an iterable of literal names. By default, none.
+
+    Raises:
+        FormatError: The text is malformed or too large, or a name is empty or is not text.
+    """
 
     cdef list runs
     cdef int64_t length
@@ -108,6 +121,7 @@ cdef class Hostlist:
         return f"Hostlist({host_source(self)!r})"
 
     def __len__(self):
+        """How many names it has, counting repeats."""
         return self.length
 
     def __hash__(self):
@@ -117,6 +131,7 @@ cdef class Hostlist:
         return host_equal(self, other) if isinstance(other, Hostlist) else NotImplemented
 
     def __iter__(self):
+        """Yield its names in order."""
         cdef HostRun run
         cdef int64_t position
         for run in self.runs:
@@ -124,6 +139,12 @@ cdef class Hostlist:
                 yield run.name(position)
 
     def __getitem__(self, key):
+        """Return the name at an index, or a Hostlist for a slice.
+
+        Raises:
+            IndexError: The index is out of range.
+            TypeError: The key is neither an integer nor a slice.
+        """
         if isinstance(key, slice):
             return host_slice(self, range(self.length)[key])
         if not PyIndex_Check(key):
@@ -137,6 +158,7 @@ cdef class Hostlist:
         return host_run_at(self, position).name(position)
 
     def __contains__(self, name):
+        """Whether it has a name. False for anything that is not text."""
         if self.index is None:
             self.index = host_index(self.runs)
         return isinstance(name, str) and host_is_indexed(self.index, PyUnicode_FromObject(name))
@@ -151,10 +173,12 @@ cdef inline int64_t host_least(int width) noexcept:
 
 
 cdef inline int host_pad(str digits) except -1:
+    """The width that some digits are padded to, or 0 if they have no leading zero."""
     return len(digits) if idset_is_padded(digits) else 0
 
 
 cdef HostRun host_run_at(Hostlist hosts, int64_t position):
+    """The run that has the name at a position."""
     cdef Py_ssize_t low = 0, high = len(hosts.runs), middle
     while high - low > 1:
         middle = (low + high) // 2
@@ -171,6 +195,7 @@ cdef HostRun host_run_at(Hostlist hosts, int64_t position):
 cdef int host_add_run(
     Hostlist hosts, str prefix, int64_t first, int64_t count, int pad, str suffix
 ) except -1:
+    """Append `count` names that are numbered from `first`, extending the last run if they can."""
     cdef HostRun run
     if count > INT64_MAX - hosts.length:
         raise FormatError(f"host list: there are over {INT64_MAX} names")
@@ -192,6 +217,7 @@ cdef int host_add_run(
 @cython.boundscheck(False)
 @cython.wraparound(False)
 cdef int host_add_name(Hostlist hosts, str name) except -1:
+    """Append one name, as a numbered one if it ends in digits."""
     cdef Py_ssize_t i, end = len(name), start = end
     cdef int64_t number = 0
     while start and "0" <= <Py_UCS4>name[start - 1] <= "9":
@@ -204,6 +230,7 @@ cdef int host_add_name(Hostlist hosts, str name) except -1:
 
 
 cdef Hostlist host_slice(Hostlist hosts, positions):
+    """A new list of the names at a `range` of positions."""
     if positions.step != 1:
         return Hostlist(hosts[position] for position in positions)
     cdef Hostlist part = Hostlist.__new__(Hostlist)
@@ -221,7 +248,7 @@ cdef Hostlist host_slice(Hostlist hosts, positions):
 
 
 cdef int host_parse(Hostlist hosts, str text) except -1:
-    """Commas and white space part the expressions, except between brackets."""
+    """Append the names in a text. Commas and white space separate them, except in brackets."""
     cdef Py_ssize_t i, start = 0
     cdef Py_UCS4 character
     cdef bint bracketed = False
@@ -238,19 +265,27 @@ cdef int host_parse(Hostlist hosts, str text) except -1:
 cdef int host_parse_expression(
     Hostlist hosts, str expression, str text, int64_t* allowance
 ) except -1:
-    """A name with any number of brackets, of which the last counts fastest, as in Slurm."""
+    """Append the names of one expression. Its last bracket counts fastest, as in Slurm.
+
+    The brackets before the last are spelt out, and the characters that this takes are deducted from
+    `allowance`. `text` is the whole list, for error messages.
+    """
     cdef list literals = [], groups = []
     cdef str literal, numbers, closing
     cdef Py_ssize_t i
     for i, piece in enumerate(expression.split("[")):
-        numbers, closing, literal = ("", "]", piece) if i == 0 else piece.partition("]")
+        if i == 0:  # the text before the first bracket
+            numbers, closing, literal = "", "]", piece
+        else:
+            numbers, closing, literal = piece.partition("]")
         if not (closing and host_is_writable(literal)):
             raise FormatError(
                 f"host list {quote(text)}: {quote(expression)} is not a name or "
                 "prefix[numbers]suffix"
             )
         literals.append(literal)
-        groups += [] if i == 0 else [numbers]
+        if i > 0:
+            groups.append(numbers)
     groups = [host_parse_numbers(numbers, text) for numbers in groups]
     if not groups:
         return host_add_name(hosts, expression) if expression else 0
@@ -263,7 +298,8 @@ cdef int host_parse_expression(
                 f"host list {quote(text)}: spelling out all but the last range of each name takes "
                 f"over {HOST_MOST_SPELT} characters"
             )
-    allowance[0] -= prefix_count * len(expression) if len(groups) > 1 else 0
+    if len(groups) > 1:
+        allowance[0] -= prefix_count * len(expression)
     cdef list prefixes = literals[:1]
     for ranges, literal in zip(groups[:-1], literals[1:]):
         prefixes = [
@@ -305,6 +341,7 @@ cdef list host_parse_numbers(str numbers, str text):
 
 
 cdef bint host_is_writable(str text) except -1:
+    """Whether text can be part of a name in the text form, which has no quoting."""
     cdef Py_UCS4 character
     for character in text:
         if character in "[], " or not Py_UNICODE_ISPRINTABLE(character):
@@ -313,7 +350,7 @@ cdef bint host_is_writable(str text) except -1:
 
 
 cdef str host_text(list runs):
-    """Neighbours share brackets where the first one's padding spells them all."""
+    """The text form of some runs. Neighbours share brackets if the first's padding suits all."""
     cdef list expressions = [], items
     cdef HostRun head, run
     cdef Py_ssize_t i = 0
@@ -342,7 +379,7 @@ cdef str host_text(list runs):
 
 
 cdef object host_source(Hostlist hosts):
-    """An argument that builds the list again."""
+    """An argument that builds the list again: its text, or its names if it has no text form."""
     try:
         return host_text(hosts.runs)
     except FormatError:
@@ -353,6 +390,7 @@ cdef object host_source(Hostlist hosts):
 
 
 cdef bint host_equal(Hostlist left, Hostlist right) except -1:
+    """Whether two lists have the same names in the same order, however they are cut into runs."""
     # Where two runs overlap, three names decide. The first two show where the number ends. The last
     # shows that digits which one run counts, and the other has in its prefix, never change.
     cdef HostRun a, b
@@ -370,9 +408,11 @@ cdef bint host_equal(Hostlist left, Hostlist right) except -1:
 
 
 cdef dict host_index(list runs):
-    """{(prefix length, suffix length): {(prefix, suffix, pad): numbers}}; plain names have none.
+    """Build the index that `in` uses.
 
-    A number is filed under `pad` only if it is written with a leading zero, and otherwise under 0.
+    Its form is {(prefix length, suffix length): {(prefix, suffix, pad): numbers}}. A number is
+    filed under `pad` only if it is written with a leading zero, and otherwise under 0. A plain name
+    is filed under HOST_PLAIN, with no numbers.
     """
     cdef dict index = {}, patterns
     cdef HostRun run
@@ -397,11 +437,12 @@ cdef dict host_index(list runs):
 
 
 cdef bint host_is_indexed(dict index, str name) except -1:
-    cdef Py_ssize_t start, tail, end
+    """Whether a name is in an index that `host_index` built."""
+    cdef Py_ssize_t start, suffix_length, end
     cdef dict patterns
     cdef str digits
-    for (start, tail), patterns in index.items():
-        end = len(name) - tail
+    for (start, suffix_length), patterns in index.items():
+        end = len(name) - suffix_length
         if start == len(name) and (name, "", HOST_PLAIN) in patterns:
             return True
         if start < end:

@@ -32,7 +32,17 @@ cdef struct Span:
 
 @cython.final
 cdef class IdSet:
-    """An immutable set of ids, from text such as "0-3,7", an id, a range or any iterable of ids."""
+    """An immutable set of integers from 0, stored as ranges.
+
+    It has `|`, `&`, `-`, `^` and the subset comparisons with another IdSet, and `in`, `len` and
+    iteration in either direction. It can be hashed and pickled. `str` gives text such as "0-3,7".
+
+    Args:
+        ids: Text in that form (Flux RFC 22), one id, or an iterable of ids. By default, none.
+
+    Raises:
+        FormatError: The text is malformed, or an id is not an integer from 0 to 2**63 - 2.
+    """
 
     cdef Span* spans
     cdef Py_ssize_t used
@@ -69,6 +79,7 @@ cdef class IdSet:
         return self.used != 0
 
     def __len__(self):
+        """How many ids it has."""
         cdef Span span
         cdef int64_t total = 0
         for span in self.spans[:self.used]:
@@ -76,10 +87,12 @@ cdef class IdSet:
         return total
 
     def __contains__(self, value):
+        """Whether it has an id. False for anything that is not an integer."""
         cdef int64_t id = idset_id(value)
         return id >= 0 and idset_floor(self, id) == id
 
     def __iter__(self):
+        """Yield its ids, the lowest first."""
         cdef Py_ssize_t i
         cdef int64_t id
         for i in range(self.used):
@@ -87,6 +100,7 @@ cdef class IdSet:
                 yield id
 
     def __reversed__(self):
+        """Yield its ids, the highest first."""
         cdef int64_t id = idset_floor(self, IDSET_LARGEST)
         while id >= 0:
             yield id
@@ -103,31 +117,46 @@ cdef class IdSet:
             return equal == (op == Py_EQ)
         if equal:
             return op == Py_LE or op == Py_GE
-        return not idset_combine(self, that, IDSET_RIGHT if op in (Py_GE, Py_GT) else IDSET_LEFT)
+        cdef int must_be_empty = IDSET_RIGHT if op in (Py_GE, Py_GT) else IDSET_LEFT
+        return not idset_combine(self, that, must_be_empty)
 
     def __or__(self, other):
+        """The ids that are in either IdSet."""
         return idset_operate(self, other, IDSET_LEFT | IDSET_BOTH | IDSET_RIGHT)
 
     def __and__(self, other):
+        """The ids that are in both IdSets."""
         return idset_operate(self, other, IDSET_BOTH)
 
     def __sub__(self, other):
+        """The ids that are in this IdSet and not in the other."""
         return idset_operate(self, other, IDSET_LEFT)
 
     def __xor__(self, other):
+        """The ids that are in exactly one of the two IdSets."""
         return idset_operate(self, other, IDSET_LEFT | IDSET_RIGHT)
 
     def isdisjoint(self, other):
-        """Whether no id is also in `other`, which is anything that makes an IdSet."""
+        """Tell whether it has no id in common with another set.
+
+        Args:
+            other: Anything that makes an IdSet.
+
+        Returns:
+            True if no id is in both.
+
+        Raises:
+            FormatError: `other` makes no IdSet.
+        """
         return not idset_combine(self, IdSet(other), IDSET_BOTH)
 
 
 cdef enum:
-    SPAN_WIDTH = 42  # the most characters, with its dash and comma
+    SPAN_WIDTH = 42  # the most characters that a span is written in, with its dash and comma
 
 
 cdef inline char* write_number(char* text, uint64_t number, char after) noexcept:
-    """Returns where the next thing goes."""
+    """Write a number in decimal and then the character `after`. Returns the end of the text."""
     cdef int i, digits = 1
     cdef uint64_t rest = number
     while rest >= 10:
@@ -154,7 +183,7 @@ cdef int extend_idset(IdSet ids, int64_t first, int64_t last) except -1:
         if spans == NULL:
             raise MemoryError
         ids.spans, ids.capacity = spans, 2 * ids.capacity + 1
-    ids.spans[ids.used] = Span(first, last)
+    ids.spans[ids.used] = Span(first=first, last=last)
     ids.used += 1
     return 0
 
@@ -172,6 +201,7 @@ cdef int64_t idset_floor(IdSet ids, int64_t id) noexcept:
 
 
 cdef object idset_operate(IdSet left, right, int parts):
+    """Apply a binary operator, which is NotImplemented unless `right` is an IdSet too."""
     return idset_combine(left, <IdSet>right, parts) if isinstance(right, IdSet) else NotImplemented
 
 
@@ -190,7 +220,7 @@ cdef IdSet idset_combine(IdSet left, IdSet right, int parts):
 
 
 cdef inline uint64_t idset_edge(IdSet ids, Py_ssize_t i) noexcept:
-    """The `i`th id at which membership changes."""
+    """The `i`th id at which membership changes, or UINT64_MAX after the last."""
     if i == 2 * ids.used:
         return UINT64_MAX
     return ids.spans[i // 2].last + 1 if i % 2 else ids.spans[i // 2].first
@@ -209,6 +239,7 @@ cdef int64_t idset_id(value) except -2:
 
 
 cdef int64_t idset_checked_id(value) except -1:
+    """`value` as an id. Raises FormatError if it is none."""
     cdef int64_t id = idset_id(value)
     if id < 0:
         raise FormatError(f"idset: {quote(value)} is not an integer from 0 to {IDSET_LARGEST}")
@@ -216,8 +247,9 @@ cdef int64_t idset_checked_id(value) except -1:
 
 
 cdef int idset_fill(IdSet ids, source) except -1:
+    """Fill an empty set from anything that `IdSet` accepts."""
     cdef Span span
-    cdef list late = []
+    cdef list late = []  # the spans that came out of order
     if isinstance(source, IdSet):
         for span in (<IdSet>source).spans[:(<IdSet>source).used]:
             extend_idset(ids, span.first, span.last)
@@ -243,6 +275,7 @@ cdef int idset_fill(IdSet ids, source) except -1:
 
 
 cdef object idset_values(source):
+    """The values to read as ids: an iterable's items, or else the source itself."""
     if isinstance(source, (bytes, bytearray)):  # they would pass for a list of small ids
         return (source,)
     try:
@@ -260,6 +293,7 @@ cdef inline int idset_add(IdSet ids, int64_t first, int64_t last, list late) exc
 
 
 cdef int idset_add_range(IdSet ids, rising) except -1:
+    """Add the ids of a `range` whose step is positive to an empty set."""
     if not rising:
         return 0
     cdef int64_t first = idset_checked_id(rising[0]), last = idset_checked_id(rising[-1])
@@ -273,6 +307,7 @@ cdef int idset_add_range(IdSet ids, rising) except -1:
 
 
 cdef int idset_parse(IdSet ids, str text, list late) except -1:
+    """Add the ids in text such as "0-3,7". Spans that come out of order go to `late`."""
     cdef str item, low, dash, high, body = text.strip()
     cdef int64_t first, last
     if body.startswith("[") and body.endswith("]"):

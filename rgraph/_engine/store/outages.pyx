@@ -1,7 +1,7 @@
 # Outages. Each source holds a vertex down on its own account.
 #
-# A bit of Row.down is set exactly when the outage book has an entry for that vertex, and no entry
-# is empty. Entries are replaced, never changed, so copies of a graph can share them.
+# A bit of Row.down is set exactly when State.outage_reasons has an entry for that vertex, and no
+# entry is empty. Entries are replaced, never changed, so copies of a graph can share them.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -9,13 +9,16 @@ from collections import namedtuple
 
 Outage = namedtuple("Outage", ["path", "source", "reason"], module=__name__)
 Outage.__doc__ = "A source's reason for holding a vertex, and all below it, down."
+Outage.path.__doc__ = "The path of the vertex that the outage is on."
+Outage.source.__doc__ = "Who reported it. `Graph.mark_up` lifts it only for the same source."
+Outage.reason.__doc__ = "Why, as text for people. It may be empty."
 
 
 cdef dict latest_entry = {}
 
 
 cdef inline dict lone_entry(str source, str reason):
-    """Vertices mostly go down for the same reason as the one before, and can share its entry."""
+    """The entry for a single outage. Vertices that go down in a row for one reason share it."""
     global latest_entry
     if latest_entry.get(source) is not reason:
         latest_entry = {source: reason}
@@ -23,6 +26,7 @@ cdef inline dict lone_entry(str source, str reason):
 
 
 cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason) except -1:
+    """Hold some of a row's vertices down for a source, replacing any reason that it gave before."""
     cdef uint64_t rest = bits
     cdef Row* row = &g.rows[r]
     while rest:
@@ -67,6 +71,7 @@ cdef list reasons_on(State g, int32_t r, int bit):
 
 
 cdef list outages_on(State g, int32_t r, int bit):
+    """The Outages on one vertex itself, by source."""
     # Outage(...) would run Python code.
     return [tuple.__new__(Outage, (path_of(g, r, bit), *pair)) for pair in reasons_on(g, r, bit)]
 
