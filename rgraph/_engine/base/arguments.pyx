@@ -1,5 +1,7 @@
-# Turns a caller's arguments into exact built-in values, so that no foreign __hash__ or __eq__ can
-# run in the middle of an operation.
+# Reading a caller's arguments. Each is turned into an exact built-in value, so that no foreign
+# __hash__ or __eq__ can run in the middle of an operation.
+#
+# A bad value raises FormatError, and `what` is the name that the message gives it.
 
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.number cimport PyIndex_Check, PyNumber_Index
@@ -24,6 +26,7 @@ cdef enum:
 
 
 cdef inline str plain_text(value, str what):
+    """The value as an exact `str`. It must be valid Unicode, and may be empty."""
     if not isinstance(value, str):
         raise FormatError(f"{what} must be text, not {quote(value)}")
     cdef str text = value if type(value) is str else PyUnicode_FromObject(value)
@@ -33,6 +36,7 @@ cdef inline str plain_text(value, str what):
 
 
 cdef inline str required_text(value, str what):
+    """The value as an exact `str` that is not empty."""
     cdef str text = plain_text(value, what)
     if not text:
         raise FormatError(f"{what} can't be empty")
@@ -44,6 +48,7 @@ cdef inline bint is_integer(value) noexcept:
 
 
 cdef object plain_integer(value, str what):
+    """The value as an exact `int`. Anything with `__index__` will do, except a bool."""
     if is_integer(value):
         try:
             return PyNumber_Index(value)
@@ -53,6 +58,7 @@ cdef object plain_integer(value, str what):
 
 
 cdef int64_t integer_in(value, int64_t low, int64_t high, str what) except? -2:
+    """The value as an integer from `low` to `high`, inclusive."""
     number = plain_integer(value, what)
     if not low <= number <= high:
         raise FormatError(f"{what} must be from {low} to {high}, not {quote(number)}")
@@ -60,10 +66,12 @@ cdef int64_t integer_in(value, int64_t low, int64_t high, str what) except? -2:
 
 
 cpdef inline double seconds(value, str what) except -1:
+    """The value as a time or a duration, which is finite and not negative."""
     return amount(value, what, "a number of seconds")
 
 
 cdef double amount(value, str what, str kind) except -1:
+    """The value as a finite number, 0 or more. `kind` tells the message what was expected."""
     cdef double number = -1
     if not isinstance(value, bool):
         try:
@@ -76,6 +84,7 @@ cdef double amount(value, str what, str kind) except -1:
 
 
 cpdef inline object job_id(value):
+    """The value as a job's id: an exact `str`, or an `int` that a snapshot can hold."""
     cdef int overflow
     if isinstance(value, str):
         return plain_text(value, "a job id")
@@ -87,6 +96,7 @@ cpdef inline object job_id(value):
 
 
 cdef int read_state(value) except -1:
+    """The Measure that a state's name stands for, or DOWN_STATE."""
     text = PyUnicode_FromObject(value) if isinstance(value, str) else None
     if text not in STATES:
         raise FormatError(f"no state {quote(value)}: choose from {', '.join(STATES)}")
@@ -94,12 +104,14 @@ cdef int read_state(value) except -1:
 
 
 cdef object items_of(mapping, str demand):
+    """A mapping's items. If it is no mapping, the error's message starts with `demand`."""
     if not callable(getattr(mapping, "items", None)) or isinstance(mapping, type):
         raise FormatError(f"{demand}, not {quote(mapping)}")
     return mapping.items()
 
 
 cdef int64_t units_of(type, units) except -1:
+    """The value as a number of units. `type` is only for the error's message."""
     try:
         return integer_in(units, 0, UNLIMITED, "")
     except FormatError as error:  # quoting the type every time would be most of a call's cost

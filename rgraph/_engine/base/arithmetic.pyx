@@ -8,8 +8,10 @@ cdef int64_t UNLIMITED = MAX_COUNT
 
 
 cdef inline int64_t times(int64_t a, int64_t b) noexcept:
+    """The product, or UNLIMITED if that is less. `b` must be positive."""
     return UNLIMITED if a > UNLIMITED // b else a * b
 
 
 cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
+    """The sum, or UNLIMITED if that is less."""
     return UNLIMITED if a > UNLIMITED - b else a + b

@@ -19,6 +19,8 @@ cdef int by_time(const void* a, const void* b) noexcept nogil:
 @cython.internal
 @cython.freelist(2)
 cdef class Events:
+    """A growing list of events, in the order in which they were added until it is sorted."""
+
     cdef Event* at
     cdef int32_t used, capacity
 
@@ -27,7 +29,7 @@ cdef class Events:
 
     cdef int add(self, double time, int64_t value) except -1:
         grow(&self.at, &self.capacity, self.used + 1, sizeof(Event))
-        self.at[self.used] = Event(time, value)
+        self.at[self.used] = Event(time=time, value=value)
         self.used += 1
         return 0
 
@@ -35,22 +37,22 @@ cdef class Events:
         sort_items(self.at, self.used, sizeof(Event), by_time)
 
     cdef int merge(self, Events more) except -1:
-        """Move some events into these, which are in order."""
-        cdef int32_t old = self.used
+        """Move all of `more` into this list, which must be sorted and stays so."""
+        cdef int32_t unmoved = self.used
         more.sort()
-        grow(&self.at, &self.capacity, old + more.used, sizeof(Event))
+        grow(&self.at, &self.capacity, unmoved + more.used, sizeof(Event))
         self.used += more.used
         while more.used:
-            if old and self.at[old - 1].time > more.at[more.used - 1].time:
-                old -= 1
-                self.at[old + more.used] = self.at[old]
+            if unmoved and self.at[unmoved - 1].time > more.at[more.used - 1].time:
+                unmoved -= 1
+                self.at[unmoved + more.used] = self.at[unmoved]
             else:
                 more.used -= 1
-                self.at[old + more.used] = more.at[more.used]
+                self.at[unmoved + more.used] = more.at[more.used]
         return 0
 
     cdef double first_after(self, double time) noexcept:
-        """Of events that are in order; INFINITY if there is none."""
+        """The first time after `time` in a sorted list, or INFINITY if there is none."""
         cdef int32_t middle, low = 0, high = self.used
         while low < high:
             middle = (low + high) // 2

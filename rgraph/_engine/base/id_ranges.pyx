@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 cdef struct IdRange:
     int64_t key
     int64_t first
-    int64_t last
+    int64_t last  # inclusive
 
 
 cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
@@ -23,6 +23,8 @@ cdef int by_key_and_id(const void* a, const void* b) noexcept nogil:
 @cython.freelist(2)
 @cython.internal
 cdef class IdRanges:
+    """A growing list of ranges of ids, each under a key."""
+
     cdef IdRange* at
     cdef int32_t used, capacity
 
@@ -30,17 +32,18 @@ cdef class IdRanges:
         PyMem_Free(self.at)
 
     cdef int add(self, int64_t key, int64_t first, int64_t last) except -1:
+        """Add a range, joining it to the latest one if it follows on under the same key."""
         cdef IdRange* latest = &self.at[self.used - 1] if self.used else NULL
         if latest != NULL and latest.key == key and latest.last + 1 == first:
             latest.last = last
             return 0
         grow(&self.at, &self.capacity, self.used + 1, sizeof(IdRange))
-        self.at[self.used] = IdRange(key, first, last)
+        self.at[self.used] = IdRange(key=key, first=first, last=last)
         self.used += 1
         return 0
 
     cdef int add_bits(self, int64_t key, int64_t base, uint64_t bits) except -1:
-        """Add base + i for each bit i, unless that is negative."""
+        """Add the id `base + i` for each set bit i, leaving out any that is negative."""
         cdef uint64_t later
         if base < 0:
             bits &= ~(bit_at(-base) - 1)
@@ -54,7 +57,7 @@ cdef class IdRanges:
         sort_items(self.at, self.used, sizeof(IdRange), by_key_and_id)
 
     cdef dict fold(self):
-        """An IdSet for each key, by key. Neighbours that are equal are one object."""
+        """A dict of each key's IdSet, in order of key. Equal neighbours share one object."""
         cdef dict sets = {}
         cdef IdSet ids, previous = None
         cdef int32_t i = 0
@@ -65,5 +68,7 @@ cdef class IdRanges:
             while i < self.used and self.at[i].key == key:
                 extend_idset(ids, self.at[i].first, self.at[i].last)
                 i += 1
-            sets[key] = previous = previous if ids == previous else ids
+            if ids == previous:
+                ids = previous
+            sets[key] = previous = ids
         return sets

@@ -1,4 +1,4 @@
-# The lock that keeps other threads out of a graph for the length of a transaction.
+# The lock that keeps other threads out of a graph for the length of a call or a transaction.
 
 cimport cython
 from cpython.pythread cimport (
@@ -24,13 +24,14 @@ cdef object ErrorAtExit = RGraphError
 @cython.final
 @cython.internal
 cdef class Lock:
-    """Re-entrant. `with` holds it over several calls.
+    """A re-entrant lock. `with` holds it over several calls.
 
     The GIL guards the fields, so it costs no atomic instruction unless a thread has to wait.
     """
 
-    cdef long owner
-    cdef int depth, waiting
+    cdef long owner  # the thread that holds it; means nothing while `depth` is 0
+    cdef int depth  # how many times the owner has acquired it
+    cdef int waiting  # how many threads are at the gate
     cdef PyThread_type_lock gate  # shut, but for the moment when it lets one waiter through
 
     def __cinit__(self):
@@ -61,9 +62,11 @@ cdef class Lock:
         return 0
 
     cdef inline bint is_ours(self) noexcept:
+        """Whether the calling thread holds the lock."""
         return self.depth and self.owner == <long>PyThread_get_thread_ident()
 
     cdef int wait(self) except -1:
+        """Block, without the GIL, until a release lets this thread through the gate."""
         if is_finalizing():
             raise ErrorAtExit("Python is exiting, and has stopped a thread that had the graph")
         self.waiting += 1

@@ -6,6 +6,7 @@ cdef int MAX_ID_DIGITS = 18  # what fits 64 bits
 
 
 cdef str patterned_name(str prefix, int width, int64_t id):
+    """The prefix and then the id, padded with zeros to `width`. A negative id is left out."""
     if id < 0:
         return prefix
     return prefix + (f"{id}".zfill(width) if width else f"{id}")

@@ -1,4 +1,6 @@
-# Showing a value in an error message, with no Python code for the values that reach a call.
+# Showing a value in an error message.
+#
+# No Python code may run inside a call, so the kinds of value that get that far are quoted here.
 
 from rgraph._base.quoting import quote as quote_anything
 
@@ -8,7 +10,11 @@ cdef enum:
 
 
 cdef str quote(value):
-    """As `rgraph._base.quoting.quote`, which is left only what a method's arguments can contain."""
+    """A short `repr` for a message.
+
+    Exact text and integers, IdSets and Hostlists need no Python code. Anything else is met only
+    while arguments are being read, and goes to the package's own `quote`.
+    """
     if type(value) is int and (<object>value).bit_length() > 128:
         return f"<an integer of {value.bit_length()} bits>"
     if type(value) not in (str, int, IdSet, Hostlist):
@@ -17,4 +23,5 @@ cdef str quote(value):
 
 
 cdef str shortened(str text):
+    """The text, cut to LONGEST_QUOTE characters with an ellipsis if it is longer."""
     return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE - 3] + "..."

@@ -1,4 +1,7 @@
 # From a request to a job: now, or at the earliest time that works.
+#
+# `find_start` only searches. The graph changes in `commit_job`, when nothing can refuse the job any
+# more.
 
 from libc.stdint cimport int32_t
 
@@ -6,7 +9,7 @@ from libc.stdint cimport int32_t
 cdef inline bint find_start(
     Search s, Plan plan, Policy policy, double earliest, bint may_wait
 ) except -1:
-    """Search at the earliest time allowed, and with `may_wait`, later. The fit is in the Search."""
+    """Whether a plan fits at `earliest`, or with `may_wait`, later. The Search keeps the fit."""
     cdef View view = AT_PRESENT if earliest <= s.graph.clock else IN_FUTURE
     earliest = max(earliest, s.graph.clock)
     if first_to_fit(s, plan, policy, view, earliest) is not None:
@@ -22,8 +25,13 @@ cdef inline Job job_for_fit(Search s, Plan plan) noexcept:
     return job
 
 
-cdef inline int32_t commit_job(State g, id, Job job, const Picks* picks, PlacedGang placed) except -1:
-    """Open a job that has been found to fit. `crew` is None unless it is a gang."""
+cdef inline int32_t commit_job(
+    State g, id, Job job, const Picks* picks, PlacedGang placed
+) except -1:
+    """Open a job that has been found to fit, and return its index.
+
+    `placed` is None unless the job is a gang.
+    """
     g.phase = CHANGING
     cdef int32_t j = open_job(g, id, job, picks)
     if placed is not None:

@@ -5,11 +5,17 @@ from libc.stdint cimport int32_t, uint64_t
 from rgraph._errors import ConflictError, FormatError
 
 
-cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, PlacedGang placed) except -1:
-    """Hold exactly these. `debts` are (node's row, type, units)."""
+cdef int32_t claim_picks(
+    State g, id, Job job, Selection parts, list debts, PlacedGang placed
+) except -1:
+    """Open a job that holds exactly `parts`, and return its index. A conflict changes nothing.
+
+    `debts` are (node's row, type, units) that it uses besides. `placed` is None except for a gang.
+    """
     cdef Selection held = merged(g, &parts.picks)
     cdef double start = g.clock if job.state == RUNNING else job.start
-    cdef Window window = settled_window(start, job.end, NONE)
+    cdef Window window = settled_window(start, job.end, own=NONE)
+    cdef const Pick* pick
     cdef int32_t i, j
     unused_job_id(g, id)
     if debts and job.state != RUNNING:
@@ -21,12 +27,14 @@ cdef int32_t claim_picks(State g, id, Job job, Selection parts, list debts, Plac
             f"job {quote(g.job_ids[j])} {has} {describe_rival(g, j, r, held)}"
         )
     for i in range(held.picks.used):
-        if exceeds(g, &held.picks.at[i]):
+        pick = &held.picks.at[i]
+        if exceeds_pool(g, pick):
             raise ConflictError(
-                f"job {quote(id)} can't have {held.picks.at[i].bits} units of "
-                f"{path_of(g, held.picks.at[i].row, 0)}: it has {g.rows[held.picks.at[i].row].size}"
+                f"job {quote(id)} can't have {pick.bits} units of "
+                f"{path_of(g, pick.row, 0)}: it has {g.rows[pick.row].size}"
             )
     check_usage(g, [debt[1:] for debt in debts])
+    # A gang's picks stay unmerged, since each carries its member's number.
     j = commit_job(g, id, job, &held.picks if placed is None else &parts.picks, placed)
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)

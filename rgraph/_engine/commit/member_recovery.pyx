@@ -1,13 +1,17 @@
-# Dividing resources that came with no members, such as R, among those of a gang.
+# Recovering a gang's members: dividing resources that came with none, such as R, among them.
 #
-# All else is masked as if a search had picked it, and the gang is placed on what is left.
+# Everything else is masked, as if a search had picked it already, and the gang is placed on what is
+# left. Several ways are tried, and the first that works is used. The graph is not changed.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef Selection divide(Search s, Query query, Selection held, bint may_lack):
-    """The same resources as members' picks, or None. With `may_lack`, members may be missing."""
+    """The resources `held` as picks with members' numbers, or None if the gang doesn't fit them.
+
+    With `may_lack`, some members may be missing.
+    """
     cdef Plan plan = plan_for(s.graph, query)
     merge_rows(s.graph, &held.picks)
     cdef Selection members = divide_as_asked(s, plan, held, may_lack)
@@ -15,7 +19,7 @@ cdef Selection divide(Search s, Query query, Selection held, bint may_lack):
 
 
 cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint may_lack):
-    """The nodes' properties may have changed since the gang was placed."""
+    """Divide with no constraints, since nodes' properties may have changed after placement."""
     s.ignores_constraints = True
     cdef Selection members = divide_as_asked(s, plan, held, may_lack)
     s.ignores_constraints = False
@@ -23,10 +27,13 @@ cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint ma
 
 
 cdef Selection divide_as_asked(Search s, Plan plan, Selection held, bint may_lack):
-    """If members that share nodes don't account for those held, they may have had an `x` policy."""
-    cdef Selection members = divide_somehow(s, plan, held, may_lack, False)
+    """Divide with members sharing nodes, or with whole nodes if sharing leaves a held node unowned.
+
+    The gang may have been placed under an `x` policy, which its resources don't record.
+    """
+    cdef Selection members = divide_in_any_order(s, plan, held, may_lack, whole_nodes=False)
     if members is not None and has_ownerless_node(s.graph, members):
-        return divide_somehow(s, plan, held, may_lack, True) or members
+        return divide_in_any_order(s, plan, held, may_lack, whole_nodes=True) or members
     return members
 
 
@@ -45,8 +52,10 @@ cdef bint has_ownerless_node(State g, Selection members) except -1:
     return False
 
 
-cdef Selection divide_somehow(Search s, Plan plan, Selection held, bint may_lack, bint whole_nodes):
-    """Members are cut one after another, so it may take the order that they were placed in.
+cdef Selection divide_in_any_order(
+    Search s, Plan plan, Selection held, bint may_lack, bint whole_nodes
+):
+    """Try each policy's order, since the members may fit only in the one that placed them.
 
     As a last resort a member may count as holding a socket, say, that the document doesn't list.
     """
@@ -55,7 +64,9 @@ cdef Selection divide_somehow(Search s, Plan plan, Selection held, bint may_lack
     for is_strict in (True, False):
         for order, by_node, is_exclusive, scoring in (POLICIES["lonode"], *POLICIES.values()):
             if members is None and not is_exclusive:
-                policy = Policy(order, by_node, whole_nodes, scoring)
+                policy = Policy(
+                    order=order, by_node=by_node, whole_nodes=whole_nodes, scoring=scoring
+                )
                 members = try_division(s, plan, held, may_lack, is_strict, policy)
     return members
 
@@ -63,6 +74,10 @@ cdef Selection divide_somehow(Search s, Plan plan, Selection held, bint may_lack
 cdef Selection try_division(
     Search s, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy
 ):
+    """Place the gang on `held` under one policy. Returns the members' picks, or None.
+
+    If `is_strict`, a member may not hold an ancestor that is not itself in `held`.
+    """
     cdef Selection masks = new_selection()
     cdef Pick pick
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
@@ -70,89 +85,100 @@ cdef Selection try_division(
     list_masks(s.graph, held, &masks.picks)
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = pick.bits
-        s.marks[pick.row].below = is_strict and pick.flags & IMPLICIT != 0
+        s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
     s.masked = True
     cdef bint is_placed = (
         place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
         or (plan.gang.prefer != NONE and place_gang(s, plan))
-        or (may_lack and place_rest(s, plan))
+        or (may_lack and place_partial_gang(s, plan))
     )
-    keep_picks(s, False)
+    keep_picks(s, merge=False)
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = s.marks[pick.row].below = 0
     return members_among(s, merged(s.graph, &held.picks)) if is_placed else None
 
 
 cdef int list_masks(State g, Selection held, Picks* masks) except -1:
-    """What is beside the held rows and their ancestors, and the rest of each held row.
+    """List what to hide from a search: the rest of each held row, and whatever is beside its path.
 
     An ancestor that is not held itself is IMPLICIT: a member may pass through it, but not have it.
     """
-    cdef dict kept = {}
-    cdef set own = set()
+    cdef dict kept = {}  # row -> the bits that the search may see
+    cdef set held_rows = set()
     cdef Pick pick
     cdef int32_t r
-    cdef uint64_t all
+    cdef uint64_t hidden
+    cdef bint is_only_ancestor
     for pick in held.picks.at[:held.picks.used]:
-        own.add(pick.row)
+        held_rows.add(pick.row)
         kept[pick.row], r = pick.bits, g.rows[pick.row].parent
         while r != NONE and r not in kept:
             kept[r], r = 1, g.rows[r].parent
     for parent in kept or [WORLD]:
         r = g.rows[parent].first
         while r != NONE:
-            all = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
-            all -= min(all, <uint64_t>kept.get(r, 0))
-            append(masks, pick_of(g, r, all, IMPLICIT * (r in kept and r not in own)))
+            hidden = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
+            hidden -= min(hidden, <uint64_t>kept.get(r, 0))
+            is_only_ancestor = r in kept and r not in held_rows
+            append(masks, pick_of(g, r, hidden, flags=IMPLICIT if is_only_ancestor else 0))
             r = g.rows[r].next
     return 0
 
 
-cdef bint place_rest(Search s, Plan plan) except -1:
-    """Seat what there is of a gang, starting a new slice wherever the domain changes."""
+cdef bint place_partial_gang(Search s, Plan plan) except -1:
+    """Place as many members as there is room for, starting a new slice where the domain changes."""
     cdef GangPlan gang = plan.gang
-    cdef DomainTree t = domain_tree_of(s.graph, gang, NONE, tuple([(type, 1) for type, _ in gang.slices]))
-    cdef int first = 1 + (gang.leader is not None)
+    cdef tuple slices_of_one = tuple([(type, 1) for type, _ in gang.slices])
+    cdef DomainTree t = domain_tree_of(s.graph, gang, prefer=NONE, slices=slices_of_one)
+    cdef bint has_leader = gang.leader is not None
+    cdef int first = 1 + has_leader  # the number of the first member that is not the leader
     cdef int32_t d, previous = NONE
     cdef int64_t index = 0
     cdef Share share
     cdef list numbers = []
-    count_room(s, plan, t, 0, first == 2)
-    cdef bint leads = first == 2 and leader_fits(s, 0)
+    count_room(s, plan, t, 0, leads=has_leader)
+    cdef bint leads = has_leader and leader_fits(s, 0)
     cdef int64_t count = min(gang.count, counts_of(s, 0, leads).inside)
     if (d := tightest_domain(s, t, count, leads)) == NONE:
         return False
     cdef Shares cells = share_out(s, t, one_share(d, count, leads), count, leads, gang)
     for share in cells.at[:cells.used]:
-        for layer, (_, size) in enumerate(gang.slices if share.members and previous != NONE else ()):
-            if domain_of_layer(t, share.domain, layer) != domain_of_layer(t, previous, layer):
-                index += (size - index % size) % size
+        if share.members and previous != NONE:
+            for layer, (_, size) in enumerate(gang.slices):
+                if domain_of_layer(t, share.domain, layer) != domain_of_layer(t, previous, layer):
+                    index += (size - index % size) % size  # up to the start of a slice
         numbers += range(first + index, first + index + share.members)
-        index, previous = index + share.members, share.domain if share.members else previous
+        index += share.members
+        if share.members:
+            previous = share.domain
     return index <= gang.count and place_members(s, plan, t, cells, numbers)
 
 
 cdef Selection members_among(Search s, Selection held):
-    """Give each member what it was picked of `held`. The rest of a node goes to its last member."""
+    """Give each member what the search picked for it of `held`, which is used up in doing so.
+
+    Whatever is left of a node goes to the last member on it.
+    """
     cdef Selection members = new_selection()
-    cdef dict places = {held.picks.at[i].row: i for i in range(held.picks.used)}, last = {}
-    cdef Pick* left
+    cdef dict positions = {held.picks.at[i].row: i for i in range(held.picks.used)}
+    cdef dict last_members = {}  # by node
+    cdef Pick* unassigned
     cdef Pick pick
     for pick in s.picks.at[:s.picks.used]:
-        if pick.row in places:
-            left = &held.picks.at[<int32_t>places[pick.row]]
-            pick.flags = left.flags
+        if pick.row in positions:
+            unassigned = &held.picks.at[<int32_t>positions[pick.row]]
+            pick.flags = unassigned.flags
             if s.rows[pick.row].flags & POOL:
-                pick.bits = min(pick.bits, left.bits)
+                pick.bits = min(pick.bits, unassigned.bits)
             else:
-                pick.bits &= left.bits
-            left.bits -= pick.bits
-            last[enclosing(s.graph, pick.row, NODE)] = pick.member
+                pick.bits &= unassigned.bits
+            unassigned.bits -= pick.bits
+            last_members[enclosing(s.graph, pick.row, NODE)] = pick.member
             if pick.bits:
                 append(&members.picks, pick)
-    last.pop(NONE, None)
+    last_members.pop(NONE, None)
     for pick in held.picks.at[:held.picks.used]:
         if pick.bits:
-            pick.member = last.get(enclosing(s.graph, pick.row, NODE), 0)
+            pick.member = last_members.get(enclosing(s.graph, pick.row, NODE), 0)
             append(&members.picks, pick)
     return members

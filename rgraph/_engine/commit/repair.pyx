@@ -1,4 +1,7 @@
 # Repairing a gang: replacing the members that have down or removed resources.
+#
+# The broken members are released inside a transaction, so that their replacements can use what they
+# had, and are put back if no replacements are found.
 
 from libc.stdint cimport int32_t
 
@@ -6,7 +9,7 @@ from rgraph._errors import FormatError
 
 
 cdef bint repair_job(State g, int32_t j) except -1:
-    """Returns whether the gang is whole. If not, nothing has changed."""
+    """Replace a gang's broken members. Returns whether it is whole; if not, nothing has changed."""
     cdef PlacedGang placed = g.gangs.get(j)
     cdef Selection held = holds_of(g, j)
     cdef Pick pick
@@ -38,13 +41,14 @@ cdef bint repair_job(State g, int32_t j) except -1:
     finally:
         finish_transaction(g, &before, keep=is_mended)
     if not is_mended:
-        unwind(s, 0)
+        unwind(s, kept=0)
         return False
-    for pick in s.picks.at[:keep_picks(s, False)]:
+    for pick in s.picks.at[:keep_picks(s, merge=False)]:
         add_hold(g, j, pick)
     cdef Job job = g.job_table[j]
     job.damaged = job.lost_rank = False
     change_job(g, j, &job)
-    record_gang(g, j, new_placed_gang(placed.query, new_idset(), placed.whole_nodes))
+    cdef IdSet none_lost = new_idset()
+    record_gang(g, j, new_placed_gang(placed.query, none_lost, placed.whole_nodes))
     settle_debts(g)
     return True

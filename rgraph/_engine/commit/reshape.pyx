@@ -3,7 +3,7 @@
 
 
 cdef Selection add_parts(State g, Place parent, tuple parts, list links):
-    """As `build`."""
+    """Add parts and links under a parent, whole or not at all. Returns the new top vertices."""
     cdef Selection tops = None
     if not links:
         return build(g, parent, parts, links)
@@ -16,7 +16,7 @@ cdef Selection add_parts(State g, Place parent, tuple parts, list links):
 
 
 cdef int move_subtrees(State g, Selection tops, Place parent) except -1:
-    """As `move_vertices`."""
+    """Move subtrees under a parent, all of them or none."""
     cdef bint is_done = False
     cdef Savepoint before = begin_transaction(g)
     try:

@@ -1,10 +1,14 @@
 # Transactions inside the engine: noting a point in the undo log, and going back to it.
+#
+# Transactions nest and share one log, which store/undo.pyx describes. It lasts until the outermost
+# ends. Entries are undone strictly from the latest, so each finds the graph as its change left it.
 
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef struct Savepoint:
-    int32_t entries  # of the undo log
+    # A state of the graph that `roll_back` can return to.
+    int32_t entries  # how many the undo log had
     # These are few, so they are saved here instead of being logged at each change.
     double clock, expires_at
     int64_t next_job, default_windows, next_rank
@@ -20,11 +24,18 @@ cdef Savepoint begin_transaction(State g) except *:
     g.undo = log
     log.users += 1
     return Savepoint(
-        log.used, g.clock, g.expires_at, g.next_job, g.default_windows, g.next_rank, g.default_policy
+        entries=log.used,
+        clock=g.clock,
+        expires_at=g.expires_at,
+        next_job=g.next_job,
+        default_windows=g.default_windows,
+        next_rank=g.next_rank,
+        default_policy=g.default_policy,
     )
 
 
 cdef void end_transaction(State g) noexcept:
+    """End a transaction and keep its changes. The log is dropped with the outermost one."""
     g.undo.users -= 1
     if not g.undo.users:
         g.undo = None
@@ -50,7 +61,7 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
 
 
 cdef int finish_transaction(State g, const Savepoint* point, bint keep) except -1:
-    """End a transaction that lies inside one call, and unless told to keep its changes, undo them."""
+    """End a transaction that lies inside one call, undoing its changes unless `keep` is true."""
     try:
         return 0 if keep else roll_back(g, point)
     finally:
@@ -58,6 +69,7 @@ cdef int finish_transaction(State g, const Savepoint* point, bint keep) except -
 
 
 cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
+    """Undo one entry of the log, popping its Python value from `objects` if it has one."""
     cdef Change change = entry.change
     cdef int32_t i = entry.index
     if change == HOLD_LINKED:
@@ -89,7 +101,7 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
         drop_column(g, &g.types[i], g.types[i].width - 1)
     elif change == SECOND_PARENTS_CHANGED:
         set_has_second_parents(g, not g.has_second_parents)
-    else:
+    else:  # ITEM_CHANGED
         items, key, value = objects.pop()
         if value is ABSENT:
             del (<dict>items)[key]

@@ -1,4 +1,5 @@
-# Rivals: the jobs that stand in the way of particular resources, at a particular time.
+# Conflicts: finding the rivals for particular resources, which are the jobs that stand in the way
+# of them at a particular time.
 #
 # The matcher never needs these. They serve the calls that are told which resources are meant.
 
@@ -7,20 +8,26 @@ from libc.stdint cimport int32_t, uint64_t
 
 
 cdef list jobs_on(State g, Selection where, bint with_windows):
-    """The jobs and reservations that hold any of a selection, or anything above or below it."""
-    cdef Window ever = settled_window(0, INFINITY, NONE)
+    """The ids of the jobs and reservations on, above or below a selection.
+
+    With `with_windows`, maintenance windows are listed too.
+    """
+    cdef Window ever = settled_window(0, INFINITY, own=NONE)
     cdef dict holders = {}
     cdef Pick pick
     ever.overdue, ever.downtime = True, with_windows
     keep_outermost(g, &where.picks)
     for pick in where.picks.at[:where.picks.used]:
-        add_holders_of(g, &ever, pick.row, pick.bits, True, holders)
+        add_holders_of(g, &ever, pick.row, pick.bits, with_debts=True, rivals=holders)
         add_holders(g, &ever, &pick, holders)
     return ids_in_order([g.job_ids[j] for j in holders])
 
 
 cdef dict find_rivals(State g, const Window* window, const Picks* picks):
-    """Maps the place of each rival to a row that it is wanted for. Each row is picked once."""
+    """Map the index of each job in the way of some picks to a row where it is in the way.
+
+    No row may be picked twice.
+    """
     cdef dict rivals = {}
     cdef int32_t i
     for i in range(picks.used):
@@ -31,31 +38,38 @@ cdef dict find_rivals(State g, const Window* window, const Picks* picks):
 
 
 cdef int add_holders(State g, const Window* window, const Pick* pick, dict rivals) except -1:
-    """Add the jobs that hold the picked vertices, or anything above or below them."""
+    """Add to `rivals` the jobs that hold the picked vertices, or anything above or below them.
+
+    A picked pool can be shared, so its own holders are left to `pool_rivals`.
+    """
     cdef int32_t r = pick.row
     if not picked_vertices(g, pick):
         return 0
     if not g.rows[r].flags & POOL:
-        add_holders_of(g, window, r, pick.bits, True, rivals)
+        add_holders_of(g, window, r, pick.bits, with_debts=True, rivals=rivals)
     r = walk(g, r, pick.row)
     while r != NONE:
-        add_holders_of(g, window, r, g.rows[r].present, True, rivals)
+        add_holders_of(g, window, r, g.rows[r].present, with_debts=True, rivals=rivals)
         r = walk(g, r, pick.row)
     r = g.rows[pick.row].parent
     while r != NONE:
-        add_holders_of(g, window, r, 1, False, rivals)
+        add_holders_of(g, window, r, bits=1, with_debts=False, rivals=rivals)
         r = g.rows[r].parent
     return 0
 
 
 cdef int add_holders_of(
-    State g, const Window* window, int32_t r, uint64_t bits, bint debtors, dict rivals
+    State g, const Window* window, int32_t r, uint64_t bits, bint with_debts, dict rivals
 ) except -1:
+    """Add to `rivals` the jobs that hold some of one row's vertices in a window.
+
+    With `with_debts`, a job that has a debt on the row counts as holding it.
+    """
     cdef int32_t h = g.rows[r].holds
     cdef Hold hold
     while h != NONE:
         hold = g.holds[h]
-        if picked_vertices(g, &hold.pick) & bits or debtors and hold.pick.flags & DEBT:
+        if picked_vertices(g, &hold.pick) & bits or (with_debts and hold.pick.flags & DEBT):
             if falls_in(g, window, hold.job):
                 rivals.setdefault(hold.job, r)
         h = hold.next
@@ -63,19 +77,22 @@ cdef int add_holders_of(
 
 
 cdef list pool_rivals(State g, const Window* window, const Pick* pick):
-    """The jobs that use a pool at the last time to come when it has no room for the pick."""
+    """The jobs that use a pool at the last time in a window when too little is left for a pick.
+
+    The past is ignored. The list is empty if the pick always fits, or is not of a pool.
+    """
     cdef list users = []
     cdef double time = NEVER
     cdef const Job* job
-    cdef Window rest = window[0]
-    rest.start = max(rest.start, g.clock)
+    cdef Window remaining = window[0]
+    remaining.start = max(remaining.start, g.clock)
     if g.rows[pick.row].flags & POOL:
-        time = pool_use(g, &rest, pick.row, g.rows[pick.row].size - pick.bits).crowded
+        time = pool_use(g, &remaining, pick.row, g.rows[pick.row].size - pick.bits).crowded
     cdef int32_t h = NONE if time == NEVER else g.rows[pick.row].holds
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
-        if falls_in(g, &rest, g.holds[h].job):
-            if expected_start(job) <= time < counted_end(g, &rest, job):
+        if falls_in(g, &remaining, g.holds[h].job):
+            if expected_start(job) <= time < counted_end(g, &remaining, job):
                 users.append(g.holds[h].job)
         h = g.holds[h].next
     return users

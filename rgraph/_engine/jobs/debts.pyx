@@ -12,8 +12,11 @@ from rgraph._terms import MAX_COUNT
 
 
 cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
-    """`amounts` are (type, units)."""
-    cdef Picks nothing = Picks(NULL, 0, 0)
+    """Set what a job uses on each of some nodes to `amounts`, which are (type, units).
+
+    The job is opened if it is new, and closed if this leaves it with nothing.
+    """
+    cdef Picks nothing = Picks(at=NULL, used=0, capacity=0)
     cdef int32_t i, j = g.job_indexes.get(id, NONE)
     keep_outermost(g, &nodes.picks)
     for i in range(nodes.picks.used):
@@ -36,6 +39,7 @@ cdef int set_usage(State g, Selection nodes, list amounts, id) except -1:
 
 
 cdef int check_usage(State g, list amounts) except -1:
+    """Raise FormatError if these (type, units) would make too many units in use, or types."""
     cdef dict totals = {}
     for type, units in amounts:
         totals[type] = totals.get(type, 0) + units
@@ -45,18 +49,20 @@ cdef int check_usage(State g, list amounts) except -1:
 
 
 cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
-    """Charge a job for units on a node: first on what has no outage, then on the rest."""
+    """Charge a job for units on a node: on what has no outage, then the rest, then as debt."""
     cdef bint healthy
     cdef int32_t r
+    cdef uint64_t among
     for healthy in (True, False):
         r = node
         while r != NONE and units > 0:
             if g.rows[r].type == type and not g.rows[r].flags & ANCESTOR_HELD:
-                units -= charge_row(g, j, r, units, healthy_vertices(g, r, node) if healthy else ~0)
+                among = healthy_vertices(g, r, node) if healthy else ~0
+                units -= charge_row(g, j, r, units, among)
             r = walk(g, r, node)
     if units > 0:
         make_columns(g, node, type)
-        add_hold(g, j, Pick(units, node, DEBT, type, 0))
+        add_hold(g, j, Pick(bits=units, row=node, flags=DEBT, type=type, member=0))
     return 0
 
 
@@ -71,7 +77,10 @@ cdef uint64_t healthy_vertices(State g, int32_t r, int32_t node) noexcept:
 
 
 cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t among) except -1:
-    """Hold up to `units` of a row, in whole vertices unless it is a pool. Returns how many."""
+    """Give a job what is spare of a row, towards `units`, and return how many units it got.
+
+    Only a pool is divided, so whole vertices may come to more than was asked for.
+    """
     cdef Row* row = &g.rows[r]
     cdef uint64_t rest = row.present & among
     cdef Pick pick = pick_of(g, r, 0)
@@ -114,6 +123,7 @@ cdef int note_node_around(State g, int32_t r) except -1:
 
 
 cdef inline int settle_debts(State g) except -1:
+    """Let the debts of every node in State.nodes_with_debts take what is now spare there."""
     if g.nodes_with_debts:
         for node in g.nodes_with_debts:
             collect_debts(g, node)
@@ -122,7 +132,7 @@ cdef inline int settle_debts(State g) except -1:
 
 
 cdef list debts_on(State g, int32_t node):
-    """(hold, type, units), the oldest first."""
+    """(hold, type, units) for each debt on a node, the oldest first."""
     cdef int32_t h = g.rows[node].holds
     cdef list debts = []
     while h != NONE:
@@ -135,7 +145,9 @@ cdef list debts_on(State g, int32_t node):
 cdef int collect_debts(State g, int32_t r) except -1:
     """Let the debts of the node around a row take what is spare, the oldest first."""
     cdef int32_t j, node = enclosing(g, r, NODE)
-    for h, type, units in debts_on(g, node) if node != NONE and g.debts else ():
+    if node == NONE or not g.debts:
+        return 0
+    for h, type, units in debts_on(g, node):
         j = g.holds[h].job
         drop_hold(g, h)
         place_usage(g, j, node, type, units)

@@ -10,12 +10,12 @@ from libc.stdint cimport int32_t
 @cython.final
 @cython.internal
 cdef class PlacedGang:
-    """Never changed, so copies of a graph share it."""
+    """What is known of a gang besides its holds. Never changed, so a graph's copies share it."""
 
-    cdef object query  # the Gang
+    cdef object query  # the Gang that was asked for
     cdef int32_t size  # its members, counting the leader
     cdef IdSet lost  # the numbers of the members that have had resources removed
-    cdef bint whole_nodes
+    cdef bint whole_nodes  # it was placed under an `x` policy
 
 
 cdef PlacedGang new_placed_gang(query, IdSet lost, bint whole_nodes):
@@ -32,11 +32,12 @@ cdef int record_gang(State g, int32_t j, PlacedGang placed) except -1:
 cdef int note_loss(State g, int32_t j, int32_t number) except -1:
     """Record that one member of a gang has had resources removed."""
     cdef PlacedGang placed = g.gangs[j]
-    return record_gang(g, j, new_placed_gang(placed.query, placed.lost | IdSet(number), placed.whole_nodes))
+    cdef IdSet lost = placed.lost | IdSet(number)
+    return record_gang(g, j, new_placed_gang(placed.query, lost, placed.whole_nodes))
 
 
 cdef list picks_by_member(const Picks* picks, PlacedGang placed):
-    """A Selection for each number. Number 0 has what is no member's."""
+    """A gang's picks as a Selection for each member's number, with no member's under 0."""
     cdef list members = [new_selection() for _ in range(1 + placed.size)]
     cdef Pick pick
     for pick in picks.at[:picks.used]:

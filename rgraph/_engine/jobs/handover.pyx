@@ -1,7 +1,7 @@
 # Handing jobs over from vertices that are about to be rebuilt to the ones that replace them.
 #
-# Between the two steps the jobs exist and hold less than they should, so both belong in one
-# transaction.
+# Between `take_holds` and `put_holds` the jobs exist and hold less than they should, so both belong
+# in one transaction.
 
 cimport cython
 from libc.stdint cimport int32_t, uint64_t
@@ -35,12 +35,12 @@ cdef list take_holds(State g, Picks* where):
     for pick in where.at[:where.used]:
         taken += take_holds_of_row(g, pick.row, pick.bits)
         if g.debts and (node := enclosing(g, pick.row, NODE)) != NONE:
-            taken += take_holds_of_row(g, node, 0)
+            taken += take_holds_of_row(g, node, bits=0)
     return taken
 
 
 cdef list take_holds_of_row(State g, int32_t r, uint64_t bits):
-    """Take a row's debts, and its holds on some of its vertices. The oldest comes first."""
+    """Take a row's debts, and its holds on some vertices. Returns LooseHolds, the oldest first."""
     cdef list newest_first = [], taken = []
     cdef int32_t j, h = g.rows[r].holds
     cdef Pick pick, rest

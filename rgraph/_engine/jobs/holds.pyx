@@ -8,6 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef int add_hold(State g, int32_t j, Pick pick) except -1:
+    """Give a job a hold, and bring the counts up to date."""
     grow(&g.holds, &g.hold_capacity, g.hold_count + 1, sizeof(Hold))
     link_hold(g, j, pick)
     flush_counts(g)
@@ -16,12 +17,14 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
 
 
 cdef int drop_hold(State g, int32_t h) except -1:
+    """Take a hold from its job and its row, and bring the counts up to date."""
     unlink_hold(g, h)
     flush_counts(g)
     return 0
 
 
 cdef inline float rounded_up(double time) noexcept:
+    """A time as a float that is never earlier, for Hold.latest."""
     return <float>(time * (1 + 1e-7) + 1e-30) if time < 1e30 else INFINITY
 
 
@@ -33,12 +36,21 @@ cdef inline int link_hold(State g, int32_t j, Pick pick) except -1:
     log_event(g, HOLD_LINKED, h)
     if newest != NONE:
         latest = max(latest, g.holds[newest].latest)
-    insert_hold(g, h, Hold(pick, j, newest, NONE, g.job_table[j].holds, NONE, latest))
+    cdef Hold hold = Hold(
+        pick=pick,
+        job=j,
+        next=newest,
+        prev=NONE,
+        next_of_job=g.job_table[j].holds,
+        prev_of_job=NONE,
+        latest=latest,
+    )
+    insert_hold(g, h, hold)
     return 0
 
 
 cdef inline void insert_hold(State g, int32_t h, Hold hold) noexcept:
-    """Put a hold between the neighbours that it names. `h` is the next one that is spare."""
+    """Put a hold between the neighbours that it names. `h` must be the next hold that is spare."""
     cdef Job* job = &g.job_table[hold.job]
     if h == g.spare_hold:
         g.spare_hold = g.holds[h].next_of_job
@@ -89,7 +101,7 @@ cdef inline int unlink_hold(State g, int32_t h) except -1:
 
 
 cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
-    """Put a running job's hold into the present (1), or take it out (-1). Then `flush_counts`."""
+    """Count a running job's hold in (1) or out (-1) of its row. Call `flush_counts` afterwards."""
     cdef Row* row = &g.rows[pick.row]
     cdef Tally change = NOTHING
     if pick.flags & DEBT:
@@ -106,6 +118,7 @@ cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
 
 
 cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:
+    """A mask of the vertices of a row that one job holds."""
     cdef uint64_t bits = 0
     cdef int32_t h = g.rows[r].holds
     while h != NONE:
@@ -116,6 +129,7 @@ cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:
 
 
 cdef Selection holds_of(State g, int32_t j):
+    """The pick of each of a job's holds, unsorted and unmerged."""
     cdef Selection held = new_selection()
     cdef int32_t h = g.job_table[j].holds
     while h != NONE:

@@ -1,4 +1,7 @@
 # Jobs: opening and closing them, and taking resources back from them.
+#
+# Reservations and maintenance windows are jobs too. The caller knows a job by its id, and the
+# engine by its index in State.job_table, which is used again once the job has closed.
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
@@ -7,10 +10,11 @@ from rgraph._errors import ConflictError, UnknownJobError
 
 
 cdef inline int32_t job_index_of(State g, id) except -1:
-    place = g.job_indexes.get(id)
-    if place is None:
+    """The index of the job with an id. Raises UnknownJobError if there is none."""
+    job_index = g.job_indexes.get(id)
+    if job_index is None:
         raise UnknownJobError(f"no job {quote(id)}")
-    return place
+    return job_index
 
 
 cdef dict jobs_by_age(State g):
@@ -35,6 +39,7 @@ cdef inline object unused_job_id(State g, id):
 
 
 cdef inline Job new_job(double start, double end, JobState state) noexcept:
+    """A job's record, with no holds, that is not yet in any graph."""
     cdef Job job
     memset(&job, 0, sizeof(Job))
     job.start, job.end, job.duration = start, end, end - start
@@ -57,7 +62,7 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
 
 
 cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
-    """Enter a job that has no holds. `j` is the next index that is spare."""
+    """Enter a job that has no holds. `j` must be the next index that is spare."""
     if j == g.spare_job:
         g.spare_job = g.job_table[j].holds
     else:
@@ -70,6 +75,7 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
 
 
 cdef int close_job(State g, int32_t j) except -1:
+    """Free all that a job holds and forget it. Debts then take what they can of that."""
     cdef Job* job = &g.job_table[j]
     while job.holds != NONE:
         if g.debts:
@@ -97,9 +103,10 @@ cdef inline int delete_job(State g, int32_t j) except -1:
 
 
 cdef int change_job(State g, int32_t j, const Job* changed) except -1:
-    """Give a job the times, standing and damage of a changed copy of its record."""
+    """Give a job the times, state and damage of a changed copy of its record."""
     cdef Job* job = &g.job_table[j]
     cdef bint has_moved = job.start != changed.start or job.end != changed.end
+    # 1 if the job starts to run, and -1 if a rollback makes it a reservation again
     cdef int starts = (changed.state == RUNNING) - (job.state == RUNNING)
     cdef int32_t h = job.holds if starts else NONE
     if g.undo is not None:
@@ -111,18 +118,18 @@ cdef int change_job(State g, int32_t j, const Job* changed) except -1:
         charge(g, &g.holds[h].pick, starts)
         h = g.holds[h].next_of_job
     flush_counts(g)
-    return note_move(g, j) if has_moved or starts else 0
+    return note_new_times(g, j) if has_moved or starts else 0
 
 
-cdef int note_move(State g, int32_t j) except -1:
-    """A job's times have changed."""
-    cdef int32_t ahead, h = g.job_table[j].holds
+cdef int note_new_times(State g, int32_t j) except -1:
+    """Bring Hold.latest and the Agenda up to date after a job's times have changed."""
+    cdef int32_t newer, h = g.job_table[j].holds
     cdef float end = rounded_up(g.job_table[j].end)
     while h != NONE:
         invalidate_row(g, g.holds[h].pick.row)
-        ahead = h
-        while ahead != NONE and g.holds[ahead].latest < end:
-            g.holds[ahead].latest, ahead = end, g.holds[ahead].prev
+        newer = h
+        while newer != NONE and g.holds[newer].latest < end:
+            g.holds[newer].latest, newer = end, g.holds[newer].prev
         h = g.holds[h].next_of_job
     return note_end(g, j)
 
@@ -136,7 +143,7 @@ cdef inline int release_job(State g, int32_t j, IdSet ranks) except -1:
 
 cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
     """Free a job's share of some ranks, and the job itself with the last of them."""
-    cdef int32_t top, held = g.job_table[j].ranked, before
+    cdef int32_t top, before, ranked_at_first = g.job_table[j].ranked
     if len(ranks) > g.row_count:
         ranks = ranks & order_ranks(g)
     for rank in ranks:
@@ -145,12 +152,13 @@ cdef int release_ranks(State g, int32_t j, IdSet ranks) except -1:
             give_back_rank(g, top, j)
             if g.job_table[j].ranked < before:
                 give_back_above(g, top, j)
-    if g.job_table[j].ranked == 0 and (held or g.job_table[j].lost_rank):
+    if g.job_table[j].ranked == 0 and (ranked_at_first or g.job_table[j].lost_rank):
         return close_job(g, j)
     return settle_debts(g)
 
 
 cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
+    """Drop a job's holds on the rows of the rank whose top row is `top`."""
     cdef int32_t r = top
     while r != NONE:
         if g.rows[r].rank == g.rows[top].rank:
@@ -160,7 +168,7 @@ cdef int give_back_rank(State g, int32_t top, int32_t j) except -1:
 
 
 cdef int give_back_above(State g, int32_t r, int32_t j) except -1:
-    """A held rack would go on blocking a node that has been given back."""
+    """Drop a job's holds on a row's ancestors, which would go on blocking the row."""
     while r != WORLD:
         r = g.rows[r].parent
         give_back_row(g, r, j)
@@ -168,6 +176,7 @@ cdef int give_back_above(State g, int32_t r, int32_t j) except -1:
 
 
 cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
+    """Drop a job's holds on one row. Call `settle_debts` afterwards."""
     cdef int32_t after, h = g.rows[r].holds
     while h != NONE:
         after = g.holds[h].next
@@ -204,13 +213,14 @@ cdef int revoke(State g, int32_t r, uint64_t bits) except -1:
 cdef int note_damage(State g, int32_t j, const Pick* lost) except -1:
     """Record that a job has lost resources, which it didn't give back."""
     cdef Job job = g.job_table[j]
-    if not job.damaged or counts_as_ranked(g, lost) and not job.lost_rank:
-        job.damaged, job.lost_rank = True, job.lost_rank or counts_as_ranked(g, lost)
+    cdef bint had_rank = counts_as_ranked(g, lost)
+    if not job.damaged or (had_rank and not job.lost_rank):
+        job.damaged, job.lost_rank = True, job.lost_rank or had_rank
         change_job(g, j, &job)
     return note_loss(g, j, lost.member) if lost.member else 0
 
 
 cdef list ids_in_order(list ids):
-    """Numbers in order, then text in order."""
+    """Job ids sorted, with the numbers before the text."""
     numbers = sorted([id for id in ids if type(id) is int])
     return numbers + sorted([id for id in ids if type(id) is str])

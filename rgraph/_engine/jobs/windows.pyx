@@ -10,37 +10,58 @@ cdef double NEVER = -1  # in place of a time
 
 
 cdef inline Window planning_window(double start, double end) noexcept:
-    """For a new job, which must keep clear of everything."""
-    return Window(start, end, NONE, INFINITY, overdue=True, downtime=True, assumed_released=NULL)
+    """The window for a new job, which must keep clear of every other job and booking."""
+    return Window(
+        start=start,
+        end=end,
+        own=NONE,
+        due_before=INFINITY,
+        overdue=True,
+        downtime=True,
+        assumed_released=NULL,
+    )
 
 
 cdef inline Window settled_window(double start, double end, int32_t own) noexcept:
-    """For a job that has its resources already, and takes reservations at their word."""
-    return Window(start, end, own, INFINITY, overdue=False, downtime=False, assumed_released=NULL)
+    """The window for a job whose resources are chosen already.
+
+    Maintenance doesn't count, and reservations end when they say that they will.
+    """
+    return Window(
+        start=start,
+        end=end,
+        own=own,
+        due_before=INFINITY,
+        overdue=False,
+        downtime=False,
+        assumed_released=NULL,
+    )
 
 
 cdef inline double expected_start(const Job* job) noexcept:
-    """A running job has its resources already, whatever start it was claimed with."""
+    """When a job takes its resources: 0 if it is running, whatever start it was claimed with."""
     return 0 if job.state == RUNNING else job.start
 
 
 cdef inline double soon(State g) noexcept:
-    """A second from now, or as little more as so large a time can show."""
+    """A second from now, or if the clock is too large to show that, its next value."""
     return g.clock + 1 if g.clock < 2.0**53 else nextafter(g.clock, INFINITY)
 
 
 cdef inline double expected_end(State g, const Job* job) noexcept:
+    """When a job should give up its resources: at its end, or `soon` if it is past that."""
     return job.end if job.end > g.clock or job.state == DOWNTIME else soon(g)
 
 
 cdef inline double counted_end(State g, const Window* window, const Job* job) noexcept:
+    """When a job ends as far as a window is concerned, which may ignore overdue reservations."""
     return expected_end(g, job) if window.overdue or job.state == RUNNING else job.end
 
 
 cdef inline bint is_counted(State g, const Window* window, int32_t j) noexcept:
     """Whether a window takes any notice of a job, whatever the job's times."""
     cdef const Job* job = &g.job_table[j]
-    if j == window.own or job.state == DOWNTIME and not window.downtime:
+    if j == window.own or (job.state == DOWNTIME and not window.downtime):
         return False
     if window.assumed_released != NULL and window.assumed_released[j]:
         return False
@@ -48,12 +69,14 @@ cdef inline bint is_counted(State g, const Window* window, int32_t j) noexcept:
 
 
 cdef inline bint overlaps(State g, const Window* window, const Job* job) noexcept:
+    """Whether a job's time overlaps a window, whether or not the window counts the job."""
     if job.state == RUNNING:
         return window.start < expected_end(g, job)
     return max(job.start, window.start) < min(counted_end(g, window, job), window.end)
 
 
 cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
+    """Whether a job is in the way during a window: it is counted, and its time overlaps."""
     return is_counted(g, window, j) and overlaps(g, window, &g.job_table[j])
 
 
@@ -70,18 +93,22 @@ cdef struct PoolUse:
 
 
 cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit) except *:
+    """Add up the holds on a pool over a window. More than `limit` units in use is `crowded`."""
     cdef Events changes = Events.__new__(Events)
     cdef PoolUse use = PoolUse(peak=0, crowded=NEVER, next_booking=INFINITY)
     cdef int32_t i, h = g.rows[pool].holds
-    cdef int64_t units, used = 0, most = max(g.rows[pool].size, 1)
+    cdef int64_t units, used = 0, whole_pool = max(g.rows[pool].size, 1)
     cdef const Job* job
-    cdef bint rose = False
+    cdef bint is_last_at_time, rose = False
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
         if not is_counted(g, window, g.holds[h].job):
             pass
         elif overlaps(g, window, job):
-            units = most if job.state == DOWNTIME else min(<int64_t>g.holds[h].pick.bits, most)
+            if job.state == DOWNTIME:
+                units = whole_pool
+            else:
+                units = min(<int64_t>g.holds[h].pick.bits, whole_pool)
             changes.add(max(expected_start(job), window.start), units)
             changes.add(counted_end(g, window, job), -units)
         else:
@@ -91,8 +118,9 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
     for i in range(changes.used):
         used = <int64_t>(<uint64_t>used + changes.at[i].value)  # may wrap between equal times
         rose |= changes.at[i].value > 0
-        if i + 1 == changes.used or changes.at[i + 1].time != changes.at[i].time:
-            use.peak = max(use.peak, most if used < 0 else used)
+        is_last_at_time = i + 1 == changes.used or changes.at[i + 1].time != changes.at[i].time
+        if is_last_at_time:
+            use.peak = max(use.peak, whole_pool if used < 0 else used)
             if rose and not 0 <= used <= limit:
                 use.crowded = changes.at[i].time
             rose = False

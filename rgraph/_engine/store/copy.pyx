@@ -1,11 +1,11 @@
 # Copying a State. Arrays are copied whole, and values that never change are shared. What is built
-# on demand (tables, indexes, filters) is left for the copy to build if it needs it.
+# on demand (lookups, indexes, filters) is left for the copy to build if it needs it.
 
 from libc.stdint cimport int16_t, int32_t
 
 
 cdef int copy_state(State copy, State g) except -1:
-    """Fill a State that is new, so that no handle refers to it."""
+    """Make `copy` a copy of `g`. It must be new, so that no handle refers to it."""
     cdef int t
     if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
@@ -18,7 +18,8 @@ cdef int copy_state(State copy, State g) except -1:
         copy_type(&copy.types[t], &g.types[t])
 
     copy.row_count, copy.spare_row, copy.removed_rows = g.row_count, g.spare_row, g.removed_rows
-    copy.next_serial, copy.next_rank, copy.has_second_parents = g.next_serial, g.next_rank, g.has_second_parents
+    copy.next_serial, copy.next_rank = g.next_serial, g.next_rank
+    copy.has_second_parents = g.has_second_parents
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
     copy.names, copy.links = g.names.copy(), g.links.copy()
     copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
@@ -43,21 +44,32 @@ cdef int copy_state(State copy, State g) except -1:
     return 0
 
 
-cdef int copy_type(TypeTable* copy, const TypeTable* type) except -1:
+cdef int copy_type(TypeTable* copy, const TypeTable* table) except -1:
+    """Overwrite a type table with another's census and tallies, but no indexes or pins."""
     cdef int c
     cdef Column* column
     cdef const Column* source
     free_type(copy)
-    copy[0] = type[0]
+    copy[0] = table[0]
     copy.columns, copy.column_of, copy.spare_tally_indexes = NULL, NULL, NULL
     copy.width = copy.column_capacity = copy.map_capacity = copy.spare_capacity = copy.pins = 0
     copy.indexes, copy.indexed = [NULL, NULL, NULL], 0
-    copy_array(&copy.column_of, &copy.map_capacity, type.column_of, type.map_capacity, sizeof(int16_t))
-    copy_array(&copy.spare_tally_indexes, &copy.spare_capacity, type.spare_tally_indexes, type.spare, sizeof(int32_t))
-    grow_zeroed(&copy.columns, &copy.column_capacity, type.width, sizeof(Column))
-    copy.width = type.width
-    for c in range(type.width):
-        column, source = &copy.columns[c], &type.columns[c]
+    copy_array(
+        &copy.column_of, &copy.map_capacity, table.column_of, table.map_capacity, sizeof(int16_t)
+    )
+    copy_array(
+        &copy.spare_tally_indexes,
+        &copy.spare_capacity,
+        table.spare_tally_indexes,
+        table.spare,
+        sizeof(int32_t),
+    )
+    grow_zeroed(&copy.columns, &copy.column_capacity, table.width, sizeof(Column))
+    copy.width = table.width
+    for c in range(table.width):
+        column, source = &copy.columns[c], &table.columns[c]
         column.type = source.type
-        copy_array(&column.tallies, &column.capacity, source.tallies, type.tally_count, sizeof(Tally))
+        copy_array(
+            &column.tallies, &column.capacity, source.tallies, table.tally_count, sizeof(Tally)
+        )
     return 0

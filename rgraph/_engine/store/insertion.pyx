@@ -1,10 +1,14 @@
-# Putting one row into the tree and every count and index, and taking one out.
+# Putting one row into the tree and every count and index, taking one out, and undoing either.
+#
+# A row that is taken out keeps its parent, siblings and tally index, so that a rollback can put it
+# back where it was. topology/sweep.pyx frees it later.
 
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memset
 
 
 cdef Row blank_row() noexcept:
+    """A row with no vertices, relatives, holds or rank."""
     cdef Row row
     memset(&row, 0, sizeof(Row))
     row.parent = row.first = row.next = row.prev = row.tally_index = row.holds = NONE
@@ -13,6 +17,7 @@ cdef Row blank_row() noexcept:
 
 
 cdef int insert_world(State g) except -1:
+    """Give a new State the row WORLD, and the types WORLD and NODE_TYPE."""
     g.type_names.append("")  # WORLD's type, which no name reaches
     intern_type(g, "node")
     cdef int32_t r = vacant_row(g)
@@ -21,6 +26,7 @@ cdef int insert_world(State g) except -1:
 
 
 cdef int32_t vacant_row(State g) except -1:
+    """Take a row for the caller to fill in: a spare one, or else a new one. `g.rows` may move."""
     cdef int32_t r = g.spare_row
     if r != NONE:
         g.spare_row = g.rows[r].next
@@ -36,12 +42,12 @@ cdef void attach_row(State g, int32_t r, int32_t before) noexcept:
     """Put a row among its parent's children: ahead of `before`, or last if that is NONE."""
     cdef Row* row = &g.rows[r]
     cdef Row* parent = &g.rows[row.parent]
-    cdef int32_t successor = parent.first if before == NONE else before
+    cdef int32_t following = parent.first if before == NONE else before
     row.next = before
     row.prev = r
-    if successor != NONE:
-        row.prev = g.rows[successor].prev
-        g.rows[successor].prev = r
+    if following != NONE:
+        row.prev = g.rows[following].prev
+        g.rows[following].prev = r
     if before == parent.first:
         parent.first = r
     else:
@@ -49,6 +55,7 @@ cdef void attach_row(State g, int32_t r, int32_t before) noexcept:
 
 
 cdef void detach_row(State g, int32_t r) noexcept:
+    """Take a row off its parent's list of children. Its own fields are left as they are."""
     cdef Row* row = &g.rows[r]
     cdef Row* parent = &g.rows[row.parent]
     g.rows[parent.first if row.next == NONE else row.next].prev = row.prev
@@ -59,7 +66,11 @@ cdef void detach_row(State g, int32_t r) noexcept:
 
 
 cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except -1:
-    """Add a row under `row.parent`, up and idle, and enter it in every count and index."""
+    """Add a row under `row.parent`, up and idle, and enter it in every count and index.
+
+    `name` is None if the name follows the pattern of the row's kind. The row goes last among its
+    siblings, with a new serial, or else ahead of `before`, with the serial that it came with.
+    """
     cdef int32_t r, above = row.parent
     cdef uint64_t present = row.present
     forget_layout(g)
@@ -80,19 +91,19 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
     log_event(g, ROW_INSERTED, r)
     if row.flags & LINK:
         return r
-    g.nodes_added += row.flags & NODE != 0
+    g.nodes_added += (row.flags & NODE) != 0
     take_census(g, r, 1)
-    describe_type(g, r)
+    widen_traits(g, r)
     if not row.flags & INNER:
         start_tallies(g, r)
     make_columns(g, r, row.type)
-    set_masks(g, r, present, 0)
+    set_masks(g, r, present, down=0)
     enter_in_lookups(g, r)
     return r
 
 
 cdef int become_parent(State g, int32_t r) except -1:
-    """Prepare a row for a new child."""
+    """Prepare a leaf for its first child: give it tallies, and note that its type branches."""
     if r == WORLD or g.rows[r].first != NONE:
         return 0
     if g.rows[r].tally_index == NONE:
@@ -106,6 +117,7 @@ cdef int become_parent(State g, int32_t r) except -1:
 
 
 cdef inline int add_flags(State g, int32_t r, int flags) except -1:
+    """Set GROUPS or VARIED on a row, so that a rollback can undo it."""
     if g.rows[r].flags & flags != flags:
         log_row(g, r)
         g.rows[r].flags |= flags
@@ -138,19 +150,20 @@ cdef int put_back_row(State g, int32_t r) except -1:
 cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
     """Undo a change that `log_row` recorded."""
     cdef Row* row = &g.rows[r]
-    cdef uint64_t present = row.present, lifted = row.down & ~old.down
+    cdef uint64_t was_present = row.present, coming_up = row.down & ~old.down
     cdef bint has_other_properties = row.properties != old.properties
-    if present != old.present or row.flags & GROUPS != old.flags & GROUPS:
+    if was_present != old.present or (row.flags & GROUPS) != (old.flags & GROUPS):
         forget_layout(g)
-    row.properties, row.flags = old.properties, row.flags & ~(GROUPS | VARIED) | old.flags
+    row.properties = old.properties
+    row.flags = (row.flags & ~(GROUPS | VARIED)) | old.flags
     if row.size != old.size:
         set_size(g, r, old.size)
     set_masks(g, r, old.present, old.down)
-    if lifted:
+    if coming_up:
         invalidate_row(g, r)
-    if old.present and not present:
-        g.nodes_added += row.flags & NODE != 0
+    if old.present and not was_present:
+        g.nodes_added += (row.flags & NODE) != 0
         return_to_lookups(g, r)
-    if row.flags & NODE and (has_other_properties or not present):
-        stamp_member(g, r)
+    if row.flags & NODE and (has_other_properties or not was_present):
+        stamp_node(g, r)
     return 0

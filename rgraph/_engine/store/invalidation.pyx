@@ -1,7 +1,9 @@
 # Telling the caches that the graph has changed. Changes and their undoing both call these.
 #
-# The caches are the requests' Plans, the gangs' domain trees, the constraints' masks, and the Agenda,
-# which analysis/end_times.pyx fills and reads.
+# The caches are the requests' Plans, the gangs' domain trees, the constraints' masks, and the
+# Agenda, which analysis/end_times.pyx fills and reads. The Agenda remembers dead ends: that when
+# some job ends, its nodes still can't meet some kind of goal. A dead end is believed only while its
+# job keeps the same version.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -11,10 +13,11 @@ cdef int64_t last_schema = 0
 
 
 cdef enum:
-    PATIENCE = 256  # jobs that may open with no search, besides as many as there are
+    PATIENCE = 256  # the Agenda is dropped once its unread ends outnumber the jobs by this many
 
 
 cdef struct Invalidation:
+    # A subtree that may have more to give between two times than it had.
     double start, end
     int32_t row
 
@@ -22,35 +25,40 @@ cdef struct Invalidation:
 @cython.final
 @cython.internal
 cdef class Agenda:
-    cdef Events ends  # in order, with jobs for values; a job that ends or moves leaves one behind
-    cdef Events new  # yet to be merged in
-    cdef dict dead_ends  # by kind of goal
-    cdef list spare_bounds
-    cdef Invalidation invalidated  # the latest, if nothing has been learnt since
+    """The jobs in the order of their ends, and what searches have learnt about each end."""
+
+    cdef Events ends  # sorted, with jobs for values; a job that ends or moves leaves a stale one
+    cdef Events new  # ends that are yet to be merged into `ends`
+    cdef dict dead_ends  # kind of goal -> DeadEnds
+    cdef list spare_bounds  # RunningBounds, kept for the next search to use again
+    cdef Invalidation invalidated  # the latest, which need not be repeated until the next search
 
 
 cdef void change_schema(State g) noexcept:
+    """Make every Plan, and every Part's template, out of date for this graph."""
     global last_schema
     last_schema += 1
     g.schema = last_schema
 
 
 cdef inline int forget_layout(State g) except -1:
-    """Call it when a vertex comes, goes or changes its size."""
+    """Drop the Agenda and the domain trees, because a vertex has come, gone or changed its size."""
     g.agenda = None
     if g.domain_trees:
         g.domain_trees.clear()
     return 0
 
 
-cdef void stamp_member(State g, int32_t r) noexcept:
-    """Tell the filters and the timeline, when they next look, to judge a member again."""
+cdef void stamp_node(State g, int32_t r) noexcept:
+    """Make the filters test a node again, and forget the dead ends that depend on it."""
     cdef TypeTable* table = table_of(g, &g.rows[r])
+    cdef Index* index
     cdef int order
     invalidate_row(g, r)
     for order in range(<int>ORDERS):
-        if table.indexes[order] != NULL:
-            stamp_blocks(g, table.indexes[order], table.indexes[order].places[g.rows[r].tally_index])
+        index = table.indexes[order]
+        if index != NULL:
+            stamp_blocks(g, index, index.places[g.rows[r].tally_index])
 
 
 cdef inline int64_t new_version(State g) noexcept:
@@ -59,7 +67,7 @@ cdef inline int64_t new_version(State g) noexcept:
 
 
 cdef inline int note_end(State g, int32_t j) except -1:
-    """A job is new, or is about to be used with a new end."""
+    """Tell the Agenda of a job that is new or has a new end."""
     if g.agenda is not None:
         forget_dead_ends(g, j)
         g.agenda.new.add(g.job_table[j].end, j)
@@ -69,21 +77,23 @@ cdef inline int note_end(State g, int32_t j) except -1:
 
 
 cdef inline void invalidate_row(State g, int32_t r) noexcept:
-    """A row, or its node, may have more to give than it had."""
+    """Forget the dead ends around a row, which may have more to give than it had at any time."""
     invalidate_between(g, r, 0, INFINITY)
 
 
 cdef inline void invalidate_between(State g, int32_t r, double start, double end) noexcept:
+    """Forget the dead ends around a row, or its node, that has more to give between two times."""
     if g.agenda is not None:
         invalidate_subtree(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r, start, end)
 
 
 cdef void invalidate_subtree(State g, int32_t top, double start, double end) noexcept:
+    """Forget the dead ends, between two times, of the jobs on, under or above a row."""
     cdef Invalidation* last = &g.agenda.invalidated
     cdef int32_t r = top
     if last.row == top and last.start == start and last.end == end:
         return
-    last[0] = Invalidation(start, end, top)
+    last[0] = Invalidation(start=start, end=end, row=top)
     while r != NONE:
         invalidate_holders(g, r, start, end)
         r = walk(g, r, top)
@@ -94,7 +104,7 @@ cdef void invalidate_subtree(State g, int32_t top, double start, double end) noe
 
 
 cdef inline void invalidate_holders(State g, int32_t r, double start, double end) noexcept:
-    """Those whose dead ends overlap the time."""
+    """Forget the dead ends of the jobs that hold one row, if they overlap the two times."""
     cdef int32_t h = g.rows[r].holds
     cdef Job* job
     while h != NONE:
@@ -105,10 +115,10 @@ cdef inline void invalidate_holders(State g, int32_t r, double start, double end
 
 
 cdef inline void forget_dead_ends(State g, int32_t j) noexcept:
-    """Whatever the agenda has learnt about a job's end no longer holds."""
+    """Make whatever the Agenda has learnt about a job's end out of date."""
     g.job_table[j].version = new_version(g)
 
 
 cdef inline void note_reach(State g, int32_t j, double until) noexcept:
-    """The agenda has a dead end for this job that depends on what happens up to some time."""
+    """Record that a dead end of this job depends on what happens up to some time."""
     g.job_table[j].reach = max(g.job_table[j].reach, until)

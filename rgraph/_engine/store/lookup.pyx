@@ -13,10 +13,12 @@ cdef void free_lookup(RowLookup* lookup) noexcept:
 
 
 cdef inline int32_t* bucket(const RowLookup* lookup, uint64_t key) noexcept:
+    """The head of the chain that a key belongs in, by Fibonacci hashing."""
     return &lookup.heads[(key * 0x9E3779B97F4A7C15ULL >> 32) & (lookup.buckets - 1)]
 
 
 cdef int clear_lookup(RowLookup* lookup, int64_t entries) except -1:
+    """Make a lookup empty, with enough buckets for so many entries."""
     cdef int32_t i, buckets = bit_at(highest(entries + 8) + 1)
     grow(&lookup.heads, &lookup.head_capacity, buckets, sizeof(int32_t))
     for i in range(buckets):
@@ -26,6 +28,7 @@ cdef int clear_lookup(RowLookup* lookup, int64_t entries) except -1:
 
 
 cdef int enter_in_lookup(RowLookup* lookup, uint64_t key, int32_t r) except -1:
+    """Add a row under a key, or drop the lookup if it is full."""
     if lookup.entries == 2 * lookup.buckets:
         lookup.buckets = 0
         return 0
@@ -37,14 +40,17 @@ cdef int enter_in_lookup(RowLookup* lookup, uint64_t key, int32_t r) except -1:
 
 
 cdef inline bint has_rank(const Row* row) noexcept:
+    """Whether a row exists and is the top vertex of a rank."""
     return row.present != 0 and row.flags & RANKED
 
 
 cdef inline bint has_listed_name(const Row* row) noexcept:
+    """Whether the lookup by name lists a row: it exists, and is RANKED or not inside a node."""
     return row.present != 0 and (row.flags & RANKED or not row.flags & INNER)
 
 
 cdef int enter_in_lookups(State g, int32_t r) except -1:
+    """Enter a new row in those lookups that are built, and keep `next_rank` above its rank."""
     if has_rank(&g.rows[r]):
         g.next_rank = max(g.next_rank, <int64_t>g.rows[r].rank + 1)
         if g.rows_by_rank.buckets:
@@ -64,6 +70,7 @@ cdef int return_to_lookups(State g, int32_t r) except -1:
 
 
 cdef int return_to_lookup(RowLookup* lookup, uint64_t key, int32_t r) except -1:
+    """Add a row under a key, unless it is there already."""
     cdef int32_t other = bucket(lookup, key)[0]
     while other not in (NONE, r):
         other = lookup.chain[other]
@@ -86,13 +93,17 @@ cdef int32_t row_of_rank(State g, int64_t rank) except -2:
 
 
 cdef inline int32_t row_of_any_rank(State g, rank) except -2:
+    """The top row of a rank that is given as a Python integer of any size, or NONE."""
     cdef int overflow
     cdef int64_t number = PyLong_AsLongLongAndOverflow(rank, &overflow)
     return row_of_rank(g, number) if 0 <= number < NO_RANK else NONE
 
 
 cdef int32_t next_named(State g, str name, int32_t r) except -2:
-    """Step from NONE through the rows of a name that are ranked or outside nodes, to NONE."""
+    """The row after `r` that has a name, or NONE. Start with `r` at NONE.
+
+    Only rows that are RANKED, or not inside a node, are found.
+    """
     cdef RowLookup* lookup = &g.rows_by_name
     cdef int32_t other, listed = 0
     if not lookup.buckets:
@@ -109,7 +120,7 @@ cdef int32_t next_named(State g, str name, int32_t r) except -2:
 
 
 cdef inline bint is_called(State g, int32_t r, str name) except -1:
-    """Most rows in a bucket differ in their last digit, which saves spelling their names."""
+    """Whether a row has a name. The last digit rules out most rows, without spelling theirs."""
     cdef const Row* row = &g.rows[r]
     if row.id >= 0 and name and not row.flags & NAMED:
         if <Py_UCS4>name[len(name) - 1] != ord("0") + row.id % 10:
@@ -118,7 +129,7 @@ cdef inline bint is_called(State g, int32_t r, str name) except -1:
 
 
 cdef int select_host(State g, str name, Picks* picks) except -1:
-    """Returns how many there are."""
+    """Append the RANKED rows that have a name to `picks`, and return how many there are."""
     cdef int32_t before = picks.used, r = next_named(g, name, NONE)
     while r != NONE:
         if g.rows[r].flags & RANKED:
@@ -128,7 +139,7 @@ cdef int select_host(State g, str name, Picks* picks) except -1:
 
 
 cdef IdSet ranks_of_hosts(State g, hosts):
-    """Costs the smaller of the list and the cluster."""
+    """The ranks that have any of some names. It walks the names or the cluster, if smaller."""
     cdef Selection found = new_selection()
     cdef int32_t r
     if len(hosts) <= g.types[NODE_TYPE].tally_count:
@@ -168,6 +179,7 @@ cdef IdSet ranks_in(State g, const Picks* picks):
 
 
 cdef IdSet ranks_by_status(State g, bint up):
+    """The ranks whose top vertex is up, or with `up` false, down."""
     cdef IdSet ranks = new_idset()
     cdef int32_t i
     cdef Row* row

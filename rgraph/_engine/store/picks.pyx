@@ -36,14 +36,15 @@ cdef inline int append_row(RowList* rows, int32_t r) except -1:
 
 
 cdef inline Pick pick_of(State g, int32_t r, uint64_t bits, int flags=0) noexcept:
-    return Pick(bits, r, flags, g.rows[r].type, 0)
+    """A pick of some of a row, which is no member's."""
+    return Pick(bits=bits, row=r, flags=flags, type=g.rows[r].type, member=0)
 
 
 cdef inline uint64_t picked_vertices(State g, const Pick* pick) noexcept:
-    """The pick as a mask of vertices, whatever its `bits` count."""
+    """A pick as a mask of vertices. Units of a pool are its one vertex, and a debt is none."""
     if pick.flags & DEBT:
         return 0
-    return pick.bits != 0 if g.rows[pick.row].flags & POOL else pick.bits
+    return (pick.bits != 0) if g.rows[pick.row].flags & POOL else pick.bits
 
 
 cdef inline int64_t picked_units(State g, const Pick* pick) noexcept:
@@ -53,10 +54,12 @@ cdef inline int64_t picked_units(State g, const Pick* pick) noexcept:
 
 
 cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
+    """Whether a hold with this pick counts towards Job.ranked."""
     return pick.bits != 0 and g.rows[pick.row].rank != NO_RANK
 
 
 cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
+    """The units that a pick has of each of its vertices, or that it owes."""
     if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
         return pick.bits
     return g.rows[pick.row].size
@@ -82,7 +85,7 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
 
 
 cdef void sort_by_rank(State g, Picks* picks) noexcept:
-    """Half the policies go from the last node to the first."""
+    """Sort picks by rank, first reversing any that run backwards, as half the policies' do."""
     cdef int32_t i, last = picks.used - 1
     if last > 0 and g.rows[picks.at[0].row].rank > g.rows[picks.at[last].row].rank:
         for i in range(picks.used // 2):
@@ -98,7 +101,7 @@ cdef void merge_rows(State g, Picks* picks) noexcept:
     sort_picks(g, picks, by_graph_order)
     for i in range(picks.used):
         pick = picks.at[i]
-        if last == NULL or last.row != pick.row or (last.flags | pick.flags) & DEBT:
+        if last == NULL or last.row != pick.row or ((last.flags | pick.flags) & DEBT):
             last = &picks.at[kept]
             last[0] = pick
             kept += 1
@@ -110,7 +113,7 @@ cdef void merge_rows(State g, Picks* picks) noexcept:
 
 
 cdef Selection merged(State g, const Picks* picks):
-    """A copy, after `merge_rows`."""
+    """A copy of some picks in graph order, with one for each row and no members' numbers."""
     cdef Selection copy = new_selection()
     cdef Pick pick
     for pick in picks.at[:picks.used]:

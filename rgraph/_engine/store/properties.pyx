@@ -1,4 +1,7 @@
 # Properties. Vertices with the same ones share one dict, which is replaced and never changed.
+#
+# A row has the number of its set. In a VARIED row, State.leaf_properties overrides that for single
+# vertices.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -7,6 +10,7 @@ from rgraph._terms import NOT_IN_PROPERTIES
 
 
 cpdef str property_name(name):
+    """The value as the name of a property that may be set. Raises FormatError if it is not one."""
     cdef str text = required_text(name, "a property's name")
     for character in NOT_IN_PROPERTIES:
         if character in text:
@@ -15,6 +19,7 @@ cpdef str property_name(name):
 
 
 cdef dict read_changes(dict changes):
+    """A caller's changes to properties, checked and as plain text. None removes a property."""
     cdef dict plain = {}
     for name, value in changes.items():
         if value is None:  # a file may give a property any name, so any can be removed
@@ -25,6 +30,7 @@ cdef dict read_changes(dict changes):
 
 
 cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:
+    """The index in State.property_sets of one vertex's properties."""
     if g.rows[r].flags & VARIED:
         return g.leaf_properties.get(vertex_key(r, bit), g.rows[r].properties)
     return g.rows[r].properties
@@ -35,7 +41,7 @@ cdef inline dict properties_of(State g, int32_t r, int bit):
 
 
 cdef bint has_property(dict properties, str wanted) except -1:
-    """Whether `wanted`, a name or `name=value`, is among them."""
+    """Whether `wanted`, a name or `name=value`, is among some properties."""
     if wanted in properties:
         return True
     name, equals, value = wanted.partition("=")
@@ -43,6 +49,7 @@ cdef bint has_property(dict properties, str wanted) except -1:
 
 
 cdef int32_t intern_properties(State g, dict properties) except -1:
+    """The number of the set that has exactly these properties, which is added if it is new."""
     key = frozenset(properties.items())
     known = g.property_set_ids.get(key)
     if known is not None:
@@ -53,26 +60,27 @@ cdef int32_t intern_properties(State g, dict properties) except -1:
 
 
 cdef int change_properties(State g, const Picks* picks, dict changes) except -1:
-    """Set properties, and remove those whose value is None."""
-    cdef dict properties, changed = {}
+    """Set properties on the picked vertices, and remove those whose value is None."""
+    cdef dict properties, new_sets = {}
     cdef int32_t i, r, old
     cdef uint64_t rest
     for i in range(picks.used):
         r, rest = picks.at[i].row, picks.at[i].bits
         while rest:
             old = property_set_of(g, r, lowest(rest))
-            if old not in changed:
+            if old not in new_sets:
                 properties = {**g.property_sets[old], **changes}
                 for name, value in changes.items():
                     if value is None:
                         del properties[name]
-                changed[old] = intern_properties(g, properties)
-            assign_properties(g, r, lowest(rest), changed[old])
+                new_sets[old] = intern_properties(g, properties)
+            assign_properties(g, r, lowest(rest), new_sets[old])
             rest &= rest - 1
     return sweep_properties(g)
 
 
 cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) except -1:
+    """Give one vertex another set of properties."""
     log_row(g, r)
     if g.rows[r].flags & PACKED:
         g.rows[r].flags |= VARIED
@@ -80,7 +88,7 @@ cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) ex
     else:
         g.rows[r].properties = property_set
     if g.rows[r].flags & NODE:
-        stamp_member(g, r)
+        stamp_node(g, r)
     return 0
 
 
@@ -104,6 +112,7 @@ cdef int sweep_properties(State g) except -1:
 
 
 cdef int32_t carry_over(State g, list old, dict renumbered, int32_t number) except -1:
+    """The new number of a property set, during a sweep that is renumbering the `old` ones."""
     if number not in renumbered:
         renumbered[number] = intern_properties(g, old[number])
     return renumbered[number]

@@ -1,7 +1,8 @@
 # The records that a graph is made of: the engine's data dictionary.
 #
 # Everything is linked by index, never by pointer, because the arrays move as they grow: don't keep
-# a pointer across a call that adds to its array.
+# a pointer across a call that adds to its array. A field named `capacity`, or ending so, is the
+# number of items that an array has memory for.
 
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
@@ -21,7 +22,7 @@ cdef enum:  # Row.flags
     INNER = 1 << 1  # inside a node
     RANKED = 1 << 2  # the top vertex of its rank
     PACKED = 1 << 3  # leaves, one to a bit; any other row is the single vertex at bit 0
-    POOL = 1 << 4  # divisible: where others have a mask of held vertices, it has a number of units
+    POOL = 1 << 4  # a divisible pool, whose `busy` and picks count units instead of vertices
     NAMED = 1 << 5  # its name follows no pattern, and is in State.names
     FOREIGN = 1 << 6  # the edge from its parent is not in the containment subsystem
     LINK = 1 << 7  # no vertex, but an extra edge from its parent to the row in `id`
@@ -33,32 +34,35 @@ cdef enum:  # Row.flags
 
 
 cdef struct Row:
-    # One vertex, or up to 64 alike sibling leaves inside a node. Bit i is the vertex with id + i.
-    uint64_t present
+    # One vertex, or up to 64 alike sibling leaves inside a node. In each mask, bit i stands for the
+    # vertex whose id is `id + i`.
+    uint64_t present  # the vertices that exist
     uint64_t down  # the vertices with an outage of their own
-    uint64_t busy  # the vertices, or units, that running jobs hold
-    int64_t id
+    uint64_t busy  # the vertices that running jobs hold; for a POOL, the units
+    int64_t id  # of the vertex at bit 0; for a LINK, the row that it leads to
     int64_t size  # the units in each vertex
     int32_t parent
-    int32_t first  # child
-    int32_t next  # sibling
-    int32_t prev  # sibling; the first child's is the last
-    int32_t kind  # in State.kinds
-    int32_t properties  # in State.property_sets
-    int32_t tally_index  # in its table; NONE for leaves inside a node
-    int32_t holds  # the first of the holds on it
-    int32_t load  # the holds of running jobs on it, and its children that have a load
+    int32_t first  # its first child
+    int32_t next  # its next sibling; also chains the spare rows
+    int32_t prev  # its previous sibling; for a first child, the last
+    int32_t kind  # an index into State.kinds
+    int32_t properties  # an index into State.property_sets
+    int32_t tally_index  # into the columns of its type table; NONE for leaves inside a node
+    int32_t holds  # the newest of the holds on it
+    int32_t load  # how many holds of running jobs are on it, plus its children that have a load
     uint32_t rank  # its own or its nearest ancestor's, or NO_RANK
-    uint32_t serial  # with `id`, orders siblings and identifies a vertex for life
-    uint16_t type
+    uint32_t serial  # with `id`, orders siblings; see also `identity_of`
+    uint16_t type  # an index into State.types
     uint16_t flags
 
 
 cdef enum Measure:
+    # The ways to count units. The manual defines them under "Counting".
     TOTAL, UP, ALLOCATED, FREE, MEASURES
 
 
 cdef struct Tally:
+    # How much there is of one type.
     int64_t units[4]  # by Measure
 
 
@@ -67,56 +71,58 @@ cdef enum:
 
 
 cdef struct PendingCounts:
-    # Changes that a row, and its ancestors, have yet to get.
+    # Changes that have yet to be added to the tallies of a row and its ancestors.
     int32_t row
-    int used
+    int used  # how many types have a change
     int types[MAX_PENDING]
-    Tally changes[MAX_PENDING]
+    Tally changes[MAX_PENDING]  # one for each of `types`
 
 
 cdef struct Column:
-    # The tallies of one type on or below each member of a table, by seat.
-    Tally* tallies
+    # How much of one type is on or below each row of a type table.
+    Tally* tallies  # by Row.tally_index
     int32_t capacity
     int32_t type
 
 
 cdef enum Order:
+    # The orders in which a policy can take rows: by id, or in reverse graph order.
     LOW_ID, HIGH_ID, LAST_FIRST, ORDERS
 
 
 cdef struct Block:
+    # One block of an Index. An entry's place is `block * FANOUT + position`.
     int32_t entries[FANOUT]  # rows in a leaf, else blocks
     int32_t used
-    int32_t place  # of the entry that points here, as block * FANOUT + position; NONE at the root
-    int64_t stamp  # when a member under it last came, moved or changed its properties
+    int32_t place  # of the entry that points here; NONE at the root
+    int64_t stamp  # State.stamp when a row under it last came, moved or changed its properties
     bint leaf
 
 
 cdef struct Index:
-    # A table in one Order, as a B-tree whose entries carry the best figures beneath them.
+    # The rows of a type table in one Order, as a B-tree. See indexes.pyx.
     Block* blocks
-    int16_t* peaks  # by block, then metric, then position
-    int32_t* places  # by seat
+    int16_t* peaks  # the best figure at or under each entry: by block, then metric, then position
+    int32_t* places  # each row's place in a leaf, by Row.tally_index
     int32_t used, capacity, peak_capacity, place_capacity
     int32_t root
     int32_t tail  # the last leaf
-    int metrics
+    int metrics  # how many peaks each entry has: IDLE, and one for each column
     Order order
 
 
 cdef enum:
     IDLE = 0  # an index's first metric
-    MAX_TESTS = 6
+    MAX_TESTS = 6  # the most floors that a Cursor tests
 
 
 cdef struct Cursor:
-    # A place in an index, and the floors that a member's peaks must reach.
+    # A walk through an index, over the rows whose peaks reach some floors.
     const Index* index
     const uint32_t* allowed  # by block, the entries that a constraint leaves; NULL for all
-    int32_t block
-    uint32_t pending  # its entries that are still to visit
-    int tests
+    int32_t block  # where the walk has got to
+    uint32_t pending  # that block's entries that are still to visit
+    int tests  # how many of `metrics` and `floors` are in use
     int metrics[MAX_TESTS]
     int16_t floors[MAX_TESTS]
 
@@ -131,27 +137,30 @@ cdef struct Traits:
 
 
 cdef struct TypeTable:
-    # A type's census, and its table: the rows of that type that have a seat. All nodes share one.
-    int64_t inner, outer  # its rows inside nodes, and its other rows
-    int64_t pooled  # its rows that are divisible or of a size other than 1
+    # All that is known of one type. First comes its census.
+    int64_t inner, outer  # how many of its rows are inside nodes, and how many are not
+    int64_t pooled  # how many of its rows are divisible or of a size other than 1
     bint is_node
-    int32_t debts  # the holds that owe it
-    int32_t pins  # the picks of it in Allocations
+    int32_t debts  # how many holds are a DEBT of it
+    int32_t pins  # how many picks in Allocations have it, which keeps it from being swept
     Traits traits
 
-    Column* columns
-    int16_t* column_of  # by type, one more than its place in `columns`; 0 if it has none
-    int32_t* spare_tally_indexes
-    int32_t width, column_capacity, map_capacity
-    int32_t tally_count, spare, spare_capacity
-    Index* indexes[3]  # by Order; each is built when first asked for
-    uint32_t indexed  # a bit for each that is
+    # The tallies of its rows that have a tally index. Nodes of any type use NODE_TYPE's.
+    Column* columns  # one for each type that is found on or below those rows
+    int16_t* column_of  # by type, one more than its index in `columns`; 0 if it has none
+    int32_t* spare_tally_indexes  # those that have been given up, to be used again
+    int32_t width  # how many columns there are
+    int32_t column_capacity, map_capacity  # of `columns` and `column_of`
+    int32_t tally_count  # the length of each column, including what is spare
+    int32_t spare, spare_capacity  # the length and capacity of `spare_tally_indexes`
+    Index* indexes[3]  # by Order; each is NULL until it is first asked for
+    uint32_t indexed  # a bit for each Order whose index is built
 
 
 cdef struct RowLookup:
-    # Rows by the hash of a key, chained. Built when first asked for; stale rows are skipped.
-    int32_t* heads
-    int32_t* chain  # by row
+    # A chained hash table of rows. It is built when first asked for, and may list removed rows.
+    int32_t* heads  # by bucket, its first row
+    int32_t* chain  # by row, the next in its bucket
     int32_t head_capacity, chain_capacity
     int32_t buckets  # a power of two; 0 if it is not built
     int32_t entries
@@ -166,11 +175,11 @@ cdef enum:  # Pick.flags and Hold.flags
 
 cdef struct Pick:
     # Some of a row. A pick of a LINK row has no bits, and says which way its target was reached.
-    uint64_t bits  # vertices; units for a POOL or a DEBT
+    uint64_t bits  # a mask of the row's vertices; for a POOL or a DEBT, a number of units
     int32_t row
     uint16_t flags
-    uint16_t type
-    int32_t member  # of a gang, from 1; else 0
+    uint16_t type  # the row's; for a DEBT, the one that is owed
+    int32_t member  # the number of the gang's member that has it, from 1; else 0
 
 
 cdef struct Picks:
@@ -184,52 +193,67 @@ cdef struct RowList:
 
 
 cdef struct Hold:
+    # What one job has of one row.
     Pick pick
-    int32_t job
-    int32_t next, prev  # among the holds on the row
-    int32_t next_of_job, prev_of_job  # `next_of_job` also chains the spare holds
-    float latest  # its job, and those of the holds after it on the row, all end by this time
+    int32_t job  # an index into State.job_table; NONE if the hold is spare
+    int32_t next, prev  # among the holds on the row, where `next` is older
+    int32_t next_of_job, prev_of_job  # among the job's; `next_of_job` also chains the spare holds
+    float latest  # its job, and the jobs of the older holds on the row, all end by this time
 
 
 cdef enum JobState:
-    VACANT, RUNNING, RESERVED, DOWNTIME
+    VACANT  # a spare record
+    RUNNING
+    RESERVED
+    DOWNTIME  # a maintenance window
 
 
 cdef struct Job:
+    # A running job, a reservation or a maintenance window. Its id is in State.job_ids.
     double start
     double end  # INFINITY for no limit
     double duration  # as asked for; INFINITY for no limit
-    int64_t slots
-    int64_t serial  # rises with each job
-    int64_t version  # changes when the agenda's dead ends for it may no longer hold; never 0
-    double reach  # the latest `until` among them
-    int32_t holds  # the first of them, or the next spare job
-    int32_t ranked  # its holds on rows that have a rank
+    int64_t slots  # how many it was given
+    int64_t serial  # rises with each job that is opened
+    int64_t version  # changes when the Agenda's dead ends for this job may no longer be true
+    double reach  # the latest time that any of those dead ends depends on
+    int32_t holds  # its first hold; if VACANT, the next spare job
+    int32_t ranked  # how many of its holds are on rows that have a rank
     JobState state
     bint damaged  # some of its resources have been removed
-    bint lost_rank  # and some of those had a rank
+    bint lost_rank  # some of its removed resources had a rank
 
 
 cdef struct Window:
+    # A half-open span of time, and which jobs count as being in the way during it.
     double start, end
-    # Running jobs always count. These say which others do.
-    int32_t own  # this one doesn't; or NONE
-    double due_before  # nor do reservations that start at this time or later
+    int32_t own  # a job that doesn't count; or NONE
+    double due_before  # reservations count only if they start before this time
     bint overdue  # reservations count after their end, as overrunning jobs do
     bint downtime  # maintenance windows count
-    const uint8_t* assumed_released  # by job, those that don't count after all; or NULL
+    const uint8_t* assumed_released  # by job, true for those that don't count; or NULL
 
 
 cdef enum Phase:
-    BETWEEN_CALLS, READING, CHANGING, BROKEN
+    # How far a call on the graph has got. See api/locking.pyx.
+    BETWEEN_CALLS
+    READING  # nothing has changed yet
+    CHANGING
+    BROKEN  # memory or the stack ran out in a change, so every further call is refused
 
 
 cdef enum Scoring:
-    BY_ID, BY_CLASS, BY_RUN, BY_LEAST_LEFT, BY_MOST_LEFT, BY_RANK_SCORE
+    # What a policy ranks vertices by.
+    BY_ID
+    BY_CLASS  # `variation`: the property perf_class
+    BY_RUN  # `locality`: id, but consecutive ids tie
+    BY_LEAST_LEFT  # `pack`
+    BY_MOST_LEFT  # `spread`
+    BY_RANK_SCORE  # the caller's array of scores
 
 
 cdef struct Policy:
     Order order
     bint by_node  # what is inside nodes is ordered by its node first
-    bint whole_nodes
+    bint whole_nodes  # an `x` policy: a job gets all of each node that it takes anything from
     Scoring scoring

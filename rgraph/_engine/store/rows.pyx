@@ -1,7 +1,7 @@
 # The tree of rows: moving about it, and naming its vertices.
 #
 # A vertex has one real parent, and counts only towards that parent's tallies. Any other edge to it
-# is a LINK row, whose `present` is 0 so that most walks pass over it unawares.
+# is a LINK row, whose `present` is 0 so that most walks need no special case for it.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -14,14 +14,14 @@ cdef inline int32_t walk(State g, int32_t r, int32_t top) noexcept:
 
 
 cdef inline int32_t skip(State g, int32_t r, int32_t top) noexcept:
-    """The same, passing over what is under `r`."""
+    """The row after `r` and all its descendants in graph order under `top`, or NONE."""
     while r != top and g.rows[r].next == NONE:
         r = g.rows[r].parent
     return NONE if r == top else g.rows[r].next
 
 
 cdef inline int32_t next_node(State g, int32_t r, int32_t top) noexcept:
-    """Step from `top`, which is outside nodes, through the nodes under it, to NONE."""
+    """The node after `r` under `top`, or NONE. Start with `r` at `top`, which is outside nodes."""
     while True:
         r = skip(g, r, top) if g.rows[r].flags & NODE else walk(g, r, top)
         if r == NONE or g.rows[r].flags & NODE:
@@ -29,6 +29,7 @@ cdef inline int32_t next_node(State g, int32_t r, int32_t top) noexcept:
 
 
 cdef inline bint lies_within(State g, int32_t r, int32_t top) noexcept:
+    """Whether `r` is `top` or one of its descendants."""
     while r != top and r != NONE:
         r = g.rows[r].parent
     return r == top
@@ -47,6 +48,7 @@ cdef inline int32_t followed(State g, int32_t r) noexcept:
 
 
 cdef inline int depth_of(const Row* rows, int32_t r) noexcept nogil:
+    """How many steps a row is below WORLD, so 1 for a root."""
     cdef int depth = 0
     while r != WORLD:
         r = rows[r].parent
@@ -55,7 +57,7 @@ cdef inline int depth_of(const Row* rows, int32_t r) noexcept nogil:
 
 
 cdef int compare_rows(const Row* rows, int32_t a, int32_t b) noexcept nogil:
-    """Negative if `a` comes before `b` in graph order, and so on."""
+    """Negative if `a` comes before `b` in graph order, positive if after, and 0 for a tie."""
     cdef int _, deeper
     if rows[a].parent != rows[b].parent:
         deeper = depth_of(rows, a) - depth_of(rows, b)
@@ -73,6 +75,7 @@ cdef int compare_rows(const Row* rows, int32_t a, int32_t b) noexcept nogil:
 
 
 cdef inline int64_t vertex_key(int32_t r, int bit) noexcept:
+    """One number for a vertex, to key dicts by: the row, and then six bits for its bit."""
     return <int64_t>r << 6 | bit
 
 
@@ -100,6 +103,7 @@ cdef str path_of(State g, int32_t r, int bit):
 
 
 cdef inline int inherited_flags(const Row* parent) noexcept:
+    """The flags that any child of a row must have: INNER, ANCESTOR_DOWN and ANCESTOR_HELD."""
     cdef int flags = parent.flags & (INNER | ANCESTOR_DOWN | ANCESTOR_HELD)
     if parent.flags & NODE:
         flags |= INNER

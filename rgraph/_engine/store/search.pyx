@@ -9,38 +9,40 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 cdef enum:
     SLOT = -1  # in place of a goal's type
     ANY_NODE = -2  # in place of a stream's type
-    MAX_NEEDS = 8
-    MAX_PICKS = 1 << 24
-    LEAST_STEPS = 1 << 23  # that a search may take, in under a second
-    STEPS_EACH = 512  # and these for each row, each hold and each member of a gang
+    MAX_NEEDS = 8  # the most types whose needs a goal records
+    MAX_PICKS = 1 << 24  # the most that one search may pick
+    LEAST_STEPS = 1 << 23  # the steps that any search may take, which is under a second's work
+    STEPS_EACH = 512  # the further steps that it gets for each row, hold and member of a gang
 
 
 cdef enum Mode:
+    # How much of a vertex a goal holds.
     SHARED  # only what the goals under it hold
     HELD  # the vertex too, which blocks all that is below it
     ENTIRE  # the vertex and all that is below it
 
 
 cdef struct Need:
+    # So many units of a type.
     int64_t units
     int type
 
 
 cdef struct Goal:
     # A request's term, bound to one graph's types.
-    int type
+    int type  # or SLOT
     Mode mode
-    int64_t low, high, step
+    int64_t low, high, step  # the range of acceptable counts
     PyObject* only  # an IdSet of the acceptable counts, or NULL
     Goal* children
-    int width
-    int number  # in its plan
-    bint at_top
+    int width  # how many children it has
+    int number  # its index among the goals of its plan
+    bint at_top  # no goal is above it
     bint anywhere  # takes the topmost vertices of its type, not only the nearest
-    bint counted  # each one is a slot of the allocation
-    bint children_implicit
+    bint counted  # each one that is found counts as a slot of the allocation
+    bint children_implicit  # what comes with its vertices is IMPLICIT
     bint inner  # can only be met inside nodes
-    bint may_be_inner
+    bint may_be_inner  # can be met inside nodes
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
     bint mixed  # a slot whose children are the forms that it may take
     bint contended  # the order in which the goals under it are met may decide whether it is
@@ -53,10 +55,11 @@ cdef struct Key:
     # Candidates are taken in ascending order of these fields.
     int64_t primary, secondary
     int64_t tertiary
-    int64_t sequence
+    int64_t sequence  # the order of discovery, which breaks ties
 
 
 cdef struct Candidate:
+    # A row that may meet a goal, or have something under it that does.
     Key key
     uint64_t bits  # of a PACKED row, those still to be offered; 0 for a row that is to be looked in
     int32_t row
@@ -66,15 +69,15 @@ cdef struct Candidate:
 cdef struct Stream:
     # The candidates for a goal in a scope, best first: from an index, or else from a heap.
     const Goal* goal
-    int type
-    int32_t scope
-    bint indexed
+    int type  # of the rows that it offers; or ANY_NODE
+    int32_t scope  # the row that it looks under
+    bint indexed  # it reads `cursor`, not `heap`
     Cursor cursor
     Candidate* heap
     int32_t used, capacity
     int64_t cap  # in place of the goal's `high` while its slot is being shrunk; else 0
     int64_t share  # of a slot's member: what each slot of this host gets
-    int64_t score  # the sum of id + 2 over what has been pulled
+    int64_t score  # the sum of the scores of the vertices that have been taken from it
 
 
 cdef struct Mark:
@@ -84,21 +87,23 @@ cdef struct Mark:
 
 
 cdef struct Offer:
-    # A slot that has been carved, and its picks.
+    # A slot that has been carved from a host, and is waiting to be ranked.
     Key key
     int64_t score
-    int32_t first, last
+    int32_t first, last  # its picks are Search.picks[first:last]
 
 
 cdef struct Room:
+    # How many members of a gang a domain has room for.
     int64_t inside  # what its children have room for in whole slices, or a cell's members
     int64_t loose  # the same without rounding to the largest slice, which only breaks ties
 
 
 cdef enum View:
+    # The state of the graph that a search looks at.
     AT_PRESENT  # from now to the end of the window: what is free, less what is booked
     IN_FUTURE  # in the window: what no job or booking overlaps
-    IF_RELEASED  # the present, without the jobs that are excused
+    IF_RELEASED  # the present, without the jobs in Search.assumed_released
     IF_IDLE  # as if there were no jobs
     IF_PERFECT  # as if there were no jobs and no outages
 
@@ -117,9 +122,9 @@ cdef class Search:
     cdef Measure measure  # the tally that bounds what the view can offer
     cdef Window window
     cdef double past  # a job that ends by this time is not in the window, even if it is overdue
-    cdef bint reads_holds  # the rows' masks don't tell all
+    cdef bint reads_holds  # the rows' masks don't tell what is free, so their holds must be read
     cdef PyObject* subsystem  # interned; NULL for containment
-    cdef bint follows_links  # it follows links, so the tallies and indexes may miss what it could have
+    cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
     cdef Filter filter  # None if any node will do
     cdef bint ignores_constraints
     cdef bint has_allowed_nodes  # only the nodes in `allowed_nodes` can give anything
@@ -129,18 +134,18 @@ cdef class Search:
     cdef bint minimum_counts  # ranges take their minimum
 
     # How far it has got
-    cdef Picks picks  # among which a pick with no row counts `bits` slots, until the search ends
+    cdef Picks picks  # until the search ends, a pick with no row stands for `bits` slots
     cdef int64_t slots  # in the fit that was found
-    cdef int64_t sequence
-    cdef int64_t steps_left
-    cdef double next_booking  # the first start of those that it has seen after the window
+    cdef int64_t sequence  # the latest Key.sequence
+    cdef int64_t steps_left  # before it gives up
+    cdef double next_booking  # the earliest start, after the window, of the bookings it has seen
 
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
     cdef Stream* streams  # two for each goal: its own, and one of nodes
     cdef Offer* offers
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
-    cdef uint32_t* allowed_nodes  # as Cursor.allowed
+    cdef uint32_t* allowed_nodes  # by block of the node index, a mask of the entries to visit
     cdef Room* rooms  # by domain of a gang
     cdef Room* led  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
@@ -153,7 +158,7 @@ cdef class Search:
 
 
 cdef void free_arrays(Search s) noexcept:
-    """Leave a search as a new one is, whatever it was in the middle of."""
+    """Free a search's arrays, leaving it as good as new whatever it was in the middle of."""
     cdef int32_t i
     for i in range(s.stream_capacity):
         PyMem_Free(s.streams[i].heap)

@@ -1,8 +1,8 @@
 # State: all that one graph knows. The other files are functions over it.
 #
-# An operation first reads its arguments, which may run the caller's code, and raises what it will.
-# Then it takes its turn and checks that it can be done. Only then does it change the State, and
-# from there on it runs no Python code.
+# An operation first reads its arguments, which may run the caller's code and raise anything. Then
+# it enters the call, as api/locking.pyx describes, and checks that it can be done. Only then does
+# it change the State, and from there on it runs no Python code.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -18,74 +18,82 @@ cdef class Kind:
     cdef str type, basename, unit, subsystem
     cdef str prefix  # a name is this and the id, padded with zeros to `width` digits
     cdef int width
-    cdef bint shows_rank, shows_name
+    cdef bint shows_rank, shows_name  # whether a written document gives these
     cdef tuple fields  # all of the above, as `intern_kind` takes them
 
 
 @cython.no_gc_clear
 cdef class State:
+    # The vertices
     cdef Row* rows
-    cdef int32_t* pins  # by row, the Vertex and Allocation objects that refer to it
+    cdef int32_t* pins  # by row, how many Vertex and Allocation objects refer to it
     cdef int32_t row_count, row_capacity, pin_capacity
-    cdef int32_t spare_row  # chained through Row.next
-    cdef int32_t removed_rows  # since the last sweep
-    cdef uint32_t next_serial
+    cdef int32_t spare_row  # the first row that is free for reuse; the rest follow by Row.next
+    cdef int32_t removed_rows  # how many have become GONE since the last sweep
+    cdef uint32_t next_serial  # the latest Row.serial that was given out
     cdef int64_t next_rank  # above every rank that the graph has had
-    cdef int64_t nodes_added  # ever
+    cdef int64_t nodes_added  # rises whenever a node comes or returns, which dates a Test's ranks
     cdef list kinds
-    cdef dict kind_ids
-    cdef dict names  # of NAMED rows
-    cdef str last_prefix  # of the latest NAMED row
+    cdef dict kind_ids  # Kind.fields -> index in `kinds`
+    cdef dict names  # NAMED row -> its name
+    cdef str last_prefix  # of the latest NAMED row; a second name like it starts a pattern
     cdef dict links  # row -> a tuple of the LINK rows that lead to it
     cdef dict successors  # row -> a tuple of (some of its bits, the row that has those now)
-    cdef dict identities  # of the successors whose serial is not their identity
-    cdef bint has_second_parents  # a vertex has two parents in containment, so tallies may miss what it offers
+    cdef dict identities  # row -> its identity, for successors whose serial is not that
+    cdef bint has_second_parents  # in containment, so tallies may miss some of what a row offers
 
+    # The types, and their tallies
     cdef TypeTable* types
     cdef int32_t type_capacity
-    cdef list type_names
-    cdef dict type_ids
+    cdef list type_names  # by number
+    cdef dict type_ids  # name -> number
     cdef list spare_types  # numbers that a sweep has freed; their names are empty
-    cdef Py_ssize_t type_limit  # when to sweep out the unused ones
+    cdef Py_ssize_t type_limit  # the unused types are swept once there are well over this many
     cdef dict next_ids  # by a type's name, one more than any id that it has had outside a node
-    cdef PendingCounts pending  # of a row outside the nodes; empty between calls
+    cdef PendingCounts pending  # due to a row outside the nodes; empty between calls
 
+    # Lookups, which are built on demand
     cdef RowLookup rows_by_rank, rows_by_name
-    cdef IdSet rank_set  # None until asked for
-    cdef Picks rank_order  # the RANKED rows, while there is a rank_set
+    cdef IdSet rank_set  # every rank that exists; None until asked for
+    cdef Picks rank_order  # the RANKED rows by rank; valid only while there is a `rank_set`
 
+    # Outages and properties. `vertex_key` makes the keys.
     cdef dict outage_reasons  # vertex key -> {source: reason}
     cdef list property_sets  # of dicts that never change; the first is empty
-    cdef dict property_set_ids
+    cdef dict property_set_ids  # a frozenset of items -> index in `property_sets`
     cdef dict leaf_properties  # vertex key -> property set, for PACKED rows
-    cdef Py_ssize_t property_set_limit  # when to sweep out the unused ones
+    cdef Py_ssize_t property_set_limit  # the unused sets are swept once there are well over this
     cdef dict filters  # constraint -> Filter
 
+    # The jobs
     cdef Hold* holds
     cdef Job* job_table
     cdef int32_t hold_count, hold_capacity, spare_hold, job_capacity, spare_job
-    cdef list job_ids  # by place in job_table
-    cdef dict job_indexes  # oldest first, unless `jobs_are_shuffled`
+    cdef list job_ids  # by job index; None for a spare one
+    cdef dict job_indexes  # id -> job index; oldest first, unless `jobs_are_shuffled`
     cdef bint jobs_are_shuffled  # a rollback has put a job back
-    cdef dict gangs  # by place, for the jobs that are gangs
-    cdef int64_t next_job, default_windows  # for default ids
-    cdef int64_t jobs_opened
-    cdef int32_t bookings  # the jobs that are RESERVED or DOWNTIME
-    cdef int32_t downtimes
-    cdef int32_t debts  # the holds that are a DEBT
-    cdef set nodes_with_debts  # nodes whose debts are still to be settled by the operation under way
+    cdef dict gangs  # job index -> PlacedGang, for the jobs that are gangs
+    cdef int64_t next_job, default_windows  # count up the default ids of jobs and maintenance
+    cdef int64_t jobs_opened  # the latest Job.serial
+    cdef int32_t bookings  # how many jobs are RESERVED or DOWNTIME
+    cdef int32_t downtimes  # how many jobs are DOWNTIME
+    cdef int32_t debts  # how many holds are a DEBT
+    cdef set nodes_with_debts  # nodes that `settle_debts` must visit before the call ends
 
+    # Time, and the default policy
     cdef Agenda agenda  # None unless someone plans ahead
-    cdef int64_t versions  # the latest of the jobs'
+    cdef int64_t versions  # the latest Job.version
     cdef double clock
     cdef double expires_at  # the expiration; INFINITY for none
     cdef Policy default_policy
 
+    # What searches keep between calls
     cdef int64_t schema  # changes when a Plan would; unique among all graphs
-    cdef int64_t stamp  # the latest of the blocks' stamps
-    cdef dict domain_trees  # see formations.pyx
+    cdef int64_t stamp  # the latest Block.stamp
+    cdef dict domain_trees  # see gang/domains.pyx
     cdef Search search
 
+    # The call, and the transactions, under way
     cdef readonly Lock _lock
     cdef Phase phase
     cdef bint was_collecting  # the garbage collector was on when the call under way began
@@ -119,11 +127,12 @@ cdef class State:
         free_lookup(&self.rows_by_name)
 
 
-cdef void free_type(TypeTable* type) noexcept:
+cdef void free_type(TypeTable* table) noexcept:
+    """Free the memory that a type table owns. Its pointers to columns are left dangling."""
     cdef int c
-    drop_indexes(type)
-    for c in range(type.width):
-        PyMem_Free(type.columns[c].tallies)
-    PyMem_Free(type.columns)
-    PyMem_Free(type.column_of)
-    PyMem_Free(type.spare_tally_indexes)
+    drop_indexes(table)
+    for c in range(table.width):
+        PyMem_Free(table.columns[c].tallies)
+    PyMem_Free(table.columns)
+    PyMem_Free(table.column_of)
+    PyMem_Free(table.spare_tally_indexes)

@@ -18,11 +18,12 @@ cdef inline bint is_present(State g, Place place) noexcept:
 
 
 cdef inline uint32_t identity_of(State g, int32_t r) except? 0:
+    """The serial of the first row that this row's vertices were in."""
     return g.identities.get(r, g.rows[r].serial) if g.identities else g.rows[r].serial
 
 
 cdef int add_successor(State g, int32_t r, uint64_t bits, int32_t successor) except -1:
-    """Some of a row's vertices are now in another row, under the same ids."""
+    """Record that some of a row's vertices are now in another row, under the same ids."""
     if (identity := identity_of(g, r)) != g.rows[successor].serial:
         g.identities[successor] = identity
     g.successors[r] = (*g.successors.get(r, ()), (bits, successor))
@@ -44,11 +45,13 @@ cdef Place locate(State g, Place place) except *:
     """Where a vertex is now, or if it has been removed, where it was last."""
     cdef uint64_t bits
     cdef int32_t successor
+    cdef int bit
     while not is_present(g, place):
         for bits, successor in reversed(g.successors.get(place.row, ())):
             if bits >> place.bit & 1:
-                place = Place(successor, g.rows[place.row].id + place.bit - g.rows[successor].id)
+                bit = g.rows[place.row].id + place.bit - g.rows[successor].id
+                place = Place(row=successor, bit=bit)
                 break
-        else:
+        else:  # it has no successor, so it was removed
             break
     return place

@@ -1,4 +1,7 @@
 # Types and kinds: numbering them, and keeping what is known of each type's vertices.
+#
+# Plans depend on which types exist, on their Traits, and on whether each count of their census is
+# zero. So whatever changes one of those changes the graph's schema.
 
 from libc.stdint cimport int32_t, int64_t
 
@@ -18,6 +21,7 @@ cdef inline int read_type(State g, value) except -1:
 
 
 cdef int intern_type(State g, str name) except -1:
+    """A type's number, which is given out now if the graph has none for it."""
     known = g.type_ids.get(name)
     if known is not None:
         return known
@@ -59,18 +63,23 @@ cdef int check_type_count(Py_ssize_t types) except -1:
 
 
 cdef int32_t intern_kind(State g, tuple fields) except -1:
+    """The index in State.kinds of the Kind with these fields, which is added if it is new."""
     known = g.kind_ids.get(fields)
     if known is not None:
         return known
-    cdef Kind k = Kind.__new__(Kind)
-    k.type, k.basename, k.unit, k.subsystem, k.shows_rank, k.shows_name, k.prefix, k.width = fields
-    k.subsystem, k.fields = intern(k.subsystem), fields
-    g.kinds.append(k)
+    cdef Kind kind = Kind.__new__(Kind)
+    (
+        kind.type, kind.basename, kind.unit, kind.subsystem,
+        kind.shows_rank, kind.shows_name, kind.prefix, kind.width,
+    ) = fields
+    kind.subsystem, kind.fields = intern(kind.subsystem), fields
+    g.kinds.append(kind)
     g.kind_ids[fields] = len(g.kinds) - 1
     return len(g.kinds) - 1
 
 
 cdef inline bint is_pooled(const Row* row) noexcept:
+    """Whether a row's units are not simply its vertices: it is divisible, or its size is not 1."""
     return row.flags & POOL or row.size != 1
 
 
@@ -84,12 +93,13 @@ cdef void take_census(State g, int32_t r, int change) noexcept:
 
 
 cdef inline void adjust_census(State g, int64_t* count, int change) noexcept:
+    """Change one count of a census, and the schema too if the count leaves or reaches zero."""
     if count[0] == 0 or count[0] + change == 0:
         change_schema(g)
     count[0] += change
 
 
-cdef int describe_type(State g, int32_t r) except -1:
+cdef int widen_traits(State g, int32_t r) except -1:
     """Widen a type's traits to take in a new row."""
     cdef const Row* row = &g.rows[r]
     cdef Traits traits = g.types[row.type].traits
@@ -106,6 +116,7 @@ cdef int describe_type(State g, int32_t r) except -1:
 
 
 cdef inline int set_traits(State g, int type, Traits new) except -1:
+    """Replace a type's traits. If they differ, log the old ones and change the schema."""
     cdef Traits* old = &g.types[type].traits
     if old.granule == new.granule and old.depth == new.depth:
         if old.branches == new.branches and old.nested == new.nested:
@@ -118,5 +129,7 @@ cdef inline int set_traits(State g, int type, Traits new) except -1:
 
 
 cdef int note_id(State g, str type, int64_t id) except -1:
-    """A vertex outside the nodes has this id, so `add` will not give it to another."""
-    return set_item(g, g.next_ids, type, id + 1) if id >= g.next_ids.get(type, 0) else 0
+    """Record that a vertex outside the nodes has this id, so that `add` gives it to no other."""
+    if id >= g.next_ids.get(type, 0):
+        set_item(g, g.next_ids, type, id + 1)
+    return 0

@@ -11,12 +11,13 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 
 cdef enum Change:
-    HOLD_LINKED, HOLD_UNLINKED  # of the hold `index`
-    JOB_OPENED, JOB_CHANGED, JOB_CLOSED  # of the job `index`; the id of a closed one is in `objects`
-    ROW_INSERTED, ROW_CHANGED, ROW_RETIRED, ROW_REPLACED, TALLIES_STARTED  # of the row `index`
-    TYPE_CHANGED, COLUMN_ADDED  # of the type `index`
-    SECOND_PARENTS_CHANGED
-    ITEM_CHANGED  # (a dict, a key, its old value or ABSENT) is in `objects`
+    # What an entry records. The comments say what its `index` is, and what is in UndoLog.objects.
+    HOLD_LINKED, HOLD_UNLINKED  # a hold
+    JOB_OPENED, JOB_CHANGED, JOB_CLOSED  # a job; the id of a closed one is in `objects`
+    ROW_INSERTED, ROW_CHANGED, ROW_RETIRED, ROW_REPLACED, TALLIES_STARTED  # a row
+    TYPE_CHANGED, COLUMN_ADDED  # a type
+    SECOND_PARENTS_CHANGED  # NONE
+    ITEM_CHANGED  # NONE; (a dict, a key, its old value or ABSENT) is in `objects`
 
 
 cdef struct RowValues:
@@ -28,10 +29,10 @@ cdef struct RowValues:
 
 
 cdef union OldValue:
-    Hold hold
-    Job job
-    RowValues row
-    Traits traits
+    Hold hold  # for HOLD_UNLINKED
+    Job job  # for JOB_CHANGED and JOB_CLOSED
+    RowValues row  # for ROW_CHANGED
+    Traits traits  # for TYPE_CHANGED
 
 
 cdef struct UndoEntry:
@@ -52,7 +53,7 @@ cdef class UndoLog:
         PyMem_Free(self.entries)
 
 
-cdef object ABSENT = object()
+cdef object ABSENT = object()  # the old value of a key that was not in its dict
 
 
 cdef OldValue* log_change(UndoLog log, Change change, int32_t index) except NULL:
@@ -72,10 +73,15 @@ cdef inline int log_event(State g, Change change, int32_t index) except -1:
 
 
 cdef inline int log_row(State g, int32_t r) except -1:
+    """Log a row's RowValues, some of which are about to change."""
     cdef const Row* row = &g.rows[r]
     if g.undo is not None:
         log_change(g.undo, ROW_CHANGED, r).row = RowValues(
-            row.present, row.down, row.size, row.properties, row.flags & (GROUPS | VARIED)
+            present=row.present,
+            down=row.down,
+            size=row.size,
+            properties=row.properties,
+            flags=row.flags & (GROUPS | VARIED),
         )
     return 0
 
@@ -92,13 +98,14 @@ cdef inline int log_item(State g, dict items, key) except -1:
 
 
 cdef inline int set_item(State g, dict items, key, value) except -1:
+    """Set an item of one of the graph's dicts, so that a rollback can undo it."""
     log_item(g, items, key)
     items[key] = value
     return 0
 
 
 cdef inline int delete_item(State g, dict items, key) except -1:
-    """It need not be there."""
+    """Delete any item that one of the graph's dicts has for a key, and log it for undo."""
     if key in items:
         log_item(g, items, key)
         del items[key]

@@ -12,12 +12,17 @@ from rgraph._terms import MAX_COUNT, MAX_DEPTH, MAX_ROWS
 @cython.final
 @cython.internal
 cdef class Build:
-    cdef object spare_ranks  # an iterator
+    """What one call of `build` carries from part to part."""
+
+    cdef object spare_ranks  # an iterator over the ranks for nodes that name none
     cdef dict tagged  # tag -> row
 
 
 cdef Selection build(State g, Place parent, tuple parts, list links):
-    """Add the parts under `parent`, which may be WORLD, and then the links. Returns the tops."""
+    """Add parts under `parent`, which may be WORLD, and then links. Returns the new top vertices.
+
+    With links it may raise half-way, so it then needs a transaction: see `add_parts`.
+    """
     cdef Selection tops = new_selection()
     cdef Build work = Build.__new__(Build)
     cdef int32_t above = parent.row
@@ -50,7 +55,7 @@ cdef int64_t next_id(State g, str type, int32_t node) except -1:
 
 
 cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
-    """Returns the most rows that the graph will then have."""
+    """Raise if parts can't go under a row. Returns the most rows that the graph will have."""
     cdef bint inside = g.rows[above].flags & (NODE | INNER)
     cdef dict units = {}
     cdef Part part
@@ -78,6 +83,7 @@ cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
 
 
 cdef int check_total(State g, str type, more) except -1:
+    """Raise FormatError if `more` units of a type would be more than the graph can count."""
     cdef const Tally* tally = tally_at(g, WORLD, read_type(g, type))
     if max(tally.units[<int>TOTAL], tally.units[<int>ALLOCATED]) + more > MAX_COUNT:
         raise FormatError(f"too many units of {quote(type)}: the most is {MAX_COUNT}")
@@ -88,7 +94,7 @@ cdef object claim_ranks(State g, int32_t above, tuple parts):
     """Check the ranks that the parts name, and return the ranks for nodes that name none."""
     cdef IdRanges named = IdRanges.__new__(IdRanges)
     cdef IdSet taken = new_idset()
-    cdef int64_t top = g.next_rank
+    cdef int64_t first_unused = g.next_rank
     cdef int32_t i
     collect_ranks(g, parts, g.rows[above].rank, named)
     named.sort()
@@ -96,13 +102,17 @@ cdef object claim_ranks(State g, int32_t above, tuple parts):
         if i and named.at[i].first <= named.at[i - 1].last:
             raise ConflictError(f"rank {named.at[i].first} is given to two vertices")
         extend_idset(taken, named.at[i].first, named.at[i].last)
-        top = max(top, named.at[i].last + 1)
-    if top + MAX_ROWS < NO_RANK:
-        return iter(range(top, NO_RANK))
-    return chain(range(top, NO_RANK), IdSet(range(top)) - taken - order_ranks(g))
+        first_unused = max(first_unused, named.at[i].last + 1)
+    if first_unused + MAX_ROWS < NO_RANK:
+        return iter(range(first_unused, NO_RANK))
+    return chain(range(first_unused, NO_RANK), IdSet(range(first_unused)) - taken - order_ranks(g))
 
 
 cdef int collect_ranks(State g, tuple parts, int64_t inherited, IdRanges named) except -1:
+    """Add to `named` the ranks that some parts give out. Raises if the graph has one already.
+
+    `inherited` is the rank of the parts' parent, which a vertex other than a node may repeat.
+    """
     cdef Part part
     cdef int64_t rank
     cdef int32_t holder
@@ -137,11 +147,16 @@ cdef Row template_of(State g, Part part) except *:
 
 
 cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
+    """The number of the Kind for a part's vertices whose names have this prefix and width."""
     looks = (part.shows_rank, part.shows_name, prefix, width)
     return intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
 
 
 cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
+    """Insert a part's vertices and their descendants under a row.
+
+    The part's own vertices are appended to `tops`, unless that is NULL.
+    """
     cdef Row row = template_of(g, part)
     cdef int32_t i, r
     cdef PackedIds packed
@@ -153,7 +168,7 @@ cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) ex
         for packed in part.packed_ids[:part.packed_count]:
             for i in range(packed.rows):
                 row.id, row.present = packed.id + 64 * i, packed.present
-                finish_row(g, part, insert_row(g, row, None), tops)
+                finish_row(g, part, insert_row(g, row, name=None), tops)
         return 0
     names = None if part.names is None else iter(part.names)
     ranks = None if part.ranks is None else iter(part.ranks)
@@ -164,16 +179,20 @@ cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) ex
         highest_id = max(highest_id, row.id)
         if ranks is not None:
             set_rank(g, &row, next(ranks))
-        r = insert_row(g, row, None) if names is None else insert_named_row(g, part, &row, next(names))
+        if names is None:
+            r = insert_row(g, row, name=None)
+        else:
+            r = insert_named_row(g, part, &row, next(names))
         finish_row(g, part, r, tops)
         if part.tag is not None:
             work.tagged[part.tag] = r
         for child in part.children:
-            add_part(g, work, r, child, NULL)
+            add_part(g, work, r, child, tops=NULL)
     return 0 if g.rows[above].flags & (NODE | INNER) else note_id(g, part.type, highest_id)
 
 
 cdef inline void set_rank(State g, Row* row, uint32_t rank) noexcept:
+    """Give a new row a rank. It is RANKED if it is a node, or if its parent has another rank."""
     row.rank = rank
     row.flags &= ~RANKED
     if row.flags & NODE or rank != g.rows[row.parent].rank:
@@ -181,13 +200,18 @@ cdef inline void set_rank(State g, Row* row, uint32_t rank) noexcept:
 
 
 cdef int finish_row(State g, Part part, int32_t r, Picks* tops) except -1:
+    """Give a new row its part's outages, and append it to `tops` unless that is NULL."""
     for source, reason in part.down:
         record_outage(g, r, g.rows[r].present, source, reason)
     return 0 if tops == NULL else append(tops, pick_of(g, r, g.rows[r].present))
 
 
 cdef int32_t insert_named_row(State g, Part part, Row* row, name) except -1:
-    """Plant a row. Names that follow a pattern cost no memory; the pattern stays in `row.kind`."""
+    """Insert a row that has been given a name, and return it.
+
+    A name that follows a pattern costs no memory. The second name running with some prefix starts a
+    new pattern, which is left in `row.kind` for the siblings that follow.
+    """
     cdef Kind kind = g.kinds[row.kind]
     cdef str text = plain_text(name, "a name")
     if text == patterned_name(kind.prefix, kind.width, row.id):

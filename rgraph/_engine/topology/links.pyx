@@ -30,7 +30,10 @@ cdef int add_links(State g, list links, dict tagged) except -1:
 
 
 cdef list new_edges(State g, list links, dict tagged):
-    """(parent's row, child's row, subsystem) for each link that is not there already."""
+    """(parent's row, child's row, subsystem) for each link that is not there already.
+
+    An end that shares a PACKED row is given a row of its own.
+    """
     cdef dict parents = {}
     cdef list edges = []
     cdef int32_t above, below
@@ -48,15 +51,17 @@ cdef list new_edges(State g, list links, dict tagged):
 
 
 cdef int32_t insert_link(State g, tuple edge) except -1:
+    """Insert the LINK row for an edge from `new_edges`. The caller enters it in State.links."""
     cdef Row row = blank_row()
     row.parent, row.id, subsystem = edge
     row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
     row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
     add_flags(g, row.parent, GROUPS)
-    return insert_row(g, row, None)
+    return insert_row(g, row, name=None)
 
 
 cdef int32_t link_end(State g, tuple end, dict tagged) except -1:
+    """The row for one end of a link, in either form that `add_links` takes."""
     is_tag, key = end
     if not is_tag:
         return own_row(g, key)
@@ -66,7 +71,7 @@ cdef int32_t link_end(State g, tuple end, dict tagged) except -1:
 
 
 cdef int remove_links(State g, int32_t target, set links) except -1:
-    """Some of those that lead to a row."""
+    """Remove some of the LINK rows that lead to `target`."""
     set_item(g, g.links, target, tuple([link for link in g.links[target] if link not in links]))
     if not g.links[target]:
         delete_item(g, g.links, target)
@@ -76,6 +81,7 @@ cdef int remove_links(State g, int32_t target, set links) except -1:
 
 
 cdef int notice_second_parents(State g) except -1:
+    """Work out afresh whether any link is in the containment subsystem."""
     cdef int32_t link
     cdef bint has_any = False
     for links in g.links.values():
@@ -93,6 +99,7 @@ cdef int set_has_second_parents(State g, bint has_any) except -1:
 
 
 cdef list parents_of(State g, int32_t r, str subsystem):
+    """The rows that have an edge to a row in one subsystem, with its real parent first."""
     cdef int32_t edge
     cdef list parents = []
     for edge in (r, *g.links.get(r, ())):
@@ -102,18 +109,22 @@ cdef list parents_of(State g, int32_t r, str subsystem):
 
 
 cdef int check_paths(State g) except -1:
+    """Raise FormatError if links make a cycle, too long a path, or too many paths."""
     cdef dict known = {}
     paths = 0
     for target, links in g.links.items():
         for subsystem in {kind_of(g, link).subsystem for link in links}:
-            paths += paths_to(g, target, subsystem, 1, known)[0]
+            paths += paths_to(g, target, subsystem, climbed=1, known=known)[0]
     if paths > MAX_PATHS:
         raise FormatError(f"second parents make more than {MAX_PATHS} paths")
     return 0
 
 
 cdef tuple paths_to(State g, int32_t r, str subsystem, int climbed, dict known):
-    """How many paths lead to a row, and the length of the longest."""
+    """How many paths of a subsystem lead to a row, and the length of the longest.
+
+    `climbed` counts the steps taken upwards so far, and `known` has the answers found so far.
+    """
     if (r, subsystem) not in known and climbed <= MAX_DEPTH:
         paths, longest = 0, 0
         for parent in parents_of(g, r, subsystem):

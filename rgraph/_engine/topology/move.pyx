@@ -23,28 +23,29 @@ cdef int move_vertices(State g, Selection tops, Place parent) except -1:
             check_move(g, &top, above)
             note_node_around(g, g.rows[top.row].parent)
             move_rows(g, top.row, top.bits, above, links)
-            remove_subtree(g, top.row, 0)
+            remove_subtree(g, top.row, bits=0)  # only the rows that the move has emptied
     if g.has_second_parents:
         notice_second_parents(g)
     if links:
-        add_links(g, [link for _, link in sorted(links.items())], {})
+        add_links(g, [link for _, link in sorted(links.items())], tagged={})
     return settle_debts(g)
 
 
 cdef Selection located(State g, const Picks* picks):
-    """The same vertices, in the rows that they have now."""
+    """The picked vertices, one to a pick, in the rows that they have now."""
     cdef Selection found = new_selection()
     cdef Place place
     cdef Pick pick
     for pick in picks.at[:picks.used]:
         while pick.bits:
-            place = locate(g, Place(pick.row, lowest(pick.bits)))
+            place = locate(g, Place(row=pick.row, bit=lowest(pick.bits)))
             append(&found.picks, pick_of(g, place.row, bit_at(place.bit)))
             pick.bits &= pick.bits - 1
     return found
 
 
 cdef int check_move(State g, const Pick* top, int32_t parent) except -1:
+    """Raise if the picked subtrees can't go under a parent, for their shape or for their jobs."""
     cdef bint into_node = g.rows[parent].flags & (NODE | INNER)
     cdef int deeper = depth_of(g.rows, parent) + 1 - depth_of(g.rows, top.row)
     cdef int32_t r = top.row
@@ -70,25 +71,33 @@ cdef int check_move(State g, const Pick* top, int32_t parent) except -1:
 
 
 cdef str describe_move(State g, const Pick* top, int32_t parent):
+    """The start of the message that refuses a move."""
     return f"{path_of(g, top.row, lowest(top.bits))} can't go under {path_of(g, parent, 0)}"
 
 
 cdef list owners_and_users(State g, const Pick* top, int32_t parent):
-    """Pairs of jobs at one time: one holds a subtree's new ancestor, and the other part of it."""
+    """The pairs of jobs that would conflict if the picked subtrees went under a parent.
+
+    In each, the owner holds a new ancestor at a time when the user holds part of the subtrees.
+    """
     cdef list pairs = []
     cdef dict users
     cdef const Job* job
     cdef Window window
-    cdef int32_t h, r
+    cdef int32_t h, r, owner
+    cdef uint64_t bits
     while not lies_within(g, top.row, parent):
         h = g.rows[parent].holds
         while h != NONE:
-            job, users, r = &g.job_table[g.holds[h].job], {}, top.row
-            window = settled_window(max(expected_start(job), g.clock), job.end, g.holds[h].job)
-            while r != NONE and job.state != DOWNTIME and not g.holds[h].pick.flags & DEBT:
-                add_holders_of(g, &window, r, top.bits if r == top.row else ~0, True, users)
-                r = walk(g, r, top.row)
-            pairs += [(g.holds[h].job, user) for user in users]
+            owner = g.holds[h].job
+            job, users, r = &g.job_table[owner], {}, top.row
+            window = settled_window(max(expected_start(job), g.clock), job.end, own=owner)
+            if job.state != DOWNTIME and not g.holds[h].pick.flags & DEBT:
+                while r != NONE:
+                    bits = top.bits if r == top.row else ~0
+                    add_holders_of(g, &window, r, bits, with_debts=True, rivals=users)
+                    r = walk(g, r, top.row)
+            pairs += [(owner, user) for user in users]
             h = g.holds[h].next
         parent = g.rows[parent].parent
     return pairs
@@ -105,7 +114,8 @@ cdef int move_rows(State g, int32_t r, uint64_t bits, int32_t parent, dict links
     cdef uint64_t some
     while bits:
         some = bits if packed else bit_at(lowest(bits))
-        new, bits = replace_row(g, r, some, packed, parent), bits ^ some
+        new = replace_row(g, r, some, packed, parent)
+        bits ^= some
         note_node_around(g, new)
         if not into_node:
             note_id(g, g.type_names[g.rows[new].type], g.rows[new].id)
@@ -122,18 +132,21 @@ cdef int move_rows(State g, int32_t r, uint64_t bits, int32_t parent, dict links
 
 cdef tuple describe_link(State g, int32_t link):
     """A link in the form that `add_links` takes."""
-    parent, child = Place(g.rows[link].parent, 0), Place(g.rows[link].id, 0)
+    parent, child = Place(row=g.rows[link].parent, bit=0), Place(row=g.rows[link].id, bit=0)
     return (False, parent), (False, child), kind_of(g, link).subsystem
 
 
 cdef int32_t own_row(State g, Place vertex) except -1:
-    """A vertex's row, once it is the only vertex there, as parents and link targets must be."""
+    """The row that a vertex has to itself, as parents and the targets of links must.
+
+    If it is in a PACKED row, every vertex there is given a row of its own.
+    """
     vertex = locate(g, vertex)
-    cdef int32_t packed = vertex.row
-    if g.rows[packed].flags & PACKED:
-        while g.rows[packed].present:
-            replace_row(g, packed, bit_at(lowest(g.rows[packed].present)), False, NONE)
-        remove_subtree(g, packed, 0)
+    cdef int32_t r = vertex.row
+    if g.rows[r].flags & PACKED:
+        while g.rows[r].present:
+            replace_row(g, r, bit_at(lowest(g.rows[r].present)), packed=False, parent=NONE)
+        remove_subtree(g, r, bits=0)
     return locate(g, vertex).row
 
 
@@ -147,9 +160,10 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     cdef int bit, shift = 0 if packed else lowest(bits)
     cdef LooseHold hold
     cdef list holds = take_holds_of_row(g, r, bits)
-    cdef list own = [
+    cdef bint has_details = old.down != 0 or (old.flags & VARIED) != 0
+    cdef list details = [
         (bit, reasons_on(g, r, bit), property_set_of(g, r, bit))
-        for bit in range(64 if old.down or old.flags & VARIED else 0)
+        for bit in range(64 if has_details else 0)
         if bits >> bit & 1
     ]
     empty_row(g, r, bits)
@@ -157,12 +171,12 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     row.parent = old.parent if parent == NONE else parent
     row.type, row.kind, row.size, row.properties = old.type, old.kind, old.size, old.properties
     row.id, row.present, row.rank, row.serial = old.id + shift, bits >> shift, old.rank, old.serial
-    row.flags = old.flags & (NODE | RANKED | POOL | FOREIGN) | PACKED * packed
+    row.flags = (old.flags & (NODE | RANKED | POOL | FOREIGN)) | (PACKED if packed else 0)
     name = g.names[r] if old.flags & NAMED else None
-    cdef int32_t new = insert_row(g, row, name, r if parent == NONE else NONE)
+    cdef int32_t new = insert_row(g, row, name, before=r if parent == NONE else NONE)
     add_successor(g, r, bits, new)
 
-    for bit, reasons, properties in own:
+    for bit, reasons, properties in details:
         for source, reason in reasons:
             record_outage(g, new, bit_at(bit - shift), source, reason)
         if properties != old.properties:

@@ -13,8 +13,9 @@ cdef int64_t MAX_SIBLINGS = 1 << 24  # in one Part
 
 
 cdef struct PackedIds:
-    int64_t id
-    uint64_t present
+    # The ids of one PACKED row, or of several full ones.
+    int64_t id  # of the first row
+    uint64_t present  # in each row
     int64_t rows  # more than one only if they are full; each starts 64 ids after the last
 
 
@@ -29,15 +30,15 @@ cdef class Part:
     cdef readonly bint divisible, shows_rank, shows_name
     cdef readonly dict properties
 
-    cdef bint is_node, has_nodes, has_ranks  # the last two, in it or below
-    cdef int height
-    cdef dict units  # by type, in it and below
-    cdef object outer_rows, inner_rows  # that it makes outside a node, and inside one
+    cdef bint is_node, has_nodes, has_ranks  # the last two count its descendants too
+    cdef int height  # the levels of vertices that it makes
+    cdef dict units  # type -> the units that it makes, with its descendants
+    cdef object outer_rows, inner_rows  # how many rows it makes outside a node, and inside one
     cdef PackedIds* packed_ids  # its ids as PACKED rows, if it is plain leaves
     cdef int32_t packed_count, packed_capacity
 
     cdef int64_t schema  # of the graph that `template` is for
-    cdef Row template
+    cdef Row template  # see `template_of`
 
     def __cinit__(
         self,
@@ -86,6 +87,7 @@ cdef class Part:
 
 
 cdef str vertex_name(value):
+    """The value as a vertex's name, which is not empty and has no slash."""
     cdef str name = required_text(value, "a name")
     if "/" in name:
         raise FormatError(f"the name {quote(name)} can't contain '/'")
@@ -93,7 +95,7 @@ cdef str vertex_name(value):
 
 
 cdef object numbers_in(numbers, int64_t low, int64_t high, str what):
-    """An immutable collection of them, checked."""
+    """Some integers as an immutable collection, each checked to be from `low` to `high`."""
     if isinstance(numbers, (IdSet, range)):
         if numbers:
             integer_in(next(iter(numbers)), low, high, what)
@@ -103,6 +105,7 @@ cdef object numbers_in(numbers, int64_t low, int64_t high, str what):
 
 
 cdef int check_part(Part part) except -1:
+    """Raise FormatError if a part's fields disagree with one another, or a name is not valid."""
     count = len(part.ids)
     if count > MAX_SIBLINGS:
         raise FormatError(f"{count} of {quote(part.type)} in a row: the most is {MAX_SIBLINGS}")
@@ -124,6 +127,7 @@ cdef int check_part(Part part) except -1:
 
 
 cdef int measure_part(Part part) except -1:
+    """Work out a part's height, units and rows from its children's, and check their limits."""
     cdef Part child
     count, inner, outer = len(part.ids), 1, 1
     part.units = {part.type: count * <object>part.size}
@@ -151,7 +155,10 @@ cdef int measure_part(Part part) except -1:
 
 
 cdef int64_t pack_ids(Part part) except -1:
-    """Returns the number of rows. It costs as much as the ids' text, not as their number."""
+    """Fill in a part's `packed_ids`, and return how many rows they make.
+
+    The cost goes by the number of spans of ids, not by the number of ids.
+    """
     cdef Span span
     cdef PackedIds packed
     cdef int64_t id, rows = 0
@@ -169,6 +176,7 @@ cdef int64_t pack_ids(Part part) except -1:
 
 
 cdef int pack_span(Part part, int64_t first, int64_t last) except -1:
+    """Add the ids from `first` to `last` to a part's `packed_ids`, filling its last row first."""
     cdef PackedIds* packed
     cdef int64_t rows
     while first <= last:
@@ -179,7 +187,11 @@ cdef int pack_span(Part part, int64_t first, int64_t last) except -1:
             continue
         rows = (last - first + 1) // 64
         grow(&part.packed_ids, &part.packed_capacity, part.packed_count + 1, sizeof(PackedIds))
-        part.packed_ids[part.packed_count] = PackedIds(first, UINT64_MAX, rows) if rows else PackedIds(first, 1, 1)
+        if rows:
+            part.packed_ids[part.packed_count] = PackedIds(id=first, present=UINT64_MAX, rows=rows)
+            first += 64 * rows
+        else:
+            part.packed_ids[part.packed_count] = PackedIds(id=first, present=1, rows=1)
+            first += 1
         part.packed_count += 1
-        first += 64 * rows or 1
     return 0

@@ -1,7 +1,7 @@
 # Removing vertices.
 #
 # A removed row is GONE: out of the tree and the counts, but still able to name itself for the
-# handles and allocations that pin it. sweep.pyx frees the rest.
+# handles and allocations that pin it. sweep.pyx frees it once nothing does.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -21,6 +21,7 @@ cdef int remove_vertices(State g, Picks* picks) except -1:
 
 
 cdef int remove_subtree(State g, int32_t r, uint64_t bits) except -1:
+    """Remove some of a row's vertices, all under them, and their links. Retire it if empty."""
     cdef int32_t child
     while g.rows[r].first != NONE:
         child = g.rows[r].first
@@ -39,7 +40,7 @@ cdef int empty_row(State g, int32_t r, uint64_t bits) except -1:
     """Take vertices that no job holds out of a row, with their outages and properties."""
     cdef uint64_t rest = bits if g.rows[r].flags & VARIED else 0
     forget_layout(g)
-    lift_outages(g, r, bits, None)
+    lift_outages(g, r, bits, source=None)
     while rest:
         delete_item(g, g.leaf_properties, vertex_key(r, lowest(rest)))
         rest &= rest - 1
@@ -48,6 +49,7 @@ cdef int empty_row(State g, int32_t r, uint64_t bits) except -1:
 
 
 cdef int retire_row(State g, int32_t r) except -1:
+    """Take a row with no vertices or children out of the tree, dropping any holds left on it."""
     while g.rows[r].holds != NONE:
         drop_hold(g, g.rows[r].holds)
     return take_out_row(g, r)

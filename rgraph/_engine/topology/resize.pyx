@@ -6,6 +6,7 @@ from rgraph._errors import FormatError, UnknownResourceError
 
 
 cdef int resize_pools(State g, Selection where, str type, int64_t size) except -1:
+    """Set the size of the pool of a type at or under each selected vertex. Debts take any gain."""
     cdef int32_t i, r
     pools = {pool_under(g, &where.picks.at[i], type) for i in range(where.picks.used)}
     check_total(g, type, sum([size - g.rows[r].size for r in pools]))
@@ -16,6 +17,7 @@ cdef int resize_pools(State g, Selection where, str type, int64_t size) except -
 
 
 cdef int32_t pool_under(State g, const Pick* top, str type) except -1:
+    """The row of the pool of a type at or under a vertex. Raises unless there is just one."""
     cdef int wanted = read_type(g, type)
     cdef int32_t r = top.row, found = NONE
     while r != NONE:

@@ -10,6 +10,7 @@ from rgraph._terms import MAX_TYPES
 
 
 cdef int sweep_if_due(State g) except -1:
+    """Free whatever has left the graph, if enough has piled up and no transaction is open."""
     if g.undo is not None:
         return 0
     if g.removed_rows > g.row_count // 2 + 64 or len(g.type_ids) > g.type_limit + 64:
@@ -22,15 +23,18 @@ cdef int sweep_if_due(State g) except -1:
 
 
 cdef bint is_outside_nodes(State g, str type) except -1:
+    """Whether the graph has a vertex of some type that is not inside a node."""
     return g.types[read_type(g, type)].outer > 0
 
 
 cdef int sweep_rows(State g) except -1:
+    """Free the GONE rows that no handle needs, and drop the indexes and lookups of rows."""
     cdef set kept = rows_in_use(g)
     cdef int32_t r
+    cdef int t
     g.successors = {r: later for r, later in g.successors.items() if r in kept}
-    for r in range(len(g.type_names)):
-        drop_indexes(&g.types[r])
+    for t in range(len(g.type_names)):
+        drop_indexes(&g.types[t])
     g.rows_by_rank.buckets = g.rows_by_name.buckets = g.removed_rows = 0
     for r in range(g.row_count - 1, 0, -1):
         if g.rows[r].flags & GONE and r not in kept:
@@ -57,12 +61,13 @@ cdef set rows_in_use(State g):
         if r not in kept:
             kept.add(r)
             pending += [successor for _, successor in g.successors.get(r, ())]
-            pending += [g.rows[r].parent] if g.rows[r].flags & GONE else []
+            if g.rows[r].flags & GONE:  # its path needs its ancestors
+                pending.append(g.rows[r].parent)
     return kept
 
 
 cdef int sweep_kinds(State g) except -1:
-    """Hosts with names of their own have kinds of their own."""
+    """Renumber the kinds, keeping only those in use. Each new pattern of names adds one."""
     cdef list old = g.kinds
     cdef dict renumbered = {}
     cdef int32_t r
@@ -81,18 +86,20 @@ cdef int sweep_types(State g) except -1:
     cdef set unused = {t for t in g.type_ids.values() if not (is_in_use(g, t) or g.types[t].pins)}
     cdef int32_t r
     cdef int c, t
-    for r in range(g.row_count if unused else 0):
-        if g.rows[r].flags & GONE:
-            unused.discard(g.rows[r].type)
+    if unused:
+        for r in range(g.row_count):
+            if g.rows[r].flags & GONE:
+                unused.discard(g.rows[r].type)
     for t in unused:
         free_type(&g.types[t])
         memset(&g.types[t], 0, sizeof(TypeTable))
         del g.type_ids[g.type_names[t]]
         g.type_names[t] = ""
         g.spare_types.append(t)
-    for t in range(len(g.type_names) if unused else 0):
-        for c in reversed(range(g.types[t].width)):
-            if g.types[t].columns[c].type in unused:
-                drop_column(g, &g.types[t], c)
+    if unused:
+        for t in range(len(g.type_names)):
+            for c in reversed(range(g.types[t].width)):
+                if g.types[t].columns[c].type in unused:
+                    drop_column(g, &g.types[t], c)
     g.type_limit = len(g.type_ids) + len(g.type_ids) // 4
     return forget_layout(g)
