@@ -107,6 +107,7 @@ lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*/*.pyx
 	$(BIN)/python .ci/engine_layers.py
+	$(BIN)/python .ci/stub_docs.py --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest rgraph._core
 

@@ -1,6 +1,7 @@
 """Other code comes in at each point of each call: a thread, a finalizer or a signal handler."""
 
 import gc
+import json
 import pickle
 import subprocess
 import sys
@@ -135,20 +136,40 @@ def test_code_that_interrupts_a_call_cannot_corrupt_the_graph(name, interrupter)
         graph.check()
 
 
-def test_a_handler_that_calls_into_the_middle_of_a_search_is_told_so():
-    graph, refusals = busy_graph(), []
+@pytest.mark.parametrize("name", CALLS)
+def test_the_collector_is_never_off_while_python_code_runs(name):
+    seen, call = set(), CALLS[name](busy_graph())
+    sys.setprofile(lambda *_: seen.add(gc.isenabled()))
+    try:
+        outcome(call)
+    finally:
+        sys.setprofile(None)
+    assert seen == {True}
 
-    def handler():
-        try:
-            graph.release("small")
-        except RGraphError as error:
-            refusals.append(str(error))
 
-    with at_python_call(0, handler):
-        graph.mark_down("/cluster0/rack?")
-    assert "in the middle of another call" in refusals[0]
-    assert "small" in graph.jobs
-    assert not graph.up
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda graph: graph.release("x" * 500),
+        lambda graph: graph.mark_down(["/cluster0/r*", "/*/n[1,2]*"]),
+        lambda graph: graph.mark_down("node[0-"),
+        lambda graph: graph.mark_down(10**5000),
+        lambda graph: graph[["node0", graph["node1"]]],
+        lambda graph: graph.allocate("core", job="small"),
+        lambda graph: graph.allocate("core", policy="policy=nonesuch"),
+        lambda graph: graph.claim(graph.jobs["small"], job="twin"),
+        lambda graph: graph.move("/cluster0", "node0"),
+    ],
+)
+def test_nor_is_it_off_while_an_error_is_worded(mistake):
+    seen, graph = set(), busy_graph()
+    sys.setprofile(lambda *_: seen.add(gc.isenabled()))
+    try:
+        with pytest.raises(RGraphError):
+            mistake(graph)
+    finally:
+        sys.setprofile(None)
+    assert seen == {True}
 
 
 # Python reports, and drops, a Ctrl-C that comes as a generator is closed.
@@ -259,25 +280,17 @@ def test_no_finalizer_runs_while_a_snapshot_is_taken():
         assert snapshot in allowed, n
 
 
-def test_the_collector_stays_off_until_the_last_thread_has_left_its_graph():
-    ours, theirs = busy_graph(), busy_graph()
-    entered, may_leave = threading.Event(), threading.Event()
+def test_the_callers_setting_of_the_collector_outlasts_a_load():
+    class File:
+        def read(self):
+            gc.disable()
+            return json.dumps(busy_graph().to_r())
 
-    def call_and_wait():
-        with at_python_call(1, lambda: (entered.set(), may_leave.wait())):
-            theirs.find("/cluster0/rack*")
-
-    def start_the_other():
-        thread.start()
-        entered.wait()
-
-    thread = threading.Thread(target=call_and_wait)
-    with at_python_call(1, start_the_other):
-        ours.find("/cluster0/rack*")
-    was_enabled = gc.isenabled()
-    may_leave.set()
-    thread.join()
-    assert (was_enabled, gc.isenabled()) == (False, True)
+    try:
+        rgraph.load(File())
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
 
 
 def test_add_reads_its_arguments_before_it_shuts_other_threads_out():
@@ -290,18 +303,15 @@ def test_add_reads_its_arguments_before_it_shuts_other_threads_out():
         assert graph.add("/cluster0", "node", hosts=hosts())[0].name == "new6"
 
 
-def test_python_exits_though_it_has_stopped_a_thread_in_the_middle_of_a_call():
+def test_python_exits_though_it_has_stopped_a_thread_in_a_transaction():
     program = """if True:
         import os, sys, threading, rgraph
         graph, entered = rgraph.generate("node/core"), threading.Event()
 
         def stay():
-            sys.setprofile(lambda frame, *_: "fnmatch" in frame.f_code.co_filename and halt())
-            graph.find("/cluster0/n*")
-
-        def halt():
-            entered.set()
-            threading.Event().wait()
+            with graph.transaction():
+                entered.set()
+                threading.Event().wait()
 
         class Lease:
             def __del__(self, graph=graph, write=os.write, refusal=rgraph.RGraphError):

@@ -33,6 +33,7 @@ GOOD = {
     "mark_down": {"where": "0-2"},
     "mark_up": {"where": "0-2"},
     "match": {"request": "core", "reserve": True},
+    "move": {"where": "node0", "parent": "/cluster0/rack1"},
     "release": {"job": "small"},
     "remove": {"where": "0-2"},
     "remove_property": {"where": "0-2", "name": "fast"},
@@ -48,6 +49,7 @@ GOOD = {
     "to_jgf": {},
     "to_networkx": {},
     "to_r": {},
+    "transaction": {},
     "victims": {"request": "node=4", "candidates": {"small": 1, "gang": 1}},
 }
 

@@ -21,6 +21,7 @@ ELSEWHERE = {
     "to_r",
     "its JGF",
     "its R",
+    "its pickle",
 }
 # CPython 3.12 and 3.13 corrupt their own heap when there is no memory for a lambda or a generator.
 if sys.version_info >= (3, 12):

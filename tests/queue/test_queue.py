@@ -1,6 +1,7 @@
 import math
 
 import pytest
+from support.interrupting import is_stopped_by_control_c
 
 import rgraph
 from rgraph import ConflictError, FormatError, Request, UnknownJobError
@@ -322,3 +323,64 @@ def test_bad_input_changes_nothing(call, error, message):
     with pytest.raises(error, match=message):
         call(queue)
     assert (list(queue), dict(graph.jobs)) == (["waiting"], before)
+
+
+def waiting_line():
+    graph = rgraph.generate("node=3/core")
+    queue = Queue(graph, "conservative")
+    for job, nodes in enumerate([2, 3, 1, 2]):
+        queue.submit(Request(f"node={nodes}", duration=10), job=job)
+    queue.schedule()
+    for job in list(graph.jobs):
+        if not graph.jobs[job].reserved:
+            graph.release(job)
+    graph.now = 10
+    queue.submit(Request("node", duration=5), job="new", priority=1)
+    return graph, queue
+
+
+def state_of(graph, queue):
+    return dict(graph.jobs), list(queue), queue.estimates()
+
+
+CALLS = {
+    "schedule": lambda queue: queue.schedule(),
+    "submit": lambda queue: queue.submit("node", job="more"),
+    "cancel": lambda queue: queue.cancel(1),
+    "set_priority": lambda queue: queue.set_priority(3, 5),
+    "estimates": lambda queue: queue.estimates(),
+    "explain": lambda queue: queue.explain(3),
+}
+
+
+# Python reports, and drops, a Ctrl-C that comes as a generator is closed.
+@pytest.mark.filterwarnings("ignore:Exception ignored.*generator")
+@pytest.mark.parametrize("name", CALLS)
+def test_control_c_leaves_a_call_done_or_not_begun_and_no_start_untold(name):
+    graph, queue = waiting_line()
+    before = state_of(graph, queue)
+    CALLS[name](queue)
+    allowed = [before, state_of(graph, queue)]
+    n, is_stopped = 0, True
+    while is_stopped:
+        (graph, queue), told = waiting_line(), []
+
+        def call(queue=queue, told=told):
+            told += [CALLS[name](queue)]
+
+        is_stopped = is_stopped_by_control_c(call, n)
+        assert state_of(graph, queue) in allowed, n
+        started = [*(told[0] if told and name == "schedule" else ()), *queue.schedule()]
+        running = [job for job, held in graph.jobs.items() if not held.reserved]
+        assert [held.job for held in started] == running, n
+        n += 1
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_a_queue_goes_back_with_its_graph(name):
+    (graph, queue), (other, untouched) = waiting_line(), waiting_line()
+    with graph.transaction() as step:
+        CALLS[name](queue)
+        step.rollback()
+    assert state_of(graph, queue) == state_of(other, untouched)
+    assert queue.schedule() == untouched.schedule()

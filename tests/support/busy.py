@@ -32,6 +32,20 @@ def claim_again(graph):
     return lambda: graph.claim(document, job="heir", request=Gang("gpu", 2))
 
 
+def in_a_transaction(graph, keep):
+    request = Request("node/core")
+
+    def call():
+        with graph.transaction() as step:
+            graph.release("small")
+            graph.remove("node1")
+            graph.allocate(request)
+            if not keep:
+                step.rollback()
+
+    return call
+
+
 def bound(method, *args, **options):
     return lambda graph: lambda: getattr(graph, method)(*args, **options)
 
@@ -59,6 +73,8 @@ CHANGES = {
     "downtime": bound("downtime", "/cluster0/rack*/node[0-1]", 400, 500),
     "mark_down": bound("mark_down", "/cluster0/*/*/gpu?", reason="recall"),
     "mark_up": bound("mark_up", "/cluster0/rack1/node4/*", source="health"),
+    "move": bound("move", ["node0", "node4"], "/cluster0"),
+    "move a leaf": bound("move", "/cluster0/rack0/node0/gpu1", "node5"),
     "release": bound("release", "small"),
     "release ranks": bound("release", "later", "0-1"),
     "remove": bound("remove", ["node0", "/cluster0/rack1/*/socket1"]),
@@ -71,6 +87,8 @@ CHANGES = {
     "set_property": bound("set_property", "/cluster0/*/*/gpu0", "model", "x"),
     "set_usage": bound("set_usage", "4-5", {"core": 9, "fpga": 1}, job="pod"),
     "start": bound("start", "later"),
+    "transaction": partial(in_a_transaction, keep=True),
+    "rollback": partial(in_a_transaction, keep=False),
 }
 QUESTIONS = {
     "check": bound("check"),
@@ -101,6 +119,7 @@ READINGS = {  # of an allocation, which takes no notice of what happens to its g
     "ids": on_job("small", "ids", "core"),
     "vertices": on_job("gang", "vertices"),
     "text": on_job("later", "to_text"),
+    "its pickle": lambda graph: partial(pickle.dumps, graph.jobs["gang"]),
     "its R": on_job("small", "to_r"),
     "its JGF": on_job("gang", "to_jgf"),
 }

@@ -2,8 +2,8 @@
 
 import rgraph
 
-CHANGES = """add allocate attach claim downtime mark_down mark_up release remove remove_property
-    repair reserve resize set_end set_property set_usage start"""
+CHANGES = """add allocate attach claim downtime mark_down mark_up move release remove
+    remove_property repair reserve resize set_end set_property set_usage start"""
 
 
 def _then_check(name):

@@ -13,14 +13,14 @@ from libc.string cimport memset
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
     """Find the variant that can start soonest after a time. Its fit is left in the Search."""
-    if first.otherwise is None:
+    if first.next_variant is None:
         return fits_later(s, first, policy, after)
     cdef Plan plan = first
     cdef double start = INFINITY
     while plan is not None:
         if fits_later(s, plan, policy, after):
             start = min(start, s.window.start)
-        plan = plan.otherwise
+        plan = plan.next_variant
     return first_to_fit(s, first, policy, IN_FUTURE, start) is not None
 
 

@@ -64,9 +64,9 @@ cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
     list_footprints(trial)
     while trial.plan is not None:
         best = cheaper(trial, best, cheapest_victims(trial))
-        trial.plan = trial.plan.otherwise
+        trial.plan = trial.plan.next_variant
     trial.plan, trial.running_bounds = first, []
-    if best is not None and (first.otherwise is not None or first.goals.contended):
+    if best is not None and (first.next_variant is not None or first.goals.contended):
         assume_all_released(trial, best, is_released=True)
         while len(found := spare_dearest(trial, best, any_variant=True)) < len(best):
             best = found

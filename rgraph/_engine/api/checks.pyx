@@ -223,10 +223,10 @@ cdef int check_filter(State g, Filter filter, const Index* index, list members) 
     cdef list allowed = []
     cursor.index, cursor.allowed, cursor.tests = index, allowed_entries(g, filter, index), 0
     start_cursor(&cursor)
-    r = next_member(&cursor)
+    r = next_indexed_row(&cursor)
     while r != NONE:
         if g.rows[r].present:
             allowed.append(r)
-        r = next_member(&cursor)
+        r = next_indexed_row(&cursor)
     true = [r for r in members if passes(g, filter.test, r)]
     return expect(g, WORLD, "the rows that a constraint allows", allowed, true)

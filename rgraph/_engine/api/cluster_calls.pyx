@@ -11,7 +11,9 @@ cdef class ClusterCalls(LookupCalls):
     def _build(self, Vertex parent, parts, links=()):
         parts, links = tuple(parts), tuple(links)
         _guard = enter_call(self)
-        cdef Place above = Place(WORLD, 0) if parent is None else place_of_vertex(self, parent)
+        cdef VertexRef above = VertexRef(row=WORLD, bit=0)
+        if parent is not None:
+            above = ref_of_vertex(self, parent)
         edges = [(link_end_of(self, a), link_end_of(self, b), kind) for a, b, kind in links]
         cdef Selection tops = add_parts(self, above, parts, edges)
         return vertices_in(self, &tops.picks)
@@ -61,7 +63,7 @@ cdef class ClusterCalls(LookupCalls):
         """
         where, parent = plain_where(where), plain_where(parent)
         _guard = enter_call(self)
-        cdef Place above = place_of_vertex(self, select_one(self, parent))
+        cdef VertexRef above = ref_of_vertex(self, select_one(self, parent))
         move_subtrees(self, select_to_change(self, where), above)
 
     def _take_holds(self, where):

@@ -25,7 +25,7 @@ cdef list read_holds(State g, list described):
     """The reverse of `describe_holds`. A hold on a vertex that has been removed is lost."""
     cdef list holds = []
     cdef Vertex vertex
-    cdef Place place
+    cdef VertexRef place
     cdef bint is_lost
     cdef Pick pick
     for id, vertex, type, units, is_debt, is_implicit, member in described:

@@ -74,13 +74,13 @@ cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) exc
     cdef Kind kind = kind_of(g, pick.row)
     cdef Row row = blank_row()
     cdef uint64_t rest = pick.bits
-    cdef Place place
+    cdef VertexRef place
     row.parent, row.id, row.present, row.size = parent, old.id, pick.bits, old.size
     row.rank, row.flags = old.rank, old.flags & (NODE | RANKED | PACKED | POOL | FOREIGN)
     row.type, row.kind = intern_type(copy, kind.type), intern_kind(copy, kind.fields)
     cdef int32_t r = insert_row(copy, row, g.names[pick.row] if old.flags & NAMED else None)
     while rest:
-        place = locate(g, Place(pick.row, lowest(rest)))
+        place = locate(g, VertexRef(pick.row, lowest(rest)))
         if properties := properties_of(g, place.row, place.bit):
             assign_properties(copy, r, lowest(rest), intern_properties(copy, properties))
         rest &= rest - 1

@@ -26,6 +26,7 @@ cdef class Transaction:
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
     cdef list finalized  # (id, serial, ranks) for each release that a finalizer has made in it
     cdef bint is_in_finalizer  # the garbage collector is at work in this transaction's thread
+    cdef bint is_finalizers  # a finalizer opened it, so a rollback undoes that finalizer's releases
 
     def __cinit__(self, State graph not None, key):
         if key is not ENGINE_ONLY:
@@ -46,6 +47,7 @@ cdef class Transaction:
         if self.is_used:
             raise RGraphError("a transaction can be entered only once")
         g.phase = CHANGING
+        self.is_finalizers = is_finalizer_running(g)
         g.transactions.append(self)
         _gc_callbacks.append(self._on_collection)
         self.start, self.is_used = begin_transaction(g), True
@@ -69,6 +71,7 @@ cdef class Transaction:
                 if depth:
                     outer = g.transactions[depth - 1]
                     outer.undoers += self.undoers
+                    outer.finalized += self.finalized
                 elif g.phase == BETWEEN_CALLS:
                     tidy_up(g)
             finally:
@@ -83,9 +86,10 @@ cdef class Transaction:
             RGraphError: The block has ended, or is another thread's.
         """
         cdef list undoers = self.undo_calls()
-        for function, arguments in reversed(undoers):
-            function(*arguments)
-        self.release_again()
+        try:
+            self.release_again()
+        finally:
+            call_undoers(undoers)
 
     cdef Py_ssize_t depth(self) except -1:
         """How many open transactions are around this one."""
@@ -97,12 +101,14 @@ cdef class Transaction:
         """Undo the engine's changes in this and inner transactions. Returns all their `undoers`."""
         cdef Py_ssize_t depth = self.depth()
         cdef Transaction inner
-        cdef list undoers = []
+        cdef list undoers = [], finalized = []
         _guard = enter_call(self.g)
         roll_back(self.g, &self.start)
         for inner in self.g.transactions[depth:]:
             undoers += inner.undoers
-            inner.start, inner.undoers = self.start, []
+            finalized += inner.finalized
+            inner.start, inner.undoers, inner.finalized = self.start, [], []
+        self.finalized = [] if self.is_finalizers else finalized
         return undoers
 
     cdef int release_again(self) except -1:
@@ -128,10 +134,29 @@ cdef int tidy_up(State g) except -1:
     return sweep_if_due(g)
 
 
+cdef int call_undoers(list undoers) except -1:
+    """Call each, the latest first. One that Ctrl-C interrupts is called once more."""
+    error = None
+    for function, arguments in reversed(undoers):
+        for _ in range(2):
+            try:
+                function(*arguments)
+                break
+            except BaseException as raised:
+                error = raised
+    if error is not None:
+        raise error
+    return 0
+
+
+cdef bint is_finalizer_running(State g) except -1:
+    """Whether the collector has called a finalizer in the middle of an open transaction."""
+    return any([(<Transaction>transaction).is_in_finalizer for transaction in g.transactions])
+
+
 cdef int note_release(State g, int32_t j, IdSet ranks) except -1:
-    """Tell the open transactions of a release, in case a finalizer is making it."""
-    cdef Transaction transaction
-    for transaction in g.transactions:
-        if transaction.is_in_finalizer:
-            transaction.finalized.append((g.job_ids[j], g.job_table[j].serial, ranks))
+    """Tell the innermost transaction of a release, if a finalizer is making it."""
+    if is_finalizer_running(g):
+        release = g.job_ids[j], g.job_table[j].serial, ranks
+        (<Transaction>g.transactions[-1]).finalized.append(release)
     return 0

@@ -32,12 +32,12 @@ cdef class Vertex:
         if self.g is not None:
             self.g.pins[self.row] -= 1
 
-    cdef Place locate(self) except *:
+    cdef VertexRef locate(self) except *:
         """Where the vertex is now, or was last. Unless it is frozen, the handle moves there."""
         cdef State g = self.g
         g._lock.acquire()  # only to wait for another thread's transaction
         g._lock.release()
-        cdef Place place = locate(g, Place(self.row, self.bit))
+        cdef VertexRef place = locate(g, VertexRef(self.row, self.bit))
         if not self.is_frozen:
             g.pins[self.row] -= 1
             g.pins[place.row] += 1
@@ -98,21 +98,21 @@ cdef class Vertex:
     def children(self):
         """A new list of the vertices directly under it, in graph order."""
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         return children_of(self.g, place.row) if is_present(self.g, place) else []
 
     @property
     def properties(self):
         """A new dict of its own properties. It inherits none."""
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         return properties_of(self.g, place.row, place.bit).copy()
 
     @property
     def is_up(self):
         """Whether it is still in the graph, with no outage on it or on an ancestor."""
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         cdef uint64_t up = up_vertices(&self.g.rows[place.row])
         return (up & bit_at(place.bit)) != 0
 
@@ -120,7 +120,7 @@ cdef class Vertex:
     def why_down(self):
         """A new list of the outages on it and then on its ancestors, nearest first."""
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         cdef int32_t above = self.g.rows[place.row].parent
         cdef list outages = outages_on(self.g, place.row, place.bit)
         while above != WORLD and is_present(self.g, place):
@@ -130,7 +130,7 @@ cdef class Vertex:
 
     def _outages(self):
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         return outages_on(self.g, place.row, place.bit)
 
     @property
@@ -161,7 +161,7 @@ cdef class Vertex:
 
     def _links(self):
         _guard = enter_call(self.g)
-        cdef Place place = self.locate()
+        cdef VertexRef place = self.locate()
         return links_from(self.g, place.row) if is_present(self.g, place) else []
 
     def __eq__(self, other):

@@ -106,24 +106,24 @@ cdef str no_host(State g, str name):
     return f"no host {quote(name)}{hint}"
 
 
-cdef Place place_of_vertex(State g, Vertex vertex) except *:
+cdef VertexRef ref_of_vertex(State g, Vertex vertex) except *:
     if vertex.g is not g:
         path = path_of(vertex.g, vertex.row, vertex.bit)  # its `path` could wait for that graph
         raise UnknownResourceError(f"Vertex({path!r}) is a vertex of another graph")
-    cdef Place place = vertex.locate()
+    cdef VertexRef place = vertex.locate()
     if not is_present(g, place):
         raise UnknownResourceError(f"{vertex!r} has been removed")
     return place
 
 
 cdef inline Pick pick_of_vertex(State g, Vertex vertex) except *:
-    cdef Place place = place_of_vertex(g, vertex)
+    cdef VertexRef place = ref_of_vertex(g, vertex)
     return pick_of(g, place.row, bit_at(place.bit))
 
 
 cdef tuple link_end_of(State g, end):
     """One end of a link, which is a Vertex or a Part's tag, in the form that `add_links` takes."""
-    return (False, place_of_vertex(g, end)) if isinstance(end, Vertex) else (True, end)
+    return (False, ref_of_vertex(g, end)) if isinstance(end, Vertex) else (True, end)
 
 
 cdef inline int select_rank(State g, rank, Picks* picks) except -1:

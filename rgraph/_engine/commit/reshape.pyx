@@ -2,7 +2,7 @@
 # in a transaction, so that it is whole or not at all.
 
 
-cdef Selection add_parts(State g, Place parent, tuple parts, list links):
+cdef Selection add_parts(State g, VertexRef parent, tuple parts, list links):
     """Add parts and links under a parent, whole or not at all. Returns the new top vertices."""
     cdef Selection tops = None
     if not links:
@@ -15,7 +15,7 @@ cdef Selection add_parts(State g, Place parent, tuple parts, list links):
     return tops
 
 
-cdef int move_subtrees(State g, Selection tops, Place parent) except -1:
+cdef int move_subtrees(State g, Selection tops, VertexRef parent) except -1:
     """Move subtrees under a parent, all of them or none."""
     cdef bint is_done = False
     cdef Savepoint before = begin_transaction(g)

@@ -56,7 +56,7 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
     g.clock, g.expires_at, g.default_policy = point.clock, point.expires_at, point.default_policy
     g.next_job, g.default_windows = point.next_job, point.default_windows
     g.next_rank = point.next_rank
-    g.nodes_with_debts.clear()
+    g.nodes_to_settle.clear()
     return 0
 
 

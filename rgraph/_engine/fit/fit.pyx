@@ -40,5 +40,5 @@ cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double s
 cdef inline Plan first_to_fit(Search s, Plan plan, Policy policy, View view, double start):
     """The plan of the first variant that fits, or None."""
     while plan is not None and not fits_at(s, plan, policy, view, start):
-        plan = plan.otherwise
+        plan = plan.next_variant
     return plan

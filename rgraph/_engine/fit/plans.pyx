@@ -11,13 +11,13 @@ cdef inline Plan plan_for(State g, Query query):
 
 
 cdef Plan make_plans(State g, Query query):
-    """Make a plan for each variant. Returns the first, which leads to the rest by `otherwise`."""
+    """Make a plan for each variant. Returns the first, whose `next_variant` leads on."""
     cdef Plan plan = None, later, leader
     if not query._variants:
         raise TypeError("the request was never initialised")
     for terms in reversed(query._variants):
         later, plan = plan, make_plan(g, query, terms)
-        plan.otherwise = later
+        plan.next_variant = later
         if (grouping := query._grouping) is not None:
             leader = None if grouping.leader is None else make_plans(g, <Query?>grouping.leader)
             plan.gang = make_gang_plan(g, plan, grouping, leader)

@@ -1,5 +1,5 @@
 # How many of a gang's members each domain has room for, in the search's view. `count_room` writes
-# that to the Search's `rooms` and `led`, and leaves no picks.
+# that to the Search's `rooms` and `rooms_with_leader`, and leaves no picks.
 #
 # The matcher is the definition: a cell has room for as many members as can be cut from it one after
 # another. Where that is plain division it is done as such: on what the view leaves of each row, or
@@ -32,11 +32,11 @@ cdef inline int64_t room_of(Search s, DomainTree t, int32_t d) noexcept:
 
 cdef inline const Room* counts_of(Search s, int32_t d, bint leads) noexcept:
     """A domain's room as last counted: with `leads`, what is left once the leader is in it."""
-    return &s.led[d] if leads else &s.rooms[d]
+    return &s.rooms_with_leader[d] if leads else &s.rooms[d]
 
 
 cdef inline bint leader_fits(Search s, int32_t d) noexcept:
-    return s.led[d].inside != NO_LEADER
+    return s.rooms_with_leader[d].inside != NO_LEADER
 
 
 cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint leads) noexcept:
@@ -217,7 +217,7 @@ cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) ex
     grow(&s.rooms, &s.room_capacity, t.used, sizeof(Room))
     count_members(s, plan, t, d, is_reached, &divisors)
     if leads:
-        grow(&s.led, &s.led_capacity, t.used, sizeof(Room))
+        grow(&s.rooms_with_leader, &s.leader_capacity, t.used, sizeof(Room))
         count_leader(s, plan, t, d, is_reached)
     return 0
 
@@ -296,13 +296,13 @@ cdef int count_members(
 
 
 cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reached) except -1:
-    """Fill in `s.led` for a domain and all under it, after `count_members`.
+    """Fill in `s.rooms_with_leader` for a domain and all under it, after `count_members`.
 
     A domain loses as little room to the leader as any of its children does.
     """
     cdef const Domain* domain = &t.domains[d]
     cdef const Room* rooms = s.rooms
-    cdef Room* led = s.led
+    cdef Room* led = s.rooms_with_leader
     cdef Room loss = Room(inside=UNLIMITED, loose=UNLIMITED)
     cdef int32_t child = d + 1, before = s.picks.used
     is_reached = is_reached and is_worth_entering(s, plan.gang.leader, domain.row)
@@ -326,4 +326,4 @@ cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reac
 
 cdef inline int64_t cost_of_leader(Search s, DomainTree t, int32_t d) noexcept:
     """The room, in whole slices, that a domain loses by taking the leader, who must fit there."""
-    return room_of(s, t, d) - in_slices(t, d, s.led[d].inside)
+    return room_of(s, t, d) - in_slices(t, d, s.rooms_with_leader[d].inside)

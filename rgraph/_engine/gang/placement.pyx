@@ -193,7 +193,7 @@ cdef Shares fill_domains(
     cdef int32_t i, d, with_leader = NONE
     if leads:
         with_leader = leaders_domain(s, t, pool, count, gang, by_led)
-        members = min(count, in_slices(t, with_leader, s.led[with_leader].inside))
+        members = min(count, in_slices(t, with_leader, s.rooms_with_leader[with_leader].inside))
         shares.add(Share(domain=with_leader, members=members, has_leader=True))
         count -= members
     heap.used = 0

@@ -101,15 +101,15 @@ cdef uint64_t lowest_for(const Row* row, uint64_t among, int64_t units) noexcept
     return among ^ rest
 
 
-cdef int note_nodes_with_debts(State g, int32_t r) except -1:
+cdef int note_nodes_to_settle(State g, int32_t r) except -1:
     """Note the nodes that may have something to spare once a row is given back."""
     cdef int32_t node = enclosing(g, r, NODE)
     if node != NONE:
-        g.nodes_with_debts.add(node)
+        g.nodes_to_settle.add(node)
         return 0
     node = next_node(g, r, r)
     while node != NONE:
-        g.nodes_with_debts.add(node)
+        g.nodes_to_settle.add(node)
         node = next_node(g, node, r)
     return 0
 
@@ -118,16 +118,16 @@ cdef int note_node_around(State g, int32_t r) except -1:
     """Note the node that a row is or lies in, if any, because its debts may now be payable."""
     cdef int32_t node = enclosing(g, r, NODE) if g.debts else NONE
     if node != NONE:
-        g.nodes_with_debts.add(node)
+        g.nodes_to_settle.add(node)
     return 0
 
 
 cdef inline int settle_debts(State g) except -1:
-    """Let the debts of every node in State.nodes_with_debts take what is now spare there."""
-    if g.nodes_with_debts:
-        for node in g.nodes_with_debts:
+    """Let the debts of every node in State.nodes_to_settle take what is now spare there."""
+    if g.nodes_to_settle:
+        for node in g.nodes_to_settle:
             collect_debts(g, node)
-        g.nodes_with_debts.clear()
+        g.nodes_to_settle.clear()
     return 0
 
 

@@ -79,7 +79,7 @@ cdef int close_job(State g, int32_t j) except -1:
     cdef Job* job = &g.job_table[j]
     while job.holds != NONE:
         if g.debts:
-            note_nodes_with_debts(g, g.holds[job.holds].pick.row)
+            note_nodes_to_settle(g, g.holds[job.holds].pick.row)
         unlink_hold(g, job.holds)
     flush_counts(g)
     if g.gangs:
@@ -189,7 +189,7 @@ cdef int give_back_row(State g, int32_t r, int32_t j) except -1:
 cdef inline int give_back(State g, int32_t h) except -1:
     """Drop a hold. Call `settle_debts` afterwards."""
     if g.debts:
-        note_nodes_with_debts(g, g.holds[h].pick.row)
+        note_nodes_to_settle(g, g.holds[h].pick.row)
     drop_hold(g, h)
     return 0
 

@@ -255,11 +255,11 @@ cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) 
         gather(s, stream, candidate.row, candidate.key, seen=None)
     if not stream.indexed:
         return False
-    cdef int32_t r = next_member(&stream.cursor)
+    cdef int32_t r = next_indexed_row(&stream.cursor)
     while r != NONE:
         if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
             if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
                 candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
                 return True
-        r = next_member(&stream.cursor)
+        r = next_indexed_row(&stream.cursor)
     return False

@@ -21,9 +21,9 @@ cdef dict OPERATORS = {
 }
 
 
-cdef Test compile_test(tuple constraint):
-    """Turn a `_terms.Constraint` into a tree of Tests."""
-    cdef Test test = Test.__new__(Test)
+cdef ConstraintTest compile_test(tuple constraint):
+    """Turn a `_terms.Constraint` into a tree of ConstraintTests."""
+    cdef ConstraintTest test = ConstraintTest.__new__(ConstraintTest)
     test.operator, subject = OPERATORS[constraint[0]], constraint[1]
     test.operands, test.nodes_added = (), NONE
     if test.operator == NONE_OF:
@@ -49,7 +49,7 @@ cdef Filter filter_for(State g, tuple constraint):
     return found
 
 
-cdef bint passes(State g, Test test, int32_t node) except -1:
+cdef bint passes(State g, ConstraintTest test, int32_t node) except -1:
     """Whether a node meets a test. The test caches its last verdict and its hosts' ranks."""
     cdef int64_t rank = g.rows[node].rank
     cdef dict properties
@@ -66,7 +66,7 @@ cdef bint passes(State g, Test test, int32_t node) except -1:
         return idset_floor(test.ranks, rank) == rank
     # One operand can decide: for ALL_OF one that fails, for ANY_OF and NONE_OF one that passes.
     for operand in test.operands:
-        if passes(g, <Test>operand, node) != (test.operator == ALL_OF):
+        if passes(g, <ConstraintTest>operand, node) != (test.operator == ALL_OF):
             return test.operator == ANY_OF
     return test.operator != ANY_OF
 

@@ -38,7 +38,7 @@ cdef class Plan:
     """One variant of a request, made for one graph. No search writes to it."""
 
     cdef int64_t schema  # the graph's when it was made; the plan is stale once they differ
-    cdef Plan otherwise  # the next variant's plan, or None
+    cdef Plan next_variant  # the next variant's plan, or None
     cdef str subsystem  # None for containment
     cdef bint follows_links  # a search must follow links, of which the tallies know nothing
     cdef Goal* goals  # the first stands for the whole request

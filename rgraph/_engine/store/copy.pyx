@@ -18,7 +18,7 @@ cdef int copy_state(State copy, State g) except -1:
         copy_type(&copy.types[t], &g.types[t])
 
     copy.row_count, copy.spare_row, copy.removed_rows = g.row_count, g.spare_row, g.removed_rows
-    copy.next_serial, copy.next_rank = g.next_serial, g.next_rank
+    copy.last_serial, copy.next_rank = g.last_serial, g.next_rank
     copy.has_second_parents = g.has_second_parents
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
     copy.names, copy.links = g.names.copy(), g.links.copy()

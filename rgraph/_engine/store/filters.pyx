@@ -12,11 +12,11 @@ cdef enum Operator:
 
 @cython.final
 @cython.internal
-cdef class Test:
+cdef class ConstraintTest:
     """One operator of a constraint, with what it remembers of its last answer."""
 
     cdef Operator operator
-    cdef tuple operands  # of Tests
+    cdef tuple operands  # of ConstraintTests
     cdef object subject  # a property, or a Hostlist
     cdef IdSet ranks  # for HAS_RANK, the ranks; for HAS_HOST, the ranks that had those names
     cdef int64_t nodes_added  # State.nodes_added when the names were looked up
@@ -29,7 +29,7 @@ cdef class Test:
 cdef class Filter:
     """A whole constraint, and which entries of the node indexes lead to a node that meets it."""
 
-    cdef Test test
+    cdef ConstraintTest test
     cdef uint32_t* masks[3]  # by Order and then by block, a mask of those entries
     cdef int32_t capacities[3]
     cdef int64_t stamps[3]  # by Order, State.stamp when the masks were last brought up to date

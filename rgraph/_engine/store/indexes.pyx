@@ -130,6 +130,8 @@ cdef int return_to_indexes(State g, int32_t r) except -1:
     """Enter a row that has been put back in those indexes that were built while it was out."""
     cdef TypeTable* table = table_of(g, &g.rows[r])
     cdef int order
+    if g.rows[r].flags & INNER:
+        drop_indexes(table)
     for order in range(<int>ORDERS):
         if table.indexes[order] != NULL and not is_in_index(g, table.indexes[order], r):
             enter_row(g, table, table.indexes[order], r)
@@ -301,7 +303,7 @@ cdef inline void start_cursor(Cursor* cursor) noexcept:
     enter_block(cursor, cursor.index.root, passing_entries(cursor, cursor.index.root))
 
 
-cdef inline int32_t next_member(Cursor* cursor) noexcept:
+cdef inline int32_t next_indexed_row(Cursor* cursor) noexcept:
     """The next row that passes a cursor's tests, or NONE.
 
     A block with nothing that passes is not entered, so it costs only a read of its peaks.

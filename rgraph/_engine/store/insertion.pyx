@@ -79,8 +79,8 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
     if not row.flags & RANKED:
         row.rank = g.rows[above].rank
     if before == NONE:
-        g.next_serial += 1
-        row.serial = g.next_serial
+        g.last_serial += 1
+        row.serial = g.last_serial
     row.present = 0
     r = vacant_row(g)
     g.rows[r] = row

@@ -62,8 +62,8 @@ cdef void stamp_node(State g, int32_t r) noexcept:
 
 
 cdef inline int64_t new_version(State g) noexcept:
-    g.versions += 1
-    return g.versions
+    g.last_version += 1
+    return g.last_version
 
 
 cdef inline int note_end(State g, int32_t j) except -1:

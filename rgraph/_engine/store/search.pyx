@@ -147,11 +147,11 @@ cdef class Search:
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
     cdef uint32_t* allowed_nodes  # by block of the node index, a mask of the entries to visit
     cdef Room* rooms  # by domain of a gang
-    cdef Room* led  # by domain, the room that is left once the leader is in it
+    cdef Room* rooms_with_leader  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
     cdef int32_t offer_count
     cdef int32_t mark_capacity, stream_capacity, offer_capacity, score_capacity, allowed_capacity
-    cdef int32_t room_capacity, led_capacity, released_capacity
+    cdef int32_t room_capacity, leader_capacity, released_capacity
 
     def __dealloc__(self):
         free_arrays(self)
@@ -169,7 +169,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.score_order, &s.score_capacity)
     free_array(&s.allowed_nodes, &s.allowed_capacity)
     free_array(&s.rooms, &s.room_capacity)
-    free_array(&s.led, &s.led_capacity)
+    free_array(&s.rooms_with_leader, &s.leader_capacity)
     free_array(&s.assumed_released, &s.released_capacity)
     s.picks.used, s.has_allowed_nodes, s.ignores_constraints = 0, False, False
 

@@ -30,9 +30,9 @@ cdef class State:
     cdef int32_t row_count, row_capacity, pin_capacity
     cdef int32_t spare_row  # the first row that is free for reuse; the rest follow by Row.next
     cdef int32_t removed_rows  # how many have become GONE since the last sweep
-    cdef uint32_t next_serial  # the latest Row.serial that was given out
+    cdef uint32_t last_serial  # the latest Row.serial that was given out
     cdef int64_t next_rank  # above every rank that the graph has had
-    cdef int64_t nodes_added  # rises whenever a node comes or returns, which dates a Test's ranks
+    cdef int64_t nodes_added  # rises whenever a node comes or returns, to date lists of hosts
     cdef list kinds
     cdef dict kind_ids  # Kind.fields -> index in `kinds`
     cdef dict names  # NAMED row -> its name
@@ -78,11 +78,11 @@ cdef class State:
     cdef int32_t bookings  # how many jobs are RESERVED or DOWNTIME
     cdef int32_t downtimes  # how many jobs are DOWNTIME
     cdef int32_t debts  # how many holds are a DEBT
-    cdef set nodes_with_debts  # nodes that `settle_debts` must visit before the call ends
+    cdef set nodes_to_settle  # nodes that `settle_debts` must visit before the call ends
 
     # Time, and the default policy
     cdef Agenda agenda  # None unless someone plans ahead
-    cdef int64_t versions  # the latest Job.version
+    cdef int64_t last_version  # the latest Job.version
     cdef double clock
     cdef double expires_at  # the expiration; INFINITY for none
     cdef Policy default_policy
@@ -109,7 +109,7 @@ cdef class State:
         self.type_names, self.type_ids, self.spare_types, self.next_ids = [], {}, [], {}
         self.outage_reasons, self.leaf_properties, self.filters = {}, {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
-        self.job_ids, self.job_indexes, self.nodes_with_debts = [], {}, set()
+        self.job_ids, self.job_indexes, self.nodes_to_settle = [], {}, set()
         self.gangs, self.domain_trees = {}, {}
         insert_world(self)
 

@@ -7,13 +7,13 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 
-cdef struct Place:
+cdef struct VertexRef:
     # One vertex.
     int32_t row
     int bit
 
 
-cdef inline bint is_present(State g, Place place) noexcept:
+cdef inline bint is_present(State g, VertexRef place) noexcept:
     return g.rows[place.row].present >> place.bit & 1
 
 
@@ -41,7 +41,7 @@ cdef int reverse_successor(State g, int32_t r) except -1:
     return 0
 
 
-cdef Place locate(State g, Place place) except *:
+cdef VertexRef locate(State g, VertexRef place) except *:
     """Where a vertex is now, or if it has been removed, where it was last."""
     cdef uint64_t bits
     cdef int32_t successor
@@ -50,7 +50,7 @@ cdef Place locate(State g, Place place) except *:
         for bits, successor in reversed(g.successors.get(place.row, ())):
             if bits >> place.bit & 1:
                 bit = g.rows[place.row].id + place.bit - g.rows[successor].id
-                place = Place(row=successor, bit=bit)
+                place = VertexRef(row=successor, bit=bit)
                 break
         else:  # it has no successor, so it was removed
             break

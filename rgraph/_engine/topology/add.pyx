@@ -18,7 +18,7 @@ cdef class Build:
     cdef dict tagged  # tag -> row
 
 
-cdef Selection build(State g, Place parent, tuple parts, list links):
+cdef Selection build(State g, VertexRef parent, tuple parts, list links):
     """Add parts under `parent`, which may be WORLD, and then links. Returns the new top vertices.
 
     With links it may raise half-way, so it then needs a transaction: see `add_parts`.

@@ -16,7 +16,7 @@ cdef enum:
 cdef int add_links(State g, list links, dict tagged) except -1:
     """Add (parent, child, subsystem) edges. It may raise half-way, so needs a transaction.
 
-    Each end is (True, a key of `tagged`), or (False, the Place of a vertex).
+    Each end is (True, a key of `tagged`), or (False, the VertexRef of a vertex).
     """
     cdef list added = [insert_link(g, edge) for edge in new_edges(g, links, tagged)]
     cdef dict by_target = {}

@@ -8,7 +8,7 @@ from rgraph._errors import ConflictError, FormatError
 from rgraph._terms import MAX_DEPTH
 
 
-cdef int move_vertices(State g, Selection tops, Place parent) except -1:
+cdef int move_vertices(State g, Selection tops, VertexRef parent) except -1:
     """Put subtrees last under a parent, in graph order. One that is there already stays as it is.
 
     It may raise half-way, so needs a transaction.
@@ -27,18 +27,18 @@ cdef int move_vertices(State g, Selection tops, Place parent) except -1:
     if g.has_second_parents:
         notice_second_parents(g)
     if links:
-        add_links(g, [link for _, link in sorted(links.items())], tagged={})
+        remake_links(g, [link for _, link in sorted(links.items())])
     return settle_debts(g)
 
 
 cdef Selection located(State g, const Picks* picks):
     """The picked vertices, one to a pick, in the rows that they have now."""
     cdef Selection found = new_selection()
-    cdef Place place
+    cdef VertexRef place
     cdef Pick pick
     for pick in picks.at[:picks.used]:
         while pick.bits:
-            place = locate(g, Place(row=pick.row, bit=lowest(pick.bits)))
+            place = locate(g, VertexRef(row=pick.row, bit=lowest(pick.bits)))
             append(&found.picks, pick_of(g, place.row, bit_at(place.bit)))
             pick.bits &= pick.bits - 1
     return found
@@ -131,12 +131,31 @@ cdef int move_rows(State g, int32_t r, uint64_t bits, int32_t parent, dict links
 
 
 cdef tuple describe_link(State g, int32_t link):
-    """A link in the form that `add_links` takes."""
-    parent, child = Place(row=g.rows[link].parent, bit=0), Place(row=g.rows[link].id, bit=0)
-    return (False, parent), (False, child), kind_of(g, link).subsystem
+    """A link's parent, child and subsystem, and the holds of the jobs that came by it."""
+    cdef list holds = []
+    cdef int32_t h = g.rows[link].holds
+    while h != NONE:
+        holds.append(loose_hold(g.holds[h].job, g.holds[h].pick))
+        h = g.holds[h].next
+    parent, child = VertexRef(row=g.rows[link].parent, bit=0), VertexRef(row=g.rows[link].id, bit=0)
+    return parent, child, kind_of(g, link).subsystem, holds[::-1]
 
 
-cdef int32_t own_row(State g, Place vertex) except -1:
+cdef int remake_links(State g, list links) except -1:
+    """Make the links that `describe_link` described, between their ends' successors."""
+    cdef LooseHold hold
+    cdef int32_t link
+    add_links(g, [((False, one), (False, other), name) for one, other, name, _ in links], tagged={})
+    for parent, child, subsystem, holds in links:
+        for link in g.links.get(locate(g, child).row, ()):
+            is_same = g.rows[link].parent == locate(g, parent).row
+            for hold in holds if is_same and kind_of(g, link).subsystem == subsystem else ():
+                hold.pick.row = link
+                add_hold(g, hold.job, hold.pick)
+    return 0
+
+
+cdef int32_t own_row(State g, VertexRef vertex) except -1:
     """The row that a vertex has to itself, as parents and the targets of links must.
 
     If it is in a PACKED row, every vertex there is given a row of its own.
