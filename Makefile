@@ -109,7 +109,7 @@ lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/python .ci/engine_layers.py
 	$(BIN)/python .ci/stub_docs.py --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest rgraph._core
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml rgraph._core
 
 # import-linter reads only Python's import statements. It is given a copy in which _core.py has the
 # engine's imports, and _loading.py imports each reader that its table names.

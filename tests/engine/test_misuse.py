@@ -33,7 +33,7 @@ GOOD = {
     "mark_down": {"where": "0-2"},
     "mark_up": {"where": "0-2"},
     "match": {"request": "core", "reserve": True},
-    "move": {"where": "node0", "parent": "/cluster0/rack1"},
+    "move": {"where": "node0", "parent": "/cluster0"},
     "release": {"job": "small"},
     "remove": {"where": "0-2"},
     "remove_property": {"where": "0-2", "name": "fast"},

@@ -8,7 +8,7 @@ import json
 import logging
 import math
 import pickle
-from contextlib import chdir, contextmanager, nullcontext, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from copy import deepcopy
 from fractions import Fraction
 from itertools import islice
@@ -120,7 +120,7 @@ def kubernetes_watch(data):
     """The server gives two lines as pages, and the rest as the body of every later response."""
     lines = [line + b"\n" for line in data.splitlines()]
     replies = iter([lines[:1], lines[1:2]])
-    server = SimpleNamespace(get=lambda *_: nullcontext(next(replies, lines[2:])))
+    server = SimpleNamespace(get=lambda *_: io.BytesIO(b"".join(next(replies, lines[2:]))))
     adapter = KubernetesAdapter()
     with going_on() as tried:
         for step in islice(follow(server, "Node", None, 1, 1), 8):
