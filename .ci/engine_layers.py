@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-LAYERS = ("base", "store", "jobs", "topology", "match", "gang", "fit", "analysis", "commit", "api")
-OWNERS = LAYERS[:4]
-SEARCHES = LAYERS[4:8]
+OWNERS = ("base", "store", "jobs", "topology")
+SEARCHES = ("match", "exact", "gang", "fit", "analysis")
+LAYERS = (*OWNERS, *SEARCHES, "commit", "api")
 LOGS_A_CHANGE = "log_change"
 
 DEFINITION = re.compile(

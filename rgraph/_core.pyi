@@ -129,7 +129,10 @@ class Query:
         constraint: Constraint | None,
         subsystem: str,
         grouping: Grouping | None = None,
+        spill: bool | None = None,
     ) -> None: ...
+    @property
+    def _spill(self) -> bool | None: ...
     @property
     def _grouping(self) -> Any: ...
     @property

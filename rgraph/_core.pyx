@@ -54,22 +54,37 @@ include "_engine/topology/resize.pyx"
 include "_engine/topology/sweep.pyx"
 
 # Meets goals in a view. From here to `analysis`, only the Search and caches are written.
+include "_engine/match/units.pyx"
 include "_engine/match/goals.pyx"
 include "_engine/match/policies.pyx"
 include "_engine/match/constraints.pyx"
 include "_engine/match/views.pyx"
 include "_engine/match/debt_view.pyx"
+include "_engine/match/holding.pyx"
 include "_engine/match/candidates.pyx"
 include "_engine/match/slot_hosts.pyx"
 include "_engine/match/slots.pyx"
 include "_engine/match/flexible_slots.pyx"
 include "_engine/match/matcher.pyx"
 
+# Finds a fit wherever there is one, within a budget.
+include "_engine/exact/state.pyx"
+include "_engine/exact/wants.pyx"
+include "_engine/exact/likeness.pyx"
+include "_engine/exact/covering.pyx"
+include "_engine/exact/hosts.pyx"
+include "_engine/exact/settling.pyx"
+include "_engine/exact/members.pyx"
+include "_engine/exact/shares.pyx"
+include "_engine/exact/distributing.pyx"
+include "_engine/exact/outcome.pyx"
+
 # Shares members among domains.
 include "_engine/gang/domains.pyx"
 include "_engine/gang/capacity.pyx"
 include "_engine/gang/shares.pyx"
 include "_engine/gang/placement.pyx"
+include "_engine/gang/rearranging.pyx"
 include "_engine/gang/refill.pyx"
 
 # Whether a whole request fits.

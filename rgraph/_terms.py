@@ -63,6 +63,8 @@ class Term(NamedTuple):
     """Of a resource that is not a slot. It plays no part in a match."""
     taskless: bool = False
     """Marks a slot that no task runs in, of a jobspec whose tasks run in others."""
+    unit: str | None = None
+    """What the amount is in. It is converted where this and a pool's are both in BYTE_UNITS."""
 
 
 class Grouping(NamedTuple):

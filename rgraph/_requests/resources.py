@@ -33,7 +33,7 @@ def compile_resource(resource: Mapping[str, Any], children: tuple[Term, ...], pl
         exclusive = as_flag(resource["exclusive"], f"{place}exclusive")
     count = compile_count(resource["count"], f"{place}count")
     label = None if type in SLOT_TYPES else resource.get("label")
-    return Term(type, count, exclusive, children, False, False, label)
+    return Term(type, count, exclusive, children, label=label, unit=resource.get("unit"))
 
 
 def all_terms(terms: tuple[Term, ...]) -> Iterator[Term]:

@@ -99,13 +99,13 @@ cdef inline bint must_be_idle(Search s, const Goal* goal, int32_t cell) noexcept
 cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
     """An upper limit on what a cell can give towards a bound, in the search's view."""
     cdef const Goal* goal = bound.goal
-    cdef int64_t got, size = s.rows[cell].size
+    cdef int64_t got, size = at_most_worth(s, goal, cell, s.rows[cell].size)
     if cell != WORLD and not is_reachable(s, cell, WORLD):
         return 0
     if bound.gang is not None:
         return members_in(s, bound.gang, cell)
     if s.rows[cell].flags & POOL:
-        return min(usable_units(s, cell), bound.needed)
+        return min(at_most_worth(s, goal, cell, usable_units(s, cell)), bound.needed)
     if cell != WORLD and not is_open(s, cell):
         return 0
     if goal.contended:  # one way of meeting it says nothing about the others

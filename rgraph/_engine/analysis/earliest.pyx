@@ -13,15 +13,15 @@ from libc.string cimport memset
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
     """Find the variant that can start soonest after a time. Its fit is left in the Search."""
-    if first.next_variant is None:
+    if variant_after(s, first, first, policy) is None:
         return fits_later(s, first, policy, after)
     cdef Plan plan = first
     cdef double start = INFINITY
     while plan is not None:
         if fits_later(s, plan, policy, after):
             start = min(start, s.window.start)
-        plan = plan.next_variant
-    return first_to_fit(s, first, policy, IN_FUTURE, start) is not None
+        plan = variant_after(s, first, plan, policy)
+    return start != INFINITY and first_to_fit(s, first, policy, IN_FUTURE, start) is not None
 
 
 cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1:
@@ -29,7 +29,8 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
 
     The fit is left in the Search, and starts at `s.window.start`.
     """
-    if not fits_at(s, plan, policy, IF_IDLE, after):
+    s.is_unsure = False
+    if not (fits_at(s, plan, policy, IF_IDLE, after) or s.is_unsure):
         return False
     begin_search(s, plan, policy)
     cdef Agenda agenda = agenda_of(s.graph)
@@ -69,8 +70,11 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
     if running.is_local:
-        cells = None if plan.gang is None else (plan.gang.within, plan.gang.slices, plan.gang.homes)
-        kind = kind_of_goal(goal if plan.gang is None else plan.goals)
+        if running.bound.gang is None:
+            kind, cells = kind_of_goal(goal), None
+        else:
+            kind = kind_of_goal(plan.goals)
+            cells = plan.gang.within, plan.gang.slices, plan.gang.homes
         running.dead_ends = dead_ends_of(s.graph, (kind, cells, plan.filter, s.policy.whole_nodes))
     return 0
 

@@ -84,4 +84,5 @@ cdef tuple kind_of_goal(const Goal* goal):
     cdef int i
     for i in range(goal.width):
         inside.append((goal.children[i].low, kind_of_goal(&goal.children[i])))
-    return goal.type, goal.mode, goal.anywhere, goal.mixed, goal.contended, *inside
+    flags = goal.anywhere, goal.mixed, goal.spills, goal.contended
+    return goal.type, goal.mode, goal.grain, goal.grains_per_unit, flags, *inside

@@ -64,7 +64,7 @@ cdef list choose_victims(Search s, Plan first, Policy policy, dict costs):
     list_footprints(trial)
     while trial.plan is not None:
         best = cheaper(trial, best, cheapest_victims(trial))
-        trial.plan = trial.plan.next_variant
+        trial.plan = variant_after(s, first, trial.plan, policy)
     trial.plan, trial.running_bounds = first, []
     if best is not None and (first.next_variant is not None or first.goals.contended):
         assume_all_released(trial, best, is_released=True)
@@ -124,7 +124,8 @@ cdef dict start_victim_search(VictimSearch trial):
     begin_search(s, plan, trial.policy)
     trial.running_bounds = running_bounds_for(s, plan, spare=[], only_tops=True)
     if plan.gang is not None:
-        trial.bounds_decide = trial.running_bounds and plan.gang.leader is None
+        is_counted = plan.gang.leader is None and is_counted_exactly(s, plan)
+        trial.bounds_decide = is_counted and trial.running_bounds
     else:
         covers_all_goals = len(trial.running_bounds) == plan.goals.width
         trial.bounds_decide = covers_all_goals and not plan.goals.contended

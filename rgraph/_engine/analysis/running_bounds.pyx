@@ -58,21 +58,22 @@ cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
     """
     cdef list running_bounds = []
     cdef RunningBound running
+    cdef int64_t copies = 1 if plan.gang is None else plan.gang.count
     cdef Need need
     if plan.follows_links:
         return running_bounds
-    if plan.gang is not None:
+    if plan.gang is not None and is_counted_exactly(s, plan):
         running = blank_running_bound(spare)
         running.tree = widest_domain_tree(s.graph, plan.gang)
         running.domain_capacity = 0
         grow_zeroed(&running.rooms, &running.domain_capacity, running.tree.used, sizeof(int64_t))
         start_running_bound(s, running, gang_bound(plan), running_bounds)
         return running_bounds
-    for need in plan.goals.needs[:plan.goals.need_count if plan.goals.contended else 0]:
+    for need in plan.goals.needs[:plan.goals.need_count if copies > 1 or plan.goals.contended else 0]:
         if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
             running = blank_running_bound(spare)
             describe_leaf(s.graph, &running.total_goal, need.type)
-            bound = new_bound(&running.total_goal, need.units)
+            bound = new_bound(&running.total_goal, times(need.units, copies))
             start_running_bound(s, running, bound, running_bounds)
     for bound in (top_bounds(plan) if only_tops else bounds_of(s.graph, plan))[:MAX_RUNNING_BOUNDS]:
         start_running_bound(s, blank_running_bound(spare), bound, running_bounds)

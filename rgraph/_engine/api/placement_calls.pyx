@@ -158,7 +158,8 @@ cdef class PlacementCalls(JobCalls):
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
 
         Returns:
-            True if it would fit, and starting now would end by the graph's `expiration`.
+            True if it would fit, and starting now would end by the graph's `expiration`. Also True
+            if the search ran out of steps before it could tell.
 
         Raises:
             FormatError: An argument is malformed.
@@ -167,8 +168,7 @@ cdef class PlacementCalls(JobCalls):
         policy = plain_policy(self, policy)
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
-        cdef Plan plan = plan_for(self, query)
-        return first_to_fit(search_of(self), plan, chosen, IF_PERFECT, self.clock) is not None
+        return may_fit(search_of(self), plan_for(self, query), chosen, IF_PERFECT, self.clock)
 
     def victims(self, request, candidates, *, policy=None):
         """Choose jobs to end so that a request fits now, and change nothing.

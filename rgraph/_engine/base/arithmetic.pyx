@@ -12,6 +12,11 @@ cdef inline int64_t times(int64_t a, int64_t b) noexcept:
     return UNLIMITED if a > UNLIMITED // b else a * b
 
 
+cdef inline int64_t divided_up(int64_t a, int64_t b) noexcept:
+    """The quotient, rounded up. `a` must not be negative, and `b` must be positive."""
+    return a // b + (a % b != 0)
+
+
 cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
     """The sum, or UNLIMITED if that is less."""
     return UNLIMITED if a > UNLIMITED - b else a + b

@@ -14,8 +14,12 @@ cdef Selection divide(Search s, Query query, Selection held, bint may_lack):
     """
     cdef Plan plan = plan_for(s.graph, query)
     merge_rows(s.graph, &held.picks)
-    cdef Selection members = divide_as_asked(s, plan, held, may_lack)
-    return members or divide_unconstrained(s, plan, held, may_lack)
+    cdef Selection members = None
+    while members is None and plan is not None:
+        members = divide_as_asked(s, plan, held, may_lack)
+        members = members or divide_unconstrained(s, plan, held, may_lack)
+        plan = plan.next_variant  # one that spills
+    return members
 
 
 cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint may_lack):
@@ -55,7 +59,8 @@ cdef bint has_ownerless_node(State g, Selection members) except -1:
 cdef Selection divide_in_any_order(
     Search s, Plan plan, Selection held, bint may_lack, bint whole_nodes
 ):
-    """Try each policy's order, since the members may fit only in the one that placed them.
+    """Try each policy's order, since the members may fit only in the one that placed them, and then
+    the exact search.
 
     As a last resort a member may count as holding a socket, say, that the document doesn't list.
     """
@@ -67,12 +72,15 @@ cdef Selection divide_in_any_order(
                 policy = Policy(
                     order=order, by_node=by_node, whole_nodes=whole_nodes, scoring=scoring
                 )
-                members = try_division(s, plan, held, may_lack, is_strict, policy)
+                members = try_division(s, plan, held, may_lack, is_strict, policy, exactly=False)
+        if members is None:
+            policy.order, policy.by_node, policy.scoring = LOW_ID, True, BY_ID
+            members = try_division(s, plan, held, may_lack, is_strict, policy, exactly=True)
     return members
 
 
 cdef Selection try_division(
-    Search s, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy
+    Search s, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy, bint exactly
 ):
     """Place the gang on `held` under one policy. Returns the members' picks, or None.
 
@@ -87,9 +95,9 @@ cdef Selection try_division(
         s.marks[pick.row].taken = pick.bits
         s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
     s.masked = True
-    cdef bint is_placed = (
+    cdef bint is_placed = place_gang_exactly(s, plan) if exactly else (
         place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
-        or (plan.gang.prefer != NONE and place_gang(s, plan))
+        or (plan.gang.prefer != NONE and place_by_room(s, plan))
         or (may_lack and place_partial_gang(s, plan))
     )
     keep_picks(s, merge=False)

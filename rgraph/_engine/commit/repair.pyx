@@ -17,7 +17,7 @@ cdef bint repair_job(State g, int32_t j) except -1:
     cdef bint is_mended = False
     if placed is None:
         raise FormatError(f"job {quote(g.job_ids[j])} is not a gang")
-    cdef Plan plan = plan_for(g, placed.query)
+    cdef Plan first = plan_for(g, placed.query), plan = first
     cdef set broken = set(placed.lost)
     for pick in held.picks.at[:held.picks.used]:
         if pick.member and picked_vertices(g, &pick) & ~up_vertices(&g.rows[pick.row]):
@@ -37,7 +37,9 @@ cdef bint repair_job(State g, int32_t j) except -1:
             if g.holds[h].pick.member in broken:
                 give_back(g, h)
             h = after
-        is_mended = find_replacements(s, plan, j, placed, sorted(broken), survivors)
+        while plan is not None and not is_mended:
+            is_mended = find_replacements(s, plan, j, placed, sorted(broken), survivors)
+            plan = None if is_mended else variant_after(s, first, plan, s.policy)
     finally:
         finish_transaction(g, &before, keep=is_mended)
     if not is_mended:

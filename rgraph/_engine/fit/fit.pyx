@@ -13,10 +13,11 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
         return False
     if plan.gang is not None:
         return place_gang(s, plan) and keep_picks(s, merge=False) > 0
-    if not meet_children(s, plan.goals, WORLD):
-        if not (plan.goals.contended and try_other_ways(s, plan)):
-            return False
-    complete_picks(s, first=0)
+    if meet_children(s, plan.goals, WORLD) or plan.goals.contended and try_other_ways(s, plan):
+        complete_picks(s, first=0)
+    elif plan.goals.contended:
+        begin_search(s, plan, policy)
+        fit_exactly(s, plan)
     return keep_picks(s, merge=True) > 0
 
 
@@ -37,8 +38,37 @@ cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double s
     return find_fit(s, plan, policy)
 
 
-cdef inline Plan first_to_fit(Search s, Plan plan, Policy policy, View view, double start):
+cdef inline Plan first_to_fit(Search s, Plan first, Policy policy, View view, double start):
     """The plan of the first variant that fits, or None."""
+    cdef Plan plan = first
     while plan is not None and not fits_at(s, plan, policy, view, start):
         plan = plan.next_variant
-    return plan
+    if plan is None or not plan.is_last_resort:
+        return plan
+    if could_fit_without_spilling(s, first, policy):
+        return None
+    return plan if fits_at(s, plan, policy, view, start) else None  # to have its picks again
+
+
+cdef bint may_fit(Search s, Plan first, Policy policy, View view, double start) except -1:
+    """False only if it is certain that no variant fits."""
+    s.is_unsure = False
+    return first_to_fit(s, first, policy, view, start) is not None or s.is_unsure
+
+
+cdef Plan variant_after(Search s, Plan first, Plan plan, Policy policy):
+    """The variant to try after `plan`, or None. It may search, and so replace the Search's fit."""
+    cdef Plan later = plan.next_variant
+    if later is not None and later.is_last_resort and not plan.is_last_resort:
+        return None if could_fit_without_spilling(s, first, policy) else later
+    return later
+
+
+cdef bint could_fit_without_spilling(Search s, Plan plan, Policy policy) except -1:
+    """Whether a variant that doesn't spill would fit with everything up and idle."""
+    cdef bint was_unsure = s.is_unsure
+    set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
+    while not plan.spills and not find_fit(s, plan, policy):
+        plan = plan.next_variant
+    s.is_unsure = was_unsure
+    return not plan.spills

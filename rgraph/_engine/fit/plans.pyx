@@ -11,14 +11,49 @@ cdef inline Plan plan_for(State g, Query query):
 
 
 cdef Plan make_plans(State g, Query query):
-    """Make a plan for each variant. Returns the first, whose `next_variant` leads on."""
-    cdef Plan plan = None, later, leader
+    """Make a plan for each variant, and after them one that spills for each that could gain by it.
+
+    Returns the first, whose `next_variant` leads on.
+    """
     if not query._variants:
         raise TypeError("the request was never initialised")
-    for terms in reversed(query._variants):
-        later, plan = plan, make_plan(g, query, terms)
-        plan.next_variant = later
-        if (grouping := query._grouping) is not None:
-            leader = None if grouping.leader is None else make_plans(g, <Query?>grouping.leader)
-            plan.gang = make_gang_plan(g, plan, grouping, leader)
+    cdef list plans = [make_variant(g, query, terms, spills=False) for terms in query._variants]
+    cdef Plan plan, later = None
+    if query._spill is not False:
+        for terms, plan in list(zip(query._variants, plans)):
+            if may_gain_by_spilling(g, plan):
+                plan = make_variant(g, query, terms, spills=True)
+                plan.is_last_resort = query._spill is None
+                plans.append(plan)
+    for plan in reversed(plans):
+        plan.next_variant, later = later, plan
+    return later
+
+
+cdef Plan make_variant(State g, Query query, tuple terms, bint spills):
+    """The plan for one variant of a request, with what a gang has besides."""
+    cdef Plan plan = make_plan(g, query, terms, spills), leader = None
+    cdef Query leader_query
+    if (grouping := query._grouping) is not None:
+        if (leader_query := grouping.leader) is not None:
+            leader = make_plan(g, leader_query, leader_query._variants[0], spills)
+        plan.gang = make_gang_plan(g, plan, grouping, leader)
     return plan
+
+
+cdef bint may_gain_by_spilling(State g, Plan plan) except -1:
+    """Whether a plan has a slot of several vertices inside nodes, and nodes may have sockets."""
+    cdef Goal goal
+    if plan.gang is not None and plan.gang.leader is not None:
+        if may_gain_by_spilling(g, plan.gang.leader):
+            return True
+    for goal in plan.goals[1:plan.count]:
+        if goal.type == SLOT and goal.may_be_inner and not goal.spills and is_divisible(&goal):
+            return nodes_have_groups(g)
+    return False
+
+
+cdef inline bint is_divisible(const Goal* slot) noexcept:
+    """Whether a slot may be made of more than one vertex."""
+    cdef const Goal* member = slot.children
+    return slot.width > 1 or member.low > 1 or member.type == SLOT or member.grains_per_unit

@@ -49,13 +49,13 @@ cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint
 cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
     """Work out whether a gang's room can be counted by division.
 
-    A member is `countable` if it takes exact amounts of leaves, all from one node. If it is also
-    `even`, each of those types is at one depth, so sockets hide none of it.
+    A member is `countable` if it takes exact amounts of leaves, all from one node. The tallies also
+    count what hangs by an edge of another subsystem, so the graph must have none.
     """
     cdef const Goal* top = plan.goals.children
     cdef int i
-    gang.even = True
     gang.countable = plan.goals.width == 1 and not (plan.goals.contended or plan.follows_links)
+    gang.countable &= all([subsystem == CONTAINMENT for _, _, _, subsystem, *_ in g.kind_ids])
     if top.type != SLOT and g.types[top.type].is_node:
         gang.countable &= top.low == 1 and (top.width > 0 or top.mode != SHARED)
         for i in range(top.width):
@@ -67,7 +67,7 @@ cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
 cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
     """Whether a goal is a leaf that comes in single units, or a slot of those.
 
-    It updates the gang's `even` and `has_slots` on the way.
+    It updates the gang's `has_slots` on the way.
     """
     cdef int i
     if goal.type == SLOT:
@@ -77,8 +77,7 @@ cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
                 return False
         return True
     cdef const TypeTable* table = &g.types[goal.type]
-    gang.even &= table.traits.depth != NONE
-    if goal.width or goal.mode == SHARED or table.traits.branches:
+    if goal.width or goal.mode == SHARED or table.traits.branches or goal.grains_per_unit:
         return False
     return goal.inner and table.traits.granule in (0, 1)
 
@@ -95,15 +94,12 @@ cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
     cdef const Row* row = &s.rows[cell]
     if not may_cut_from(s, cell):
         return 0
-    cdef bint divides = plan.gang.countable and row.flags & (NODE | INNER) and not s.masked
-    if divides and (plan.gang.even or not row.flags & GROUPS):
+    if plan.gang.countable and row.flags & (NODE | INNER) and not s.masked:
         return members_by_division(s, plan, cell)
     cdef int64_t room = members_by_matching(s, plan, cell)
     if room <= plan.gang.count or plan.follows_links or s.masked:
         return room
     # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
-    if divides:
-        return max(room, members_by_division(s, plan, cell))
     return max(room, members_by_needs(s, plan, cell))
 
 
@@ -116,7 +112,7 @@ cdef int64_t members_by_division(Search s, Plan plan, int32_t cell) except -1:
     else:
         room = sets_in(s, top, cell) if top.type == s.rows[cell].type else 0
     if room and (s.policy.whole_nodes or not top.inner and top.mode != SHARED):
-        return not s.marks[cell].below and is_vacant(s, cell)
+        return may_have(s, cell, ENTIRE)
     return room
 
 
@@ -135,8 +131,8 @@ cdef inline int64_t sets_in(Search s, const Goal* parent, int32_t r) except -1:
 
 
 cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
-    """How many slots of plain leaves can be cut from the lowest hosts at or under a row."""
-    if not s.rows[r].flags & GROUPS:
+    """How many slots of plain leaves can be cut from the hosts at or under a row."""
+    if not s.rows[r].flags & GROUPS or hosts_above_others(s, slot, r):
         return sets_in(s, slot, r)
     cdef int64_t found = 0
     cdef int32_t child = s.rows[r].first
@@ -246,7 +242,7 @@ cdef Divisors divisors_for(Search s, Plan plan) noexcept:
         divisors.columns[divisors.used] = table.columns[column_in(table, need.type)].tallies
         divisors.units[divisors.used] = need.units
         divisors.used += 1
-    divisors.unless = 0 if plan.gang.even and not plan.gang.has_slots else HAS_GROUPS
+    divisors.unless = HAS_GROUPS if plan.gang.has_slots and not plan.spills else 0
     return divisors
 
 
@@ -260,7 +256,7 @@ cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* di
         room &= s.rows[cell.row].load == 0
     if s.filter is not None and room and not is_allowed(s, cell.row):
         return 0
-    return room
+    return room if not (room and divisors.whole) or has_something_to_give(s, cell.row) else 0
 
 
 cdef int count_members(

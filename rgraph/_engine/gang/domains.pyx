@@ -66,6 +66,7 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
     gang.slices = tuple([(read_type(g, type), size) for type, size in grouping.slices])
     gang.best_fit = gang.within == NONE and gang.prefer == NONE
     gang.homes = homes_of(g, plan)
+    gang.spans_nodes = NODE_TYPE not in gang.homes
     if len(gang.slices) > MAX_LAYERS:
         raise TypeError("the gang was never checked")
     if leader is not None:
@@ -75,6 +76,7 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
         if homes_of(g, gang.leader) != gang.homes:
             gang.homes = ()
     describe_counting(g, plan, gang)
+    gang.contended = is_contended(g, plan, gang)
     return gang
 
 

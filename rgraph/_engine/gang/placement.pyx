@@ -7,7 +7,14 @@ from libc.stdint cimport int32_t, int64_t
 
 
 cdef bint place_gang(Search s, Plan plan) except -1:
-    """Pick a whole gang, or nothing. Each pick gets its member's number, from 1.
+    """Pick a whole gang, or nothing. Each pick gets its member's number, from 1."""
+    if place_by_room(s, plan):
+        return True
+    return may_have_missed_gang(s, plan) and place_gang_exactly(s, plan)
+
+
+cdef bint place_by_room(Search s, Plan plan) except -1:
+    """Pick a whole gang, or nothing, going by the room that its domains are counted to have.
 
     A preference must not decide whether it fits, so if that made the cells smaller, it is tried
     again without.

@@ -30,6 +30,40 @@ cdef bint find_replacements(
         return place_gang(s, plan)
     cdef dict survivor_domains = {n: domain_around(s.graph, t, r) for n, r in survivors.items()}
     cdef dict vacancies = vacancies_by_domain(t, survivor_domains, broken[leads:], first_number)
+    if refill_by_room(s, plan, t, survivor_domains, vacancies, leads):
+        return True
+    if is_counted_exactly(s, plan) and not (leads and leader_has_a_choice(s, plan)):
+        return False
+    return refill_exactly(s, plan, t, survivor_domains, vacancies, leads)
+
+
+cdef bint refill_exactly(
+    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, bint leads
+) except -1:
+    """Fill every vacancy by the exact search, or else pick nothing and return False."""
+    cdef ExactSearch x = new_exact_search(s, plan)
+    cdef list contents = [(plan.gang.leader, 1, 0, 1)] if leads else []
+    cdef list all_numbers = [1] if leads else []
+    cdef int32_t d
+    for key, numbers in vacancies.items():
+        if key != ANYWHERE:
+            layer, d = key
+            members = slices_of(x, plan, layer + 1, len(numbers), first=0)
+            tied = domain_want(x, NONE, t.domains[d].row, (members,))
+            contents.append((tied, 1, len(all_numbers), len(numbers)))
+        elif numbers:
+            contents.append(slices_of(x, plan, 0, len(numbers), first=len(all_numbers)))
+        all_numbers += numbers
+    if not survivor_domains:
+        return run_exactly(x, domain_want(x, t.within, WORLD, tuple(contents)), all_numbers)
+    d = domain_of_layer(t, min(survivor_domains.values()), NONE)
+    return run_exactly(x, domain_want(x, NONE, t.domains[d].row, tuple(contents)), all_numbers)
+
+
+cdef bint refill_by_room(
+    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, bint leads
+) except -1:
+    """Fill every vacancy, going by the room that domains are counted to have, or pick nothing."""
     if refill_all(s, plan, t, survivor_domains, vacancies, leader_key=ANYWHERE if leads else None):
         return True
     if not (leads and refill_all(s, plan, t, survivor_domains, vacancies, leader_key=None)):

@@ -9,6 +9,7 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef Key NO_KEY = Key(primary=0, secondary=0, tertiary=0, sequence=0)
+cdef int64_t FARTHER = 1LL << 48  # added to Key.primary, puts a candidate after all nearer ones
 
 
 cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
@@ -144,9 +145,17 @@ cdef bint has_child(Search s, int32_t r, int type) noexcept:
 
 cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:
     """Whether a goal's vertices may be further down than a row's children."""
-    if s.rows[r].flags & (NODE | INNER) and not s.rows[r].flags & GROUPS:
-        return False
+    if s.rows[r].flags & (NODE | INNER):
+        return s.rows[r].flags & GROUPS
     return goal.anywhere or not has_child(s, r, goal.type)
+
+
+cdef inline Key key_of_deeper(Search s, const Stream* stream, int32_t r, Key key) noexcept:
+    """The key for what lies deeper than a row's children: after them, if any is of the type."""
+    if s.rows[r].flags & (NODE | INNER) and not stream.goal.anywhere:
+        if has_child(s, r, stream.type):
+            key.primary += FARTHER
+    return key
 
 
 cdef inline bint may_enter(const Goal* goal, const Row* row) noexcept:
@@ -161,6 +170,7 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
     """
     cdef bint deeper = stream.type == ANY_NODE or looks_deeper(s, stream.goal, scope)
     cdef int32_t r, edge = s.rows[scope].first
+    cdef Key below = key_of_deeper(s, stream, scope, key) if deeper else key
     cdef Candidate later
     while edge != NONE:
         if not (deeper or s.rows[edge].flags & LINK or is_wanted(stream, &s.rows[edge])):
@@ -177,10 +187,10 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
         elif deeper and may_enter(stream.goal, &s.rows[r]):
             if may_give(s, stream.goal, r, s.measure) and is_open(s, r):
                 if seen is None and goes_by_free_units(s):
-                    later = Candidate(key=descent_key(s, r, key), bits=0, row=r, edge=edge)
+                    later = Candidate(key=descent_key(s, r, below), bits=0, row=r, edge=edge)
                     push_candidate(stream, &later)
                 else:
-                    gather(s, stream, r, key_within(s, r, key), seen)
+                    gather(s, stream, r, key_within(s, r, below), seen)
         edge = s.rows[edge].next
     return 0
 

@@ -12,6 +12,10 @@ from libc.stdint cimport int32_t, int64_t
 
 from sys import intern
 
+from rgraph._terms import Count, Term
+
+cdef tuple IMPLIED_SLOT = tuple(Term("slot", Count(1, 1), implied=True))
+
 
 cdef class Query:
     """The engine's half of a Request or a Gang. Only its cached plan ever changes."""
@@ -21,15 +25,22 @@ cdef class Query:
     cdef readonly object _constraint  # a `_terms.Constraint`, or None
     cdef readonly str _subsystem  # interned, so that a search can compare pointers
     cdef readonly object _grouping  # None unless it is a gang, of which the rest is one member
+    cdef readonly object _spill  # when slots may cross sockets: True, False, or None if they must
     cdef Plan plan  # the latest that `plan_for` made
 
     def __init__(
-        self, tuple variants not None, duration, constraint, str subsystem not None, grouping=None
+        self,
+        tuple variants not None,
+        duration,
+        constraint,
+        str subsystem not None,
+        grouping=None,
+        spill=None,
     ):
         if self._variants is not None:
             raise TypeError("a request can't be changed")
         self._variants, self._duration, self._constraint = variants, duration, constraint
-        self._subsystem, self._grouping = intern(subsystem), grouping
+        self._subsystem, self._grouping, self._spill = intern(subsystem), grouping, spill
 
 
 @cython.final
@@ -49,6 +60,8 @@ cdef class Plan:
     cdef Filter filter  # None if there is no constraint
     cdef double duration  # INFINITY for no limit
     cdef bint contradictory  # it asks to share what it holds, so never fits
+    cdef bint spills  # its slots may draw on several sockets or caches of a node
+    cdef bint is_last_resort  # it spills, which is allowed only if no plan that doesn't could fit
     cdef bint ranged  # some goal's count is a range
     cdef bint counts_taskless  # no slot has tasks, so slots without any count towards `nslots`
 
@@ -68,17 +81,28 @@ cdef class GangPlan:
     cdef Plan leader  # None if it has none
     cdef bint best_fit  # it asks for no closeness, so takes the smallest gaps
     cdef bint countable  # a cell's room can be found by division; see `describe_counting`
-    cdef bint even  # each type that a countable member takes is at one depth
+    cdef bint spans_nodes  # a member may
+    cdef bint contended  # how one member is cut from a cell may decide how many more fit
     cdef bint has_slots  # a countable member has a slot
+
+
+cdef enum Context:
+    # What a term lies under, which decides whether it is held if it doesn't say.
+    IN_THE_OPEN
+    IN_A_SLOT  # so it is held, unless it asks to be shared
+    IN_AN_EXCLUSIVE_TERM  # so it is held, and can't be shared
 
 
 cdef int count_terms(tuple terms) except -1:
     return len(terms) + sum([count_terms(term.children) for term in terms])
 
 
-cdef Plan make_plan(State g, Query query, tuple terms):
+cdef Plan make_plan(State g, Query query, tuple terms, bint spills):
     """The plan of the variant with these top terms. `make_plans` adds what a gang needs."""
     cdef Plan plan = Plan.__new__(Plan)
+    cdef bint is_one_pod = comes_from_one_node(g, terms)
+    if is_one_pod:
+        terms = (implied_slot(terms),)
     cdef int32_t size = 1 + count_terms(terms)
     grow_zeroed(&plan.goals, &plan.capacity, size, sizeof(Goal))
     plan.count, plan.terms = 1, [None] * size
@@ -87,11 +111,33 @@ cdef Plan make_plan(State g, Query query, tuple terms):
         plan.filter = filter_for(g, query._constraint)
     plan.subsystem = None if query._subsystem == CONTAINMENT else query._subsystem
     plan.follows_links = g.has_second_parents or plan.subsystem is not None
-    plan.goals[0].type = SLOT
+    plan.goals[0].type, plan.spills = SLOT, spills
     plan.counts_taskless = not has_task_slot(terms, counts_taskless=False)
-    bind_children(g, plan, &plan.goals[0], terms, held=False)
+    bind_children(g, plan, &plan.goals[0], terms, IN_THE_OPEN)
+    plan.goals[1].spills |= is_one_pod
     plan.schema, plan.streams = g.schema, 2 * plan.count
     return plan
+
+
+cdef bint comes_from_one_node(State g, tuple terms) except -1:
+    """Whether these are several terms that lie inside nodes, with no slot to keep them together."""
+    cdef int type
+    if len(terms) < 2 or has_slot(terms):
+        return False
+    for term in terms:
+        type = read_type(g, term.type)
+        if g.types[type].outer or not g.types[type].inner:
+            return False
+    return True
+
+
+cdef bint has_slot(tuple terms) except -1:
+    return any([term.type == "slot" or has_slot(term.children) for term in terms])
+
+
+cdef object implied_slot(tuple terms):
+    """A Term for one slot of these terms. Calling the class would run Python code."""
+    return tuple.__new__(Term, (*IMPLIED_SLOT[:3], terms, *IMPLIED_SLOT[4:]))
 
 
 cdef bint is_task_slot(term, bint counts_taskless) except -1:
@@ -112,11 +158,8 @@ cdef bint has_task_slot(tuple terms, bint counts_taskless) except -1:
     return False
 
 
-cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held) except -1:
-    """Make a goal under `parent` for each term, and add up their needs in it.
-
-    `held` says that the terms lie under a slot or an exclusive term.
-    """
+cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, Context context) except -1:
+    """Make a goal under `parent` for each term, and add up their needs in it."""
     cdef int i
     cdef Goal* goal
     parent.children, parent.width = &plan.goals[plan.count], len(terms)
@@ -126,9 +169,9 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held)
         goal.number = goal - plan.goals
         goal.anywhere = goal.at_top = parent == plan.goals
         if parent.mixed:
-            bind_term(g, plan, goal, terms[i], held)
+            bind_term(g, plan, goal, terms[i], context)
             continue
-        bind(g, plan, goal, terms[i], held)
+        bind(g, plan, goal, terms[i], context)
         goal.enters_nodes = goal.may_be_inner and (parent.type != SLOT or parent == plan.goals)
         add_needs(g, parent, goal)
     for i in range(parent.width):
@@ -138,41 +181,51 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, bint held)
     return 0
 
 
-cdef int bind(State g, Plan plan, Goal* goal, term, bint held) except -1:
+cdef int bind(State g, Plan plan, Goal* goal, term, Context context) except -1:
     """Fill in a goal from a term. A slot that needs no host is replaced by its one member."""
     cdef tuple children = term.children
     if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
         goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
         plan.contradictory |= term.exclusive is False
         goal.at_top &= term.implied
-        bind_term(g, plan, goal, children[0], held or not term.implied)
-        return 0 if term.implied else bind_amount(plan, goal, term.amount)
-    return bind_term(g, plan, goal, term, held)
+        bind_term(g, plan, goal, children[0], context_under_slot(term, context))
+        if not term.implied:
+            bind_amount(plan, goal, term.amount)
+            goal.least_units = goal.low
+        return 0
+    return bind_term(g, plan, goal, term, context)
 
 
-cdef int bind_term(State g, Plan plan, Goal* goal, term, bint held) except -1:
+cdef inline Context context_under_slot(slot, Context context) except *:
+    return IN_A_SLOT if context == IN_THE_OPEN and not slot.implied else context
+
+
+cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except -1:
     """Fill in a goal from a term just as it is written, and bind the terms under it."""
     cdef tuple children = term.children
     plan.terms[goal.number] = term
     bind_amount(plan, goal, term.amount)
-    plan.contradictory |= held and term.exclusive is False
+    bind_unit(g, goal, term)
+    plan.contradictory |= context == IN_AN_EXCLUSIVE_TERM and term.exclusive is False
     if term.type == "slot":
-        goal.type, goal.mixed = SLOT, term.mixed
+        goal.type, goal.mixed, goal.spills = SLOT, term.mixed, plan.spills
         goal.counted = is_task_slot(term, plan.counts_taskless)
-        bind_children(g, plan, goal, children, held or not term.implied)
+        bind_children(g, plan, goal, children, context_under_slot(term, context))
         describe_slot(g, plan, goal)
         return 0
     goal.type = read_type(g, term.type)
-    if term.exclusive or held and not children:
-        goal.mode = ENTIRE
+    if term.exclusive:
+        goal.mode, context = ENTIRE, IN_AN_EXCLUSIVE_TERM
+    elif context == IN_THE_OPEN or term.exclusive is False:
+        goal.mode = SHARED
     else:
-        goal.mode = HELD if held else SHARED
+        goal.mode = HELD if children else ENTIRE
     goal.children_implicit = goal.mode == ENTIRE and not term.exclusive
     goal.may_be_inner = g.types[goal.type].inner > 0
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
     if goal.mode != SHARED:
         add_need(goal, goal.type, 1)
-    return bind_children(g, plan, goal, children, held=goal.mode != SHARED)
+    return bind_children(g, plan, goal, children, context)
 
 
 cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
@@ -205,10 +258,24 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         slot.inner &= member.inner
         slot.may_be_inner &= member.may_be_inner or slot.mixed
         slot.elastic |= member.low != member.high
-        if slot.high > 1 and member.type == SLOT:
-            slot.contended |= plan.ranged
-        elif slot.high > 1:
-            slot.contended |= g.types[member.type].traits.granule == NONE
+        slot.contended |= slot.mixed or member.type == SLOT and (slot.high > 1 or member.high > 1)
+        if member.type != SLOT:
+            slot.contended |= slot.high > 1 and is_uneven(g, member)
+            slot.contended |= may_have_rival_hosts(g, member)
+
+
+cdef inline bint is_uneven(State g, const Goal* goal) noexcept:
+    """Whether a goal's vertices may come in pieces of different sizes, so that it matters which go
+    together.
+    """
+    cdef const Traits* traits = &g.types[goal.type].traits
+    return traits.granule == NONE or traits.granule > 1 and traits.divisible or goal.units_differ
+
+
+cdef inline bint may_have_rival_hosts(State g, const Goal* member) noexcept:
+    """Whether the slots of one host may take what a host above it has more need of."""
+    cdef const TypeTable* table = &g.types[member.type]
+    return table.traits.nested or table.inner and table.outer
 
 
 cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:
@@ -218,9 +285,9 @@ cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:
     cdef int i
     for i in range(child.need_count):
         if not one_may_do:
-            add_need(parent, child.needs[i].type, times(child.needs[i].units, child.low))
+            add_need(parent, child.needs[i].type, times(child.needs[i].units, child.least_units))
         elif i == 0 and child.mode != SHARED:
-            add_need(parent, child.type, max(child.low, child.needs[i].units))
+            add_need(parent, child.type, max(child.least_units, child.needs[i].units))
         else:
             add_need(parent, child.needs[i].type, child.needs[i].units)
 

@@ -121,17 +121,21 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
     cdef Stream* stream = stream_of(s, goal)
     cdef Candidate candidate
     cdef const Row* row
-    cdef int64_t got = 0
+    cdef int64_t units, got = 0
+    wanted = in_grains(goal, wanted)
     while got < wanted and next_candidate(s, stream, &candidate):
-        row = &s.rows[candidate.row]
+        row, units = &s.rows[candidate.row], units_to_cover(s, goal, candidate.row, wanted - got)
         if row.flags & PACKED:
-            got += pull_leaves(s, stream, &candidate, wanted - got)
+            units = pull_leaves(s, stream, &candidate, units)
         elif row.flags & POOL:
-            got += pull_units(s, stream, &candidate, wanted - got)
+            units = pull_units(s, stream, &candidate, units)
         elif try_vertex(s, goal, candidate.row, candidate.edge):
             stream.score = plus(stream.score, score_of(s, candidate.row, 0))
-            got += row.size
-    return got
+            units = row.size
+        else:
+            continue
+        got += grains_in(s, goal, candidate.row, units)
+    return in_count(goal, got)
 
 
 cdef inline int64_t pull_leaves(
@@ -186,23 +190,15 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
 
     `edge` is the link that led to the vertex, or else its own row.
     """
-    cdef bint whole_node = s.policy.whole_nodes and s.rows[r].flags & NODE
-    cdef Mode mode = ENTIRE if whole_node else goal.mode
+    cdef Mode mode = mode_at(s, goal, r)
     cdef int32_t before = s.picks.used
     cdef int64_t slots
-    cdef int flags = WHOLE
-    if not is_open(s, r):
-        return False
-    if mode != SHARED and (s.marks[r].below or not (whole_node or is_vacant(s, r))):
-        return False
-    if not meet_children(s, goal, r):
+    if not (is_open(s, r) and may_have(s, r, mode) and meet_children(s, goal, r)):
         return False
     if mode == ENTIRE:
         # All that is below comes with the vertex, so only the count of slots there is kept.
         slots = unwind(s, before)
-        if goal.children_implicit and not whole_node:
-            flags |= CHILDREN_IMPLICIT
-        add_pick(s, r, bits=1, flags=flags)
+        add_pick(s, r, bits=1, flags=flags_of_whole(s, goal, r))
         if slots:
             add_pick(s, NONE, slots, flags=0)
     elif mode == HELD:
@@ -210,6 +206,18 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
     if edge != r and s.picks.used > before:
         add_pick(s, edge, bits=0, flags=0)
     return True
+
+
+cdef inline Mode mode_at(Search s, const Goal* goal, int32_t r) noexcept:
+    """How much of a vertex a goal would hold, under the search's policy."""
+    return ENTIRE if s.policy.whole_nodes and s.rows[r].flags & NODE else goal.mode
+
+
+cdef inline int flags_of_whole(Search s, const Goal* goal, int32_t r) noexcept:
+    """The flags for the pick of a vertex that a goal holds with all that is below it."""
+    if goal.children_implicit and not (s.policy.whole_nodes and s.rows[r].flags & NODE):
+        return WHOLE | CHILDREN_IMPLICIT
+    return WHOLE
 
 
 cdef int complete_picks(Search s, int32_t first) except -1:

@@ -87,7 +87,9 @@ cdef inline int64_t score_of(Search s, int32_t r, int bit) except -1:
 cdef int64_t class_of(State g, int32_t r, int bit) except -1:
     """A vertex's `perf_class` property as a number, or WORST_CLASS."""
     cdef str text = properties_of(g, r, bit).get("perf_class", "")
-    return int(text) if text.isascii() and text.isdigit() and len(text) <= 4 else WORST_CLASS
+    if not (text.isascii() and text.isdigit() and len(text.lstrip("0")) <= 4):
+        return WORST_CLASS
+    return int(text[-4:])
 
 
 cdef inline int64_t by_policy(Search s, int64_t score) noexcept:

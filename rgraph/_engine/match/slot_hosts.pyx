@@ -28,6 +28,11 @@ cdef bint has_every_member(Search s, const Goal* slot, int32_t r) noexcept:
     return True
 
 
+cdef inline bint hosts_above_others(Search s, const Goal* slot, int32_t r) noexcept:
+    """Whether a row that is big enough for a slot is its host even if there are hosts below."""
+    return slot.spills and s.rows[r].flags & (NODE | INNER) or has_every_member(s, slot, r)
+
+
 cdef inline bint comes_from_node(Search s, const Goal* member, int32_t host) noexcept:
     """Whether a host is above the nodes, and can only get this member from inside one."""
     if s.rows[host].flags & (NODE | INNER) or not member.may_be_inner:
@@ -69,7 +74,7 @@ cdef bint is_host(Search s, const Goal* slot, int32_t r) except -1:
     """Whether a row is big enough for one slot, and no host below it takes precedence."""
     if not (may_give(s, slot, r, TOTAL) and slots_at(s, slot, r, wanted=1)):
         return False
-    return has_every_member(s, slot, r) or not slots_below(s, slot, r, wanted=1)
+    return hosts_above_others(s, slot, r) or not slots_below(s, slot, r, wanted=1)
 
 
 cdef int64_t slots_below(Search s, const Goal* slot, int32_t r, int64_t wanted) except -1:
@@ -139,20 +144,28 @@ cdef int64_t room_for(Search s, const Goal* goal, int32_t scope, int64_t wanted)
         return found
     if goal.type == SLOT:
         found = slots_below(s, goal, scope, wanted)
-        if found < wanted and (found == 0 or has_every_member(s, goal, scope)):
+        if found < wanted and (found == 0 or hosts_above_others(s, goal, scope)):
             found += slots_at(s, goal, scope, wanted - found)
         return found
+    return in_count(goal, grains_under(s, goal, scope, in_grains(goal, wanted)))
+
+
+cdef int64_t grains_under(Search s, const Goal* goal, int32_t scope, int64_t wanted) except -1:
+    """How much of a goal that is no slot a scope has when idle and up, up to `wanted` grains."""
     cdef bint deeper = looks_deeper(s, goal, scope)
     cdef int32_t child, edge = s.rows[scope].first
+    cdef int64_t units, found = 0
     while edge != NONE and found < wanted:
         child = followed(s.graph, edge)
         if not is_searched(s, edge):
             pass
         elif s.rows[child].type == goal.type:
             if is_big_enough(s, goal, child):
-                found = plus(found, popcount(s.rows[child].present) * s.rows[child].size)
-        elif deeper and may_enter(goal, &s.rows[child]):
-            found = plus(found, room_for(s, goal, child, wanted - found))
+                units = popcount(s.rows[child].present) * s.rows[child].size
+                found = plus(found, grains_in(s, goal, child, units))
+        elif deeper and may_enter(goal, &s.rows[child]) and may_give(s, goal, child, TOTAL):
+            count_step(s)
+            found = plus(found, grains_under(s, goal, child, wanted - found))
         edge = s.rows[edge].next
     return found
 

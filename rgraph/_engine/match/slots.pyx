@@ -60,9 +60,12 @@ cdef int visit_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key 
             edge = s.rows[edge].next
         if slot.inner and not s.rows[r].flags & (NODE | INNER):
             return 0
-        if not has_every_member(s, slot, r):
-            if s.offer_count > offers_before or slots_below(s, slot, r, wanted=1):
-                return 0
+        if has_every_member(s, slot, r):
+            pass
+        elif slot.spills and s.rows[r].flags & (NODE | INNER):
+            wanted -= s.offer_count - offers_before  # only what the hosts below couldn't give
+        elif s.offer_count > offers_before or slots_below(s, slot, r, wanted=1):
+            return 0
     return offer_slots(s, slot, r, wanted, key)
 
 

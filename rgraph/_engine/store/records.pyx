@@ -132,6 +132,7 @@ cdef struct Traits:
     # removing a vertex need not lower them.
     int64_t granule  # the size of its indivisible vertices; NONE if they differ, 0 if it has none
     int depth  # of its vertices; NONE if they differ, 0 if it has none
+    bint divisible  # some are pools
     bint branches  # some have children
     bint nested  # one lies under another
 

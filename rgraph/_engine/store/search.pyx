@@ -34,6 +34,9 @@ cdef struct Goal:
     Mode mode
     int64_t low, high, step  # the range of acceptable counts
     PyObject* only  # an IdSet of the acceptable counts, or NULL
+    int64_t grain  # if its unit must be converted, the bytes that it is counted in; see units.pyx
+    int64_t grains_per_unit  # in the request's unit; 0 if nothing is converted
+    int64_t least_units  # `low` in the graph's units, or the largest of them if they differ
     Goal* children
     int width  # how many children it has
     int number  # its index among the goals of its plan
@@ -45,6 +48,8 @@ cdef struct Goal:
     bint may_be_inner  # can be met inside nodes
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
     bint mixed  # a slot whose children are the forms that it may take
+    bint units_differ  # the vertices of its type are not all in one unit
+    bint spills  # a slot that may draw on several sockets or caches of its node
     bint contended  # the order in which the goals under it are met may decide whether it is
     bint elastic  # a slot with a range among its members
     int need_count
@@ -138,6 +143,8 @@ cdef class Search:
     cdef int64_t slots  # in the fit that was found
     cdef int64_t sequence  # the latest Key.sequence
     cdef int64_t steps_left  # before it gives up
+    cdef int64_t exact_steps  # what the exact searches of this call have spent between them
+    cdef bint is_unsure  # one of those ran out of steps; whoever wants to know clears it first
     cdef double next_booking  # the earliest start, after the window, of the bookings it has seen
 
     # Arrays that are kept from one search to the next

@@ -19,7 +19,8 @@ cdef class Kind:
     cdef str prefix  # a name is this and the id, padded with zeros to `width` digits
     cdef int width
     cdef bint shows_rank, shows_name  # whether a written document gives these
-    cdef tuple fields  # all of the above, as `intern_kind` takes them
+    cdef int64_t unit_bytes  # the bytes in one of its units; 0 if that is no unit of bytes
+    cdef tuple fields  # from `type` to `shows_name`, as `intern_kind` takes them
 
 
 @cython.no_gc_clear

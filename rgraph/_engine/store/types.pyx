@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t
 from sys import intern
 
 from rgraph._errors import FormatError
-from rgraph._terms import MAX_TYPES, NODE_TYPES
+from rgraph._terms import BYTE_UNITS, MAX_TYPES, NODE_TYPES
 
 
 cdef enum:
@@ -73,6 +73,9 @@ cdef int32_t intern_kind(State g, tuple fields) except -1:
         kind.shows_rank, kind.shows_name, kind.prefix, kind.width,
     ) = fields
     kind.subsystem, kind.fields = intern(kind.subsystem), fields
+    kind.unit_bytes = BYTE_UNITS.get(kind.unit, 0)
+    if kind.unit_bytes or kind.subsystem != CONTAINMENT:
+        change_schema(g)  # plans depend on which units and subsystems there are
     g.kinds.append(kind)
     g.kind_ids[fields] = len(g.kinds) - 1
     return len(g.kinds) - 1
@@ -112,13 +115,14 @@ cdef int widen_traits(State g, int32_t r) except -1:
     traits.depth = depth if traits.depth in (0, depth) else NONE
     if not row.flags & POOL and traits.granule != row.size:
         traits.granule = NONE if traits.granule else row.size
+    traits.divisible |= (row.flags & POOL) != 0
     return set_traits(g, row.type, traits)
 
 
 cdef inline int set_traits(State g, int type, Traits new) except -1:
     """Replace a type's traits. If they differ, log the old ones and change the schema."""
     cdef Traits* old = &g.types[type].traits
-    if old.granule == new.granule and old.depth == new.depth:
+    if old.granule == new.granule and old.depth == new.depth and old.divisible == new.divisible:
         if old.branches == new.branches and old.nested == new.nested:
             return 0
     if g.undo is not None:
@@ -126,6 +130,15 @@ cdef inline int set_traits(State g, int type, Traits new) except -1:
     old[0] = new
     change_schema(g)
     return 0
+
+
+cdef bint nodes_have_groups(State g) except -1:
+    """Whether something inside a node may have children, as a socket does."""
+    cdef int type
+    for type in range(len(g.type_names)):
+        if g.types[type].inner and g.types[type].traits.branches:
+            return True
+    return False
 
 
 cdef int note_id(State g, str type, int64_t id) except -1:

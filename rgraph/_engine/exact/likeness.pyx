@@ -1,0 +1,70 @@
+# Which vertices are alike, so that the exact search need look at only one of them.
+#
+# A likeness is a 64-bit hash of all that the search could notice at and under a row. It leaves out
+# ids, the order of children, and leaves of the types that the request doesn't name. If two that
+# differ ever had the same hash, a fit could be missed, but never a false one given: every pick is
+# checked.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef inline uint64_t mixed(uint64_t state, uint64_t value) noexcept:
+    """Stir a value into a hash, with the constants of SplitMix64."""
+    state = (state ^ value) + 0x9E3779B97F4A7C15ULL
+    state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9ULL
+    state = (state ^ state >> 27) * 0x94D049BB133111EBULL
+    return state ^ state >> 31
+
+
+cdef uint64_t likeness_of(ExactSearch x, int32_t r) except 0:
+    """A row's likeness in the present view, which is worked out once."""
+    cdef Search s = x.search
+    cdef int32_t child = s.rows[r].first
+    cdef int64_t slot = 2 * <int64_t>r + x.is_ideal
+    cdef uint64_t children = 0
+    if x.likenesses[slot]:
+        return x.likenesses[slot]
+    while child != NONE:
+        if not is_searched(s, child):
+            pass
+        elif s.rows[child].flags & LINK:
+            children += mixed(0, child)
+        elif s.rows[child].tally_index != NONE or x.is_named[s.rows[child].type]:
+            children += likeness_of(x, child)
+        child = s.rows[child].next
+    spend(x, 3)
+    x.likenesses[slot] = mixed(own_likeness(x, r), children) or 1
+    return x.likenesses[slot]
+
+
+cdef uint64_t own_likeness(ExactSearch x, int32_t r) except? 0:
+    """The hash of a row without its children."""
+    cdef Search s = x.search
+    cdef const Row* row = &s.rows[r]
+    cdef uint64_t facts = row.type << 16 | row.flags & (NODE | INNER | PACKED | POOL)
+    cdef uint64_t state = mixed(facts << 8 | popcount(row.present) << 1 | x.is_ideal, row.size)
+    cdef Kind kind = s.graph.kinds[row.kind]
+    if kind.unit_bytes:
+        state = mixed(state, kind.unit_bytes)
+    if row.flags & (PACKED | POOL):
+        return mixed(state, pieces_in(s, r))
+    facts = is_open(s, r) << 1 | (s.view == IF_PERFECT or up_vertices(row) != 0)
+    if x.is_named[row.type]:
+        facts = facts << 1 | may_have(s, r, HELD)
+    if x.is_named[row.type] or row.flags & NODE:
+        facts = facts << 1 | has_something_to_give(s, r)
+    if row.flags & (NODE | INNER) and not s.ignores_constraints:
+        for filter in x.filters:
+            facts = facts << 1 | passes(s.graph, (<Filter>filter).test, enclosing(s.graph, r, NODE))
+    for type in x.domain_types:
+        facts = facts << 1 | is_in_type(s, r, type)
+    if x.pinned_rows and r in x.pinned_rows:
+        state = mixed(state, r)
+    return mixed(state, facts)
+
+
+cdef bint is_in_type(Search s, int32_t r, int type) noexcept:
+    """Whether a row is, or lies in, a vertex of a type."""
+    while r != WORLD and s.rows[r].type != type:
+        r = s.rows[r].parent
+    return r != WORLD

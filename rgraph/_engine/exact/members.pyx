@@ -1,0 +1,106 @@
+# Members of a gang in the exact search. A request that is no gang is one member, in the world.
+
+from libc.stdint cimport int32_t, int64_t
+
+from collections import deque
+
+
+cdef bint fill_domain(
+    ExactSearch x, int32_t r, Demand demand, tuple pending, tuple below, int level
+) except -1:
+    """Put the contents of a demand for DOMAINS in a row."""
+    cdef list inside = []
+    cdef int64_t slots = 0, total
+    for part, (what, count, first, size) in enumerate(demand.want.contents):
+        total, owners = times(demand.amount, count), None
+        if demand.owners is not None:
+            starts = [start + first for start, _ in demand.owners]
+            owners = deque([(start + i * size, 1) for start in starts for i in range(count)])
+        if isinstance(what, Want):
+            inside.append(new_demand(what, total, owners))
+        elif not add_members(x, inside, (demand.want.number, part), what, r, level, total, owners):
+            return False
+        else:
+            slots += slots_of_members(what, total)
+    # A member may hold the row itself, and `take_vertex` can only judge that after all the rest.
+    inside = sorted([*inside, *pending], key=order_of_settling)
+    return settle_counting(x, r, tuple(inside), below, level, demand, slots)
+
+
+cdef int64_t slots_of_members(Plan plan, int64_t members) noexcept:
+    cdef int64_t slots = 0
+    cdef int i
+    for i in range(plan.goals.width):
+        slots += slots_counted(&plan.goals.children[i], members)
+    return slots
+
+
+cdef bint add_members(
+    ExactSearch x, list demands, tuple source, Plan plan, int32_t r, int level, int64_t count, owners
+) except -1:
+    """Add to a list what some members demand of the row that they go in. False if it can't be.
+
+    `source` names the part of a domain's contents that they are.
+    """
+    cdef Search s = x.search
+    cdef const Goal* top = plan.goals.children
+    cdef Copies copies = Copies(count=count, sharers=count, scope=r, level=level)
+    cdef int64_t tenant
+    cdef int i
+    if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
+        return False
+    if s.policy.whole_nodes and s.rows[r].flags & INNER:
+        return False
+    if r != WORLD and plan.goals.width == 1 and top.type == s.rows[r].type:
+        return add_own_vertex(x, demands, member_want(x, source, plan, None), copies, owners)
+    if not (s.policy.whole_nodes and takes_parts_of_nodes(plan)):
+        tenants = (None,)
+    elif count > MAX_DEMANDS:
+        raise OutOfSteps
+    else:
+        tenants = [(source, level, tenant) for tenant in range(count)]
+        copies.count = copies.sharers = 1
+    for name in tenants:
+        parent, own = member_want(x, source, plan, name), deal(owners, copies.count)
+        for i in range(plan.goals.width):
+            if not add_demands(x, demands, parent, &top[i], copies, own):
+                return False
+    return True
+
+
+cdef bint add_own_vertex(ExactSearch x, list demands, Want parent, Copies copies, owners) except -1:
+    """Add the demand of members that are each the very vertex that they go in, such as a node."""
+    cdef Search s = x.search
+    cdef const Goal* top = parent.plan.goals.children
+    cdef int64_t size = s.rows[copies.scope].size
+    if top.low > size:
+        return False
+    cdef Pieces pieces = Pieces(grains=grains_in(s, top, copies.scope, size), units=size)
+    cdef Want want = want_for(x, parent, top, copies, pieces, copy=NONE)
+    demands.append(new_demand(want, copies.count, owners))
+    return True
+
+
+cdef Want member_want(ExactSearch x, tuple source, Plan plan, tenant):
+    """A Want that stands for a whole member, as the parent of its goals' Wants."""
+    cdef Want want = x.wants.get((source, tenant))
+    if want is None:
+        want = x.wants[source, tenant] = new_want(x, SLOTS, plan, plan.goals, tenant)
+    return want
+
+
+cdef bint takes_parts_of_nodes(Plan plan) noexcept:
+    """Whether a goal at the top may be met inside a node, without naming the node."""
+    cdef int i
+    for i in range(plan.goals.width):
+        if plan.goals.children[i].may_be_inner:
+            return True
+    return False
+
+
+cdef bint is_allowed_in(ExactSearch x, Plan plan, int32_t r) except -1:
+    """Whether the node that a row is or lies in, if there is one, meets a plan's constraint."""
+    cdef Search s = x.search
+    if plan.filter is None or s.ignores_constraints or not s.rows[r].flags & (NODE | INNER):
+        return True
+    return passes(s.graph, plan.filter.test, enclosing(s.graph, r, NODE))

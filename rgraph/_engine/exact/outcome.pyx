@@ -1,0 +1,88 @@
+# Running an exact search, and turning the fit that it finds into picks.
+#
+# It has three outcomes: a fit; none, for certain; or no answer within the budget, which sets
+# Search.is_unsure.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from collections import deque
+
+
+cdef bint fit_exactly(Search s, Plan plan) except -1:
+    """Search for a request that is no gang. A fit is left as complete picks."""
+    cdef ExactSearch x = new_exact_search(s, plan)
+    return run_exactly(x, domain_want(x, NONE, WORLD, ((plan, 1, 0, 1),)), numbers=None)
+
+
+cdef bint run_exactly(ExactSearch x, Want whole, numbers) except -1:
+    """Find room for one of a Want for DOMAINS, and pick it. If there is none, nothing is picked.
+
+    `numbers` gives the number of the member at each position, which is 0 for one that needs room
+    but is not to be picked. It is None unless the request is a gang.
+    """
+    cdef Search s = x.search
+    s.minimum_counts, s.filter = True, None
+    try:
+        start_afresh(x, takes_links=False)
+        if settle(x, WORLD, (new_demand(whole, 1),), (), level=0):
+            x.budget = UNLIMITED  # all that is left is in proportion to the fit
+            owned = new_demand(whole, 1, deque([(0, 1)]))
+            if settle(x, WORLD, (owned,), (), level=0) and pick_takings(x, numbers):
+                return True
+            s.is_unsure = True
+        elif s.follows_links:
+            start_afresh(x, takes_links=True)
+            s.is_unsure |= settle(x, WORLD, (new_demand(whole, 1),), (), level=0)
+    except OutOfSteps:
+        s.is_unsure = True
+    finally:
+        s.exact_steps += min(x.steps, <int64_t>EXACT_STEPS)
+    return False
+
+
+cdef bint pick_takings(ExactSearch x, numbers) except -1:
+    """Pick what the search has noted, member by member. False if that is not all free.
+
+    Through a second parent, one part of a fit can be in the way of another.
+    """
+    cdef Search s = x.search
+    cdef dict by_owner = {}
+    cdef int32_t i, first, before = s.picks.used
+    for owner, *taking in x.takings:
+        if owner is not None and (numbers is None or numbers[owner]):
+            by_owner.setdefault(owner, []).append(taking)
+    for owner in sorted(by_owner):
+        first = s.picks.used
+        for r, count, flags in by_owner[owner]:
+            if not pick_pieces(s, r, count, flags):
+                unwind(s, before)
+                return False
+        is_leader = numbers is not None and numbers[owner] == 1 and x.plan.gang.leader is not None
+        use_constraint(s, x.plan.gang.leader if is_leader else x.plan)
+        complete_picks(s, first)
+        s.filter = None
+        if numbers is not None:
+            for i in range(first, s.picks.used):
+                s.picks.at[i].member = numbers[owner]
+    if x.slots:
+        add_pick(s, NONE, x.slots, flags=0)
+    return True
+
+
+cdef bint pick_pieces(Search s, int32_t r, int64_t count, int flags) except -1:
+    """Pick so many of a row's vertices, or of a pool's units, if they can be had."""
+    cdef uint64_t bit, bits = 0, usable = usable_vertices(s, r)
+    if pieces_in(s, r) < count or not is_reachable(s, r, WORLD):
+        return False
+    if s.rows[r].flags & POOL:
+        bits = count
+    elif s.rows[r].flags & PACKED:
+        for _ in range(count):
+            bit = bit_at(best_bit(s, usable))
+            bits, usable = bits | bit, usable ^ bit
+    elif is_open(s, r) and is_vacant(s, r) and not (flags & WHOLE and s.marks[r].below):
+        bits = 1
+    else:
+        return False
+    add_pick(s, r, bits, flags)
+    return True

@@ -1,0 +1,146 @@
+# The largest shares that one place could take of some demands.
+#
+# If a place can take a share, it can take any smaller one. So only those that no other exceeds are
+# listed. They are found by asking `settle`, whose answers are remembered by the place's likeness.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+@cython.final
+@cython.internal
+cdef class ShareSearch:
+    """The state of one search for the largest shares of a vertex."""
+
+    cdef ExactSearch search
+    cdef int32_t row
+    cdef int level
+    cdef list demands
+    cdef list limits  # by demand, the most that could be of use
+    cdef list order  # the demands that have a limit, by their indexes, the highest limit last
+    cdef list trial  # the share that is being tried
+    cdef list found
+
+
+cdef tuple shares_of(ExactSearch x, int32_t r, list demands, uint64_t reaching, int level):
+    """The largest shares for a vertex, or for one piece of a row of leaves or a pool.
+
+    `reaching` has a bit for each demand that gets as far as the row.
+    """
+    cdef Demand demand
+    cdef list limits = [0] * len(demands)
+    cdef int i
+    for i, demand in enumerate(demands):
+        if reaching >> i & 1:
+            limits[i] = most_at(x.search, demand, r)
+    if x.search.rows[r].flags & (PACKED | POOL):
+        zeros = (0,) * len(demands)
+        return tuple([
+            (*zeros[:i], limits[i], *zeros[i + 1:]) for i in range(len(demands)) if limits[i]
+        ])
+    key = likeness_of(x, r), tuple(limits), tuple([demand.want.number for demand in demands])
+    cdef tuple shares = x.shares.get(key)
+    if shares is not None:
+        return shares
+    cdef ShareSearch t = ShareSearch.__new__(ShareSearch)
+    t.search, t.row, t.level, t.demands, t.limits, t.found = x, r, level, demands, limits, []
+    t.order = sorted([i for i in range(len(limits)) if limits[i]], key=limits.__getitem__)
+    t.trial = limits.copy()
+    if t.order and trial_fits(t):
+        t.found.append(tuple(limits))
+    elif t.order:
+        t.trial = [0] * len(limits)
+        vary_demand(t, 0, limits[t.order[-1]])
+    shares = x.shares[key] = largest_of(x, t.found)
+    return shares
+
+
+cdef int64_t most_at(Search s, Demand demand, int32_t r) except -1:
+    """An upper limit on how much of a demand a vertex, or one piece of a row, could take."""
+    cdef Want want = demand.want
+    cdef int64_t most = demand.amount
+    cdef Need need
+    if want.kind == VERTICES and s.rows[r].type == want.goal.type:
+        uses = want.sharers if mode_at(s, want.goal, r) == SHARED else 1
+        most = min(most, times(worth_of_piece(s, want, r), uses))
+    if s.rows[r].tally_index != NONE and not s.follows_links:
+        for need in want.summary.needs[:want.summary.need_count]:
+            most = min(most, tally_at(s.graph, r, need.type).units[<int>s.measure] // need.units)
+    return most
+
+
+cdef int64_t vary_demand(ShareSearch t, int position, int64_t last_limit) except -1:
+    """Try each amount of one demand, and for each those of the demands after it in `order`.
+
+    The trial has none of those yet, and fits. The last demand is not varied, but gets the most that
+    fits, which is known not to be over `last_limit`. Returns that for the trial as it was given.
+    """
+    cdef int i = t.order[position]
+    cdef int64_t amount, most, first_most
+    if position + 1 == len(t.order):
+        t.trial[i] = most = most_that_fits(t, i, last_limit)
+        t.found.append(tuple(t.trial))
+        t.trial[i] = 0
+        return most
+    most = first_most = vary_demand(t, position + 1, last_limit)
+    for amount in range(1, <int64_t>t.limits[i] + 1):
+        t.trial[i] = amount
+        if not trial_fits(t):
+            break
+        most = vary_demand(t, position + 1, most)
+    t.trial[i] = 0
+    return first_most
+
+
+cdef int64_t most_that_fits(ShareSearch t, int i, int64_t limit) except -1:
+    """The most of one demand that fits beside the rest of the trial. It is often the limit."""
+    cdef int64_t fits = 0, too_much = limit + 1, amount = limit, step = 1
+    while too_much - fits > 1:
+        t.trial[i] = amount
+        if trial_fits(t):
+            fits = amount
+        else:
+            too_much = amount
+        amount = max(too_much - step, fits + (too_much - fits) // 2)
+        step = times(step, 2)
+    return fits
+
+
+cdef bint trial_fits(ShareSearch t) except -1:
+    cdef ExactSearch x = t.search
+    cdef uint64_t question = likeness_of(x, t.row)
+    cdef Demand demand
+    cdef list given = []
+    spend(x, 10 + 5 * len(t.demands))
+    for demand, amount in zip(t.demands, t.trial):
+        if amount:
+            question = mixed(mixed(question, demand.want.number), amount)
+            given.append(new_demand(demand.want, amount))
+    if has_too_little(x.search, t.row, given):
+        return False
+    if (verdict := x.verdicts.get(question)) is None:
+        verdict = x.verdicts[question] = settle(x, t.row, tuple(given), (), t.level)
+    return verdict
+
+
+cdef tuple largest_of(ExactSearch x, list shares):
+    """Those of some shares that no other is at least as large as in every demand, in order."""
+    cdef list largest = []
+    cdef tuple share, other
+    for share in sorted(shares, reverse=True):
+        spend(x, 5 + 2 * len(largest))
+        for other in reversed(largest):
+            if is_within(share, other):
+                break
+        else:
+            if any(share):
+                largest.append(share)
+    return tuple(largest)
+
+
+cdef inline bint is_within(tuple share, tuple other) except -1:
+    cdef Py_ssize_t i
+    for i in range(len(share)):
+        if <int64_t>share[i] > <int64_t>other[i]:
+            return False
+    return True

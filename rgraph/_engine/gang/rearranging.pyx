@@ -1,0 +1,81 @@
+# Handing a gang to the exact search, where cutting its members one after another may miss a fit.
+
+from libc.stdint cimport int64_t
+
+
+cdef bint is_contended(State g, Plan plan, GangPlan gang) except -1:
+    """Whether the way that one member is cut, or the cell that it must lie in, may lose room."""
+    cdef tuple levels = (gang.within, *[type for type, _ in gang.slices], *gang.homes)
+    cdef int type
+    if plan.goals.contended or leaves_a_choice(g, plan.goals, is_in_slot=False):
+        return True
+    if NODE_TYPE not in gang.homes:
+        for type in levels:
+            if type != NONE and g.types[type].traits.nested:
+                return True
+    return False
+
+
+cdef bint leaves_a_choice(State g, const Goal* parent, bint is_in_slot) noexcept:
+    """Whether a goal under this one takes pieces of unequal sizes, or several shared vertices."""
+    cdef const Goal* goal
+    cdef int i
+    for i in range(parent.width):
+        goal = &parent.children[i]
+        if goal.type != SLOT and is_uneven(g, goal):
+            return True
+        if goal.type != SLOT and goal.mode == SHARED and goal.width and (goal.low > 1 or is_in_slot):
+            return True
+        if leaves_a_choice(g, goal, is_in_slot=goal.type == SLOT and (is_in_slot or goal.low > 1)):
+            return True
+    return False
+
+
+cdef inline bint is_counted_exactly(Search s, Plan plan) except -1:
+    """Whether `members_in` is the most members that a cell could hold, with no leader in it."""
+    if plan.gang.contended:
+        return False
+    # Under an `x` policy, members that span nodes each waste the rest of those that they get.
+    return not (s.policy.whole_nodes and plan.gang.spans_nodes and takes_parts_of_nodes(plan))
+
+
+cdef inline bint leader_has_a_choice(Search s, Plan plan) except -1:
+    """Whether there is a leader, and it may fit, or leave more room, if it is cut another way."""
+    cdef Plan leader = plan.gang.leader
+    if leader is None:
+        return False
+    if leader.goals.contended or NODE_TYPE not in plan.gang.homes:
+        return True
+    return not s.policy.whole_nodes and nodes_have_groups(s.graph)
+
+
+cdef bint may_have_missed_gang(Search s, Plan plan) except -1:
+    """Whether a gang might fit, though its domains were found to have too little room."""
+    if not is_counted_exactly(s, plan):
+        return True
+    if not leader_has_a_choice(s, plan):
+        return False
+    cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
+    count_room(s, plan, t, 0, leads=False)
+    return tightest_domain(s, t, plan.gang.count, leads=False) != NONE
+
+
+cdef bint place_gang_exactly(Search s, Plan plan) except -1:
+    """Pick a whole gang by the exact search, or nothing."""
+    cdef GangPlan gang = plan.gang
+    cdef ExactSearch x = new_exact_search(s, plan)
+    cdef int leaders = gang.leader is not None
+    cdef tuple contents = (slices_of(x, plan, 0, gang.count, first=leaders),)
+    if leaders:
+        contents += ((gang.leader, 1, 0, 1),)
+    numbers = range(1, 1 + leaders + gang.count)
+    return run_exactly(x, domain_want(x, gang.within, WORLD, contents), numbers)
+
+
+cdef tuple slices_of(ExactSearch x, Plan plan, int layer, int64_t count, int64_t first):
+    """Some members, in slices from one layer down, as an entry of a Want's `contents`."""
+    if layer == len(plan.gang.slices):
+        return plan, count, first, 1
+    type, size = plan.gang.slices[layer]
+    one_slice = domain_want(x, type, NONE, (slices_of(x, plan, layer + 1, size, first=0),))
+    return one_slice, count // size, first, size

@@ -1,0 +1,42 @@
+# Whether a vertex that is open may also be held, alone or with all that is below it.
+
+from libc.stdint cimport int32_t
+
+
+cdef inline bint may_have(Search s, int32_t r, Mode mode) except -1:
+    """Whether a vertex that is open can be had in some mode."""
+    if mode == SHARED:
+        return True
+    if s.marks[r].below:
+        return False
+    # Under an `x` policy, only a vacant node is open.
+    if not (s.policy.whole_nodes and s.rows[r].flags & NODE or is_vacant(s, r)):
+        return False
+    return mode == HELD or has_something_to_give(s, r)
+
+
+cdef inline bint has_something_to_give(Search s, int32_t r) except -1:
+    """Whether a vertex that is open would be of any use to a job that took it whole."""
+    if s.filter is None and (s.view == IF_PERFECT or not s.graph.outage_reasons):
+        return True
+    return has_working_part(s, r)
+
+
+cdef bint has_working_part(Search s, int32_t r) except -1:
+    """Whether a leaf at or under a vertex is up, and in a node that is allowed if it has nodes."""
+    cdef bint needs_node = has_nodes_below(s, r), is_leaf = True
+    cdef int32_t child = s.rows[r].first
+    while child != NONE:
+        if s.rows[child].flags & LINK or not is_searched(s, child):
+            pass
+        elif not needs_node or s.rows[child].flags & NODE or has_nodes_below(s, child):
+            is_leaf = False
+            if s.view == IF_PERFECT or up_vertices(&s.rows[child]):
+                if is_allowed(s, child) and has_working_part(s, child):
+                    return True
+        child = s.rows[child].next
+    return is_leaf
+
+
+cdef inline bint has_nodes_below(Search s, int32_t r) noexcept:
+    return not s.rows[r].flags & (NODE | INNER) and next_node(s.graph, r, r) != NONE
