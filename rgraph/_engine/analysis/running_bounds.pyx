@@ -69,7 +69,8 @@ cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
         grow_zeroed(&running.rooms, &running.domain_capacity, running.tree.used, sizeof(int64_t))
         start_running_bound(s, running, gang_bound(plan), running_bounds)
         return running_bounds
-    for need in plan.goals.needs[:plan.goals.need_count if copies > 1 or plan.goals.contended else 0]:
+    cdef bint competes = copies > 1 or plan.goals.contended
+    for need in plan.goals.needs[:plan.goals.need_count if competes else 0]:
         if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
             running = blank_running_bound(spare)
             describe_leaf(s.graph, &running.total_goal, need.type)

@@ -111,7 +111,7 @@ cdef list costs_of(list demands):
 
 
 cdef int list_places(Distribution d, int32_t parent, uint64_t reaching) except -1:
-    """Put each place under a row in its class. `reaching` has a bit for each demand that gets in."""
+    """Put each place under a row in its class. `reaching` has a bit for each demand to try."""
     cdef ExactSearch x = d.search
     cdef Search s = x.search
     cdef int32_t r, edge = s.rows[parent].first

@@ -11,14 +11,16 @@ cdef bint fill_domain(
     """Put the contents of a demand for DOMAINS in a row."""
     cdef list inside = []
     cdef int64_t slots = 0, total
+    cdef Copies copies
     for part, (what, count, first, size) in enumerate(demand.want.contents):
         total, owners = times(demand.amount, count), None
+        copies = Copies(count=total, sharers=total, scope=r, level=level)
         if demand.owners is not None:
             starts = [start + first for start, _ in demand.owners]
             owners = deque([(start + i * size, 1) for start in starts for i in range(count)])
         if isinstance(what, Want):
             inside.append(new_demand(what, total, owners))
-        elif not add_members(x, inside, (demand.want.number, part), what, r, level, total, owners):
+        elif not add_members(x, inside, (demand.want.number, part), what, copies, owners):
             return False
         else:
             slots += slots_of_members(what, total)
@@ -36,7 +38,7 @@ cdef int64_t slots_of_members(Plan plan, int64_t members) noexcept:
 
 
 cdef bint add_members(
-    ExactSearch x, list demands, tuple source, Plan plan, int32_t r, int level, int64_t count, owners
+    ExactSearch x, list demands, tuple source, Plan plan, Copies copies, owners
 ) except -1:
     """Add to a list what some members demand of the row that they go in. False if it can't be.
 
@@ -44,7 +46,7 @@ cdef bint add_members(
     """
     cdef Search s = x.search
     cdef const Goal* top = plan.goals.children
-    cdef Copies copies = Copies(count=count, sharers=count, scope=r, level=level)
+    cdef int32_t r = copies.scope
     cdef int64_t tenant
     cdef int i
     if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
@@ -55,10 +57,10 @@ cdef bint add_members(
         return add_own_vertex(x, demands, member_want(x, source, plan, None), copies, owners)
     if not (s.policy.whole_nodes and takes_parts_of_nodes(plan)):
         tenants = (None,)
-    elif count > MAX_DEMANDS:
+    elif copies.count > MAX_DEMANDS:
         raise OutOfSteps
     else:
-        tenants = [(source, level, tenant) for tenant in range(count)]
+        tenants = [(source, copies.level, tenant) for tenant in range(copies.count)]
         copies.count = copies.sharers = 1
     for name in tenants:
         parent, own = member_want(x, source, plan, name), deal(owners, copies.count)

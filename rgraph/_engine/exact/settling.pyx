@@ -96,7 +96,8 @@ cdef bint choose_forms(
         spend(x, 20)
         chosen, rest = split(demand, count)
         chosen.want = form_of(x, demand.want, form)
-        if choose_forms(x, r, rest, form + 1, (chosen, *pending) if count else pending, below, level):
+        with_chosen = (chosen, *pending) if count else pending
+        if choose_forms(x, r, rest, form + 1, with_chosen, below, level):
             return True
     return False
 

@@ -24,8 +24,9 @@ cdef bint leaves_a_choice(State g, const Goal* parent, bint is_in_slot) noexcept
         goal = &parent.children[i]
         if goal.type != SLOT and is_uneven(g, goal):
             return True
-        if goal.type != SLOT and goal.mode == SHARED and goal.width and (goal.low > 1 or is_in_slot):
-            return True
+        if goal.type != SLOT and goal.mode == SHARED and goal.width:
+            if goal.low > 1 or is_in_slot:
+                return True
         if leaves_a_choice(g, goal, is_in_slot=goal.type == SLOT and (is_in_slot or goal.low > 1)):
             return True
     return False

@@ -52,7 +52,7 @@ cdef inline int64_t units_to_cover(Search s, const Goal* goal, int32_t r, int64_
 
 
 cdef inline int64_t at_most_worth(Search s, const Goal* goal, int32_t r, int64_t units) noexcept:
-    """Some units of a row as a count of a goal, rounded up so that sums of them are upper limits."""
+    """Some units of a row as a count of a goal, rounded up so that a sum is an upper limit."""
     if not goal.grains_per_unit:
         return units
     return divided_up(grains_in(s, goal, r, units), goal.grains_per_unit)
