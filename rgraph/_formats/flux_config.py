@@ -13,6 +13,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from rgraph._base.quoting import quote
+from rgraph._base.spelling import refuse_near_misses
 from rgraph._core import Hostlist, IdSet, property_name
 from rgraph._documents import parse_json, read
 from rgraph._documents.fields import as_idset, as_list, as_mapping, as_text, at, mismatch
@@ -20,7 +21,6 @@ from rgraph._errors import FormatError
 from rgraph._formats.layout import MAX_LISTED, Layout, host_names
 from rgraph._formats.r.document import read_r, read_scheduling
 from rgraph._formats.r.execution import read_execution, write_execution
-from rgraph._formats.spelling import refuse_near_misses
 
 _KEYS = (
     *("config", "path", "scheduling", "exclude"),

@@ -10,13 +10,13 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from rgraph._base.spelling import refuse_near_misses
 from rgraph._core import Part, split_name
 from rgraph._documents.fields import at, mismatch
 from rgraph._documents.markup import Element, as_integer
 from rgraph._errors import FormatError
 from rgraph._formats.hwloc_devices import device_fields, info
 from rgraph._formats.layout import Layout, cluster
-from rgraph._formats.spelling import refuse_near_misses
 
 _TYPES = {
     "Machine": "node",

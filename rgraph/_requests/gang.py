@@ -31,6 +31,7 @@ class Gang(Query):
         leader: The shape of one more member, which comes first.
         duration: Seconds, in place of the member's own. 0 means no limit.
         constraints: Which nodes will do (Flux RFC 31), for the leader too.
+        spill: As for a Request, in place of the member's own, and for the leader too.
 
     Raises:
         FormatError: An argument is malformed, or a slice doesn't divide the next larger.
@@ -50,12 +51,14 @@ class Gang(Query):
         leader: _Spec | None = None,
         duration: float | None = None,
         constraints: Mapping[str, Any] | None = None,
+        spill: bool | None = None,
     ) -> None:
-        one = Request(_exact(member, "member"), duration=duration, constraints=constraints)
+        one = _exact(member, "member")
+        one = Request(one, duration=duration, constraints=constraints, spill=spill)
         if (count := as_positive(count, "count")) > _MAX_MEMBERS:
             raise mismatch("count", f"at most {_MAX_MEMBERS} members", count)
         if leader is not None:
-            leader = Request(_exact(leader, "leader"), duration=0, constraints=constraints)
+            leader = Request(_leader(leader, one._spill), duration=0, constraints=constraints)
         levels = _level(within, "within"), _level(prefer, "prefer")
         self.__setstate__((one, Grouping(count, *levels, _layers(slices, count), leader)))
 
@@ -71,7 +74,9 @@ class Gang(Query):
 
     def __setstate__(self, state: tuple[Request, Grouping]) -> None:
         one, grouping = state
-        super().__init__(one._variants, one._duration, one._constraint, one._subsystem, grouping)
+        super().__init__(
+            one._variants, one._duration, one._constraint, one._subsystem, grouping, one._spill
+        )
         self._member: Request = one
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -92,11 +97,28 @@ class Gang(Query):
         arguments += [f"{name}={value!r}" for name, value in named.items() if value]
         if isinstance(leader, Request):
             arguments.append(f"leader={_brief(leader)}")
+        if self._spill is not None:
+            arguments.append(f"spill={self._spill}")
         return f"Gang({', '.join(arguments)})"
 
 
 def _brief(request: Request) -> str:
-    return repr(request if request.duration or request._constraint else str(request))
+    if request.duration or request._constraint:
+        return repr(_without_spill(request))
+    return repr(str(request))
+
+
+def _without_spill(request: Request) -> Request:
+    return Request._of(**request._fields._replace(spill=None)._asdict())
+
+
+def _leader(spec: _Spec, spill: bool | None) -> Request:
+    leader = _exact(spec, "leader")
+    if leader._spill not in (None, spill):
+        raise FormatError(
+            f"leader: it spills as its gang does; give the Gang spill={leader._spill}"
+        )
+    return _without_spill(leader)
 
 
 def _exact(spec: _Spec, place: str) -> Request:
@@ -107,7 +129,7 @@ def _exact(spec: _Spec, place: str) -> Request:
     if len(request._variants) > 1 or any(term.mixed for term in all_terms(request._variants[0])):
         raise FormatError(f"{place}: a gang's members can't have alternatives")
     for term in all_terms(request._variants[0]):
-        for text in term.type, term.label or "":  # a graph keeps its gangs, and must save them
+        for text in term.type, term.label or "", term.unit or "":  # a graph must save its gangs
             as_unicode(text, place)
         if term.amount.low != term.amount.high:
             raise FormatError(f"{place}: a gang needs one count of {quote(term.type)}, not a range")

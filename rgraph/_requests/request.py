@@ -21,6 +21,7 @@ class _Fields(NamedTuple):
     constraint: Constraint = ALWAYS
     subsystem: str = "containment"
     flexible: bool = False
+    spill: bool | None = None
 
 
 class Request(Query):
@@ -32,6 +33,8 @@ class Request(Query):
         constraints: Which nodes will do (Flux RFC 31), on top of the spec's own.
         subsystem: The edges to search. By default, "containment".
         flexible: Whether sibling slots are alternatives.
+        spill: When a slot may draw on several sockets or caches of its node: with True whenever
+            that lets it start, with False never, and by default only if it could never fit in one.
 
     Raises:
         FormatError: An argument is malformed or too large. The message names the place.
@@ -48,6 +51,7 @@ class Request(Query):
         constraints: Mapping[str, Any] | None = None,
         subsystem: str | None = None,
         flexible: bool | None = None,
+        spill: bool | None = None,
     ) -> None:
         if isinstance(spec, str):
             fields = _Fields(compile_shape(spec))
@@ -66,6 +70,8 @@ class Request(Query):
             fields = fields._replace(subsystem=as_text(subsystem, "subsystem"))
         if flexible is not None:
             fields = fields._replace(flexible=as_flag(flexible, "flexible"))
+        if spill is not None:
+            fields = fields._replace(spill=as_flag(spill, "spill"))
         self.__setstate__(fields)
 
     @classmethod
@@ -100,9 +106,9 @@ class Request(Query):
         return Request(self, duration=0)
 
     def __setstate__(self, fields: _Fields) -> None:
-        terms, duration, constraint, subsystem, flexible = fields
+        terms, duration, constraint, subsystem, flexible, spill = fields
         limit = None if constraint == ALWAYS else constraint
-        super().__init__(variants(terms, flexible), duration, limit, subsystem)
+        super().__init__(variants(terms, flexible), duration, limit, subsystem, None, spill)
         self._fields: _Fields = fields
 
     def __reduce__(self) -> tuple[Any, ...]:

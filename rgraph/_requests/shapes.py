@@ -58,18 +58,27 @@ def _holding_leaves(terms: tuple[Term, ...]) -> tuple[Term, ...]:
 def _write(terms: tuple[Term, ...], leaves_held: bool) -> str:
     vertices = []
     for term in terms:
-        text = term.type
-        if not (_BARE.fullmatch(text) and text.isprintable()):
-            import json
-
-            text = json.dumps(text)
+        text = _word(term.type)
         if term.amount != ONE:
             text += f"={count_text(term.amount)}"
+        options = []
         if term.exclusive is False or (term.exclusive and (term.children or not leaves_held)):
+            options.append("x" if term.exclusive else "-x")
+        if term.unit is not None:
+            options.append(f"unit:{_word(term.unit)}")
+        if options:
             label = "default," if term.type in SLOT_TYPES else ""
-            text += f"{{{label}{'x' if term.exclusive else '-x'}}}"
+            text += f"{{{label}{','.join(options)}}}"
         vertices.append(f"{text}/{_write(term.children, leaves_held)}" if term.children else text)
     return vertices[0] if len(vertices) == 1 else f"[{';'.join(vertices)}]"
+
+
+def _word(text: str) -> str:
+    if _BARE.fullmatch(text) and text.isprintable() and text not in ("true", "false"):
+        return text
+    import json
+
+    return json.dumps(text)
 
 
 class _Parser:

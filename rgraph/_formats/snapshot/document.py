@@ -61,6 +61,7 @@ class Gang(Record):
     slices: dict[str, int] = {}
     leader: Shape | None = None
     duration: float | None = None
+    spill: bool | None = None
 
 
 class Held(Record, kw_only=True):

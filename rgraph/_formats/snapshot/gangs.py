@@ -28,7 +28,8 @@ def gang_to_data(gang: Gang) -> dict[str, Any]:
         "leader": leader and _shape_to_data(leader),
         "duration": gang.duration,
     }
-    return {key: value for key, value in fields.items() if value}
+    data = {key: value for key, value in fields.items() if value}
+    return data if gang._spill is None else data | {"spill": gang._spill}
 
 
 def gang_from_data(data: snapshot.Gang) -> Gang:
@@ -40,6 +41,7 @@ def gang_from_data(data: snapshot.Gang) -> Gang:
         slices=data.slices,
         leader=None if data.leader is None else _shape_from_data(data.leader, "gang.leader"),
         duration=data.duration,
+        spill=data.spill,
     )
 
 
@@ -60,6 +62,7 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
         {
             "type": term.type,
             "count": term.amount.low,
+            "unit": term.unit,
             "exclusive": term.exclusive,
             "label": "default" if term.type == "slot" else term.label,
             "with": _resources(term.children) or None,
