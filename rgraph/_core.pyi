@@ -724,7 +724,12 @@ class JobCalls(ClusterCalls):
 class PlacementCalls(JobCalls):
     """The methods of Graph that find resources for a request."""
     def allocate(
-        self, request: _Request, *, job: int | str | None = None, policy: _Policy = None
+        self,
+        request: _Request,
+        *,
+        job: int | str | None = None,
+        policy: _Policy = None,
+        under: _Where | None = None,
     ) -> Allocation | None:
         """Give a request resources from now, if that delays no reservation.
 
@@ -734,12 +739,14 @@ class PlacementCalls(JobCalls):
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             The Allocation, or None if there is no room. `explain` says why not.
 
         Raises:
             ConflictError: The job id is in use.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
     def reserve(
@@ -749,6 +756,7 @@ class PlacementCalls(JobCalls):
         job: int | str | None = None,
         not_before: float | None = None,
         policy: _Policy = None,
+        under: _Where | None = None,
     ) -> Allocation | None:
         """Book the earliest start at which a request fits.
 
@@ -760,6 +768,7 @@ class PlacementCalls(JobCalls):
             job: An id for the job, as an integer or text. By default, ids count from 1.
             not_before: The earliest start to consider, in seconds. By default it is `now`.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation, which is running if it starts now and is `reserved` otherwise. None if no
@@ -767,6 +776,7 @@ class PlacementCalls(JobCalls):
 
         Raises:
             ConflictError: The job id is in use.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
     def match(
@@ -776,6 +786,7 @@ class PlacementCalls(JobCalls):
         reserve: bool = False,
         not_before: float | None = None,
         policy: _Policy = None,
+        under: _Where | None = None,
     ) -> Allocation | None:
         """Find what `allocate` or `reserve` would give a request, and change nothing.
 
@@ -784,28 +795,40 @@ class PlacementCalls(JobCalls):
             reserve: True to answer as `reserve` would, and False as `allocate` would.
             not_before: The earliest start to consider, in seconds. It needs `reserve=True`.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation that no job holds, with the next default id, or None if there is no room.
 
         Raises:
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: `not_before` is given without `reserve`, or an argument is malformed.
         """
-    def satisfiable(self, request: _Request, *, policy: _Policy = None) -> bool:
+    def satisfiable(
+        self, request: _Request, *, policy: _Policy = None, under: _Where | None = None
+    ) -> bool:
         """Tell whether a request would fit with everything up and idle.
 
         Args:
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
-            True if it would fit, and starting now would end by the graph's `expiration`.
+            True if it would fit, and starting now would end by the graph's `expiration`. Also True
+            if the search ran out of steps before it could tell.
 
         Raises:
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
     def victims(
-        self, request: _Request, candidates: Mapping[Any, float], *, policy: _Policy = None
+        self,
+        request: _Request,
+        candidates: Mapping[Any, float],
+        *,
+        policy: _Policy = None,
+        under: _Where | None = None,
     ) -> list[int | str] | None:
         """Choose jobs to end so that a request fits now, and change nothing.
 
@@ -816,12 +839,14 @@ class PlacementCalls(JobCalls):
             candidates: Maps the id of each job, reservation or maintenance window that may be ended
                 to its cost, a number from 0.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             A list of ids, which is empty if the request fits already. None if no choice helps.
 
         Raises:
             UnknownJobError: A candidate is not known.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
     def repair(self, job: int | str) -> Allocation | None:
@@ -839,7 +864,9 @@ class PlacementCalls(JobCalls):
             UnknownJobError: The id is not known.
             FormatError: The job is not a gang, or the id is malformed.
         """
-    def _diagnose(self, request: _Request, policy: _Policy) -> tuple[Query, dict[str, Any]]: ...
+    def _diagnose(
+        self, request: _Request, policy: _Policy, under: _Where | None = None
+    ) -> tuple[Query, dict[str, Any]]: ...
 
 class Engine(PlacementCalls):
     """The compiled part of Graph, which is its only subclass."""

@@ -301,7 +301,9 @@ class Graph(Engine):
             )
         return claimed
 
-    def explain(self, request: _Request, *, policy: _Policy = None) -> Explanation:
+    def explain(
+        self, request: _Request, *, policy: _Policy = None, under: _Where | None = None
+    ) -> Explanation:
         """Say whether a request fits now, and if not, what is short and what is in the way.
 
         It looks at every node, so call it only when someone wants to know.
@@ -309,17 +311,19 @@ class Graph(Engine):
         Args:
             request: A Request, a Gang, a shape or a jobspec.
             policy: In place of the graph's own.
+            under: A `where`, to look only at and below those vertices.
 
         Returns:
             An Explanation, whose `str()` is a sentence.
 
         Raises:
-            FormatError: The request or the policy is malformed.
+            FormatError: An argument is malformed.
+            UnknownResourceError: `under` names something that doesn't exist.
         """
         from rgraph._graph.explanation import explain
 
         with self._lock:
-            return explain(self, *self._diagnose(request, policy))
+            return explain(self, *self._diagnose(request, policy, under))
 
     def copy(self) -> Self:
         """Copy the graph.

@@ -69,7 +69,7 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
         while next_candidate(s, nodes, &node):
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
-    if running.is_local:
+    if running.is_local and not s.is_limited:  # dead ends are about whole nodes
         if running.bound.gang is None:
             kind, cells = kind_of_goal(goal), None
         else:

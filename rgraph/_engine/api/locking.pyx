@@ -58,7 +58,7 @@ cdef void leave_call(PyObject* guard) noexcept:
         elif ran_out or g.search.graph is not None:
             forget_unfinished(g)
     if g.search.graph is not None:
-        g.search.graph, g.search.exact_steps = None, 0
+        g.search.graph, g.search.exact_steps, g.search.is_limited = None, 0, False
     if g.was_collecting:
         PyGC_Enable()
     g._lock.release()

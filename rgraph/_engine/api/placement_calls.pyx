@@ -44,6 +44,18 @@ cdef inline Policy chosen_policy(State g, value) except *:
     return policy
 
 
+cdef inline object plain_under(under):
+    return None if under is None else plain_where(under)
+
+
+cdef inline int limit_call(State g, under) except -1:
+    """Keep a call's searches at and below a result of `plain_under`, unless that is None."""
+    if under is None:
+        return 0
+    cdef Selection named = select(g, under)
+    return limit_search(search_of(g), &named.picks)
+
+
 cdef inline Allocation place(
     State g, Query query, Policy policy, job, double earliest, bint may_wait, bint commit
 ):
@@ -71,7 +83,7 @@ cdef inline Allocation place(
 cdef class PlacementCalls(JobCalls):
     """The methods of Graph that find resources for a request."""
 
-    def allocate(self, request, *, job=None, policy=None):
+    def allocate(self, request, *, job=None, policy=None, under=None):
         """Give a request resources from now, if that delays no reservation.
 
         The job holds them until it is released, whatever its time limit.
@@ -80,22 +92,25 @@ cdef class PlacementCalls(JobCalls):
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             The Allocation, or None if there is no room. `explain` says why not.
 
         Raises:
             ConflictError: The job id is in use.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         id = None if job is None else job_id(job)
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         return place(self, query, chosen, job=id, earliest=0, may_wait=False, commit=True)
 
-    def reserve(self, request, *, job=None, not_before=None, policy=None):
+    def reserve(self, request, *, job=None, not_before=None, policy=None, under=None):
         """Book the earliest start at which a request fits.
 
         A reservation is of particular resources, which must be up now. They count as free until
@@ -106,6 +121,7 @@ cdef class PlacementCalls(JobCalls):
             job: An id for the job, as an integer or text. By default, ids count from 1.
             not_before: The earliest start to consider, in seconds. By default it is `now`.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation, which is running if it starts now and is `reserved` otherwise. None if no
@@ -113,17 +129,19 @@ cdef class PlacementCalls(JobCalls):
 
         Raises:
             ConflictError: The job id is in use.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
         id = None if job is None else job_id(job)
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         return place(self, query, chosen, job=id, earliest=earliest, may_wait=True, commit=True)
 
-    def match(self, request, *, reserve=False, not_before=None, policy=None):
+    def match(self, request, *, reserve=False, not_before=None, policy=None, under=None):
         """Find what `allocate` or `reserve` would give a request, and change nothing.
 
         Args:
@@ -131,46 +149,52 @@ cdef class PlacementCalls(JobCalls):
             reserve: True to answer as `reserve` would, and False as `allocate` would.
             not_before: The earliest start to consider, in seconds. It needs `reserve=True`.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation that no job holds, with the next default id, or None if there is no room.
 
         Raises:
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: `not_before` is given without `reserve`, or an argument is malformed.
         """
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         cdef double earliest = 0 if not_before is None else seconds(not_before, "not_before")
         cdef bint may_wait = reserve
         if not_before is not None and not may_wait:
             raise FormatError("not_before needs reserve=True")
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         return place(
             self, query, chosen, job=None, earliest=earliest, may_wait=may_wait, commit=False
         )
 
-    def satisfiable(self, request, *, policy=None):
+    def satisfiable(self, request, *, policy=None, under=None):
         """Tell whether a request would fit with everything up and idle.
 
         Args:
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             True if it would fit, and starting now would end by the graph's `expiration`. Also True
             if the search ran out of steps before it could tell.
 
         Raises:
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         return may_fit(search_of(self), plan_for(self, query), chosen, IF_PERFECT, self.clock)
 
-    def victims(self, request, candidates, *, policy=None):
+    def victims(self, request, candidates, *, policy=None, under=None):
         """Choose jobs to end so that a request fits now, and change nothing.
 
         No job on the list can be spared, but it is not always the cheapest such list.
@@ -180,22 +204,25 @@ cdef class PlacementCalls(JobCalls):
             candidates: Maps the id of each job, reservation or maintenance window that may be ended
                 to its cost, a number from 0.
             policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             A list of ids, which is empty if the request fits already. None if no choice helps.
 
         Raises:
             UnknownJobError: A candidate is not known.
+            UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         cdef dict costs = {
             job_id(id): amount(cost, "a job's cost", "a number")
             for id, cost in items_of(candidates, "candidates must map jobs to costs")
         }
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         cheapest_first = sorted(costs, key=costs.get)
         cdef dict costs_by_index = {job_index_of(self, id): costs[id] for id in cheapest_first}
         cdef Plan plan = plan_for(self, query)
@@ -224,11 +251,12 @@ cdef class PlacementCalls(JobCalls):
         cdef int32_t j = job_index_of(self, id)
         return allocation_of(self, j) if repair_job(self, j) else None
 
-    def _diagnose(self, request, policy):
+    def _diagnose(self, request, policy, under=None):
         cdef Query query = read_request(self, request)
-        policy = plain_policy(self, policy)
+        policy, under = plain_policy(self, policy), plain_under(under)
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
+        limit_call(self, under)
         cdef dict facts = diagnose(search_of(self), plan_for(self, query), chosen)
         if "down" in facts:
             facts["down"] = vertices_in(self, &(<Selection>facts["down"]).picks)

@@ -145,7 +145,7 @@ cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
 
 cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
     """The usable units of a type under a row, from its tally where that tells all."""
-    if s.reads_holds or s.marks[r].below:
+    if s.reads_holds or s.marks[r].below or not is_inside(s, r):
         return usable_by_row(s, r, type)
     return tally_at(s.graph, r, type).units[<int>s.measure]
 
@@ -232,7 +232,7 @@ cdef Divisors divisors_for(Search s, Plan plan) noexcept:
     cdef Need need
     divisors.unless, divisors.used = PLAIN_NODE, 0
     divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
-    if s.reads_holds or s.masked or s.picks.used or not plan.gang.countable:
+    if s.reads_holds or s.masked or s.is_limited or s.picks.used or not plan.gang.countable:
         return divisors
     if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
         return divisors

@@ -85,7 +85,7 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
     """
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
     cdef const TypeTable* table = &s.graph.types[type]
-    if s.follows_links or s.policy.scoring != BY_ID:
+    if s.follows_links or s.is_limited or s.policy.scoring != BY_ID:
         return False
     if table.inner or table.traits.nested or not table.outer:
         return False
@@ -180,7 +180,7 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
         if r != NONE and seen is not None:
             r = NONE if r in seen else r
             seen.add(r)
-        if r == NONE:
+        if r == NONE or is_outside(s, r):
             pass
         elif is_wanted(stream, &s.rows[r]):
             push_row(s, stream, r, edge, key)

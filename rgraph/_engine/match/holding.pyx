@@ -7,7 +7,7 @@ cdef inline bint may_have(Search s, int32_t r, Mode mode) except -1:
     """Whether a vertex that is open can be had in some mode."""
     if mode == SHARED:
         return True
-    if s.marks[r].below:
+    if s.marks[r].below or not is_inside(s, r):
         return False
     # Under an `x` policy, only a vacant node is open.
     if not (s.policy.whole_nodes and s.rows[r].flags & NODE or is_vacant(s, r)):

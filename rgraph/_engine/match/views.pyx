@@ -77,6 +77,8 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
         bits = free_vertices(row)
     elif s.view != IF_PERFECT:
         bits = up_vertices(row)
+    if obeys_limits(s):
+        bits &= reachable_in_limits(s, r)
     if s.reads_holds and bits:
         bits &= ~booked_vertices(s, r)
         if s.graph.debts:
@@ -89,7 +91,7 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
     cdef const Row* row = &s.rows[r]
     cdef int64_t used = 0
     cdef PoolUse use
-    if s.view != IF_PERFECT and not up_vertices(row):
+    if s.view != IF_PERFECT and not up_vertices(row) or not is_inside(s, r):
         return 0
     if s.view == AT_PRESENT:
         used = row.size if row.flags & ANCESTOR_HELD else row.busy
@@ -156,13 +158,16 @@ cdef inline bint is_open(Search s, int32_t r) except -1:
     """Whether a single vertex may be used, or passed through."""
     if not usable_vertices(s, r) or s.follows_links and has_held_second_parent(s, r):
         return False
-    if s.policy.whole_nodes and s.rows[r].flags & NODE and not is_vacant(s, r):
-        return False
+    if s.policy.whole_nodes and s.rows[r].flags & NODE:
+        if not (is_inside(s, r) and is_vacant(s, r)):
+            return False
     return is_allowed(s, r)
 
 
 cdef inline bint is_allowed(Search s, int32_t r) except -1:
-    """Whether a row passes the constraint. Only a node can fail it."""
+    """Whether a row is within the call's limits, and if it is a node, passes the constraint."""
+    if is_outside(s, r):
+        return False
     return s.filter is None or not s.rows[r].flags & NODE or passes(s.graph, s.filter.test, r)
 
 

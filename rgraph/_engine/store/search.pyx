@@ -91,6 +91,12 @@ cdef struct Mark:
     int32_t below  # its children's picks, and those of them that have picks under them
 
 
+cdef struct Limit:
+    # A row that a call's `under` names, or that is on the way to one. See match/limits.pyx.
+    int64_t stamp  # the entry holds only while this is Search.limit_stamp
+    uint64_t named  # the vertices that were named; 0 for a row on the way
+
+
 cdef struct Offer:
     # A slot that has been carved from a host, and is waiting to be ranked.
     Key key
@@ -132,6 +138,8 @@ cdef class Search:
     cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
     cdef Filter filter  # None if any node will do
     cdef bint ignores_constraints
+    cdef bint is_limited  # the call was given `under`, which is in `limits`
+    cdef int64_t limit_stamp  # rises with each such call
     cdef bint has_allowed_nodes  # only the nodes in `allowed_nodes` can give anything
     cdef bint masked  # the marks hide rows that the search has not picked
     cdef int scarce  # the type that `pack` and `spread` go by
@@ -149,6 +157,7 @@ cdef class Search:
 
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
+    cdef Limit* limits  # by row
     cdef Stream* streams  # two for each goal: its own, and one of nodes
     cdef Offer* offers
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
@@ -158,7 +167,7 @@ cdef class Search:
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
     cdef int32_t offer_count
     cdef int32_t mark_capacity, stream_capacity, offer_capacity, score_capacity, allowed_capacity
-    cdef int32_t room_capacity, leader_capacity, released_capacity
+    cdef int32_t room_capacity, leader_capacity, released_capacity, limit_capacity
 
     def __dealloc__(self):
         free_arrays(self)
@@ -172,6 +181,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.streams, &s.stream_capacity)
     free_array(&s.picks.at, &s.picks.capacity)
     free_array(&s.marks, &s.mark_capacity)
+    free_array(&s.limits, &s.limit_capacity)
     free_array(&s.offers, &s.offer_capacity)
     free_array(&s.score_order, &s.score_capacity)
     free_array(&s.allowed_nodes, &s.allowed_capacity)
