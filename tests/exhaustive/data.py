@@ -1,0 +1,138 @@
+"""Clusters and requests as plain data.
+
+A *unit* is what only one holder can have: a vertex, or `(pool, n)` for part of a divisible pool.
+What jobs have is a set of units, which includes all that lies below a held vertex.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Any
+
+Units = frozenset[object]
+
+
+@dataclass(eq=False, repr=False)
+class Vertex:
+    type: str
+    id: int
+    parent: Vertex | None
+    size: int = 1
+    is_pool: bool = False
+    children: list[Vertex] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.topmost, self.nearest = cache(self.find_topmost), cache(self.find_nearest)
+
+    @cached_property
+    def path(self) -> str:
+        return f"{self.parent.path if self.parent else ''}/{self.type}{self.id}"
+
+    @cached_property
+    def node(self) -> Vertex | None:
+        """The node that this is or lies in."""
+        return self if self.type == "node" else self.parent and self.parent.node
+
+    @cached_property
+    def subtree(self) -> list[Vertex]:
+        return [self, *(vertex for child in self.children for vertex in child.subtree)]
+
+    @cached_property
+    def own_units(self) -> list[object]:
+        return [(self, n) for n in range(self.size)] if self.is_pool else [self]
+
+    @cached_property
+    def units(self) -> Units:
+        return frozenset(self.own_units).union(*(child.units for child in self.children))
+
+    def find_topmost(self, type: str) -> list[Vertex]:
+        """The highest vertices of a type, at or below this one."""
+        if self.type == type:
+            return [self]
+        return [vertex for child in self.children for vertex in child.topmost(type)]
+
+    def find_nearest(self, type: str) -> list[Vertex]:
+        """The vertices that a term under this vertex can use."""
+        if self.node:
+            return [vertex for child in self.children for vertex in child.topmost(type)]
+        own = [child for child in self.children if child.type == type]
+        return own or [vertex for child in self.children for vertex in child.nearest(type)]
+
+
+def units_of(vertices: Iterable[Vertex]) -> Units:
+    return frozenset().union(*(vertex.units for vertex in vertices))
+
+
+def to_jgf(amounts: dict[Vertex, int], *, held: bool = False) -> dict[str, Any]:
+    """So much of each vertex, with its ancestors: a cluster, or if `held`, a job to claim."""
+    listed: dict[Vertex, dict[str, Any]] = {}
+
+    def add(vertex: Vertex) -> None:
+        if vertex.parent and vertex.parent not in listed:
+            add(vertex.parent)
+        listed[vertex] = metadata = {"type": vertex.type, "id": vertex.id}
+        if vertex.node:
+            metadata["rank"] = vertex.node.id
+        if vertex.is_pool or vertex.size > 1:
+            metadata.update(size=amounts[vertex], divisible=vertex.is_pool)
+        if held:
+            metadata.update(exclusive=vertex in amounts, paths={"containment": vertex.path})
+
+    for vertex in amounts:
+        add(vertex)
+    nodes = [{"id": vertex.path, "metadata": metadata} for vertex, metadata in listed.items()]
+    edges = [{"source": v.parent.path, "target": v.path} for v in listed if v.parent]
+    return {"graph": {"nodes": nodes, "edges": edges}}
+
+
+@dataclass(eq=False)
+class Term:
+    type: str
+    count: int = 1
+    under: list[Term] = field(default_factory=list)
+    exclusive: bool | None = None
+    extra: int = 0  # how far its range goes above `count`
+
+    @cached_property
+    def holds(self) -> bool:
+        """Of a term that is spelt out: whether it is more than a condition."""
+        return any(part.type != "slot" and part.exclusive is not False for part in self.walk())
+
+    def walk(self) -> Iterator[Term]:
+        yield self
+        for term in self.under:
+            yield from term.walk()
+
+    def __str__(self) -> str:
+        text = f"{self.type}={self.count}" + (f"-{self.count + self.extra}" if self.extra else "")
+        text += {None: "", True: "{x}", False: "{-x}"}[self.exclusive]
+        return f"{text}/{shape(self.under)}" if self.under else text
+
+
+def shape(terms: list[Term]) -> str:
+    return str(terms[0]) if len(terms) == 1 else f"[{';'.join(map(str, terms))}]"
+
+
+@dataclass
+class Job:
+    """A request, or if it has a `count`, a gang."""
+
+    member: list[Term]
+    count: int | None = None
+    leader: list[Term] | None = None
+    within: str | None = None
+    prefer: str | None = None
+    slices: dict[str, int] = field(default_factory=dict)  # the widest first
+    spill: bool | None = None
+    barred: list[Vertex] = field(default_factory=list)  # the nodes that fail its constraints
+    policy: str = "lonode"
+
+    @property
+    def whole_nodes(self) -> bool:
+        return self.policy.endswith("x")
+
+    @property
+    def parts(self) -> list[list[Term]]:
+        return ([self.leader] if self.leader else []) + [self.member] * (self.count or 1)

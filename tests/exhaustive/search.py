@@ -1,0 +1,305 @@
+"""Whether a job fits, by trying every way.
+
+Each method takes the units that are `taken`, and yields what that set could become. The only
+shortcuts are that alike leaves of one parent are taken in order, that a dead end is not entered
+twice, and that a job which needs more units than are free is refused at once.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from exhaustive.data import Job, Term, Units, Vertex, units_of
+
+Ways = Iterator[Units]
+Step = Callable[[Units], Iterable[Units]]
+NOTHING: Units = frozenset()
+MAX_STEPS = 20_000
+
+
+class TooHardError(Exception):
+    """The search gave up, so it has no opinion."""
+
+
+@dataclass(frozen=True)
+class State:
+    root: Vertex
+    busy: Units = NOTHING
+    down: Units = NOTHING
+
+
+def fits(job: Job, state: State) -> bool:
+    return any(Search(job, state, spill).fits() for spill in spill_modes(job, state.root))
+
+
+def spill_modes(job: Job, root: Vertex) -> Iterator[bool]:
+    """Whether slots spill, in each attempt that the job gets."""
+    yield False
+    if job.spill or (job.spill is None and not Search(job, State(root), False).fits()):
+        yield True
+
+
+def spell_out(terms: list[Term], root: Vertex) -> tuple[list[Term], bool]:
+    """The terms with all that is held marked exclusive, and whether they come from one node.
+
+    A vertex that is held only for lying under a slot keeps `exclusive=None`.
+    """
+    has_slot = any(part.type == "slot" for term in terms for part in term.walk())
+
+    def marked(term: Term, held: bool) -> Term:
+        exclusive = term.exclusive
+        if exclusive is None and not term.under and (held or not has_slot):
+            exclusive = True
+        elif exclusive is None and not held:
+            exclusive = False
+        below = held or term.type == "slot" or bool(exclusive)
+        return replace(term, exclusive=exclusive, under=[marked(t, below) for t in term.under])
+
+    spelt = [marked(term, False) for term in terms]
+    if has_slot:
+        return spelt, False
+    types = {term.type for term in terms}
+    if len(terms) > 1 and "node" not in types and not types & types_outside_nodes(root):
+        return spelt, True
+    if any(term.under for term in terms) or (len(terms) == 1 and types <= {"node", "rack"}):
+        return spelt, False
+    return [Term("slot", 1, spelt)], False
+
+
+def types_outside_nodes(vertex: Vertex) -> set[str]:
+    return set() if vertex.node else {vertex.type}.union(*map(types_outside_nodes, vertex.children))
+
+
+def needs(terms: list[Term]) -> Counter[str]:
+    """The least that the terms hold of each type."""
+    total: Counter[str] = Counter()
+    for term in terms:
+        if term.type != "slot" and term.exclusive is not False:
+            total[term.type] += term.count
+        for type, count in needs(term.under).items():
+            total[type] += count * term.count
+    return total
+
+
+def type_of(member: Term) -> str:
+    """An inner slot of just one node counts as that node."""
+    if member.type == "slot" and [(t.type, t.count) for t in member.under] == [("node", 1)]:
+        return "node"
+    return member.type
+
+
+def exists(ways: Iterable[Units]) -> bool:
+    return next(iter(ways), None) is not None
+
+
+class Search:
+    """One attempt at a job. With `only`, it may hold nothing but those units."""
+
+    def __init__(self, job: Job, state: State, spill: bool, only: Units | None = None) -> None:
+        self.job, self.state, self.spill, self.root = job, state, spill, state.root
+        self.nodes = self.root.topmost("node")
+        barred = list(job.barred)
+        if job.whole_nodes:
+            barred += [node for node in self.nodes if node.units & state.busy]
+        self.usable = self.root.units - state.down - units_of(barred)
+        self.holdable = self.usable if only is None else self.usable & only
+        is_ideal = self.holdable == self.root.units and not state.busy
+        self.ideal = self if is_ideal else Search(Job(job.member), State(self.root), spill)
+        self.hosts = cache(self.find_hosts)
+        self.steps = 0
+
+    # Jobs
+
+    def fits(self, kept: dict[int, Units] | None = None) -> bool:
+        """`kept` has the units of the members that stay where they are, which count as busy."""
+        job, kept = self.job, kept or {}
+        spelt = {id(part): spell_out(part, self.root) for part in (job.member, job.leader) if part}
+        parts = [spelt[id(part)] for part in job.parts]
+        wanted = needs([t for n, (terms, _) in enumerate(parts) if n not in kept for t in terms])
+        free: Counter[str] = Counter()
+        for unit in self.holdable - self.state.busy:
+            vertex = unit[0] if isinstance(unit, tuple) else unit
+            assert isinstance(vertex, Vertex)
+            free[vertex.type] += 1 if vertex.is_pool else vertex.size
+        if wanted - free or not all(any(t.holds for t in terms) for terms, _ in parts):
+            return False
+
+        def group(numbers: range, type: str | None, slices: list[tuple[str, int]], scope: Vertex):
+            """The step that puts these members in one vertex of a type."""
+            staying = NOTHING.union(*(kept.get(n, NOTHING) for n in numbers))
+
+            def inside(domain: Vertex) -> Iterator[Step]:
+                rest = numbers
+                if job.leader and 0 in numbers:
+                    rest = numbers[1:]
+                    if 0 not in kept:
+                        yield partial(self.member, *parts[0], domain)
+                if not slices:
+                    yield from (
+                        partial(self.member, *parts[n], domain) for n in rest if n not in kept
+                    )
+                    return
+                (inner, size), *smaller = slices
+                for first in range(0, len(rest), size):
+                    yield group(rest[first : first + size], inner, smaller, domain)
+
+            def step(taken: Units) -> Ways:
+                for domain in self.at_top(type, scope) if type else [scope]:
+                    if staying <= domain.units:
+                        yield from self.in_turn(list(inside(domain)), taken)
+
+            return step
+
+        everyone = group(range(len(parts)), job.within, list(job.slices.items()), self.root)
+        return exists(everyone(self.state.busy))
+
+    def member(self, terms: list[Term], one_node: bool, scope: Vertex, taken: Units) -> Ways:
+        scopes = scope.topmost("node") if one_node and not scope.node else [scope]
+        for place in scopes:
+            steps = [self.term(term, place, self.at_top(term.type, place)) for term in terms]
+            for after in self.in_turn(steps, taken):
+                after &= self.root.units  # without the marks on shared vertices
+                if self.job.whole_nodes:
+                    new = after - taken
+                    after |= units_of(node for node in self.nodes if node.units & new)
+                yield after
+
+    def at_top(self, type: str, scope: Vertex) -> list[Vertex]:
+        above = scope.parent
+        while above and above.type != type:
+            above = above.parent
+        return [] if above or type == "slot" else scope.topmost(type)
+
+    def in_turn(self, steps: Sequence[Step], taken: Units) -> Ways:
+        """Every way to take all the steps."""
+        if len(steps) == 1:
+            return iter(steps[0](taken))
+        seen = set()
+
+        def go(done: int, taken: Units) -> Ways:
+            if (done, taken) in seen:
+                return
+            seen.add((done, taken))
+            if done == len(steps):
+                yield taken
+                return
+            for after in steps[done](taken):
+                self.steps += 1
+                if self.steps > MAX_STEPS:
+                    raise TooHardError
+                yield from go(done + 1, after)
+
+        return go(0, taken)
+
+    # Terms
+
+    def under(self, terms: list[Term], vertex: Vertex, taken: Units) -> Ways:
+        return self.in_turn([self.term(t, vertex, vertex.nearest(t.type)) for t in terms], taken)
+
+    def term(self, term: Term, scope: Vertex, vertices: list[Vertex]) -> Step:
+        if term.type == "slot":
+            return partial(self.slots, term, self.ideal.hosts(term, scope), term.count)
+        if not term.holds:
+            busy = self.state.busy
+            met = sum(
+                vertex.size
+                for vertex in vertices
+                if vertex in self.usable - busy and exists(self.under(term.under, vertex, busy))
+            )
+            return lambda taken: [taken] if met >= term.count else []
+        if vertices and not term.under and not any(vertex.children for vertex in vertices):
+            return partial(self.leaves, vertices, term.count)
+        return partial(self.distinct, term, vertices, term.count)
+
+    def distinct(self, term: Term, vertices: list[Vertex], count: int, taken: Units) -> Ways:
+        if count == 0:
+            yield taken
+            return
+        for n, vertex in enumerate(vertices[: max(0, len(vertices) - count + 1)]):
+            for after in self.use(term, vertex, taken):
+                yield from self.distinct(term, vertices[n + 1 :], count - 1, after)
+
+    def use(self, term: Term, vertex: Vertex, taken: Units) -> Ways:
+        if term.exclusive is False:
+            mark = (term, vertex)  # keeps the term's other slots off this vertex
+            if vertex in self.usable and vertex not in taken and mark not in taken:
+                yield from self.under(term.under, vertex, taken | {mark})
+        elif (
+            vertex in self.holdable
+            and vertex.units.isdisjoint(taken)
+            and (not term.exclusive or self.has_something(vertex))
+            and exists(self.under(term.under, vertex, taken))
+        ):
+            yield taken | vertex.units
+
+    def has_something(self, vertex: Vertex) -> bool:
+        """Whether there is anything to get by taking the vertex whole."""
+        if not vertex.node:
+            return any(map(self.has_something, vertex.topmost("node")))
+        return any(not v.children and v.own_units[0] in self.usable for v in vertex.subtree)
+
+    def leaves(self, vertices: list[Vertex], count: int, taken: Units) -> Ways:
+        alike: dict[tuple[Vertex | None, int], list[object]] = {}
+        for vertex in vertices:
+            for unit in vertex.own_units:
+                if unit in self.holdable and unit not in taken:
+                    worth = 1 if vertex.is_pool else vertex.size
+                    alike.setdefault((vertex.parent, worth), []).append(unit)
+
+        def cover(heaps: list[tuple[int, list[object]]], count: int, taken: Units) -> Ways:
+            if count <= 0:
+                yield taken
+            elif sum(worth * len(units) for worth, units in heaps) >= count:
+                (worth, units), *rest = heaps
+                for n in range(min(len(units), -(-count // worth)), -1, -1):
+                    yield from cover(rest, count - n * worth, taken.union(units[:n]))
+
+        return cover([(worth, units) for (_, worth), units in alike.items()], count, taken)
+
+    # Slots
+
+    def find_hosts(self, slot: Term, vertex: Vertex) -> list[Vertex]:
+        lower = [h for child in vertex.children if child.children for h in self.hosts(slot, child)]
+        own_types = {child.type for child in vertex.children}
+        eligible = (
+            not lower
+            or (self.spill and vertex.node)
+            or all(type_of(member) in own_types for member in slot.under)
+        )
+        return [*lower, vertex] if eligible and exists(self.slot(slot, vertex, NOTHING)) else lower
+
+    def slots(self, slot: Term, hosts: list[Vertex], count: int, taken: Units) -> Ways:
+        def any_host(taken: Units) -> Ways:
+            for host in hosts:
+                yield from self.slot(slot, host, taken)
+
+        return self.in_turn([any_host] * count, taken)
+
+    def slot(self, slot: Term, host: Vertex, taken: Units) -> Ways:
+        if host.node:
+            return self.under(slot.under, host, taken)
+        steps, from_a_node = [], []
+        for member in slot.under:
+            if self.lies_outside(member, host):
+                steps.append(self.term(member, host, self.outside(member.type, host)))
+            else:
+                from_a_node.append(member)
+
+        def one_node(taken: Units) -> Ways:
+            for node in host.topmost("node"):
+                yield from self.under(from_a_node, node, taken)
+
+        return self.in_turn([*steps, one_node] if from_a_node else steps, taken)
+
+    def outside(self, type: str, host: Vertex) -> list[Vertex]:
+        """The host's nearest vertices of a type that lie inside no node."""
+        own = [child for child in host.children if child.type == type]
+        return own or [v for c in host.children if not c.node for v in self.outside(type, c)]
+
+    def lies_outside(self, member: Term, host: Vertex) -> bool:
+        if member.type == "slot":
+            return any(self.lies_outside(inner, host) for inner in member.under)
+        return bool(self.outside(member.type, host))
