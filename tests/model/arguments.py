@@ -11,6 +11,7 @@ SOURCES = ["admin", "health", "feed"]
 PROPERTY_NAMES = ["big", "ssd", "arch"]
 PROPERTY_TESTS = ["big", "^big", "ssd", "^ssd", "arch", "arch=arm", "^arch=x86"]
 DURATIONS = [None, 10, 10, 20, 20, 30, 50, 0.5]
+SPILLS = [None, None, True, True, False]
 NOWHERE = ["/cluster0/nowhere", "/*/nowhere*", "nohost", 12345, "12345-12346"]
 
 
@@ -32,7 +33,20 @@ def request(rng, top):
     scope = root if root.children and not one_in(rng, 20) else top
     nodes = [each for each in top.below() if each.is_node]
     constraints = constraint(rng, nodes) if nodes and one_in(rng, 4) else None
-    return Request(_terms(rng, scope), constraints, rng.choice(DURATIONS), one_in(rng, 10))
+    terms = _pod(rng, nodes) if nodes and one_in(rng, 6) else None
+    terms, duration = terms or _terms(rng, scope), rng.choice(DURATIONS)
+    return Request(terms, constraints, duration, one_in(rng, 10), rng.choice(SPILLS))
+
+
+def _pod(rng, nodes):
+    """Terms for what lies in one node: bare, in slots that may spill, or in shared nodes."""
+    node = rng.choice(nodes)
+    terms = node.children and _terms(rng, node, slots_allowed=False)
+    if not terms or one_in(rng, 3):
+        return terms
+    if one_in(rng, 3):
+        terms = (Term(node.type, children=terms, exclusive=False),)
+    return (Term("slot", _count(rng, 4), terms),)
 
 
 def _terms(rng, scope, slots_allowed=True):
@@ -51,7 +65,11 @@ def _term(rng, scope, slots_allowed):
     count = _count(rng, sum(each.size for each in scope.nearest(example.type)))
     is_leaf = not example.children or one_in(rng, 4)
     children = () if is_leaf else _terms(rng, example, slots_allowed)
-    return Term(example.type, count, children, rng.choice([None] * 32 + [True] * 7 + [False]))
+    unit = rng.choice(["", "", "GB", "GiB", "MB"]) if example.unit else ""
+    if unit == "MB":
+        count = Count.of(count.least * 1000 + rng.choice([-999, 0, 1, 74]))
+    exclusive = rng.choice([None] * 30 + [True] * 7 + [False] * (6 if children else 1))
+    return Term(example.type, count, children, exclusive, unit)
 
 
 def _count(rng, plenty):
@@ -101,6 +119,9 @@ _IN_A_NODE = [
     (_CORE, _GPU),
     (_CORE, _of("memory", 3)),
     (_of("memory", 5),),
+    (Term("memory", Count.of(2), unit="GiB"),),
+    (_CORE, _of("socket", 1, _GPU)),
+    (_of("core", 3),),
     (_of("socket"),),
     (_of("socket", 1, _CORE),),
     (_of("node", 1, _of("core", 3)),),
@@ -115,6 +136,7 @@ _BEYOND_A_NODE = [
     (_of("node", 2, _CORE),),
     (_of("slot", 2, _CORE),),
     (_of("slot", 1, _of("node", 1, _CORE)),),
+    (_of("slot", 2, _of("node", 1, _CORE, exclusive=False)),),
     (_of("chassis"),),
     (_CORE, _of("disk")),
 ]
@@ -142,6 +164,7 @@ def gang(rng, top, whole_nodes=False):
         leader=shape() if one_in(rng, 3) else None,
         constraints=constraint(rng, nodes) if nodes and one_in(rng, 6) else None,
         duration=rng.choice(DURATIONS),
+        spill=rng.choice(SPILLS),
     )
 
 

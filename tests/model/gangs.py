@@ -5,14 +5,15 @@ The model tries every cell for every member. Which domains a gang gets is left t
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import rgraph
-from model.matching import Matcher, OpenToChoiceError
+from model.matching import Matcher, OpenToChoiceError, with_spilling
 from model.policies import Order, is_modelled, wants_whole_nodes
 from model.requests import Request
-from model.rivalry import is_open_to_choice, may_be_missed
+from model.rivalry import is_open_to_choice, needs_search
 from model.tree import NODE_TYPES
+from model.validity import has_enough
 
 MOST_CELLS = 12  # with room, beyond which trying them all takes too long
 
@@ -27,6 +28,7 @@ class Gang:
     leader: tuple | None = None
     constraints: dict | None = None
     duration: int | None = None
+    spill: bool | None = None
 
     def __repr__(self):
         return repr(self.compiled)
@@ -52,6 +54,10 @@ class Gang:
             groups += [(range(i, i + step), type) for i in range(first, size, step)]
         return groups
 
+    @property
+    def levels(self):
+        return {self.within, *self.slices}
+
     def is_together(self, places):
         """`places` maps some of the indexes to vertices."""
         for indexes, type in self.groups:
@@ -62,7 +68,7 @@ class Gang:
 
     def cells(self, top):
         homes = {_home(top, request) for request in self.requests}
-        types = {self.within, *self.slices, *(homes.pop() if len(homes) == 1 else ())}
+        types = self.levels.union(homes.pop() if len(homes) == 1 else ())
         named = [each for each in top.below() if each.type in types]
         above = {each for vertex in named for each in vertex.parent.lineage()}
         return [each for each in named if each not in above] or [top]
@@ -105,13 +111,18 @@ class Crew:
 
 def can_seat(top, gang, policy, room, wanted=None, survivors=None):
     """Whether there is a place for these indexes, or all, beside the others' vertices."""
+    attempt = partial(_can_seat, top, gang, policy, wanted, survivors)
+    return with_spilling(gang, attempt, room)
+
+
+def _can_seat(top, gang, policy, wanted, survivors, room, spills):
     wanted = range(len(gang.requests)) if wanted is None else wanted
     leads = bool(gang.leader) and 0 in wanted
     cells, places, workers = gang.cells(top), survivors or {}, list(wanted)[leads:]
     spans_nodes = any(cell.outermost("node") for cell in cells)
     if ((leads or spans_nodes) and not is_modelled(policy)) or (spans_nodes and gang.prefer):
         raise OpenToChoiceError  # what one member is given may decide whether the next fits
-    matcher = Matcher(Order(policy, top), room, gang.constraints, wants_whole_nodes(policy))
+    matcher = Matcher(Order(policy, top), room, gang.constraints, wants_whole_nodes(policy), spills)
     leader, member = (_terms(top, gang.requests[i], matcher.whole_nodes) for i in (0, -1))
 
     def room_in(cell, taken):
@@ -121,19 +132,23 @@ def can_seat(top, gang, policy, room, wanted=None, survivors=None):
         return count
 
     rooms = Counter({cell: room_in(cell, Counter()) for cell in cells})
-    if not leads:
-        return _can_share(gang, workers, places, +rooms)
-    for cell in cells:
+    if not leads and _can_share(gang, workers, places, +rooms):
+        return True
+    for cell in cells if leads else ():
         if held := _cut(matcher, leader, cell, Counter()):
             left = Counter({**rooms, cell: room_in(cell, held)})
             if _can_share(gang, workers, places | {0: [cell]}, +left):
                 return True
+    is_nested = any(each.outermost(each.type) for each in top.below() if each.type in gang.levels)
+    needs = [*leader * leads, *member * len(workers)]
+    if (leads or spans_nodes or is_nested) and has_enough(top, needs, room):
+        raise OpenToChoiceError  # only an exhaustive search could tell
     return False
 
 
 def _terms(top, request, whole_nodes):
     terms = request.meaning(top, whole_nodes)
-    if is_open_to_choice(top, terms) or may_be_missed(top, terms):
+    if is_open_to_choice(top, terms) or needs_search(top, terms):
         raise OpenToChoiceError
     return terms
 

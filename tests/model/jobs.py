@@ -46,6 +46,10 @@ class Room:
     indebted: set = field(default_factory=set)  # nodes
     owed: set = field(default_factory=set)  # what their debts will take
 
+    def at_best(self):
+        """The same, if everything were up and idle."""
+        return Room()
+
     def obstructs(self, vertex, units):
         if self.indebted.intersection(vertex.subtree()):
             return True

@@ -5,69 +5,100 @@ Holdings are Counters from a vertex to units. A vertex that isn't a divisible po
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice, product, takewhile
+from math import ceil
 from operator import add, attrgetter, itemgetter
 from typing import NamedTuple
 
 from model.jobs import Room
 from model.policies import ORDERS, Order, wants_whole_nodes
-from model.requests import Count, at_minimum, backwards, contradicts_itself, meets
-from model.rivalry import is_open_to_choice, may_be_missed
-from model.validity import has_enough
+from model.requests import (
+    Count,
+    at_minimum,
+    backwards,
+    contradicts_itself,
+    every,
+    has_condition,
+    meets,
+)
+from model.rivalry import is_open_to_choice, needs_search
+from model.validity import has_enough, is_of_use
 
 
 class OpenToChoiceError(Exception):
-    """The manual doesn't say what this request gets."""
+    """The manual doesn't say what this request gets, or it takes a search to tell."""
 
 
 class Pick(NamedTuple):
     members: list  # the vertices that the terms themselves name
     held: Counter
+    shared: tuple = ()  # those that something is held in, but which aren't held themselves
 
     def __add__(self, other):
-        return Pick(self.members + other.members, self.held + other.held)
+        return Pick(*map(add, self, other))
 
 
 NOTHING = Pick([], Counter())
+
+
+def with_spilling(request, attempt, room):
+    """The answer of `attempt(room, spills)`, with slots that spill only if the request lets them."""
+    if (found := attempt(room, False)) or request.spill is False:
+        return found
+    return attempt(room, True) if request.spill or not attempt(room.at_best(), False) else found
 
 
 def placements(top, request, policy, room):
     """The holdings that the manual allows as an answer. There are none if the request can't fit.
 
     There is only one unless the first try fails: the manual doesn't order the later ones.
-    None stands in for what an order that the model lacks may find.
+    None stands in for any valid grant.
     """
     if contradicts_itself(request.terms):
         return []
-    whole_nodes = wants_whole_nodes(policy)
-    terms = request.meaning(top, whole_nodes)
+    terms = request.meaning(top, wants_whole_nodes(policy))
+    if all(term.is_condition(in_slot=False) for term in terms):
+        return []
     if is_open_to_choice(top, terms):
         raise OpenToChoiceError
+    attempt = partial(_placements, top, terms, request.constraints, policy)
+    has_slot = any(term.is_slot for term in every(terms))
+    return with_spilling(request, attempt, room) if has_slot else attempt(room, False)
 
+
+def _placements(top, terms, constraints, policy, room, spills):
     def attempt(order, terms):
-        return Matcher(Order(order, top), room, request.constraints, whole_nodes).match(top, terms)
+        matcher = Matcher(Order(order, top), room, constraints, wants_whole_nodes(policy), spills)
+        return matcher.match(top, terms)
 
     if held := attempt(policy, terms):
-        return [held]
-    if not (may_be_missed(top, terms) and has_enough(top, terms, room)):
+        may_avoid_a_condition = has_condition(terms) and needs_search(top, terms)
+        return [held, None] if may_avoid_a_condition else [held]
+    if not (needs_search(top, terms) and has_enough(top, terms, room)):
         return []
     variants = [terms, backwards(terms), at_minimum(terms), at_minimum(backwards(terms))]
     distinct = {str(variant): variant for variant in variants}.values()
     found = [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
     if not found:
-        raise OpenToChoiceError  # an order that the model lacks, such as `spread`, may find one
+        raise OpenToChoiceError  # only an exhaustive search could tell
     fits_as_written = any(attempt(order, terms) for order in ORDERS)
     return found if fits_as_written else [*found, None]
 
 
 @dataclass
 class Matcher:
-    """One try at a request. Throughout, `taken` is what the earlier terms of this try hold."""
+    """One try at a request.
+
+    Throughout, `taken` is what the earlier terms of this try hold. It also has ("shared", vertex)
+    for each vertex that an earlier slot of the same term has shared.
+    """
 
     order: Order
     room: Room
     constraints: dict | None = None
     whole_nodes: bool = False
+    spills: bool = False
 
     def match(self, top, terms):
         pick = self.meet_all(terms, top, Counter(), in_slot=False, at_top=True)
@@ -102,19 +133,20 @@ class Matcher:
 
     def qualify(self, term, vertex, taken, in_slot):
         """What the term would get by choosing this vertex, or None if it doesn't qualify."""
-        units = self.units(vertex, taken)
-        holds = in_slot if term.exclusive is None else term.exclusive
+        units, holds = self.units(vertex, taken), term.holds(in_slot)
         if not units or (holds and not vertex.divisible and not self.is_idle(vertex, taken)):
             return None
-        inside = self.meet_all(term.children, vertex, taken, holds)
+        if not holds and ("shared", vertex) in taken:
+            return None
+        inside = self.meet_all(term.children, vertex, taken, term.passes_on(in_slot))
         if inside is None:
             return None
-        held = inside.held
-        if holds and (term.exclusive or not term.children):
-            held = self.whole(vertex)
-        elif holds:
-            held = held + Counter({vertex: units})
-        return Pick([vertex], held)
+        if not holds:
+            return Pick([vertex], inside.held, inside.shared + (vertex,) * bool(inside.held))
+        if term.children and not term.exclusive:
+            return Pick([vertex], inside.held + Counter({vertex: units}), inside.shared)
+        whole = self.whole(vertex)
+        return Pick([vertex], whole) if is_of_use(vertex, whole) else None
 
     # Terms
 
@@ -122,11 +154,14 @@ class Matcher:
         total = NOTHING
         for term in terms:
             so_far = taken + total.held if total.held else taken
+            so_far = Counter() if term.is_condition(in_slot) else so_far
             if term.is_slot:
                 pick = self.meet_slots(term, scope, so_far)
             else:
-                vertices = scope.outermost(term.type) if at_top else scope.nearest(term.type)
-                vertices = [each for each in vertices if enter_nodes or not each.inside_node]
+                top_ones = at_top and dict.fromkeys(scope.outermost(term.type), 0)
+                distances = top_ones if at_top else scope.nearest(term.type)
+                vertices = [each for each in distances if enter_nodes or not each.inside_node]
+                vertices.sort(key=lambda each: (distances[each], self.order.of_vertex(each)))
                 pick = self.meet(term, vertices, so_far, in_slot)
             if pick is None:
                 return None
@@ -134,12 +169,13 @@ class Matcher:
         return total
 
     def meet(self, term, vertices, taken, in_slot):
+        """Take from the vertices in the order given."""
         offers = [
             (vertex, self.units(vertex, taken), pick)
-            for vertex in sorted(vertices, key=self.order.of_vertex)
+            for vertex in vertices
             if (pick := self.qualify(term, vertex, taken, in_slot))
         ]
-        wanted = term.count.largest(sum(units for _, units, _ in offers))
+        wanted = term.count.largest(sum(units * term.worth(each) for each, units, _ in offers))
         if wanted is None:
             return None
         total = NOTHING
@@ -147,15 +183,16 @@ class Matcher:
             if wanted <= 0:
                 break
             if vertex.divisible and pick.held:
-                pick = pick._replace(held=Counter({vertex: min(units, wanted)}))
+                charge = min(units, ceil(wanted / term.worth(vertex)))
+                pick = pick._replace(held=Counter({vertex: charge}))
             total += pick
-            wanted -= units
+            wanted -= units * term.worth(vertex)
         return total
 
     # Slots
 
     def meet_slots(self, slot, scope, taken):
-        hosts = self.hosts(at_minimum(slot.children), scope)
+        hosts = self.hosts(slot, at_minimum(slot.children), scope)
         members = [member.capped(member.count.least) for member in slot.children]
 
         def enough(index, member):
@@ -178,47 +215,52 @@ class Matcher:
         """The slots that the hosts can give, in the policy's order."""
         offers, taken = [], taken.copy()
         for host in hosts:
-            picks = list(islice(self.carve(members, host, taken), slot.count.values[-1]))
+            picks = list(islice(self.carve(slot, members, host, taken), slot.count.values[-1]))
             keys = [self.order.of_slot(slot, host, pick.members) for pick in picks]
             if keys != sorted(keys):
                 raise OpenToChoiceError
             offers += zip(keys, picks, strict=True)
         return [pick for _, pick in sorted(offers, key=itemgetter(0))]
 
-    def hosts(self, members, vertex):
+    def hosts(self, slot, members, vertex):
         """In graph order, except that a host comes after those below it."""
         parents = [child for child in vertex.children if child.children]
-        lower = [host for child in parents for host in self.hosts(members, child)]
+        lower = [host for child in parents for host in self.hosts(slot, members, child)]
         own_types = {child.type for child in vertex.children}
-        if not own_types or (lower and not own_types.issuperset(map(_type, members))):
+        spills = (self.spills or slot.is_pod) and vertex.node
+        if not own_types or (lower and not (spills or own_types.issuperset(map(_type, members)))):
             return lower
-        big_enough = any(Matcher(self.order, Room()).carve(members, vertex, Counter()))
+        when_idle = Matcher(self.order, Room(), spills=self.spills)
+        big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
         return [*lower, vertex] if big_enough else lower
 
-    def carve(self, members, host, taken):
+    def carve(self, slot, members, host, taken):
         """Yield a host's slots, and add each to `taken`."""
         outer = [member for member in members if host.node or _lies_outside(member, host)]
         inner = [member for member in members if member not in outer]
+        cut = partial(self.cut, taken=taken, in_slot=not slot.is_pod)
         if not inner:
-            yield from self.cut(outer, host, taken)
+            yield from cut(outer, host)
             return
         for node in sorted(filter(attrgetter("is_node"), host.below()), key=self.order.of_vertex):
-            yield from map(add, self.cut(inner, node, taken), self.cut(outer, host, taken))
+            yield from map(add, cut(inner, node), cut(outer, host))
 
-    def cut(self, members, host, taken):
+    def cut(self, members, host, taken, in_slot):
         """Yield equal helpings of the members for as long as they last."""
         members = [
-            self.settle(each, host, taken) if each.count.is_range else each for each in members
+            self.settle(each, host, taken, in_slot) if each.count.is_range else each
+            for each in members
         ]
-        while pick := self.meet_all(members, host, taken, in_slot=True, enter_nodes=host.node):
+        while pick := self.meet_all(members, host, taken, in_slot, enter_nodes=host.node):
             taken.update(pick.held)
+            taken.update(("shared", vertex) for vertex in pick.shared)
             yield pick
 
-    def settle(self, member, host, taken):
+    def settle(self, member, host, taken, in_slot):
         """A member with as much as its host has in place of its range."""
 
         def is_there(larger):
-            return self.meet_all([larger], host, taken, in_slot=True, enter_nodes=host.node)
+            return self.meet_all([larger], host, taken, in_slot, enter_nodes=host.node)
 
         choices = (replace(member, count=Count.of(value)) for value in member.count.values)
         return [next(choices), *takewhile(is_there, choices)][-1]

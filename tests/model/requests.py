@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cached_property
 from itertools import takewhile
 
@@ -10,6 +11,7 @@ from model.tree import NODE_TYPES
 from rgraph import Hostlist, IdSet
 
 MANY = 10_000  # more units than any test's graph has
+BYTES = {"MB": 10**6, "GB": 10**9, "GiB": 2**30}
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Term:
     children: tuple = ()
     exclusive: bool | None = None
     unit: str = ""
+    is_pod: bool = False  # a slot that nobody wrote, which only keeps its members in one node
 
     @property
     def is_slot(self):
@@ -65,13 +68,33 @@ class Term:
         only = self.children[0] if self.is_slot and len(self.children) == 1 else None
         return bool(only) and only.type in NODE_TYPES and list(only.count.values[:2]) == [1]
 
+    def worth(self, vertex):
+        """What one of a vertex's units counts for."""
+        if self.unit in BYTES and vertex.unit in BYTES:
+            return Fraction(BYTES[vertex.unit], BYTES[self.unit])
+        return 1
+
+    def holds(self, in_slot):
+        """Whether the term holds its own vertices."""
+        return not self.is_slot and (in_slot if self.exclusive is None else self.exclusive)
+
+    def passes_on(self, in_slot):
+        """Whether the terms under this one are held, unless they say otherwise."""
+        return bool(in_slot or self.exclusive or (self.is_slot and not self.is_pod))
+
+    def is_condition(self, in_slot):
+        """Whether neither this term nor any under it holds anything."""
+        inner = self.passes_on(in_slot)
+        return not self.holds(in_slot) and all(each.is_condition(inner) for each in self.children)
+
     def capped(self, cap):
         values = list(takewhile(lambda value: value <= cap, self.count.values))
         return replace(self, count=Count(",".join(map(str, values)), values))
 
     def __str__(self):
-        options = {None: "", True: "{x}", False: "{-x}"}[self.exclusive]
-        options += f"{{unit:{self.unit}}}" if self.unit else ""
+        options = {None: [], True: ["x"], False: ["-x"]}[self.exclusive]
+        options += [f"unit:{self.unit}"] if self.unit else []
+        options = f"{{{','.join(options)}}}" if options else ""
         count = "" if self.count == ONE else f"={self.count.text}"
         return self.type + count + options + (f"/{shape(self.children)}" if self.children else "")
 
@@ -81,6 +104,8 @@ class Term:
             resource["label"] = "task"
         if self.exclusive is not None:
             resource["exclusive"] = self.exclusive
+        if self.unit:
+            resource["unit"] = self.unit
         if self.children:
             resource["with"] = [child.to_jobspec() for child in self.children]
         return resource
@@ -114,13 +139,14 @@ class Request:
     constraints: dict | None = None
     duration: int | None = None
     is_jobspec: bool = False
+    spill: bool | None = None
 
     def __str__(self):
         return shape(self.terms)
 
     def __repr__(self):
         kind = "jobspec" if self.is_jobspec else "shape"
-        return f"<{kind} {self} for {self.duration} on {self.constraints}>"
+        return f"<{kind} {self} for {self.duration} on {self.constraints}, spill={self.spill}>"
 
     @cached_property
     def compiled(self):
@@ -128,11 +154,15 @@ class Request:
         if self.is_jobspec:
             resources = [term.to_jobspec() for term in self.terms]
             spec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
-        return rgraph.Request(spec, duration=self.duration, constraints=self.constraints)
+        options = {"duration": self.duration, "constraints": self.constraints, "spill": self.spill}
+        return rgraph.Request(spec, **options)
 
     def meaning(self, top, whole_nodes=False):
         """The terms, with all that a shape with no slot or an `x` policy leaves unsaid."""
-        return rewrite(self._holding(top), _hold_node) if whole_nodes else self._holding(top)
+        terms = self._holding(top)
+        if _is_one_pod(top, terms):
+            terms = (Term("slot", ONE, terms, is_pod=True),)
+        return rewrite(terms, _hold_node) if whole_nodes else terms
 
     def _holding(self, top):
         if self.is_jobspec or any(term.is_slot for term in every(self.terms)):
@@ -148,6 +178,13 @@ class Request:
         )
 
 
+def _is_one_pod(top, terms):
+    if len(terms) < 2 or any(term.is_slot for term in every(terms)):
+        return False
+    types = {term.type for term in terms}
+    return all(vertex.inside_node for vertex in top.below() if vertex.type in types)
+
+
 def _hold_node(term):
     return replace(term, exclusive=True) if term.type in NODE_TYPES else term
 
@@ -156,9 +193,16 @@ def _hold_leaf(term):
     return term if term.children or term.exclusive is False else replace(term, exclusive=True)
 
 
+def has_condition(terms, in_slot=False):
+    return any(
+        term.is_condition(in_slot) or has_condition(term.children, term.passes_on(in_slot))
+        for term in terms
+    )
+
+
 def contradicts_itself(terms):
-    """Whether a term is marked as shared under a slot or an exclusive term."""
-    holders = [term for term in every(terms) if term.is_slot or term.exclusive]
+    """Whether a term is marked as shared under an exclusive term."""
+    holders = [term for term in every(terms) if term.exclusive]
     return any(term.exclusive is False for holder in holders for term in every(holder.children))
 
 

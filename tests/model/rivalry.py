@@ -1,4 +1,4 @@
-"""Finds the requests whose parts compete, for which the manual promises less.
+"""Finds the requests whose parts compete, so that the manual promises a fit, but not which.
 
 Each test errs towards seeing a rivalry.
 """
@@ -8,9 +8,12 @@ from itertools import combinations, product
 from model.requests import every
 
 
-def may_be_missed(top, terms):
-    """Whether a second try might fit where the first didn't."""
-    kinds = {(each.type, each.size, each.divisible) for each in _slot_members(top, terms)}
+def needs_search(top, terms):
+    """Whether there may be a fit though the first try finds none."""
+    kinds = {
+        (each.type, each.size, each.unit, each.divisible, each.inside_node)
+        for each in _slot_members(top, terms)
+    }
     unequal = len(kinds) > len({type for type, *_ in kinds})
     return unequal or bool(_rivalries(terms, top, held=False))
 

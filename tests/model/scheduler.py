@@ -52,8 +52,6 @@ class Scheduler(Cluster):
             end = self.end_of(start, request.duration)
             kind = "running" if start == self.now else "reserved"
             if found := self._placements(request, policy, self.room(start, end)):
-                if start > first and not self._placements(request, policy, Room(down=self.down())):
-                    break  # a fit that is missed when all is idle is not looked for later
                 return [Job(held, start, end, kind) for held in found]
         return []
 

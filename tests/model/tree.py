@@ -64,9 +64,19 @@ class Vertex:
         ]
 
     def nearest(self, type):
-        """The children of a type if there are any, and otherwise the same within each child."""
-        own = [child for child in self.children if child.type == type]
-        return own or [vertex for child in self.children for vertex in child.nearest(type)]
+        """What a term under this vertex can use, each with how many nearer sets it lies behind.
+
+        Outside nodes, children of the type hide those further down. Inside, they only come first.
+        """
+        own = {child: 0 for child in self.children if child.type == type}
+        if own and not self.node:
+            return own
+        return own | {
+            vertex: distance + bool(own)
+            for child in self.children
+            if child.children and child not in own
+            for vertex, distance in child.nearest(type).items()
+        }
 
     @property
     def is_node(self):

@@ -126,8 +126,9 @@ def _capacity(rng, type):
     """Nothing, or divisible pools, or granules, or rarely one of each."""
     kinds = rng.choice(["", "", "p", "p", "pp", "gg", "ggg", "gp"])
     sizes = rng.choice([(4, 4, 4), (8, 8, 8), (2, 8, 1), (6, 3, 3)])
+    unit = "GiB" if one_in(rng, 8) else "GB"
     return [
-        Vertex(type, id, size=sizes[id], unit="GB", divisible=kind == "p")
+        Vertex(type, id, size=sizes[id], unit=unit, divisible=kind == "p")
         for id, kind in enumerate(kinds)
     ]
 
