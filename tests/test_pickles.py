@@ -21,7 +21,7 @@ def a_request():
     on = {
         "and": [{"hostlist": ["elm[0-6]"]}, {"ranks": ["1-7"]}, {"not": [{"properties": ["old"]}]}]
     }
-    return Request("node=1,2,4/slot=2/[core=2-3;memory=8{unit:GB}]", duration=600, constraints=on)
+    return Request("node=1,2,4/slot=2/[core=2-3;memory=8]", duration=600, constraints=on)
 
 
 def a_gang():

@@ -24,6 +24,12 @@ def nearest(word: str, known: Iterable[str], *, typos: bool = True) -> str | Non
     return best
 
 
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the near name on offer, or nothing."""
+    meant = nearest(word, known) if isinstance(word, str) else None
+    return "" if meant is None else f"; did you mean {meant!r}?"
+
+
 def refuse_near_misses(
     words: Iterable[object], known: Collection[str], place: str, *, typos: bool = False
 ) -> None:

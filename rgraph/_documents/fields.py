@@ -10,6 +10,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
 
 from rgraph._base.quoting import quote
+from rgraph._base.spelling import suggestion
 from rgraph._core import IdSet, property_name, seconds
 from rgraph._errors import ConflictError, FormatError
 from rgraph._terms import MAX_COUNT
@@ -83,7 +84,8 @@ def as_mapping(
     if known is not None:
         for key in value:
             if key not in known:
-                raise FormatError(f"{place}: unknown key {quote(key)}; try {', '.join(known)}")
+                hint = suggestion(key, known) or f"; try {', '.join(known)}"
+                raise FormatError(f"{place}: unknown key {quote(key)}{hint}")
     return value
 
 

@@ -112,7 +112,7 @@ class Scheduler:
 
     def vet(self, jobspec: Mapping[str, Any]) -> Request:
         """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
-        request = Request(as_mapping(jobspec, "jobspec"))
+        request = Request(as_mapping(jobspec, "jobspec"), spill=True)  # as Flux's scheduler does
         self._tick()
         if (reason := self._objection(request)) is not None:
             raise Refusal(reason)
@@ -282,7 +282,7 @@ class Scheduler:
         return lambda request: reason(request._untimed())
 
     def _objection(self, request: Request) -> str | None:
-        """Why a request could never run. It names the user's types, which may be any text."""
+        """Why a request could never run, if that is certain. Its types may be any text."""
         return None if self.graph.satisfiable(request) else printable(self.graph.explain(request))
 
     def _release(self, job: str, ranks: IdSet | None) -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._base.files import replace_file
 from rgraph._base.quoting import quote
+from rgraph._base.sealing import sealed
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._documents import read
 from rgraph._documents.fields import as_seconds, as_text, at, mismatch
@@ -27,7 +28,7 @@ from rgraph._formats.shapes import read_shape
 from rgraph._formats.snapshot.gangs import gang_from_data
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
 from rgraph._graph.reconcile import Changes
-from rgraph._requests.gang import Gang
+from rgraph._requests.gang import Gang, refuse_misspelt_preference
 from rgraph._requests.request import Request
 
 if TYPE_CHECKING:
@@ -67,6 +68,7 @@ def _gang_of(job: snapshot.Job) -> Gang | None:
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
     "blank graph": lambda _: Graph._blank(),
+    "preference": lambda graph_and_gang: refuse_misspelt_preference(*graph_and_gang),
     "scores": _order_of_scores,
     "r": allocation_to_r,
     "jgf": allocation_to_jgf,
@@ -74,6 +76,7 @@ _HOOKS: dict[str, Callable[[Any], object]] = {
 }
 
 
+@sealed
 class Graph(Engine):
     """A cluster: what exists, what works and who holds it. A new one has only `/cluster0`.
 
@@ -115,6 +118,19 @@ class Graph(Engine):
         if layout.populate is not None:
             layout.populate(self)
         return self
+
+    @property
+    def policy(self) -> str:
+        """The name of the policy for the calls that name none. You may set it.
+
+        Raises:
+            FormatError: It is set to anything but a policy's name.
+        """
+        return self._policy_name()
+
+    @policy.setter
+    def policy(self, name: str) -> None:
+        self._set_policy(name)
 
     @property
     def by_rank(self) -> Mapping[int, Vertex]:

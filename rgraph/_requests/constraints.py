@@ -3,8 +3,10 @@
 from collections.abc import Iterable
 from typing import Any, Literal, SupportsIndex
 
+from rgraph._base.quoting import quote
 from rgraph._core import Hostlist, IdSet, property_name
 from rgraph._documents.fields import as_list, as_mapping, as_unicode, at, mismatch
+from rgraph._errors import FormatError
 from rgraph._requests.budget import MAX_ITEMS, Budget
 from rgraph._terms import MAX_DEPTH, Constraint
 
@@ -12,10 +14,28 @@ ALWAYS: Constraint = ("and", ())
 NEVER: Constraint = ("or", ())
 
 _OPERATORS = ("properties", "hostlist", "ranks", "and", "or", "not")
+_GLOB_MARKS = frozenset("*?{}")
 
 
 def compile_constraint(value: object, place: str) -> Constraint:
-    return _compile(value, place, Budget(place), 1)
+    constraint = _compile(value, place, Budget(place), 1)
+    _refuse_patterns(constraint, place)
+    return constraint
+
+
+def _refuse_patterns(constraint: Constraint, place: str) -> None:
+    """A glob would be read as one host's name, so a `not` of it would avoid nothing."""
+    match constraint:
+        case ("hosts", hosts) if not _GLOB_MARKS.isdisjoint(str(hosts)):
+            raise FormatError(
+                f"{place}: the hostlist {quote(str(hosts))} can't have a glob; "
+                "give names or ranges, as in 'node[0-7]'"
+            )
+        case ("not", part):
+            _refuse_patterns(part, place)
+        case ("and" | "or", parts):
+            for part in parts:
+                _refuse_patterns(part, place)
 
 
 def constraint_from_data(value: object, place: str) -> Constraint:

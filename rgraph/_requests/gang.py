@@ -7,7 +7,8 @@ from itertools import pairwise
 from typing import Any, Self, TypeAlias
 
 from rgraph._base.quoting import quote
-from rgraph._core import Query
+from rgraph._base.spelling import refuse_near_misses
+from rgraph._core import Engine, Query
 from rgraph._documents.fields import as_mapping, as_positive, as_text, as_unicode, mismatch
 from rgraph._errors import FormatError
 from rgraph._requests.request import Request
@@ -17,6 +18,7 @@ from rgraph._terms import Grouping
 _Spec: TypeAlias = str | Mapping[str, Any] | Request
 _MAX_MEMBERS = 2**22
 _MAX_LAYERS = 8
+_DIGITS = "0123456789"
 
 
 class Gang(Query):
@@ -27,6 +29,7 @@ class Gang(Query):
         count: How many members there are.
         within: A type. They all lie in one vertex of it.
         prefer: A type. They lie in one vertex of it if they can, and else as close as they can.
+            A graph that lacks the type ignores it, but refuses a near miss of one that it has.
         slices: Type to size: `{"rack": 16}` keeps each 16 members in one rack.
         leader: The shape of one more member, which comes first.
         duration: Seconds, in place of the member's own. 0 means no limit.
@@ -100,6 +103,15 @@ class Gang(Query):
         if self._spill is not None:
             arguments.append(f"spill={self._spill}")
         return f"Gang({', '.join(arguments)})"
+
+
+def refuse_misspelt_preference(graph: Engine, gang: Query) -> None:
+    """To prefer a type that a graph lacks has no effect, unless it has one of nearly that name."""
+    prefer = gang._grouping.prefer
+    if prefer is not None and not graph.count(prefer, "total"):
+        stem = prefer.rstrip(_DIGITS)  # `switch2` is another level than `switch1`, and no typo
+        types = [t for t in graph._parent_types() if t == stem or t.rstrip(_DIGITS) != stem]
+        refuse_near_misses([prefer], types, "prefer", typos=True)
 
 
 def _brief(request: Request) -> str:

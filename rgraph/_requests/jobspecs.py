@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
+from rgraph._base.spelling import refuse_near_misses
 from rgraph._documents.fields import as_list, as_mapping, as_positive, as_text, mismatch
 from rgraph._errors import FormatError
 from rgraph._requests.budget import Budget
@@ -14,6 +15,7 @@ from rgraph._terms import NODE_TYPES, Constraint, Term
 
 _KEYS = ("version", "resources", "tasks", "attributes")
 _RESOURCE_KEYS = ("type", "count", "with", *OPTIONS)
+_SYSTEM_KEYS = ("duration", "constraints")  # those that bear on placement; Flux allows any other
 _NEVER_ZERO = (*NODE_TYPES, *SLOT_TYPES, "core")  # Flux lets any other type have a count of 0
 _LAST_VERSION = 9999  # Flux's tools write 1; canonical jobspecs say 999 or 9999
 
@@ -34,6 +36,7 @@ def compile_jobspec(value: object, name: str) -> tuple[tuple[Term, ...], float |
     place = f"{name}: attributes"
     attributes = as_mapping(_or_empty(jobspec["attributes"]), place, known=("system", "user"))
     system = as_mapping(_or_empty(attributes.get("system")), f"{place}.system")
+    refuse_near_misses(system, _SYSTEM_KEYS, f"{place}.system", typos=True)
     duration = compile_duration(system.get("duration", 0), f"{place}.system.duration")
     if "constraints" not in system:
         return terms, duration, ALWAYS

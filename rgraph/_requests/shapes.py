@@ -4,6 +4,7 @@ import re
 from typing import Any, TypeAlias
 
 from rgraph._base.quoting import quote
+from rgraph._base.spelling import suggestion
 from rgraph._documents.fields import as_text
 from rgraph._errors import FormatError
 from rgraph._requests.budget import Budget
@@ -160,7 +161,9 @@ class _Parser:
         key = "exclusive" if key == "x" else key
         if key not in OPTIONS or key in resource:
             self.at = start
-            raise FormatError(f"{'repeated' if key in OPTIONS else 'unknown'} key {quote(key)}")
+            if key in OPTIONS:
+                raise FormatError(f"repeated key {quote(key)}")
+            raise FormatError(f"unknown key {quote(key)}{suggestion(key, OPTIONS)}")
         resource[key] = value
 
     def word(self, what: str) -> str:

@@ -13,6 +13,7 @@ from math import ceil, floor
 from typing import Any, NamedTuple
 
 from rgraph._base.quoting import quote
+from rgraph._base.sealing import sealed
 from rgraph._documents.fields import as_flag, as_host, as_instance, as_seconds, as_text, mismatch
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
@@ -76,6 +77,7 @@ class Plan(NamedTuple):
 Plan.__module__ = "rgraph.elastic"
 
 
+@sealed
 class Planner:
     """Decides which nodes to launch and retire. The caller talks to the cloud, and reports back.
 

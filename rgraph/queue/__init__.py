@@ -10,18 +10,20 @@ from numbers import Integral, Real
 from typing import Any, Literal
 
 from rgraph._base.quoting import quote
+from rgraph._base.sealing import sealed
 from rgraph._core import Allocation, job_id
 from rgraph._documents.fields import as_instance, as_positive, mismatch
 from rgraph._errors import ConflictError, FormatError, UnknownJobError
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
-from rgraph._requests.gang import Gang
+from rgraph._requests.gang import Gang, refuse_misspelt_preference
 from rgraph._requests.request import Request
 from rgraph.queue import _backfill
 
 __all__ = ["Queue"]
 
 
+@sealed
 class Queue:
     """The jobs that wait for a graph, highest priority first and then oldest first.
 
@@ -77,6 +79,8 @@ class Queue:
         job, line = job_id(job), self._line
         if not isinstance(request, Request | Gang):
             request = Request(request)
+        if isinstance(request, Gang):
+            refuse_misspelt_preference(self._graph, request)
         key, limit = -_as_priority(priority), request.duration or inf
         kind = _backfill.kind_of(request._untimed())
         with self._graph.transaction():
@@ -124,17 +128,17 @@ class Queue:
             finished, those that that pass started come first.
         """
         places = self._depth if self._policy == "conservative" else 1
-        graph = self._graph
+        graph, attributes = self._graph, vars(self)
         with graph.transaction():
             before = {"_started": self._started, "_stopped_at": self._stopped_at}
-            graph._on_rollback(vars(self).update, before)
+            graph._on_rollback(attributes.update, before)
             untold = [held for held in self._started if held.job in graph.jobs]
             started, self._stopped_at = _backfill.run_pass(
                 self._line, places, backfill=self._policy == "easy"
             )
             self._started = untold + started
         # Python handles no signal from here to the caller, since nothing is called.
-        started, self._started = self._started, []
+        started, attributes["_started"] = self._started, []
         return started
 
     def estimates(self) -> dict[int | str, float]:

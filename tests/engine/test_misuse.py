@@ -250,7 +250,7 @@ def test_a_removed_vertex_still_describes_itself_and_is_refused_as_a_place():
 
 def test_vertices_and_allocations_outlive_every_other_reference_to_their_graph():
     graph = busy_graph()
-    graph.cycle = graph, graph["node0"], graph.jobs["gang"]
+    graph._cycle = graph, graph["node0"], graph.jobs["gang"]
     vertex, held = graph["node1"], graph.jobs["small"]
     before = reading(vertex), held.to_r()
     del graph

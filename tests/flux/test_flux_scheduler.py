@@ -440,3 +440,24 @@ def test_a_refusal_is_one_short_line_whatever_the_job_asks_for(type):
         Bench().vet(spec)
     assert str(caught.value).isprintable()
     assert len(str(caught.value)) <= 300
+
+
+def test_a_task_draws_on_two_sockets_instead_of_waiting():
+    bench = Bench(rgraph.generate("node/socket=2/core=3").to_r(), up=IdSet(0))
+    for job in "abc":
+        bench.ask(job, cores=2)
+    assert bench.start() == {"a": "0", "b": "0", "c": "0"}
+
+
+@pytest.mark.parametrize("policy", ["fcfs", "easy", "conservative"])
+def test_a_job_that_the_search_is_unsure_of_waits_and_holds_up_no_other(policy):
+    bench = Bench(r(RANKS, cores="0-199"), queue_policy=policy)
+    sizes = [*range(101, 106), *[1] * 64]  # more competing parts than the exact search takes
+    unsure = jobspec() | {"resources": [jobspec(cores=n)["resources"][0] for n in sizes]}
+    bench.vet(unsure)
+    bench.submit("a", unsure, number=1, priority=16)
+    assert bench.acquire({"shrink": "6"}) == {}
+    for job in "bc":
+        bench.ask(job)
+        assert bench.start() == {job: "3"}
+    assert list(bench.queue) == ["a"]

@@ -37,8 +37,10 @@ def _compile(
     argument: str, version: tuple[int, ...] | None, subsystem: str, flexible: bool
 ) -> Request:
     """`version` changes when the file does, and is None for a shape."""
-    request = Request(argument) if version is None else Request.load(argument)
-    if version is not None:
+    if version is None:
+        request = Request(argument)
+    else:
+        request = Request(Request.load(argument), spill=False)  # as in resource-query
         _refuse_repeats(request._fields.terms, argument)
     duration = request.duration or 0
     if duration > END_OF_TIME:

@@ -14,6 +14,18 @@ cdef class Engine(PlacementCalls):
         _guard = enter_call(self)
         read_policy(policy, &self.default_policy)
 
+    def _policy_name(self):
+        _guard = enter_call(self)
+        return policy_name(self.default_policy)
+
+    def _parent_types(self):
+        """The types of which some vertices have children."""
+        _guard = enter_call(self)
+        return [
+            name for name, t in self.type_ids.items()
+            if is_in_use(self, t) and self.types[t].traits.branches
+        ]
+
     def _hook(self, task, value):
         """Run a task that needs Python code. Graph overrides this: see `_HOOKS` beside it."""
         raise TypeError("the engine is only for Graph to subclass")

@@ -2,7 +2,8 @@
 
 Every version that has been released must open in every later release. To change the format, raise
 VERSION, keep a reader for each older one, and add a fixture beside tests/data/snapshot-v1.json.
-Version 2 only adds to version 1, so one reader serves both.
+Each version only adds to the last, so one reader serves all. Version 3 adds a gang's `spill`, and
+is written only if a gang has one, so that other snapshots still open in earlier releases.
 """
 
 from __future__ import annotations
@@ -23,7 +24,7 @@ from rgraph._formats.snapshot.gangs import gang_to_data
 if TYPE_CHECKING:
     from rgraph._core import Engine
 
-VERSION = 2
+VERSION = 3
 
 
 class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -104,13 +105,16 @@ class Snapshot(Record):
 
 def write_snapshot(graph: Engine) -> bytes:
     roots, links, ledger = graph._dump()
+    version = 2
     for job in ledger["jobs"]:
         if "gang" in job:
             job["gang"] = gang_to_data(job["gang"])
+            if "spill" in job["gang"]:
+                version = VERSION
     table = _GroupTable()
     numbers = table.add(roots)
     document = {
-        "rgraph_snapshot": VERSION,
+        "rgraph_snapshot": version,
         "groups": table.groups,
         "roots": numbers,
         "links": [[table.tagged[above], table.tagged[below], kind] for above, below, kind in links],

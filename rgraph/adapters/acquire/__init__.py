@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._base.quoting import quote
+from rgraph._base.sealing import sealed
 from rgraph._core import IdSet
 from rgraph._documents.fields import as_idset, as_instance, as_mapping, as_seconds, at
 from rgraph._formats.layout import Layout, Member
@@ -29,6 +30,7 @@ _KEYS = {"resources", "up", "down", "shrink", "property-add", "property-remove",
 _log = logging.getLogger(__name__)
 
 
+@sealed
 class AcquireAdapter:
     """Keeps a graph in step with an acquire stream. A node is down until `up` names it.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from rgraph._base.sealing import sealed
 from rgraph._core import Vertex
 from rgraph._documents.fields import as_host, as_seconds
 from rgraph._graph import Graph
@@ -24,6 +25,7 @@ _STARTED = "htcondor:master-started"
 _MISSED = "htcondor:missing-since"
 
 
+@sealed
 class HTCondorAdapter:
     """Keeps a graph in step with a pool. Each running job is `htcondor/GLOBAL_JOB_ID`.
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from rgraph._base.quoting import printable, quote
+from rgraph._base.sealing import sealed
 from rgraph._core import Vertex
 from rgraph._documents.fields import (
     as_instance,
@@ -32,6 +33,7 @@ __all__ = ["KubernetesAdapter", "Watch"]
 _MAX_LEVELS = 16
 
 
+@sealed
 class KubernetesAdapter:
     """Keeps a graph in step with nodes and pods. Each pod is a job, `pod/NAMESPACE/NAME`.
 

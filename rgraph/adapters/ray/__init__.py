@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from rgraph._base.sealing import sealed
 from rgraph._documents.fields import as_seconds
 from rgraph._graph import Graph
 from rgraph._mirror.reports import Mirror
@@ -16,6 +17,7 @@ from rgraph.elastic import Demand
 __all__ = ["RayAdapter", "poll"]
 
 
+@sealed
 class RayAdapter:
     """Keeps a graph in step with a Ray cluster. What Ray uses of a node is the job `ray/NODE_ID`.
 
