@@ -8,35 +8,48 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from collections import deque
 
 
-cdef bint fit_exactly(Search s, Plan plan) except -1:
-    """Search for a request that is no gang. A fit is left as complete picks."""
-    cdef ExactSearch x = new_exact_search(s, plan)
-    return run_exactly(x, domain_want(x, NONE, WORLD, ((plan, 1, 0, 1),)), numbers=None)
+cdef enum Outcome:
+    NO_FIT, FOUND, UNSURE
 
 
-cdef bint run_exactly(ExactSearch x, Want whole, numbers) except -1:
-    """Find room for one of a Want for DOMAINS, and pick it. If there is none, nothing is picked.
+cdef bint place_exactly(ExactSearch x, Want whole, numbers) except -1:
+    """Find room for one of a Want for DOMAINS, and pick it. If there is none, nothing is picked."""
+    return finish(x, whole, decide(x, whole), numbers)
+
+
+cdef Outcome decide(ExactSearch x, Want whole) except? UNSURE:
+    """Whether there is room for one of a Want for DOMAINS. It picks nothing."""
+    cdef Search s = x.search
+    cdef tuple demands = (new_demand(whole, 1),)
+    s.minimum_counts, s.filter = True, None
+    try:
+        start_afresh(x, takes_links=False)
+        if settle(x, WORLD, demands, (), level=0):
+            return FOUND
+        if not s.follows_links:
+            return NO_FIT
+        start_afresh(x, takes_links=True)
+        return UNSURE if settle(x, WORLD, demands, (), level=0) else NO_FIT
+    except OutOfSteps:
+        return UNSURE
+    finally:
+        s.exact_steps += x.steps
+
+
+cdef bint finish(ExactSearch x, Want whole, Outcome outcome, numbers) except -1:
+    """Pick the fit that `decide` found, and say whether there was one.
 
     `numbers` gives the number of the member at each position, which is 0 for one that needs room
     but is not to be picked. It is None unless the request is a gang.
     """
     cdef Search s = x.search
-    s.minimum_counts, s.filter = True, None
-    try:
-        start_afresh(x, takes_links=False)
-        if settle(x, WORLD, (new_demand(whole, 1),), (), level=0):
-            x.budget = UNLIMITED  # all that is left is in proportion to the fit
-            owned = new_demand(whole, 1, deque([(0, 1)]))
-            if settle(x, WORLD, (owned,), (), level=0) and pick_takings(x, numbers):
+    if outcome == FOUND:
+        s.minimum_counts, s.filter = True, None
+        x.budget = UNLIMITED  # all that is left to do is in proportion to the fit
+        if settle(x, WORLD, (new_demand(whole, 1, deque([(0, 1)])),), (), level=0):
+            if pick_takings(x, numbers):
                 return True
-            s.is_unsure = True
-        elif s.follows_links:
-            start_afresh(x, takes_links=True)
-            s.is_unsure |= settle(x, WORLD, (new_demand(whole, 1),), (), level=0)
-    except OutOfSteps:
-        s.is_unsure = True
-    finally:
-        s.exact_steps += min(x.steps, <int64_t>EXACT_STEPS)
+    s.is_unsure |= outcome != NO_FIT
     return False
 
 

@@ -13,11 +13,10 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
         return False
     if plan.gang is not None:
         return place_gang(s, plan) and keep_picks(s, merge=False) > 0
-    if meet_children(s, plan.goals, WORLD) or plan.goals.contended and try_other_ways(s, plan):
+    if meet_children(s, plan.goals, WORLD):
         complete_picks(s, first=0)
-    elif plan.goals.contended:
-        begin_search(s, plan, policy)
-        fit_exactly(s, plan)
+    elif not (plan.goals.contended and rearrange(s, plan, policy)):
+        return False
     return keep_picks(s, merge=True) > 0
 
 

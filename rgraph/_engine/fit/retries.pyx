@@ -1,11 +1,41 @@
 # What is tried when the terms of a request compete, and the first way of meeting them fails.
 #
-# Every policy ends up trying the same ways, so none decides whether there is a fit.
+# The exact search decides whether there is a fit. But other greedy ways are often quicker, and they
+# keep to a policy's order and fill ranges, so the first of those to work is the one that is used.
 
 
-cdef bint try_other_ways(Search s, Plan plan) except -1:
+cdef enum:
+    QUICK_RETRIES = 2000  # the work that other ways may take before the exact search is asked
+
+
+cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
+    """Find a fit for a request that is no gang, after `meet_children` has failed.
+
+    Its picks are left complete.
+    """
+    if work_done(s) < QUICK_RETRIES and try_other_ways(s, plan, limit=QUICK_RETRIES):
+        return True
+    cdef bint has_tried_all = work_done(s) < QUICK_RETRIES
+    begin_search(s, plan, policy)
+    cdef ExactSearch x = new_exact_search(s, plan)
+    cdef Want whole = domain_want(x, NONE, WORLD, ((plan, 1, 0, 1),))
+    cdef Outcome outcome = decide(x, whole)
+    if outcome != NO_FIT and not has_tried_all:
+        begin_search(s, plan, policy)
+        if try_other_ways(s, plan, limit=UNLIMITED):
+            return True
+        begin_search(s, plan, policy)
+    return finish(x, whole, outcome, numbers=None)
+
+
+cdef inline int64_t work_done(Search s) noexcept:
+    """About how many vertices the search has looked at since it began."""
+    return s.sequence + s.vertices_tried
+
+
+cdef bint try_other_ways(Search s, Plan plan, int64_t limit) except -1:
     """Try each policy's order, with siblings forwards and backwards, then with ranges at their
-    minimum. The Search is left set to the last way that was tried.
+    minimum. It gives up once `work_done` reaches the limit. A fit is left as complete picks.
     """
     s.scarce = scarcest_type(s, plan, WORLD)
     for minimum_counts in range(1 + plan.ranged):
@@ -17,5 +47,8 @@ cdef bint try_other_ways(Search s, Plan plan) except -1:
                 )
                 # An `x` policy has the same order as the one without the `x`.
                 if not whole_nodes and meet_children(s, plan.goals, WORLD):
+                    complete_picks(s, first=0)
                     return True
+                if work_done(s) >= limit:
+                    return False
     return False

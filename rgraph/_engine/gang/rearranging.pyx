@@ -70,7 +70,7 @@ cdef bint place_gang_exactly(Search s, Plan plan) except -1:
     if leaders:
         contents += ((gang.leader, 1, 0, 1),)
     numbers = range(1, 1 + leaders + gang.count)
-    return run_exactly(x, domain_want(x, gang.within, WORLD, contents), numbers)
+    return place_exactly(x, domain_want(x, gang.within, WORLD, contents), numbers)
 
 
 cdef tuple slices_of(ExactSearch x, Plan plan, int layer, int64_t count, int64_t first):

@@ -55,9 +55,9 @@ cdef bint refill_exactly(
             contents.append(slices_of(x, plan, 0, len(numbers), first=len(all_numbers)))
         all_numbers += numbers
     if not survivor_domains:
-        return run_exactly(x, domain_want(x, t.within, WORLD, tuple(contents)), all_numbers)
+        return place_exactly(x, domain_want(x, t.within, WORLD, tuple(contents)), all_numbers)
     d = domain_of_layer(t, min(survivor_domains.values()), NONE)
-    return run_exactly(x, domain_want(x, NONE, t.domains[d].row, tuple(contents)), all_numbers)
+    return place_exactly(x, domain_want(x, NONE, t.domains[d].row, tuple(contents)), all_numbers)
 
 
 cdef bint refill_by_room(

@@ -18,7 +18,7 @@ cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, False, False
     if goes_by_free_units(s):
         s.scarce = scarcest_type(s, plan, WORLD)
-    s.picks.used = s.offer_count = s.sequence = 0
+    s.picks.used = s.offer_count = s.sequence = s.vertices_tried = 0
     s.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
     s.follows_links = plan.follows_links
     use_constraint(s, plan)
@@ -193,6 +193,7 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
     cdef Mode mode = mode_at(s, goal, r)
     cdef int32_t before = s.picks.used
     cdef int64_t slots
+    s.vertices_tried += 1
     if not (is_open(s, r) and may_have(s, r, mode) and meet_children(s, goal, r)):
         return False
     if mode == ENTIRE:

@@ -150,6 +150,7 @@ cdef class Search:
     cdef Picks picks  # until the search ends, a pick with no row stands for `bits` slots
     cdef int64_t slots  # in the fit that was found
     cdef int64_t sequence  # the latest Key.sequence
+    cdef int64_t vertices_tried  # by `try_vertex`
     cdef int64_t steps_left  # before it gives up
     cdef int64_t exact_steps  # what the exact searches of this call have spent between them
     cdef bint is_unsure  # one of those ran out of steps; whoever wants to know clears it first
