@@ -1,3 +1,6 @@
+import random
+from itertools import permutations
+
 import pytest
 from support.checked import generate
 
@@ -111,3 +114,112 @@ def test_a_debt_that_takes_a_vertex_takes_none_of_those_inside_it():
     graph.allocate("node", job="whole")
     graph.set_usage(0, {"gpu": 2}, job="pod")
     assert graph.victims("gpu", {"whole": 1}) is None
+
+
+def fits_without(graph, request, jobs):
+    graph = graph.copy()
+    for job in jobs:
+        graph.release(job)
+    return graph.match(request) is not None
+
+
+def check_victims(graph, request, costs):
+    """The list makes room and has no job to spare in any order. If there is none, none would do."""
+    before = graph.copy()
+    found = graph.victims(request, costs)
+    graph.check()
+    assert rgraph.diff(graph, before) == []
+    if found is None:
+        lists = (jobs for n in range(len(costs) + 1) for jobs in permutations(costs, n))
+    else:
+        assert fits_without(graph, request, found)
+        lists = permutations(found, len(found) - 1) if found else ()
+    assert not any(fits_without(graph, request, jobs) for jobs in lists)
+
+
+def test_ending_a_job_too_many_may_let_a_debt_take_the_room():
+    graph = full("node/socket/core=2", each="core", jobs="ab")
+    graph.set_usage(0, {"socket": 1}, job="pod")
+    assert graph.victims("core", {"a": 2, "b": 1}) == ["b"]
+    assert graph.victims("core=2", {"a": 2, "b": 1}) is None
+
+
+def test_many_nodes_may_each_need_only_some_of_their_jobs_ended():
+    graph = full("node=20/socket/core=2", each="core", jobs=range(40))
+    graph.set_usage("all", {"socket": 1}, job="pod")
+    found = graph.victims("node=20/core", dict.fromkeys(range(40), 1))
+    assert len(found) == 20
+    assert fits_without(graph, "node=20/core", found)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_it_is_exact_with_debts_of_types_that_lie_in_one_another(seed):
+    rng = random.Random(seed)
+    nodes = rng.randint(1, 3)
+    graph = rgraph.generate(f"node={nodes}/socket=2/[core=2;memory=4]")
+    for job in range(rng.randint(3, 8)):
+        if rng.random() < 0.4:
+            shape = rng.choice(["core", "socket", "node=2/core", "node", "memory=3"])
+            graph.reserve(Request(shape, duration=rng.randint(1, 9)), job=job)
+        else:
+            types = rng.sample(["core", "socket", "memory"], rng.randint(1, 2))
+            where = rng.sample(range(nodes), rng.randint(1, nodes))
+            graph.set_usage(where, {type: rng.randint(1, 3) for type in types}, job=job)
+    jobs = list(graph.jobs)
+    costs = {job: rng.randint(0, 4) for job in rng.sample(jobs, min(len(jobs), 4))}
+    for shape in ("core", "socket", "slot/[core=2;memory=2]", "node=2/core", "core=3", "node"):
+        check_victims(graph, shape, costs)
+    graph.match(Request("core=2", duration=3), reserve=True)
+    twin = graph.copy()
+    graph.victims("core=3", costs)
+    for shape in ("core=2", "node"):
+        ours, theirs = (each.reserve(Request(shape, duration=3)) for each in (graph, twin))
+        assert (ours and (ours.job, ours.start)) == (theirs and (theirs.job, theirs.start))
+
+
+HARD = [
+    lambda **options: Request("[node/core=2;node/[core=3;gpu]]", **options),
+    lambda **options: Request("node/[slot/core=2;slot/[core;gpu]]", **options),
+    lambda **options: Request("[slot=2/core=2;slot/[core;gpu]]", **options),
+    lambda **options: Request("slot=2/core=3", **options),
+    lambda **options: Request("slot=3/[core=2;gpu]", **options),
+    lambda **options: Request("[rack/node;node=2/gpu]", **options),
+    lambda **options: Request("[core=3;gpu]", **options),
+    lambda **options: Gang("node=2/gpu", 3, **options),
+    lambda **options: Gang("node=2/core=2", 2, within="rack", **options),
+    lambda **options: Gang("slot/[core;gpu]", 3, within="rack", leader="core=2", **options),
+    lambda **options: Gang("slot/core=2", 2, leader="slot/[core=3;gpu]", **options),
+    lambda **options: Gang("slot/core=3", 2, slices={"rack": 2}, **options),
+]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_victims_and_reserve_agree_with_allocate_on_hard_requests(seed):
+    rng = random.Random(seed)
+    socket = rng.choice(["socket=2/[core=2;gpu]", "[socket/[core=2;gpu=2];socket/core=3]"])
+    graph = rgraph.generate(f"rack=2/node=2/{socket}")
+    shapes = ["core", "core=2", "gpu", "node", "node=2/core", "socket", "node=3/gpu"]
+    for job in range(rng.randint(4, 14)):
+        request = Request(rng.choice(shapes), duration=rng.randint(1, 9))
+        policy = rng.choice(["low", "high", "spread"])
+        graph.reserve(request, job=job, policy=policy, not_before=rng.choice([0, 0, 0, 5]))
+    jobs = list(graph.jobs)
+    for make in HARD:
+        request = make(duration=rng.randint(1, 6), spill=rng.choice([None, True, False]))
+        check_victims(graph, request, {job: rng.randint(0, 4) for job in rng.sample(jobs, 4)})
+        held = graph.match(request, reserve=True)
+        assert (held and held.start) == first_start(graph, request), request
+
+
+def first_start(graph, request):
+    """When `allocate` would first succeed, as the jobs start and end on time."""
+    graph = graph.copy()
+    while graph.match(request) is None:
+        jobs = dict(graph.jobs)
+        if not jobs:
+            return None
+        graph.now = min(held.end for held in jobs.values())
+        for job, held in jobs.items():
+            if held.end <= graph.now:
+                graph.release(job)
+    return graph.now

@@ -26,19 +26,19 @@ cdef inline Query read_request(State g, request):
 
 
 cdef inline object plain_policy(State g, value):
-    """A `policy` argument as None, as a policy's name, or as bytes that rank an array's scores."""
+    """A `policy` argument as None, as a policy's name, or as an array's order and scores."""
     if value is None:
         return None
     if isinstance(value, str):
         return plain_text(value, "a policy")
-    return g._hook("scores", value)
+    return g._hook("scores", value), bytes(value.astype("float64").tobytes())
 
 
 cdef inline Policy chosen_policy(State g, value) except *:
     """The policy for one call, from a result of `plain_policy`. None gives the graph's own."""
     cdef Policy policy = g.default_policy
-    if type(value) is bytes:
-        policy = policy_of_scores(search_of(g), value)
+    if type(value) is tuple:
+        policy = policy_of_scores(search_of(g), value[0], value[1])
     elif value is not None:
         read_policy(value, &policy)
     return policy
@@ -197,7 +197,8 @@ cdef class PlacementCalls(JobCalls):
     def victims(self, request, candidates, *, policy=None, under=None):
         """Choose jobs to end so that a request fits now, and change nothing.
 
-        No job on the list can be spared, but it is not always the cheapest such list.
+        No job on the list can be spared, but it is not always the cheapest such list. Where
+        nodes have debts, end the jobs in the list's order.
 
         Args:
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
@@ -228,7 +229,7 @@ cdef class PlacementCalls(JobCalls):
         cdef Plan plan = plan_for(self, query)
         if first_to_fit(search_of(self), plan, chosen, AT_PRESENT, self.clock) is not None:
             return []
-        found = choose_victims(search_of(self), plan, chosen, costs_by_index)
+        found = find_victims(self, plan, chosen, costs_by_index)
         return None if found is None else [self.job_ids[j] for j in found]
 
     def repair(self, job):

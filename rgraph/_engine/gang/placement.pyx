@@ -29,12 +29,20 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
     """Pick a whole gang, or nothing, on the domains of one tree."""
     cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
-    cdef Shares shares, pool
     count_room(s, plan, t, 0, leads)
     cdef int32_t best = tightest_domain(s, t, gang.count, leads)
     if best == NONE:
         return False
-    shares = one_share(best, gang.count, leads)
+    if s.policy.scoring == BY_RANK_SCORE:
+        return place_members(s, plan, t, share_by_score(s, plan, t, best), numbers=None)
+    return place_members(s, plan, t, share_by_room(s, plan, t, best), numbers=None)
+
+
+cdef Shares share_by_room(Search s, Plan plan, DomainTree t, int32_t best):
+    """The cells' shares, in graph order, of a whole gang in the domain that is best for it."""
+    cdef GangPlan gang = plan.gang
+    cdef bint leads = gang.leader is not None
+    cdef Shares pool, shares = one_share(best, gang.count, leads)
     if gang.best_fit:
         pool = pool_children(s, t, pool_children(s, t, shares, leads), leads)
         while not t.layers and is_pooling(t, pool):
@@ -44,8 +52,13 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
             shares = fill_domains(s, t, pool, gang.count, leads, gang, by_led=True)
         else:
             shares = one_share(best, gang.count, leads)
-    cdef Shares cells = share_out(s, t, shares, gang.count, leads, gang)
-    return place_members(s, plan, t, cells, numbers=None)
+    return share_out(s, t, shares, gang.count, leads, gang)
+
+
+cdef inline bint may_take_all(DomainTree t, int32_t d) noexcept:
+    """Whether a domain is a region, or is in one and has the preferred type at or under it."""
+    cdef const Domain* domain = &t.domains[d]
+    return domain.flags & REGION or domain.flags & IN_REGION and domain.steps < FAR
 
 
 cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) noexcept:
@@ -64,13 +77,11 @@ cdef int32_t tightest_domain(Search s, DomainTree t, int64_t count, bint leads) 
     """
     cdef DomainRank rank, best = NO_DOMAIN
     cdef int32_t d = 0
-    cdef bint is_near_preferred
     while d < t.used:
         if not has_room(s, t, d, count, leads):
             d = t.domains[d].end
             continue
-        is_near_preferred = t.domains[d].flags & IN_REGION and t.domains[d].steps < FAR
-        if t.domains[d].flags & REGION or is_near_preferred:
+        if may_take_all(t, d):
             rank = tightness(s, t, d, leads)
             rank.distance = t.domains[d].steps
             if ranks_before(rank, best):

@@ -21,6 +21,7 @@ cdef dict POLICIES = {  # name: (order, by_node, whole_nodes, scoring)
     "spread": (LOW_ID, True, False, BY_MOST_LEFT),
 }
 cdef tuple SWITCHES = ("node_centric", "node_exclusive", "stop_on_1_matches")
+cdef double MAX_SCORE = 1e280  # stands for any that is higher, so that sums stay finite
 
 
 cdef enum:
@@ -37,19 +38,23 @@ cdef int read_policy(value, Policy* policy) except -1:
     return 0
 
 
-cdef Policy policy_of_scores(Search s, bytes order) except *:
-    """The policy for an array of scores, whose order is stored in the Search.
+cdef Policy policy_of_scores(Search s, bytes order, bytes scores) except *:
+    """The policy for an array of scores, which is stored in the Search.
 
-    `order` has an int32 for each rank: how many different scores are higher than its own.
+    `order` has an int32 for each rank: how many different scores are higher than its own. `scores`
+    has a double.
     """
     cdef const int32_t* positions = <const int32_t*><char*>order
+    cdef const double* values = <const double*><char*>scores
     cdef Py_ssize_t given = len(order) // sizeof(int32_t)
-    cdef int32_t i
-    if given != len(order_ranks(s.graph)):
+    cdef int32_t i, r
+    if given != len(order_ranks(s.graph)) or len(scores) != given * <Py_ssize_t>sizeof(double):
         raise FormatError(f"policy: {given} scores for {s.graph.rank_order.used} ranks")
-    grow(&s.score_order, &s.score_capacity, s.graph.row_count, sizeof(int32_t))
+    grow(&s.score_order, &s.order_capacity, s.graph.row_count, sizeof(int32_t))
+    grow(&s.scores, &s.score_capacity, s.graph.row_count, sizeof(double))
     for i in range(s.graph.rank_order.used):
-        s.score_order[s.graph.rank_order.at[i].row] = positions[i]
+        r = s.graph.rank_order.at[i].row
+        s.score_order[r], s.scores[r] = positions[i], max(-MAX_SCORE, min(values[i], MAX_SCORE))
     return Policy(order=LOW_ID, by_node=True, whole_nodes=False, scoring=BY_RANK_SCORE)
 
 

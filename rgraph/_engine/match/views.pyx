@@ -81,8 +81,8 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
         bits &= reachable_in_limits(s, r)
     if s.reads_holds and bits:
         bits &= ~booked_vertices(s, r)
-        if s.graph.debts:
-            bits &= ~owed_vertices(s, r)
+        if s.graph.debts and is_owed(s, r):
+            return 0
     return bits & ~s.marks[r].taken
 
 
@@ -99,8 +99,8 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
         use = pool_use(s.graph, &s.window, r, row.size)
         s.next_booking = min(s.next_booking, use.next_booking)
         used = max(used, use.peak)
-        if s.graph.debts:
-            used = plus(min(used, row.size), owed_units(s, r))
+        if s.graph.debts and is_owed(s, r):
+            return 0
     return max(0, row.size - used - <int64_t>s.marks[r].taken)
 
 
@@ -111,7 +111,7 @@ cdef bint is_vacant(Search s, int32_t r) noexcept:
         return False
     if not (s.reads_holds or s.follows_links):
         return True
-    if s.graph.debts and s.reads_holds and s.rows[r].flags & INNER and owed_units(s, r):
+    if s.graph.debts and s.reads_holds and s.rows[r].flags & INNER and is_owed(s, r):
         return False
     while s.reads_holds and any_in_window(s, h):
         if s.graph.holds[h].pick.bits and in_window(s, h):

@@ -162,13 +162,14 @@ cdef class Search:
     cdef Stream* streams  # two for each goal: its own, and one of nodes
     cdef Offer* offers
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
+    cdef double* scores  # by RANKED row, its score in that array
     cdef uint32_t* allowed_nodes  # by block of the node index, a mask of the entries to visit
     cdef Room* rooms  # by domain of a gang
     cdef Room* rooms_with_leader  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
     cdef int32_t offer_count
-    cdef int32_t mark_capacity, stream_capacity, offer_capacity, score_capacity, allowed_capacity
-    cdef int32_t room_capacity, leader_capacity, released_capacity, limit_capacity
+    cdef int32_t mark_capacity, stream_capacity, offer_capacity, order_capacity, score_capacity
+    cdef int32_t room_capacity, leader_capacity, released_capacity, limit_capacity, allowed_capacity
 
     def __dealloc__(self):
         free_arrays(self)
@@ -184,7 +185,8 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.marks, &s.mark_capacity)
     free_array(&s.limits, &s.limit_capacity)
     free_array(&s.offers, &s.offer_capacity)
-    free_array(&s.score_order, &s.score_capacity)
+    free_array(&s.score_order, &s.order_capacity)
+    free_array(&s.scores, &s.score_capacity)
     free_array(&s.allowed_nodes, &s.allowed_capacity)
     free_array(&s.rooms, &s.room_capacity)
     free_array(&s.rooms_with_leader, &s.leader_capacity)
