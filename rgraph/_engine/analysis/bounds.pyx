@@ -117,5 +117,6 @@ cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
         got = size * try_vertex(s, goal, cell, cell)
     else:
         got = take(s, goal, cell, bound.needed)
+        got += goal.grains_per_unit != 0  # for what was lost in rounding down
     unwind(s, 0)
     return min(got, bound.needed)

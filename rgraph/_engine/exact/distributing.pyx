@@ -92,11 +92,18 @@ cdef bint has_too_little(Search s, int32_t r, list demands) except -1:
 
 
 cdef bint would_share_a_node(Search s, int32_t r, list demands) except -1:
-    """Whether a row is a node, and the demands are for members that must each have their own."""
+    """Whether a row is in a node that must be one member's, and the demands are for several."""
     cdef Demand demand
-    if not (s.policy.whole_nodes and s.rows[r].flags & NODE):
+    cdef int64_t members = 0
+    cdef set tenants = set()
+    if not (s.policy.whole_nodes and s.rows[r].flags & (NODE | INNER)):
         return False
-    return len({demand.want.tenant for demand in demands}) > 1
+    for demand in demands:
+        if demand.want.kind == DOMAINS:
+            members += times(demand.amount, demand.want.members)
+        else:
+            tenants.add(demand.want.tenant)
+    return members + len(tenants) > 1
 
 
 cdef list costs_of(list demands):
@@ -130,11 +137,10 @@ cdef int list_places(Distribution d, int32_t parent, uint64_t reaching) except -
             want = (<Demand>d.demands[lowest(rest)]).want
             if enters(x, want, r, going_deeper >> lowest(rest) & 1):
                 entering |= bit_at(lowest(rest))
-                is_place = is_place or want.tenant is not None and s.rows[r].flags & NODE
                 is_place = is_place or stops_at(x, want, r)
             rest &= rest - 1
         if entering and (s.rows[r].flags & (PACKED | POOL) or is_open(s, r)):
-            if is_place:
+            if is_place or s.policy.whole_nodes and s.rows[r].flags & NODE:
                 add_place(d, r, entering)
             else:
                 list_places(d, r, entering)

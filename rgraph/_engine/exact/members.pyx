@@ -48,13 +48,10 @@ cdef bint add_members(
     cdef const Goal* top = plan.goals.children
     cdef int32_t r = copies.scope
     cdef int64_t tenant
+    cdef bint is_met
     cdef int i
     if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
         return False
-    if s.policy.whole_nodes and s.rows[r].flags & INNER:
-        return False
-    if r != WORLD and plan.goals.width == 1 and top.type == s.rows[r].type:
-        return add_own_vertex(x, demands, member_want(x, source, plan, None), copies, owners)
     if not (s.policy.whole_nodes and takes_parts_of_nodes(plan)):
         tenants = (None,)
     elif copies.count > MAX_DEMANDS:
@@ -65,20 +62,25 @@ cdef bint add_members(
     for name in tenants:
         parent, own = member_want(x, source, plan, name), deal(owners, copies.count)
         for i in range(plan.goals.width):
-            if not add_demands(x, demands, parent, &top[i], copies, own):
+            if r != WORLD and top[i].type == s.rows[r].type:
+                is_met = add_own_vertex(x, demands, parent, &top[i], copies, own)
+            else:
+                is_met = add_demands(x, demands, parent, &top[i], copies, own)
+            if not is_met:
                 return False
     return True
 
 
-cdef bint add_own_vertex(ExactSearch x, list demands, Want parent, Copies copies, owners) except -1:
-    """Add the demand of members that are each the very vertex that they go in, such as a node."""
+cdef bint add_own_vertex(
+    ExactSearch x, list demands, Want parent, const Goal* goal, Copies copies, owners
+) except -1:
+    """Add the demand of a goal that names the very vertex that its members go in."""
     cdef Search s = x.search
-    cdef const Goal* top = parent.plan.goals.children
     cdef int64_t size = s.rows[copies.scope].size
-    if top.low > size:
+    cdef Pieces pieces = Pieces(grains=grains_in(s, goal, copies.scope, size), units=size)
+    if in_grains(goal, goal.low) > pieces.grains:
         return False
-    cdef Pieces pieces = Pieces(grains=grains_in(s, top, copies.scope, size), units=size)
-    cdef Want want = want_for(x, parent, top, copies, pieces, copy=NONE)
+    cdef Want want = want_for(x, parent, goal, copies, pieces, copy=NONE)
     demands.append(new_demand(want, copies.count, owners))
     return True
 

@@ -36,6 +36,7 @@ cdef class Want:
     cdef object tenant  # the member that it is for, if members may not share a node; else None
     cdef int type  # for DOMAINS, the type of vertex that each lies in; NONE if `row` says where
     cdef int32_t row
+    cdef int64_t members  # for DOMAINS, how many are in one, with the leader
     # For NODE_PARTS, the indexes of the slot's members. For DOMAINS, what one has in it: tuples of
     # (a Want or a member's Plan, how many, the first one's position in it, the members in each).
     cdef tuple contents
@@ -81,7 +82,8 @@ cdef Want domain_want(ExactSearch x, int type, int32_t row, tuple contents):
         x.pinned_rows.add(row)
     elif type != NONE and type not in x.domain_types:
         x.domain_types.append(type)
-    for what, count, _, _ in contents:
+    for what, count, _, size in contents:
+        want.members += count * size
         part = &(<Want>what).summary if isinstance(what, Want) else (<Plan>what).goals
         for i in range(part.need_count):
             add_need(&want.summary, part.needs[i].type, times(part.needs[i].units, count))
@@ -121,7 +123,7 @@ cdef bint add_demands(
     cdef int64_t i, each = goal.low
     spend(x, 40)
     if not holds_anything(s, goal):
-        return meets_condition(x, parent.plan, goal, copies)
+        return s.masked or meets_condition(x, parent.plan, goal, copies)
     if goal.type != SLOT and (s.graph.types[goal.type].pooled or goal.grains_per_unit):
         pieces = Pieces(grains=0, units=0)
         measure_pieces(x, goal, copies.scope, &pieces)
@@ -206,18 +208,6 @@ cdef inline int64_t worth_of_piece(Search s, Want want, int32_t r) noexcept:
     """How much of a Want for VERTICES is met by one vertex of a row, or by one unit of a pool."""
     cdef int64_t units = 1 if s.rows[r].flags & POOL else s.rows[r].size
     return grains_in(s, want.goal, r, units) // want.piece
-
-
-cdef bint holds_anything(Search s, const Goal* goal) noexcept:
-    """False for a goal that is only a condition, and so is in the way of no other."""
-    cdef int i
-    if goal.type != SLOT:
-        if goal.mode != SHARED or s.policy.whole_nodes and s.graph.types[goal.type].is_node:
-            return True
-    for i in range(goal.width):
-        if holds_anything(s, &goal.children[i]):
-            return True
-    return False
 
 
 cdef bint may_be_shared(const Goal* goal) noexcept:

@@ -69,5 +69,5 @@ cdef bint could_fit_without_spilling(Search s, Plan plan, Policy policy) except 
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
     while not plan.spills and not find_fit(s, plan, policy):
         plan = plan.next_variant
-    s.is_unsure = was_unsure
+    s.is_unsure, s.picks.used = was_unsure, 0
     return not plan.spills

@@ -6,6 +6,7 @@
 
 cdef enum:
     QUICK_RETRIES = 2000  # the work that other ways may take before the exact search is asked
+    LAST_RETRIES = 50000  # and after it, if it has no answer
 
 
 cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
@@ -22,7 +23,7 @@ cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
     cdef Outcome outcome = decide(x, whole)
     if outcome != NO_FIT and not has_tried_all:
         begin_search(s, plan, policy)
-        if try_other_ways(s, plan, limit=UNLIMITED):
+        if try_other_ways(s, plan, limit=UNLIMITED if outcome == FOUND else LAST_RETRIES):
             return True
         begin_search(s, plan, policy)
     return finish(x, whole, outcome, numbers=None)

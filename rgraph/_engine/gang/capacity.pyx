@@ -46,7 +46,7 @@ cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint
     return in_slices(t, d, counts_of(s, d, leads).inside) >= count
 
 
-cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
+cdef int describe_counting(State g, Plan plan, GangPlan gang) except -1:
     """Work out whether a gang's room can be counted by division.
 
     A member is `countable` if it takes exact amounts of leaves, all from one node. The tallies also
@@ -62,6 +62,7 @@ cdef void describe_counting(State g, Plan plan, GangPlan gang) noexcept:
             gang.countable &= is_exact(g, &top.children[i], gang)
     else:
         gang.countable &= is_exact(g, top, gang)
+    return 0
 
 
 cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:

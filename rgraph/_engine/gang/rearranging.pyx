@@ -6,9 +6,13 @@ from libc.stdint cimport int64_t
 cdef bint is_contended(State g, Plan plan, GangPlan gang) except -1:
     """Whether the way that one member is cut, or the cell that it must lie in, may lose room."""
     cdef tuple levels = (gang.within, *[type for type, _ in gang.slices], *gang.homes)
+    cdef Goal goal
     cdef int type
     if plan.goals.contended or leaves_a_choice(g, plan.goals, is_in_slot=False):
         return True
+    for goal in plan.goals.children[:plan.goals.width if plan.goals.width > 1 else 0]:
+        if goal.type != SLOT and goal.type in levels:  # it may be the very cell
+            return True
     if NODE_TYPE not in gang.homes:
         for type in levels:
             if type != NONE and g.types[type].traits.nested:
@@ -36,8 +40,19 @@ cdef inline bint is_counted_exactly(Search s, Plan plan) except -1:
     """Whether `members_in` is the most members that a cell could hold, with no leader in it."""
     if plan.gang.contended:
         return False
-    # Under an `x` policy, members that span nodes each waste the rest of those that they get.
-    return not (s.policy.whole_nodes and plan.gang.spans_nodes and takes_parts_of_nodes(plan))
+    if not s.policy.whole_nodes:
+        return True
+    # A member that spans nodes wastes the rest of each, and no cell inside a node is counted.
+    return not (plan.gang.spans_nodes and takes_parts_of_nodes(plan) or names_inner_domain(s, plan))
+
+
+cdef bint names_inner_domain(Search s, Plan plan) except -1:
+    """Whether a gang, or its slices, must lie in something that is found inside nodes."""
+    cdef int type
+    for type, _ in ((plan.gang.within, 0), *plan.gang.slices):
+        if type != NONE and s.graph.types[type].inner:
+            return True
+    return False
 
 
 cdef inline bint leader_has_a_choice(Search s, Plan plan) except -1:

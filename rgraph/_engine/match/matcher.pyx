@@ -33,12 +33,31 @@ cdef inline const Goal* nth_child(Search s, const Goal* goal, int i) noexcept:
 cdef inline bint meet_children(Search s, const Goal* goal, int32_t scope) except -1:
     """Meet every goal under this one inside a scope, or else pick nothing and return False."""
     cdef int32_t before = s.picks.used
+    cdef const Goal* child
     cdef int i
     for i in range(goal.width):
-        if not meet(s, nth_child(s, goal, i), scope):
+        child = nth_child(s, goal, i)
+        if not (is_taken_on_trust(s, child) or meet(s, child, scope)):
             unwind(s, before)
             return False
     return True
+
+
+cdef bint holds_anything(Search s, const Goal* goal) noexcept:
+    """False for a goal that is only a condition, and so is in the way of no other."""
+    cdef int i
+    if goal.type != SLOT:
+        if goal.mode != SHARED or s.policy.whole_nodes and s.graph.types[goal.type].is_node:
+            return True
+    for i in range(goal.width):
+        if holds_anything(s, &goal.children[i]):
+            return True
+    return False
+
+
+cdef inline bint is_taken_on_trust(Search s, const Goal* goal) noexcept:
+    """Whether a goal is a condition that can't be tested, as all but a job's own is masked."""
+    return s.masked and not holds_anything(s, goal)
 
 
 cdef inline int64_t largest_acceptable(const Goal* goal, int64_t amount) noexcept:
@@ -77,7 +96,9 @@ cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) exc
     cdef Stream* nodes
     cdef Candidate node
     count_step(s)
-    if goal.inner and s.policy.by_node and not s.rows[scope].flags & (NODE | INNER):
+    # Converted amounts are added up in one go, or each node's would be rounded.
+    cdef bint goes_by_node = goal.inner and s.policy.by_node and not goal.grains_per_unit
+    if goes_by_node and not s.rows[scope].flags & (NODE | INNER):
         nodes = open_nodes(s, goal, goal, scope)
         while got < wanted and next_candidate(s, nodes, &node):
             if is_open(s, node.row):

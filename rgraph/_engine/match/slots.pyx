@@ -75,6 +75,9 @@ cdef int offer_slots(Search s, const Goal* slot, int32_t host, int64_t wanted, K
     cdef int64_t enough = s.offer_count + wanted
     cdef Stream* nodes
     cdef Candidate node
+    cdef int i
+    for i in range(slot.width):
+        stream_of(s, &slot.children[i]).is_drawn_on = False
     s.sequence += 1
     key.tertiary = -s.sequence
     if from_node == NULL:
@@ -122,13 +125,16 @@ cdef inline bint fill_members(
     cdef const Goal* member
     cdef Stream* stream
     cdef int64_t got
+    cdef bint carries_on
     cdef int i
     for i in range(slot.width):
         member = nth_child(s, slot, i)
-        if comes_from_node(s, member, host) != (scope != host):
+        if comes_from_node(s, member, host) != (scope != host) or is_taken_on_trust(s, member):
             continue
         stream = stream_of(s, member)
-        if is_first and not settle_share(s, member, scope):
+        # Opening a shared member's stream again would offer the vertices that other slots have.
+        carries_on = scope == host and member.type != SLOT and member.mode == SHARED
+        if is_first and not (carries_on and stream.is_drawn_on or settle_share(s, member, scope)):
             return False
         stream.score = 0
         if member.type == SLOT:
@@ -137,7 +143,7 @@ cdef inline bint fill_members(
             got = pull(s, member, stream.share)
         if got < stream.share:
             return False
-        score[0] = plus(score[0], stream.score)
+        score[0], stream.is_drawn_on = plus(score[0], stream.score), True
     return True
 
 

@@ -82,6 +82,7 @@ cdef struct Stream:
     int32_t used, capacity
     int64_t cap  # in place of the goal's `high` while its slot is being shrunk; else 0
     int64_t share  # of a slot's member: what each slot of this host gets
+    bint is_drawn_on  # of a slot's member: some slot of this host has had its share
     int64_t score  # the sum of the scores of the vertices that have been taken from it
 
 
