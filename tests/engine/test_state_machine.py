@@ -78,17 +78,19 @@ class Graphs(RuleBasedStateMachine):
     def request(self, rng, gang=False, **options):
         """Left to chance, most requests wouldn't fit, so one that doesn't is often redrawn."""
         for _ in range(8 if gang else 3):
-            request, options["policy"] = self.any_request(rng, gang)
+            request, choices = self.any_request(rng, gang)
+            options |= choices
             if self.twin.on_graph("match", request, **options) or one_in(rng, 12 if gang else 4):
                 break
         return request, options
 
     def any_request(self, rng, gang):
         policy = self.policy(rng)
+        options = {"policy": policy, "under": arguments.limit(rng, self.model.vertices)}
         if gang:
             whole_nodes = wants_whole_nodes(policy or self.model.policy)
-            return arguments.gang(rng, self.model.top, whole_nodes), policy
-        return arguments.request(rng, self.model.top), policy
+            return arguments.gang(rng, self.model.top, whole_nodes), options
+        return arguments.request(rng, self.model.top), options
 
     def job(self, rng, among=None):
         among = list(self.model.ledger if among is None else among)
@@ -173,11 +175,9 @@ class Graphs(RuleBasedStateMachine):
 
     @step(when=has_jobs)
     def victims(self, rng):
-        request, policy = self.any_request(rng, gang=one_in(rng, 2))
+        request, options = self.any_request(rng, gang=one_in(rng, 2))
         jobs = rng.sample(list(self.model.ledger), min(len(self.model.ledger), 5))
-        self.twin.victims(
-            request, {id: rng.choice([0, 1, 1, 2.5, 9]) for id in jobs}, policy=policy
-        )
+        self.twin.victims(request, {id: rng.choice([0, 1, 1, 2.5, 9]) for id in jobs}, **options)
 
     # Time
 
@@ -353,9 +353,9 @@ class Graphs(RuleBasedStateMachine):
     @step()
     def ask(self, rng):
         for gang in (False, False, True):
-            request, policy = self.any_request(rng, gang)
-            self.twin.satisfiable(request, policy=policy)
-            self.twin.explain(request, policy=policy)
+            request, options = self.any_request(rng, gang)
+            self.twin.satisfiable(request, **options)
+            self.twin.explain(request, **options)
             if not gang:
                 self.twin.check_policies_agree(request)
 

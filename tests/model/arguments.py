@@ -208,6 +208,14 @@ def place(rng, among):
     return [*places, rng.choice(NOWHERE)] if one_in(rng, 3) else places
 
 
+def limit(rng, among):
+    """An `under`, which is usually None."""
+    if not one_in(rng, 5):
+        return None
+    places = [_place(rng, among) for _ in range(rng.randint(1, 4))]
+    return places if len(places) > 1 else places[0]
+
+
 def _place(rng, among):
     chosen = vertex(rng, among)
     any_parent = "/*" * chosen.parent.path.count("/")

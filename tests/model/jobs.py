@@ -45,13 +45,20 @@ class Room:
     down: set = field(default_factory=set)  # descendants included
     indebted: set = field(default_factory=set)  # nodes
     owed: set = field(default_factory=set)  # what their debts will take
+    outside: frozenset = frozenset()  # of a call's `under`, so counted as down
+    passages: frozenset = frozenset()  # above a call's `under`, so they can only be shared
+
+    def limited_to(self, inside, vertices):
+        passages = {above for each in inside for above in each.lineage()} - set(inside)
+        outside = set(vertices) - passages - set(inside)
+        return replace(self, down=self.down | outside, outside=outside, passages=passages)
 
     def at_best(self):
         """The same, if everything were up and idle."""
-        return Room()
+        return Room(down=self.outside, outside=self.outside, passages=self.passages)
 
     def obstructs(self, vertex, units):
-        if self.indebted.intersection(vertex.subtree()):
+        if vertex in self.passages or self.indebted.intersection(vertex.subtree()):
             return True
         relatives = vertex.parent.lineage() + vertex.below()
         return self.used[vertex] + units > vertex.size or any(v in self.used for v in relatives)

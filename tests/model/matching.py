@@ -43,7 +43,7 @@ NOTHING = Pick([], Counter())
 
 
 def with_spilling(request, attempt, room):
-    """The answer of `attempt(room, spills)`, with slots that spill only if the request lets them."""
+    """The answer of `attempt(room, spills)`, with slots that spill only if they may."""
     if (found := attempt(room, False)) or request.spill is False:
         return found
     return attempt(room, True) if request.spill or not attempt(room.at_best(), False) else found
@@ -118,7 +118,8 @@ class Matcher:
         """How many of a vertex's units are usable."""
         if not self.is_eligible(vertex):
             return 0
-        if self.whole_nodes and vertex.node and not self.is_idle(vertex.node, Counter()):
+        node = self.whole_nodes and vertex.node
+        if node and (node in self.room.passages or not self.is_idle(node, Counter())):
             return 0
         if any(above in self.room.used or above in taken for above in vertex.parent.lineage()):
             return 0
@@ -136,7 +137,7 @@ class Matcher:
         units, holds = self.units(vertex, taken), term.holds(in_slot)
         if not units or (holds and not vertex.divisible and not self.is_idle(vertex, taken)):
             return None
-        if not holds and ("shared", vertex) in taken:
+        if vertex in self.room.passages if holds else ("shared", vertex) in taken:
             return None
         inside = self.meet_all(term.children, vertex, taken, term.passes_on(in_slot))
         if inside is None:

@@ -9,7 +9,7 @@ from model.cluster import Cluster
 from model.gangs import Gang, can_seat
 from model.jobs import Job, Room, peak_use
 from model.matching import OpenToChoiceError, placements
-from model.places import select
+from model.places import at_or_under, select
 from model.requests import MANY
 from rgraph import ConflictError, FormatError, UnknownResourceError
 
@@ -32,6 +32,11 @@ class Scheduler(Cluster):
         used = peak_use(jobs, self.now, start, _until(end))
         return Room(used, off_limits, {debt.node for debt in debts}, owed)
 
+    def limit(self, room, under):
+        if under is None:
+            return room
+        return room.limited_to(at_or_under(self.top, under), self.vertices)
+
     def end_of(self, start, duration):
         return self.expiration if duration is None else start + duration
 
@@ -42,7 +47,7 @@ class Scheduler(Cluster):
 
     # Matching
 
-    def matches(self, request, *, reserve=False, not_before=None, policy=None):
+    def matches(self, request, *, reserve=False, not_before=None, policy=None, under=None):
         """The jobs that the manual allows as an answer. All have the earliest possible start."""
         first = max(self.now, not_before or 0)
         ends = {job.span(self.now)[1] for job in self.ledger.values()} if reserve else ()
@@ -51,23 +56,25 @@ class Scheduler(Cluster):
                 break
             end = self.end_of(start, request.duration)
             kind = "running" if start == self.now else "reserved"
-            if found := self._placements(request, policy, self.room(start, end)):
+            if found := self._placements(request, policy, self.room(start, end), under):
                 return [Job(held, start, end, kind) for held in found]
         return []
 
-    def satisfiable(self, request, *, policy=None):
+    def satisfiable(self, request, *, policy=None, under=None):
         in_time = self.is_in_time(self.now, request.duration)
-        return in_time and bool(self._placements(request, policy, Room()))
+        return in_time and bool(self._placements(request, policy, Room(), under))
 
-    def verdict(self, request, *, policy=None):
-        if self.matches(request, policy=policy):
+    def verdict(self, request, *, policy=None, under=None):
+        if self.matches(request, policy=policy, under=under):
             return "fits"
-        if not self.satisfiable(request, policy=policy):
+        if not self.satisfiable(request, policy=policy, under=under):
             return "impossible"
-        return "busy" if self._placements(request, policy, Room(down=self.down())) else "down"
+        when_idle = Room(down=self.down())
+        return "busy" if self._placements(request, policy, when_idle, under) else "down"
 
-    def _placements(self, request, policy, room):
+    def _placements(self, request, policy, room, under):
         """Of a gang, there is only a stand-in."""
+        room = self.limit(room, under)
         if isinstance(request, Gang):
             return [None] * can_seat(self.top, request, policy or self.policy, room)
         return placements(self.top, request, policy or self.policy, room)

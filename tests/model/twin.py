@@ -115,8 +115,7 @@ class Twin:
         self.log.append((method, args, options))
         if self.original is None:
             return _invoke(self.graph, self.handles, method, args, options)
-        counterparts = dict(zip(self.graph.find(), self.original.find(), strict=True))
-        handles = {vertex: counterparts.get(each) for vertex, each in self.handles.items()}
+        handles = self._handles_in(self.original)
         try:
             result = _invoke(self.graph, self.handles, method, args, options)
         except rgraph.RGraphError as error:
@@ -125,6 +124,14 @@ class Twin:
             raise
         assert _plain(_invoke(self.original, handles, method, args, options)) == _plain(result)
         return result
+
+    def _handles_in(self, copy):
+        counterparts = dict(zip(self.graph.find(), copy.find(), strict=True))
+        return {vertex: counterparts.get(each) for vertex, each in self.handles.items()}
+
+    def _ask_copy(self, copy, method, request, options):
+        handles = self._handles_in(copy) if options.get("under") is not None else {}
+        return _invoke(copy, handles, method, [request], options)
 
     # Calls
 
@@ -177,7 +184,7 @@ class Twin:
     def match(self, request, **options):
         found = self.on_graph("match", request, **options)
         policy = options.get("policy") or self.model.policy
-        job = found and self._read_grant(found, request, policy)
+        job = found and self._read_grant(found, request, policy, options.get("under"))
         what = "gang" if isinstance(request, Gang) else "exactly"
         try:
             allowed = self.model.matches(request, **options) or [None]
@@ -191,9 +198,9 @@ class Twin:
         self.tally[f"{what} {job.kind if job else 'refused'}"] += 1
         return job
 
-    def _read_grant(self, allocation, request, policy):
+    def _read_grant(self, allocation, request, policy, under):
         job, top = self.read(allocation), self.model.top
-        room = self.model.room(job.start, job.end)
+        room = self.model.limit(self.model.room(job.start, job.end), under)
         assert job.end == self.model.end_of(job.start, request.duration)
         if isinstance(request, Gang):
             members = self.read_members(allocation)
@@ -249,7 +256,7 @@ class Twin:
             what_if = self.graph.copy()
             for job in jobs:
                 what_if.release(job)
-            return bool(_invoke(what_if, {}, "match", [request], options))
+            return bool(self._ask_copy(what_if, "match", request, options))
 
         found = self.on_graph("victims", request, costs, **options)
         self.tally[f"victims {'none' if found is None else min(len(found), 2)}"] += 1
@@ -288,7 +295,7 @@ class Twin:
             if outage.path in why.down:
                 what_if.mark_up(outage.path, source=outage.source)
         better = {"busy": ["fits"], "down": ["busy", "fits"]}.get(why.verdict, [why.verdict])
-        assert _invoke(what_if, {}, "explain", [request], options).verdict in better
+        assert self._ask_copy(what_if, "explain", request, options).verdict in better
 
     # The whole state
 

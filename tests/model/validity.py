@@ -39,6 +39,11 @@ def is_of_use(vertex, given):
     return any(leaf in given for leaf in leaves)
 
 
+def _empty_pools(vertex):
+    """A grant doesn't list them."""
+    return {each for each in vertex.below() if not each.size}
+
+
 def _is_met(term, scope, held, in_slot, times=1):
     """Whether what is held in a scope would do for so many of a term, if it were the only one."""
     inner, wanted = term.passes_on(in_slot), times * term.count.least
@@ -51,7 +56,7 @@ def _is_met(term, scope, held, in_slot, times=1):
         term.worth(vertex) * (held[vertex] if holds else vertex.size)
         for vertex in scope.below()
         if vertex.type == term.type
-        and (not is_whole or is_of_use(vertex, held))
+        and (not is_whole or is_of_use(vertex, held.keys() | _empty_pools(vertex)))
         and all(_is_met(each, vertex, held, inner) for each in term.children)
     )
 

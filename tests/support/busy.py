@@ -11,6 +11,8 @@ from rgraph import Gang, Request
 SHAPE = "rack=2/node=3/[socket=2/core=2;gpu=2;memory=8{unit:GB}]"
 GANG = Gang("node/gpu", 2, within="rack", leader="core", duration=50)
 LARGE = Request("node=5/core=4", duration=20)
+# Only the exact search finds that each member must have another pair of the three nodes.
+STAGGERED = Gang("node=2/memory=4", 3, duration=5, constraints={"ranks": ["2-4"]})
 
 
 def busy_graph():
@@ -68,6 +70,7 @@ CHANGES = {
     "add under a leaf": bound("add", "/cluster0/rack0/node0/gpu1", "slice=2", down="health"),
     "allocate": bound("allocate", "node=2/[core;memory=2]", policy="pack"),
     "allocate a gang": bound("allocate", Gang("core", 3, slices={"rack": 3}, duration=5)),
+    "allocate exactly": bound("allocate", STAGGERED),
     "attach": bound("attach", rgraph.generate("shelf/node/core=2", ranks=[77])),
     "claim": claim_again,
     "downtime": bound("downtime", "/cluster0/rack*/node[0-1]", 400, 500),
@@ -103,6 +106,7 @@ QUESTIONS = {
     "jobs_on": bound("jobs_on", "node[0-3]"),
     "match": bound("match", "slot=3/core=1+"),
     "match by scores": bound("match", "node=2/core", policy=numpy.arange(6)),
+    "match rivals": bound("match", Request("[slot=2/node/gpu;slot/[node;core]]", duration=5)),
     "match later": bound("match", LARGE, reserve=True),
     "outages": lambda graph: lambda: graph.outages,
     "pickle": lambda graph: lambda: pickle.dumps(graph),
