@@ -313,7 +313,7 @@ def test_control_c_stops_a_long_search_and_leaves_the_graph_sound():
     finished = []
 
     # A call with no search in it checks for signals less often than this.
-    for checks in (2, 4):
+    for checks in (4, 6):
         assert is_stopped_by_control_c(lambda: finished.append(graph.allocate(request)), checks)
         assert not finished
         graph.check()

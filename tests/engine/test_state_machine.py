@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 )
 from model import arguments, trees
 from model.cluster import STATES
-from model.policies import wants_whole_nodes
+from model.policies import POLICIES, wants_whole_nodes
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
 from model.twin import identity
@@ -128,6 +128,11 @@ class Graphs(RuleBasedStateMachine):
             options["not_before"] = abs(self.time(rng) - 5)
         for _ in range(rng.randint(2, 4)):
             self.grant(rng, replace(request, duration=rng.choice(arguments.DURATIONS)), **options)
+
+    @step()
+    def change_policy(self, rng):
+        self.twin.set_policy(rng.choice(POLICIES))
+        self.grant(rng, self.request(rng)[0])
 
     @step(when=has_jobs)
     def release(self, rng):

@@ -181,15 +181,17 @@ class Cluster:
             has_nodes = any(each.is_node for each in top.subtree())
             if top in parent.lineage() or parent.divisible or (parent.node and has_nodes):
                 raise FormatError
-            if self._would_intrude(top, set(parent.lineage()) - set(top.lineage())):
+            if self._would_intrude(top, parent):
                 raise ConflictError
         for top in tops:
             top.parent.children.remove(top)
             parent.adopt(top)
         self._collect_debts()
 
-    def _would_intrude(self, top, new_ancestors):
-        """Whether a job has one of those to itself at a time when another is on the subtree."""
+    def _would_intrude(self, top, parent):
+        """Whether a job would come to be above the subtree at a time when another is on it."""
+        kept = set(parent.lineage()) & set(top.lineage())
+        new_ancestors = set(parent.lineage()) - kept
         spans = {
             id: (max(job.span(self.now)[0], self.now), job.span(self.now)[1])
             for id, job in self.jobs.items()
@@ -198,6 +200,7 @@ class Cluster:
         return any(
             owner != user
             and new_ancestors & self.job(owner).held.keys()
+            and kept.isdisjoint(self.job(owner).held)
             and self.footprint(user).intersection(top.subtree())
             and max(spans[owner][0], spans[user][0]) < min(spans[owner][1], spans[user][1])
             for owner in spans

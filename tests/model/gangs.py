@@ -154,7 +154,8 @@ def _terms(top, request, whole_nodes):
 
 
 def _cut(matcher, terms, cell, taken):
-    term = terms[0].children[0] if terms[0].is_one_node and cell.is_node else terms[0]
+    is_the_cell = terms[0].is_one_node and terms[0].count.least == 1 and cell.is_node
+    term = terms[0].children[0] if is_the_cell else terms[0]
     if len(terms) == 1 and term.type == cell.type:
         pick = matcher.meet(term, [cell], taken, in_slot=terms[0].is_slot)
     else:

@@ -164,6 +164,10 @@ class Twin:
         self.on_graph("__setattr__", name, value)
         setattr(self.model, name, max(value, self.model.now) if name == "now" else value)
 
+    def set_policy(self, name):
+        self.on_graph("__setattr__", "policy", name)
+        self.model.policy = name
+
     def add(self, parent, shape, **options):
         tops = self.model.add(parent, shape, **options)
         self._pair(tops, self.on_graph("add", parent, str(shape), **options))
@@ -313,6 +317,7 @@ class Twin:
             ranks = {vertex.rank for vertex in self.model.footprint(id)} - {None}
             assert self.graph.jobs[id].ranks == IdSet(ranks)
         self._check_windows()
+        assert self.graph.policy == self.model.policy
         assert (self.graph.now, self.graph.expiration) == (self.model.now, self.model.expiration)
         if self.original is not None:
             self.original.check()
