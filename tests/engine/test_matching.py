@@ -247,11 +247,11 @@ def test_placements_stay_right_as_thousands_of_nodes_come_and_go():
 
 @pytest.mark.parametrize("busy_rank", range(7))
 def test_running_jobs_do_not_decide_what_is_satisfiable(busy_rank):
-    """The request is at the edge of what greedy matching finds, so every heuristic tells."""
+    """No greedy order is sure to find this fit."""
     graph = rgraph.Graph()
     for cores in (5, 2, 1, 1, 3, 5, 1):
         graph.add("/cluster0", f"node/core={cores}")
     request = f"[{';'.join(f'node{{x}}/core={cores}' for cores in (1, 1, 5, 5, 2, 1))}]"
-    when_idle = graph.satisfiable(request)
+    assert graph.satisfiable(request)
     graph.allocate(rgraph.Request("node", constraints={"ranks": [str(busy_rank)]}))
-    assert graph.satisfiable(request) == when_idle
+    assert graph.satisfiable(request)

@@ -78,16 +78,6 @@ class Cluster:
         """The vertices that a job holds, and the nodes on which it has debts."""
         return {*self.job(id).held, *(debt.node for debt in self.debts if debt.job == id)}
 
-    def has_nested_debts(self):
-        """Whether a node owes two types, of which one lies inside the other."""
-        owed = {(debt.node, debt.type) for debt in self.debts}
-        return any(
-            above.type != vertex.type and (vertex.node, above.type) in owed
-            for vertex in self.vertices
-            if (vertex.node, vertex.type) in owed
-            for above in vertex.lineage()
-        )
-
     def charges(self):
         return sum((job.held for job in self.ledger.values() if job.kind == "running"), Counter())
 

@@ -264,8 +264,6 @@ class Twin:
 
         found = self.on_graph("victims", request, costs, **options)
         self.tally[f"victims {'none' if found is None else min(len(found), 2)}"] += 1
-        if self.model.has_nested_debts():  # the manual promises nothing
-            return
         if found is None:
             lists = (jobs for n in range(len(costs) + 1) for jobs in combinations(costs, n))
             assert not any(map(fits_without, lists))
