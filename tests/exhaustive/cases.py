@@ -40,7 +40,7 @@ def make_case(seed: int) -> Case:
         for vertex, amount in claim.items():
             busy.update(vertex.own_units[:amount] if vertex.is_pool else vertex.units)
     state = State(root, frozenset(busy), units_of(outages))
-    for _ in range(3):
+    for _ in range(4):
         kind, job = Requests(random, root).job()
         if tighten(random, job, state):
             break
@@ -136,7 +136,7 @@ def tighten(random: Random, job: Job, state: State) -> bool:
         step = stride if raised is job else 1
         raised.count = (raised.count or 0) + step
         if not fits(job, state):
-            if random.random() < 0.5:
+            if random.random() < 0.55:
                 raised.count -= step
             break
     return True

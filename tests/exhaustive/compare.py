@@ -9,7 +9,7 @@ from typing import Any
 import rgraph
 from exhaustive.cases import Case, make_case
 from exhaustive.data import Job, Units, Vertex, shape, to_jgf
-from exhaustive.search import NOTHING, Search, State, TooHardError, fits, spill_modes
+from exhaustive.search import NOTHING, Search, State, TooHardError, attempt, fits, spill_modes
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Comparison:
         self.result.verdict = verdict = self.verdict()
         self.result.kind = self.case.kind
         self.note("why = graph.explain(request, policy=policy)")
-        self.note(f"assert why.verdict == {verdict!r} and why.certain, why")
+        self.note(f"assert why.verdict == {verdict!r} and getattr(why, 'certain', True), why")
         self.note(f"assert graph.satisfiable(request, policy=policy) == {verdict != 'impossible'}")
         self.note("held = graph.allocate(request, job='it', policy=policy)")
         self.note("print(held and [member.vertices() for member in held.members])")
@@ -157,7 +157,7 @@ class Comparison:
             return []
         # A request spills only if it must. So does a gang, but a repair may go member by member.
         modes = list(spill_modes(job, self.root))
-        if len(modes) > 1 and not kept and Search(job, state, False).fits():
+        if len(modes) > 1 and not kept and attempt(job, state, False):
             modes = [False]
         for number, (member, terms) in enumerate(zip(held.members, job.parts, strict=True)):
             if number in kept:

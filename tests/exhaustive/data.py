@@ -47,6 +47,18 @@ class Vertex:
     def units(self) -> Units:
         return frozenset(self.own_units).union(*(child.units for child in self.children))
 
+    @cached_property
+    def worths(self) -> dict[str, dict[object, int]]:
+        """For each type, what each of its units at or below this vertex counts for."""
+        worths: dict[str, dict[object, int]] = {}
+        for vertex in self.subtree:
+            own = dict.fromkeys(vertex.own_units, 1 if vertex.is_pool else vertex.size)
+            worths.setdefault(vertex.type, {}).update(own)
+        return worths
+
+    def amount(self, type: str, units: Units) -> int:
+        return sum(worth for unit, worth in self.worths.get(type, {}).items() if unit in units)
+
     def find_topmost(self, type: str) -> list[Vertex]:
         """The highest vertices of a type, at or below this one."""
         if self.type == type:
@@ -100,6 +112,11 @@ class Term:
         """Of a term that is spelt out: whether it is more than a condition."""
         return any(part.type != "slot" and part.exclusive is not False for part in self.walk())
 
+    @cached_property
+    def members(self) -> str:
+        """Of a slot that is spelt out: all that its hosts depend on."""
+        return shape(self.under)
+
     def walk(self) -> Iterator[Term]:
         yield self
         for term in self.under:
@@ -128,6 +145,12 @@ class Job:
     spill: bool | None = None
     barred: list[Vertex] = field(default_factory=list)  # the nodes that fail its constraints
     policy: str = "lonode"
+
+    def __str__(self) -> str:
+        """All that one attempt at it depends on."""
+        shapes = [shape(terms) for terms in (self.member, self.leader) if terms]
+        barred = [node.id for node in self.barred]
+        return f"{shapes} {self.count} {self.within} {self.slices} {barred} {self.whole_nodes}"
 
     @property
     def whole_nodes(self) -> bool:

@@ -9,13 +9,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
 
-from exhaustive.data import Job, Term, Units, Vertex, units_of
+from exhaustive.data import Job, Term, Units, Vertex, shape, units_of
 
 Ways = Iterator[Units]
 Step = Callable[[Units], Iterable[Units]]
+Slices = list[tuple[str, int]]
 NOTHING: Units = frozenset()
 MAX_STEPS = 20_000
 
@@ -31,46 +33,86 @@ class State:
     down: Units = NOTHING
 
 
+@dataclass
+class Part:
+    """A request, or one member of a gang, with its defaults spelt out.
+
+    A term is exclusive if it is taken whole, False if it is shared, and otherwise None.
+    """
+
+    terms: list[Term]
+    one_node: bool = False
+
+    def __post_init__(self) -> None:
+        self.needs = needs(self.terms)
+        self.has_slot = has_slot(self.terms)
+
+
 def fits(job: Job, state: State) -> bool:
-    return any(Search(job, state, spill).fits() for spill in spill_modes(job, state.root))
+    return any(attempt(job, state, spill) for spill in spill_modes(job, state.root))
+
+
+def attempt(job: Job, state: State, spill: bool) -> bool:
+    known, key = memo(state.root), (str(job), state, spill)
+    if key not in known:
+        known[key] = Search(job, state, spill).fits()
+    return known[key]
+
+
+@lru_cache(maxsize=1)
+def memo(root: Vertex) -> dict[object, Any]:
+    """What has been worked out for the cluster in use."""
+    return {}
 
 
 def spill_modes(job: Job, root: Vertex) -> Iterator[bool]:
     """Whether slots spill, in each attempt that the job gets."""
     yield False
-    if job.spill or (job.spill is None and not Search(job, State(root), False).fits()):
+    if job.spill is False or not any(part.has_slot for part in parts_of(job, root)):
+        return
+    if job.spill or not attempt(job, State(root), False):
         yield True
 
 
-def spell_out(terms: list[Term], root: Vertex) -> tuple[list[Term], bool]:
-    """The terms with all that is held marked exclusive, and whether they come from one node.
+def parts_of(job: Job, root: Vertex) -> list[Part]:
+    def part(terms: list[Term]) -> Part:
+        known, key = memo(root), shape(terms)
+        if key not in known:
+            known[key] = spell_out(terms, root)
+        return known[key]
 
-    A vertex that is held only for lying under a slot keeps `exclusive=None`.
-    """
-    has_slot = any(part.type == "slot" for term in terms for part in term.walk())
+    return ([part(job.leader)] if job.leader else []) + [part(job.member)] * (job.count or 1)
+
+
+def has_slot(terms: list[Term]) -> bool:
+    return any(term.type == "slot" or has_slot(term.under) for term in terms)
+
+
+def spell_out(terms: list[Term], root: Vertex) -> Part:
+    holds_leaves = not has_slot(terms)
 
     def marked(term: Term, held: bool) -> Term:
         exclusive = term.exclusive
-        if exclusive is None and not term.under and (held or not has_slot):
+        if exclusive is None and not term.under and (held or holds_leaves):
             exclusive = True
         elif exclusive is None and not held:
             exclusive = False
         below = held or term.type == "slot" or bool(exclusive)
-        return replace(term, exclusive=exclusive, under=[marked(t, below) for t in term.under])
+        return Term(term.type, term.count, [marked(t, below) for t in term.under], exclusive)
 
     spelt = [marked(term, False) for term in terms]
-    if has_slot:
-        return spelt, False
     types = {term.type for term in terms}
-    if len(terms) > 1 and "node" not in types and not types & types_outside_nodes(root):
-        return spelt, True
-    if any(term.under for term in terms) or (len(terms) == 1 and types <= {"node", "rack"}):
-        return spelt, False
-    return [Term("slot", 1, spelt)], False
+    if not holds_leaves:
+        return Part(spelt)
+    if any(term.under for term in terms):
+        return Part(spelt, len(terms) > 1 and types.isdisjoint(types_outside_nodes(root)))
+    if len(terms) == 1 and types <= {"node", "rack"}:
+        return Part(spelt)
+    return Part([Term("slot", 1, spelt)])
 
 
-def types_outside_nodes(vertex: Vertex) -> set[str]:
-    return set() if vertex.node else {vertex.type}.union(*map(types_outside_nodes, vertex.children))
+def types_outside_nodes(root: Vertex) -> set[str]:
+    return {vertex.type for vertex in root.subtree if vertex.node in (None, vertex)}
 
 
 def needs(terms: list[Term]) -> Counter[str]:
@@ -95,6 +137,11 @@ def exists(ways: Iterable[Units]) -> bool:
     return next(iter(ways), None) is not None
 
 
+@lru_cache(maxsize=2)
+def idle(root: Vertex, spill: bool) -> Search:
+    return Search(Job([]), State(root), spill)
+
+
 class Search:
     """One attempt at a job. With `only`, it may hold nothing but those units."""
 
@@ -106,9 +153,7 @@ class Search:
             barred += [node for node in self.nodes if node.units & state.busy]
         self.usable = self.root.units - state.down - units_of(barred)
         self.holdable = self.usable if only is None else self.usable & only
-        is_ideal = self.holdable == self.root.units and not state.busy
-        self.ideal = self if is_ideal else Search(Job(job.member), State(self.root), spill)
-        self.hosts = cache(self.find_hosts)
+        self.known_hosts: dict[tuple[str, Vertex], list[Vertex]] = {}
         self.steps = 0
 
     # Jobs
@@ -116,18 +161,16 @@ class Search:
     def fits(self, kept: dict[int, Units] | None = None) -> bool:
         """`kept` has the units of the members that stay where they are, which count as busy."""
         job, kept = self.job, kept or {}
-        spelt = {id(part): spell_out(part, self.root) for part in (job.member, job.leader) if part}
-        parts = [spelt[id(part)] for part in job.parts]
-        wanted = needs([t for n, (terms, _) in enumerate(parts) if n not in kept for t in terms])
-        free: Counter[str] = Counter()
-        for unit in self.holdable - self.state.busy:
-            vertex = unit[0] if isinstance(unit, tuple) else unit
-            assert isinstance(vertex, Vertex)
-            free[vertex.type] += 1 if vertex.is_pool else vertex.size
-        if wanted - free or not all(any(t.holds for t in terms) for terms, _ in parts):
+        parts = parts_of(job, self.root)
+        wanted = [part.needs for n, part in enumerate(parts) if n not in kept]
+        free = self.holdable - self.state.busy
+        for type in set().union(*wanted):
+            if self.root.amount(type, free) < sum(amounts[type] for amounts in wanted):
+                return False
+        if not all(wanted):
             return False
 
-        def group(numbers: range, type: str | None, slices: list[tuple[str, int]], scope: Vertex):
+        def group(numbers: range, type: str | None, slices: Slices, scope: Vertex) -> Step:
             """The step that puts these members in one vertex of a type."""
             staying = NOTHING.union(*(kept.get(n, NOTHING) for n in numbers))
 
@@ -136,10 +179,10 @@ class Search:
                 if job.leader and 0 in numbers:
                     rest = numbers[1:]
                     if 0 not in kept:
-                        yield partial(self.member, *parts[0], domain)
+                        yield partial(self.member, parts[0], domain)
                 if not slices:
                     yield from (
-                        partial(self.member, *parts[n], domain) for n in rest if n not in kept
+                        partial(self.member, parts[n], domain) for n in rest if n not in kept
                     )
                     return
                 (inner, size), *smaller = slices
@@ -148,7 +191,8 @@ class Search:
 
             def step(taken: Units) -> Ways:
                 for domain in self.at_top(type, scope) if type else [scope]:
-                    if staying <= domain.units:
+                    reach = domain.node if job.whole_nodes and domain.node else domain
+                    if staying <= reach.units:
                         yield from self.in_turn(list(inside(domain)), taken)
 
             return step
@@ -156,10 +200,10 @@ class Search:
         everyone = group(range(len(parts)), job.within, list(job.slices.items()), self.root)
         return exists(everyone(self.state.busy))
 
-    def member(self, terms: list[Term], one_node: bool, scope: Vertex, taken: Units) -> Ways:
-        scopes = scope.topmost("node") if one_node and not scope.node else [scope]
+    def member(self, part: Part, scope: Vertex, taken: Units) -> Ways:
+        scopes = scope.topmost("node") if part.one_node and not scope.node else [scope]
         for place in scopes:
-            steps = [self.term(term, place, self.at_top(term.type, place)) for term in terms]
+            steps = [self.term(t, place, self.at_top(t.type, place)) for t in part.terms]
             for after in self.in_turn(steps, taken):
                 after &= self.root.units  # without the marks on shared vertices
                 if self.job.whole_nodes:
@@ -201,7 +245,9 @@ class Search:
 
     def term(self, term: Term, scope: Vertex, vertices: list[Vertex]) -> Step:
         if term.type == "slot":
-            return partial(self.slots, term, self.ideal.hosts(term, scope), term.count)
+            return partial(
+                self.slots, term, idle(self.root, self.spill).hosts(term, scope), term.count
+            )
         if not term.holds:
             busy = self.state.busy
             met = sum(
@@ -210,7 +256,7 @@ class Search:
                 if vertex in self.usable - busy and exists(self.under(term.under, vertex, busy))
             )
             return lambda taken: [taken] if met >= term.count else []
-        if vertices and not term.under and not any(vertex.children for vertex in vertices):
+        if not term.under and not any(vertex.children for vertex in vertices):
             return partial(self.leaves, vertices, term.count)
         return partial(self.distinct, term, vertices, term.count)
 
@@ -260,6 +306,14 @@ class Search:
         return cover([(worth, units) for (_, worth), units in alike.items()], count, taken)
 
     # Slots
+
+    def hosts(self, slot: Term, vertex: Vertex) -> list[Vertex]:
+        """Of a search on the idle cluster: the slot's hosts, at or below a vertex."""
+        key = (slot.members, vertex)
+        if key not in self.known_hosts:
+            self.steps = 0
+            self.known_hosts[key] = self.find_hosts(slot, vertex)
+        return self.known_hosts[key]
 
     def find_hosts(self, slot: Term, vertex: Vertex) -> list[Vertex]:
         lower = [h for child in vertex.children if child.children for h in self.hosts(slot, child)]
