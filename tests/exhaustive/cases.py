@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from random import Random
@@ -165,7 +166,7 @@ class Requests:
             job = self.gang()
             kind = "gang, leader" if job.leader else "gang"
         else:
-            make = {
+            make: dict[str, Callable[[], list[Term]]] = {
                 "parts": self.parts,
                 "slots": lambda: [self.slot() for _ in range(self.count())],
                 "high slots": lambda: [self.high_slot(), *self.parts()[: random.randint(0, 1)]],
@@ -199,18 +200,17 @@ class Requests:
         return job
 
     def gang_member(self) -> list[Term]:
-        return self.random.choice(
-            [
-                self.leaves,
-                self.leaves,
-                lambda: [Term("node", 1, self.in_node())],
-                lambda: [Term("node", 2, self.leaves())],
-                lambda: [Term("node", self.count())],
-                lambda: [self.part()],
-                lambda: [self.part(), self.part()],
-                lambda: [self.shared_slot()],
-            ]
-        )()
+        makers: list[Callable[[], list[Term]]] = [
+            self.leaves,
+            self.leaves,
+            lambda: [Term("node", 1, self.in_node())],
+            lambda: [Term("node", 2, self.leaves())],
+            lambda: [Term("node", self.count())],
+            lambda: [self.part()],
+            lambda: [self.part(), self.part()],
+            lambda: [self.shared_slot()],
+        ]
+        return self.random.choice(makers)()
 
     def leaves(self) -> list[Term]:
         types = [self.one_of("core", *LEAVES) for _ in range(self.random.choice([1, 1, 2, 2, 3]))]

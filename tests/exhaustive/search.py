@@ -11,10 +11,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 from exhaustive.data import Job, Term, Units, Vertex, shape, units_of
 
+T = TypeVar("T")
 Ways = Iterator[Units]
 Step = Callable[[Units], Iterable[Units]]
 Slices = list[tuple[str, int]]
@@ -53,15 +54,19 @@ def fits(job: Job, state: State) -> bool:
 
 
 def attempt(job: Job, state: State, spill: bool) -> bool:
-    known, key = memo(state.root), (str(job), state, spill)
+    return recall(state.root, (str(job), state, spill), lambda: Search(job, state, spill).fits())
+
+
+def recall(root: Vertex, key: object, work_out: Callable[[], T]) -> T:
+    """What was worked out before for this cluster, or else is now."""
+    known: dict[object, T] = memo(root)
     if key not in known:
-        known[key] = Search(job, state, spill).fits()
+        known[key] = work_out()
     return known[key]
 
 
 @lru_cache(maxsize=1)
 def memo(root: Vertex) -> dict[object, Any]:
-    """What has been worked out for the cluster in use."""
     return {}
 
 
@@ -76,10 +81,7 @@ def spill_modes(job: Job, root: Vertex) -> Iterator[bool]:
 
 def parts_of(job: Job, root: Vertex) -> list[Part]:
     def part(terms: list[Term]) -> Part:
-        known, key = memo(root), shape(terms)
-        if key not in known:
-            known[key] = spell_out(terms, root)
-        return known[key]
+        return recall(root, shape(terms), lambda: spell_out(terms, root))
 
     return ([part(job.leader)] if job.leader else []) + [part(job.member)] * (job.count or 1)
 
@@ -126,6 +128,13 @@ def needs(terms: list[Term]) -> Counter[str]:
     return total
 
 
+def contradicts(term: Term) -> bool:
+    """Whether it shares something under an exclusive term."""
+    if term.exclusive:
+        return any(part.exclusive is False for part in term.walk())
+    return any(map(contradicts, term.under))
+
+
 def type_of(member: Term) -> str:
     """An inner slot of just one node counts as that node."""
     if member.type == "slot" and [(t.type, t.count) for t in member.under] == [("node", 1)]:
@@ -167,7 +176,7 @@ class Search:
         for type in set().union(*wanted):
             if self.root.amount(type, free) < sum(amounts[type] for amounts in wanted):
                 return False
-        if not all(wanted):
+        if not all(wanted) or any(map(contradicts, job.member + (job.leader or []))):
             return False
 
         def group(numbers: range, type: str | None, slices: Slices, scope: Vertex) -> Step:
@@ -190,7 +199,7 @@ class Search:
                     yield group(rest[first : first + size], inner, smaller, domain)
 
             def step(taken: Units) -> Ways:
-                for domain in self.at_top(type, scope) if type else [scope]:
+                for domain in self.domains(type, scope):
                     reach = domain.node if job.whole_nodes and domain.node else domain
                     if staying <= reach.units:
                         yield from self.in_turn(list(inside(domain)), taken)
@@ -200,22 +209,19 @@ class Search:
         everyone = group(range(len(parts)), job.within, list(job.slices.items()), self.root)
         return exists(everyone(self.state.busy))
 
-    def member(self, part: Part, scope: Vertex, taken: Units) -> Ways:
-        scopes = scope.topmost("node") if part.one_node and not scope.node else [scope]
-        for place in scopes:
-            steps = [self.term(t, place, self.at_top(t.type, place)) for t in part.terms]
-            for after in self.in_turn(steps, taken):
-                after &= self.root.units  # without the marks on shared vertices
+    def member(self, part: Part, domain: Vertex, taken: Units) -> Ways:
+        """One request, or one member of a gang, with nothing outside the domain."""
+        fenced = taken | (self.root.units - domain.units)
+        for place in self.nodes if part.one_node else [self.root]:
+            steps = [self.term(term, place, place.topmost(term.type)) for term in part.terms]
+            for after in self.in_turn(steps, fenced):
+                new = (after - fenced) & self.root.units  # without the marks on shared vertices
                 if self.job.whole_nodes:
-                    new = after - taken
-                    after |= units_of(node for node in self.nodes if node.units & new)
-                yield after
+                    new |= units_of(node for node in self.nodes if node.units & new)
+                yield taken | new
 
-    def at_top(self, type: str, scope: Vertex) -> list[Vertex]:
-        above = scope.parent
-        while above and above.type != type:
-            above = above.parent
-        return [] if above or type == "slot" else scope.topmost(type)
+    def domains(self, type: str | None, scope: Vertex) -> list[Vertex]:
+        return [v for v in self.root.topmost(type) if v in scope.units] if type else [scope]
 
     def in_turn(self, steps: Sequence[Step], taken: Units) -> Ways:
         """Every way to take all the steps."""
@@ -269,14 +275,15 @@ class Search:
                 yield from self.distinct(term, vertices[n + 1 :], count - 1, after)
 
     def use(self, term: Term, vertex: Vertex, taken: Units) -> Ways:
-        if term.exclusive is False:
+        exclusive = term.exclusive or (self.job.whole_nodes and term.type == "node")
+        if term.exclusive is False and not exclusive:
             mark = (term, vertex)  # keeps the term's other slots off this vertex
             if vertex in self.usable and vertex not in taken and mark not in taken:
                 yield from self.under(term.under, vertex, taken | {mark})
         elif (
             vertex in self.holdable
             and vertex.units.isdisjoint(taken)
-            and (not term.exclusive or self.has_something(vertex))
+            and (not exclusive or self.has_something(vertex))
             and exists(self.under(term.under, vertex, taken))
         ):
             yield taken | vertex.units
