@@ -57,16 +57,16 @@ cdef list rehearse(Rehearsal trial, list guess):
     """The best list that can be found, starting from one that would do if debts took nothing."""
     cdef set chosen = set(guess), widened = set(guess)
     cdef list jobs, found = None
+    cdef list plain = [j for j in trial.costs if j not in trial.tangled]
+    cdef list untangled = needed_of_plain(trial, plain, order=[])
     for jobs in trial.tangles:
         if not chosen.isdisjoint(jobs):
             widened.update(jobs)
-    for among in (chosen, widened, trial.costs):
+    for among in (chosen, widened, trial.costs) if untangled is None else (chosen, widened):
         jobs = [j for j in trial.costs if j in among]
         if fits_after(trial, jobs):
             found = trimmed(trial, jobs)
             break
-    cdef list plain = [j for j in trial.costs if j not in trial.tangled]
-    cdef list untangled = needed_of_plain(trial, plain, order=[])
     if found is None and untangled is None:
         jobs = search_orders(trial, plain)
         return None if jobs is None else spare_by_reordering(trial, trimmed(trial, plain + jobs))

@@ -9,6 +9,7 @@
 # Here and in the rest of this folder, `leads` says that the leader must be placed as well.
 
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 
 cdef enum:
@@ -277,9 +278,12 @@ cdef int count_members(
             total.inside = members_in(s, plan, domain.row)
     else:
         is_reached = is_reached and is_worth_entering(s, plan, domain.row)
+    if not is_reached:
+        memset(&rooms[d], 0, (domain.end - d) * sizeof(Room))
+        return 0
     while child < domain.end:
         below = &t.domains[child]
-        if is_reached and below.flags & PLAIN_NODE and not below.flags & divisors.unless:
+        if below.flags & PLAIN_NODE and not below.flags & divisors.unless:
             rooms[child].inside = rooms[child].loose = divide_node(s, below, divisors)
         else:
             count_members(s, plan, t, child, is_reached, divisors)
