@@ -258,6 +258,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         slot.inner &= member.inner
         slot.may_be_inner &= member.may_be_inner or slot.mixed
         slot.elastic |= member.low != member.high
+        member.has_rivals = slot.contended and slot.width > 1
         slot.contended |= slot.mixed or member.type == SLOT and (slot.high > 1 or member.high > 1)
         if member.type != SLOT:
             slot.contended |= slot.high > 1 and is_uneven(g, member)

@@ -146,7 +146,9 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
     wanted = in_grains(goal, wanted)
     while got < wanted and next_candidate(s, stream, &candidate):
         row, units = &s.rows[candidate.row], units_to_cover(s, goal, candidate.row, wanted - got)
-        if row.flags & PACKED:
+        if goal.has_rivals and is_picked_above(s, candidate.row):
+            continue
+        elif row.flags & PACKED:
             units = pull_leaves(s, stream, &candidate, units)
         elif row.flags & POOL:
             units = pull_units(s, stream, &candidate, units)
@@ -157,6 +159,14 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
             continue
         got += grains_in(s, goal, candidate.row, units)
     return in_count(goal, got)
+
+
+cdef bint is_picked_above(Search s, int32_t r) noexcept:
+    """Whether the search has picked one of a row's ancestors."""
+    r = s.rows[r].parent
+    while r != NONE and not s.marks[r].taken:
+        r = s.rows[r].parent
+    return r != NONE
 
 
 cdef inline int64_t pull_leaves(

@@ -51,6 +51,7 @@ cdef struct Goal:
     bint units_differ  # the vertices of its type are not all in one unit
     bint spills  # a slot that may draw on several sockets or caches of its node
     bint contended  # the order in which the goals under it are met may decide whether it is
+    bint has_rivals  # it is a slot's member, and another may take what it has lined up
     bint elastic  # a slot with a range among its members
     int need_count
     Need needs[MAX_NEEDS]  # the least that must be free on or below a vertex to give one
