@@ -342,4 +342,4 @@ def _is_flat(vertex: Vertex) -> bool:
 
 def _fields(why: Explanation) -> dict[str, Any]:
     public = {name: value for name, value in vars(why).items() if not name.startswith("_")}
-    return public | {"text": str(why)}
+    return public | {"needed": None if why.needed == inf else why.needed, "text": str(why)}

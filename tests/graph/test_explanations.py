@@ -15,7 +15,7 @@ def graph():
     return graph
 
 
-NODE0, NODE4 = "/cluster0/rack0/node0", "/cluster0/rack1/node4"
+NODE0 = "/cluster0/rack0/node0"
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,7 @@ NODE0, NODE4 = "/cluster0/rack0/node0", "/cluster0/rack1/node4"
         (
             "slot=7/core=8",
             "busy: needs 7 slots of 8 free cores, and 6 fit; job train is in the way",
-            ("core", 56, 48, NODE4),
+            ("core", 56, 48, None),
         ),
         (
             "node=5",
@@ -66,8 +66,8 @@ NODE0, NODE4 = "/cluster0/rack0/node0", "/cluster0/rack1/node4"
             ("time", 1001, 1000, None),
         ),
         (
-            "slot/node{-x}",
-            "impossible: it has `exclusive: false` under a slot or an exclusive term",
+            "node{x}/core{-x}",
+            "impossible: it has `exclusive: false` under an exclusive term",
             (None, 0, 0, None),
         ),
     ],
@@ -117,12 +117,12 @@ def test_what_keeps_a_competing_condition_from_being_met_is_named(shape, verdict
         graph.mark_down(core)
     else:
         graph.allocate("core", job="a", policy="high")
-    why = graph.explain(shape.format("core{-x};node/core{x};core{-x}"))
+    why = graph.explain(shape.format("core=2{-x};node/core{x};core{-x}"))
     assert (why.verdict, why.down + why.jobs) == (verdict, [core if verdict == "down" else "a"])
 
 
-def test_an_outage_is_named_if_it_only_sways_the_policy_that_seats_a_gang():
-    """With cores the scarcest type, `spread` takes granules by id, and cuts one member fewer."""
+def test_the_room_for_a_gang_is_not_what_a_greedy_count_makes_it():
+    """Taking granules by id cuts one member fewer than there is room for."""
     vertices, edges = {"top": {"type": "cluster", "name": "cluster0"}}, []
     for rank, sizes in enumerate([(2, 8, 1), (2, 8)]):
         node = f"node{rank}"
@@ -132,16 +132,146 @@ def test_an_outage_is_named_if_it_only_sways_the_policy_that_seats_a_gang():
         vertices |= {f"{node}/{name}": {"name": name, **each} for name, each in inside.items()}
         edges += [f"top {node}", *(f"{node} {node}/{name}" for name in inside)]
     graph = rgraph.load(jgf_document(vertices, edges))
-    gang = rgraph.Gang("[core;memory=3]", 3)
-    assert graph.explain(gang, policy="spread").verdict == "fits"
-    graph.mark_down("/cluster0/node1/core0")
-    why = graph.explain(gang, policy="spread")
-    assert (why.verdict, why.down) == ("down", ["/cluster0/node1/core0"])
+    for request in (rgraph.Gang("[core;memory=3]", 5), "slot=5/[core;memory=3]"):
+        why = graph.explain(request)
+        assert (why.verdict, why.needed, why.available, why.in_slots) == ("impossible", 5, 3, True)
 
 
-def test_a_term_that_is_short_only_beside_its_siblings_is_said_to_be():
-    why = rgraph.generate("node=2/core=4").explain("[node{x}/core;node=2{x}/core=4]")
-    assert "needs 2 nodes with 4 cores and 1 has them, once its earlier terms are met" in str(why)
-    assert "earlier" not in str(
-        rgraph.generate("node=2/core=4").explain("[node{x}/core;node{x}/core=5]")
+@pytest.mark.parametrize(
+    ("cluster", "request_", "words", "figures"),
+    [
+        (
+            "node=2/[core=64;gpu=4]",
+            "node=2/slot=8/[core=2;gpu]",
+            "at best /cluster0/node0 has room for 4 of the 8 slots, limited by gpu",
+            ("gpu", 8, 4, True),
+        ),
+        (
+            "node=2/core=12",
+            "node/slot=8/core=2",
+            "at best /cluster0/node0 has room for 6 of the 8 slots",
+            ("core", 16, 12, False),
+        ),
+        (
+            "node=2/socket=2/core=24",
+            Request("node/slot=3/core=16", spill=False),
+            "room for 2 of the 3 slots; it could fit if its slots could spill",
+            ("core", 3, 2, True),
+        ),
+        (
+            "node=2/socket=2/core=24",
+            "node/slot=4/core=16",
+            "room for 3 of the 4 slots",
+            ("core", 64, 48, False),
+        ),
+        (
+            "node=2/core=4",
+            "[node{x}/core;node=2{x}/core=4]",
+            "that is 3 nodes in all, and there are 2",
+            ("node", 3, 2, False),
+        ),
+        (
+            "node=2/core=4",
+            "[slot=2/core=3;slot/core=2]",
+            "and there is no room for all of that together",
+            (None, 0, 0, False),
+        ),
+        (
+            "node=2/core=4",
+            "node/[slot/core=3;slot/core=2]",
+            "that takes 5 cores in all, and /cluster0/node0 has 4",
+            ("core", 5, 4, False),
+        ),
+        (
+            "node=2/[socket/core=2;gpu]",
+            "[socket/core=2;gpu=2]",
+            "needs 1 socket (with 2 cores) and 2 gpus together in one node",
+            ("gpu", 2, 1, False),
+        ),
+        (
+            "node/memory=500000{unit:MB}",
+            "memory=600{unit:GB}",
+            "has 500 of the 600 GB of memory",
+            ("memory", 600, 500, False),
+        ),
+    ],
+)
+def test_figures_tell_what_the_graph_has(cluster, request_, words, figures):
+    why = rgraph.generate(cluster).explain(request_)
+    assert words in str(why)
+    assert (why.type, why.needed, why.available, why.in_slots) == figures
+
+
+def test_a_node_with_nothing_to_give_is_explained_by_its_outages():
+    graph = rgraph.generate("node=2/core=2")
+    dead = ["/cluster0/node0/core0", "/cluster0/node0/core1"]
+    graph.mark_down([*dead, "/cluster0/node1/core0"])
+    assert graph.explain("node=2").down == dead
+
+
+def test_a_node_that_has_the_cores_but_also_a_job_is_not_said_to_lack_them():
+    graph = rgraph.generate("node/core=4")
+    graph.allocate("core")
+    assert "needs 1 idle node with 2 free cores" in str(graph.explain("slot/node/core=2"))
+    assert "only idle nodes" in str(graph.explain("node/core=2", policy="lonodex"))
+
+
+def test_spilling_is_offered_only_if_it_would_do():
+    graph = rgraph.generate("node/socket=2/core=4")
+    graph.mark_down(["/cluster0/node0/socket0/core0"])
+    graph.allocate(Request("core=2"), under="/cluster0/node0/socket1")
+    assert "it would start now if its slots could spill" in str(graph.explain("core=4"))
+    assert "spill" not in str(graph.explain("core=6"))
+
+
+@pytest.mark.parametrize(
+    ("request_", "meant"),
+    [
+        ("gpus=2", "gpu"),
+        ("node/GPU", "gpu"),
+        ("cpu=2", "core"),
+        (rgraph.Gang("node", 2, within="racks"), "rack"),
+        (rgraph.Gang("node", 2, slices={"Rack": 2}), "rack"),
+        (Request("node", constraints={"properties": ["Fast"]}), "fast"),
+    ],
+)
+def test_the_near_name_is_offered(request_, meant):
+    graph = rgraph.generate("rack/node=2/[core=2;gpu=2]")
+    graph.set_property("node0", "fast")
+    assert f"did you mean '{meant}'?" in str(graph.explain(request_))
+
+
+@pytest.mark.parametrize("shape", ["node/gpu", "gpu=8", "node=2", "rack/[node/gpu;node/gpu]"])
+def test_a_window_ahead_is_told_with_the_duration_that_would_fit(shape):
+    graph = rgraph.generate("rack/node=2/gpu=8")
+    graph.now = 100
+    window = graph.downtime("all", 700, 760)
+    why = graph.explain(shape)
+    assert str(why) == (
+        "busy: there is room for it until 700, but it has no time limit; a duration of 600 seconds "
+        f"or less would fit; maintenance window {window} (from 700) is in the way"
     )
+    assert (why.type, why.needed, why.available) == ("time", float("inf"), 600)
+
+
+def test_a_reservation_ahead_lowers_no_count_of_what_is_free():
+    graph = rgraph.generate("node/gpu=8")
+    graph.allocate(Request("gpu=2", duration=50), job="a")
+    graph.reserve(Request("gpu=8", duration=50), job="b")
+    why = graph.explain("gpu=7")
+    assert (why.type, why.available) == ("gpu", graph.count("gpu", "free"))
+    assert str(why).endswith("job a and reservation b (from 50) are in the way")
+    assert graph.explain(Request("gpu", duration=60)).available == 50
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["core=3", "rack/node/core=3", "[node/core=3;core]", rgraph.Gang("core", 3, within="rack")],
+)
+def test_nothing_outside_under_is_named(request_):
+    graph = rgraph.generate("rack=2/node/core=4")
+    graph.allocate("core=2", job="outside")
+    graph.allocate("core=3", job="inside")
+    why = graph.explain(request_, under="/cluster0/rack1")
+    assert why.jobs == ["inside"]
+    assert "rack0" not in str(why)

@@ -1,162 +1,196 @@
-# Why a request doesn't fit: the verdict, and the jobs and outages that are in its way.
+# Why a request doesn't fit: the verdict, and the facts that an explanation is made from.
 #
-# A job or outage is in the way if it lowers what some cell yields for one of the request's bounds.
-# Where the request is more than one bound, so is whatever stands on the fit that it would have.
+# A search that ran out of steps counts as one that may have fitted, so never makes a verdict worse.
+#
+# The figures for `busy` are of what `count` calls free. Reservations and maintenance windows lower
+# none of them: if there is room but for those, what is short is time.
 
-from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
+from libc.math cimport nextafter
+from libc.stdint cimport int32_t
 
 
-cdef dict diagnose(Search s, Plan plan, Policy policy):
+cdef dict diagnose(Search s, Query query, Policy policy):
     """The verdict on a request at present, with the facts that an explanation is made from.
 
     Of several variants, the first with the best verdict is the one explained.
     """
-    cdef double end = end_of(s.graph, plan, s.graph.clock)
+    cdef State g = s.graph
+    cdef Plan hopeful, plan = plan_for(g, query)
+    cdef double end = end_of(g, plan, g.clock)
+    cdef View view, failing = AT_PRESENT  # the most generous view in which no fit is found
     cdef Selection fit = new_selection()
-    cdef View failing = IF_PERFECT  # the most generous view in which it doesn't fit
-    cdef int t
-    if first_to_fit(s, plan, policy, AT_PRESENT, s.graph.clock) is not None:
-        return {"verdict": "fits"}
-    if (hopeful := first_to_fit(s, plan, policy, IF_IDLE, s.graph.clock)) is not None:
-        plan, failing = hopeful, AT_PRESENT
-    elif (hopeful := first_to_fit(s, plan, policy, IF_PERFECT, s.graph.clock)) is not None:
-        plan, failing = hopeful, IF_IDLE
-    elif end == NEVER or plan.contradictory:
+    cdef bint may_fit_there = False
+    for view in (AT_PRESENT, IF_IDLE, IF_PERFECT):
+        s.is_unsure = False
+        hopeful = first_to_fit(s, plan, policy, view, g.clock)
+        if view == AT_PRESENT and hopeful is not None:
+            return {"verdict": "fits"}
+        if view != AT_PRESENT and (hopeful is not None or s.is_unsure):
+            break
+        failing, may_fit_there = view, s.is_unsure
+    if failing == IF_PERFECT and (end == NEVER or plan.contradictory):
         return {"verdict": "impossible", "contradictory": plan.contradictory, "late": end == NEVER}
-    if failing != IF_PERFECT and plan.gang is None and not is_one_bound(s.graph, plan):
+    if hopeful is not None and needs_its_fit(s, hopeful):
         fit.picks, s.picks = s.picks, fit.picks
-    set_view(s, failing, s.graph.clock, end)
-    cdef list type_names = s.graph.type_names
-    cdef dict facts = {
-        "verdict": {AT_PRESENT: "busy", IF_IDLE: "down", IF_PERFECT: "impossible"}[failing],
-        "pooled": {type_names[t] for t in range(len(type_names)) if s.graph.types[t].pooled},
-        "allowed": None if plan.filter is None else count_allowed(s.graph, plan.filter),
-    }
-    cdef View better = IF_IDLE if failing == AT_PRESENT else IF_PERFECT
-    cdef set rows
-    if plan.gang is None:
-        facts["trail"] = trail_of_shortfalls(s, plan, policy)
-        facts["crowded"] = plan.goals.contended and is_crowded_out(s, plan)
-        rows = None if failing == better else costly_rows(s, plan, policy, failing, better)
-    else:
-        rows = gang_shortfall(s, plan, policy, failing, better, facts)
-    if failing == AT_PRESENT:
-        facts["jobs"] = jobs_in_the_way(s, plan, rows, fit)
-    elif failing == IF_IDLE:
-        facts["down"] = outages_in_the_way(s.graph, plan, rows, fit)
+    cdef dict facts = describe_graph(g, plan)
+    facts["verdict"] = {AT_PRESENT: "busy", IF_IDLE: "down", IF_PERFECT: "impossible"}[failing]
+    facts["gave_up"], facts["unproven"] = may_fit_there, hopeful is None and failing != IF_PERFECT
+    cdef list allowed = allowed_variants(s, plan, policy)
+    cdef double until = NEVER
+    if failing == AT_PRESENT and g.bookings and not may_fit_there:
+        until = fits_until(s, allowed, policy, end, facts)
+    if not (may_fit_there or query._spill is True):
+        facts["spill"] = would_fit_by_spilling(s, query, allowed, policy, failing, end)
+    terms, plan = most_generous(g, query, allowed, hopeful or plan)
+    facts["terms"], facts["one_node"] = terms, comes_from_one_node(g, terms)
+    add_causes(s, query, plan, policy, failing, until, fit, facts)
     return facts
 
 
-cdef bint is_one_bound(State g, Plan plan) noexcept:
-    """Whether a request is a single goal on or in nodes, so that one bound decides its fit."""
-    cdef const Goal* top = plan.goals.children
-    if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
-        return False
-    return top.inner or top.type != SLOT and g.types[top.type].is_node
+cdef bint needs_its_fit(Search s, Plan plan) noexcept:
+    """Whether a request's bounds, or a gang's cells, may miss some of what is in its way."""
+    if plan.gang is None and not is_one_bound(s.graph, plan):
+        return True
+    # A vertex that is held may be kept from it by a job in a place that is ruled out.
+    return is_restricted(s, plan) and holds_more_than_nodes(s.graph, plan)
 
 
-cdef set costly_rows(Search s, Plan plan, Policy policy, View worse, View better):
-    """The rows in, and above, the cells that yield less in one view than in another."""
-    cdef Window window = s.window
-    cdef set rows = set()
-    cdef Bound bound
-    cdef Picks* cells
-    cdef Pick cell
+cdef bint holds_more_than_nodes(State g, Plan plan) noexcept:
+    """Whether a request may hold a vertex that has nodes below it."""
+    cdef const TypeTable* table
     cdef Goal goal
-    cdef bint is_unsure
     for goal in plan.goals[:plan.count]:
-        if goal.type != SLOT and not goal.anywhere and s.graph.types[goal.type].traits.nested:
-            add_rows_around(s.graph, WORLD, rows)  # it has no bound, so anything may matter
-            return rows
-    begin_search(s, plan, policy)
-    for bound in bounds_of(s.graph, plan):
-        cells = cells_of(s, bound)
-        # A condition is not among the fit's picks, and its rivals may take what it has left.
-        is_unsure = bound.goal.contended or plan.goals.contended and has_condition(bound.goal)
-        for cell in cells.at[:cells.used]:
-            if bound.goal.width and not s.rows[cell.row].flags & NODE:
-                continue  # the bounds under it tell more exactly
-            set_view(s, better, window.start, window.end)
-            most = cell_yield(s, bound, cell.row)
-            set_view(s, worse, window.start, window.end)
-            if most and (is_unsure or cell_yield(s, bound, cell.row) < most):
-                add_rows_around(s.graph, cell.row, rows)
-    return rows
+        if goal.type != SLOT and goal.mode != SHARED:
+            table = &g.types[goal.type]
+            if table.outer and table.traits.branches and not table.is_node:
+                return True
+    if plan.gang is None or plan.gang.leader is None:
+        return False
+    return holds_more_than_nodes(g, plan.gang.leader)
 
 
-cdef bint has_condition(const Goal* goal) noexcept:
-    """Whether a goal is, or has under it, a leaf that must be usable but is not held."""
-    cdef int i
-    for i in range(goal.width):
-        if has_condition(&goal.children[i]):
-            return True
-    return goal.width == 0 and goal.mode == SHARED
+cdef dict describe_graph(State g, Plan plan):
+    """The facts about the graph that the wording needs."""
+    cdef list names = g.type_names
+    cdef int t, total = TOTAL
+    cdef dict facts = {
+        "types": [names[t] for t in range(1, len(names)) if tally_at(g, WORLD, t).units[total]],
+        "pooled": {names[t] for t in range(len(names)) if g.types[t].pooled},
+    }
+    if plan.filter is not None:
+        facts["allowed"] = count_allowed(g, plan.filter)
+        facts["properties"] = {name for each in g.property_sets if each for name in each}
+    return facts
 
 
-cdef int add_rows_around(State g, int32_t top, set rows) except -1:
-    """Add a row, its descendants and its ancestors to `rows`."""
-    cdef int32_t r = top
-    while r != NONE:
-        rows.add(r)
-        r = walk(g, r, top)
-    r = g.rows[top].parent
-    while r != NONE and r not in rows:
-        rows.add(r)
-        r = g.rows[r].parent
+cdef int add_causes(
+    Search s,
+    Query query,
+    Plan plan,
+    Policy policy,
+    View failing,
+    double until,
+    Selection fit,
+    dict facts,
+) except -1:
+    """Add to `facts` what is short in a view, and what is in the way there.
+
+    `until` is when the room that the request has now comes to an end, or NEVER if it has none.
+    """
+    cdef State g = s.graph
+    cdef View better = IF_IDLE if failing == AT_PRESENT else IF_PERFECT
+    cdef double end = end_of(g, plan, g.clock)
+    cdef bint wants_figures = until == NEVER and not facts["gave_up"]
+    cdef set rows = None, jobs
+    cdef int32_t j
+    facts["whole_nodes"], facts["limited"] = policy.whole_nodes, s.is_limited
+    set_view(s, failing, g.clock, end)
+    if plan.gang is not None:
+        rows = gang_shortfall(s, plan, policy, better, until, facts)
+    elif failing != better:
+        rows = costly_rows(s, plan, policy, failing, better)
+    set_view_of_figures(s, failing, end)
+    if wants_figures and plan.gang is None:
+        add_shortfalls(s, plan, policy, facts)
+    elif wants_figures and "where" in facts:
+        settle_room(s, make_variant(g, query, facts["terms"], plan.spills), policy, facts)
+    set_view(s, failing, g.clock, end)
+    if failing == IF_IDLE:
+        facts["down"] = outages_in_the_way(s, plan, policy, rows, fit)
+    elif failing == AT_PRESENT:
+        jobs = jobs_in_the_way(s, plan, policy, rows, fit)
+        facts["jobs"] = ids_in_order([g.job_ids[j] for j in jobs])
+        facts["bookings"] = {
+            g.job_ids[j]: (g.job_table[j].start, g.job_table[j].state == DOWNTIME)
+            for j in jobs
+            if g.job_table[j].state != RUNNING
+        }
     return 0
 
 
-cdef bint may_use_row(State g, Plan plan, int32_t r) noexcept:
-    """Whether the request names a row's type, or may need to pass through it."""
-    cdef int32_t i
-    for i in range(plan.count):
-        if plan.goals[i].type == g.rows[r].type:
-            return True
-    if plan.gang is not None and plan.gang.leader is not None:
-        return may_use_row(g, plan.gang.leader, r)
-    return g.rows[r].first != NONE
+cdef list allowed_variants(Search s, Plan first, Policy policy):
+    """The plans that a request may use."""
+    cdef list plans = []
+    cdef Plan plan = first
+    while plan is not None:
+        plans.append(plan)
+        plan = variant_after(s, first, plan, policy)
+    return plans
 
 
-cdef bint takes_branches(Search s, Plan plan) noexcept:
-    """Whether any job at all in a node may be in the request's way."""
-    cdef int32_t i
-    for i in range(plan.count):
-        if plan.goals[i].mode != SHARED and s.graph.types[plan.goals[i].type].traits.branches:
-            return True
-    if plan.gang is not None and plan.gang.leader is not None:
-        return takes_branches(s, plan.gang.leader)
-    return s.policy.whole_nodes
+cdef tuple most_generous(State g, Query query, list allowed, Plan plan):
+    """The terms of a plan's variant, and the plan for them that spills if one is allowed to."""
+    cdef list spilled = allowed[len(query._variants):]
+    cdef Plan strict, loosest
+    for terms, strict in zip(query._variants, allowed):
+        loosest = spilled.pop(0) if spilled and may_gain_by_spilling(g, strict) else strict
+        if plan is strict or plan is loosest:
+            return terms, loosest
+    return query._variants[0], allowed[0]
 
 
-cdef list jobs_in_the_way(Search s, Plan plan, set rows, Selection fit):
-    """The ids of the jobs that keep a request from some rows, or from the fit it would have."""
-    cdef Window window = s.window
-    cdef dict rivals = {}
-    cdef bint any_job_matters = takes_branches(s, plan)
-    cdef Pick pick
-    cdef int32_t r
-    for pick in fit.picks.at[:fit.picks.used]:
-        add_holders(s.graph, &window, &pick, rivals)
-        if pool_rivals(s.graph, &window, &pick):
-            rows.add(pick.row)
-    for r in rows:
-        if any_job_matters or may_use_row(s.graph, plan, r):
-            add_holders_of(s.graph, &window, r, s.rows[r].present, True, rivals)
-    return ids_in_order([s.graph.job_ids[j] for j in rivals])
+cdef bint would_fit_by_spilling(
+    Search s, Query query, list allowed, Policy policy, View view, double end
+) except -1:
+    """Whether a request that is not allowed to spill would fit in a view if it were."""
+    if len(allowed) > len(query._variants):
+        return False
+    set_view(s, view, s.graph.clock, end)
+    for terms, plan in zip(query._variants, allowed):
+        if may_gain_by_spilling(s.graph, plan):
+            if find_fit(s, make_variant(s.graph, query, terms, spills=True), policy):
+                return True
+    return False
 
 
-cdef Selection outages_in_the_way(State g, Plan plan, set rows, Selection fit):
-    """The vertices whose outages keep a request from some rows, or from the fit it would have."""
-    cdef Selection down = rows_with_outages(g)
-    cdef dict wanted = dict.fromkeys(rows, UINT64_MAX)
-    cdef Pick pick
-    cdef int32_t i, r
-    for pick in fit.picks.at[:fit.picks.used]:
-        wanted[pick.row] = wanted.get(pick.row, 0) | picked_vertices(g, &pick)
-        r = g.rows[pick.row].parent
-        while r != NONE:
-            wanted[r], r = UINT64_MAX, g.rows[r].parent
-    for i in range(down.picks.used):
-        r = down.picks.at[i].row
-        down.picks.at[i].bits &= <uint64_t>wanted.get(r, 0) if may_use_row(g, plan, r) else 0
-    return down
+cdef double fits_until(Search s, list plans, Policy policy, double end, dict facts) except -2:
+    """When reservations and maintenance windows take the room that a request has but for them.
+
+    That is the present if they have taken it already, and NEVER if there is no such room. It adds
+    the time to `facts`, with the longest duration that ends by then.
+    """
+    cdef State g = s.graph
+    cdef int32_t j
+    s.is_unsure = False
+    set_view_of_figures(s, AT_PRESENT, end)
+    if not any([find_fit(s, plan, policy) for plan in plans]):
+        facts["gave_up"] = s.is_unsure
+        return NEVER
+    cdef list times = sorted({
+        g.job_table[j].start
+        for j in g.job_indexes.values()
+        if g.job_table[j].state != RUNNING and g.clock < g.job_table[j].start < end
+    })
+    cdef Py_ssize_t middle, fits = -1, too_late = len(times)
+    while too_late - fits > 1:
+        middle = (fits + too_late) // 2
+        set_view(s, AT_PRESENT, g.clock, times[middle])
+        if any([find_fit(s, plan, policy) for plan in plans]):
+            fits = middle
+        else:
+            too_late = middle
+    cdef double until = g.clock if fits < 0 else times[fits], longest = until - g.clock
+    while g.clock + longest > until:
+        longest = nextafter(longest, 0)
+    facts["until"], facts["longest"] = until, longest
+    return until

@@ -1,41 +1,117 @@
 # Why a gang doesn't fit: the region that comes closest, and the cells there that fall short.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 
-cdef set gang_shortfall(Search s, Plan plan, Policy policy, View worse, View better, dict facts):
-    """Add to `facts` the figures of the region that comes closest in the `worse` view.
+cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double until, dict facts):
+    """Add to `facts` the figures of the region that comes closest in the view that has been set.
 
-    Returns the rows in and above its cells that have other figures in the `better` view.
+    Returns the rows in and above its cells that have other figures in the `better` view. If the
+    gang has room `until` some time in the future, the region is one that has it.
     """
     cdef GangPlan gang = plan.gang
     cdef DomainTree t = widest_domain_tree(s.graph, gang)
+    cdef View worse = s.view
     cdef Window window = s.window
     cdef bint leads = gang.leader is not None
     cdef set rows = set()
     cdef int32_t d, best
     begin_search(s, plan, policy)
     set_view(s, better, window.start, window.end)
-    count_room(s, plan, t, 0, leads)
-    cdef list regions = [d for d in range(t.used) if t.domains[d].flags & REGION]
-    cdef list hopeful = [d for d in regions if has_room(s, t, d, gang.count, leads)]
-    cdef list better_figures = [cell_figures(s, t, d, leads) for d in range(t.used)]
-    set_view(s, worse, window.start, window.end)
-    count_room(s, plan, t, 0, leads)
+    cdef list regions = regions_of(s, plan, t)
     if not regions:
         return rows
+    count_room(s, plan, t, 0, leads)
+    cdef list hopeful = [d for d in regions if has_room(s, t, d, gang.count, leads)]
+    cdef list better_figures = [cell_figures(s, t, d, leads) for d in range(t.used)]
     if worse != better and not hopeful:
-        # It fits there only since the policy goes by another type, which anything may sway.
+        # It fits there only by the exact search, or in an order that anything may sway.
         add_rows_around(s.graph, WORLD, rows)
-    # The roomiest, and of those the first in graph order.
-    best = -max([(room_figures(s, t, d, leads), -d) for d in hopeful or regions])[1]
+    if until > window.start:
+        set_view(s, worse, window.start, until)
+    else:
+        set_view_of_figures(s, worse, window.end)
+    count_room(s, plan, t, 0, leads)
+    best = roomiest(s, t, hopeful or regions, leads)
     facts["where"] = path_of(s.graph, t.domains[best].row, 0)
     facts["leads"], facts["room"], facts["unsliced"] = room_figures(s, t, best, leads)
-    facts["type"] = s.graph.type_names[scarcest_type(s, plan, t.domains[best].row)] or None
+    d = roomiest(s, t, regions, leads)
+    facts["passes_over"] = room_figures(s, t, d, leads)[1] > facts["room"]
+    facts["type"] = limiting_type(s, plan, t.domains[best].row)
+    if worse == AT_PRESENT and s.graph.bookings:
+        set_view(s, worse, window.start, window.end)
+        count_room(s, plan, t, 0, leads)
     for d in range(best, t.domains[best].end):
         if t.domains[d].flags & CELL and cell_figures(s, t, d, leads) != better_figures[d]:
             add_rows_around(s.graph, t.domains[d].row, rows)
     return rows
+
+
+cdef list regions_of(Search s, Plan plan, DomainTree t):
+    """The domains that a whole gang may lie in, less those that are ruled out."""
+    cdef list regions = []
+    cdef int32_t d, r
+    for d in range(t.used):
+        r = t.domains[d].row
+        if t.domains[d].flags & REGION and is_permitted(s, plan, r):
+            if r == WORLD or not lacks_nodes_for(s, plan.goals, r):
+                regions.append(d)
+    return regions
+
+
+cdef int32_t roomiest(Search s, DomainTree t, list regions, bint leads) except -1:
+    """The region with the most room, and of those the first in graph order."""
+    return -max([(room_figures(s, t, d, leads), -d) for d in regions])[1]
+
+
+cdef object limiting_type(Search s, Plan plan, int32_t region):
+    """Of the types that a member holds, the one that a region has for the fewest. None if none."""
+    cdef Need need
+    cdef list shares = []
+    use_constraint(s, plan)
+    if plan.goals.need_count == 1:
+        return s.graph.type_names[plan.goals.needs[0].type] or None
+    for need in plan.goals.needs[:plan.goals.need_count]:
+        units = s.rows[region].size if s.rows[region].type == need.type else 0
+        units += units_to_hold(s, region, need.type)
+        shares.append((<double>units / need.units, len(shares), s.graph.type_names[need.type]))
+    return min(shares)[2] or None if shares else None
+
+
+cdef int settle_room(Search s, Plan plan, Policy policy, dict facts) except -1:
+    """Raise the room in `facts` to the most there is, where counting it may have missed some.
+
+    It tries smaller gangs, so the plan must be its own. The room becomes None if a search gives up.
+    """
+    cdef GangPlan gang = plan.gang
+    cdef DomainTree t = widest_domain_tree(s.graph, gang)
+    cdef int64_t step = gang.slices[0][1] if gang.slices else 1
+    cdef int64_t fits = facts["room"] // step if facts["leads"] else 0
+    cdef int64_t middle = fits + 1, too_many = gang.count // step
+    cdef int32_t region
+    begin_search(s, plan, policy)
+    if len(gang.slices) > 1:
+        facts["unsliced"] = 0  # the count leaves out only the largest slice
+    if is_counted_exactly(s, plan) and not leader_has_a_choice(s, plan):
+        return 0
+    facts["room"], facts["unsliced"] = fits * step, 0
+    if gang.leader is not None and (gang.leader.goals.contended or gang.spans_nodes):
+        facts["leads"] = True  # or at least, it is not known that the leader alone has no room
+    while too_many - fits > 1:
+        gang.count, s.is_unsure = middle * step, False
+        if find_fit(s, plan, policy):
+            fits = middle
+            region = domain_of_layer(t, domain_around(s.graph, t, s.picks.at[0].row), NONE)
+            facts["where"] = path_of(s.graph, t.domains[region].row, 0)
+            facts["leads"], facts["room"], facts["passes_over"] = True, gang.count, False
+            facts["type"] = limiting_type(s, plan, t.domains[region].row)
+        elif s.is_unsure:
+            facts["room"] = None
+            break
+        else:
+            too_many = middle
+        middle = (fits + too_many) // 2
+    return 0
 
 
 cdef tuple cell_figures(Search s, DomainTree t, int32_t d, bint leads):

@@ -258,7 +258,7 @@ cdef class PlacementCalls(JobCalls):
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
         limit_call(self, under)
-        cdef dict facts = diagnose(search_of(self), plan_for(self, query), chosen)
+        cdef dict facts = diagnose(search_of(self), query, chosen)
         if "down" in facts:
             facts["down"] = vertices_in(self, &(<Selection>facts["down"]).picks)
         return query, facts
