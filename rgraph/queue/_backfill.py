@@ -176,8 +176,8 @@ class Walk:
             if why.type != "time":
                 self._refused[entry.kind] = 0
             return
-        meets_window = not set(why.jobs).issubset(self.graph.jobs)
-        if not meets_window or self._idle.match(entry.request, reserve=True) is not None:
+        only_jobs_stop_it = why.certain and set(why.jobs).issubset(self.graph.jobs)
+        if only_jobs_stop_it or self._idle.match(entry.request, reserve=True) is not None:
             self.endless = True
             self.places += 1
 

@@ -275,3 +275,13 @@ def test_nothing_outside_under_is_named(request_):
     why = graph.explain(request_, under="/cluster0/rack1")
     assert why.jobs == ["inside"]
     assert "rack0" not in str(why)
+
+
+def test_a_search_that_gives_up_is_not_called_impossible():
+    graph = rgraph.generate("node=4/core=200")
+    parts = [*range(101, 106), *[1] * 64]  # more than the exact search takes
+    shape = f"[{';'.join(f'slot/core={size}' for size in parts)}]"
+    why = graph.explain(shape)
+    assert graph.satisfiable(shape)
+    assert (why.verdict, why.certain, why.type) == ("busy", False, None)
+    assert "gave up before it found room, and a fit may exist" in str(why)
