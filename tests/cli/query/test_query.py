@@ -59,7 +59,10 @@ def test_reservations_and_explanations():
     times = json.loads(out[-8])["execution"]
     assert (times["starttime"], times["expiration"]) == (11, 71)
     assert out[-6:-3] == ["INFO: JOBID=4", "INFO: RESOURCES=RESERVED", "INFO: SCHEDULED AT=11"]
-    assert out[-2] == "busy: needs 2 free nodes and there are none; jobs 3 and 4 are in the way"
+    assert out[-2] == (
+        "busy: needs 2 free nodes and there is 1; the policy takes only idle nodes; "
+        "job 3 and reservation 4 (from 11) are in the way"
+    )
     assert out[-1].startswith("impossible: needs 9 gpus")
 
 
