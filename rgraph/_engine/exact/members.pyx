@@ -48,7 +48,6 @@ cdef bint add_members(
     cdef const Goal* top = plan.goals.children
     cdef int32_t r = copies.scope
     cdef int64_t tenant
-    cdef bint is_met
     cdef int i
     if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
         return False
@@ -62,13 +61,37 @@ cdef bint add_members(
     for name in tenants:
         parent, own = member_want(x, source, plan, name), deal(owners, copies.count)
         for i in range(plan.goals.width):
-            if r != WORLD and top[i].type == s.rows[r].type:
-                is_met = add_own_vertex(x, demands, parent, &top[i], copies, own)
-            else:
-                is_met = add_demands(x, demands, parent, &top[i], copies, own)
-            if not is_met:
+            if not add_top_goal(x, demands, parent, &top[i], copies, own):
                 return False
     return True
+
+
+cdef bint add_top_goal(
+    ExactSearch x, list demands, Want parent, const Goal* goal, Copies copies, owners
+) except -1:
+    """As `add_demands`, for a goal that may be met by the domain itself, and not only under it."""
+    cdef int i, type = x.search.rows[copies.scope].type
+    if copies.scope == WORLD or not starts_with_type(goal, type):
+        return add_demands(x, demands, parent, goal, copies, owners)
+    if goal.type != SLOT:
+        return add_own_vertex(x, demands, parent, goal, copies, owners)
+    if goal.low > 1:
+        return False
+    for i in range(goal.width):
+        if not add_top_goal(x, demands, parent, &goal.children[i], copies, owners):
+            return False
+    return True
+
+
+cdef bint starts_with_type(const Goal* goal, int type) noexcept:
+    """Whether a goal is of a type, or is a slot with such a member."""
+    cdef int i
+    if goal.type != SLOT:
+        return goal.type == type
+    for i in range(goal.width):
+        if starts_with_type(&goal.children[i], type):
+            return True
+    return False
 
 
 cdef bint add_own_vertex(

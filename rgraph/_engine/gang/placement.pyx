@@ -29,6 +29,8 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
     """Pick a whole gang, or nothing, on the domains of one tree."""
     cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
+    if not has_units_for_gang(s, plan, t):
+        return False
     count_room(s, plan, t, 0, leads)
     cdef int32_t best = tightest_domain(s, t, gang.count, leads)
     if best == NONE:
@@ -36,6 +38,24 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
     if s.policy.scoring == BY_RANK_SCORE:
         return place_members(s, plan, t, share_by_score(s, plan, t, best), numbers=None)
     return place_members(s, plan, t, share_by_room(s, plan, t, best), numbers=None)
+
+
+cdef bint has_units_for_gang(Search s, Plan plan, DomainTree t) noexcept:
+    """False if the tallies show that no region has all that the members would hold."""
+    cdef Goal total
+    cdef Need need
+    cdef int32_t d = 0
+    total.need_count = 0
+    for need in plan.goals.needs[:plan.goals.need_count]:
+        add_need(&total, need.type, times(need.units, plan.gang.count))
+    while d < t.used:
+        if not may_give(s, &total, t.domains[d].row, s.measure):
+            d = t.domains[d].end
+        elif t.domains[d].flags & REGION:
+            return True
+        else:
+            d += 1
+    return False
 
 
 cdef Shares share_by_room(Search s, Plan plan, DomainTree t, int32_t best):

@@ -6,13 +6,14 @@ from libc.stdint cimport int64_t
 cdef bint is_contended(State g, Plan plan, GangPlan gang) except -1:
     """Whether the way that one member is cut, or the cell that it must lie in, may lose room."""
     cdef tuple levels = (gang.within, *[type for type, _ in gang.slices], *gang.homes)
-    cdef Goal goal
+    cdef const Goal* top = plan.goals.children
     cdef int type
     if plan.goals.contended or leaves_a_choice(g, plan.goals, is_in_slot=False):
         return True
-    for goal in plan.goals.children[:plan.goals.width if plan.goals.width > 1 else 0]:
-        if goal.type != SLOT and goal.type in levels:  # it may be the very cell
-            return True
+    for type in levels:  # the matcher can give a member its very cell only as its one goal
+        if type != NONE and starts_with_type(plan.goals, type):
+            if plan.goals.width > 1 or top.type != type:
+                return True
     if NODE_TYPE not in gang.homes:
         for type in levels:
             if type != NONE and g.types[type].traits.nested:
@@ -72,6 +73,8 @@ cdef bint may_have_missed_gang(Search s, Plan plan) except -1:
     if not leader_has_a_choice(s, plan):
         return False
     cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
+    if not has_units_for_gang(s, plan, t):
+        return False
     count_room(s, plan, t, 0, leads=False)
     return tightest_domain(s, t, plan.gang.count, leads=False) != NONE
 

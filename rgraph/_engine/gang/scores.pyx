@@ -56,7 +56,7 @@ cdef Layout lay_out(Search s, Plan plan, DomainTree t, int32_t d, bint keeps_clo
     layout.left_out, layout.runs = set(), {}
     if keeps_close and 0 < t.domains[d].steps < FAR:
         keep_to_fewest(s, layout, d)
-    if plan.gang.leader is not None and not seat_leader(s, layout, d):
+    if plan.gang.leader is not None and not place_leader(s, layout, d):
         return None
     for penalty, _, members in runs_of(s, layout, d):
         layout.score -= penalty * min(members, wanted)
@@ -102,7 +102,7 @@ cdef int64_t members_of(list runs) except -1:
     return sum([run[2] for run in runs])
 
 
-cdef bint seat_leader(Search s, Layout layout, int32_t top) except -1:
+cdef bint place_leader(Search s, Layout layout, int32_t top) except -1:
     """Give the leader the best cell that leaves room for the members. False if there is none."""
     cdef DomainTree t = layout.tree
     cdef int32_t d = top, before = s.picks.used
