@@ -1,7 +1,8 @@
 """Makes an assignment that would do nothing, such as `queue.depth = 5`, an error.
 
 `__slots__` would do that too, but with a poorer message, and at the cost of older pickles, of
-patching a method in a test, and of assigning a subclass to `__class__`.
+patching a method in a test, and of assigning a subclass to `__class__`. But an assignment is
+then a call, which Ctrl-C can interrupt; code that can't allow that writes to `vars(self)`.
 """
 
 from typing import Any, TypeVar

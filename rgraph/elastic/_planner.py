@@ -178,11 +178,11 @@ class Planner:
             FormatError: An argument is malformed, or names more resources than a graph can have.
         """
         as_instance(graph, Graph, "graph")
-        demands = as_demands(demand)
+        demands, attributes = as_demands(demand), vars(self)
         with graph.transaction():  # so that no other thread changes it meanwhile
             plan, ledger = self._plan(graph, by_kind(demands, graph))
         # Python looks for signals at calls and in loops, so there must be neither from here on.
-        self._ledger = ledger
+        attributes["_ledger"] = ledger
         return plan
 
     def _plan(self, graph: Graph, waiting: Mapping[Kind, list[Demand]]) -> tuple[Plan, Ledger]:
