@@ -14,7 +14,7 @@ from unittest import mock
 import rgraph
 from rgraph._cli import main
 from rgraph._cli.query.commands import COMMANDS
-from rgraph.elastic import Demand, NodeType, Planner
+from rgraph.elastic import Demand, NodeType, Plan, Planner
 
 PINNED = Path(__file__).parent / "data" / "public-api.txt"
 PROTOCOLS = """
@@ -162,3 +162,9 @@ def describe_command(command):
 
 if __name__ == "__main__":
     PINNED.write_text(render())
+
+
+def test_help_shows_the_value_types_arguments_and_a_plans_fields():
+    assert str(inspect.signature(rgraph.IdSet)) == "(ids=())"
+    assert str(inspect.signature(rgraph.Hostlist)) == "(names=())"
+    assert not any(getattr(Plan, name).__doc__.startswith("Alias") for name in Plan._fields)

@@ -35,6 +35,8 @@ class Holding(NamedTuple):
     with_all_below: bool = False
     names_all_below: bool = False
     """Shorthand stands for the vertices that it leaves out. In plain JGF they are implied."""
+    position: int | None = None
+    """Which it is, from 0, of the vertices with its path, rank and type, if the source says."""
 
 
 class Claim(NamedTuple):
@@ -111,11 +113,20 @@ def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
     gang, members = job._gang(), []
     claim = Claim([], [], job.start, job.end, job.reserved, job._slots)
     for number, part in enumerate([job] if gang is None else gang[3]):
-        found = _find(graph, [Holding(*held) for held in part._holdings()], released)
+        found = _find(graph, list(_holdings(part)), released)
         claim.held.extend(found.held)
         claim.debts.extend(found.debts)
         members += [number] * len(found.held)
     return claim if gang is None else claim._replace(gang=gang[:3], members=members)
+
+
+def _holdings(job: Allocation) -> Iterator[Holding]:
+    positions = {key: iter(found) for key, found in job._positions().items()}
+    for fields in job._holdings():
+        held = Holding(*fields)
+        if not held.is_debt and (twins := positions.get((held.path, held.rank, held.type))):
+            held = held._replace(position=next(twins, None))
+        yield held
 
 
 def _read_for(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Execution:
@@ -219,7 +230,16 @@ class _Directory:
             for vertex in self._at(held.path, held.rank):
                 if vertex.type in NODE_TYPES:
                     return vertex
-        if (key := (held.path, held.rank, held.type)) not in self._untried:
+        key = held.path, held.rank, held.type
+        if held.position is not None:
+            twins = [v for v in self._at(held.path, held.rank) if v.type == held.type]
+            if 0 < len(twins) <= held.position:
+                raise UnknownResourceError(
+                    f"it has {quote(held.type)} number {held.position + 1} of those at "
+                    f"{quote(held.path)}, and this graph has only {len(twins)} there"
+                )
+            self._untried[key] = iter(twins[held.position :])
+        elif key not in self._untried:
             self._untried[key] = iter(self._at(held.path, held.rank))
         for vertex in self._untried[key]:
             if vertex.type == held.type and vertex not in self._found:

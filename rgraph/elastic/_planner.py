@@ -75,6 +75,10 @@ class Plan(NamedTuple):
 
 
 Plan.__module__ = "rgraph.elastic"
+Plan.launch.__doc__ = "An `(id, type)` for each group of nodes to launch."
+Plan.retire.__doc__ = "Hosts to drain, and to terminate once closed and empty."
+Plan.unmet.__doc__ = "A `(demand, reason)` for the tasks that have no place."
+Plan.overdue.__doc__ = "A `(kind, id, hosts)` for each launch or retirement that is late."
 
 
 @sealed

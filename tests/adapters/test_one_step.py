@@ -124,15 +124,46 @@ def test_control_c_leaves_a_step_done_or_not_begun(name, at):
     before, step, after = steps[:at], steps[at], steps[at + 1 :]
     not_begun = future(told(name, before), after)
     done = future(told(name, [*before, step]), after)
+    untold, hit = list(done), step(told(name, before))
+    if after and isinstance(hit, list) and hit:  # the next step returns them too
+        untold[1] = list(dict.fromkeys(hit + done[1][0])), done[1][1]
 
     # One adapter takes every interruption that leaves no mark, so that any hidden marks add up.
     adapter, n = told(name, before), 0
     while is_stopped_by_control_c(partial(step, adapter), n):
         if shown(adapter) != not_begun[0] or n % 50 == 0:
-            assert future(adapter, after) in (not_begun, done), n
+            assert future(adapter, after) in (not_begun, done, untold), n
             adapter = told(name, before)
         n += 1
     assert future(adapter, after) == done
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("acquire", {"down": "0-1"}),
+        ("htcondor", {"startd": [], "master": [], "queue": []}),
+        ("kubernetes", listing("NodeList", [])),
+        ("ray", ray_state(0, b={"CPU": 1})),
+    ],
+)
+def test_control_c_never_loses_the_jobs_that_were_hit(name, message):
+    def busy():
+        adapter = told(name, STORIES[name][1][: 2 if name == "htcondor" else 1])
+        if name in ("acquire", "htcondor"):  # the others have jobs already
+            assert adapter.graph.allocate("node")
+        return adapter
+
+    def apply(adapter, heard):
+        heard += adapter.apply(message)
+
+    hit, n, is_stopped = busy().apply(message), 0, True
+    assert hit
+    while is_stopped:
+        adapter, heard = busy(), []
+        is_stopped = is_stopped_by_control_c(partial(apply, adapter, heard), n)
+        assert heard + adapter.apply(message) == hit, n
+        n += 1
 
 
 @pytest.mark.parametrize(("name", "at"), STEPS)

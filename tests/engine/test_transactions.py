@@ -1,8 +1,11 @@
 """Several calls as one step. The state machine also opens and rolls back transactions at random."""
 
+import _thread
+import asyncio
 import gc
 import pickle
 import random
+import signal
 import threading
 from contextlib import suppress
 
@@ -236,3 +239,61 @@ def test_types_that_have_left_do_not_count_towards_the_limit():
     assert pickle.loads(pickle.dumps(graph)).jobs["pod"] == graph.jobs["pod"]
     with pytest.raises(FormatError, match="at most 4095 types"):
         graph.add("/cluster0", f"[{';'.join(f't{n}x' for n in range(4093))}]")
+
+
+@pytest.mark.parametrize("ends_meanwhile", [False, True])
+def test_control_c_stops_a_call_that_waits_for_another_thread(ends_meanwhile):
+    graph, inside, may_end = rgraph.generate("node=4"), threading.Event(), threading.Event()
+
+    def hold(seconds):
+        with graph.transaction():
+            inside.set()
+            may_end.wait(seconds)
+            graph.allocate("node")
+
+    def start_holding(seconds):
+        inside.clear()
+        may_end.clear()
+        thread = threading.Thread(target=hold, args=[seconds])
+        thread.start()
+        inside.wait()
+        return thread
+
+    def on_signal(*_):
+        if ends_meanwhile:
+            may_end.set()
+            holder.join()
+        raise KeyboardInterrupt
+
+    holder, before = start_holding(10), signal.signal(signal.SIGUSR1, on_signal)
+    try:
+        threading.Timer(0.2, _thread.interrupt_main, [signal.SIGUSR1]).start()
+        with pytest.raises(KeyboardInterrupt):
+            graph.allocate("node", job="stopped")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+        may_end.set()
+        holder.join()
+    holder = start_holding(0.1)
+    assert list(graph.jobs) == [1, 2]  # it still waits its turn
+    holder.join()
+
+
+def test_a_task_cannot_open_a_transaction_while_another_tasks_is_open():
+    graph = rgraph.generate("node=4")
+
+    async def step(job):
+        with graph.transaction():
+            graph.allocate("node", job=job)
+            await asyncio.sleep(0)
+
+    async def both():
+        return await asyncio.gather(step("a"), step("b"), return_exceptions=True)
+
+    first, second = asyncio.run(both())
+    assert first is None
+    assert isinstance(second, RGraphError)
+    assert "don't await" in str(second)
+    with graph.transaction():
+        asyncio.run(step("nested"))
+    assert list(graph.jobs) == ["a", "nested"]

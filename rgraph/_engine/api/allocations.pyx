@@ -226,6 +226,9 @@ cdef class Allocation:
     def _holdings(self):
         return holdings(self.g, merged_picks(self, without=0))
 
+    def _positions(self):
+        return positions_among_twins(self.g, merged_picks(self, without=0))
+
     def _leaves(self):
         return leaves_by_rank(self.g, merged_picks(self, without=0))
 

@@ -1,7 +1,7 @@
 # Pickling an Allocation. Pickles name `restore_allocation`, so its name and arguments must stay.
 #
-# The pickle has a Graph of just the allocation's vertices and their ancestors, which is saved as
-# any graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
+# The pickle has a Graph of just the allocation's vertices, their ancestors and their twins, which
+# is saved as any graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -39,8 +39,8 @@ cdef tuple reduce_allocation(Allocation allocation, State excerpt):
 
 
 cdef dict copy_rows(State copy, State g, const Picks* picks):
-    """Add the picked vertices and their ancestors to another graph. Returns each row's copy."""
-    cdef Selection wanted = new_selection()
+    """Add the picked vertices, their ancestors and twins to a graph. Returns each row's copy."""
+    cdef Selection wanted = new_selection(), twins = twins_around(g, picks)
     cdef dict copies = {WORLD: WORLD}
     cdef list links = []
     cdef set reached = {WORLD}
@@ -57,6 +57,11 @@ cdef dict copy_rows(State copy, State g, const Picks* picks):
                 if not g.rows[r].flags & (PACKED | LINK):
                     append(&wanted.picks, pick_of(g, r, 1))
                 r = g.rows[r].parent
+    for pick in twins.picks.at[:twins.picks.used]:
+        if g.rows[pick.row].flags & PACKED or not (
+            g.rows[pick.row].flags & LINK or pick.row in reached
+        ):
+            append(&wanted.picks, pick)
     merge_rows(g, &wanted.picks)
     for pick in wanted.picks.at[:wanted.picks.used]:
         copies[pick.row] = copy_row(copy, g, &pick, copies[g.rows[pick.row].parent])

@@ -7,9 +7,17 @@
 cimport cython
 from libc.stdint cimport int32_t
 
+from contextvars import ContextVar
 from gc import callbacks as _gc_callbacks
 
 from rgraph._errors import RGraphError
+
+
+# The marks of the open transactions that the running code is inside. Each asyncio task has its own.
+cdef object entered = ContextVar("rgraph.transactions", default=())
+cdef str REFUSE_OTHER_TASK = (
+    "another task of this thread has a transaction open on the graph: don't await inside one"
+)
 
 
 @cython.final
@@ -22,6 +30,7 @@ cdef class Transaction:
 
     cdef State g
     cdef Savepoint start
+    cdef object mark  # stands for it in `entered`, which must not keep the graph alive
     cdef bint is_used  # it has been entered
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
     cdef list finalized  # (id, serial, ranks) for each release that a finalizer has made in it
@@ -31,7 +40,7 @@ cdef class Transaction:
     def __cinit__(self, State graph not None, key):
         if key is not ENGINE_ONLY:
             raise TypeError("transactions come from a graph: see Graph.transaction")
-        self.g, self.undoers, self.finalized = graph, [], []
+        self.g, self.undoers, self.finalized, self.mark = graph, [], [], object()
 
     def __enter__(self):
         """Wait for any other thread's transaction to end, and begin this one.
@@ -40,12 +49,16 @@ cdef class Transaction:
             This Transaction.
 
         Raises:
-            RGraphError: It has been entered before.
+            RGraphError: It has been entered before, or another asyncio task has one open.
         """
         cdef State g = self.g
         _guard = enter_call(g)
         if self.is_used:
             raise RGraphError("a transaction can be entered only once")
+        cdef tuple marks = entered.get()
+        if g.transactions and (<Transaction>g.transactions[-1]).mark not in marks:
+            raise RGraphError(REFUSE_OTHER_TASK)
+        entered.set(marks + (self.mark,))
         g.phase = CHANGING
         self.is_finalizers = is_finalizer_running(g)
         g.transactions.append(self)
@@ -74,6 +87,7 @@ cdef class Transaction:
                     outer.finalized += self.finalized
                 elif g.phase == BETWEEN_CALLS:
                     tidy_up(g)
+                entered.set(tuple([mark for mark in entered.get() if mark is not self.mark]))
             finally:
                 g._lock.release()
 

@@ -76,7 +76,7 @@ cdef class HostRun:
 
 @cython.final
 cdef class Hostlist:
-    """An immutable list of names, which keeps their order and repeats.
+    """Hostlist(names=())\n--\n\nAn immutable list of names, which keeps their order and repeats.
 
     It has `==`, `in`, `len`, indexing, slicing and iteration, and can be hashed and pickled. `str`
     gives text such as "node[0-3],login". That form has no quoting, so `str` raises FormatError if a

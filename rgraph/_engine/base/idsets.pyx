@@ -32,7 +32,7 @@ cdef struct Span:
 
 @cython.final
 cdef class IdSet:
-    """An immutable set of integers from 0, stored as ranges.
+    """IdSet(ids=())\n--\n\nAn immutable set of integers from 0, stored as ranges.
 
     It has `|`, `&`, `-`, `^` and the subset comparisons with another IdSet, and `in`, `len` and
     iteration in either direction. It can be hashed and pickled. `str` gives text such as "0-3,7".

@@ -1,7 +1,9 @@
 # The lock that keeps other threads out of a graph for the length of a call or a transaction.
 
 cimport cython
+from cpython.exc cimport PyErr_CheckSignals
 from cpython.pythread cimport (
+    NOWAIT_LOCK,
     WAIT_LOCK,
     PyThread_acquire_lock,
     PyThread_allocate_lock,
@@ -14,6 +16,15 @@ from cpython.pythread cimport (
 from sys import is_finalizing as _is_finalizing
 
 from rgraph._errors import RGraphError
+
+
+cdef extern from "pythread.h":
+    enum: PY_LOCK_ACQUIRED
+    int PyThread_acquire_lock_timed(PyThread_type_lock, long long microseconds, int intr_flag) nogil
+
+
+cdef enum:
+    SIGNAL_CHECK_MICROSECONDS = 50_000  # not every signal wakes a thread that waits
 
 
 # The module's globals are cleared at exit, and these are needed then.
@@ -66,14 +77,25 @@ cdef class Lock:
         return self.depth and self.owner == <long>PyThread_get_thread_ident()
 
     cdef int wait(self) except -1:
-        """Block, without the GIL, until a release lets this thread through the gate."""
+        """Block, without the GIL, until a release lets this thread through the gate.
+
+        Signal handlers run meanwhile. If one raises, this thread gives up its place.
+        """
+        cdef int status
         if is_finalizing():
             raise ErrorAtExit("Python is exiting, and has stopped a thread that had the graph")
         self.waiting += 1
-        with nogil:
-            PyThread_acquire_lock(self.gate, WAIT_LOCK)
-        self.waiting -= 1
-        return 0
+        try:
+            while True:
+                with nogil:
+                    status = PyThread_acquire_lock_timed(self.gate, SIGNAL_CHECK_MICROSECONDS, True)
+                if status == PY_LOCK_ACQUIRED:
+                    return 0
+                PyErr_CheckSignals()
+        finally:
+            self.waiting -= 1
+            if not self.waiting:  # it may have been opened for a thread that has given up
+                PyThread_acquire_lock(self.gate, NOWAIT_LOCK)
 
     cdef inline void release(self) noexcept:
         self.depth -= 1

@@ -18,6 +18,8 @@ cdef int32_t claim_picks(
     cdef const Pick* pick
     cdef int32_t i, j
     unused_job_id(g, id)
+    if placed is not None:
+        check_disjoint(g, id, &parts.picks)
     if debts and job.state != RUNNING:
         raise FormatError(f"job {quote(id)} uses more than its nodes have, so it can't be reserved")
     for j, r in find_rivals(g, &window, &held.picks).items():
@@ -39,6 +41,23 @@ cdef int32_t claim_picks(
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
     return j
+
+
+cdef int check_disjoint(State g, id, const Picks* picks) except -1:
+    """Raise if two of a gang's picks have one vertex. They may share a pool."""
+    cdef dict taken = {}
+    cdef uint64_t before
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        if not g.rows[pick.row].flags & POOL:
+            before = taken.get(pick.row, 0)
+            if before & pick.bits:
+                raise ConflictError(
+                    f"job {quote(id)} can't have what it claims: two of its members name "
+                    f"{path_of(g, pick.row, lowest(before & pick.bits))}"
+                )
+            taken[pick.row] = before | pick.bits
+    return 0
 
 
 cdef str describe_rival(State g, int32_t j, int32_t r, Selection held):

@@ -16,6 +16,7 @@ from rgraph._formats.r.execution import Execution, read_execution, read_properti
 from rgraph._formats.r.overlay import match_ranks, overlay
 from rgraph._graph import Graph
 from rgraph._graph.reconcile import Changes
+from rgraph._mirror.steps import Steps
 from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
@@ -43,6 +44,7 @@ class AcquireAdapter:
 
     def __init__(self, graph: Graph | None = None) -> None:
         self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
+        self._steps = Steps(self._graph)
 
     @property
     def graph(self) -> Graph:
@@ -60,6 +62,7 @@ class AcquireAdapter:
 
         Returns:
             The ids of the jobs with resources that it took down or removed.
+            If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
             FormatError: The message or the time is malformed, or over a limit.
@@ -69,8 +72,7 @@ class AcquireAdapter:
             now = as_seconds(now, "now")
         for key in message.keys() - _KEYS:
             _log.warning("ignoring the unknown key %s", quote(key))
-        with self._graph.transaction():
-            return self._apply(response, now)
+        return self._steps.take(lambda: self._apply(response, now))
 
     def _apply(self, response: _Response, now: float | None) -> list[int | str]:
         graph = self._graph
@@ -95,7 +97,7 @@ class AcquireAdapter:
             graph.expiration = response.expiration or None
         if now is not None:
             graph.now = now
-        return list(dict.fromkeys(hit))
+        return hit
 
     def _known(self, key: str, ranks: IdSet) -> IdSet:
         if not ranks or ranks in self._graph:  # `graph.ranks` is rebuilt after each removal

@@ -11,6 +11,7 @@ from rgraph._documents.fields import as_host, as_seconds
 from rgraph._graph import Graph
 from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.reports import Machine, Mirror
+from rgraph._mirror.steps import Steps
 from rgraph._mirror.undo import save_attribute
 from rgraph.adapters.htcondor._ads import UNITS, Job, Master, Report, read_report
 from rgraph.adapters.htcondor._hosts import UNLISTED, Host, gather
@@ -40,6 +41,7 @@ class HTCondorAdapter:
     def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
         self._stale_after = as_seconds(stale_after, "stale_after")
         self._mirror = Mirror(graph, "htcondor", UNITS.get)
+        self._steps = Steps(self.graph)
         # As last polled with success. They stand in when a poll fails, but prove nothing.
         self._masters: list[Master] = []
         self._jobs: list[Job] | None = None
@@ -93,6 +95,7 @@ class HTCondorAdapter:
 
         Returns:
             The ids of the jobs, HTCondor's included, with resources that it took down or removed.
+            If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
             FormatError: The message or the time is malformed, or over a limit.
@@ -100,8 +103,7 @@ class HTCondorAdapter:
         if now is not None:
             now = as_seconds(now, "now")
         report = read_report(message)
-        with self.graph.transaction():
-            return self._apply(report, now)
+        return self._steps.take(lambda: self._apply(report, now))
 
     def _apply(self, report: Report, now: float | None) -> Jobs:
         masters = self._masters if report.masters is None else report.masters

@@ -20,6 +20,7 @@ from rgraph._documents.fields import (
 )
 from rgraph._errors import UnknownResourceError
 from rgraph._graph import Graph
+from rgraph._mirror.steps import Steps
 from rgraph.adapters.kubernetes._kueue.placement import place
 from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement
 from rgraph.adapters.kubernetes._objects.cluster import Cluster
@@ -54,6 +55,7 @@ class KubernetesAdapter:
         graph: Graph | None = None,
     ) -> None:
         self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
+        self._steps = Steps(self._graph)
         self._cluster = Cluster(self._graph, _read_levels(levels), _read_require(require))
 
     @property
@@ -77,6 +79,7 @@ class KubernetesAdapter:
 
         Returns:
             The ids of the jobs, pods' included, with resources that it took down or removed.
+            If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
             FormatError: The message or the time is malformed, or over a limit.
@@ -84,8 +87,7 @@ class KubernetesAdapter:
         if now is not None:
             now = as_seconds(now, "now")
         update = read_message(message)
-        with self._graph.transaction():
-            return self._cluster.apply(update, now)
+        return self._steps.take(lambda: self._cluster.apply(update, now))
 
     def free(self, node: str | Vertex) -> dict[str, int]:
         """What a node has left: its allocatable, less what pods and your own jobs use.

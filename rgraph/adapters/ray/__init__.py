@@ -8,10 +8,12 @@ from typing import Any
 from rgraph._base.sealing import sealed
 from rgraph._documents.fields import as_seconds
 from rgraph._graph import Graph
+from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.reports import Mirror
+from rgraph._mirror.steps import Steps
 from rgraph._mirror.undo import save_attribute
 from rgraph.adapters.ray._polling import poll
-from rgraph.adapters.ray._state import read_state, unit_of
+from rgraph.adapters.ray._state import State, read_state, unit_of
 from rgraph.elastic import Demand
 
 __all__ = ["RayAdapter", "poll"]
@@ -30,6 +32,7 @@ class RayAdapter:
 
     def __init__(self, graph: Graph | None = None) -> None:
         self._mirror = Mirror(graph, "ray", unit_of)
+        self._steps = Steps(self.graph)
         self._demand: list[Demand] = []
 
     @property
@@ -53,6 +56,7 @@ class RayAdapter:
 
         Returns:
             The ids of the jobs, Ray's included, with resources that it took down or removed.
+            If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
             FormatError: The message or the time is malformed, or over a limit.
@@ -60,7 +64,9 @@ class RayAdapter:
         if now is not None:
             now = as_seconds(now, "now")
         state = read_state(message)
-        with self.graph.transaction():
-            save_attribute(self.graph, self, "_demand")
-            self._demand = state.demand
-            return self._mirror.apply(state.machines, now)
+        return self._steps.take(lambda: self._apply(state, now))
+
+    def _apply(self, state: State, now: float | None) -> Jobs:
+        save_attribute(self.graph, self, "_demand")
+        self._demand = state.demand
+        return self._mirror.apply(state.machines, now)

@@ -1,0 +1,62 @@
+"""Claiming among vertices that have one path and rank."""
+
+import pickle
+
+import pytest
+
+import rgraph
+from rgraph import ConflictError, Gang, UnknownResourceError
+
+
+def pickled(allocation):
+    return pickle.loads(pickle.dumps(allocation))
+
+
+def with_twins(moved="socket"):
+    """What node1 had of a type is now beside its namesakes in node0."""
+    graph = rgraph.generate("node=2/socket/[core=3;memory=4{unit:GB}]")
+    parent = graph[0] if moved == "socket" else graph[0].children[0]
+    graph.move(graph.find(1, type=moved), parent)
+    return graph
+
+
+def members(allocation):
+    return [member.vertices() for member in allocation.members]
+
+
+@pytest.mark.parametrize("carry", [lambda held: held, pickled, lambda held: pickled(pickled(held))])
+@pytest.mark.parametrize("moved", ["socket", "core", "memory"])
+@pytest.mark.parametrize(
+    "shape", ["core", "core=2", "memory=3", "slot/socket", Gang("core=2", 2), Gang("memory=2", 3)]
+)
+def test_each_job_claims_back_the_vertices_that_it_had(carry, moved, shape):
+    graph = with_twins(moved)
+    jobs = list(iter(lambda: graph.allocate(shape), None))
+    assert jobs
+    for held in jobs:
+        carried = carry(held)
+        graph.release(held.job)
+        assert members(graph.claim(carried, job=held.job)) == members(held)
+        graph.check()
+
+
+def test_a_twin_that_the_graph_lacks_is_refused():
+    graph = with_twins()
+    graph.allocate("core=3")
+    second = graph.allocate("core=3")
+    with pytest.raises(UnknownResourceError, match=r"number 2 of those at .* has only 1"):
+        rgraph.generate("node=2/socket/core=3").claim(second, job=1)
+
+
+def test_members_are_never_given_the_same_vertex():
+    graph = with_twins()
+    gang = graph.allocate(Gang("core=3", 2), job=1)
+    graph.release(1)
+    graph.remove(0)  # so nothing says which twin was whose
+    other = with_twins()
+    with pytest.raises(
+        ConflictError, match="two of its members name /cluster0/node0/socket0/core0"
+    ):
+        other.claim(gang, job=1)
+    assert not other.jobs
+    other.check()
