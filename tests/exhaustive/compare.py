@@ -104,7 +104,7 @@ class Comparison:
         self.result.verdict = verdict = self.verdict()
         self.result.kind = self.case.kind
         self.note("why = graph.explain(request, policy=policy)")
-        self.note(f"assert why.verdict == {verdict!r} and getattr(why, 'certain', True), why")
+        self.note(f"assert why.verdict == {verdict!r} and why.certain, why")
         self.note(f"assert graph.satisfiable(request, policy=policy) == {verdict != 'impossible'}")
         self.note("held = graph.allocate(request, job='it', policy=policy)")
         self.note("print(held and [member.vertices() for member in held.members])")
@@ -119,7 +119,7 @@ class Comparison:
             self.fail("false satisfiable" if satisfiable else "false impossible")
         elif why.verdict != verdict:
             self.fail(f"wrong verdict: {why.verdict} for {verdict}")
-        if not getattr(why, "certain", True):
+        if not why.certain:
             self.fail("unsure")
         if (matched and matched.vertices()) != (held and held.vertices()):
             self.fail("match differs from allocate")
