@@ -112,6 +112,24 @@ def test_a_queue_refuses_a_misspelt_preference():
     assert len(queue.schedule()) == 3
 
 
+@pytest.mark.parametrize("typed", ["racks", "Rack", "rakc"])
+@pytest.mark.parametrize("call", ["allocate", "reserve", "match", "satisfiable", "explain"])
+def test_a_misspelt_preference_is_refused(call, typed):
+    with pytest.raises(FormatError, match="did you mean 'rack'"):
+        getattr(rgraph.generate("rack=2/node=2/core"), call)(Gang("node", 2, prefer=typed))
+
+
+def test_a_placed_gang_outlasts_a_near_miss_of_its_preference():
+    graph, gang = rgraph.generate("node=3/core"), Gang("node", 2, prefer="racks")
+    held = graph.allocate(gang, job="gang")
+    graph.add("/cluster0", "rack/node/core")
+    graph.release("gang")
+    graph.claim(held.to_r(), job="gang", request=gang)
+    graph = pickle.loads(pickle.dumps(graph))
+    graph.mark_down("node0")
+    assert graph.repair("gang") is not None
+
+
 def test_the_policy_can_be_read_and_set():
     graph = rgraph.generate("node=4/gpu")
     graph.policy = "hinode"

@@ -13,6 +13,10 @@ cdef Py_ssize_t MAX_SHAPES = 1024
 cdef inline Query read_request(State g, request):
     """Compile a request, if need be. That runs Python code, so it comes before `enter_call`."""
     if isinstance(request, Query):
+        grouping = (<Query>request)._grouping
+        if grouping is not None and (prefer := grouping.prefer) is not None:
+            if prefer not in g.type_ids:
+                g._hook("preference", (g, request))  # refuses a misspelling
         return request
     if type(request) is not str:
         return <Query?>g._hook("request", request)

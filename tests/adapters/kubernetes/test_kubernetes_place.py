@@ -67,7 +67,7 @@ def test_each_kind_of_request(count, topology, expected):
     ],
 )
 def test_an_unknown_wish_is_refused(misspelt, key):
-    with pytest.raises(FormatError, match=f"unknown key '{key}'; try "):
+    with pytest.raises(FormatError, match=f"unknown key '{key}'; (try|did you mean) "):
         adapter_of(hosts(SMALL)).place(misspelt)
 
 
