@@ -21,7 +21,9 @@ KINDS = {
         f"[node=2000/[core=40;gpu];node=2000/[core=8;gpu=3];node={n}/[core=50;gpu=2]]"
     ),
     "slots": lambda n: Request(f"[slot=9000/[core=30;gpu];slot={n}/core=40]", spill=False),
-    "slots-that-spill": lambda n: Request(f"[slot=9000/[core=30;gpu];slot={n}/core=40]", spill=True),
+    "slots-that-spill": lambda n: Request(
+        f"[slot=9000/[core=30;gpu];slot={n}/core=40]", spill=True
+    ),
     "node-and-core": lambda n: Request(f"slot={n}/[node;core=60]"),
     "in-one-rack": lambda n: Request(f"rack/[node=4/gpu=3;node={n}/gpu=2]"),
     "in-one-node": lambda n: Request(f"node/[slot=2/[core=20;gpu];slot={n}/core=7]"),

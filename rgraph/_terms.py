@@ -33,8 +33,11 @@ BYTE_UNITS: dict[str, int] = {
     **{f"{prefix}B": 1000**power for power, prefix in enumerate("KMGTPE", 1)},
     **{f"{prefix}iB": 1024**power for power, prefix in enumerate("KMGTPE", 1)},
     **{f"{prefix}i": 1024**power for power, prefix in enumerate("KMGTP", 1)},
+    **{prefix: 1024**power for power, prefix in enumerate("KMGTP", 1)},
 }
-"""The bytes in each unit that converts exactly. `Ki`, `Mi` and so on are Kubernetes' names."""
+"""The bytes in each unit. `Gi` is Kubernetes' name for a GiB, and `G` is Flux's and Slurm's."""
+
+BYTE_UNITS |= {name.lower(): size for name, size in BYTE_UNITS.items() if len(name) > 1}
 
 
 class Count(NamedTuple):

@@ -13,7 +13,7 @@ from rgraph._core import Hostlist, IdSet
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph.wording import Words, agreeing, listing, seconds, there_are
 from rgraph._requests.gang import Gang
-from rgraph._terms import Constraint, Term
+from rgraph._terms import BYTE_UNITS, Constraint, Term
 
 if TYPE_CHECKING:
     from rgraph._core import Query, Vertex
@@ -188,6 +188,8 @@ def _demand(words: Words, step: _Step, one_node: bool) -> str:
         return f"{needs}, and {got or 'none'} {agreeing(got, 'fits', 'fit')}"
     if term.children:
         return f"{needs} and {got or 'none'} {agreeing(got, 'has', 'have')} them"
+    if not got and term.unit in BYTE_UNITS:  # the count was rounded down
+        return f"{needs} and there is under 1 {term.unit}"
     return f"{needs} and {there_are(got)}"
 
 
@@ -202,6 +204,8 @@ def _has(words: Words, step: _Step, limit: str | None = None) -> str:
     wanted = words.term(term, idle=step.idle)
     if term.amount.low == 1 and not term.unit:
         return f"{place} has no{wanted.removeprefix('1')}"
+    if not step.got and term.unit in BYTE_UNITS:  # the count was rounded down
+        return f"{place} has under 1 {term.unit} of the {wanted}"
     return f"{place} has {step.got or 'none'} of the {wanted}"
 
 

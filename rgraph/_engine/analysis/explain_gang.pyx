@@ -37,7 +37,7 @@ cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double 
     facts["leads"], facts["room"], facts["unsliced"] = room_figures(s, t, best, leads)
     d = roomiest(s, t, regions, leads)
     facts["passes_over"] = room_figures(s, t, d, leads)[1] > facts["room"]
-    facts["type"] = limiting_type(s, plan, t.domains[best].row)
+    facts["type"] = limiting_type(s, plan, t, best)
     if worse == AT_PRESENT and s.graph.bookings:
         set_view(s, worse, window.start, window.end)
         count_room(s, plan, t, 0, leads)
@@ -64,18 +64,33 @@ cdef int32_t roomiest(Search s, DomainTree t, list regions, bint leads) except -
     return -max([(room_figures(s, t, d, leads), -d) for d in regions])[1]
 
 
-cdef object limiting_type(Search s, Plan plan, int32_t region):
-    """Of the types that a member holds, the one that a region has for the fewest. None if none."""
+cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
+    """Of the types that a member holds, the one that a region's cells have for the fewest members.
+
+    Of equals, it is one that the leader takes from them. None if a member holds nothing.
+    """
+    cdef Plan leader = plan.gang.leader
     cdef Need need
     cdef list shares = []
+    cdef set leaders_types = set()
+    cdef int32_t d, r
     use_constraint(s, plan)
     if plan.goals.need_count == 1:
         return s.graph.type_names[plan.goals.needs[0].type] or None
+    if leader is not None:
+        for need in leader.goals.needs[:leader.goals.need_count]:
+            leaders_types.add(need.type)
     for need in plan.goals.needs[:plan.goals.need_count]:
-        units = s.rows[region].size if s.rows[region].type == need.type else 0
-        units += units_to_hold(s, region, need.type)
-        shares.append((<double>units / need.units, len(shares), s.graph.type_names[need.type]))
-    return min(shares)[2] or None if shares else None
+        members = total = 0
+        for d in range(region, t.domains[region].end):
+            r = t.domains[d].row
+            if t.domains[d].flags & CELL and (r == WORLD or is_open(s, r)):
+                units = s.rows[r].size if s.rows[r].type == need.type else 0
+                units += units_to_hold(s, r, need.type)
+                members, total = members + units // need.units, total + units
+        rank = members, need.type not in leaders_types, total / need.units, len(shares)
+        shares.append((rank, s.graph.type_names[need.type]))
+    return min(shares)[1] or None if shares else None
 
 
 cdef int settle_room(Search s, Plan plan, Policy policy, dict facts) except -1:
@@ -104,7 +119,7 @@ cdef int settle_room(Search s, Plan plan, Policy policy, dict facts) except -1:
             region = domain_of_layer(t, domain_around(s.graph, t, s.picks.at[0].row), NONE)
             facts["where"] = path_of(s.graph, t.domains[region].row, 0)
             facts["leads"], facts["room"], facts["passes_over"] = True, gang.count, False
-            facts["type"] = limiting_type(s, plan, t.domains[region].row)
+            facts["type"] = limiting_type(s, plan, t, region)
         elif s.is_unsure:
             facts["room"] = None
             break

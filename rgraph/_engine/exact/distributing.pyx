@@ -205,8 +205,11 @@ cdef bint hand_out(Distribution d, list classes, list chosen, list wanted) excep
     cdef int32_t r = NONE
     counts = iter(chosen)
     for places in classes:
+        # The best comes last.
         rows = [places.rows.at[i] for i in range(places.rows.used)]
-        if s.policy.order == LOW_ID:
+        if s.policy.scoring == BY_RANK_SCORE:
+            rows = [-row for _, row in sorted([(mean_score(s, row), -row) for row in rows])]
+        elif s.policy.order == LOW_ID:
             rows.reverse()
         left = 0
         for share in places.shares:
@@ -220,6 +223,19 @@ cdef bint hand_out(Distribution d, list classes, list chosen, list wanted) excep
                     return False
                 count, left = count - pieces, left - pieces
     return True
+
+
+cdef double mean_score(Search s, int32_t r) noexcept:
+    """The caller's score for the rank that a row is in, or else the mean for the nodes under it."""
+    cdef int32_t nodes = 0, node = enclosing(s.graph, r, RANKED)
+    cdef double total = 0
+    if node != NONE:
+        return s.scores[node]
+    node = next_node(s.graph, r, r)
+    while node != NONE:
+        nodes, total = nodes + 1, total + mean_score(s, node)
+        node = next_node(s.graph, node, r)
+    return total / max(nodes, 1)
 
 
 cdef bint give(Distribution d, int32_t r, int64_t pieces, tuple share, list wanted) except -1:

@@ -26,7 +26,7 @@ cdef Outcome decide(ExactSearch x, Want whole) except? UNSURE:
         start_afresh(x, takes_links=False)
         if settle(x, WORLD, demands, (), level=0):
             return FOUND
-        if not s.follows_links:
+        if not s.follows_links or has_too_little_in_all(s, whole):
             return NO_FIT
         start_afresh(x, takes_links=True)
         return UNSURE if settle(x, WORLD, demands, (), level=0) else NO_FIT
@@ -34,6 +34,15 @@ cdef Outcome decide(ExactSearch x, Want whole) except? UNSURE:
         return UNSURE
     finally:
         s.exact_steps += x.steps
+
+
+cdef bint has_too_little_in_all(Search s, Want whole) noexcept:
+    """Whether the whole graph's tallies are too low, which no link can make up for."""
+    cdef Need need
+    for need in whole.summary.needs[:whole.summary.need_count]:
+        if tally_at(s.graph, WORLD, need.type).units[<int>s.measure] < need.units:
+            return True
+    return False
 
 
 cdef bint finish(ExactSearch x, Want whole, Outcome outcome, numbers) except -1:

@@ -6,7 +6,7 @@
 
 cdef enum:
     QUICK_RETRIES = 2000  # the work that other ways may take before the exact search is asked
-    LAST_RETRIES = 50000  # and after it, if it has no answer
+    LAST_RETRIES = 20000  # and after it, if it has no answer
 
 
 cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
@@ -14,19 +14,42 @@ cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
 
     Its picks are left complete.
     """
-    if work_done(s) < QUICK_RETRIES and try_other_ways(s, plan, limit=QUICK_RETRIES):
+    cdef int64_t work_of_a_try = work_done(s)
+    if work_of_a_try < QUICK_RETRIES and try_other_ways(s, plan, limit=QUICK_RETRIES):
         return True
     cdef bint has_tried_all = work_done(s) < QUICK_RETRIES
     begin_search(s, plan, policy)
     cdef ExactSearch x = new_exact_search(s, plan)
-    cdef Want whole = domain_want(x, NONE, WORLD, ((plan, 1, 0, 1),))
+    cdef Want whole = whole_request(x)
     cdef Outcome outcome = decide(x, whole)
-    if outcome != NO_FIT and not has_tried_all:
+    cdef int64_t limit = UNLIMITED if outcome == FOUND else LAST_RETRIES
+    if outcome != NO_FIT and not has_tried_all and work_of_a_try < limit:
         begin_search(s, plan, policy)
-        if try_other_ways(s, plan, limit=UNLIMITED if outcome == FOUND else LAST_RETRIES):
+        if try_other_ways(s, plan, limit):
             return True
         begin_search(s, plan, policy)
     return finish(x, whole, outcome, numbers=None)
+
+
+cdef inline Want whole_request(ExactSearch x):
+    return domain_want(x, NONE, WORLD, ((x.plan, 1, 0, 1),))
+
+
+cdef bint is_ruled_out_early(Search s, Plan plan, Policy policy) except -1:
+    """Whether the exact search refuses a large plan that spills, sparing the greedy matcher.
+
+    The same terms have just failed without spilling, so they are likely to fail again.
+    """
+    cdef Goal top
+    cdef int64_t size = 0
+    for top in plan.goals.children[:plan.goals.width]:
+        size = plus(size, top.low)
+    if size < QUICK_RETRIES:
+        return False
+    cdef ExactSearch x = new_exact_search(s, plan)
+    cdef Outcome outcome = decide(x, whole_request(x))
+    begin_search(s, plan, policy)
+    return outcome == NO_FIT
 
 
 cdef inline int64_t work_done(Search s) noexcept:

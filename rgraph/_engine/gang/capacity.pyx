@@ -21,6 +21,7 @@ cdef struct Divisors:
     # How to count members from the tallies of PLAIN_NODE cells.
     int unless  # a cell with any of these flags must be counted the slow way
     bint whole  # a member needs a node to itself
+    bint checks_parts  # and some node may be up with nothing to give
     int used  # the entries in the two arrays
     const Tally* columns[MAX_NEEDS]  # for each type that a member needs, the nodes' tallies
     int64_t units[MAX_NEEDS]  # and how much of it one member needs
@@ -226,7 +227,7 @@ cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
     return r == WORLD or may_give(s, plan.goals, r, s.measure) and is_open(s, r)
 
 
-cdef Divisors divisors_for(Search s, Plan plan) noexcept:
+cdef Divisors divisors_for(Search s, Plan plan) except *:
     """Prepare for `divide_node`. If the tallies don't tell all, `unless` excludes every node."""
     cdef const Goal* top = plan.goals.children
     cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
@@ -234,6 +235,7 @@ cdef Divisors divisors_for(Search s, Plan plan) noexcept:
     cdef Need need
     divisors.unless, divisors.used = PLAIN_NODE, 0
     divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
+    divisors.checks_parts = divisors.whole and len(s.graph.outage_reasons) > 0
     if s.reads_holds or s.masked or s.is_limited or s.picks.used or not plan.gang.countable:
         return divisors
     if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
@@ -258,7 +260,9 @@ cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* di
         room &= s.rows[cell.row].load == 0
     if s.filter is not None and room and not is_allowed(s, cell.row):
         return 0
-    return room if not (room and divisors.whole) or has_something_to_give(s, cell.row) else 0
+    if room and divisors.checks_parts and not has_something_to_give(s, cell.row):
+        return 0
+    return room
 
 
 cdef int count_members(

@@ -17,9 +17,18 @@ cdef inline bint may_have(Search s, int32_t r, Mode mode) except -1:
 
 cdef inline bint has_something_to_give(Search s, int32_t r) except -1:
     """Whether a vertex that is open would be of any use to a job that took it whole."""
-    if s.filter is None and (s.view == IF_PERFECT or not s.graph.outage_reasons):
+    cdef int32_t first = s.rows[r].first
+    if all_parts_work(s):
         return True
+    if first != NONE and s.rows[first].flags & (PACKED | FOREIGN) == PACKED and s.subsystem == NULL:
+        if up_vertices(&s.rows[first]):
+            return True  # as is usual, a node's first row of leaves settles it
     return has_working_part(s, r)
+
+
+cdef inline bint all_parts_work(Search s) except -1:
+    """Whether no outage or constraint can leave a vertex with nothing to give."""
+    return s.filter is None and (s.view == IF_PERFECT or len(s.graph.outage_reasons) == 0)
 
 
 cdef bint has_working_part(Search s, int32_t r) except -1:
