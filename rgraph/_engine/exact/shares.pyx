@@ -20,6 +20,7 @@ cdef class ShareSearch:
     cdef list order  # the demands that have a limit, by their indexes, the highest limit last
     cdef list trial  # the share that is being tried
     cdef list found
+    cdef list supplies  # if a trial fits whenever it adds up, what it must add up to; else None
 
 
 cdef tuple shares_of(ExactSearch x, int32_t r, list demands, uint64_t reaching, int level):
@@ -45,7 +46,7 @@ cdef tuple shares_of(ExactSearch x, int32_t r, list demands, uint64_t reaching, 
     cdef ShareSearch t = ShareSearch.__new__(ShareSearch)
     t.search, t.row, t.level, t.demands, t.limits, t.found = x, r, level, demands, limits, []
     t.order = sorted([i for i in range(len(limits)) if limits[i]], key=limits.__getitem__)
-    t.trial = limits.copy()
+    t.trial, t.supplies = limits.copy(), plain_supplies(t)
     if t.order and trial_fits(t):
         t.found.append(tuple(limits))
     elif t.order:
@@ -111,6 +112,8 @@ cdef bint trial_fits(ShareSearch t) except -1:
     cdef uint64_t question = likeness_of(x, t.row)
     cdef Demand demand
     cdef list given = []
+    if t.supplies is not None:
+        return is_supplied(t)
     spend(x, 10 + 5 * len(t.demands))
     for demand, amount in zip(t.demands, t.trial):
         if amount:
@@ -121,6 +124,59 @@ cdef bint trial_fits(ShareSearch t) except -1:
     if (verdict := x.verdicts.get(question)) is None:
         verdict = x.verdicts[question] = settle(x, t.row, tuple(given), (), t.level)
     return verdict
+
+
+cdef list plain_supplies(ShareSearch t):
+    """For each type that the demands hold, its usable units and how many one of each demand takes.
+
+    That says all about a vertex of leaves, such as a socket, if the demands are for single units of
+    those, in slots or not. It is None for any other.
+    """
+    cdef Search s = t.search.search
+    cdef dict costs = {}, units = {}
+    cdef Want want
+    cdef Need need
+    cdef int32_t child = s.rows[t.row].first
+    if s.rows[t.row].flags & GROUPS or not s.rows[t.row].flags & (NODE | INNER):
+        return None
+    for i in t.order:
+        want = (<Demand>t.demands[i]).want
+        if want.tenant is not None or not is_of_single_units(t.search, want, t.row):
+            return None
+        for need in want.summary.needs[:want.summary.need_count]:
+            costs.setdefault(need.type, []).append((i, need.units))
+    while child != NONE:
+        if is_searched(s, child) and (type := s.rows[child].type) in costs:
+            units[type] = units.get(type, 0) + pieces_in(s, child)
+        child = s.rows[child].next
+    return [(units.get(type, 0), cost) for type, cost in costs.items()]
+
+
+cdef bint is_of_single_units(ExactSearch x, Want want, int32_t r) except -1:
+    """Whether a Want takes only single units from a row's children, and its needs list them all."""
+    cdef const Goal* slot = want.goal
+    cdef int i
+    if want.kind == VERTICES:
+        return is_single_units(x.search.graph, want.goal) and not stops_at(x, want, r)
+    if want.kind != SLOTS or slot.width >= MAX_NEEDS:
+        return False
+    for i in range(slot.width):
+        if not is_single_units(x.search.graph, &slot.children[i]):
+            return False
+    return stops_at(x, want, r)
+
+
+cdef bint is_supplied(ShareSearch t) except -1:
+    cdef int64_t left, amount, each
+    cdef Py_ssize_t i
+    spend(t.search, 2 + len(t.supplies) * len(t.order))
+    for left, costs in t.supplies:
+        for i, each in costs:
+            amount = t.trial[i]
+            left -= times(amount, each)
+            if left < 0:
+                return False
+    return True
 
 
 cdef tuple largest_of(ExactSearch x, list shares):

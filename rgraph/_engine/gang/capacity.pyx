@@ -79,10 +79,7 @@ cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
             if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i], gang):
                 return False
         return True
-    cdef const TypeTable* table = &g.types[goal.type]
-    if goal.width or goal.mode == SHARED or table.traits.branches or goal.grains_per_unit:
-        return False
-    return goal.inner and table.traits.granule in (0, 1)
+    return goal.inner and is_single_units(g, goal)
 
 
 cdef inline bint may_cut_from(Search s, int32_t cell) except -1:

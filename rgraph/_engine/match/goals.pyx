@@ -273,6 +273,14 @@ cdef inline bint is_uneven(State g, const Goal* goal) noexcept:
     return traits.granule == NONE or traits.granule > 1 and traits.divisible or goal.units_differ
 
 
+cdef inline bint is_single_units(State g, const Goal* goal) noexcept:
+    """Whether a goal holds leaves or units of a pool, of which any one is as good as another."""
+    if goal.type == SLOT or goal.width or goal.mode == SHARED or goal.grains_per_unit:
+        return False
+    cdef const Traits* traits = &g.types[goal.type].traits
+    return not traits.branches and traits.granule in (0, 1)
+
+
 cdef inline bint may_have_rival_hosts(State g, const Goal* member) noexcept:
     """Whether the slots of one host may take what a host above it has more need of."""
     cdef const TypeTable* table = &g.types[member.type]
