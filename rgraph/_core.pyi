@@ -833,7 +833,8 @@ class PlacementCalls(JobCalls):
     ) -> list[int | str] | None:
         """Choose jobs to end so that a request fits now, and change nothing.
 
-        No job on the list can be spared, but it is not always the cheapest such list.
+        No job on the list can be spared, but it is not always the cheapest such list. Where
+        nodes have debts, end the jobs in the list's order.
 
         Args:
             request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).

@@ -4,7 +4,8 @@
 # A call runs no Python code, not even to word an error, and it pauses the garbage collector, whose
 # finalizers would be Python code. So no other thread, finalizer or signal handler comes in
 # half-way, and none of them ever finds the collector off. A thread waits only when another holds
-# the lock across several calls, as a transaction does.
+# the lock across several calls, as a transaction does. The one exception is that a long exact
+# search lets signal handlers run, so that it can be interrupted; any call of theirs is refused.
 #
 # An exception may end a search anywhere, and `leave_call` clears up after it. If memory or the
 # stack runs out once a change has begun, the graph is BROKEN, and refuses every later call.

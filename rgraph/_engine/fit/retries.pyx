@@ -3,6 +3,8 @@
 # The exact search decides whether there is a fit. But other greedy ways are often quicker, and they
 # keep to a policy's order and fill ranges, so the first of those to work is the one that is used.
 
+from libc.stdint cimport int64_t
+
 
 cdef enum:
     QUICK_RETRIES = 2000  # the work that other ways may take before the exact search is asked
