@@ -93,3 +93,9 @@ def test_three_kinds_of_slot_fill_unevenly_busy_sockets():
             cores, memory = cores + size[0], memory + size[1]
     slots = [f"slot={count}/[core={c};memory={m}]" for (c, m), count in counts.items()]
     assert graph.match(f"[{';'.join(slots)}]")
+
+
+def test_slots_that_only_look_at_a_pool_are_as_many_as_it_has_room_for():
+    graph = rgraph.generate("node/[core=8;memory=10{unit:GB}]")
+    assert graph.match("slot=1+/[core;memory=3{-x}]").amount("core") == 3
+    assert graph.match("[core{x};slot=1+/memory=3{-x}]").amount("memory") == 0

@@ -207,6 +207,9 @@ cdef inline int64_t pull_leaves(
 cdef int64_t pull_units(Search s, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
     """Take up to `wanted` units from a pool, and put it back on the heap if it has more."""
     cdef int64_t spare = usable_units(s, candidate.row)
+    if stream.goal.mode == SHARED:  # no pick records what other slots have counted on
+        spare = max(0, spare - <int64_t>(candidate.bits - 1))
+        candidate.bits += min(spare, wanted)
     if spare > wanted:
         push_candidate(stream, candidate)
     if spare:

@@ -67,7 +67,9 @@ cdef struct Key:
 cdef struct Candidate:
     # A row that may meet a goal, or have something under it that does.
     Key key
-    uint64_t bits  # of a PACKED row, those still to be offered; 0 for a row that is to be looked in
+    # Of a PACKED row, those still to be offered. Of a pool, one more than the units that a shared
+    # goal has had. 0 for a row that is to be looked in, and else 1.
+    uint64_t bits
     int32_t row
     int32_t edge  # the row, or the link that led to it
 
