@@ -100,7 +100,8 @@ def spell_out(terms: list[Term], root: Vertex) -> Part:
         elif exclusive is None and not held:
             exclusive = False
         below = held or term.type == "slot" or bool(exclusive)
-        return Term(term.type, term.count, [marked(t, below) for t in term.under], exclusive)
+        under = [marked(t, below) for t in term.under]
+        return Term(term.type, term.count, under, exclusive, term.extra)
 
     spelt = [marked(term, False) for term in terms]
     types = {term.type for term in terms}
@@ -137,7 +138,8 @@ def contradicts(term: Term) -> bool:
 
 def type_of(member: Term) -> str:
     """An inner slot of just one node counts as that node."""
-    if member.type == "slot" and [(t.type, t.count) for t in member.under] == [("node", 1)]:
+    most = [(term.type, term.count + term.extra) for term in member.under]
+    if member.type == "slot" and most == [("node", 1)]:
         return "node"
     return member.type
 
