@@ -99,3 +99,11 @@ def test_slots_that_only_look_at_a_pool_are_as_many_as_it_has_room_for():
     graph = rgraph.generate("node/[core=8;memory=10{unit:GB}]")
     assert graph.match("slot=1+/[core;memory=3{-x}]").amount("core") == 3
     assert graph.match("[core{x};slot=1+/memory=3{-x}]").amount("memory") == 0
+
+
+@pytest.mark.parametrize("member", ["[core{x};node{x}]", "rack/slot/core=2"])
+def test_members_that_get_whole_nodes_are_refused_for_certain(member):
+    nodes = 3 if "node" in member else 1
+    graph = rgraph.generate(f"rack/node={nodes}/core=4")
+    why = graph.explain(Gang(member, 2), policy="lonodex")
+    assert (why.verdict, why.certain) == ("impossible", True)

@@ -51,7 +51,7 @@ cdef bint add_members(
     cdef int i
     if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
         return False
-    if not (s.policy.whole_nodes and takes_parts_of_nodes(plan)):
+    if not (s.policy.whole_nodes and takes_parts_of_nodes(s.graph, plan.goals)):
         tenants = (None,)
     elif copies.count > MAX_DEMANDS:
         raise OutOfSteps
@@ -116,12 +116,17 @@ cdef Want member_want(ExactSearch x, tuple source, Plan plan, tenant):
     return want
 
 
-cdef bint takes_parts_of_nodes(Plan plan) noexcept:
-    """Whether a goal at the top may be met inside a node, without naming the node."""
+cdef bint takes_parts_of_nodes(State g, const Goal* parent) noexcept:
+    """Whether a goal under this one may be met inside a node that the goals above leave open."""
+    cdef const Goal* goal
     cdef int i
-    for i in range(plan.goals.width):
-        if plan.goals.children[i].may_be_inner:
+    for i in range(parent.width):
+        goal = &parent.children[i]
+        if goal.may_be_inner:
             return True
+        if goal.type == SLOT or goal.mode == SHARED and not g.types[goal.type].is_node:
+            if takes_parts_of_nodes(g, goal):
+                return True
     return False
 
 

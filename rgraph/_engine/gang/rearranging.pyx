@@ -44,7 +44,9 @@ cdef inline bint is_counted_exactly(Search s, Plan plan) except -1:
     if not s.policy.whole_nodes:
         return True
     # A member that spans nodes wastes the rest of each, and no cell inside a node is counted.
-    return not (plan.gang.spans_nodes and takes_parts_of_nodes(plan) or names_inner_domain(s, plan))
+    if plan.gang.spans_nodes and takes_parts_of_nodes(s.graph, plan.goals):
+        return False
+    return not names_inner_domain(s, plan)
 
 
 cdef bint names_inner_domain(Search s, Plan plan) except -1:
