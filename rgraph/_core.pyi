@@ -9,6 +9,7 @@ from typing_extensions import disjoint_base
 
 from rgraph._terms import Constraint, Grouping, Term
 
+BYTE_UNITS: dict[str, int]
 MAX_COUNT: int
 MAX_DEPTH: int
 MAX_ROWS: int
