@@ -52,7 +52,7 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
         if running_bounds and is_one_bound(s.graph, plan) and plan.gang is None:
             allow_giving_nodes(s, running_bounds[0])
         fits = fits_at(s, plan, policy, IN_FUTURE, start)
-        s.has_allowed_nodes = False
+        s.shortlist = NULL
     agenda.spare_bounds += running_bounds
     return fits
 
@@ -75,7 +75,9 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
         else:
             kind = kind_of_goal(plan.goals)
             cells = plan.gang.within, plan.gang.slices, plan.gang.homes
-        running.dead_ends = dead_ends_of(s.graph, (kind, cells, plan.filter, s.policy.whole_nodes))
+        running.dead_ends = dead_ends_of(
+            s.graph, (kind, cells, plan.schema, plan.filter, s.policy.whole_nodes)
+        )
     return 0
 
 
@@ -159,13 +161,10 @@ cdef bint confirm_total(Search s, RunningBound running, double start, double end
 cdef int allow_giving_nodes(Search s, RunningBound running) except -1:
     """Let the index offer the matcher only the nodes that give something."""
     cdef Index* index = index_of(s.graph, &s.graph.types[NODE_TYPE], s.policy.order)
-    cdef int32_t i, entry
-    grow(&s.allowed_nodes, &s.allowed_capacity, index.used, sizeof(uint32_t))
-    memset(s.allowed_nodes, 0, index.used * sizeof(uint32_t))
+    cdef int32_t i
+    grow(&s.shortlisted, &s.allowed_capacity, index.used, sizeof(uint32_t))
+    memset(s.shortlisted, 0, index.used * sizeof(uint32_t))
     for i in range(running.giving.used):
-        entry = index.places[s.rows[running.giving.at[i]].tally_index]
-        while entry != NONE:
-            s.allowed_nodes[entry // FANOUT] |= bit_at(entry % FANOUT)
-            entry = index.blocks[entry // FANOUT].place
-    s.has_allowed_nodes = True
+        mark_path(index, s.shortlisted, s.rows[running.giving.at[i]].tally_index)
+    s.shortlist = index
     return 0

@@ -30,7 +30,7 @@ cdef int check_state(State g) except -1:
         for order in range(<int>ORDERS):
             if g.types[t].indexes[order] != NULL:
                 check_index(g, &g.types[t], g.types[t].indexes[order], live)
-    return 0
+    return check_caches(g, live)
 
 
 cdef tuple recount(State g, int32_t r, list live):
@@ -77,8 +77,10 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         hold = g.holds[h]
         expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
         expect(g, r, "what is held but gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
-        after = 0 if hold.next == NONE else g.holds[hold.next].latest
-        expect(g, r, "a last end", hold.latest, max(hold.latest, after, g.job_table[hold.job].end))
+        after = hold.latest if hold.next == NONE else g.holds[hold.next].latest
+        if not g.job_table[hold.job].is_past:
+            after = max(after, g.job_table[hold.job].end)
+        expect(g, r, "a last end", hold.latest, max(hold.latest, after))
         if g.job_table[hold.job].state == RUNNING and hold.pick.bits:
             load += 1
             if hold.pick.flags & DEBT:
@@ -126,7 +128,9 @@ cdef int check_jobs(State g, list live) except -1:
     cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, ranked
     for id, j in g.job_indexes.items():
         expect(g, WORLD, "the id of a job", g.job_ids[j], id)
-        bookings += g.job_table[j].state != RUNNING
+        is_past = g.job_table[j].state == DOWNTIME and g.job_table[j].end <= g.clock
+        expect(g, WORLD, "whether a window is past", g.job_table[j].is_past, is_past)
+        bookings += is_booking(&g.job_table[j])
         downtimes += g.job_table[j].state == DOWNTIME
         h, ranked = g.job_table[j].holds, 0
         members = (<PlacedGang>g.gangs[j]).size if j in g.gangs else 0
@@ -222,6 +226,7 @@ cdef int check_filter(State g, Filter filter, const Index* index, list members) 
     cdef int32_t r
     cdef list allowed = []
     cursor.index, cursor.allowed, cursor.tests = index, allowed_entries(g, filter, index), 0
+    cursor.lazy_count = 0
     start_cursor(&cursor)
     r = next_indexed_row(&cursor)
     while r != NONE:

@@ -26,6 +26,7 @@ cdef class JobCalls(ClusterCalls):
         cdef double time = seconds(value, "now")
         _guard = enter_call(self)
         self.clock = max(time, self.clock)
+        retire_past_windows(self)
 
     @property
     def expiration(self):

@@ -73,3 +73,6 @@ cdef void forget_unfinished(State g) noexcept:
     free_arrays(g.search)
     g.rows_by_rank.buckets = g.rows_by_name.buckets = 0
     g.agenda = None
+    g.lazy_peaks.clear()
+    g.forecasts.clear()
+    g.domain_trees.clear()

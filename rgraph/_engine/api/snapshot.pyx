@@ -189,7 +189,7 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
         check_type_limit(g, [type])
         add_excess(g, excess, intern_type(g, type), integer_in(units, 1, UNLIMITED, "a debt"))
         place_usage(g, j, r, intern_type(g, type), units)
-    return 0
+    return retire_past_windows(g)
 
 
 cdef int add_excess(State g, dict excess, int type, units) except -1:

@@ -53,6 +53,7 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
         g.undo = log
     if g.clock != point.clock or g.expires_at != point.expires_at:
         g.agenda = None
+        lose_changes(g)
     g.clock, g.expires_at, g.default_policy = point.clock, point.expires_at, point.default_policy
     g.next_job, g.default_windows = point.next_job, point.default_windows
     g.next_rank = point.next_rank

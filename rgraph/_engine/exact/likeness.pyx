@@ -8,14 +8,6 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
-cdef inline uint64_t mixed(uint64_t state, uint64_t value) noexcept:
-    """Stir a value into a hash, with the constants of SplitMix64."""
-    state = (state ^ value) + 0x9E3779B97F4A7C15ULL
-    state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9ULL
-    state = (state ^ state >> 27) * 0x94D049BB133111EBULL
-    return state ^ state >> 31
-
-
 cdef uint64_t likeness_of(ExactSearch x, int32_t r) except 0:
     """A row's likeness in the present view, which is worked out once."""
     cdef Search s = x.search

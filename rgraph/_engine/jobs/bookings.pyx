@@ -57,7 +57,9 @@ cdef list move_end(State g, int32_t j, double end, bint unlimited):
     if end < job.start or (end == job.start and job.state != RUNNING):
         raise FormatError(f"job {quote(g.job_ids[j])} starts at {job.start}, so can't end at {end}")
     job.end, job.duration = end, INFINITY if unlimited else end - job.start
+    job.is_past = False
     change_job(g, j, &job)
+    retire_past_windows(g)
     if job.state == DOWNTIME or not g.bookings:
         return []
     return ids_in_order(displace(g, &window, picks_of_job(g, j)))
@@ -103,4 +105,5 @@ cdef object add_downtime(State g, Selection where, double start, double end, id)
             id = None
     keep_outermost(g, &where.picks)
     open_job(g, unused_job_id(g, id), new_job(start, end, DOWNTIME), &where.picks)
+    retire_past_windows(g)
     return id

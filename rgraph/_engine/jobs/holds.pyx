@@ -45,11 +45,10 @@ cdef inline int link_hold(State g, int32_t j, Pick pick) except -1:
         prev_of_job=NONE,
         latest=latest,
     )
-    insert_hold(g, h, hold)
-    return 0
+    return insert_hold(g, h, hold)
 
 
-cdef inline void insert_hold(State g, int32_t h, Hold hold) noexcept:
+cdef inline int insert_hold(State g, int32_t h, Hold hold) except -1:
     """Put a hold between the neighbours that it names. `h` must be the next hold that is spare."""
     cdef Job* job = &g.job_table[hold.job]
     if h == g.spare_hold:
@@ -72,6 +71,8 @@ cdef inline void insert_hold(State g, int32_t h, Hold hold) noexcept:
     job.ranked += counts_as_ranked(g, &hold.pick)
     if job.state == RUNNING:
         charge(g, &hold.pick, 1)
+    note_change(g, hold.pick.row)
+    return track_hold(g, h, 1)
 
 
 cdef inline int unlink_hold(State g, int32_t h) except -1:
@@ -81,6 +82,8 @@ cdef inline int unlink_hold(State g, int32_t h) except -1:
     if g.undo is not None:
         log_change(g.undo, HOLD_UNLINKED, h).hold = hold[0]
     invalidate_between(g, hold.pick.row, expected_start(job), expected_end(g, job))
+    note_change(g, hold.pick.row)
+    track_hold(g, h, -1)
     if job.state == RUNNING:
         charge(g, &hold.pick, -1)
     job.ranked -= counts_as_ranked(g, &hold.pick)

@@ -69,9 +69,17 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
         grow(&g.job_table, &g.job_capacity, j + 1, sizeof(Job))
         g.job_ids.append(None)
     g.job_table[j], g.job_ids[j], g.job_indexes[id] = job[0], id, j
-    g.bookings += job.state != RUNNING
-    g.downtimes += job.state == DOWNTIME
+    count_job(g, job, 1)
     return note_end(g, j)
+
+
+cdef inline void count_job(State g, const Job* job, int sign) noexcept:
+    """Count a job into (1) or out of (-1) the graph's figures for bookings."""
+    g.bookings += sign * is_booking(job)
+    if job.state == DOWNTIME:
+        g.downtimes += sign
+        if not job.is_past:
+            g.first_window_end = min(g.first_window_end, job.end)
 
 
 cdef int close_job(State g, int32_t j) except -1:
@@ -94,8 +102,7 @@ cdef int close_job(State g, int32_t j) except -1:
 cdef inline int delete_job(State g, int32_t j) except -1:
     """Forget a job that has no holds."""
     cdef Job* job = &g.job_table[j]
-    g.bookings -= job.state != RUNNING
-    g.downtimes -= job.state == DOWNTIME
+    count_job(g, job, -1)
     job.state, job.holds, g.spare_job = VACANT, g.spare_job, j
     del g.job_indexes[g.job_ids[j]]
     g.job_ids[j] = None
@@ -109,28 +116,44 @@ cdef int change_job(State g, int32_t j, const Job* changed) except -1:
     # 1 if the job starts to run, and -1 if a rollback makes it a reservation again
     cdef int starts = (changed.state == RUNNING) - (job.state == RUNNING)
     cdef int32_t h = job.holds if starts else NONE
+    has_moved |= starts or job.is_past and not changed.is_past
     if g.undo is not None:
         log_change(g.undo, JOB_CHANGED, j).job = job[0]
+    if has_moved:
+        track_holds(g, j, -1)
+    count_job(g, job, -1)
     job.start, job.end, job.duration = changed.start, changed.end, changed.duration
     job.state, job.damaged, job.lost_rank = changed.state, changed.damaged, changed.lost_rank
-    g.bookings -= starts
+    job.is_past = changed.is_past
+    count_job(g, job, 1)
     while h != NONE:
         charge(g, &g.holds[h].pick, starts)
         h = g.holds[h].next_of_job
     flush_counts(g)
-    return note_new_times(g, j) if has_moved or starts else 0
+    return note_new_times(g, j) if has_moved else 0
+
+
+cdef int track_holds(State g, int32_t j, int sign) except -1:
+    """Count all of a job's holds into (1) or out of (-1) their pools' timelines."""
+    cdef int32_t h = g.job_table[j].holds if g.pool_timelines else NONE
+    while h != NONE:
+        track_hold(g, h, sign)
+        h = g.holds[h].next_of_job
+    return 0
 
 
 cdef int note_new_times(State g, int32_t j) except -1:
-    """Bring Hold.latest and the Agenda up to date after a job's times have changed."""
+    """Bring Hold.latest and the caches up to date after a job's times have changed."""
     cdef int32_t newer, h = g.job_table[j].holds
     cdef float end = rounded_up(g.job_table[j].end)
     while h != NONE:
         invalidate_row(g, g.holds[h].pick.row)
+        note_change(g, g.holds[h].pick.row)
         newer = h
         while newer != NONE and g.holds[newer].latest < end:
             g.holds[newer].latest, newer = end, g.holds[newer].prev
         h = g.holds[h].next_of_job
+    track_holds(g, j, 1)
     return note_end(g, j)
 
 

@@ -4,7 +4,7 @@
 # them up a second from now.
 
 from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t
 
 cdef double NEVER = -1  # in place of a time
 
@@ -36,6 +36,11 @@ cdef inline Window settled_window(double start, double end, int32_t own) noexcep
         downtime=False,
         assumed_released=NULL,
     )
+
+
+cdef inline bint is_booking(const Job* job) noexcept:
+    """Whether a job is a reservation, or a maintenance window that is not over."""
+    return job.state != RUNNING and not job.is_past
 
 
 cdef inline double expected_start(const Job* job) noexcept:
@@ -83,45 +88,3 @@ cdef inline bint falls_in(State g, const Window* window, int32_t j) noexcept:
 cdef inline double booked_after(const Window* window, const Job* job) noexcept:
     """The start of a booking that comes after a window. INFINITY for any other job."""
     return job.start if job.state != RUNNING and job.start >= window.end else INFINITY
-
-
-cdef struct PoolUse:
-    # How a pool is used in a window.
-    int64_t peak  # the most units at once
-    double crowded  # the last time that they rise above some limit, or NEVER
-    double next_booking  # the first start after the window
-
-
-cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit) except *:
-    """Add up the holds on a pool over a window. More than `limit` units in use is `crowded`."""
-    cdef Events changes = Events.__new__(Events)
-    cdef PoolUse use = PoolUse(peak=0, crowded=NEVER, next_booking=INFINITY)
-    cdef int32_t i, h = g.rows[pool].holds
-    cdef int64_t units, used = 0, whole_pool = max(g.rows[pool].size, 1)
-    cdef const Job* job
-    cdef bint is_last_at_time, rose = False
-    while h != NONE:
-        job = &g.job_table[g.holds[h].job]
-        if not is_counted(g, window, g.holds[h].job):
-            pass
-        elif overlaps(g, window, job):
-            if job.state == DOWNTIME:
-                units = whole_pool
-            else:
-                units = min(<int64_t>g.holds[h].pick.bits, whole_pool)
-            changes.add(max(expected_start(job), window.start), units)
-            changes.add(counted_end(g, window, job), -units)
-        else:
-            use.next_booking = min(use.next_booking, booked_after(window, job))
-        h = g.holds[h].next
-    changes.sort()
-    for i in range(changes.used):
-        used = <int64_t>(<uint64_t>used + changes.at[i].value)  # may wrap between equal times
-        rose |= changes.at[i].value > 0
-        is_last_at_time = i + 1 == changes.used or changes.at[i + 1].time != changes.at[i].time
-        if is_last_at_time:
-            use.peak = max(use.peak, whole_pool if used < 0 else used)
-            if rose and not 0 <= used <= limit:
-                use.crowded = changes.at[i].time
-            rose = False
-    return use

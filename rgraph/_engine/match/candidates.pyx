@@ -95,35 +95,6 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
     return in_scope >= tally_at(s.graph, WORLD, type).units[<int>TOTAL] // 4
 
 
-cdef int open_cursor(Search s, Stream* stream) except -1:
-    """Start a stream on its index, set to skip what is not allowed or has too little free."""
-    cdef bint of_nodes = stream.type == ANY_NODE or s.graph.types[stream.type].is_node
-    cdef TypeTable* table = &s.graph.types[NODE_TYPE if of_nodes else stream.type]
-    cdef Cursor* cursor = &stream.cursor
-    cdef const Goal* goal = stream.goal
-    cdef int i
-    cursor.index, cursor.allowed, cursor.tests = index_of(s.graph, table, s.policy.order), NULL, 0
-    if of_nodes and s.has_allowed_nodes:
-        cursor.allowed = s.allowed_nodes
-    elif of_nodes and s.filter is not None:
-        cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
-    if s.view == AT_PRESENT:
-        if of_nodes and s.policy.whole_nodes or takes_whole(s.graph, stream):
-            require_peak(cursor, IDLE, 1)
-        for i in range(goal.need_count):
-            if column_in(table, goal.needs[i].type) != NONE:
-                require_peak(cursor, 1 + column_in(table, goal.needs[i].type), goal.needs[i].units)
-    start_cursor(cursor)
-    return 0
-
-
-cdef inline bint takes_whole(State g, const Stream* stream) noexcept:
-    """Whether a stream's goal holds each vertex that it takes, so can only use idle ones."""
-    if stream.type == ANY_NODE or g.types[stream.type].pooled:
-        return False
-    return stream.goal.mode != SHARED
-
-
 cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:
     return row.flags & NODE if stream.type == ANY_NODE else row.type == stream.type
 
@@ -267,6 +238,7 @@ cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) 
         return False
     cdef int32_t r = next_indexed_row(&stream.cursor)
     while r != NONE:
+        count_offer(s, stream)
         if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
             if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
                 candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)

@@ -2,7 +2,7 @@
 #
 # A Filter keeps, for each block of the node indexes, a mask of the entries that have an allowed
 # node at or under them. It brings the masks up to date by visiting only the blocks that were
-# stamped since it last looked.
+# stamped since it last looked. A constraint that names a few hosts or ranks starts from those.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
@@ -59,11 +59,8 @@ cdef bint passes(State g, ConstraintTest test, int32_t node) except -1:
             test.last_verdict = has_property(properties, test.subject)
             test.last_properties = properties
         return test.last_verdict
-    if test.operator == HAS_HOST and test.nodes_added != g.nodes_added:
-        test.ranks = ranks_of_hosts(g, test.subject)
-        test.nodes_added = g.nodes_added
     if test.operator in (HAS_HOST, HAS_RANK):
-        return idset_floor(test.ranks, rank) == rank
+        return idset_floor(ranks_of_test(g, test), rank) == rank
     # One operand can decide: for ALL_OF one that fails, for ANY_OF and NONE_OF one that passes.
     for operand in test.operands:
         if passes(g, <ConstraintTest>operand, node) != (test.operator == ALL_OF):
@@ -71,14 +68,53 @@ cdef bint passes(State g, ConstraintTest test, int32_t node) except -1:
     return test.operator != ANY_OF
 
 
+cdef inline IdSet ranks_of_test(State g, ConstraintTest test):
+    """The ranks that a test of hosts, or of ranks, allows."""
+    if test.operator == HAS_HOST and test.nodes_added != g.nodes_added:
+        test.ranks = ranks_of_hosts(g, test.subject)
+        test.nodes_added = g.nodes_added
+    return test.ranks
+
+
+cdef IdSet ranks_named(State g, ConstraintTest test):
+    """Some ranks that every node which meets a test is among, or None if it could be any."""
+    if test.operator in (HAS_HOST, HAS_RANK):
+        return ranks_of_test(g, test)
+    if test.operator not in (ALL_OF, ANY_OF):
+        return None
+    cdef list named = [ranks_named(g, <ConstraintTest>operand) for operand in test.operands]
+    cdef list known = [ranks for ranks in named if ranks is not None]
+    if test.operator == ALL_OF:
+        return min(known, key=len) if known else None
+    cdef IdSet union = new_idset()
+    for ranks in known:
+        union = union | ranks
+    return union if len(known) == len(named) else None
+
+
 cdef const uint32_t* allowed_entries(State g, Filter filter, const Index* index) except NULL:
     """A filter's masks for a node index, brought up to date, for use as Cursor.allowed."""
     cdef int order = index.order
-    if index.blocks[index.root].stamp > filter.stamps[order] or filter.masks[order] == NULL:
+    cdef bint is_new = filter.masks[order] == NULL
+    if is_new or index.blocks[index.root].stamp > filter.stamps[order]:
         grow_zeroed(&filter.masks[order], &filter.capacities[order], index.used, sizeof(uint32_t))
-        recompute_block(g, filter, index, index.root)
+        if not (is_new and allow_named_nodes(g, filter, index)):
+            recompute_block(g, filter, index, index.root)
         filter.stamps[order] = g.stamp
     return filter.masks[order]
+
+
+cdef bint allow_named_nodes(State g, Filter filter, const Index* index) except -1:
+    """Fill in blank masks from the nodes that a constraint names. False unless they are few."""
+    cdef IdSet ranks = ranks_named(g, filter.test)
+    cdef int32_t r
+    if ranks is None or len(ranks) > g.types[NODE_TYPE].tally_count // 4:
+        return False
+    for rank in ranks:
+        r = row_of_any_rank(g, rank)
+        if r != NONE and g.rows[r].flags & NODE and passes(g, filter.test, r):
+            mark_path(index, filter.masks[<int>index.order], g.rows[r].tally_index)
+    return True
 
 
 cdef int recompute_block(State g, Filter filter, const Index* index, int32_t number) except -1:

@@ -36,12 +36,14 @@ cdef inline bint is_searched(Search s, int32_t edge) noexcept:
 cdef inline bint in_window(Search s, int32_t h) noexcept:
     """Whether a hold's job counts in the search's window.
 
-    A booking that starts after the window is noted in `next_booking`.
+    A booking's start is noted in `last_booking`, or if it is after the window in `next_booking`.
     """
     cdef int32_t j = s.graph.holds[h].job
     if not is_counted(s.graph, &s.window, j):
         return False
     if overlaps(s.graph, &s.window, &s.graph.job_table[j]):
+        if s.graph.job_table[j].state != RUNNING:
+            s.last_booking = max(s.last_booking, s.graph.job_table[j].start)
         return True
     s.next_booking = min(s.next_booking, booked_after(&s.window, &s.graph.job_table[j]))
     return False
@@ -96,7 +98,8 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
     if s.view == AT_PRESENT:
         used = row.size if row.flags & ANCESTOR_HELD else row.busy
     if s.reads_holds:
-        use = pool_use(s.graph, &s.window, r, row.size)
+        use = planned_use(s.graph, &s.window, r)
+        s.last_booking = max(s.last_booking, use.last_booking)
         s.next_booking = min(s.next_booking, use.next_booking)
         used = max(used, use.peak)
         if s.graph.debts and is_owed(s, r):

@@ -1,7 +1,7 @@
 # Copying a State. Arrays are copied whole, and values that never change are shared. What is built
 # on demand (lookups, indexes, filters) is left for the copy to build if it needs it.
 
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int16_t, int32_t, uint64_t
 
 
 cdef int copy_state(State copy, State g) except -1:
@@ -13,6 +13,9 @@ cdef int copy_state(State copy, State g) except -1:
     copy_array(&copy.rows, &copy.row_capacity, g.rows, g.row_count, sizeof(Row))
     copy_array(&copy.holds, &copy.hold_capacity, g.holds, g.hold_count, sizeof(Hold))
     copy_array(&copy.job_table, &copy.job_capacity, g.job_table, len(g.job_ids), sizeof(Job))
+    copy_array(
+        &copy.hardware, &copy.hardware_capacity, g.hardware, g.hardware_capacity, sizeof(uint64_t)
+    )
     grow_zeroed(&copy.types, &copy.type_capacity, len(g.type_names), sizeof(TypeTable))
     for t in range(len(g.type_names)):
         copy_type(&copy.types[t], &g.types[t])
@@ -37,6 +40,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy.next_job, copy.default_windows = g.next_job, g.default_windows
     copy.jobs_opened = g.jobs_opened
     copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts
+    copy.first_window_end = g.first_window_end
 
     copy.clock, copy.expires_at, copy.default_policy = g.clock, g.expires_at, g.default_policy
     copy.rank_set, copy.rows_by_rank.buckets, copy.rows_by_name.buckets = None, 0, 0

@@ -174,8 +174,11 @@ cdef inline void recount_row(State g, int32_t r, Tally before) noexcept:
 cdef inline int set_masks(State g, int32_t r, uint64_t present, uint64_t down) except -1:
     """Set which of a row's vertices exist, and which have an outage."""
     log_row(g, r)
-    if g.rows[r].flags & RANKED and present != g.rows[r].present:
-        g.rank_set = None
+    note_change(g, r)
+    if present != g.rows[r].present:
+        note_layout(g, r)
+        if g.rows[r].flags & RANKED:
+            g.rank_set = None
     change_row(g, r, present, down, g.rows[r].busy)
     flush_counts(g)
     return 0
@@ -185,7 +188,7 @@ cdef int set_size(State g, int32_t r, int64_t size) except -1:
     """Set the units in each of a row's vertices, and recount it."""
     cdef Tally before = own_tally(&g.rows[r], g.rows[r].present)
     log_row(g, r)
-    forget_layout(g)
+    note_layout(g, r)
     g.rows[r].size = size
     recount_row(g, r, before)
     flush_counts(g)

@@ -1,5 +1,5 @@
-# The records of a constraint that is bound to one graph. match/constraints.pyx makes and reads
-# them.
+# The records that let a cursor pass over more of an index: constraints that are bound to one graph,
+# and lazy peaks. match/constraints.pyx and match/lazy_peaks.pyx make and read them.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -38,3 +38,33 @@ cdef class Filter:
         cdef int order
         for order in range(<int>ORDERS):
             PyMem_Free(self.masks[order])
+
+
+cdef enum Subject:
+    # What lazy peaks tell of each row.
+    TOTALS  # for each column, the units that exist
+    PIECES  # for each column, the most that is free in any one vertex of some type
+    IDLE_NODES  # how many idle nodes are under it
+    BOOKINGS  # when the first starts; and for each column, what they leave of what is free now
+
+
+cdef size_t VALUES_OF_BLOCK = FANOUT * sizeof(double)  # the bytes of one metric of LazyPeaks
+
+
+@cython.final
+@cython.internal
+cdef class LazyPeaks:
+    """The peaks of one Subject for one index."""
+
+    cdef Subject subject
+    cdef int type  # for PIECES
+    cdef int metrics  # how many values each entry has
+    cdef double* values  # by place, and then by metric
+    cdef uint32_t* stale  # by block, the entries that are to be worked out again
+    cdef int32_t capacity, stale_capacity
+    cdef int64_t stamp  # State.stamp when they were last brought up to date
+    cdef int64_t seen  # their place in the change log
+
+    def __dealloc__(self):
+        PyMem_Free(self.values)
+        PyMem_Free(self.stale)

@@ -289,7 +289,32 @@ cdef inline uint32_t passing_entries(const Cursor* cursor, int32_t block) noexce
     cdef int t
     for t in range(cursor.tests):
         passing &= at_least(peaks_of(cursor.index, block, cursor.metrics[t]), cursor.floors[t])
-    return passing
+    return passing_lazily(cursor, block, passing) if cursor.lazy_count else passing
+
+
+cdef uint32_t passing_lazily(const Cursor* cursor, int32_t block, uint32_t among) noexcept:
+    """Those of some entries of a block that pass a cursor's tests of lazy peaks."""
+    cdef uint32_t rest = among & (bit_at(cursor.index.blocks[block].used) - 1)
+    cdef const LazyTest* test
+    cdef const double* values
+    cdef int t
+    while rest:
+        for t in range(cursor.lazy_count):
+            test = &cursor.lazy_tests[t]
+            values = &test.values[(<int64_t>block * FANOUT + lowest(rest)) * test.stride]
+            if values[test.metric] < test.floor and values[test.other] < test.other_floor:
+                among &= ~bit_at(lowest(rest))
+                break
+        rest &= rest - 1
+    return among
+
+
+cdef inline void mark_path(const Index* index, uint32_t* masks, int32_t tally_index) noexcept:
+    """In masks by block, set the bit of a row's entry and those of the entries above it."""
+    cdef int32_t place = index.places[tally_index]
+    while place != NONE:
+        masks[place // FANOUT] |= bit_at(place % FANOUT)
+        place = index.blocks[place // FANOUT].place
 
 
 cdef inline void enter_block(Cursor* cursor, int32_t block, uint32_t passing) noexcept:

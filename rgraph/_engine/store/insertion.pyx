@@ -73,7 +73,6 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
     """
     cdef int32_t r, above = row.parent
     cdef uint64_t present = row.present
-    forget_layout(g)
     become_parent(g, above)
     row.flags |= inherited_flags(&g.rows[above])
     if not row.flags & RANKED:
@@ -90,6 +89,7 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
         g.rows[r].flags |= NAMED
     log_event(g, ROW_INSERTED, r)
     if row.flags & LINK:
+        forget_layout(g)
         return r
     g.nodes_added += (row.flags & NODE) != 0
     take_census(g, r, 1)
@@ -127,8 +127,9 @@ cdef inline int add_flags(State g, int32_t r, int flags) except -1:
 cdef int take_out_row(State g, int32_t r) except -1:
     """Take a row that has no vertices, children or holds out of the tree. It becomes GONE."""
     log_event(g, ROW_RETIRED, r)
-    forget_layout(g)
-    if not g.rows[r].flags & LINK:
+    if g.rows[r].flags & LINK:
+        forget_layout(g)
+    else:
         take_census(g, r, -1)
     detach_row(g, r)
     g.rows[r].flags |= GONE
@@ -138,11 +139,12 @@ cdef int take_out_row(State g, int32_t r) except -1:
 
 cdef int put_back_row(State g, int32_t r) except -1:
     """Undo `take_out_row`. The row's neighbours must be as they were then."""
-    forget_layout(g)
     g.removed_rows -= 1
     g.rows[r].flags &= ~GONE
     attach_row(g, r, g.rows[r].next)
-    if not g.rows[r].flags & LINK:
+    if g.rows[r].flags & LINK:
+        forget_layout(g)
+    else:
         take_census(g, r, 1)
     return 0 if g.rows[r].tally_index == NONE else return_to_indexes(g, r)
 
@@ -152,8 +154,8 @@ cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
     cdef Row* row = &g.rows[r]
     cdef uint64_t was_present = row.present, coming_up = row.down & ~old.down
     cdef bint has_other_properties = row.properties != old.properties
-    if was_present != old.present or (row.flags & GROUPS) != (old.flags & GROUPS):
-        forget_layout(g)
+    if (row.flags & GROUPS) != (old.flags & GROUPS):
+        note_layout(g, r)
     row.properties = old.properties
     row.flags = (row.flags & ~(GROUPS | VARIED)) | old.flags
     if row.size != old.size:

@@ -1,9 +1,9 @@
 # Telling the caches that the graph has changed. Changes and their undoing both call these.
 #
-# The caches are the requests' Plans, the gangs' domain trees, the constraints' masks, and the
-# Agenda, which analysis/end_times.pyx fills and reads. The Agenda remembers dead ends: that when
-# some job ends, its nodes still can't meet some kind of goal. A dead end is believed only while its
-# job keeps the same version.
+# The caches are the requests' Plans, the gangs' domain trees, the constraints' masks, those that
+# read the change log, and the Agenda, which analysis/end_times.pyx fills and reads. The Agenda
+# remembers dead ends: that when some job ends, its nodes still can't meet some kind of goal. A dead
+# end is believed only while its job keeps the same version.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -41,11 +41,26 @@ cdef void change_schema(State g) noexcept:
     g.schema = last_schema
 
 
-cdef inline int forget_layout(State g) except -1:
-    """Drop the Agenda and the domain trees, because a vertex has come, gone or changed its size."""
-    g.agenda = None
+cdef int forget_layout(State g) except -1:
+    """Drop every cache that lists rows, because rows have been freed or links have changed."""
+    g.agenda = g.samples = None
+    g.domain_trees.clear()
+    g.forecasts.clear()
+    return 0
+
+
+cdef inline int note_layout(State g, int32_t r) except -1:
+    """Tell the caches that some of a row's vertices have come, gone or changed their size."""
+    cdef int32_t node = enclosing(g, r, NODE) if g.rows[r].flags & (NODE | INNER) else NONE
+    if node != NONE:
+        forget_hardware(g, node)
+    elif g.forecasts:
+        g.forecasts.clear()
     if g.domain_trees:
         g.domain_trees.clear()
+    g.samples = None
+    invalidate_row(g, r)
+    note_change(g, r)
     return 0
 
 
@@ -55,6 +70,7 @@ cdef void stamp_node(State g, int32_t r) noexcept:
     cdef Index* index
     cdef int order
     invalidate_row(g, r)
+    note_change(g, r)
     for order in range(<int>ORDERS):
         index = table.indexes[order]
         if index != NULL:

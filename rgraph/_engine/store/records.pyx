@@ -114,6 +114,15 @@ cdef struct Index:
 cdef enum:
     IDLE = 0  # an index's first metric
     MAX_TESTS = 6  # the most floors that a Cursor tests
+    MAX_LAZY_TESTS = 8  # and the most tests that it makes of lazy peaks
+
+
+cdef struct LazyTest:
+    # An entry passes if either of two of its lazy peaks reaches its floor.
+    const double* values  # by place, and then by metric
+    int stride  # how many metrics there are
+    int metric, other
+    double floor, other_floor
 
 
 cdef struct Cursor:
@@ -125,6 +134,17 @@ cdef struct Cursor:
     int tests  # how many of `metrics` and `floors` are in use
     int metrics[MAX_TESTS]
     int16_t floors[MAX_TESTS]
+    int lazy_count  # how many of `lazy_tests` are in use
+    LazyTest lazy_tests[MAX_LAZY_TESTS]
+
+
+cdef struct ChangeLog:
+    # See changes.pyx.
+    int32_t* rows  # a ring, in which change n is at n % capacity
+    int32_t capacity  # a power of two
+    int32_t spare  # how many more changes it takes before someone must read it
+    int32_t latest  # the row of the last change, unless that has been read
+    int64_t count  # the number of the next change
 
 
 cdef struct Traits:
@@ -223,6 +243,7 @@ cdef struct Job:
     JobState state
     bint damaged  # some of its resources have been removed
     bint lost_rank  # some of its removed resources had a rank
+    bint is_past  # a maintenance window that is over; see jobs/past_windows.pyx
 
 
 cdef struct Window:

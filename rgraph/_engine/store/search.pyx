@@ -80,13 +80,15 @@ cdef struct Stream:
     int type  # of the rows that it offers; or ANY_NODE
     int32_t scope  # the row that it looks under
     bint indexed  # it reads `cursor`, not `heap`
-    Cursor cursor
+    int32_t misses  # how many rows the cursor has offered that led to no pick
+    int32_t picks_seen  # how many picks the search had when it last offered one
     Candidate* heap
     int32_t used, capacity
     int64_t cap  # in place of the goal's `high` while its slot is being shrunk; else 0
     int64_t share  # of a slot's member: what each slot of this host gets
     bint is_drawn_on  # of a slot's member: some slot of this host has had its share
     int64_t score  # the sum of the scores of the vertices that have been taken from it
+    Cursor cursor
 
 
 cdef struct Mark:
@@ -144,7 +146,7 @@ cdef class Search:
     cdef bint ignores_constraints
     cdef bint is_limited  # the call was given `under`, which is in `limits`
     cdef int64_t limit_stamp  # rises with each such call
-    cdef bint has_allowed_nodes  # only the nodes in `allowed_nodes` can give anything
+    cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
     cdef bint masked  # the marks hide rows that the search has not picked
     cdef int scarce  # the type that `pack` and `spread` go by
     cdef bint backwards  # sibling goals are met last to first
@@ -159,6 +161,7 @@ cdef class Search:
     cdef int64_t exact_steps  # what the exact searches of this call have spent between them
     cdef bint is_unsure  # one of those ran out of steps; whoever wants to know clears it first
     cdef double next_booking  # the earliest start, after the window, of the bookings it has seen
+    cdef double last_booking  # and the latest start of those that it has seen in the window
 
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
@@ -167,7 +170,7 @@ cdef class Search:
     cdef Offer* offers
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
     cdef double* scores  # by RANKED row, its score in that array
-    cdef uint32_t* allowed_nodes  # by block of the node index, a mask of the entries to visit
+    cdef uint32_t* shortlisted  # by block of that index, a mask of the entries to visit
     cdef Room* rooms  # by domain of a gang
     cdef Room* rooms_with_leader  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
@@ -191,11 +194,11 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.offers, &s.offer_capacity)
     free_array(&s.score_order, &s.order_capacity)
     free_array(&s.scores, &s.score_capacity)
-    free_array(&s.allowed_nodes, &s.allowed_capacity)
+    free_array(&s.shortlisted, &s.allowed_capacity)
     free_array(&s.rooms, &s.room_capacity)
     free_array(&s.rooms_with_leader, &s.leader_capacity)
     free_array(&s.assumed_released, &s.released_capacity)
-    s.picks.used, s.has_allowed_nodes, s.ignores_constraints = 0, False, False
+    s.picks.used, s.shortlist, s.ignores_constraints = 0, NULL, False
 
 
 cdef inline Search search_of(State g):

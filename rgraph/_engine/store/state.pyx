@@ -7,7 +7,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 @cython.final
@@ -76,8 +76,9 @@ cdef class State:
     cdef dict gangs  # job index -> PlacedGang, for the jobs that are gangs
     cdef int64_t next_job, default_windows  # count up the default ids of jobs and maintenance
     cdef int64_t jobs_opened  # the latest Job.serial
-    cdef int32_t bookings  # how many jobs are RESERVED or DOWNTIME
+    cdef int32_t bookings  # how many jobs are RESERVED, or DOWNTIME and not past
     cdef int32_t downtimes  # how many jobs are DOWNTIME
+    cdef double first_window_end  # no maintenance window that is not past ends before this
     cdef int32_t debts  # how many holds are a DEBT
     cdef set nodes_to_settle  # nodes that `settle_debts` must visit before the call ends
 
@@ -92,6 +93,14 @@ cdef class State:
     cdef int64_t schema  # changes when a Plan would; unique among all graphs
     cdef int64_t stamp  # the latest Block.stamp
     cdef dict domain_trees  # see gang/domains.pyx
+    cdef ChangeLog changes
+    cdef dict lazy_peaks  # see match/lazy_peaks.pyx
+    cdef dict forecasts  # see analysis/forecasts.pyx
+    cdef dict pool_timelines  # by the row of a pool outside the nodes
+    cdef Events pool_changes  # for `pool_use` to work in
+    cdef uint64_t* hardware  # by a node's tally index; 0 if it is not known. See hardware.pyx.
+    cdef int32_t hardware_capacity
+    cdef list samples  # None until `sample_nodes` is called
     cdef Search search
 
     # The call, and the transactions, under way
@@ -104,7 +113,7 @@ cdef class State:
     def __cinit__(self):
         self.spare_row = self.spare_hold = self.spare_job = NONE
         self._lock, self.search, self.next_job = Lock(), Search(), 1
-        self.expires_at = INFINITY
+        self.expires_at = self.first_window_end = INFINITY
         self.kinds, self.kind_ids, self.names, self.links = [], {}, {}, {}
         self.successors, self.identities, self.transactions = {}, {}, []
         self.type_names, self.type_ids, self.spare_types, self.next_ids = [], {}, [], {}
@@ -112,6 +121,8 @@ cdef class State:
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], {}, set()
         self.gangs, self.domain_trees = {}, {}
+        self.lazy_peaks, self.forecasts, self.pool_timelines = {}, {}, {}
+        self.pool_changes = Events.__new__(Events)
         insert_world(self)
 
     def __dealloc__(self):
@@ -124,6 +135,8 @@ cdef class State:
         PyMem_Free(self.holds)
         PyMem_Free(self.job_table)
         PyMem_Free(self.rank_order.at)
+        PyMem_Free(self.changes.rows)
+        PyMem_Free(self.hardware)
         free_lookup(&self.rows_by_rank)
         free_lookup(&self.rows_by_name)
 

@@ -188,6 +188,8 @@ cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) ex
             work.tagged[part.tag] = r
         for child in part.children:
             add_part(g, work, r, child, tops=NULL)
+        if part.is_node:
+            hardware_of(g, r)  # now, while its rows are at hand
     return 0 if g.rows[above].flags & (NODE | INNER) else note_id(g, part.type, highest_id)
 
 

@@ -39,7 +39,6 @@ cdef int remove_subtree(State g, int32_t r, uint64_t bits) except -1:
 cdef int empty_row(State g, int32_t r, uint64_t bits) except -1:
     """Take vertices that no job holds out of a row, with their outages and properties."""
     cdef uint64_t rest = bits if g.rows[r].flags & VARIED else 0
-    forget_layout(g)
     lift_outages(g, r, bits, source=None)
     while rest:
         delete_item(g, g.leaf_properties, vertex_key(r, lowest(rest)))

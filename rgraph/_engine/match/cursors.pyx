@@ -1,0 +1,133 @@
+# Setting a stream's cursor to pass over the rows of an index that can't meet its goal.
+#
+# It starts with the tests that cost nothing to set up. Most searches are over within a few rows.
+# One that keeps being offered rows of no use is given the rest, which may first have to be worked
+# out: a constraint's masks, and lazy peaks.
+
+from libc.stdint cimport int64_t
+
+
+cdef enum:
+    MAX_MISSES = 24  # the rows of no use that a cursor may offer before it is sharpened
+
+
+cdef inline TypeTable* table_of_stream(State g, const Stream* stream) noexcept:
+    cdef bint of_nodes = stream.type == ANY_NODE or g.types[stream.type].is_node
+    return &g.types[NODE_TYPE if of_nodes else stream.type]
+
+
+cdef int open_cursor(Search s, Stream* stream) except -1:
+    """Start a stream on its index, set to skip what is not allowed or has too little free."""
+    cdef TypeTable* table = table_of_stream(s.graph, stream)
+    cdef Cursor* cursor = &stream.cursor
+    cdef const Goal* goal = stream.goal
+    cdef int i
+    cursor.index, cursor.allowed = index_of(s.graph, table, s.policy.order), NULL
+    cursor.tests = cursor.lazy_count = stream.misses = 0
+    stream.picks_seen = NONE
+    if s.shortlist == cursor.index:
+        cursor.allowed = s.shortlisted
+    elif table.is_node and s.filter is not None and s.filter.masks[<int>s.policy.order] != NULL:
+        cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
+    if s.view == AT_PRESENT:
+        if must_be_idle_to_give(s, stream):
+            require_peak(cursor, IDLE, 1)
+        for i in range(goal.need_count):
+            if column_in(table, goal.needs[i].type) != NONE:
+                require_peak(cursor, 1 + column_in(table, goal.needs[i].type), goal.needs[i].units)
+    start_cursor(cursor)
+    return 0
+
+
+cdef inline bint must_be_idle_to_give(Search s, const Stream* stream) noexcept:
+    """Whether a stream's goal holds each vertex that it takes, so can only use idle ones."""
+    if s.policy.whole_nodes and table_of_stream(s.graph, stream).is_node:
+        return True
+    if stream.type == ANY_NODE or s.graph.types[stream.type].pooled:
+        return False
+    return stream.goal.mode != SHARED
+
+
+cdef inline int count_offer(Search s, Stream* stream) except -1:
+    """Note that a cursor offers a row. The one before was a miss if nothing has been picked."""
+    if s.picks.used == stream.picks_seen:
+        stream.misses += 1
+        if stream.misses == MAX_MISSES:
+            sharpen_cursor(s, stream)
+    stream.picks_seen = s.picks.used
+    return 0
+
+
+cdef int sharpen_cursor(Search s, Stream* stream) except -1:
+    """Give a cursor, from where it has got to, every test that bears on its goal."""
+    cdef TypeTable* table = table_of_stream(s.graph, stream)
+    cdef Cursor* cursor = &stream.cursor
+    if s.shortlist == cursor.index:
+        return 0
+    if table.is_node and s.filter is not None:
+        cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
+    if s.view != AT_PRESENT:
+        require_needs(s.graph, table, cursor, stream.goal, TOTALS, NONE)
+    elif not table.is_node:
+        require_idle_nodes(s.graph, table, cursor, stream.goal)
+    else:
+        if s.reads_holds:
+            require_time(s, table, stream)
+        if stream.goal.need_count:
+            require_pieces(s.graph, table, cursor, stream.goal)
+    enter_block(cursor, cursor.block, cursor.pending & passing_entries(cursor, cursor.block))
+    return 0
+
+
+cdef int require_needs(
+    State g, TypeTable* table, Cursor* cursor, const Goal* goal, Subject subject, int type
+) except -1:
+    """Require each of a goal's needs of the lazy peaks that have a metric for each column."""
+    cdef LazyPeaks peaks = None
+    cdef int c, i
+    for i in range(goal.need_count):
+        if (c := column_in(table, goal.needs[i].type)) != NONE:
+            peaks = peaks or lazy_peaks(g, table, cursor.index, subject, type)
+            require_lazy(cursor, peaks, c, goal.needs[i].units)
+    return 0
+
+
+cdef int require_idle_nodes(State g, TypeTable* table, Cursor* cursor, const Goal* goal) except -1:
+    """Require of a vertex above the nodes as many idle ones as a goal holds."""
+    cdef int64_t nodes = 0
+    cdef int i
+    for i in range(goal.need_count):
+        if g.types[goal.needs[i].type].is_node and not g.types[goal.needs[i].type].pooled:
+            nodes = plus(nodes, goal.needs[i].units)
+    if nodes:
+        require_lazy(cursor, lazy_peaks(g, table, cursor.index, IDLE_NODES, NONE), 0, nodes)
+    return 0
+
+
+cdef int require_time(Search s, TypeTable* table, Stream* stream) except -1:
+    """Require of a node that bookings leave enough of it for the whole of the window."""
+    cdef Cursor* cursor = &stream.cursor
+    cdef LazyPeaks peaks = lazy_peaks(s.graph, table, cursor.index, BOOKINGS, NONE)
+    cdef Need need
+    cdef int c, i
+    if must_be_idle_to_give(s, stream):
+        require_lazy(cursor, peaks, IDLE, s.window.end)
+    for i in range(stream.goal.need_count):
+        need = stream.goal.needs[i]
+        if (c := column_in(table, need.type)) != NONE:
+            require_either(
+                cursor, peaks, until_metric(c), s.window.end, lasting_metric(c), need.units
+            )
+    return 0
+
+
+cdef int require_pieces(State g, TypeTable* table, Cursor* cursor, const Goal* goal) except -1:
+    """For each goal at or under this one that needs something inside a device, or a socket,
+    require of a node that one of those has enough.
+    """
+    cdef int i
+    if goal.type != SLOT and goal.inner and goal.width:
+        require_needs(g, table, cursor, goal, PIECES, goal.type)
+    for i in range(0 if goal.mixed else goal.width):
+        require_pieces(g, table, cursor, &goal.children[i])
+    return 0
