@@ -10,19 +10,32 @@
 # An exception may end a search anywhere, and `leave_call` clears up after it. If memory or the
 # stack runs out once a change has begun, the graph is BROKEN, and refuses every later call.
 
+cimport cython
 from cpython.exc cimport PyErr_ExceptionMatches, PyErr_Occurred
-from cpython.pycapsule cimport PyCapsule_New
+from cpython.object cimport PyTypeObject, destructor
 from cpython.ref cimport PyObject
 
 from rgraph._errors import RGraphError
 
 
 cdef extern from "Python.h":
-    void* PyCapsule_GetPointer(PyObject* capsule, const char* name)
-    int PyCapsule_SetDestructor(object capsule, void (*destructor)(PyObject*) noexcept)
+    object PyObject_Init(PyObject* memory, PyTypeObject* type)
     int PyGC_Disable()
     int PyGC_Enable()
 
+
+@cython.final
+@cython.internal
+cdef class Guard:
+    """The type of State.guard, which lies inside its State and so costs a call no allocation.
+
+    Its destructor is `leave_call` itself, since a `__dealloc__` can't see an exception on its way
+    out, and would free the memory.
+    """
+
+
+(<PyTypeObject*>Guard).tp_new = NULL
+(<PyTypeObject*>Guard).tp_dealloc = <destructor>leave_call
 
 cdef object TOO_DEEP = RecursionError
 cdef str REFUSE_INTERRUPTER = "the graph is in the middle of another call, which was interrupted"
@@ -32,23 +45,19 @@ cdef str REFUSE_BROKEN = (
 
 
 cdef inline object enter_call(State g, Phase phase=READING):
-    """Lock the graph and pause the collector, until the guard that this returns is freed.
-
-    The guard is a capsule, because a capsule's destructor can see an exception on its way out.
-    """
-    guard = PyCapsule_New(<void*>g, NULL, NULL)
+    """Lock the graph and pause the collector, until the guard that this returns dies."""
     g._lock.acquire()
     if g.phase != BETWEEN_CALLS:
         g._lock.release()
         raise RGraphError(REFUSE_BROKEN if g.phase == BROKEN else REFUSE_INTERRUPTER)
-    PyCapsule_SetDestructor(guard, leave_call)
     g.phase, g.was_collecting = phase, PyGC_Disable()
-    return guard
+    g.guard.graph = <PyObject*>g
+    return PyObject_Init(&g.guard.head, <PyTypeObject*>Guard)
 
 
-cdef void leave_call(PyObject* guard) noexcept:
+cdef void leave_call(CallGuard* guard) noexcept:
     """End a call, however its method ended. This is the guard's destructor."""
-    cdef State g = <State>PyCapsule_GetPointer(guard, NULL)
+    cdef State g = <State>guard.graph
     cdef Phase phase = g.phase
     cdef bint ran_out
     g.phase = BETWEEN_CALLS

@@ -27,10 +27,17 @@ cdef enum:
 
 cdef inline str plain_text(value, str what):
     """The value as an exact `str`. It must be valid Unicode, and may be empty."""
+    if type(value) is str and PyUnicode_IS_ASCII(value):
+        return <str>value
+    return checked_text(value, what)
+
+
+cdef str checked_text(value, str what):
+    """The rest of `plain_text`, which is apart so that the usual case is small enough to inline."""
     if not isinstance(value, str):
         raise FormatError(f"{what} must be text, not {quote(value)}")
     cdef str text = value if type(value) is str else PyUnicode_FromObject(value)
-    if not (PyUnicode_IS_ASCII(text) or text == text.encode(errors="replace").decode()):
+    if text != text.encode(errors="replace").decode():
         raise FormatError(f"{what} is not valid Unicode: {quote(text)}")  # so it could not be saved
     return text
 

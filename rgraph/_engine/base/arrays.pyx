@@ -5,7 +5,7 @@
 
 from cpython.mem cimport PyMem_Free, PyMem_Malloc, PyMem_Realloc
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 
 cdef inline int grow(void* array, int32_t* capacity, int64_t needed, size_t size) except -1:
@@ -29,7 +29,7 @@ cdef int grow_zeroed(void* array, int32_t* capacity, int64_t needed, size_t size
     cdef int32_t before = capacity[0]
     grow(array, capacity, needed, size)
     if capacity[0] > before:
-        memset((<char**>array)[0] + before * size, 0, (capacity[0] - before) * size)
+        clear_memory((<char**>array)[0] + before * size, (capacity[0] - before) * size)
     return 0
 
 

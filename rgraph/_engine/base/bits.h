@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #if defined(__linux__) && !defined(RGRAPH_PORTABLE)
 #include <sys/mman.h>
@@ -96,6 +97,23 @@ static inline void rg_will_roam(void *array, size_t size) {
    copying a 16,384-node graph several times slower. */
 static inline void rg_will_fill(void *memory, size_t size) {
     if (size >= (1 << 18)) rg_advise(memory, size, MADV_POPULATE_WRITE);
+}
+
+/* Set memory from the heap to zero. Whole pages of a large range are given back to the system
+   instead, which reads them as zero, so that they take no memory until they are written. */
+static inline void rg_clear(char *memory, size_t size) {
+#if defined(__linux__) && defined(MADV_DONTNEED) && !defined(RGRAPH_PORTABLE)
+    if (size >= (1 << 22)) {
+        const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+        const size_t head = -(uintptr_t)memory % page, pages = (size - head) / page * page;
+        if (madvise(memory + head, pages, MADV_DONTNEED) == 0) {
+            memset(memory, 0, head);
+            memory += head + pages;
+            size -= head + pages;
+        }
+    }
+#endif
+    memset(memory, 0, size);
 }
 
 #endif

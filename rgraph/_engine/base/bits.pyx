@@ -15,6 +15,7 @@ cdef extern from "bits.h" nogil:
     int16_t largest "rg_largest" (const int16_t* values)
     void will_roam "rg_will_roam" (void* array, size_t size)
     void will_fill "rg_will_fill" (void* memory, size_t size)
+    void clear_memory "rg_clear" (char* memory, size_t size)
 
 
 cdef inline uint64_t bit_at(int position) noexcept:

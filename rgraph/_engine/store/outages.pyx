@@ -14,60 +14,67 @@ Outage.source.__doc__ = "Who reported it. `Graph.mark_up` lifts it only for the 
 Outage.reason.__doc__ = "Why, as text for people. It may be empty."
 
 
-cdef dict latest_entry = {}
+cdef tuple latest_entry = (("", ""),)
 
 
-cdef inline dict lone_entry(str source, str reason):
+cdef inline tuple lone_entry(str source, str reason):
     """The entry for a single outage. Vertices that go down in a row for one reason share it."""
     global latest_entry
-    if latest_entry.get(source) is not reason:
-        latest_entry = {source: reason}
+    cdef tuple outage = <tuple>latest_entry[0]
+    if outage[0] is not source or outage[1] is not reason:
+        latest_entry = ((source, reason),)
     return latest_entry
+
+
+cdef inline tuple without_source(tuple entry, str source):
+    """An entry less any outage that a source has in it."""
+    cdef Py_ssize_t i
+    for i in range(len(entry)):
+        if <str>(<tuple>entry[i])[0] == source:
+            return entry[:i] + entry[i + 1:] if len(entry) > 1 else ()
+    return entry
 
 
 cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason) except -1:
     """Hold some of a row's vertices down for a source, replacing any reason that it gave before."""
-    cdef uint64_t rest = bits
-    cdef Row* row = &g.rows[r]
+    cdef uint64_t rest = bits, down = g.rows[r].down
+    cdef tuple entry
     while rest:
-        key = vertex_key(r, lowest(rest))
-        if row.down >> lowest(rest) & 1:
-            set_item(g, g.outage_reasons, key, {**g.outage_reasons[key], source: reason})
-        else:
-            set_item(g, g.outage_reasons, key, lone_entry(source, reason))
+        key, entry = vertex_key(r, lowest(rest)), lone_entry(source, reason)
+        if down >> lowest(rest) & 1:
+            entry = tuple(sorted(entry + without_source(g.outage_reasons[key], source)))
+        set_item(g, g.outage_reasons, key, entry)
         rest &= rest - 1
-    set_masks(g, r, row.present, row.down | bits)
-    return 0
+    return set_masks(g, r, g.rows[r].present, down | bits)
 
 
 cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
     """Lift one source's outages, or with None everyone's. Returns how many vertices had one."""
-    cdef Row* row = &g.rows[r]
-    cdef uint64_t down = row.down, rest = bits & row.down
+    cdef uint64_t down = g.rows[r].down, rest = bits & down, coming_up = 0
     cdef int lifted = 0
-    cdef dict entry
+    cdef tuple entry, others
     while rest:
         key = vertex_key(r, lowest(rest))
         entry = g.outage_reasons[key]
-        if source is None or source in entry:
+        others = () if source is None else without_source(entry, source)
+        if others is not entry:
             lifted += 1
             log_item(g, g.outage_reasons, key)
-            if source is None or len(entry) == 1:
-                del g.outage_reasons[key]
-                down &= ~bit_at(lowest(rest))
+            if others:
+                g.outage_reasons[key] = others
             else:
-                g.outage_reasons[key] = {other: entry[other] for other in entry if other != source}
+                del g.outage_reasons[key]
+                coming_up |= bit_at(lowest(rest))
         rest &= rest - 1
-    if down != row.down:
-        set_masks(g, r, row.present, down)
+    if coming_up:
+        set_masks(g, r, g.rows[r].present, down & ~coming_up)
         invalidate_row(g, r)
     return lifted
 
 
 cdef list reasons_on(State g, int32_t r, int bit):
     """The (source, reason) pairs on one vertex, by source."""
-    entry = g.outage_reasons.get(vertex_key(r, bit))
-    return [] if entry is None else sorted((<dict>entry).items())
+    return list(g.outage_reasons.get(vertex_key(r, bit), ()))
 
 
 cdef list outages_on(State g, int32_t r, int bit):

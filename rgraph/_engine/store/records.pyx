@@ -4,6 +4,7 @@
 # a pointer across a call that adds to its array. A field named `capacity`, or ending so, is the
 # number of items that an array has memory for.
 
+from cpython.ref cimport PyObject
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
@@ -262,6 +263,12 @@ cdef enum Phase:
     READING  # nothing has changed yet
     CHANGING
     BROKEN  # memory or the stack ran out in a change, so every further call is refused
+
+
+cdef struct CallGuard:
+    # The Python object whose death ends a call. See api/locking.pyx.
+    PyObject head
+    PyObject* graph  # the State that it is part of
 
 
 cdef enum Scoring:

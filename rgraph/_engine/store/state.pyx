@@ -59,7 +59,7 @@ cdef class State:
     cdef Picks rank_order  # the RANKED rows by rank; valid only while there is a `rank_set`
 
     # Outages and properties. `vertex_key` makes the keys.
-    cdef dict outage_reasons  # vertex key -> {source: reason}
+    cdef dict outage_reasons  # vertex key -> a tuple of (source, reason), sorted
     cdef list property_sets  # of dicts that never change; the first is empty
     cdef dict property_set_ids  # a frozenset of items -> index in `property_sets`
     cdef dict leaf_properties  # vertex key -> property set, for PACKED rows
@@ -106,6 +106,7 @@ cdef class State:
     # The call, and the transactions, under way
     cdef readonly Lock _lock
     cdef Phase phase
+    cdef CallGuard guard
     cdef bint was_collecting  # the garbage collector was on when the call under way began
     cdef UndoLog undo  # None outside a transaction
     cdef list transactions  # those that are open, the outermost first
