@@ -16,6 +16,8 @@ cdef class Bound:
     cdef int64_t needed  # the units, slots or members that the whole request needs
     cdef Selection cells  # None until `cells_of` lists them
     cdef Plan gang  # if not None, the bound counts this plan's members instead of the goal
+    cdef bint by_portions  # or rather their portions, and its cells are the nodes
+    cdef int is_divided  # as its goal; NONE until that is needed
 
 
 cdef list top_bounds(Plan plan):
@@ -48,7 +50,7 @@ cdef int add_bounds(State g, const Goal* parent, int64_t copies, list bounds) ex
 
 cdef Bound new_bound(const Goal* goal, int64_t needed):
     cdef Bound bound = Bound.__new__(Bound)
-    bound.goal, bound.needed = goal, needed
+    bound.goal, bound.needed, bound.is_divided = goal, needed, NONE
     return bound
 
 
@@ -76,6 +78,49 @@ cdef Bound gang_bound(Plan plan):
     return bound
 
 
+cdef Bound portion_bound(State g, Plan plan):
+    """The bound on the portions of a gang's members, or None if they don't come in portions."""
+    if not comes_in_portions(g, plan):
+        return None
+    cdef const Goal* top = plan.goals.children
+    cdef Bound bound = new_bound(top, times(plan.gang.count, top.low))
+    bound.gang, bound.by_portions = plan, True
+    return bound
+
+
+cdef inline bint is_on_nodes(State g, const Goal* goal) noexcept:
+    """Whether a goal is for nodes, or can only be met inside them."""
+    return goal.inner or goal.type != SLOT and g.types[goal.type].is_node
+
+
+cdef Bound sole_node_bound(State g, const Goal* parent):
+    """The bound, for one of `parent`, of the only goal under it that has to do with nodes.
+
+    None if there are several, or none.
+    """
+    cdef Bound bound, found = None
+    cdef const Goal* goal
+    cdef int i
+    for i in range(parent.width):
+        goal = &parent.children[i]
+        if goal.type != SLOT and g.types[goal.type].traits.nested:
+            return None
+        if is_on_nodes(g, goal):
+            bound = new_bound(goal, goal.low)
+        elif goal.may_be_inner or goal.mixed:
+            return None
+        elif goal.width == 0:
+            continue
+        elif (bound := sole_node_bound(g, goal)) is None:
+            return None
+        elif goal.type == SLOT or not g.types[goal.type].pooled:
+            bound.needed = times(bound.needed, goal.low)
+        if found is not None:
+            return None
+        found = bound
+    return found
+
+
 cdef int list_cells(State g, const Goal* goal, int32_t r, Picks* cells) except -1:
     """Add the topmost rows under `r` that are of a goal's type, or are nodes that may have it."""
     r = g.rows[r].first
@@ -98,10 +143,15 @@ cdef inline bint must_be_idle(Search s, const Goal* goal, int32_t cell) noexcept
 
 cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
     """An upper limit on what a cell can give towards a bound, in the search's view."""
+    return yield_inside(s, bound, cell) if cell == WORLD or is_reachable(s, cell, WORLD) else 0
+
+
+cdef int64_t yield_inside(Search s, Bound bound, int32_t cell) except -1:
+    """As `cell_yield`, but taking no notice of who holds the cell's ancestors."""
     cdef const Goal* goal = bound.goal
     cdef int64_t got, size = at_most_worth(s, goal, cell, s.rows[cell].size)
-    if cell != WORLD and not is_reachable(s, cell, WORLD):
-        return 0
+    if bound.by_portions and goal.low > 1:
+        return min(times_over(s, goal, cell), <int64_t>MAX_ROOM) if is_open(s, cell) else 0
     if bound.gang is not None:
         return members_in(s, bound.gang, cell)
     if s.rows[cell].flags & POOL:
@@ -112,6 +162,11 @@ cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
         if must_be_idle(s, goal, cell) and not is_vacant(s, cell):
             return 0
         return min(size, bound.needed) if s.rows[cell].type == goal.type else bound.needed
+    if bound.is_divided == NONE:
+        bound.is_divided = not s.follows_links and is_divided(s.graph, goal)
+    if bound.is_divided and s.rows[cell].flags & NODE and not s.masked:
+        got = times_over(s, goal, cell) if may_give(s, goal, cell, s.measure) else 0
+        return min(got, bound.needed if goal.inner else 1)
     s.minimum_counts = True
     if s.rows[cell].type == goal.type:
         got = size * try_vertex(s, goal, cell, cell)

@@ -1,14 +1,19 @@
 # The earliest start of a request that doesn't fit now.
 #
-# A request can only come to fit when some job ends. So each of its running bounds goes down the
-# agenda, recomputing the cells that each job leaves, and skipping the ends that are known to lead
-# nowhere. The total that it keeps may be too high, since the window slides into later bookings, so
-# a total that seems enough is confirmed. The matcher runs only at a time that every running bound
-# agrees on.
+# A request can only come to fit when some job ends. A part of it that must lie in one rack or the
+# like, or come from pools outside the nodes, asks openings.pyx when it next could. For any other
+# part, a running bound goes down the agenda, recomputing the cells that each job leaves, and
+# skipping the gaps that are known to be too small. The total that it keeps may be too high, since
+# the window slides into later bookings, so a total that seems enough is confirmed. The matcher runs
+# only at a time that they all agree on, and looks only where they found something.
 
-from libc.math cimport INFINITY, nextafter
-from libc.stdint cimport int32_t, uint32_t
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
+
+
+cdef enum:
+    MAX_FALSE_STARTS = 3  # times at which the matcher may fail before the dear bounds are started
 
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
@@ -33,51 +38,104 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     if not (fits_at(s, plan, policy, IF_IDLE, after) or s.is_unsure):
         return False
     begin_search(s, plan, policy)
-    cdef Agenda agenda = agenda_of(s.graph)
-    cdef list running_bounds = running_bounds_for(s, plan, agenda.spare_bounds, only_tops=False)
-    cdef RunningBound running
-    cdef double agreed, start = after
+    cdef list openings = openings_for(s, plan), dear = []
+    cdef list running_bounds = start_sweeps(s, plan, cheap_sweeps(s, plan, openings, dear))
+    cdef double start = s.graph.agenda.ends.first_after(after) if running_bounds else after
+    cdef int64_t false_starts = 0
     cdef bint fits = False
-    for running in running_bounds:
-        recompute_present(s, plan, running)
-    while not fits and (start := agenda.ends.first_after(start)) != INFINITY:
-        begin_search(s, plan, policy)
-        agreed = NEVER
-        while start != agreed and start != INFINITY:  # until no running bound puts it off
-            agreed = start
-            for running in running_bounds:
-                start = first_to_add_up(s, plan, running, start)
-        if start == INFINITY or end_of(s.graph, plan, start) == NEVER:
-            break
-        if running_bounds and is_one_bound(s.graph, plan) and plan.gang is None:
-            allow_giving_nodes(s, running_bounds[0])
-        fits = fits_at(s, plan, policy, IN_FUTURE, start)
-        s.shortlist = NULL
-    agenda.spare_bounds += running_bounds
+    while (start := first_agreed(s, plan, openings, running_bounds, start)) != INFINITY:
+        if start > after:
+            narrow_search(s, plan, openings, running_bounds)
+            fits = fits_at(s, plan, policy, IN_FUTURE, start)
+            s.shortlist, s.regions.used = NULL, 0
+            if fits:
+                break
+            begin_search(s, plan, policy)
+        if not (false_starts or running_bounds):
+            agenda_of(s.graph)
+        false_starts += 1
+        if false_starts == MAX_FALSE_STARTS:
+            running_bounds += start_sweeps(s, plan, follow_bounds(s, dear, spare_bounds(s.graph)))
+        start = s.graph.agenda.ends.first_after(start)
+    spare_bounds(s.graph).extend(running_bounds)
     return fits
 
 
+cdef inline list spare_bounds(State g):
+    return [] if g.agenda is None else g.agenda.spare_bounds
+
+
+cdef list cheap_sweeps(Search s, Plan plan, list openings, list dear):
+    """Running bounds for those parts of a request that its openings don't cover.
+
+    A bound whose cells are larger than nodes costs more at each job's end, and seldom says more
+    than the others, so it is only added to `dear`.
+    """
+    cdef list cheap = []
+    cdef Bound bound
+    cdef Opening opening
+    if plan.follows_links or plan.gang is not None and openings:
+        return []
+    if plan.gang is not None:
+        if plan.gang.spans_nodes or plan.gang.within == NONE and not plan.gang.slices:
+            if (bound := portion_bound(s.graph, plan)) is not None:
+                return follow_bounds(s, [bound], spare_bounds(s.graph))
+    for bound in bounds_of(s.graph, plan):
+        if not any([is_at_or_under(bound.goal, opening.bound.goal) for opening in openings]):
+            (cheap if is_on_nodes(s.graph, bound.goal) else dear).append(bound)
+    if plan.gang is not None and is_counted_exactly(s, plan):
+        dear.clear()
+    return running_bounds_for(s, plan, cheap, spare_bounds(s.graph))
+
+
+cdef bint is_at_or_under(const Goal* goal, const Goal* top) noexcept:
+    cdef int i
+    for i in range(top.width):
+        if is_at_or_under(goal, &top.children[i]):
+            return True
+    return goal == top
+
+
+cdef double first_agreed(
+    Search s, Plan plan, list openings, list running_bounds, double start
+) except -1:
+    """The first time from `start` that no opening or running bound puts off, or INFINITY."""
+    cdef double agreed = NEVER
+    while start != agreed and start != INFINITY:
+        agreed = start
+        for running in running_bounds:
+            start = first_to_add_up(s, plan, running, start)
+        for opening in openings:
+            start = first_opening(s, plan, opening, start)
+    return INFINITY if end_of(s.graph, plan, start) == NEVER else start
+
+
+cdef list start_sweeps(Search s, Plan plan, list running_bounds):
+    """Get new running bounds ready to go down the agenda, and return them."""
+    cdef RunningBound running
+    if running_bounds:
+        agenda_of(s.graph)
+    for running in running_bounds:
+        recompute_present(s, plan, running)
+    return running_bounds
+
+
 cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
-    """Give a new running bound the yields that its cells have now, and its known dead ends."""
+    """Give a new running bound the yields that its cells have now, and say what gaps it wants."""
     cdef const Goal* goal = running.bound.goal
     cdef Stream* nodes = stream_of(s, goal) + 1
     cdef Candidate node
-    cdef int type = ANY_NODE if goal.inner or not goal.at_top else goal.type
+    cdef Goal anywhere = goal[0]
+    cdef bint takes_node = running.on_nodes and not goal.inner and goal.mode != SHARED
     set_view(s, AT_PRESENT, s.graph.clock, end_of(s.graph, plan, s.graph.clock))
     if running.on_nodes:
-        open_stream(s, nodes, goal, type, WORLD)
+        anywhere.anywhere = True
+        open_stream(s, nodes, &anywhere, ANY_NODE if goal.inner else goal.type, WORLD)
         while next_candidate(s, nodes, &node):
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
-    if running.is_local and not s.is_limited:  # dead ends are about whole nodes
-        if running.bound.gang is None:
-            kind, cells = kind_of_goal(goal), None
-        else:
-            kind = kind_of_goal(plan.goals)
-            cells = plan.gang.within, plan.gang.slices, plan.gang.homes
-        running.dead_ends = dead_ends_of(
-            s.graph, (kind, cells, plan.schema, plan.filter, s.policy.whole_nodes)
-        )
+    takes_node = takes_node and not s.graph.types[goal.type].pooled
+    running.wanted = gap_wanted(s, goal, must_be_idle=takes_node or s.policy.whole_nodes)
     return 0
 
 
@@ -85,57 +143,57 @@ cdef double first_to_add_up(Search s, Plan plan, RunningBound running, double st
     """The first time from `start` at which a running bound has enough, or INFINITY."""
     cdef Events ends = s.graph.agenda.ends
     while start != INFINITY and end_of(s.graph, plan, start) != NEVER:
-        while skip_dead_ends(s.graph, plan, running, ends) <= start:
+        while next_hopeful_end(s.graph, plan, running, ends) <= start:
             recompute_at_end(s, plan, running, ends.at[running.ends_seen])
             running.ends_seen += 1
         if running.total >= running.enough:
             if confirm_total(s, running, start, end_of(s.graph, plan, start)):
                 return start
-        start = skip_dead_ends(s.graph, plan, running, ends)
+        start = next_hopeful_end(s.graph, plan, running, ends)
     return INFINITY
 
 
-cdef inline double skip_dead_ends(State g, Plan plan, RunningBound running, Events ends) noexcept:
-    """Pass over the ends that are known to lead nowhere. Returns the next time, or INFINITY."""
-    cdef const DeadEnd* known = NULL if running.dead_ends is None else running.dead_ends.at
-    cdef const Event* end
-    cdef double until
-    cdef int32_t i
-    for i in range(running.ends_seen, ends.used):
-        end = &ends.at[i]
-        if known == NULL or known[end.value].version != g.job_table[end.value].version:
+cdef inline double next_hopeful_end(State g, Plan plan, RunningBound running, Events ends) noexcept:
+    """Pass over the ends whose gaps are all too small. Returns the next time, or INFINITY."""
+    cdef const JobGaps* gaps
+    cdef int32_t i = running.ends_seen
+    while i < ends.used and running.is_local:
+        gaps = &g.agenda.gaps[ends.at[i].value]
+        if not gaps.is_known:
             break
-        until = known[end.value].until
-        if until > end.time + plan.duration or g.expires_at < until:
-            break  # this request's window is shorter than the one that found nothing
-    else:
-        i = ends.used
+        if is_wide_enough(&gaps.widest, &running.wanted, length_from(g, plan, ends.at[i].time)):
+            break
+        i += 1
     running.ends_seen = i
     return INFINITY if i == ends.used else ends.at[i].time
 
 
+cdef inline double length_from(State g, Plan plan, double start) noexcept:
+    """How long a plan's window is, or if the graph would expire first, how long that leaves."""
+    return min(start + plan.duration, g.expires_at) - start
+
+
 cdef int recompute_at_end(Search s, Plan plan, RunningBound running, Event end) except -1:
-    """Recompute the cells that a job leaves at its end. If none gives, record a dead end."""
+    """Recompute the cells that a job leaves at its end, but for those with too small a gap."""
     cdef const Job* job = &s.graph.job_table[end.value]
-    cdef double until = end_of(s.graph, plan, end.time)
-    cdef int32_t i, cell_count
     if job.state == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
         return 0
-    invalidate_job(s.graph, running, end.value)
-    set_view(s, IN_FUTURE, end.time, until)
-    cell_count = running.stale.used
-    if recompute_stale(s, running) or running.dead_ends is None:
-        return 0
-    # Most often the next job starts at once, so that no window at all would do.
-    if running.dead_ends.at[end.value].version != job.version:
-        set_view(s, IN_FUTURE, end.time, nextafter(end.time, INFINITY))
-        for i in range(cell_count):
-            if cell_yield(s, running.bound, running.stale.at[i]):
-                break
-        else:
-            until = end.time
-    running.dead_ends.at[end.value] = DeadEnd(until=until, version=job.version)
-    note_reach(s.graph, end.value, until)
+    set_view(s, IN_FUTURE, end.time, end_of(s.graph, plan, end.time))
+    if not running.is_local:
+        invalidate_job(s.graph, running, end.value)
+        return recompute_stale(s, running)
+    cdef JobGaps* gaps = gaps_of(s.graph, end.value)
+    cdef double length = length_from(s.graph, plan, end.time)
+    cdef bint has_measured = False
+    cdef int32_t i
+    for i in range(gaps.used):
+        if is_wide_enough(&gaps.at[i], &running.wanted, length) and is_allowed(s, gaps.at[i].node):
+            invalidate_around(s.graph, running, gaps.at[i].node)
+            if not recompute_stale(s, running):
+                measure_gap(s.graph, gaps, &gaps.at[i], end.time)
+                has_measured = True
+    if has_measured:
+        sum_up_gaps(gaps)
     return 0
 
 
@@ -158,13 +216,32 @@ cdef bint confirm_total(Search s, RunningBound running, double start, double end
     return running.total >= running.enough
 
 
-cdef int allow_giving_nodes(Search s, RunningBound running) except -1:
-    """Let the index offer the matcher only the nodes that give something."""
-    cdef Index* index = index_of(s.graph, &s.graph.types[NODE_TYPE], s.policy.order)
+cdef int narrow_search(Search s, Plan plan, list openings, list running_bounds) except -1:
+    """Keep the next search to the regions, or else the nodes, that were found to give something."""
+    cdef Opening opening
+    cdef RunningBound running
+    for opening in openings if plan.goals.width == 1 else ():
+        if opening.region_type != NONE:
+            list_open_regions(opening, &s.regions)
+            if plan.gang is None:
+                shortlist_rows(s, &s.graph.types[opening.region_type], &s.regions)
+            return 0
+    if plan.goals.contended or plan.gang is not None and plan.gang.leader is not None:
+        return 0
+    cdef Bound sole = sole_node_bound(s.graph, plan.goals)
+    for running in running_bounds:
+        if running.on_nodes and sole is not None and running.bound.goal == sole.goal:
+            return shortlist_rows(s, &s.graph.types[NODE_TYPE], &running.giving)
+    return 0
+
+
+cdef int shortlist_rows(Search s, TypeTable* table, const RowList* rows) except -1:
+    """Let a table's index offer the matcher only some rows."""
+    cdef Index* index = index_of(s.graph, table, s.policy.order)
     cdef int32_t i
     grow(&s.shortlisted, &s.allowed_capacity, index.used, sizeof(uint32_t))
     memset(s.shortlisted, 0, index.used * sizeof(uint32_t))
-    for i in range(running.giving.used):
-        mark_path(index, s.shortlisted, s.rows[running.giving.at[i]].tally_index)
+    for i in range(rows.used):
+        mark_path(index, s.shortlisted, s.rows[rows.at[i]].tally_index)
     s.shortlist = index
     return 0

@@ -1,55 +1,37 @@
-# The agenda: the jobs in the order of their ends, and what earliest.pyx has learnt about each end.
-# Its record is in store/invalidation.pyx.
+# The agenda: the jobs in the order of their ends, and the gaps that each leaves on its nodes. Its
+# records are in store/invalidation.pyx.
 #
 # It is made by the first search for a later start, and dropped when nobody has searched for a
 # while, so a graph that doesn't plan ahead pays nothing for it.
 #
-# A dead end says that when some job ends, none of its nodes can give anything of some kind for so
-# long. More bookings or outages leave that true. Whatever else could undo it calls `invalidate_row`
-# or `invalidate_between`, or drops the agenda.
+# A gap is a node's outlook from a job's end, for the few types that requests have asked for. It is
+# worked out when the node has disappointed a search, and from then on keeps away any request that
+# needs more. Further bookings or outages only make it too generous. Whatever could make it too mean
+# calls `invalidate_row` or `invalidate_between`, or drops the agenda.
 
-cimport cython
-from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t, int64_t
-
-
-cdef enum:
-    MAX_KINDS = 256  # of goal, that have dead ends kept for them
+from libc.math cimport INFINITY
+from libc.stdint cimport INT16_MAX, int16_t, int32_t, int64_t
+from libc.string cimport memset
 
 
-cdef struct DeadEnd:
-    double until  # a window from the job's end finds nothing if it lasts this long
-    int64_t version  # of the job when that was found; the dead end holds while they are equal
-
-
-@cython.final
-@cython.internal
-cdef class DeadEnds:
-    """The dead ends that are known for one kind of goal."""
-
-    cdef DeadEnd* at  # by job
-    cdef int32_t capacity
-
-    def __dealloc__(self):
-        PyMem_Free(self.at)
+cdef struct GapWanted:
+    # The least that a gap must have for a node to give one of some goal.
+    int16_t units[GAP_TYPES]  # as Gap.at_once
+    bint is_idle
 
 
 cdef Agenda agenda_of(State g):
     """The graph's agenda, made or brought up to date, with every job's expected end in order."""
     cdef Agenda agenda = g.agenda
     cdef int32_t j
-    if agenda is None:
+    if agenda is None or agenda.ends.used > 2 * len(g.job_indexes) + PATIENCE:
         agenda = Agenda.__new__(Agenda)
-        agenda.ends, agenda.new = Events.__new__(Events), Events.__new__(Events)
-        agenda.dead_ends, agenda.spare_bounds = {}, []
-    if g.agenda is None or agenda.ends.used > 2 * len(g.job_indexes) + PATIENCE:
-        agenda.ends.used = agenda.new.used = 0
+        grow_zeroed(&agenda.gaps, &agenda.capacity, len(g.job_ids), sizeof(JobGaps))
         for j in g.job_indexes.values():
-            forget_dead_ends(g, j)
             agenda.new.add(g.job_table[j].end, j)
     agenda.ends.merge(agenda.new)
-    retime_overdue(g, agenda.ends)
     g.agenda, agenda.invalidated.row = agenda, NONE
+    retime_overdue(g, agenda.ends)
     return agenda
 
 
@@ -62,27 +44,116 @@ cdef void retime_overdue(State g, Events ends) noexcept:
         if job.state != VACANT and job.end <= g.clock:
             if ends.at[i].time != expected_end(g, job) and job.state != DOWNTIME:
                 ends.at[i].time = expected_end(g, job)
-                forget_dead_ends(g, ends.at[i].value)
+                forget_gaps(g, ends.at[i].value)
         i += 1
     sort_items(ends.at, i, sizeof(Event), by_time)
 
 
-cdef DeadEnds dead_ends_of(State g, tuple kind):
-    """The dead ends for a kind of goal. A full cache drops the least recently used kind."""
-    cdef dict known = g.agenda.dead_ends
-    cdef DeadEnds found = known.pop(kind, None) or DeadEnds.__new__(DeadEnds)
-    grow_zeroed(&found.at, &found.capacity, len(g.job_ids), sizeof(DeadEnd))
-    if len(known) == MAX_KINDS:
-        del known[next(iter(known))]
-    known[kind] = found
-    return found
+cdef GapWanted gap_wanted(Search s, const Goal* goal, bint must_be_idle) noexcept:
+    """What a goal wants of a gap. The agenda takes up the types that it needs, while it can."""
+    cdef Agenda agenda = s.graph.agenda
+    cdef GapWanted wanted
+    cdef int i, place, type
+    wanted.units, wanted.is_idle = [0, 0, 0, 0], must_be_idle
+    for i in range(goal.need_count):
+        place, type = 0, goal.needs[i].type
+        while place < GAP_TYPES and agenda.types[place] not in (type, WORLD):
+            place += 1
+        if place < GAP_TYPES and not s.graph.types[type].is_node:
+            agenda.types[place], wanted.units[place] = type, coarse(goal.needs[i].units)
+    return wanted
 
 
-cdef tuple kind_of_goal(const Goal* goal):
-    """A key made of all that decides whether a cell can give one of a goal."""
-    cdef list inside = []
+cdef inline bint is_wide_enough(const Gap* gap, const GapWanted* wanted, double length) noexcept:
+    """False if a gap shows that its node has too little for a window of some length."""
+    cdef bint is_enough = not wanted.is_idle or gap.idle_for >= length
     cdef int i
-    for i in range(goal.width):
-        inside.append((goal.children[i].low, kind_of_goal(&goal.children[i])))
-    flags = goal.anywhere, goal.mixed, goal.spills, goal.contended
-    return goal.type, goal.mode, goal.grain, goal.grains_per_unit, flags, *inside
+    for i in range(GAP_TYPES):
+        is_enough &= (
+            gap.at_once[i] if gap.falls_after[i] >= length else gap.lasting[i]
+        ) >= wanted.units[i]
+    return is_enough
+
+
+cdef JobGaps* gaps_of(State g, int32_t j) except NULL:
+    """A job's gaps. Unless they are known, each of its nodes gets one that keeps nobody away."""
+    cdef JobGaps* gaps = &g.agenda.gaps[j]
+    cdef int32_t r, node, h = g.job_table[j].holds
+    if gaps.is_known:
+        return gaps
+    gaps.used, gaps.reach = 0, expected_end(g, &g.job_table[j])
+    while h != NONE:
+        r = g.holds[h].pick.row
+        if not g.holds[h].pick.bits:
+            pass
+        elif g.rows[r].flags & (NODE | INNER):
+            add_gap(gaps, enclosing(g, r, NODE))
+        elif not is_under_own_hold(g, r, j):
+            node = r
+            while (node := next_node(g, node, r)) != NONE:
+                add_gap(gaps, node)
+        h = g.holds[h].next_of_job
+    gaps.is_known = True
+    sum_up_gaps(gaps)
+    return gaps
+
+
+cdef inline bint is_under_own_hold(State g, int32_t r, int32_t j) noexcept:
+    """Whether a job also holds a row's parent, whose nodes then include the row's."""
+    return vertices_held_by(g, g.rows[r].parent, j) != 0
+
+
+cdef inline int add_gap(JobGaps* gaps, int32_t node) except -1:
+    """Give a node a boundless gap, unless the last one is its own."""
+    cdef int i
+    if gaps.used and gaps.at[gaps.used - 1].node == node:
+        return 0
+    grow(&gaps.at, &gaps.capacity, gaps.used + 1, sizeof(Gap))
+    cdef Gap* gap = &gaps.at[gaps.used]
+    gap.node, gap.idle_for = node, INFINITY
+    for i in range(GAP_TYPES):
+        gap.at_once[i] = gap.lasting[i] = INT16_MAX
+        gap.falls_after[i] = 0
+    gaps.used += 1
+    return 0
+
+
+cdef int measure_gap(State g, JobGaps* gaps, Gap* gap, double end) except -1:
+    """Work out one of the gaps of a job that ends at some time. Call `sum_up_gaps` afterwards."""
+    cdef Agenda agenda = g.agenda
+    cdef const TypeTable* table = &g.types[NODE_TYPE]
+    cdef int c, i
+    grow(&agenda.outlook, &agenda.outlook_capacity, at_once_metric(table.width), sizeof(double))
+    cdef const double* outlook = agenda.outlook
+    work_out_outlook(g, gap.node, end, agenda.outlook)
+    gap.idle_for = rounded_up(outlook[<int>IDLE] - end) if outlook[<int>IDLE] else 0
+    if outlook[<int>IDLE] != INFINITY:
+        gaps.reach = max(gaps.reach, outlook[<int>IDLE])
+    for i in range(GAP_TYPES):
+        if agenda.types[i] != WORLD and (c := column_in(table, agenda.types[i])) != NONE:
+            gap.at_once[i] = coarse_up(outlook[at_once_metric(c)])
+            gap.lasting[i] = coarse_up(outlook[lasting_metric(c)])
+            gap.falls_after[i] = rounded_up(max(0, outlook[until_metric(c)] - end))
+            gaps.reach = max(gaps.reach, outlook[until_metric(c)])
+    return 0
+
+
+cdef inline int16_t coarse_up(double units) noexcept:
+    """As `coarse`, of a sum that may have been rounded down."""
+    return coarse(<int64_t>(units / JUST_UNDER))
+
+
+cdef void sum_up_gaps(JobGaps* gaps) noexcept:
+    """Make a job's widest gap as wide, in each respect, as any of its nodes'."""
+    cdef Gap* widest = &gaps.widest
+    cdef const Gap* gap
+    cdef int32_t n
+    cdef int i
+    memset(widest, 0, sizeof(Gap))
+    for n in range(gaps.used):
+        gap = &gaps.at[n]
+        widest.idle_for = max(widest.idle_for, gap.idle_for)
+        for i in range(GAP_TYPES):
+            widest.at_once[i] = max(widest.at_once[i], gap.at_once[i])
+            widest.lasting[i] = max(widest.lasting[i], gap.lasting[i])
+            widest.falls_after[i] = max(widest.falls_after[i], gap.falls_after[i])

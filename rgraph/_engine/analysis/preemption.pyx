@@ -122,7 +122,7 @@ cdef dict start_victim_search(VictimSearch trial):
     cdef RunningBound running
     cdef int32_t j
     begin_search(s, plan, trial.policy)
-    trial.running_bounds = running_bounds_for(s, plan, spare=[], only_tops=True)
+    trial.running_bounds = running_bounds_for(s, plan, top_bounds(plan), spare=[])
     if plan.gang is not None:
         is_counted = plan.gang.leader is None and is_counted_exactly(s, plan)
         trial.bounds_decide = is_counted and trial.running_bounds

@@ -39,7 +39,7 @@ cdef class RunningBound:
     cdef DomainTree tree  # of a gang; else None
     cdef int64_t* rooms  # by domain, as Room.inside
     cdef int32_t domain_capacity
-    cdef DeadEnds dead_ends  # for its kind of goal; None if none are kept
+    cdef GapWanted wanted  # if it `is_local`, what a node must have to give it anything
     cdef int32_t ends_seen  # how many of the agenda's ends it has passed
 
     def __dealloc__(self):
@@ -50,11 +50,12 @@ cdef class RunningBound:
         PyMem_Free(self.rooms)
 
 
-cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
-    """Start a plan's running bounds, or with `only_tops` none for the goals below the top.
+cdef list running_bounds_for(Search s, Plan plan, list bounds, list spare):
+    """Start running bounds for some of a plan's bounds, and for what its parts need between them.
 
-    They reuse the memory of the `spare` ones. A search must have been begun. One that follows links
-    gets none, because a job can then matter far from its holds.
+    For a gang whose room is counted exactly, there is instead one for its members. They reuse the
+    memory of the `spare` ones. A search must have been begun. One that follows links gets none,
+    because a job can then matter far from its holds.
     """
     cdef list running_bounds = []
     cdef RunningBound running
@@ -76,7 +77,13 @@ cdef list running_bounds_for(Search s, Plan plan, list spare, bint only_tops):
             describe_leaf(s.graph, &running.total_goal, need.type)
             bound = new_bound(&running.total_goal, times(need.units, copies))
             start_running_bound(s, running, bound, running_bounds)
-    for bound in (top_bounds(plan) if only_tops else bounds_of(s.graph, plan))[:MAX_RUNNING_BOUNDS]:
+    return running_bounds + follow_bounds(s, bounds, spare)
+
+
+cdef list follow_bounds(Search s, list bounds, list spare):
+    """Start a running bound for each of some bounds, with the memory of the `spare` ones."""
+    cdef list running_bounds = []
+    for bound in bounds[:MAX_RUNNING_BOUNDS]:
         start_running_bound(s, blank_running_bound(spare), bound, running_bounds)
     return running_bounds
 
@@ -88,7 +95,7 @@ cdef RunningBound blank_running_bound(list spare):
     for i in range(1, running.used):
         running.yield_of[running.yields[i].row] = 0
     running.total = running.ends_seen = running.stale.used = running.giving.used = 0
-    running.used, running.tree, running.dead_ends = 1, None, None
+    running.used, running.tree = 1, None
     return running
 
 
@@ -96,6 +103,8 @@ cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
     """Make `goal` ask for any vertices of a type. It borrows the streams of the plan's goal 0."""
     goal.type, goal.mode, goal.anywhere = type, HELD, True
     goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
+    goal.inner = goal.may_be_inner and g.types[type].outer == 0
+    goal.need_count, goal.needs[0] = 1, Need(units=1, type=type)
 
 
 cdef int start_running_bound(
@@ -112,9 +121,8 @@ cdef int start_running_bound(
     cdef int32_t i
     if times(bound.needed, s.graph.row_count) == UNLIMITED:
         return 0  # its total could overflow
-    running.bound, running.enough = bound, bound.needed if bound.gang is None else 1
-    running.on_nodes = goal.inner or goal.type != SLOT and s.graph.types[goal.type].is_node
-    running.on_nodes &= bound.gang is None
+    running.bound, running.enough = bound, bound.needed if t is None else 1
+    running.on_nodes = t is None and is_on_nodes(s.graph, goal)
     running.is_local = True
     grow_zeroed(&running.yield_of, &running.row_capacity, s.graph.row_count, sizeof(int32_t))
     if t is not None:

@@ -17,6 +17,11 @@ cdef int check_caches(State g, list live) except -1:
     for type, order, subject, piece in list(g.lazy_peaks):
         if g.types[type].indexes[order] != NULL:
             check_lazy_peaks(g, &g.types[type], g.types[type].indexes[order], subject, piece)
+    for tree in g.domain_trees.values():
+        for key, counts in list((<DomainTree>tree).kept_counts.items()):
+            check_room_counts(search_of(g), tree, counts, view=key[3], whole_nodes=key[4])
+    for forecast in g.forecasts.values():
+        check_forecast(search_of(g), forecast)
     return 0
 
 
@@ -32,7 +37,7 @@ cdef int check_timeline(State g, int32_t pool, PoolTimeline kept) except -1:
 cdef int check_lazy_peaks(
     State g, TypeTable* table, const Index* index, Subject subject, int type
 ) except -1:
-    """Check that lazy peaks are right. Those of bookings may be higher, as the clock moves on."""
+    """Check that lazy peaks are right. An outlook may be higher than a new one."""
     cdef LazyPeaks true, kept = lazy_peaks(g, table, index, subject, type)
     cdef dict all_kept = g.lazy_peaks
     cdef int64_t i, place
@@ -46,6 +51,49 @@ cdef int check_lazy_peaks(
         if place % FANOUT < index.blocks[place // FANOUT].used:
             r = first_row_under(index, place // FANOUT, place % FANOUT)
             for i in range(place * kept.metrics, (place + 1) * kept.metrics):
-                if kept.values[i] < true.values[i] or subject != BOOKINGS:
+                if kept.values[i] < true.values[i] or subject != OUTLOOK:
                     expect(g, r, "a lazy peak", kept.values[i], true.values[i])
+    return 0
+
+
+cdef int check_room_counts(
+    Search s, DomainTree t, RoomCounts kept, View view, bint whole_nodes
+) except -1:
+    """Check a gang's kept counts, for a window that ends when their last did, if that is to come."""
+    cdef Plan plan = kept.plan
+    cdef Policy policy = Policy(order=LOW_ID, by_node=True, whole_nodes=whole_nodes, scoring=BY_ID)
+    cdef list figures = []
+    if plan.schema != s.graph.schema:
+        return 0  # they will never be used again
+    set_view(s, view, s.graph.clock, max(kept.end, soon(s.graph)))
+    begin_search(s, plan, policy)
+    for _ in range(2):
+        count_room(s, plan, t, 0, leads=False)
+        figures.append([(s.rooms[d], s.counts.summaries[d].most) for d in range(t.used)])
+        figures[-1].append(tightest_domain(s, t, 1, leads=False))
+        forget_count(t, kept, 0)
+    return expect(s.graph, WORLD, "a gang's room", figures[0], figures[1])
+
+
+cdef int check_forecast(Search s, Forecast kept) except -1:
+    """Check a forecast. It may promise more than a new one would, if the clock has moved on."""
+    cdef Forecast true = Forecast.__new__(Forecast)
+    cdef const Region* region
+    cdef int64_t promised, room
+    cdef int32_t i, step
+    if kept.plan.schema != s.graph.schema:
+        return 0
+    begin_search(s, kept.plan, kept.policy)
+    update_forecast(s, kept)
+    start_forecast(s, true, kept.plan, kept.bound, kept.outline)
+    update_forecast(s, true)
+    expect(s.graph, WORLD, "the regions of a forecast", kept.region_of, true.region_of)
+    for i in range(2 * true.used):
+        region = (kept.regions if i % 2 else true.regions) + i // 2
+        for step in range(region.used):
+            time = max(region.steps[step].time, s.graph.clock)
+            promised = room_at(&kept.regions[i // 2], time)
+            room = room_at(&true.regions[i // 2], time)
+            if promised < room or kept.clock == s.graph.clock:
+                expect(s.graph, region.row, f"its room at {time}", promised, room)
     return 0

@@ -78,7 +78,7 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
     elif change == HOLD_UNLINKED:
         insert_hold(g, i, entry.old.hold)
         flush_counts(g)
-        forget_dead_ends(g, entry.old.hold.job)
+        forget_gaps(g, entry.old.hold.job)
     elif change == JOB_OPENED:
         delete_job(g, i)
     elif change == JOB_CHANGED:

@@ -1,30 +1,27 @@
-# How many of a gang's members each domain has room for, in the search's view. `count_room` writes
-# that to the Search's `rooms` and `rooms_with_leader`, and leaves no picks.
+# How many of a gang's members each domain has room for, in the search's view. `count_room` leaves
+# that in the Search's `rooms` and `rooms_with_leader`, and no picks.
 #
-# The matcher is the definition: a cell has room for as many members as can be cut from it one after
-# another. Where that is plain division it is done as such: on what the view leaves of each row, or
-# where the tallies tell all, on those. A node then costs 100 ns or 5 ns, instead of 300 ns for each
-# member.
+# Where it is plain division, the domain tree keeps the counts for each kind of member, and counts
+# again only the domains in which something has changed. Each count holds for a range of windows.
 #
 # Here and in the rest of this folder, `leads` says that the leader must be placed as well.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 
 cdef enum:
-    MAX_ROOM = 1 << 30  # of one cell, so that sums can't overflow
     NO_LEADER = -MAX_ROOM  # in place of the room that the leader leaves, where it doesn't fit
+    MAX_KEPT_COUNTS = 12  # that one domain tree keeps
 
 
-cdef struct Divisors:
-    # How to count members from the tallies of PLAIN_NODE cells.
-    int unless  # a cell with any of these flags must be counted the slow way
-    bint whole  # a member needs a node to itself
-    bint checks_parts  # and some node may be up with nothing to give
-    int used  # the entries in the two arrays
-    const Tally* columns[MAX_NEEDS]  # for each type that a member needs, the nodes' tallies
-    int64_t units[MAX_NEEDS]  # and how much of it one member needs
+cdef struct Counting:
+    # What stays the same through one call of `count_room`.
+    Divisors divisors
+    bint is_kept  # the counts that still hold can stay
+    double booked_before  # a count holds only if the bookings that it met start before this
+    Precedent idle  # the room of an idle node
 
 
 cdef inline int64_t room_of(Search s, DomainTree t, int32_t d) noexcept:
@@ -48,174 +45,73 @@ cdef inline bint has_room(Search s, DomainTree t, int32_t d, int64_t count, bint
     return in_slices(t, d, counts_of(s, d, leads).inside) >= count
 
 
-cdef int describe_counting(State g, Plan plan, GangPlan gang) except -1:
-    """Work out whether a gang's room can be counted by division.
-
-    A member is `countable` if it takes exact amounts of leaves, all from one node. The tallies also
-    count what hangs by an edge of another subsystem, so the graph must have none.
-    """
-    cdef const Goal* top = plan.goals.children
-    cdef int i
-    gang.countable = plan.goals.width == 1 and not (plan.goals.contended or plan.follows_links)
-    gang.countable &= all([subsystem == CONTAINMENT for _, _, _, subsystem, *_ in g.kind_ids])
-    if top.type != SLOT and g.types[top.type].is_node:
-        gang.countable &= top.low == 1 and (top.width > 0 or top.mode != SHARED)
-        for i in range(top.width):
-            gang.countable &= is_exact(g, &top.children[i], gang)
-    else:
-        gang.countable &= is_exact(g, top, gang)
-    return 0
-
-
-cdef bint is_exact(State g, const Goal* goal, GangPlan gang) noexcept:
-    """Whether a goal is a leaf that comes in single units, or a slot of those.
-
-    It updates the gang's `has_slots` on the way.
-    """
-    cdef int i
-    if goal.type == SLOT:
-        gang.has_slots = True
-        for i in range(goal.width):
-            if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i], gang):
-                return False
-        return True
-    return goal.inner and is_single_units(g, goal)
-
-
-cdef inline bint may_cut_from(Search s, int32_t cell) except -1:
-    """Whether a cell is open to members. One inside a node is not, if they need whole nodes."""
-    if s.policy.whole_nodes and s.rows[cell].flags & INNER:
-        return False
-    return cell == WORLD or is_open(s, cell)
-
-
-cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
-    """How many members a cell has room for. What lies above it is for the caller to check."""
-    cdef const Row* row = &s.rows[cell]
-    if not may_cut_from(s, cell):
-        return 0
-    if plan.gang.countable and row.flags & (NODE | INNER) and not s.masked:
-        return members_by_division(s, plan, cell)
-    cdef int64_t room = members_by_matching(s, plan, cell)
-    if room <= plan.gang.count or plan.follows_links or s.masked:
-        return room
-    # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
-    return max(room, members_by_needs(s, plan, cell))
-
-
-cdef int64_t members_by_division(Search s, Plan plan, int32_t cell) except -1:
-    """How many countable members a cell has room for, from its usable units."""
-    cdef const Goal* top = plan.goals.children
-    cdef int64_t room
-    if top.inner:
-        room = sets_in(s, plan.goals, cell)
-    else:
-        room = sets_in(s, top, cell) if top.type == s.rows[cell].type else 0
-    if room and (s.policy.whole_nodes or not top.inner and top.mode != SHARED):
-        return may_have(s, cell, ENTIRE)
-    return room
-
-
-cdef inline int64_t sets_in(Search s, const Goal* parent, int32_t r) except -1:
-    """How many times over a row has all that is under a goal."""
-    cdef int64_t sets = MAX_ROOM
-    cdef const Goal* goal
-    cdef int i
-    for i in range(parent.width):
-        goal = &parent.children[i]
-        if goal.type == SLOT:
-            sets = min(sets, slots_in(s, goal, r) // goal.low)
-        else:
-            sets = min(sets, usable_under(s, r, goal.type) // goal.low)
-    return sets
-
-
-cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
-    """How many slots of plain leaves can be cut from the hosts at or under a row."""
-    if not s.rows[r].flags & GROUPS or hosts_above_others(s, slot, r):
-        return sets_in(s, slot, r)
-    cdef int64_t found = 0
-    cdef int32_t child = s.rows[r].first
-    while child != NONE:
-        if s.rows[child].first != NONE and is_open(s, child):
-            found += slots_in(s, slot, child)
-        child = s.rows[child].next
-    return found if found or slots_below(s, slot, r, wanted=1) else sets_in(s, slot, r)
-
-
-cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
-    """The usable units of a type under a row, from its tally where that tells all."""
-    if s.reads_holds or s.marks[r].below or not is_inside(s, r):
-        return usable_by_row(s, r, type)
-    return tally_at(s.graph, r, type).units[<int>s.measure]
-
-
-cdef int64_t usable_by_row(Search s, int32_t r, int type) except -1:
-    """The usable units of a type under a row, added up child by child."""
-    cdef int64_t units = 0
-    r = s.rows[r].first
-    while r != NONE:
-        if s.rows[r].type == type and s.rows[r].flags & POOL:
-            units += usable_units(s, r)
-        elif s.rows[r].type == type:
-            units += popcount(usable_vertices(s, r))
-        elif s.rows[r].first != NONE and is_open(s, r):
-            units += usable_under(s, r, type)
-        r = s.rows[r].next
-    return units
-
-
-cdef int64_t members_by_matching(Search s, Plan plan, int32_t cell) except -1:
-    """Count a cell's room by cutting members from it, up to one more than the gang needs."""
-    cdef int32_t before = s.picks.used
-    cdef int64_t room = 0
-    while room <= plan.gang.count and cut_member(s, plan, cell):
-        room += 1
-    unwind(s, before)
-    return room
-
-
-cdef int64_t members_by_needs(Search s, Plan plan, int32_t cell) except -1:
-    """How many times over a cell has the units that a member holds, wherever they lie."""
-    cdef int64_t room = MAX_ROOM
-    cdef Need need
-    for need in plan.goals.needs[:plan.goals.need_count]:
-        room = min(room, usable_under(s, cell, need.type) // need.units)
-    return room
-
-
-cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
-    """Pick one member, or the leader, from a cell. Leaves nothing when it fails."""
-    cdef const Goal* top = plan.goals.children
-    cdef int32_t i, before = s.picks.used
-    use_constraint(s, plan)
-    if not (may_cut_from(s, cell) and may_give(s, plan.goals, cell, s.measure)):
-        return False
-    if cell != WORLD and plan.goals.width == 1 and top.type == s.rows[cell].type:
-        if top.low > s.rows[cell].size or not try_vertex(s, top, cell, cell):
-            return False
-    elif not meet_children(s, plan.goals, cell):
-        return False
-    complete_picks(s, before)
-    for i in range(before, s.picks.used):
-        if s.picks.at[i].row != NONE:
-            return True
-    unwind(s, before)  # it would hold nothing
-    return False
-
-
 cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) except -1:
     """Count the room in a domain and all under it. With `leads`, also what the leader leaves."""
     cdef int32_t r = t.domains[d].row
-    cdef bint is_reached = r == WORLD or is_reachable(s, r, WORLD)
-    cdef Divisors divisors = divisors_for(s, plan)
+    cdef Counting counting
+    counting.idle.hardware = 0
     use_constraint(s, plan)
-    grow(&s.rooms, &s.room_capacity, t.used, sizeof(Room))
-    count_members(s, plan, t, d, is_reached, &divisors)
+    cdef bint is_reached = r == WORLD or is_reachable(s, r, WORLD)
+    cdef double next_booking = s.next_booking
+    counting.divisors, counting.is_kept = divisors_for(s, plan), d == 0 and may_keep_counts(s, plan)
+    cdef RoomCounts counts = kept_counts(s, plan, t) if counting.is_kept else s.fresh_counts
+    # As the clock moves on, a job that overruns may come to meet a booking of the same pool.
+    counting.booked_before = s.window.end if counts.clock == s.graph.clock else 0
+    counts.clock, counts.end = s.graph.clock, s.window.end
+    grow(&counts.rooms, &counts.room_capacity, t.used, sizeof(Room))
+    grow_zeroed(&counts.summaries, &counts.summary_capacity, t.used, sizeof(RoomSummary))
+    s.counts, s.rooms = counts, counts.rooms
+    if not still_holds(s, &counting, d):
+        count_members(s, plan, t, d, is_reached, &counting)
+    s.next_booking = min(next_booking, counts.summaries[d].until)
     if leads:
         grow(&s.rooms_with_leader, &s.leader_capacity, t.used, sizeof(Room))
         count_leader(s, plan, t, d, is_reached)
     return 0
+
+
+cdef bint may_keep_counts(Search s, Plan plan) except -1:
+    """Whether a gang's room depends on nothing but its kind of member, the view and the graph."""
+    if s.masked or s.is_limited or s.picks.used or s.ignores_constraints or s.shortlist != NULL:
+        return False
+    if s.view == AT_PRESENT:
+        if s.reads_holds != (s.graph.bookings > 0):
+            return False
+    elif s.view not in (IF_IDLE, IF_PERFECT):
+        return False
+    return plan.gang.countable and NODE_TYPE in plan.gang.homes
+
+
+cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
+    """A tree's counts for a kind of member, with the domains that have changed marked as stale."""
+    key = kind_of_goal(plan.goals), plan.schema, plan.filter, s.view, s.policy.whole_nodes
+    cdef RoomCounts counts = t.kept_counts.pop(key, None) or RoomCounts.__new__(RoomCounts)
+    cdef Unseen unseen = catch_up(s.graph, &counts.seen)
+    cdef int64_t number
+    if len(t.kept_counts) == MAX_KEPT_COUNTS:
+        del t.kept_counts[next(iter(t.kept_counts))]
+    t.kept_counts[key], counts.plan = counts, plan
+    if unseen.is_lost:
+        counts.summary_capacity = 0
+    for number in range(unseen.first, unseen.end):
+        forget_count(t, counts, domain_of_row(s.graph, t, changed_row(s.graph, number)))
+    return counts
+
+
+cdef inline void forget_count(DomainTree t, RoomCounts counts, int32_t d) noexcept:
+    """Mark a domain, which may be NONE, as stale, with all those under it and above it."""
+    if d != NONE:
+        memset(&counts.summaries[d], 0, (t.domains[d].end - d) * sizeof(RoomSummary))
+    while d != NONE:
+        counts.summaries[d].until, d = 0, t.domains[d].parent
+
+
+cdef inline bint still_holds(Search s, const Counting* counting, int32_t d) noexcept:
+    """Whether a domain's last count holds for the search's window."""
+    cdef const RoomSummary* summary = &s.counts.summaries[d]
+    if not counting.is_kept:
+        return False
+    return summary.last_booking < counting.booked_before and s.window.end <= summary.until
 
 
 cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
@@ -224,77 +120,93 @@ cdef inline bint is_worth_entering(Search s, Plan plan, int32_t r) except -1:
     return r == WORLD or may_give(s, plan.goals, r, s.measure) and is_open(s, r)
 
 
-cdef Divisors divisors_for(Search s, Plan plan) except *:
-    """Prepare for `divide_node`. If the tallies don't tell all, `unless` excludes every node."""
-    cdef const Goal* top = plan.goals.children
-    cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
-    cdef Divisors divisors
-    cdef Need need
-    divisors.unless, divisors.used = PLAIN_NODE, 0
-    divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
-    divisors.checks_parts = divisors.whole and len(s.graph.outage_reasons) > 0
-    if s.reads_holds or s.masked or s.is_limited or s.picks.used or not plan.gang.countable:
-        return divisors
-    if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
-        return divisors
-    for need in plan.goals.needs[:plan.goals.need_count]:
-        if column_in(table, need.type) == NONE:
-            return divisors
-        divisors.columns[divisors.used] = table.columns[column_in(table, need.type)].tallies
-        divisors.units[divisors.used] = need.units
-        divisors.used += 1
-    divisors.unless = HAS_GROUPS if plan.gang.has_slots and not plan.spills else 0
-    return divisors
-
-
-cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* divisors) except -1:
-    """How many members a PLAIN_NODE cell has room for, from its tallies alone."""
-    cdef int64_t room = 1 if divisors.whole else MAX_ROOM
-    cdef int i, measure = s.measure
-    for i in range(divisors.used):
-        room = min(room, divisors.columns[i][cell.tally_index].units[measure] // divisors.units[i])
-    if divisors.whole and s.view == AT_PRESENT:
-        room &= s.rows[cell.row].load == 0
-    if s.filter is not None and room and not is_allowed(s, cell.row):
-        return 0
-    if room and divisors.checks_parts and not has_something_to_give(s, cell.row):
-        return 0
-    return room
-
-
 cdef int count_members(
-    Search s, Plan plan, DomainTree t, int32_t d, bint is_reached, const Divisors* divisors
+    Search s, Plan plan, DomainTree t, int32_t d, bint is_reached, Counting* counting
 ) except -1:
-    """Fill in `s.rooms` for a domain and all under it.
+    """Fill in the rooms and summaries of a domain and all under it.
 
     `is_reached` says that the vertices above it are open. If they are not, it has no room.
     """
     cdef const Domain* domain = &t.domains[d]
-    cdef const Domain* below
     cdef Room* rooms = s.rooms
+    cdef RoomSummary* summaries = s.counts.summaries
     cdef Room total = Room(inside=0, loose=0)
     cdef int32_t child = d + 1
-    if domain.flags & CELL:
-        if is_reached and domain.flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
-            total.inside = members_in(s, plan, domain.row)
-    else:
+    s.last_booking, s.next_booking = NEVER, INFINITY
+    if not domain.flags & CELL:
         is_reached = is_reached and is_worth_entering(s, plan, domain.row)
+    elif is_reached and domain.flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
+        total.inside = members_in_cell(s, plan, domain, counting)
+    summaries[d] = RoomSummary(
+        last_booking=s.last_booking, until=s.next_booking, most=0, tightest=NONE
+    )
     if not is_reached:
         memset(&rooms[d], 0, (domain.end - d) * sizeof(Room))
+        memset(&summaries[child], 0, (domain.end - child) * sizeof(RoomSummary))
         return 0
     while child < domain.end:
-        below = &t.domains[child]
-        if below.flags & PLAIN_NODE and not below.flags & divisors.unless:
-            rooms[child].inside = rooms[child].loose = divide_node(s, below, divisors)
-        else:
-            count_members(s, plan, t, child, is_reached, divisors)
+        if not still_holds(s, counting, child):
+            count_members(s, plan, t, child, is_reached, counting)
         total.inside += room_of(s, t, child)
         total.loose += rooms[child].loose
-        child = below.end
+        summaries[d].last_booking = max(summaries[d].last_booking, summaries[child].last_booking)
+        summaries[d].until = min(summaries[d].until, summaries[child].until)
+        if summaries[child].most:
+            add_takers(s, t, d, summaries[child].tightest, summaries[child].most)
+        child = t.domains[child].end
     if not domain.flags & FILLED_TOGETHER:
         total.loose = total.inside
     rooms[d] = total
+    if may_take_all(t, d) and room_of(s, t, d):
+        add_takers(s, t, d, d, room_of(s, t, d))
     return 0
+
+
+cdef inline int64_t members_in_cell(
+    Search s, Plan plan, const Domain* cell, Counting* counting
+) except -1:
+    if not cell.flags & PLAIN_NODE:
+        return members_in(s, plan, cell.row)
+    if s.shortlist != NULL and not is_marked(s.shortlist, s.shortlisted, cell.tally_index):
+        return 0
+    if not cell.flags & counting.divisors.unless:
+        return divide_node(s, cell, &counting.divisors)
+    if s.view not in (IF_IDLE, IF_PERFECT) or not is_as_built(s, cell.row):
+        return members_in(s, plan, cell.row)
+    if not has_precedent(s.graph, &counting.idle, cell.row):
+        counting.idle.answer = members_in(s, plan, cell.row)
+    return counting.idle.answer
+
+
+cdef inline bint may_take_all(DomainTree t, int32_t d) noexcept:
+    """Whether a domain is a region, or is in one and has the preferred type at or under it."""
+    cdef const Domain* domain = &t.domains[d]
+    return domain.flags & REGION or domain.flags & IN_REGION and domain.steps < FAR
+
+
+cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) noexcept:
+    """The rank that puts the domain with the least room first."""
+    cdef const Room* room = counts_of(s, d, leads)
+    return DomainRank(
+        distance=0, members_that_fit=in_slices(t, d, room.inside), spare=room.loose, domain=d
+    )
+
+
+cdef inline DomainRank rank_for_all(Search s, DomainTree t, int32_t d, bint leads) noexcept:
+    """A domain's rank for a whole gang: by its steps above the preferred type, then `tightness`."""
+    cdef DomainRank rank = tightness(s, t, d, leads)
+    rank.distance = t.domains[d].steps
+    return rank
+
+
+cdef void add_takers(Search s, DomainTree t, int32_t d, int32_t tightest, int64_t most) noexcept:
+    """Add to a domain's summary some that may take a whole gang: their first, and most room."""
+    cdef RoomSummary* summary = &s.counts.summaries[d]
+    if not summary.most or ranks_before(
+        rank_for_all(s, t, tightest, leads=False), rank_for_all(s, t, summary.tightest, leads=False)
+    ):
+        summary.tightest = tightest
+    summary.most = max(summary.most, most)
 
 
 cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reached) except -1:

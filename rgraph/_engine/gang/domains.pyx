@@ -52,8 +52,12 @@ cdef class DomainTree:
     cdef int64_t sizes[MAX_LAYERS]  # by layer, the members in each slice
     cdef tuple levels  # every type that makes a vertex a domain
     cdef bint cuts_finer  # the preferred type makes its cells smaller than they would be
+    cdef int32_t* of_node  # by a node's tally index, its domain; 0 if it is none
+    cdef int32_t node_capacity
+    cdef dict kept_counts  # see capacity.pyx
 
     def __dealloc__(self):
+        PyMem_Free(self.of_node)
         PyMem_Free(self.domains)
 
 
@@ -104,6 +108,8 @@ cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices)
         t.layer_types[i], t.sizes[i] = type, size
     needed = {gang.within, *gang.homes, *[type for type, _ in slices]}
     t.levels = tuple((needed | {prefer}) - {NONE, WORLD})
+    t.kept_counts = {}
+    grow_zeroed(&t.of_node, &t.node_capacity, g.types[NODE_TYPE].tally_count, sizeof(int32_t))
     add_domain(g, t, WORLD, parent=NONE, pending=bit_at(t.layers) - 1, flags=0)
     t.cuts_finer &= prefer not in needed
     if len(g.domain_trees) == MAX_DOMAIN_TREES:
@@ -132,6 +138,8 @@ cdef int add_domain(
         flags |= REGION | IN_REGION
     grow(&t.domains, &t.capacity, d + 1, sizeof(Domain))
     t.used += 1
+    if g.rows[r].flags & NODE:
+        t.of_node[g.rows[r].tally_index] = d
     while child != NONE:
         if g.rows[child].tally_index != NONE and not g.rows[child].flags & FOREIGN:
             if has_levels(g, t, child, strictly_below=False):
@@ -193,6 +201,15 @@ cdef int32_t domain_around(State g, DomainTree t, int32_t r) noexcept:
     while not lies_within(g, r, t.domains[low].row):
         low = t.domains[low].parent
     return low
+
+
+cdef int32_t domain_of_row(State g, DomainTree t, int32_t r) noexcept:
+    """The domain that a row is, or NONE."""
+    if not g.rows[r].present:
+        return NONE
+    cdef int32_t d
+    d = t.of_node[g.rows[r].tally_index] if g.rows[r].flags & NODE else domain_around(g, t, r)
+    return d if t.domains[d].row == r else NONE
 
 
 cdef int32_t domain_of_layer(DomainTree t, int32_t d, int layer) noexcept:

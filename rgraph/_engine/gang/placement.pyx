@@ -29,15 +29,28 @@ cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
     """Pick a whole gang, or nothing, on the domains of one tree."""
     cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
-    if not has_units_for_gang(s, plan, t):
-        return False
-    count_room(s, plan, t, 0, leads)
-    cdef int32_t best = tightest_domain(s, t, gang.count, leads)
+    cdef int32_t best = choose_domain(s, plan, t, leads)
     if best == NONE:
         return False
     if s.policy.scoring == BY_RANK_SCORE:
         return place_members(s, plan, t, share_by_score(s, plan, t, best), numbers=None)
     return place_members(s, plan, t, share_by_room(s, plan, t, best), numbers=None)
+
+
+cdef int32_t choose_domain(Search s, Plan plan, DomainTree t, bint leads) except -2:
+    """Count the room wherever a whole gang might go, and return the best domain, or NONE."""
+    cdef DomainRank best = NO_DOMAIN
+    cdef int32_t i, d
+    if not s.regions.used or s.policy.scoring == BY_RANK_SCORE:
+        if not (may_keep_counts(s, plan) or has_units_for_gang(s, plan, t)):
+            return NONE
+        count_room(s, plan, t, 0, leads)
+        return tightest_domain(s, t, plan.gang.count, leads)
+    for i in range(s.regions.used):
+        if (d := domain_of_row(s.graph, t, s.regions.at[i])) != NONE:
+            count_room(s, plan, t, d, leads)
+            best = best_under(s, t, d, plan.gang.count, leads, best)
+    return best.domain
 
 
 cdef bint has_units_for_gang(Search s, Plan plan, DomainTree t) noexcept:
@@ -75,39 +88,36 @@ cdef Shares share_by_room(Search s, Plan plan, DomainTree t, int32_t best):
     return share_out(s, t, shares, gang.count, leads, gang)
 
 
-cdef inline bint may_take_all(DomainTree t, int32_t d) noexcept:
-    """Whether a domain is a region, or is in one and has the preferred type at or under it."""
-    cdef const Domain* domain = &t.domains[d]
-    return domain.flags & REGION or domain.flags & IN_REGION and domain.steps < FAR
-
-
-cdef inline DomainRank tightness(Search s, DomainTree t, int32_t d, bint leads) noexcept:
-    """The rank that puts the domain with the least room first."""
-    cdef const Room* room = counts_of(s, d, leads)
-    return DomainRank(
-        distance=0, members_that_fit=in_slices(t, d, room.inside), spare=room.loose, domain=d
-    )
-
-
 cdef int32_t tightest_domain(Search s, DomainTree t, int64_t count, bint leads) noexcept:
     """The domain to put a whole gang in, or NONE.
 
     Of those with enough room, it is the tightest of the fewest steps above the preferred type, or
     else the tightest region.
     """
-    cdef DomainRank rank, best = NO_DOMAIN
-    cdef int32_t d = 0
-    while d < t.used:
-        if not has_room(s, t, d, count, leads):
+    return best_under(s, t, 0, count, leads, NO_DOMAIN).domain
+
+
+cdef DomainRank best_under(
+    Search s, DomainTree t, int32_t top, int64_t count, bint leads, DomainRank best
+) noexcept:
+    """The first, for a whole gang, of `best` and the domains at or under `top` that have room."""
+    cdef const RoomSummary* summary
+    cdef int32_t found, d = top
+    cdef int nearest = FAR if t.prefer == NONE else 0
+    while d < t.domains[top].end:
+        summary, found = &s.counts.summaries[d], d
+        if not has_room(s, t, d, count, leads) or summary.most < count:
             d = t.domains[d].end
             continue
-        if may_take_all(t, d):
-            rank = tightness(s, t, d, leads)
-            rank.distance = t.domains[d].steps
-            if ranks_before(rank, best):
-                best = rank
-        d += 1
-    return best.domain
+        if count and not leads and room_of(s, t, summary.tightest) >= count:
+            found, d = summary.tightest, t.domains[d].end
+        else:
+            d += 1
+        if may_take_all(t, found) and ranks_before(rank_for_all(s, t, found, leads), best):
+            best = rank_for_all(s, t, found, leads)
+            if best.distance == nearest and best.spare == count == best.members_that_fit:
+                break  # nothing can be tighter
+    return best
 
 
 cdef int32_t tightest_among(

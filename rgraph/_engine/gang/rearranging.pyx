@@ -74,11 +74,7 @@ cdef bint may_have_missed_gang(Search s, Plan plan) except -1:
         return True
     if not leader_has_a_choice(s, plan):
         return False
-    cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
-    if not has_units_for_gang(s, plan, t):
-        return False
-    count_room(s, plan, t, 0, leads=False)
-    return tightest_domain(s, t, plan.gang.count, leads=False) != NONE
+    return choose_domain(s, plan, widest_domain_tree(s.graph, plan.gang), leads=False) != NONE
 
 
 cdef bint place_gang_exactly(Search s, Plan plan) except -1:

@@ -12,7 +12,7 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
     grow(&g.holds, &g.hold_capacity, g.hold_count + 1, sizeof(Hold))
     link_hold(g, j, pick)
     flush_counts(g)
-    forget_dead_ends(g, j)
+    forget_gaps(g, j)
     return 0
 
 

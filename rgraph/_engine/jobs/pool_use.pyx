@@ -13,7 +13,9 @@ from libc.string cimport memmove
 
 cdef struct PoolUse:
     # How a pool is used in a window.
+    int64_t at_start  # the units at its start
     int64_t peak  # the most units at once
+    double peaks_at  # the first time that it has those
     double crowded  # the last time that they rise above some limit, or NEVER
     double last_booking  # the last start inside the window, or NEVER
     double next_booking  # the first start after it, or INFINITY
@@ -51,16 +53,33 @@ cdef struct UseReader:
     bint rose  # something starts then
 
 
+cdef inline PoolUse no_use(const Window* window) noexcept:
+    return PoolUse(
+        at_start=0,
+        peak=0,
+        peaks_at=window.start,
+        crowded=NEVER,
+        last_booking=NEVER,
+        next_booking=INFINITY,
+    )
+
+
+cdef inline void note_use(PoolUse* use, double time, int64_t units) noexcept:
+    if units > use.peak:
+        use.peak, use.peaks_at = units, time
+
+
 cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit) except *:
     """Add up the holds on a pool over a window. More than `limit` units in use is `crowded`."""
     cdef Events changes = g.pool_changes
-    cdef PoolUse use = PoolUse(peak=0, crowded=NEVER, last_booking=NEVER, next_booking=INFINITY)
+    cdef PoolUse use = no_use(window)
     cdef int32_t i, h = g.rows[pool].holds
     cdef int64_t units, used = 0, whole_pool = max(g.rows[pool].size, 1)
     cdef const Job* job
     cdef bint is_last_at_time, rose = False
+    cdef double past = window.start if window.start >= soon(g) else NEVER
     changes.used = 0
-    while h != NONE and g.holds[h].latest > -INFINITY:
+    while h != NONE and g.holds[h].latest > past:
         job = &g.job_table[g.holds[h].job]
         if not is_counted(g, window, g.holds[h].job):
             pass
@@ -77,7 +96,8 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
         else:
             use.next_booking = min(use.next_booking, booked_after(window, job))
         h = g.holds[h].next
-    use.peak, use.crowded = used, window.start if rose and used > limit else NEVER
+    use.at_start = use.peak = used
+    use.crowded = window.start if rose and used > limit else NEVER
     if use.last_booking == NEVER:  # the use only falls
         return use
     changes.sort()
@@ -87,7 +107,7 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
         rose |= changes.at[i].value > 0
         is_last_at_time = i + 1 == changes.used or changes.at[i + 1].time != changes.at[i].time
         if is_last_at_time and rose:
-            use.peak = max(use.peak, whole_pool if used < 0 else used)
+            note_use(&use, changes.at[i].time, whole_pool if used < 0 else used)
             if not 0 <= used <= limit:
                 use.crowded = changes.at[i].time
         rose &= not is_last_at_time
@@ -99,12 +119,13 @@ cdef PoolUse planned_use(State g, const Window* window, int32_t pool) except *:
     if g.rows[pool].flags & INNER or window.assumed_released != NULL:
         return pool_use(g, window, pool, UNLIMITED)
     cdef UseReader reader = read_timeline(g, pool)
-    cdef PoolUse use = PoolUse(peak=0, crowded=NEVER, last_booking=NEVER, next_booking=INFINITY)
+    cdef PoolUse use = no_use(window)
     while next_use(&reader) and reader.time <= window.start:
-        use.peak = units_in_use(&reader)
+        use.at_start = use.peak = units_in_use(&reader)
     while reader.time < window.end:
         if reader.rose:
-            use.peak, use.last_booking = max(use.peak, units_in_use(&reader)), reader.time
+            note_use(&use, reader.time, units_in_use(&reader))
+            use.last_booking = reader.time
         next_use(&reader)
     while not reader.rose and next_use(&reader):
         pass

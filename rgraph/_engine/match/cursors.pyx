@@ -1,8 +1,8 @@
 # Setting a stream's cursor to pass over the rows of an index that can't meet its goal.
 #
 # It starts with the tests that cost nothing to set up. Most searches are over within a few rows.
-# One that keeps being offered rows of no use is given the rest, which may first have to be worked
-# out: a constraint's masks, and lazy peaks.
+# One that keeps being offered rows of no use is given more, which may first have to be worked
+# out: first a constraint's masks, and then lazy peaks.
 
 from libc.stdint cimport int64_t
 
@@ -52,21 +52,21 @@ cdef inline int count_offer(Search s, Stream* stream) except -1:
     """Note that a cursor offers a row. The one before was a miss if nothing has been picked."""
     if s.picks.used == stream.picks_seen:
         stream.misses += 1
-        if stream.misses == MAX_MISSES:
+        if stream.misses % MAX_MISSES == 0 and stream.misses <= 2 * MAX_MISSES:
             sharpen_cursor(s, stream)
     stream.picks_seen = s.picks.used
     return 0
 
 
 cdef int sharpen_cursor(Search s, Stream* stream) except -1:
-    """Give a cursor, from where it has got to, every test that bears on its goal."""
+    """Give a cursor, from where it has got to, the next tests that bear on its goal."""
     cdef TypeTable* table = table_of_stream(s.graph, stream)
     cdef Cursor* cursor = &stream.cursor
-    if s.shortlist == cursor.index:
+    if s.shortlist == cursor.index or cursor.lazy_count:
         return 0
-    if table.is_node and s.filter is not None:
+    if table.is_node and s.filter is not None and cursor.allowed == NULL:
         cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
-    if s.view != AT_PRESENT:
+    elif s.view != AT_PRESENT:
         require_needs(s.graph, table, cursor, stream.goal, TOTALS, NONE)
     elif not table.is_node:
         require_idle_nodes(s.graph, table, cursor, stream.goal)
@@ -107,7 +107,7 @@ cdef int require_idle_nodes(State g, TypeTable* table, Cursor* cursor, const Goa
 cdef int require_time(Search s, TypeTable* table, Stream* stream) except -1:
     """Require of a node that bookings leave enough of it for the whole of the window."""
     cdef Cursor* cursor = &stream.cursor
-    cdef LazyPeaks peaks = lazy_peaks(s.graph, table, cursor.index, BOOKINGS, NONE)
+    cdef LazyPeaks peaks = lazy_peaks(s.graph, table, cursor.index, OUTLOOK, NONE)
     cdef Need need
     cdef int c, i
     if must_be_idle_to_give(s, stream):

@@ -7,15 +7,7 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
-
-cdef inline int until_metric(int column) noexcept:
-    """Of BOOKINGS: a window that ends after this time gets no more than `lasting_metric`."""
-    return 1 + 2 * column
-
-
-cdef inline int lasting_metric(int column) noexcept:
-    """Of BOOKINGS: the units that are free now and that no booking ever takes."""
-    return 2 + 2 * column
+cdef double JUST_UNDER = 1 - 1e-12  # a sum of huge counts, as a double, may have been rounded down
 
 
 cdef LazyPeaks lazy_peaks(State g, TypeTable* table, const Index* index, Subject subject, int type):
@@ -28,17 +20,35 @@ cdef LazyPeaks lazy_peaks(State g, TypeTable* table, const Index* index, Subject
     cdef Unseen unseen = catch_up(g, &peaks.seen)
     cdef int64_t number
     peaks.metrics = 1 if subject == IDLE_NODES else table.width
-    if subject == BOOKINGS:
-        peaks.metrics = until_metric(table.width)
+    if subject == OUTLOOK:
+        peaks.metrics = at_once_metric(table.width)
     grow_zeroed(&peaks.stale, &peaks.stale_capacity, index.used, sizeof(uint32_t))
     grow(&peaks.values, &peaks.capacity, <int64_t>index.used * peaks.metrics, VALUES_OF_BLOCK)
     if unseen.is_lost:
         peaks.stamp = NONE
+        if subject == OUTLOOK:
+            start_outlooks(g, table, index, peaks)
     for number in range(unseen.first, unseen.end):
         mark_stale_around(g, table, index, peaks, changed_row(g, number))
     refresh_block(g, table, index, peaks, index.root)
     peaks.stamp = g.stamp
     return peaks
+
+
+cdef int start_outlooks(State g, TypeTable* table, const Index* index, LazyPeaks peaks) except -1:
+    """Fill in every outlook as if nothing were booked, which reads no holds. Then mark as stale the
+    nodes of which that is false.
+    """
+    cdef int32_t j, h
+    peaks.ignores_bookings = True
+    refresh_block(g, table, index, peaks, index.root)
+    peaks.ignores_bookings, peaks.stamp = False, g.stamp
+    for j in range(len(g.job_ids)):
+        h = g.job_table[j].holds if g.job_table[j].state in (RESERVED, DOWNTIME) else NONE
+        while h != NONE:
+            mark_stale_around(g, table, index, peaks, g.holds[h].pick.row)
+            h = g.holds[h].next_of_job
+    return 0
 
 
 cdef void mark_stale_around(
@@ -103,8 +113,7 @@ cdef int measure_row(
     State g, TypeTable* table, LazyPeaks peaks, int32_t r, double* values
 ) except -1:
     """Work out one row's values, which start at 0."""
-    cdef int32_t above = g.rows[r].parent, node = r
-    cdef double closes = INFINITY
+    cdef int32_t node = r
     cdef int c
     if not g.rows[r].present:
         return 0
@@ -116,11 +125,13 @@ cdef int measure_row(
     elif peaks.subject == IDLE_NODES:
         while (node := next_node(g, node, r)) != NONE:
             values[0] += is_idle(&g.rows[node])
+    elif peaks.ignores_bookings:
+        values[<int>IDLE] = INFINITY if is_idle(&g.rows[r]) else 0
+        for c in range(table.width):
+            values[at_once_metric(c)] = tally_at(g, r, table.columns[c].type).units[<int>FREE]
+            values[lasting_metric(c)] = values[at_once_metric(c)]
     else:
-        while above != NONE:
-            closes, above = min(closes, first_booking(g, above, 1).start), g.rows[above].parent
-        values[<int>IDLE] = closes
-        measure_bookings(g, table, r, closes, values)
+        work_out_outlook(g, r, g.clock, values)
     return 0
 
 
@@ -139,64 +150,6 @@ cdef void find_largest_pieces(
         r = walk(g, r, top)
 
 
-cdef struct Booking:
-    double start  # INFINITY if there is none
-    uint64_t vertices
-
-
-cdef Booking first_booking(State g, int32_t r, uint64_t among) noexcept:
-    """The reservation or window that is first to take any of some vertices of a row."""
-    cdef Booking first = Booking(start=INFINITY, vertices=0)
-    cdef const Job* job
-    cdef int32_t h = g.rows[r].holds
-    while h != NONE and g.holds[h].latest > -INFINITY:
-        job = &g.job_table[g.holds[h].job]
-        if is_booking(job) and job.start < min(job.end, first.start):
-            if picked_vertices(g, &g.holds[h].pick) & among:
-                first = Booking(start=job.start, vertices=picked_vertices(g, &g.holds[h].pick))
-        h = g.holds[h].next
-    return first
-
-
-cdef int measure_bookings(
-    State g, TypeTable* table, int32_t r, double closes, double* values
-) except -1:
-    """Add a subtree to a row's BOOKINGS. `closes` is when a booking first takes an ancestor."""
-    cdef const Row* row = &g.rows[r]
-    cdef Booking first = first_booking(g, r, row.present)
-    cdef uint64_t unbooked = free_vertices(row)
-    cdef int32_t child = row.first
-    cdef int64_t lasting = 0
-    cdef double until = 0
-    cdef Window window
-    cdef PoolUse use
-    values[<int>IDLE] = min(values[<int>IDLE], first.start)
-    if not row.flags & POOL:
-        if unbooked != row.present:
-            first = first_booking(g, r, unbooked)
-        while first.start < closes:
-            until, unbooked = first.start, unbooked & ~first.vertices
-            closes = until if child != NONE else closes
-            first = first_booking(g, r, unbooked)
-        lasting = popcount(unbooked) * row.size
-    elif unbooked:
-        lasting = row.size - row.busy
-        if first.start < closes and g.clock < closes:
-            window = planning_window(g.clock, closes)
-            use = planned_use(g, &window, r)
-            lasting, until = max(0, min(lasting, row.size - use.peak)), use.last_booking
-    if lasting and closes != INFINITY:
-        lasting, until = 0, closes
-    cdef int c = column_in(table, row.type)
-    values[until_metric(c)] = max(values[until_metric(c)], until)
-    values[lasting_metric(c)] += lasting
-    while child != NONE:
-        if g.rows[child].present:
-            measure_bookings(g, table, child, closes, values)
-        child = g.rows[child].next
-    return 0
-
-
 cdef inline void require_either(
     Cursor* cursor, LazyPeaks peaks, int one, double floor, int other, double other_floor
 ) noexcept:
@@ -206,9 +159,9 @@ cdef inline void require_either(
             values=peaks.values,
             stride=peaks.metrics,
             metric=one,
-            floor=floor,
+            floor=floor * JUST_UNDER,
             other=other,
-            other_floor=other_floor,
+            other_floor=other_floor * JUST_UNDER,
         )
         cursor.lazy_count += 1
 

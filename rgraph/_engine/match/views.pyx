@@ -266,3 +266,17 @@ cdef inline int64_t unwind(Search s, int32_t kept) noexcept:
     cdef int64_t slots = cancel_picks(s, kept, s.picks.used)
     s.picks.used = kept
     return slots
+
+
+cdef inline bint is_as_built(Search s, int32_t node) except -1:
+    """Whether, jobs aside, a search would find in a node just what its hardware has."""
+    cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
+    cdef const Tally* tally
+    cdef int c
+    if s.masked or s.is_limited or s.follows_links or s.picks.used:
+        return False
+    for c in range(table.width if s.view != IF_PERFECT and s.graph.outage_reasons else 0):
+        tally = tally_at(s.graph, node, table.columns[c].type)
+        if tally.units[<int>UP] != tally.units[<int>TOTAL]:
+            return False
+    return is_allowed(s, node)

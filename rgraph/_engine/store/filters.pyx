@@ -45,7 +45,7 @@ cdef enum Subject:
     TOTALS  # for each column, the units that exist
     PIECES  # for each column, the most that is free in any one vertex of some type
     IDLE_NODES  # how many idle nodes are under it
-    BOOKINGS  # when the first starts; and for each column, what they leave of what is free now
+    OUTLOOK  # what bookings leave of a node from now on; see match/outlooks.pyx
 
 
 cdef size_t VALUES_OF_BLOCK = FANOUT * sizeof(double)  # the bytes of one metric of LazyPeaks
@@ -58,6 +58,7 @@ cdef class LazyPeaks:
 
     cdef Subject subject
     cdef int type  # for PIECES
+    cdef bint ignores_bookings  # only while an OUTLOOK is being started
     cdef int metrics  # how many values each entry has
     cdef double* values  # by place, and then by metric
     cdef uint32_t* stale  # by block, the entries that are to be worked out again

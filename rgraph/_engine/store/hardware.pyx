@@ -3,7 +3,7 @@
 # A node's hardware is a 64-bit hash of the types, ids, sizes and units of all that is in it. It
 # leaves out the node's own id, and jobs, outages, properties and links.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef inline uint64_t hardware_of(State g, int32_t node) except 0:
@@ -14,6 +14,19 @@ cdef inline uint64_t hardware_of(State g, int32_t node) except 0:
     if not g.hardware[i]:
         g.hardware[i] = hash_subtree(g, node) or 1
     return g.hardware[i]
+
+
+cdef struct Precedent:
+    # The latest answer to some question about idle nodes. Neighbours are mostly built alike.
+    uint64_t hardware  # of the node that it was asked of; at first 0
+    int64_t answer
+
+
+cdef inline bint has_precedent(State g, Precedent* precedent, int32_t node) except -1:
+    """Whether a precedent's answer holds for a node. If not, the caller must set a new one."""
+    cdef uint64_t before = precedent.hardware
+    precedent.hardware = hardware_of(g, node)
+    return precedent.hardware == before
 
 
 cdef uint64_t hash_subtree(State g, int32_t r) noexcept:

@@ -317,6 +317,11 @@ cdef inline void mark_path(const Index* index, uint32_t* masks, int32_t tally_in
         place = index.blocks[place // FANOUT].place
 
 
+cdef inline bint is_marked(const Index* index, const uint32_t* masks, int32_t tally_index) noexcept:
+    """Whether a row's entry has its bit set, in masks by block."""
+    return masks[index.places[tally_index] // FANOUT] >> index.places[tally_index] % FANOUT & 1
+
+
 cdef inline void enter_block(Cursor* cursor, int32_t block, uint32_t passing) noexcept:
     """Move a cursor to a block, to visit those of the `passing` entries that are in use."""
     cdef uint32_t in_use = bit_at(cursor.index.blocks[block].used) - 1

@@ -2,18 +2,36 @@
 #
 # The caches are the requests' Plans, the gangs' domain trees, the constraints' masks, those that
 # read the change log, and the Agenda, which analysis/end_times.pyx fills and reads. The Agenda
-# remembers dead ends: that when some job ends, its nodes still can't meet some kind of goal. A dead
-# end is believed only while its job keeps the same version.
+# remembers gaps: how much is free on a job's nodes when it ends, and for how long.
 
 cimport cython
+from cpython.mem cimport PyMem_Free
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int16_t, int32_t, int64_t
 
 cdef int64_t last_schema = 0
 
 
 cdef enum:
     PATIENCE = 256  # the Agenda is dropped once its unread ends outnumber the jobs by this many
+    GAP_TYPES = 4  # the most types that gaps tell of
+
+
+cdef struct Gap:
+    # At most what a node has from some job's end. Units are `coarse`, and lengths in seconds.
+    int32_t node
+    float idle_for  # how long it has no job
+    int16_t at_once[GAP_TYPES]  # the units that are free, by each of Agenda.types
+    int16_t lasting[GAP_TYPES]  # those that a window gets if it is longer than `falls_after`
+    float falls_after[GAP_TYPES]
+
+
+cdef struct JobGaps:
+    Gap widest  # as wide as any of them
+    bint is_known  # or else the rest means nothing
+    int32_t used, capacity
+    double reach  # the latest time that they depend on
+    Gap* at  # one for each of the job's nodes
 
 
 cdef struct Invalidation:
@@ -29,9 +47,24 @@ cdef class Agenda:
 
     cdef Events ends  # sorted, with jobs for values; a job that ends or moves leaves a stale one
     cdef Events new  # ends that are yet to be merged into `ends`
-    cdef dict dead_ends  # kind of goal -> DeadEnds
-    cdef list spare_bounds  # RunningBounds, kept for the next search to use again
+    cdef JobGaps* gaps  # by job
+    cdef int32_t capacity
+    cdef int types[GAP_TYPES]  # that gaps tell of; WORLD where there is none yet
     cdef Invalidation invalidated  # the latest, which need not be repeated until the next search
+    # Memory that one search leaves for the next
+    cdef list spare_bounds
+    cdef double* outlook
+    cdef int32_t outlook_capacity
+
+    def __cinit__(self):
+        self.ends, self.new, self.spare_bounds = Events.__new__(Events), Events.__new__(Events), []
+
+    def __dealloc__(self):
+        cdef int32_t j
+        for j in range(self.capacity):
+            PyMem_Free(self.gaps[j].at)
+        PyMem_Free(self.gaps)
+        PyMem_Free(self.outlook)
 
 
 cdef void change_schema(State g) noexcept:
@@ -65,7 +98,7 @@ cdef inline int note_layout(State g, int32_t r) except -1:
 
 
 cdef void stamp_node(State g, int32_t r) noexcept:
-    """Make the filters test a node again, and forget the dead ends that depend on it."""
+    """Make the filters test a node again, and forget the gaps that depend on it."""
     cdef TypeTable* table = table_of(g, &g.rows[r])
     cdef Index* index
     cdef int order
@@ -77,15 +110,11 @@ cdef void stamp_node(State g, int32_t r) noexcept:
             stamp_blocks(g, index, index.places[g.rows[r].tally_index])
 
 
-cdef inline int64_t new_version(State g) noexcept:
-    g.last_version += 1
-    return g.last_version
-
-
 cdef inline int note_end(State g, int32_t j) except -1:
     """Tell the Agenda of a job that is new or has a new end."""
     if g.agenda is not None:
-        forget_dead_ends(g, j)
+        grow_zeroed(&g.agenda.gaps, &g.agenda.capacity, j + 1, sizeof(JobGaps))
+        forget_gaps(g, j)
         g.agenda.new.add(g.job_table[j].end, j)
         if g.agenda.new.used > len(g.job_indexes) + PATIENCE:
             g.agenda = None
@@ -93,18 +122,18 @@ cdef inline int note_end(State g, int32_t j) except -1:
 
 
 cdef inline void invalidate_row(State g, int32_t r) noexcept:
-    """Forget the dead ends around a row, which may have more to give than it had at any time."""
+    """Forget the gaps around a row, which may have more to give than it had at any time."""
     invalidate_between(g, r, 0, INFINITY)
 
 
 cdef inline void invalidate_between(State g, int32_t r, double start, double end) noexcept:
-    """Forget the dead ends around a row, or its node, that has more to give between two times."""
+    """Forget the gaps around a row, or its node, that has more to give between two times."""
     if g.agenda is not None:
         invalidate_subtree(g, enclosing(g, r, NODE) if g.rows[r].flags & INNER else r, start, end)
 
 
 cdef void invalidate_subtree(State g, int32_t top, double start, double end) noexcept:
-    """Forget the dead ends, between two times, of the jobs on, under or above a row."""
+    """Forget the gaps, between two times, of the jobs on, under or above a row."""
     cdef Invalidation* last = &g.agenda.invalidated
     cdef int32_t r = top
     if last.row == top and last.start == start and last.end == end:
@@ -120,21 +149,17 @@ cdef void invalidate_subtree(State g, int32_t top, double start, double end) noe
 
 
 cdef inline void invalidate_holders(State g, int32_t r, double start, double end) noexcept:
-    """Forget the dead ends of the jobs that hold one row, if they overlap the two times."""
+    """Forget the gaps of the jobs that hold one row, if they overlap the two times."""
     cdef int32_t h = g.rows[r].holds
-    cdef Job* job
+    cdef JobGaps* gaps
     while h != NONE:
-        job = &g.job_table[g.holds[h].job]
-        if job.end <= end and job.reach >= start:
-            job.version, job.reach = new_version(g), 0
+        gaps = &g.agenda.gaps[g.holds[h].job]
+        if gaps.is_known and gaps.reach >= start and g.job_table[g.holds[h].job].end <= end:
+            gaps.is_known = False
         h = g.holds[h].next
 
 
-cdef inline void forget_dead_ends(State g, int32_t j) noexcept:
-    """Make whatever the Agenda has learnt about a job's end out of date."""
-    g.job_table[j].version = new_version(g)
-
-
-cdef inline void note_reach(State g, int32_t j, double until) noexcept:
-    """Record that a dead end of this job depends on what happens up to some time."""
-    g.job_table[j].reach = max(g.job_table[j].reach, until)
+cdef inline void forget_gaps(State g, int32_t j) noexcept:
+    """Forget whatever the Agenda has learnt about a job's end."""
+    if g.agenda is not None:
+        g.agenda.gaps[j].is_known = False

@@ -116,6 +116,30 @@ cdef struct Room:
     int64_t loose  # the same without rounding to the largest slice, which only breaks ties
 
 
+cdef struct RoomSummary:
+    # What is known of the rooms at and under a domain. It is all zero if they must be counted.
+    double last_booking, until  # they hold for windows that end after the first, and by the second
+    int64_t most  # the most room of any of those domains that may take a whole gang
+    int32_t tightest  # the first choice among those that have any room; only set if some has
+
+
+@cython.final
+@cython.internal
+cdef class RoomCounts:
+    """The room in each domain of a tree, for one kind of member in one view."""
+
+    cdef Room* rooms
+    cdef RoomSummary* summaries
+    cdef int32_t room_capacity, summary_capacity
+    cdef double clock, end  # of the graph and of the window, when they were last counted
+    cdef object plan  # that they were last counted for, if they are kept
+    cdef int64_t seen  # their place in the change log
+
+    def __dealloc__(self):
+        PyMem_Free(self.rooms)
+        PyMem_Free(self.summaries)
+
+
 cdef enum View:
     # The state of the graph that a search looks at.
     AT_PRESENT  # from now to the end of the window: what is free, less what is booked
@@ -147,6 +171,7 @@ cdef class Search:
     cdef bint is_limited  # the call was given `under`, which is in `limits`
     cdef int64_t limit_stamp  # rises with each such call
     cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
+    cdef RowList regions  # the only ones that may have room for a gang; if empty, any may
     cdef bint masked  # the marks hide rows that the search has not picked
     cdef int scarce  # the type that `pack` and `spread` go by
     cdef bint backwards  # sibling goals are met last to first
@@ -162,6 +187,8 @@ cdef class Search:
     cdef bint is_unsure  # one of those ran out of steps; whoever wants to know clears it first
     cdef double next_booking  # the earliest start, after the window, of the bookings it has seen
     cdef double last_booking  # and the latest start of those that it has seen in the window
+    cdef RoomCounts counts  # the latest of a gang's room
+    cdef Room* rooms  # theirs, by domain
 
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
@@ -171,12 +198,15 @@ cdef class Search:
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
     cdef double* scores  # by RANKED row, its score in that array
     cdef uint32_t* shortlisted  # by block of that index, a mask of the entries to visit
-    cdef Room* rooms  # by domain of a gang
+    cdef RoomCounts fresh_counts  # for the counts that no domain tree keeps
     cdef Room* rooms_with_leader  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
     cdef int32_t offer_count
     cdef int32_t mark_capacity, stream_capacity, offer_capacity, order_capacity, score_capacity
-    cdef int32_t room_capacity, leader_capacity, released_capacity, limit_capacity, allowed_capacity
+    cdef int32_t leader_capacity, released_capacity, limit_capacity, allowed_capacity
+
+    def __cinit__(self):
+        self.fresh_counts = RoomCounts.__new__(RoomCounts)
 
     def __dealloc__(self):
         free_arrays(self)
@@ -195,10 +225,11 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.score_order, &s.order_capacity)
     free_array(&s.scores, &s.score_capacity)
     free_array(&s.shortlisted, &s.allowed_capacity)
-    free_array(&s.rooms, &s.room_capacity)
+    free_array(&s.regions.at, &s.regions.capacity)
     free_array(&s.rooms_with_leader, &s.leader_capacity)
     free_array(&s.assumed_released, &s.released_capacity)
-    s.picks.used, s.shortlist, s.ignores_constraints = 0, NULL, False
+    s.picks.used = s.regions.used = 0
+    s.shortlist, s.ignores_constraints = NULL, False
 
 
 cdef inline Search search_of(State g):

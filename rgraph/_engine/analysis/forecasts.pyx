@@ -1,0 +1,375 @@
+# A forecast says how much each region could give a bound, at each instant from now on.
+#
+# A region is a rack or the like, and its room is the sum of what its cells yield. A request needs
+# that room all through its window, so a forecast tells when it can't start, and openings.pyx tries
+# the times that are left. A forecast may promise too much, but never too little: it leaves out who
+# holds a cell's ancestors, and jobs that have overrun since it was made.
+#
+# The graph keeps the latest few. They follow the change log, and work out again only the cells that
+# have changed.
+
+cimport cython
+from cpython.mem cimport PyMem_Free
+from libc.math cimport INFINITY, nextafter
+from libc.stdint cimport int32_t, int64_t, uint8_t
+
+
+cdef enum:
+    MAX_FORECASTS = 16  # that a graph keeps
+    LEVEL_BITS = 4
+    LEVELS = 1 << LEVEL_BITS  # of room, for each of which a region knows when it is first reached
+
+
+cdef struct Outline:
+    # What a forecast's regions and cells are.
+    int region_type  # the topmost of this type; with NONE, the lowest row that has all the cells
+    int cell_type  # or ANY_NODE
+    int slice_type  # a region's room is in whole slices from each vertex of this type; or NONE
+    int64_t slice_size
+
+
+cdef struct RoomStep:
+    # A change in what one cell yields.
+    double time
+    int64_t change
+    int64_t room  # of the region, once all that happens at this time has
+    int32_t cell
+    int32_t slice_row  # the vertex that its slices would lie in
+
+
+cdef struct Region:
+    int32_t row
+    int32_t used, capacity
+    int shift  # a level is 1 << shift of room
+    double reaches[LEVELS]  # by level, the first time that it has so much; or INFINITY
+    RoomStep* steps  # in order of time
+    RowList stale  # the cells whose steps are out of date
+
+
+@cython.final
+@cython.internal
+cdef class Forecast:
+    cdef Plan plan  # that it was made for, and that owns its bound's goal
+    cdef Policy policy
+    cdef Bound bound  # for its cells' yields
+    cdef Outline outline
+    cdef double clock  # when it was made
+    cdef Region* regions
+    cdef int32_t used, capacity
+    cdef dict region_of  # by row, its index in `regions`
+    cdef RowList stale  # the indexes of the regions that have stale cells
+    cdef uint8_t* is_stale  # by row, for cells
+    cdef int64_t* sums  # by row, for `add_up_steps` to work in
+    cdef Events times  # for `add_cell_steps` to work in
+    cdef int32_t row_capacity, sum_capacity
+    cdef Precedent idle  # what an idle node yields
+    cdef int64_t seen  # its place in the change log
+
+    def __dealloc__(self):
+        cdef int32_t i
+        for i in range(self.used):
+            PyMem_Free(self.regions[i].steps)
+            PyMem_Free(self.regions[i].stale.at)
+        PyMem_Free(self.regions)
+        PyMem_Free(self.stale.at)
+        PyMem_Free(self.is_stale)
+        PyMem_Free(self.sums)
+
+
+cdef Forecast forecast_for(Search s, Plan plan, Bound bound, Outline outline):
+    """The forecast for a bound's kind of goal, up to date. A search must have been begun."""
+    cdef dict known = s.graph.forecasts
+    kind = kind_of_goal(bound.goal if bound.gang is None else plan.goals), bound.gang is None
+    places = outline.region_type, outline.cell_type, outline.slice_type, outline.slice_size
+    key = kind, bound.needed, places, plan.schema, plan.filter, s.policy.whole_nodes
+    cdef Forecast forecast = known.pop(key, None)
+    if forecast is None:
+        forecast = Forecast.__new__(Forecast)
+        start_forecast(s, forecast, plan, bound, outline)
+    if len(known) == MAX_FORECASTS:
+        del known[next(iter(known))]
+    known[key] = forecast
+    update_forecast(s, forecast)
+    return forecast
+
+
+cdef int start_forecast(Search s, Forecast f, Plan plan, Bound bound, Outline outline) except -1:
+    """Give a blank forecast its regions, with no steps yet."""
+    cdef int32_t r = WORLD
+    f.plan, f.bound, f.outline, f.clock, f.region_of = plan, bound, outline, s.graph.clock, {}
+    f.times = Events.__new__(Events)
+    f.policy = Policy(order=LOW_ID, by_node=True, whole_nodes=s.policy.whole_nodes, scoring=BY_ID)
+    if outline.region_type == NONE:
+        return add_region(f, lowest_with_all(s.graph, outline.cell_type))
+    while r != NONE:
+        if s.rows[r].type == outline.region_type:
+            add_region(f, r)
+        r = next_with(s.graph, r, WORLD, outline.region_type)
+    return 0
+
+
+cdef inline int32_t next_with(State g, int32_t r, int32_t top, int type) noexcept:
+    """The next row of a walk that looks for the topmost rows of a type outside the nodes."""
+    if g.rows[r].type == type or g.rows[r].flags & NODE:
+        return skip(g, r, top)
+    return walk(g, r, top)
+
+
+cdef int32_t lowest_with_all(State g, int type) noexcept:
+    """The lowest row that has all the units of a type on or below it."""
+    cdef int64_t total = tally_at(g, WORLD, type).units[<int>TOTAL]
+    cdef int32_t r = WORLD, child = g.rows[r].first
+    while child != NONE and total:
+        if g.rows[child].present and tally_at(g, child, type).units[<int>TOTAL] == total:
+            r, child = child, g.rows[child].first
+        else:
+            child = g.rows[child].next
+    return r
+
+
+cdef int add_region(Forecast f, int32_t r) except -1:
+    grow_zeroed(&f.regions, &f.capacity, f.used + 1, sizeof(Region))
+    f.regions[f.used].row, f.region_of[r] = r, f.used
+    f.used += 1
+    return 0
+
+
+cdef int update_forecast(Search s, Forecast f) except -1:
+    """Work out again the cells that have changed. It changes the search's view."""
+    cdef Unseen unseen = catch_up(s.graph, &f.seen)
+    cdef int64_t number
+    cdef int32_t i
+    grow_zeroed(&f.is_stale, &f.row_capacity, s.graph.row_count, sizeof(uint8_t))
+    for i in range(f.used if unseen.is_lost else 0):
+        f.regions[i].used = 0
+        mark_region(f, i)
+        mark_cells(s.graph, f, f.regions[i].row, i)
+    for number in range(unseen.first, unseen.end):
+        mark_cells_around(s.graph, f, changed_row(s.graph, number))
+    for i in range(f.stale.used):
+        update_region(s, f, &f.regions[f.stale.at[i]])
+    f.stale.used = 0
+    return 0
+
+
+cdef inline bint is_cell_of(State g, Forecast f, int32_t r) noexcept:
+    if f.outline.cell_type == ANY_NODE:
+        return g.rows[r].flags & NODE
+    return g.rows[r].type == f.outline.cell_type and not g.rows[r].flags & LINK
+
+
+cdef int mark_cells_around(State g, Forecast f, int32_t changed) except -1:
+    """Mark as stale the cell that a row is in, or else the cells under the row."""
+    cdef int32_t r = changed, region = NONE
+    while r != NONE and region == NONE:
+        changed = r if is_cell_of(g, f, r) else changed
+        region = NONE if g.rows[r].flags & NODE else f.region_of.get(r, NONE)
+        r = g.rows[r].parent
+    return mark_cells(g, f, changed, region)
+
+
+cdef int mark_cells(State g, Forecast f, int32_t r, int32_t region) except -1:
+    """Mark the cells at or under a row as stale. It lies in `region`, or with NONE above any."""
+    cdef int32_t child = g.rows[r].first
+    if region == NONE and not g.rows[r].flags & NODE:
+        region = f.region_of.get(r, NONE)
+    if is_cell_of(g, f, r):
+        if region != NONE and not f.is_stale[r]:
+            mark_region(f, region)
+            append_row(&f.regions[region].stale, r)
+            f.is_stale[r] = True
+    elif not g.rows[r].flags & NODE:
+        while child != NONE:
+            mark_cells(g, f, child, region)
+            child = g.rows[child].next
+    return 0
+
+
+cdef inline int mark_region(Forecast f, int32_t i) except -1:
+    """List a region as stale, which its `shift` of NONE then shows."""
+    if f.regions[i].shift != NONE:
+        append_row(&f.stale, i)
+        f.regions[i].shift = NONE
+    return 0
+
+
+cdef int by_step_time(const void* a, const void* b) noexcept nogil:
+    return ((<RoomStep*>a).time > (<RoomStep*>b).time) - ((<RoomStep*>a).time < (<RoomStep*>b).time)
+
+
+cdef int update_region(Search s, Forecast f, Region* region) except -1:
+    """Replace the steps of a region's stale cells."""
+    cdef int32_t i, cell, kept = 0
+    for i in range(region.used):
+        if not f.is_stale[region.steps[i].cell]:
+            region.steps[kept] = region.steps[i]
+            kept += 1
+    region.used = kept
+    for cell in region.stale.at[:region.stale.used]:
+        f.is_stale[cell] = False
+        if s.rows[cell].flags & POOL:
+            add_pool_steps(s, region, cell)
+        elif s.rows[cell].present:
+            add_cell_steps(s, f, region, cell)
+    region.stale.used = 0
+    merge_steps(region, kept)
+    return add_up_steps(s.graph, f, region)
+
+
+cdef int merge_steps(Region* region, int32_t old) except -1:
+    """Put a region's steps in order, of which the first `old` are so already."""
+    cdef int32_t i, new = region.used - old
+    sort_items(&region.steps[old], new, sizeof(RoomStep), by_step_time)
+    if not (old and new):
+        return 0
+    grow(&region.steps, &region.capacity, region.used + new, sizeof(RoomStep))
+    cdef RoomStep* steps = region.steps
+    cdef RoomStep* aside = &steps[region.used]
+    for i in range(new):
+        aside[i] = steps[old + i]
+    while new:
+        if old and steps[old - 1].time > aside[new - 1].time:
+            old -= 1
+            steps[old + new] = steps[old]
+        else:
+            new -= 1
+            steps[old + new] = aside[new]
+    return 0
+
+
+cdef inline int add_step(Region* region, RoomStep* step, double time, int64_t gives) except -1:
+    """Record what a cell yields from some time. `step.room` carries what it yielded before."""
+    if gives != step.room:
+        grow(&region.steps, &region.capacity, region.used + 1, sizeof(RoomStep))
+        step.time, step.change, step.room = time, gives - step.room, gives
+        region.steps[region.used] = step[0]
+        region.used += 1
+    return 0
+
+
+cdef int add_pool_steps(Search s, Region* region, int32_t pool) except -1:
+    cdef RoomStep step = RoomStep(time=0, change=0, room=0, cell=pool, slice_row=NONE)
+    cdef UseReader reader = read_timeline(s.graph, pool)
+    if up_vertices(&s.rows[pool]):
+        add_step(region, &step, 0, reader.size)
+        while next_use(&reader):
+            add_step(region, &step, reader.time, reader.size - units_in_use(&reader))
+    return 0
+
+
+cdef int add_cell_steps(Search s, Forecast f, Region* region, int32_t cell) except -1:
+    """Add a step for each time at which a cell's yield changes, starting with the present."""
+    cdef RoomStep step = RoomStep(time=0, change=0, room=0, cell=cell, slice_row=region.row)
+    cdef Events times = f.times
+    cdef int32_t i, r = cell
+    cdef int64_t gives
+    while r != region.row:
+        if s.rows[r].type == f.outline.slice_type:
+            step.slice_row = r
+        r = s.rows[r].parent
+    times.used, r = 0, cell
+    times.add(s.graph.clock, 0)
+    while r != NONE:
+        add_times_of_holds(s.graph, r, times)
+        r = walk(s.graph, r, cell)
+    for i in range(times.used):
+        if times.at[i].time != INFINITY:
+            gives = yield_at(s, f, cell, times.at[i].time, is_idle=i + 1 == times.used)
+            add_step(region, &step, times.at[i].time, gives)
+    return 0
+
+
+cdef int64_t yield_at(Search s, Forecast f, int32_t cell, double time, bint is_idle) except -1:
+    """What a cell yields at an instant. `is_idle` says that all its holders have ended by then."""
+    if time == s.graph.clock and not may_give(s, f.bound.goal, cell, FREE):
+        return 0
+    set_view(s, IN_FUTURE, time, nextafter(time, INFINITY))
+    if not (is_idle and s.rows[cell].flags & NODE and is_as_built(s, cell)):
+        return yield_inside(s, f.bound, cell)
+    if not has_precedent(s.graph, &f.idle, cell):
+        f.idle.answer = yield_inside(s, f.bound, cell)
+    return f.idle.answer
+
+
+cdef int add_times_of_holds(State g, int32_t r, Events times) except -1:
+    """Add the times to come, INFINITY among them, at which a row's holders start or end."""
+    cdef const Job* job
+    cdef int32_t h = g.rows[r].holds
+    while h != NONE and g.holds[h].latest > -INFINITY:
+        job = &g.job_table[g.holds[h].job]
+        if expected_start(job) > g.clock:
+            times.add_once(job.start)
+        if expected_end(g, job) > g.clock:
+            times.add_once(expected_end(g, job))
+        h = g.holds[h].next
+    return 0
+
+
+cdef int add_up_steps(State g, Forecast f, Region* region) except -1:
+    """Work out a region's room after each step, and when it first reaches each level."""
+    cdef RoomStep* steps = region.steps
+    cdef int64_t size = f.outline.slice_size, room = 0, most = 0
+    cdef int32_t i
+    cdef int level = 1
+    if f.outline.slice_type != NONE:
+        grow(&f.sums, &f.sum_capacity, g.row_count, sizeof(int64_t))
+        for i in range(region.used):
+            f.sums[steps[i].slice_row] = 0
+    for i in range(region.used):
+        if f.outline.slice_type == NONE:
+            room += steps[i].change
+        else:
+            room -= f.sums[steps[i].slice_row] // size * size
+            f.sums[steps[i].slice_row] += steps[i].change
+            room += f.sums[steps[i].slice_row] // size * size
+        steps[i].room = room
+    for i in reversed(range(region.used)):
+        if i + 1 < region.used and steps[i + 1].time == steps[i].time:
+            steps[i].room = steps[i + 1].room
+        most = max(most, steps[i].room)
+    region.shift, region.reaches[0] = max(0, highest(most | 1) + 1 - LEVEL_BITS), 0
+    for i in range(region.used):
+        while level <= steps[i].room >> region.shift:
+            region.reaches[level] = steps[i].time
+            level += 1
+    for i in range(level, LEVELS):
+        region.reaches[i] = INFINITY
+    return 0
+
+
+cdef inline double never_before(const Region* region, int64_t needed) noexcept:
+    """A time before which a region certainly hasn't so much room."""
+    return region.reaches[needed >> region.shift] if needed >> region.shift < LEVELS else INFINITY
+
+
+cdef int32_t steps_until(const Region* region, double time) noexcept:
+    """How many of a region's steps are at or before a time."""
+    cdef int32_t middle, low = 0, high = region.used
+    while low < high:
+        middle = (low + high) // 2
+        if region.steps[middle].time <= time:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+cdef inline int64_t room_at(const Region* region, double time) noexcept:
+    cdef int32_t i = steps_until(region, time)
+    return region.steps[i - 1].room if i else 0
+
+
+cdef double first_with_room(
+    State g, Plan plan, const Region* region, int64_t needed, double start
+) noexcept:
+    """The first time from `start` with enough room all through a plan's window, or INFINITY."""
+    cdef int32_t i, first = steps_until(region, start)
+    cdef double found = start if first and region.steps[first - 1].room >= needed else INFINITY
+    for i in range(first, region.used):
+        if found != INFINITY and region.steps[i].time >= end_of(g, plan, found):
+            break
+        if region.steps[i].room < needed:
+            found = INFINITY
+        elif found == INFINITY:
+            found = region.steps[i].time
+    return found
