@@ -2,11 +2,12 @@
 
 import os
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
 import pytest
-from clusters import flat_r, nearly_full, racked
+from clusters import NODES, flat_r, nearly_full, racked
 
 import rgraph
 
@@ -30,9 +31,9 @@ def load_r():
     return megabytes() - before, graph.count("node")
 
 
-def build_a_million():
+def build_a_million(make, kind):
     before = megabytes()
-    graph = racked(2**20)
+    graph = make(2**20, kind)
     graph.allocate("core")
     return megabytes() - before, graph.count("node")
 
@@ -60,15 +61,19 @@ def churn_nodes():
 
 @pytest.mark.parametrize(
     ("work", "nodes"),
-    [(load_r, 16384), (build_a_million, 2**20), (churn_jobs, 1024), (churn_nodes, 1024)],
-    ids=[
-        "loading 16384 nodes",
-        "a million nodes",
-        "ten million jobs",
-        "100000 nodes that come and go",
-    ],
+    [(load_r, 16384), (churn_jobs, 1024), (churn_nodes, 1024)],
+    ids=["loading 16384 nodes", "ten million jobs", "100000 nodes that come and go"],
 )
 def test_growth(report, work, nodes):
     growth, found = in_new_process(work)
     assert found == nodes
+    report(f"{growth:14,.2f} MB")
+
+
+@pytest.mark.parametrize("make", [racked, nearly_full], ids=["idle", "nearly full"])
+@pytest.mark.parametrize("kind", NODES)
+def test_a_million_nodes(report, make, kind):
+    """When nearly full, they have 3.8 million jobs, and searches have been through every node."""
+    growth, found = in_new_process(partial(build_a_million, make, kind))
+    assert found == 2**20
     report(f"{growth:14,.2f} MB")
