@@ -281,8 +281,9 @@ cdef int add_cell_steps(Search s, Forecast f, Region* region, int32_t cell) exce
 
 cdef int64_t yield_at(Search s, Forecast f, int32_t cell, double time, bint is_idle) except -1:
     """What a cell yields at an instant. `is_idle` says that all its holders have ended by then."""
-    if time == s.graph.clock and not may_give(s, f.bound.goal, cell, FREE):
-        return 0
+    if time == s.graph.clock and not s.rows[cell].flags & ANCESTOR_HELD:
+        if not may_give(s, f.bound.goal, cell, FREE):
+            return 0
     set_view(s, IN_FUTURE, time, nextafter(time, INFINITY))
     if not (is_idle and s.rows[cell].flags & NODE and is_as_built(s, cell)):
         return yield_inside(s, f.bound, cell)
