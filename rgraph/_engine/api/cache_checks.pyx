@@ -37,10 +37,14 @@ cdef int check_timeline(State g, int32_t pool, PoolTimeline kept) except -1:
 cdef int check_lazy_peaks(
     State g, TypeTable* table, const Index* index, Subject subject, int type
 ) except -1:
-    """Check that lazy peaks are right. An outlook may be higher than a new one."""
+    """Check that lazy peaks are right.
+
+    An outlook may promise more than a new one, and as jobs overrun, its times cease to compare.
+    """
     cdef LazyPeaks true, kept = lazy_peaks(g, table, index, subject, type)
     cdef dict all_kept = g.lazy_peaks
     cdef int64_t i, place
+    cdef int metric
     cdef int32_t r
     g.lazy_peaks = {}
     try:
@@ -50,9 +54,12 @@ cdef int check_lazy_peaks(
     for place in range(<int64_t>index.used * FANOUT):
         if place % FANOUT < index.blocks[place // FANOUT].used:
             r = first_row_under(index, place // FANOUT, place % FANOUT)
-            for i in range(place * kept.metrics, (place + 1) * kept.metrics):
-                if kept.values[i] < true.values[i] or subject != OUTLOOK:
-                    expect(g, r, "a lazy peak", kept.values[i], true.values[i])
+            for metric in range(kept.metrics):
+                i = place * kept.metrics + metric
+                is_until = metric != IDLE and metric == until_metric((metric - 1) // 3)
+                if subject != OUTLOOK or kept.values[i] < true.values[i]:
+                    if not (subject == OUTLOOK and is_until and kept.clock != g.clock):
+                        expect(g, r, "a lazy peak", kept.values[i], true.values[i])
     return 0
 
 

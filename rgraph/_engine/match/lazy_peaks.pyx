@@ -40,7 +40,7 @@ cdef int start_outlooks(State g, TypeTable* table, const Index* index, LazyPeaks
     nodes of which that is false.
     """
     cdef int32_t j, h
-    peaks.ignores_bookings = True
+    peaks.ignores_bookings, peaks.clock = True, g.clock
     refresh_block(g, table, index, peaks, index.root)
     peaks.ignores_bookings, peaks.stamp = False, g.stamp
     for j in range(len(g.job_ids)):

@@ -59,6 +59,7 @@ cdef class LazyPeaks:
     cdef Subject subject
     cdef int type  # for PIECES
     cdef bint ignores_bookings  # only while an OUTLOOK is being started
+    cdef double clock  # when that was
     cdef int metrics  # how many values each entry has
     cdef double* values  # by place, and then by metric
     cdef uint32_t* stale  # by block, the entries that are to be worked out again
