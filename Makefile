@@ -19,7 +19,10 @@ NOT_SANITIZED := $(addprefix adapters/,acquire htcondor kubernetes ray) document
 	flux testing cli/test_overwriting.py cli/query/test_terminal.py display/test_page.py \
 	test_engine_layers.py test_extras.py test_manual.py test_public_api.py
 BUILT := .venv/built
-ENGINE := setup.py rgraph/_core.pyx $(wildcard rgraph/_engine/*/*)
+# The small extensions, as setup.py lists them.
+EXTENSIONS := rgraph/_requests/jobspecs rgraph/_formats/jgf/tree rgraph/_cli/query/core
+CYTHON := $(shell find rgraph -name '*.pyx')
+ENGINE := setup.py $(CYTHON) $(wildcard rgraph/_engine/*/*.h)
 
 # Has a command, and every Python that it starts, import the copy in build/ and not the checkout.
 using = PYTHONSAFEPATH=1 PYTHONPATH=$(CURDIR)/build/$(1)
@@ -105,18 +108,21 @@ endif
 lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint rgraph/_core.pyx rgraph/_engine/*/*.pyx
+	$(BIN)/cython-lint $(CYTHON)
 	$(BIN)/python .ci/engine_layers.py
 	$(BIN)/python .ci/stub_docs.py --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml rgraph._core
+	$(BIN)/python -m mypy.stubtest --mypy-config-file pyproject.toml rgraph._core \
+		$(subst /,.,$(EXTENSIONS))
 
-# import-linter reads only Python's import statements. It is given a copy in which _core.py has the
-# engine's imports, and _loading.py imports each reader that its table names.
+# import-linter reads only Python's import statements. It is given a copy in which a .py file has the
+# imports of each extension, and _loading.py imports each reader that its table names.
 lint-imports: .venv/extra-lint
 	rm -rf build/imports && mkdir -p build/imports && cp -R rgraph pyproject.toml build/imports
 	sed -nE 's/^ *(from|import) ((rgraph|\.)[a-z_.]*).*/import \2/p' rgraph/_core.pyx \
 		rgraph/_engine/*/*.pyx > build/imports/rgraph/_core.py
+	for name in $(EXTENSIONS); do sed -nE 's/^ *(from|import) (rgraph[a-z_.]*).*/import \2/p' \
+		$$(dirname $$name)/*.pyx > build/imports/$$name.py; done
 	sed -nE 's/.*"(rgraph\.[a-z_.]+)".*/import \1/p' rgraph/_loading.py \
 		>> build/imports/rgraph/_loading.py
 	cd build/imports && lint-imports
@@ -125,7 +131,7 @@ lint-workflows: .venv/actionlint
 	$</bin/actionlint .github/workflows/*.yml
 
 clean:
-	rm -rf .venv $(SERVERS) build dist *.egg-info rgraph/*.so
+	rm -rf .venv $(SERVERS) build dist *.egg-info $$(find rgraph -name '*.so')
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -145,7 +151,7 @@ build/engines/%/built: $(ENGINE) .venv/extra-lint
 # A copy of the package in build/, with such an engine.
 build-%: build/engines/%/built $(BUILT)
 	rm -rf build/$* && mkdir build/$* && cp -Rp rgraph build/$*
-	cp $(<D)/rgraph/*.so build/$*/rgraph
+	cp -R $(<D)/rgraph build/$*
 
 # Installs an extra's packages alone: `pip install .[test]` would compile the engine again.
 .venv/extra-%: pyproject.toml $(PINS) | $(BIN)/python

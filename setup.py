@@ -1,4 +1,4 @@
-"""Builds the engine, in the way that RGRAPH_BUILD names.
+"""Builds the engine and the small extensions, in the way that RGRAPH_BUILD names.
 
 release   The default.
 debug     Quick to compile, unoptimised and with None checks.
@@ -28,20 +28,30 @@ if BUILD not in FLAGS:
     sys.exit(f"RGRAPH_BUILD is {BUILD!r}, but must be one of {', '.join(FLAGS)}")
 NONE_CHECKS = BUILD in ("debug", "portable")
 
-engine = Extension(
-    "rgraph._core",
-    ["rgraph/_core.pyx"],
-    include_dirs=["rgraph/_engine/base"],
-    depends=sorted(glob("rgraph/_engine/base/*.h")),
-    extra_compile_args=(
-        [] if sys.platform == "win32" else ["-Wall", "-Wno-unused-function", *FLAGS[BUILD]]
-    ),
-    extra_link_args=SANITIZERS if BUILD == "sanitize" else [],
+# Each of the last three is code around the engine that runs for every jobspec, vertex or command.
+SOURCES = (
+    "rgraph/_core.pyx",
+    "rgraph/_requests/jobspecs.pyx",
+    "rgraph/_formats/jgf/tree.pyx",
+    "rgraph/_cli/query/core.pyx",
 )
 
 
-class BuildEngine(build_ext):
-    """Runs Cython only when the engine is built, and not for an sdist or the package's metadata."""
+def extension(source: str) -> Extension:
+    return Extension(
+        source.removesuffix(".pyx").replace("/", "."),
+        [source],
+        include_dirs=["rgraph/_engine/base"],
+        depends=sorted(glob("rgraph/_engine/base/*.h")),
+        extra_compile_args=(
+            [] if sys.platform == "win32" else ["-Wall", "-Wno-unused-function", *FLAGS[BUILD]]
+        ),
+        extra_link_args=SANITIZERS if BUILD == "sanitize" else [],
+    )
+
+
+class BuildExtensions(build_ext):
+    """Runs Cython only for a build, and not for an sdist or the package's metadata."""
 
     def build_extension(self, ext: Extension) -> None:
         [translated] = cythonize(
@@ -59,4 +69,4 @@ class BuildEngine(build_ext):
         super().build_extension(ext)
 
 
-setup(ext_modules=[engine], cmdclass={"build_ext": BuildEngine})
+setup(ext_modules=list(map(extension, SOURCES)), cmdclass={"build_ext": BuildExtensions})

@@ -32,7 +32,7 @@ rgraph.genrate("node")  # wrong
 
 
 def check_contents(sdist: str, wheel: str) -> None:
-    """Nothing built is in the sdist, and the wheel is its package with the engine compiled."""
+    """Nothing built is in the sdist, and the wheel is its package plus each stub's extension."""
     with tarfile.open(sdist) as archive:
         sources = {member.name.partition("/")[2] for member in archive if member.isfile()}
     built = [name for name in sources if name.endswith(BUILT)]
@@ -42,8 +42,9 @@ def check_contents(sdist: str, wheel: str) -> None:
         installed = {name for name in archive.namelist() if ".dist-info/" not in name}
     package = {n for n in sources if n.startswith("rgraph/") and not n.endswith(ENGINE_SOURCES)}
     assert package <= installed, package - installed
-    others = " ".join(installed - package)
-    assert re.fullmatch(r"rgraph/_core\.\S+\.so", others), others
+    stubs = {name for name in package if name.endswith(".pyi")}
+    others = {re.sub(r"\.\S+\.so$", ".pyi", name) for name in installed - package}
+    assert others == stubs, others ^ stubs
 
 
 def check_types(python: Path, folder: Path) -> None:

@@ -6,27 +6,25 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from rgraph import __version__
 from rgraph._base.quoting import printable
-from rgraph._cli import convert, diff, flux, kubernetes, plan, query, replay, show
 from rgraph._cli.streams import STDOUT
 from rgraph._documents.inputs import recording_inputs
 from rgraph._errors import RGraphError
 
+# Each is a module of this package, with a function `configure`.
 _PROGRAMS = {
-    "query": (query.configure, "match jobs against a graph, as Fluxion's resource-query does"),
-    "show": (show.configure, "summarise a graph and what is down in it, or map it in a web page"),
-    "replay": (
-        replay.configure,
-        "run a job trace through a queue, and report utilisation and waits",
-    ),
-    "convert": (convert.configure, "write a graph in another format"),
-    "diff": (diff.configure, "say how two graphs differ"),
-    "flux": (flux.configure, "schedule a Flux instance, or audit its scheduler"),
-    "kubernetes": (kubernetes.configure, "say where a Kubernetes job would go"),
-    "plan": (plan.configure, "say which nodes to launch, retire and terminate, and why"),
+    "query": "match jobs against a graph, as Fluxion's resource-query does",
+    "show": "summarise a graph and what is down in it, or map it in a web page",
+    "replay": "run a job trace through a queue, and report utilisation and waits",
+    "convert": "write a graph in another format",
+    "diff": "say how two graphs differ",
+    "flux": "schedule a Flux instance, or audit its scheduler",
+    "kubernetes": "say where a Kubernetes job would go",
+    "plan": "say which nodes to launch, retire and terminate, and why",
 }
 
 # A shell's statuses for the signals that end a program quietly.
@@ -44,9 +42,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="rgraph", description="A resource graph for schedulers.")
     parser.add_argument("--version", action="version", version=f"rgraph {__version__}")
     programs = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, (configure, summary) in _PROGRAMS.items():
-        configure(programs.add_parser(name, help=summary, description=summary))
-    options = parser.parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    # Importing the other programs would take longer than loading most graphs.
+    needed = words[:1] if words and words[0] in _PROGRAMS else _PROGRAMS
+    for name, summary in _PROGRAMS.items():
+        program = programs.add_parser(name, help=summary, description=summary)
+        if name in needed:
+            import_module(f"{__name__}.{name}").configure(program)
+    options = parser.parse_args(words)
     try:
         with recording_inputs():
             options.run(options)

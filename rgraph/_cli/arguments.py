@@ -1,4 +1,4 @@
-"""From a command's words to the numbers and documents that they stand for."""
+"""From a command's words to the lists and documents that they stand for."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ from argparse import ArgumentParser
 from collections.abc import Mapping
 from typing import Any
 
-from rgraph._base.quoting import quote
 from rgraph._documents import parse_json, read
 from rgraph._documents.fields import as_mapping
-from rgraph._errors import FormatError
 from rgraph._formats.jgf.writer import SHORTHAND
 from rgraph._loading import READERS as GRAPH_READERS
 
@@ -22,12 +20,6 @@ def add_format(parser: ArgumentParser, *flags: str) -> None:
     parser.add_argument(
         *flags, dest="load_format", metavar="FORMAT", choices=GRAPH_READERS, help=help
     )
-
-
-def whole_number(word: str, meaning: str) -> int:
-    if not (word.isascii() and word.isdecimal() and len(word) < 20):
-        raise FormatError(f"{quote(word)} is not {meaning}")
-    return int(word)
 
 
 def comma_list(text: str) -> list[str]:

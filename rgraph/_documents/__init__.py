@@ -24,6 +24,8 @@ __all__ = [
     "read",
 ]
 
+_JSON_OPENING = re.compile(rb'[\s\[]*\{\s*"')
+
 
 def has_suffix(name: str, *suffixes: str) -> bool:
     """Whether one of them ends a file's name, or comes just before a compressor's suffix."""
@@ -32,7 +34,7 @@ def has_suffix(name: str, *suffixes: str) -> bool:
 
 def parse(document: Document) -> Any:
     """Parse JSON or YAML. If it is neither, complain as of the one that it was meant to be."""
-    if re.match(rb'[\s\[]*\{\s*"', document.data):
+    if _JSON_OPENING.match(document.data):
         try:
             return parse_json(document)
         except FormatError:

@@ -11,7 +11,11 @@ _MOST_EXPANSION = 200  # times its own size; a run of one byte reaches 1,000 in 
 _FREE_MIB = 64  # besides, since a graph of alike nodes packs very well
 _CHUNK = 1 << 20
 _BLOCK = 1 << 13  # what a stream leaves of its last block is copied, so this is small
-_BZIP2, _XZ = b"BZh", b"\xfd7zXZ\0"
+_GZIP, _BZIP2, _XZ, _ZSTANDARD = b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0", b"(\xb5/\xfd"
+_PZSTD = b"P*M\x18"  # a skippable frame of Zstandard
+
+SIGNATURES = (_GZIP, _BZIP2, _XZ, _ZSTANDARD, _PZSTD)
+"""A compressed file starts with one of these."""
 
 
 def unpacked(content: bytes) -> BinaryIO:
@@ -19,6 +23,8 @@ def unpacked(content: bytes) -> BinaryIO:
 
     It has been read through once, so it is sound and within the limit before any of it is kept.
     """
+    if not content.startswith(SIGNATURES):
+        return BytesIO(content)
     room = _MOST_EXPANSION * len(content) + (_FREE_MIB << 20)
     streams: list[memoryview] = []
     try:
@@ -46,8 +52,8 @@ def unpacked(content: bytes) -> BinaryIO:
 def _open(content: bytes) -> BinaryIO:
     from xopen import xopen
 
-    # pzstd starts with a skippable frame, which xopen doesn't know for Zstandard.
-    format: Literal["zst"] | None = "zst" if content.startswith(b"P*M\x18") else None
+    # xopen doesn't know pzstd's first frame for Zstandard.
+    format: Literal["zst"] | None = "zst" if content.startswith(_PZSTD) else None
     # With threads, xopen would start programs.
     return xopen(BytesIO(content), "rb", threads=0, format=format)
 

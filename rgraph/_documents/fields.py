@@ -4,8 +4,7 @@ The functions that end in `_at` take a field that is missing or null to be empty
 the parent's, and is empty or ends in a dot.
 """
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias, TypeVar
 
@@ -19,13 +18,20 @@ Fields: TypeAlias = Mapping[str, Any]
 _T = TypeVar("_T")
 
 
-@contextmanager
-def at(place: str) -> Iterator[None]:
+class at:
     """Put `place` in front of a complaint. A rank that a document repeats is bad input too."""
-    try:
-        yield
-    except (FormatError, ConflictError) as error:
-        raise FormatError(f"{place}: {error}") from None
+
+    __slots__ = ("_place",)
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, type: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, (FormatError, ConflictError)):
+            raise FormatError(f"{self._place}: {error}") from None
 
 
 def mismatch(place: str, expected: str, value: object) -> FormatError:

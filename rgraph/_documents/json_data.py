@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
     from json import JSONDecoder
 
 T = TypeVar("T")
+
+_WHITE_SPACE = b" \t\r\n"
 
 
 @overload
@@ -28,8 +29,13 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
     if schema is Any:
         # Importing msgspec takes 24 ms, longer than loading most graphs, and it refuses a whole
         # document for one escaped lone surrogate. So here it only words the errors.
-        with suppress(ValueError, RecursionError):
-            return _json_decoder().decode(data.decode())
+        try:
+            text = data.strip(_WHITE_SPACE).decode()
+            value, end = _json_decoder().raw_decode(text)
+            if end == len(text):
+                return value
+        except (ValueError, RecursionError):
+            pass
 
     import msgspec
 

@@ -7,7 +7,7 @@ import stat
 from typing import IO, NamedTuple, TypeAlias
 
 from rgraph._base.quoting import printable, quote
-from rgraph._documents.compression import unpacked
+from rgraph._documents.compression import SIGNATURES, unpacked
 from rgraph._documents.inputs import recorded_inputs
 from rgraph._errors import FormatError
 
@@ -31,10 +31,10 @@ def read(source: Source) -> Document:
         raise FormatError(f"expected a path or an open file, not {quote(source)}")
     name = "<file>"
     if isinstance(path, (str, bytes, os.PathLike)):
-        name = printable(os.fsdecode(path))
+        name = printable(path if isinstance(path, str) else os.fsdecode(path))
     try:
         content = read_path(source) if isinstance(source, (str, os.PathLike)) else source.read()
-        if isinstance(content, bytes):
+        if isinstance(content, bytes) and content.startswith(SIGNATURES):
             with unpacked(content) as stream:
                 content = stream.read()
         return Document(name, _as_utf8(content))
@@ -58,16 +58,28 @@ def refuse_empty(document: Document) -> None:
 
 
 def read_path(path: str | os.PathLike[str]) -> bytes:
-    recorded_inputs().add(os.fsdecode(path))
-    with open(path, "rb", buffering=0) as file:
-        mode = os.fstat(file.fileno()).st_mode
-        if (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not file.isatty():
+    """It makes four system calls for an ordinary file, where a file object would make eight."""
+    recorded_inputs().add(path if isinstance(path, str) else os.fsdecode(path))
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        status = os.fstat(descriptor)
+        content = b""
+        if stat.S_ISREG(mode := status.st_mode):
+            content = os.read(descriptor, status.st_size + 1)
+            if len(content) == status.st_size:
+                return content
+        elif (stat.S_ISCHR(mode) or stat.S_ISBLK(mode)) and not os.isatty(descriptor):
             raise OSError("it is a device")  # which may have no end
-        return file.read()
+        with open(descriptor, "rb", buffering=0, closefd=False) as file:
+            return content + file.read()
+    finally:
+        os.close(descriptor)
 
 
 def _as_utf8(content: object) -> bytes:
     if isinstance(content, bytes):
+        if content.isascii() and 0 not in content[:2]:  # in UTF-16 or UTF-32, ASCII has zeros
+            return content
         from json import detect_encoding
 
         content = content.decode(detect_encoding(content))

@@ -17,7 +17,7 @@ from math import inf
 from typing import Any, NamedTuple
 
 from rgraph._base.quoting import printable, quote
-from rgraph._core import Allocation, IdSet, Vertex
+from rgraph._core import Allocation, IdSet
 from rgraph._documents.fields import as_mapping
 from rgraph._errors import RGraphError, UnknownJobError
 from rgraph._flux.options import Options
@@ -26,7 +26,6 @@ from rgraph._formats.r.execution import read_execution
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
 from rgraph._requests.request import Request
-from rgraph._terms import NODE_TYPES
 from rgraph.adapters.acquire import AcquireAdapter
 
 _ID_BITS = 64  # RFC 19
@@ -330,14 +329,9 @@ class Scheduler:
 def r_of(offer: Allocation) -> dict[str, Any]:
     """An offer's R, with its racks and sockets, for any instance that the job starts."""
     r = offer.to_r()
-    if "scheduling" not in r and not all(map(_is_flat, offer.vertices())):
+    if "scheduling" not in r and not offer._is_flat():
         r["scheduling"] = offer.to_jgf() | {"writer": "fluxion:jgf"}
     return r
-
-
-def _is_flat(vertex: Vertex) -> bool:
-    """Whether its path is at most a cluster, a node and a leaf, as R alone can say."""
-    return vertex.path.count("/") <= (2 if vertex.type in NODE_TYPES else 3)
 
 
 def _fields(why: Explanation) -> dict[str, Any]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from rgraph._core import Hostlist, IdSet
+from rgraph._core import stand_in_allocation
 from rgraph._formats.layout import CONTAINMENT
-from rgraph._terms import LITE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine, Vertex
@@ -18,56 +16,42 @@ if TYPE_CHECKING:
 class Listing:
     """An outline, with as much of Allocation's interface as a writer uses."""
 
-    def __init__(self, rows: list[Row], subsystem: str, job: Allocation | None = None) -> None:
+    def __init__(
+        self, graph: Engine, rows: list[Row], subsystem: str, job: Allocation | None = None
+    ) -> None:
+        self._graph = graph
         self.rows = rows
         self._subsystem = subsystem
         self.is_job = job is not None
-        self.start, self.end = (0.0, None) if job is None else (job.start, job.end)
-
-    @property
-    def ranks(self) -> IdSet:
-        return IdSet(self._tops())
-
-    @property
-    def hosts(self) -> Hostlist:
-        return Hostlist([top.name for top in self._tops().values()])
+        self._times = (0.0, None) if job is None else (job.start, job.end)
 
     def _outline(self) -> list[Row]:
         return self.rows
 
-    def _tops(self) -> dict[int, Vertex]:
-        """Each rank's top vertex, in rank order."""
+    def _r_lite_text(self) -> str:
+        return self._stand_in()._r_lite_text()
+
+    def _r_text(self, scheduling: str | None = None) -> str:
+        return self._stand_in()._r_text(scheduling)
+
+    def _stand_in(self) -> Allocation:
+        """The first vertex that is listed with a rank gives that rank its name."""
         tops = {rank: row[0] for row in reversed(self.rows) if (rank := row[0].rank) is not None}
-        return dict(sorted(tops.items()))
-
-    def _r_lite(self) -> list[tuple[IdSet, dict[str, IdSet]]]:
-        ids: defaultdict[tuple[int | None, str], list[int]] = defaultdict(list)
-        for vertex, _, _, exclusive in self.rows:
-            if exclusive and vertex.type in LITE_TYPES and vertex.id >= 0:
-                ids[vertex.rank, vertex.type].append(vertex.id)
-        alike = defaultdict(list)
-        for rank in self._tops():
-            children = ((type, IdSet(ids[rank, type])) for type in LITE_TYPES if ids[rank, type])
-            alike[tuple(children)].append(rank)
-        return [(IdSet(ranks), dict(children)) for children, ranks in alike.items()]
-
-    def _properties(self) -> dict[str, IdSet]:
-        holders = defaultdict(list)
-        for rank, top in self._tops().items():
-            for name in top.properties:
-                holders[name].append(rank)
-        return {name: IdSet(ranks) for name, ranks in holders.items()}
+        held = [vertex for vertex, _, _, exclusive in self.rows if exclusive]
+        in_order = [tops[rank] for rank in sorted(tops)]
+        return stand_in_allocation(self._graph, in_order, held, *self._times)
 
 
 def list_vertices(graph: Engine, vertices: Iterable[Vertex], subsystem: str) -> Listing:
     """As resource-query shows what it has found: all at full size, and all marked exclusive."""
     rows = outline(graph, {vertex: vertex.size for vertex in vertices}, subsystem)
-    return Listing([(vertex, depth, amount, True) for vertex, depth, amount, _ in rows], subsystem)
+    rows = [(vertex, depth, amount, True) for vertex, depth, amount, _ in rows]
+    return Listing(graph, rows, subsystem)
 
 
 def list_job(graph: Engine, job: Allocation, subsystem: str) -> Listing:
     held = {vertex: amount for vertex, _, amount, exclusive in job._outline() if exclusive}
-    return Listing(outline(graph, held, subsystem), subsystem, job)
+    return Listing(graph, outline(graph, held, subsystem), subsystem, job)
 
 
 def outline(graph: Engine, amounts: Mapping[Vertex, int], subsystem: str) -> list[Row]:

@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from functools import partial
 from json import dumps
-from json.encoder import encode_basestring as json_string
 from typing import TypeAlias
 
 from rgraph._base.quoting import printable
-from rgraph._core import Allocation, Hostlist, Vertex
+from rgraph._core import Allocation, Vertex
 from rgraph._documents.fields import as_choice
 from rgraph._formats.jgf.writer import SHORTHAND, Row, children_first, outline_to_jgf
 from rgraph._formats.layout import default_name
 from rgraph._formats.listings import Listing
-from rgraph._formats.r.document import allocation_properties
 from rgraph._requests.resources import SLOT_TYPES
 from rgraph._terms import Term
 
@@ -101,44 +99,15 @@ def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
 
 
 def rlite(resources: Resources, _: Terms) -> str:
-    return f"{_r_lite(resources)[0]}\n"
+    return resources._r_lite_text()
 
 
 def rv1(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
-    scheduling = jgf(resources, terms, shorthand=shorthand, units=units).rstrip()
-    return rv1_nosched(resources, terms, f', "scheduling": {scheduling}')
+    return resources._r_text(jgf(resources, terms, shorthand=shorthand, units=units).rstrip())
 
 
-def rv1_nosched(resources: Resources, _: Terms, more: str = "") -> str:
-    """Written as text, since building a dict and encoding it costs more than the match does."""
-    r_lite, hosts = _r_lite(resources)
-    properties = ""
-    if holders := allocation_properties(resources):
-        pairs = [f'{json_string(name)}: "{holders[name]}"' for name in sorted(holders)]
-        properties = f'"properties": {{{", ".join(pairs)}}}, '
-    return _json_line(
-        f'{{"version": 1, "execution": {{"R_lite": {r_lite}, '
-        f'"nodelist": [{json_string(str(hosts)) if hosts else ""}], {properties}'
-        f'"starttime": {int(resources.start)}, "expiration": {int(resources.end or 0)}}}{more}}}'
-    )
-
-
-def _r_lite(resources: Resources) -> tuple[str, Hostlist]:
-    """The text of `R_lite`, and its hosts. A rank with no core or GPU is in neither."""
-    hosts = resources.hosts
-    entries = {}  # by the text of their children, which is what Fluxion sorts them by
-    for ranks, children in resources._r_lite():
-        ids = ""
-        for type in children:
-            ids += f', "{type}": "{children[type]!s}"'
-        if ids:
-            entries[ids] = f'{{"rank": "{ranks!s}", "children": {{{ids[2:]}}}}}'
-        else:
-            named = zip(resources.ranks, hosts, strict=True)
-            hosts = Hostlist([host for rank, host in named if rank not in ranks])
-    if len(entries) > 1:
-        entries = dict(sorted(entries.items()))
-    return f"[{', '.join(entries.values())}]", hosts
+def rv1_nosched(resources: Resources, _: Terms) -> str:
+    return resources._r_text()
 
 
 def writers(*, units: bool = True) -> dict[str, Writer]:

@@ -19,7 +19,6 @@ from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._documents import read
 from rgraph._documents.fields import as_seconds, as_text, at, mismatch
 from rgraph._errors import FormatError
-from rgraph._formats.claims import read_claim
 from rgraph._formats.jgf.writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.r.document import allocation_to_r, graph_to_r
@@ -27,7 +26,6 @@ from rgraph._formats.saving import decode, encode
 from rgraph._formats.shapes import read_shape
 from rgraph._formats.snapshot.gangs import gang_from_data
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
-from rgraph._graph.reconcile import Changes
 from rgraph._requests.gang import Gang, refuse_misspelt_preference
 from rgraph._requests.request import Request
 
@@ -251,6 +249,8 @@ class Graph(Engine):
             FormatError: It is not a Graph, or the two can't be joined.
             ConflictError: One of its ranks belongs to another vertex here.
         """
+        from rgraph._graph.reconcile import Changes
+
         if not isinstance(other, Graph):
             raise FormatError(f"other: expected a Graph, not {quote(other)}")
         layout = Layout(*other._parts())
@@ -286,6 +286,8 @@ class Graph(Engine):
             UnknownResourceError: The graph lacks one of them.
             ConflictError: The id is taken, or another job has one of them.
         """
+        from rgraph._formats.claims import read_claim
+
         gone = IdSet(() if released is None else released)
         start = None if start is None else as_seconds(start, "start")
         if request is not None and not isinstance(request, Gang):

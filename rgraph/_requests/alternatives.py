@@ -5,6 +5,7 @@ from itertools import islice, product
 
 from rgraph._errors import FormatError
 from rgraph._requests.counts import ONE
+from rgraph._requests.jobspecs import has_choice
 from rgraph._terms import Term
 
 MAX_VARIANTS = 256
@@ -24,7 +25,7 @@ def _few(ways: Iterable[tuple[Term, ...]]) -> tuple[tuple[Term, ...], ...]:
 
 
 def _choices(terms: tuple[Term, ...]) -> tuple[tuple[Term, ...], ...]:
-    if not _has_choice(terms):
+    if not has_choice(terms):
         return (terms,)
     places: list[list[Term]] = []
     exclusive_or: list[Term] = []  # stands where the first of them does
@@ -36,13 +37,6 @@ def _choices(terms: tuple[Term, ...]) -> tuple[tuple[Term, ...], ...]:
                 places.append(exclusive_or)
             exclusive_or += _versions(term._replace(type="slot"))
     return _few(product(*places))
-
-
-def _has_choice(terms: tuple[Term, ...]) -> bool:
-    for term in terms:
-        if term.children and (term.type == "xor_slot" or _has_choice(term.children)):
-            return True
-    return False
 
 
 def _versions(term: Term) -> Iterator[Term]:

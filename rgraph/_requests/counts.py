@@ -17,8 +17,6 @@ _RANGE = re.compile(rf"{_NUMBER}(?:(?:(\+)|-{_NUMBER})(?::{_NUMBER}(?::([+*^]))?
 
 
 def compile_count(value: object, place: str) -> Count:
-    if type(value) is int and 0 < value <= MAX_COUNT:
-        return Count(value, value)
     if isinstance(value, str):
         return _from_text(value, place)
     if isinstance(value, Mapping):

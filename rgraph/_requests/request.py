@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 from rgraph._core import Query
-from rgraph._documents import Source, parse, read
+from rgraph._documents import Document, Source, parse, read
 from rgraph._documents.fields import as_flag, as_text, mismatch
 from rgraph._requests.alternatives import variants
 from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
@@ -57,7 +57,7 @@ class Request(Query):
             fields = _Fields(compile_shape(spec))
         elif isinstance(spec, Request):
             fields = spec._fields
-        elif isinstance(spec, Mapping):
+        elif isinstance(spec, (dict, Mapping)):
             fields = _Fields(*compile_jobspec(spec, "jobspec"))
         else:
             raise mismatch("request", "a shape, a jobspec as a dict, or a Request", spec)
@@ -87,9 +87,14 @@ class Request(Query):
         Raises:
             FormatError: It can't be read, or is malformed.
         """
-        document = read(path)
+        return cls._parse(read(path))
+
+    @classmethod
+    def _parse(cls, document: Document, spill: bool | None = None) -> Self:
         terms, duration, constraint = compile_jobspec(parse(document), document.name)
-        return cls._of(terms, duration=duration, constraint=constraint)
+        request = cls.__new__(cls)
+        request.__setstate__(_Fields(terms, duration, constraint, spill=spill))
+        return request
 
     @classmethod
     def _of(cls, terms: tuple[Term, ...], **fields: Any) -> Self:

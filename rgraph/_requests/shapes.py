@@ -9,7 +9,8 @@ from rgraph._documents.fields import as_text
 from rgraph._errors import FormatError
 from rgraph._requests.budget import Budget
 from rgraph._requests.counts import ONE, count_text
-from rgraph._requests.resources import OPTIONS, SLOT_TYPES, all_terms, compile_resource
+from rgraph._requests.jobspecs import compile_resource
+from rgraph._requests.resources import OPTIONS, SLOT_TYPES, all_terms
 from rgraph._terms import Term
 
 Resource: TypeAlias = dict[str, Any]
@@ -129,7 +130,7 @@ class _Parser:
         if self.take("/"):
             resource["with"], children = self.level(depth + 1)
         try:
-            term = compile_resource(resource, children, "")
+            term = compile_resource(resource, children)
         except FormatError:
             self.at = start
             raise

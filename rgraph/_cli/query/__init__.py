@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import os
 from collections.abc import Iterator
@@ -15,10 +16,9 @@ from rgraph._base.quoting import quote
 from rgraph._cli.acquire import add_acquire, feed
 from rgraph._cli.arguments import add_format, comma_list
 from rgraph._cli.overwriting import GuardedOutput, protect_inputs
-from rgraph._cli.query.commands import COMMANDS, execute
-from rgraph._cli.query.jobspecs import END_OF_TIME
+from rgraph._cli.query.commands import COMMANDS, Quit, execute
+from rgraph._cli.query.core import END_OF_TIME, Session
 from rgraph._cli.query.scripts import batches
-from rgraph._cli.query.session import Quit, Session
 from rgraph._cli.streams import STDIN, STDOUT, as_file, is_stdout, open_stream, write_output
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
@@ -89,7 +89,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     began = perf_counter()
-    graph, is_saved = _open_graph(options)
+    with _no_collections():
+        graph, is_saved = _open_graph(options)
     load_time = perf_counter() - began
     expiration = graph.expiration
     if (expiration is None or not is_saved) and graph.now < END_OF_TIME:
@@ -129,6 +130,18 @@ def run(options: argparse.Namespace) -> None:
             write_output(drawing, graph._encode_checked(options.graph_format))
 
 
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Loading makes little garbage with cycles, and looking for it takes a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def _converse(session: Session, prompt: str) -> None:
     if session.interactive and prompt:
         from rgraph._cli.query.terminal import interact
@@ -137,9 +150,7 @@ def _converse(session: Session, prompt: str) -> None:
         return
     with redirect_stdout(session.console):  # so that the prompt is guarded as the results are
         for lines in batches(session.out, prompt):
-            session.requests.clear()
-            for line in lines:
-                execute(session, line)
+            execute(session, lines)
 
 
 def _guarded(descriptor: int, inputs: set[str]) -> TextIO:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import chain
 
+from rgraph._cli.query.core import Command, Session
 from rgraph._cli.query.places import look_up
-from rgraph._cli.query.session import Session
-from rgraph._cli.query.syntax import Command, Kind, Parameter
+from rgraph._cli.query.syntax import Kind, Parameter
 from rgraph._errors import FormatError
 from rgraph._terms import MAX_DEPTH
 

@@ -1,15 +1,21 @@
-"""The table of `rgraph query`'s commands, and the running of one line."""
+"""The table of `rgraph query`'s commands."""
 
 from __future__ import annotations
 
+from functools import partial
+
 from rgraph._base.quoting import quote
 from rgraph._cli.arguments import READERS
-from rgraph._cli.query import jobs, manual, matching, resources
+from rgraph._cli.query import core, jobs, manual, resources
 from rgraph._cli.query.browsing import BROWSING
-from rgraph._cli.query.session import Quit, Session
-from rgraph._cli.query.syntax import Command, Kind, Parameter, choice
-from rgraph._errors import FormatError, RGraphError
+from rgraph._cli.query.core import Command, Session
+from rgraph._cli.query.syntax import Kind, Parameter, choice
+from rgraph._errors import FormatError
 from rgraph._graph.criteria import WORDS
+
+
+class Quit(Exception):
+    """The user has finished."""
 
 
 def show_help(session: Session, word: str | None = None) -> None:
@@ -36,16 +42,16 @@ COMMANDS = (
     Command(
         "match",
         ("m",),
-        (choice(*matching.WAYS, matching.SATISFIABILITY, name="HOW"), _JOBSPEC),
-        matching.match,
+        (choice(*core.WAYS, core.SATISFIABILITY, name="HOW"), _JOBSPEC),
+        core.match,
         "Find resources for a jobspec file or a shape",
         ("match allocate node=2/gpu=4", "match allocate_orelse_reserve job.yaml"),
     ),
     Command(
         "multi-match",
         ("M",),
-        (choice(*matching.WAYS, name="HOW"), _JOBSPEC._replace(repeats=True)),
-        matching.multi_match,
+        (choice(*core.WAYS, name="HOW"), _JOBSPEC._replace(repeats=True)),
+        core.multi_match,
         "Match several jobs, and stop at the first that doesn't fit",
         ("multi-match allocate node=2 [core=8;gpu]",),
     ),
@@ -53,7 +59,7 @@ COMMANDS = (
         "explain",
         ("why",),
         (_JOBSPEC,),
-        matching.explain,
+        core.explain,
         "Say why a job doesn't fit",
         ("explain node=64",),
     ),
@@ -66,11 +72,11 @@ COMMANDS = (
             _FILE,
             *(Parameter(name, Kind.TEXT) for name in ("JOBID", "START", "DURATION")),
         ),
-        matching.update,
+        jobs.update,
         "Give a job exactly the resources in a file",
         ("update allocate jgf job.json 7 0 3600",),
     ),
-    Command("cancel", ("c",), (_JOB, _STATS), jobs.cancel, "Free a job's resources", ("cancel 1",)),
+    Command("cancel", ("c",), (_JOB, _STATS), core.cancel, "Free a job's resources", ("cancel 1",)),
     Command(
         "partial-cancel",
         ("pc",),
@@ -95,7 +101,7 @@ COMMANDS = (
         "set-status",
         ("t",),
         (_WHERE, choice("up", "down")),
-        resources.set_status,
+        core.set_status,
         "Mark vertices up or down",
         ("set-status node3 down", "set-status /cluster0/rack0 up"),
     ),
@@ -103,7 +109,7 @@ COMMANDS = (
         "get-status",
         ("e",),
         (_WHERE,),
-        resources.get_status,
+        core.get_status,
         "Show a vertex's own status",
         ("get-status node[0-3]",),
     ),
@@ -160,26 +166,5 @@ COMMANDS = (
 )
 BY_WORD = {word: command for command in COMMANDS for word in (command.name, *command.aliases)}
 
-_parsed: dict[str, tuple[Command, list[str]]] = {}
-"""Scripts repeat their lines, and parsing one takes a quarter of the time of a refusal."""
-_MAX_PARSED = 8192
-
-
-def execute(session: Session, line: str) -> None:
-    """Run a line of input. An error is one line on stderr."""
-    try:
-        if known := _parsed.get(line):
-            command, arguments = known
-        elif (words := line.split()) and words[0] in BY_WORD:
-            command = BY_WORD[words[0]]
-            arguments = command.arguments(words[1:], line)
-            if len(_parsed) < _MAX_PARSED:
-                _parsed[line] = command, arguments
-        else:
-            if words and words[0][0] != "#":
-                session.complain(f"unknown command {quote(words[0])}; try help")
-            return
-        session.inputs.update(arguments[command.files])
-        command.run(session, *arguments)
-    except RGraphError as error:
-        session.complain(f"{command.name}: {error}")
+execute = partial(core.run_lines, BY_WORD)
+"""Runs a list of lines in a session."""

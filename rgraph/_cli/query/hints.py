@@ -10,7 +10,8 @@ from typing import NamedTuple
 from rgraph._cli.query import places
 from rgraph._cli.query.browsing import BROWSING
 from rgraph._cli.query.commands import BY_WORD, COMMANDS
-from rgraph._cli.query.syntax import Command, Kind, Parameter
+from rgraph._cli.query.core import Command
+from rgraph._cli.query.syntax import Kind, Parameter
 from rgraph._core import Vertex
 from rgraph._graph import Graph
 

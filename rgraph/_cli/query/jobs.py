@@ -1,25 +1,55 @@
-"""The commands that list jobs and end them."""
+"""The commands that list jobs, and that give or take the resources in a file."""
 
 from __future__ import annotations
 
+import math
 import re
+from time import perf_counter
 
 from rgraph._base.quoting import printable, quote
-from rgraph._cli.arguments import read_resources, whole_number
-from rgraph._cli.query.session import Session
+from rgraph._cli.arguments import read_resources
+from rgraph._cli.query.core import Session, report_match, report_refusal, whole_number
 from rgraph._documents import read
 from rgraph._documents.fields import at
-from rgraph._errors import FormatError, UnknownJobError
-from rgraph._formats.claims import ranks_to_release
+from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownJobError
+from rgraph._formats.claims import has_edges_in, ranks_to_release
+from rgraph._formats.layout import CONTAINMENT
+from rgraph._formats.listings import list_job
 
 
-def cancel(session: Session, id: str, _stats: str = "") -> None:
-    session.graph.release(_job(session, id))
+def update(
+    session: Session, _how: str, reader: str, file: str, id: str, start: str, duration: str
+) -> None:
+    """As in resource-query, it is the start that decides whether this is a reservation."""
+    graph, job = session.graph, whole_number(id, "a job id")
+    first, length = whole_number(start, "a start time"), whole_number(duration, "a duration")
+    last = math.inf if graph.expiration is None else graph.expiration
+    if not length or first + length > last:
+        raise FormatError(f"{length} seconds from {first} is not within 0 to {last:.15g}")
+    if job in graph.jobs:
+        raise ConflictError(f"job {job} already exists")
+    resources = read_resources(reader, file)
+    session.next_job = job + 1
+    began = perf_counter()
+    try:
+        with at(quote(file)):
+            held = graph.claim(resources, job=job, start=first, end=first + length)
+    except RGraphError:
+        report_refusal(session, job, perf_counter() - began)
+        raise
+    took = perf_counter() - began
+    session.history[job] = held.start, file, took
+    text = ""  # resource-query shows a job only along the edges of the subsystem that it searches
+    if session.subsystem == CONTAINMENT:
+        text = session.writer(held, ())
+    elif has_edges_in(resources, session.subsystem):
+        text = session.writer(list_job(graph, held, session.subsystem), ())
+    report_match(session, text, held, job, took)
 
 
 def partial_cancel(session: Session, id: str, reader: str, file: str, _stats: str = "") -> None:
     graph = session.graph
-    held = graph.jobs[_job(session, id)]
+    held = graph.jobs[session.job_id(id)]
     if held.reserved:
         raise FormatError(f"job {quote(held.job)} is a reservation, so can only be cancelled whole")
     resources = read_resources(reader, file)
@@ -28,7 +58,7 @@ def partial_cancel(session: Session, id: str, reader: str, file: str, _stats: st
 
 
 def info(session: Session, id: str) -> None:
-    job = _job(session, id)
+    job = session.job_id(id)
     if job not in session.history:
         raise UnknownJobError(f"no job {quote(job)}")
     _describe(session, job)
@@ -55,11 +85,6 @@ def cat(session: Session, file: str) -> None:
     pieces[::2] = [printable(piece, whole=True) for piece in pieces[::2]]
     text = "".join(pieces).removesuffix("\n")
     session.say(f"{text}\nINFO: Jobspec in {printable(file, whole=True)}")
-
-
-def _job(session: Session, word: str) -> int | str:
-    """A snapshot's jobs may have text for ids."""
-    return word if word in session.history else whole_number(word, "a job id")
 
 
 def _describe(session: Session, job: int | str) -> None:

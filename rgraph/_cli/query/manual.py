@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from textwrap import wrap
 
-from rgraph._cli.query.syntax import Command, Kind, Parameter
+from rgraph._cli.query.core import Command
+from rgraph._cli.query.syntax import Kind, Parameter
 
 _MEANINGS = {
     Kind.PLACE: "a path or glob (/cluster0/*/node3), hosts (node[3-7]) or ranks (3-7)",

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from rgraph._base.quoting import quote
-from rgraph._cli.query.session import RULE, Session
-from rgraph._core import IdSet, Vertex
-from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownResourceError
+from rgraph._cli.query.core import RULE, Session, select_vertices
+from rgraph._core import IdSet
+from rgraph._errors import ConflictError, FormatError
 from rgraph._formats.listings import list_vertices, roots
 from rgraph._graph.criteria import evaluate
 from rgraph._loading import load
@@ -37,27 +37,10 @@ def remove(session: Session, where: str, is_path: str = "") -> None:
     session.graph.remove(IdSet(where) if is_path == "false" else where)
 
 
-def set_status(session: Session, where: str, status: str) -> None:
-    vertices = _look_up(session, where)
-    if status == "down":
-        session.graph.mark_down(vertices)
-        return
-    session.graph.mark_up(vertices)
-    for vertex in vertices:
-        for outage in vertex._outages():
-            raise RGraphError(f"{outage.path} stays down until {outage.source} reports it up")
-
-
-def get_status(session: Session, where: str) -> None:
-    """A vertex's own status, whatever its ancestors' is."""
-    for vertex in _look_up(session, where):
-        session.write_line(f"{vertex.path} is {'down' if vertex._outages() else 'up'}")
-
-
 def set_property(session: Session, where: str, assignment: str) -> None:
     name, _, value = assignment.partition("=")
     if name and value:
-        session.graph.set_property(_look_up(session, where, "Couldn't"), name, value)
+        session.graph.set_property(select_vertices(session, where, "Couldn't"), name, value)
     else:
         session.write(
             "Incorrect input format. \nPlease use `set-property <resource> PROPERTY=VALUE`.\n"
@@ -65,20 +48,11 @@ def set_property(session: Session, where: str, assignment: str) -> None:
 
 
 def get_property(session: Session, where: str) -> None:
-    for vertex in _look_up(session, where):
+    for vertex in select_vertices(session, where):
         lines = [f"{name}={value}" for name, value in sorted(vertex.properties.items())]
         for line in lines or [f"No properties were found for {vertex.path}."]:
             session.write_line(line)
 
 
 def remove_property(session: Session, where: str, name: str) -> None:
-    session.graph.remove_property(_look_up(session, where), name)
-
-
-def _look_up(session: Session, where: str, could_not: str = "Could not") -> list[Vertex]:
-    try:
-        return session.graph._select(where)
-    except UnknownResourceError:
-        # To resource-query, and to scripts that read its output, this is a result and no error.
-        session.write_line(f"{could_not} find path {where} in resource graph.")
-        return []
+    session.graph.remove_property(select_vertices(session, where), name)

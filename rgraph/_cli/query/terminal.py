@@ -14,8 +14,8 @@ from prompt_toolkit.history import FileHistory
 
 from rgraph._base.quoting import printable
 from rgraph._cli.query.commands import execute
+from rgraph._cli.query.core import Session
 from rgraph._cli.query.hints import completions, suggestion
-from rgraph._cli.query.session import Session
 from rgraph._graph import Graph
 
 
@@ -45,8 +45,7 @@ def interact(session: Session, prompt: str) -> None:
 
 def _run(session: Session, line: str) -> None:
     meant = suggestion(session.graph, line)  # first, as the command may remove what it names
-    session.requests.clear()
-    execute(session, line)
+    execute(session, [line])
     if meant is not None:
         session.out.write(f"Did you mean {printable(meant)}?\n")
     session.out.flush()

@@ -6,10 +6,10 @@ from rgraph._terms import LITE_TYPES
 
 
 cdef list r_lite(Allocation allocation):
-    """(ranks, {type: ids}) for each group of ranks with the same cores and GPUs."""
+    """(cores, GPUs, ranks) for each group of ranks with the same ids. The first two are text."""
     cdef State g = allocation.g
-    cdef Selection tops = ranked_tops(allocation), leaves = lite_picks(allocation)
-    cdef const Pick* picks = leaves.picks.at
+    cdef RankedPicks ranked = in_rank_order(g, &allocation.picks)
+    cdef Selection tops = ranked_tops(allocation, ranked)
     cdef list entries = []
     cdef dict groups = None  # each entry's ranks by its ids; made only if two ranks differ
     cdef IdSet ranks = None
@@ -17,58 +17,44 @@ cdef list r_lite(Allocation allocation):
     cdef int64_t rank
     for i in range(tops.picks.used):
         rank, previous, first = g.rows[tops.picks.at[i].row].rank, first, end
-        while end < leaves.picks.used and g.rows[picks[end].row].rank == rank:
+        while end < ranked.used and ranked.at[end].rank == rank:
             end += 1
-        if ranks is None or not has_same_ids(g, picks, previous, first, end):
-            ranks, children = new_idset(), ids_by_lite_type(g, picks, first, end)
+        if ranks is None or not has_same_ids(ranked.at, previous, first, end):
+            ranks, ids = new_idset(), lite_ids(ranked.at, first, end)
             if entries and groups is None:
-                groups = {tuple(entries[0][1].items()): entries[0][0]}
-            known = ranks  # or the ranks of an earlier entry that has the same ids
-            if groups is not None:
-                known = groups.setdefault(tuple(children.items()), ranks)
+                groups = {entries[0][:2]: entries[0][2]}
+            known = ranks if groups is None else groups.setdefault(ids, ranks)
             if known is ranks:
-                entries.append((ranks, children))
+                entries.append((ids[0], ids[1], ranks))
             ranks = known
         extend_idset(ranks, rank, rank)
     return entries
 
 
-cdef Selection lite_picks(Allocation allocation):
-    """An allocation's cores and GPUs in rank order. Each pick's type is an index of LITE_TYPES."""
-    cdef State g = allocation.g
-    cdef int core = g.type_ids.get(LITE_TYPES[0], NONE), gpu = g.type_ids.get(LITE_TYPES[1], NONE)
-    cdef Selection leaves = new_selection()
-    cdef Pick pick
-    grow(&leaves.picks.at, &leaves.picks.capacity, allocation.picks.used, sizeof(Pick))
-    for pick in allocation.picks.at[:allocation.picks.used]:
-        if pick.type in (core, gpu) and counts_as_ranked(g, &pick):
-            pick.type, pick.bits = pick.type == gpu, picked_vertices(g, &pick)
-            append(&leaves.picks, pick)
-    sort_by_rank(g, &leaves.picks)
-    return leaves
-
-
-cdef bint has_same_ids(
-    State g, const Pick* picks, int32_t one, int32_t other, int32_t end
-) noexcept:
+cdef bint has_same_ids(const RankedPick* picks, int32_t one, int32_t other, int32_t end) noexcept:
     """Whether picks[one:other] and picks[other:end] have the same types and ids, pick for pick."""
     cdef int32_t i, step = other - one
     if end - other != step:
         return False
     for i in range(one, other):
-        if picks[i].bits != picks[i + step].bits or picks[i].type != picks[i + step].type:
+        if picks[i].bits != picks[i + step].bits or picks[i].id != picks[i + step].id:
             return False
-        if g.rows[picks[i].row].id != g.rows[picks[i + step].row].id:
+        if picks[i].lite_type != picks[i + step].lite_type:
             return False
     return True
 
 
-cdef dict ids_by_lite_type(State g, const Pick* picks, int32_t first, int32_t end):
+cdef tuple lite_ids(const RankedPick* picks, int32_t first, int32_t end):
+    """The text of the cores' ids and of the GPUs' in picks[first:end]."""
     cdef IdRanges ranges = IdRanges.__new__(IdRanges)
     cdef int32_t i
-    for i in range(first, end):
-        ranges.add_bits(picks[i].type, g.rows[picks[i].row].id, picks[i].bits)
-    return {LITE_TYPES[type]: ids for type, ids in ranges.fold().items()}
+    cdef int lite_type
+    for lite_type in range(2):
+        for i in range(first, end):
+            if picks[i].lite_type == lite_type:
+                ranges.add_bits(lite_type, picks[i].id, picks[i].bits)
+    ranges.sort()
+    return ranges.text_of(0), ranges.text_of(1)
 
 
 cdef bint fits_r_lite(State g, const Picks* picks) except -1:
@@ -129,13 +115,26 @@ cdef bint has_other_leaves(State g, int32_t node, list types) except -1:
     return r != NONE
 
 
+cdef bint is_flat(State g, const Picks* picks) noexcept:
+    """Whether each path is at most a cluster, a node and a leaf, as R alone can say."""
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        if picked_vertices(g, &pick):
+            if depth_of(g.rows, pick.row) > (2 if g.rows[pick.row].flags & NODE else 3):
+                return False
+    return True
+
+
 cdef dict ranks_by_property(State g, Selection tops):
+    """Those that start with `+` describe this instance, and are not passed on to a job."""
     cdef dict found = {}
     cdef Pick pick
     for pick in tops.picks.at[:tops.picks.used]:
         if not g.rows[pick.row].properties:
             continue
         for name in properties_of(g, pick.row, 0):
+            if (<str>name).startswith("+"):
+                continue
             if name not in found:
                 found[name] = new_idset()
             extend_idset(found[name], g.rows[pick.row].rank, g.rows[pick.row].rank)

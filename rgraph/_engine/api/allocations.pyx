@@ -76,11 +76,7 @@ cdef class Allocation:
     def hosts(self):
         """The names of its ranks, as a Hostlist in the order of `ranks`."""
         cdef Selection tops = ranked_tops(self)
-        cdef Hostlist hosts = Hostlist.__new__(Hostlist)
-        cdef int32_t i
-        for i in range(tops.picks.used):
-            add_host(self.g, hosts, tops.picks.at[i].row)
-        return hosts
+        return hosts_of(self.g, &tops.picks)
 
     @property
     def members(self):
@@ -212,9 +208,19 @@ cdef class Allocation:
     def _r_lite(self):
         return r_lite(self)
 
+    def _r_lite_text(self):
+        return r_lite_text(self)
+
+    def _r_text(self, str scheduling=None):
+        _guard = enter_call(self.g)
+        return r_text(self, scheduling)
+
     def _fits_r_lite(self):
         _guard = enter_call(self.g)
         return is_lite(self)
+
+    def _is_flat(self):
+        return is_flat(self.g, &self.picks)
 
     def _properties(self):
         _guard = enter_call(self.g)
@@ -309,35 +315,42 @@ cdef bint is_lite(Allocation allocation) except -1:
     return allocation.lite[0] if allocation.lite else fits_r_lite(allocation.g, &allocation.picks)
 
 
-cdef Selection ranked_tops(Allocation allocation):
-    """The top vertex of each of an allocation's ranks, in rank order."""
-    if allocation.tops is not None:
-        return allocation.tops
-    cdef State g = allocation.g
-    cdef Selection tops = new_selection()
-    cdef int32_t i, r, kept = 0
-    for i in range(allocation.picks.used):
-        if counts_as_ranked(g, &allocation.picks.at[i]):
-            r = enclosing(g, allocation.picks.at[i].row, RANKED)
-            if not tops.picks.used or tops.picks.at[tops.picks.used - 1].row != r:
-                append(&tops.picks, pick_of(g, r, 1))
-    sort_by_rank(g, &tops.picks)
-    for i in range(tops.picks.used):
-        if not kept or tops.picks.at[kept - 1].row != tops.picks.at[i].row:
-            tops.picks.at[kept] = tops.picks.at[i]
-            kept += 1
-    tops.picks.used, allocation.tops = kept, tops
-    return tops
+cdef Selection ranked_tops(Allocation allocation, RankedPicks ranked=None):
+    """The top vertex of each of its ranks, in rank order. `ranked` saves sorting its picks."""
+    if allocation.tops is None:
+        if ranked is None:
+            ranked = in_rank_order(allocation.g, &allocation.picks)
+        allocation.tops = tops_of(allocation.g, ranked)
+    return allocation.tops
 
 
-cdef int add_host(State g, Hostlist hosts, int32_t r) except -1:
-    """Append a row's name. One that is just a prefix and an id is added without being spelt out."""
-    cdef Kind kind = kind_of(g, r)
-    cdef int64_t id = g.rows[r].id
-    cdef bint has_plain_id = not (g.rows[r].flags & NAMED or kind.width) and 0 <= id < 10**15
-    if not has_plain_id or ends_in_digit(kind.prefix):
-        return host_add_name(hosts, name_of(g, r, 0))
-    return host_add_run(hosts, kind.prefix, id, 1, 0, "")
+cdef Hostlist hosts_of(State g, const Picks* picks):
+    """The names of some rows. One that is just a prefix and an id is not spelt out."""
+    cdef Hostlist hosts = Hostlist.__new__(Hostlist)
+    cdef const Row* row
+    cdef Kind kind
+    cdef int32_t end, first = 0
+    while first < picks.used:
+        row, end = &g.rows[picks.at[first].row], first + 1
+        kind = kind_of(g, picks.at[first].row)
+        if kind.width or ends_in_digit(kind.prefix) or not has_plain_id(row):
+            host_add_name(hosts, name_of(g, picks.at[first].row, 0))
+        else:
+            while end < picks.used and follows_by(&g.rows[picks.at[end].row], row, end - first):
+                end += 1
+            host_add_run(hosts, kind.prefix, row.id, end - first, 0, "")
+        first = end
+    return hosts
+
+
+cdef inline bint has_plain_id(const Row* row) noexcept:
+    """Whether a row's name ends in its id, and a host list would take that for a number."""
+    return not row.flags & NAMED and 0 <= row.id < 1_000_000_000_000_000LL
+
+
+cdef inline bint follows_by(const Row* row, const Row* first, int32_t step) noexcept:
+    """Whether a row has the name of `first`, with a number that is higher by `step`."""
+    return row.kind == first.kind and row.id == first.id + step and has_plain_id(row)
 
 
 cdef Selection merged_picks(Allocation allocation, int without):

@@ -3,6 +3,7 @@
 # A selection may name a vertex twice, and one under another. Naming what doesn't exist is an error.
 
 cimport cython
+from cpython.unicode cimport PyUnicode_FindChar
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import FormatError, UnknownResourceError
@@ -153,35 +154,39 @@ cdef int select_path(State g, str path, dict tests, Picks* picks) except -1:
 
     `tests` are those of a Glob, or None if the path has no patterns.
     """
-    cdef Selection level = new_selection(), below = new_selection()
-    cdef int32_t i
-    append(&level.picks, pick_of(g, WORLD, 1))
-    cdef list names = path.split("/")
-    cdef str name
-    if len(names) > 2 and not names[-1]:
-        names.pop()
-    for name in names[1:]:
-        below.picks.used = 0
-        select_named_children(g, &level.picks, name, &below.picks)
-        if not below.picks.used and tests and (matches := tests.get(name)) is not None:
+    # The vertices that the path has reached so far are picks[first:], and each step replaces them.
+    cdef int32_t i, reached, first = picks.used
+    cdef Py_ssize_t end, start = 1, stop = len(path)
+    if stop > 1 and path[stop - 1] == "/":
+        stop -= 1
+    append(picks, pick_of(g, WORLD, 1))
+    while start <= stop:
+        end = PyUnicode_FindChar(path, "/", start, stop, 1)
+        end, reached = stop if end < 0 else end, picks.used
+        select_named_children(g, picks, first, path, start, end)
+        if picks.used == reached and tests and (matches := tests.get(path[start:end])) is not None:
             if isinstance(matches, FormatError):
                 raise matches
-            for i in range(level.picks.used):
-                select_children(g, level.picks.at[i].row, matches, &below.picks)
-        level, below = below, level
-    for i in range(level.picks.used):
-        append(picks, level.picks.at[i])
-    if not level.picks.used:
-        raise UnknownResourceError(f"no vertex {quote(path)}")
+            for i in range(first, reached):
+                select_children(g, picks.at[i].row, matches, picks)
+        if picks.used == reached:
+            raise UnknownResourceError(f"no vertex {quote(path)}")
+        for i in range(reached, picks.used):
+            picks.at[first + i - reached] = picks.at[i]
+        picks.used, start = first + picks.used - reached, end + 1
     return 0
 
 
 cdef inline bint is_path(str text) except -1:
-    return text.startswith("/")
+    return len(text) > 0 and text[0] == "/"
 
 
 cdef inline bint is_pattern(str name) except -1:
-    return "*" in name or "?" in name or "[" in name
+    cdef Py_UCS4 character
+    for character in name:
+        if character in "*?[":
+            return True
+    return False
 
 
 cdef object compile_pattern(str pattern):
@@ -195,26 +200,53 @@ cdef object compile_pattern(str pattern):
     return Hostlist(pattern).__contains__
 
 
-cdef int select_named_children(State g, const Picks* parents, str name, Picks* picks) except -1:
-    """Add the children of some parents that have a name.
+cdef int select_named_children(
+    State g, Picks* picks, int32_t first, str path, Py_ssize_t start, Py_ssize_t end
+) except -1:
+    """Add the children of picks[first:] whose name is path[start:end].
 
     Outside the nodes, and with no links to follow, the table of names finds them without a scan.
     """
-    cdef int32_t r, listed = NONE  # the first parent whose children are in the table
-    cdef set others = None if parents.used == 1 else set()  # the rest of those parents
-    cdef Pick parent
-    for parent in parents.at[:parents.used]:
-        if g.links or g.rows[parent.row].flags & (NODE | INNER):
-            select_children(g, parent.row, name.__eq__, picks)
+    cdef int32_t i, r, count = picks.used - first
+    cdef int32_t listed = NONE  # the first parent whose children are in the table
+    cdef set others = None if count == 1 else set()  # the rest of those parents
+    for i in range(first, first + count):
+        r = picks.at[i].row
+        if g.links or g.rows[r].flags & (NODE | INNER) or count == 1 and has_one_child(g, r):
+            scan_for_name(g, r, path, start, end, picks)
         elif listed == NONE:
-            listed = parent.row
+            listed = r
         else:
-            others.add(parent.row)
-    r = NONE if listed == NONE else next_named(g, name, NONE)
+            others.add(r)
+    if listed == NONE:
+        return 0
+    cdef str name = path[start:end]
+    r = next_named(g, name, NONE)
     while r != NONE:
         if g.rows[r].parent == listed or (others and g.rows[r].parent in others):
             append(picks, pick_of(g, r, 1))
         r = next_named(g, name, r)
+    return 0
+
+
+cdef inline bint has_one_child(State g, int32_t r) noexcept:
+    return g.rows[r].first != NONE and g.rows[g.rows[r].first].next == NONE
+
+
+cdef int scan_for_name(
+    State g, int32_t parent, str path, Py_ssize_t start, Py_ssize_t end, Picks* picks
+) except -1:
+    """Add the children of one parent whose name is path[start:end]."""
+    cdef int32_t r, child = g.rows[parent].first
+    cdef uint64_t rest
+    while child != NONE:
+        r = followed(g, child)
+        rest = g.rows[r].present
+        while rest and not has_name(g, r, lowest(rest), path, start, end):
+            rest &= rest - 1
+        if rest:
+            append(picks, pick_of(g, r, bit_at(lowest(rest))))
+        child = g.rows[child].next
     return 0
 
 

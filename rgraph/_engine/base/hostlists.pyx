@@ -17,6 +17,9 @@ from libc.stdint cimport INT64_MAX, int64_t
 from rgraph._errors import FormatError
 from rgraph._terms import MAX_ROWS
 
+cdef int64_t MOST_HOSTS = MAX_ROWS  # in any graph
+cdef tuple HOST_NOTHING = ()
+
 
 cdef enum:
     HOST_MOST_DIGITS = 18  # what fits 64 bits; a name with a longer number is plain text
@@ -29,6 +32,7 @@ cdef enum:
 
 @cython.final
 @cython.no_gc
+@cython.freelist(32)
 @cython.internal
 cdef class HostRun:
     """Names that differ only in a number, which rises by one from each to the next."""
@@ -40,28 +44,31 @@ cdef class HostRun:
     cdef int64_t start  # the position of its first name in the list
     cdef int pad  # the width that zeros fill numbers to; 0 if the first has no leading zero
 
-    cdef str digits(self, int64_t offset):
-        """The number of the name at an offset in this run, padded with zeros."""
-        cdef str digits = f"{self.first + offset}"
-        return digits.zfill(self.pad) if self.pad else digits
-
     cdef str name(self, int64_t position):
         """The name at a position, which counts from the start of the whole list."""
         if self.first == HOST_PLAIN:
             return self.prefix
-        return self.prefix + self.digits(position - self.start) + self.suffix
+        cdef str digits = f"{self.first + (position - self.start)}"
+        return self.prefix + (digits.zfill(self.pad) if self.pad else digits) + self.suffix
 
-    cdef list ranges(self):
-        """The run's numbers as pieces of text, such as "0-3", to go between brackets."""
-        cdef list ranges = []
-        cdef int64_t last, first = 0
+    cdef inline int64_t range_size(self) noexcept:
+        """The most numbers to write as one range."""
         # More names than any graph has are of no use to Flux, and would make too long a text.
-        cdef int64_t step = self.count if self.count > MAX_ROWS else HOST_MOST_IN_RANGE
+        return self.count if self.count > MOST_HOSTS else HOST_MOST_IN_RANGE
+
+    cdef inline int64_t range_count(self) noexcept:
+        return 1 if self.count <= HOST_MOST_IN_RANGE else 1 + (self.count - 1) // self.range_size()
+
+    cdef int write_ranges(self, TextBuffer out) except -1:
+        """Write the run's numbers as they go between brackets, such as "0-3"."""
+        cdef int64_t last, first = 0
         while first < self.count:
-            last = min(first + step, self.count) - 1
-            ranges.append(self.digits(first) + ("" if first == last else f"-{self.digits(last)}"))
+            if first:
+                out.add_mark(b",")
+            last = min(first + self.range_size(), self.count) - 1
+            write_range(out, self.first + first, self.first + last, self.pad)
             first = last + 1
-        return ranges
+        return 0
 
     cdef bint spells(self, str prefix, int64_t number, int pad, str suffix) except -1:
         """Whether this run's pattern writes a numbered name just as the name's own does."""
@@ -94,8 +101,10 @@ cdef class Hostlist:
     cdef readonly int64_t _spelt_out  # the further prefixes that names with several ranges made
     cdef dict index  # see `host_index`; built by the first `in`
 
-    def __cinit__(self, names=()):
+    def __cinit__(self, names=HOST_NOTHING):
         self.runs = []
+        if names is HOST_NOTHING:
+            return
         if isinstance(names, Hostlist):
             self.runs, self.length = (<Hostlist>names).runs, (<Hostlist>names).length
         elif isinstance(names, str):
@@ -350,32 +359,48 @@ cdef bint host_is_writable(str text) except -1:
 
 
 cdef str host_text(list runs):
-    """The text form of some runs. Neighbours share brackets if the first's padding suits all."""
-    cdef list expressions = [], items
-    cdef HostRun head, run
-    cdef Py_ssize_t i = 0
-    while i < len(runs):
-        head = runs[i]
+    cdef TextBuffer out = new_text()
+    host_write(out, runs)
+    return out.text()
+
+
+cdef int host_write(TextBuffer out, list runs) except -1:
+    """Write some runs. Neighbours share brackets if the first's padding suits all."""
+    cdef HostRun head
+    cdef Py_ssize_t i, end, start = 0
+    while start < len(runs):
+        head, end = runs[start], host_group_end(runs, start)
         if not (host_is_writable(head.prefix) and host_is_writable(head.suffix)):
             raise FormatError(
                 f"the name {quote(head.name(head.start))} can't be written in a host list, "
                 "which has no way to quote brackets, commas, spaces or control characters"
             )
-        items = head.ranges()
-        i += 1
-        while i < len(runs):
-            run = runs[i]
-            if not head.spells(run.prefix, run.first, run.pad, run.suffix):
-                break
-            if len(items) + len(more := run.ranges()) > HOST_MOST_RANGES:
-                break
-            items += more
-            i += 1
-        if len(items) > 1 or head.count > 1:
-            expressions.append(f"{head.prefix}[{','.join(items)}]{head.suffix}")
-        else:
-            expressions.append(head.name(head.start))
-    return ",".join(expressions)
+        if start:
+            out.add_mark(b",")
+        out.add_text(head.prefix)
+        if end > start + 1 or head.count > 1:
+            for i in range(start, end):
+                out.add_mark(b"[" if i == start else b",")
+                (<HostRun>runs[i]).write_ranges(out)
+            out.add_mark(b"]")
+        elif head.first != HOST_PLAIN:
+            head.write_ranges(out)
+        out.add_text(head.suffix)
+        start = end
+    return 0
+
+
+cdef Py_ssize_t host_group_end(list runs, Py_ssize_t start) except -1:
+    """The index after the last run that can share brackets with the one at `start`."""
+    cdef HostRun run, head = runs[start]
+    cdef int64_t ranges = head.range_count()
+    cdef Py_ssize_t end
+    for end in range(start + 1, len(runs)):
+        run = runs[end]
+        ranges += run.range_count()
+        if ranges > HOST_MOST_RANGES or not head.spells(run.prefix, run.first, run.pad, run.suffix):
+            return end
+    return len(runs)
 
 
 cdef object host_source(Hostlist hosts):

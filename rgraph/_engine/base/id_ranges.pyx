@@ -1,4 +1,4 @@
-# IdRanges: ids collected in any order under keys, to be sorted and folded into IdSets.
+# IdRanges: ids collected in any order under keys, to be sorted and folded into IdSets or text.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -55,6 +55,22 @@ cdef class IdRanges:
 
     cdef void sort(self) noexcept:
         sort_items(self.at, self.used, sizeof(IdRange), by_key_and_id)
+
+    cdef str text_of(self, int64_t key):
+        """One key's ids as an IdSet would write them. The ranges must have been sorted."""
+        cdef TextBuffer out = new_text()
+        cdef int32_t i = 0
+        cdef int64_t first, last
+        while i < self.used and self.at[i].key < key:
+            i += 1
+        while i < self.used and self.at[i].key == key:
+            first, last = self.at[i].first, self.at[i].last
+            while i < self.used and self.at[i].key == key and self.at[i].first <= last + 1:
+                last, i = max(last, self.at[i].last), i + 1
+            if out.used:
+                out.add_mark(b",")
+            write_range(out, first, last, width=0)
+        return out.text()
 
     cdef dict fold(self):
         """A dict of each key's IdSet, in order of key. Equal neighbours share one object."""

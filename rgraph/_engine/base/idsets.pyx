@@ -3,7 +3,6 @@
 # The spans are ascending, and neither overlap nor touch, so equal sets have equal spans.
 
 cimport cython
-from cpython.bytearray cimport PyByteArray_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.number cimport PyNumber_Index
@@ -31,6 +30,7 @@ cdef struct Span:
 
 
 @cython.final
+@cython.freelist(8)
 cdef class IdSet:
     """IdSet(ids=())\n--\n\nAn immutable set of integers from 0, stored as ranges.
 
@@ -59,15 +59,9 @@ cdef class IdSet:
         return IdSet, (str(self),)
 
     def __str__(self):
-        cdef bytearray text = PyByteArray_FromStringAndSize(NULL, self.used * SPAN_WIDTH)
-        cdef char* start = text
-        cdef char* end = start
-        cdef Span span
-        for span in self.spans[:self.used]:
-            end = write_number(end, span.first, b"-" if span.last > span.first else b",")
-            if span.last > span.first:
-                end = write_number(end, span.last, b",")
-        return start[:max(end - start - 1, 0)].decode("ascii")
+        cdef TextBuffer out = new_text()
+        write_idset(out, self)
+        return out.text()
 
     def __repr__(self):
         return f"IdSet('{self}')"
@@ -151,20 +145,22 @@ cdef class IdSet:
         return not idset_combine(self, IdSet(other), IDSET_BOTH)
 
 
-cdef enum:
-    SPAN_WIDTH = 42  # the most characters that a span is written in, with its dash and comma
+cdef int write_idset(TextBuffer out, IdSet ids) except -1:
+    cdef Py_ssize_t i
+    for i in range(ids.used):
+        if i:
+            out.add_mark(b",")
+        write_range(out, ids.spans[i].first, ids.spans[i].last, width=0)
+    return 0
 
 
-cdef inline char* write_number(char* text, uint64_t number, char after) noexcept:
-    """Write a number in decimal and then the character `after`. Returns the end of the text."""
-    cdef int i, digits = 1
-    cdef uint64_t rest = number
-    while rest >= 10:
-        rest, digits = rest // 10, digits + 1
-    for i in range(digits - 1, -1, -1):
-        text[i], number = ord("0") + number % 10, number // 10
-    text[digits] = after
-    return text + digits + 1
+cdef inline int write_range(TextBuffer out, int64_t first, int64_t last, int width) except -1:
+    """Write one number, or two with a dash between them, padded with zeros to `width`."""
+    out.add_number(first, width)
+    if last > first:
+        out.add_mark(b"-")
+        out.add_number(last, width)
+    return 0
 
 
 cdef inline IdSet new_idset():

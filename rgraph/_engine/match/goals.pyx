@@ -94,7 +94,10 @@ cdef enum Context:
 
 
 cdef int count_terms(tuple terms) except -1:
-    return len(terms) + sum([count_terms(term.children) for term in terms])
+    cdef int count = len(terms)
+    for term in terms:
+        count += count_terms(term.children)
+    return count
 
 
 cdef Plan make_plan(State g, Query query, tuple terms, bint spills):

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
-from rgraph._formats.jgf.schema import Edge, Graph, Hyperedge
-from rgraph._formats.layout import CONTAINMENT, MAX_LISTED
+from rgraph._formats.jgf.schema import Graph
+from rgraph._formats.jgf.tree import Arcs, Edges, Indexes
+from rgraph._formats.layout import CONTAINMENT
 
 Index: TypeAlias = int
 """A vertex's position in `nodes`."""
@@ -23,107 +23,34 @@ Arc: TypeAlias = tuple[Index, Index, str]
 
 Paths: TypeAlias = Callable[[Index], Mapping[str, str]]
 
-_UPWARD = ("in", "contained_by", "drawn", "drawn_from", "draws_from", "flows_up", "connected_up")
+_Undirected: TypeAlias = tuple[list[Index], str, str]
+"""The ends of an edge, its subsystem and its place."""
+
 _DOWNWARD = ("contains", "supplies_to", "flows_down", "connected_down")
 
 
-class _Undirected(NamedTuple):
-    ends: list[Index]
-    subsystem: str
-    place: str
-
-
-def read_arcs(
-    graph: Graph, index: Mapping[str | int, Index], paths: Paths, place: str
-) -> list[Arc]:
+def read_arcs(graph: Graph, index: Indexes, paths: Paths, place: str) -> Arcs:
     """Those of directed edges come first, in the order of the edges."""
-    edges = _Edges(graph, index, place)
-    arcs = _without_returns(edges, paths, place)
+    edges = Edges(graph, index, place)
+    # Of an arc and its return, one leads to an earlier vertex and one to a later.
+    may_return = edges.leads_to_later and edges.leads_to_earlier
+    if not (may_return or edges.undirected or edges.upward):
+        return edges.downward
+    arcs = _without_returns(edges, paths, place) if may_return else list(edges.downward)
     if edges.undirected:
         arcs += _directed(edges.undirected, [*arcs, *edges.upward], graph, paths)
     if edges.upward:
         joined = {(parent, child) for parent, child, _ in arcs}
         arcs += (arc for arc in edges.upward if arc[:2] not in joined)
-    return arcs
+    return Arcs(arcs)
 
 
-class _Edges:
-    """A graph's edges, sorted by what they say of their direction."""
-
-    def __init__(self, graph: Graph, index: Mapping[str | int, Index], place: str) -> None:
-        self.downward: list[Arc] = []
-        self.relations: list[str | None] = []  # one for each of `downward`
-        self.upward: list[Arc] = []  # already turned round
-        self.undirected: list[_Undirected] = []
-        self._index, self._is_directed = index, graph.directed
-        self._pairs = 0  # that the hyperedges stand for
-        for i, edge in enumerate(graph.edges):
-            try:
-                source, target = index[edge.source], index[edge.target]
-            except KeyError as error:
-                raise _no_vertex(f"{place}.edges[{i}]", error) from None
-            subsystem, relation = _relation(edge)
-            if self._has_direction(edge.directed, relation):
-                self._add(source, target, subsystem, relation)
-            else:
-                here = f"{place}.edges[{i}]"
-                self.undirected.append(_Undirected([source, target], subsystem, here))
-        for i, hyperedge in enumerate(graph.hyperedges):
-            self._add_hyperedge(hyperedge, f"{place}.hyperedges[{i}]")
-
-    def _has_direction(self, directed: bool | None, relation: str | None) -> bool:
-        """A relation such as `contains` has one, whatever the edge says."""
-        is_directed = self._is_directed if directed is None else directed
-        return is_directed or relation == "contains" or relation in _UPWARD
-
-    def _add(self, source: Index, target: Index, subsystem: str, relation: str | None) -> None:
-        if relation in _UPWARD:
-            self.upward.append((target, source, subsystem))
-        else:
-            self.downward.append((source, target, subsystem))
-            self.relations.append(relation)
-
-    def _add_hyperedge(self, edge: Hyperedge, place: str) -> None:
-        try:
-            sources, targets, members = (
-                [self._index[id] for id in ids] for ids in (edge.source, edge.target, edge.nodes)
-            )
-        except KeyError as error:
-            raise _no_vertex(place, error) from None
-        subsystem, relation = _relation(edge)
-        if members and not (sources or targets):
-            self.undirected.append(_Undirected(members, subsystem, place))
-        elif members or not (sources and targets):
-            raise FormatError(f"{place}: expected either `nodes`, or `source` and `target`")
-        self._pairs += len(sources) * len(targets)
-        if self._pairs > MAX_LISTED:
-            raise FormatError(f"{place}: the hyperedges stand for over {MAX_LISTED} edges")
-        for source in sources:
-            for target in targets:
-                self._add(source, target, subsystem, relation)
-
-
-def _no_vertex(place: str, error: KeyError) -> FormatError:
-    return FormatError(f"{place}: no vertex has id {quote(error.args[0])}")
-
-
-def _relation(edge: Edge | Hyperedge) -> tuple[str, str | None]:
-    """Its subsystem, and what its source is to its target."""
-    if (metadata := edge.metadata) is None:
-        return CONTAINMENT, edge.relation
-    subsystem, relationship = next(iter(metadata.name.items()), (CONTAINMENT, None))
-    return metadata.subsystem or subsystem, metadata.relationship or relationship or edge.relation
-
-
-def _without_returns(edges: _Edges, paths: Paths, place: str) -> list[Arc]:
+def _without_returns(edges: Edges, paths: Paths, place: str) -> list[Arc]:
     """Of two arcs that go both ways, drop the one that the paths or the labels show to lead up.
 
     Two labels that differ, but are both unknown, make one undirected edge of the pair.
     """
-    arcs = edges.downward
-    # One of such a pair leads to an earlier vertex and one to a later. Most graphs have one sort.
-    if all(arc[0] < arc[1] for arc in arcs) or all(arc[0] > arc[1] for arc in arcs):
-        return arcs
+    arcs = list(edges.downward)
     relations = dict(zip(arcs, edges.relations, strict=True))
     dropped = set()
     for arc, relation in relations.items():
@@ -138,7 +65,7 @@ def _without_returns(edges: _Edges, paths: Paths, place: str) -> list[Arc]:
         elif relation != relations[twin] and relation not in _DOWNWARD:
             dropped |= {arc, twin}
             here = f"{place}, the pair of edges between nodes[{source}] and nodes[{target}]"
-            edges.undirected.append(_Undirected([source, target], subsystem, here))
+            edges.undirected.append(([source, target], subsystem, here))
     return [arc for arc in arcs if arc not in dropped]
 
 

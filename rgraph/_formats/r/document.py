@@ -27,7 +27,6 @@ from rgraph._terms import LITE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Allocation, Engine
-    from rgraph._formats.listings import Listing
 
 _JGF_WRITERS = ("fluxion", "fluxion:jgf", "fluxion:jgf_shorthand")
 _TREE_POOL = "TreePool"  # a writer may also name it by its module
@@ -88,16 +87,13 @@ def read_scheduling(document: Mapping[str, Any], execution: Execution) -> Layout
     return None
 
 
-def allocation_properties(allocation: Allocation | Listing) -> dict[str, IdSet]:
-    """Those that start with `+` describe this instance, and are not passed on to a job."""
-    holders = allocation._properties()
-    return holders and {name: ranks for name, ranks in holders.items() if name[:1] != "+"}
-
-
 def allocation_to_r(allocation: Allocation) -> dict[str, Any]:
-    properties = allocation_properties(allocation)
+    entries = [
+        (ranks, {"core": cores, "gpu": gpus} if gpus else {"core": cores})
+        for cores, gpus, ranks in allocation._r_lite()
+    ]
     section = write_execution(
-        allocation._r_lite(), allocation.hosts, properties, allocation.start, allocation.end
+        entries, allocation.hosts, allocation._properties(), allocation.start, allocation.end
     )
     document = {"version": 1, "execution": section | {"nslots": allocation._slots}}
     if not allocation._fits_r_lite():

@@ -170,7 +170,7 @@ def _read_expiration(section: Mapping[str, Any]) -> float | None:
 
 
 def write_execution(
-    entries: Iterable[tuple[IdSet, Mapping[str, IdSet]]],
+    entries: Iterable[tuple[IdSet, Mapping[str, IdSet | str]]],
     hosts: Hostlist,
     properties: Mapping[str, IdSet],
     start: float,

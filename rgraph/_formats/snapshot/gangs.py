@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from rgraph._requests.budget import Budget
 from rgraph._requests.constraints import constraint_data, constraint_from_data
 from rgraph._requests.counts import ONE
 from rgraph._requests.gang import Gang
@@ -73,7 +72,7 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
 
 
 def _shape_from_data(data: snapshot.Shape, place: str) -> Request:
-    terms = compile_resources(data.resources, f"{place}.resources", Budget(place), 1)
+    terms = compile_resources(data.resources, f"{place}.resources")
     if data.one_slot:
         terms = (Term("slot", ONE, None, terms, implied=True),)
     constraint = constraint_from_data(data.constraints, f"{place}.constraints")

@@ -1,0 +1,19 @@
+# What `rgraph query` needs to mark vertices up: one call, so that their names are looked up once.
+
+from libc.stdint cimport int32_t, uint64_t
+
+
+def mark_up_and_check(State g not None, where):
+    """Do as `Graph.mark_up` does, and return an Outage that those vertices still have, or None."""
+    where = plain_where(where)
+    _guard = enter_call(g)
+    cdef Selection found = select_to_change(g, where)
+    cdef Pick pick
+    cdef uint64_t still_down
+    cdef int32_t i
+    for i in range(found.picks.used):
+        lift_outages(g, found.picks.at[i].row, found.picks.at[i].bits, "admin")
+    for pick in found.picks.at[:found.picks.used]:
+        if still_down := pick.bits & g.rows[pick.row].down:
+            return outages_on(g, pick.row, lowest(still_down))[0]
+    return None
