@@ -11,7 +11,7 @@ from rgraph._base.quoting import printable, quote
 from rgraph._base.spelling import nearest
 from rgraph._core import Hostlist, IdSet
 from rgraph._formats.layout import CONTAINMENT
-from rgraph._graph.wording import Words, agreeing, listing, seconds, there_are
+from rgraph._graph.wording import Words, agreeing, lazy_listing, listing, seconds, there_are
 from rgraph._requests.gang import Gang
 from rgraph._terms import BYTE_UNITS, Constraint, Term
 
@@ -135,7 +135,8 @@ def _circumstances(graph: Graph, query: Query, facts: _Facts) -> Iterator[str]:
     if facts.get("jobs"):
         yield _in_the_way(facts["jobs"], facts["bookings"])
     if down := facts.get("down"):
-        yield f"{listing([*map(_outage, down)])} {agreeing(len(down), 'is', 'are')} down"
+        outages = lazy_listing(map(_outage, down), len(down))
+        yield f"{outages} {agreeing(len(down), 'is', 'are')} down"
     if facts.get("spill"):
         yield f"{_SPILLING[verdict]} if its slots could spill across sockets or caches (spill=True)"
     if facts["unproven"] and not facts["gave_up"]:
@@ -347,17 +348,22 @@ def _unknown(graph: Graph, constraint: Any, properties: list[str]) -> Iterator[s
 
 def _in_the_way(ids: list[int | str], bookings: dict[int | str, tuple[float, bool]]) -> str:
     """`bookings` has the start of each that is not running, and whether it is a window."""
-    jobs = [str(id) for id in ids if id not in bookings]
-    reservations: list[str] = []
-    windows: list[str] = []
-    for id in sorted(filter(bookings.__contains__, ids), key=bookings.__getitem__):
-        start, is_window = bookings[id]
-        (windows if is_window else reservations).append(f"{id} (from {start:.15g})")
-    kinds = ("job", jobs), ("reservation", reservations), ("maintenance window", windows)
+    by_start = sorted(bookings, key=bookings.__getitem__)
+    reservations = [id for id in by_start if not bookings[id][1]]
+    windows = [id for id in by_start if bookings[id][1]]
+
+    def dated(id: int | str) -> str:
+        return f"{id} (from {bookings[id][0]:.15g})"
+
+    kinds = (
+        ("job", (str(id) for id in ids if id not in bookings), len(ids) - len(bookings)),
+        ("reservation", map(dated, reservations), len(reservations)),
+        ("maintenance window", map(dated, windows), len(windows)),
+    )
     parts = [
-        f"{agreeing(len(names), noun, noun + 's')} {listing(names)}"
-        for noun, names in kinds
-        if names
+        f"{agreeing(count, noun, noun + 's')} {lazy_listing(names, count)}"
+        for noun, names, count in kinds
+        if count
     ]
     return f"{' and '.join(parts)} {agreeing(len(ids), 'is', 'are')} in the way"
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 from rgraph._terms import BYTE_UNITS, Term
 
@@ -53,9 +54,18 @@ def agreeing(count: int, one: str, many: str) -> str:
 
 
 def listing(items: Sequence[str], joint: str = "and", most: int = _MOST_NAMED) -> str:
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1} more"]
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} {joint} {items[-1]}"
+    return lazy_listing(items, len(items), joint, most)
+
+
+def lazy_listing(
+    items: Iterable[str], count: int, joint: str = "and", most: int = _MOST_NAMED
+) -> str:
+    """A listing of `count` items that reads only those that it shows."""
+    if count > most:
+        *others, last = *islice(items, most - 1), f"{count - most + 1} more"
+    else:
+        *others, last = islice(items, count)
+    return f"{', '.join(others)} {joint} {last}" if others else last
 
 
 def there_are(count: int) -> str:

@@ -5,7 +5,7 @@
 # The figures for `busy` are of what `count` calls free. Reservations and maintenance windows lower
 # none of them: if there is room but for those, what is short is time.
 
-from libc.math cimport nextafter
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t
 
 
@@ -22,7 +22,7 @@ cdef dict diagnose(Search s, Query query, Policy policy):
     cdef bint may_fit_there = False
     for view in (AT_PRESENT, IF_IDLE, IF_PERFECT):
         s.is_unsure = False
-        hopeful = first_to_fit(s, plan, policy, view, g.clock)
+        hopeful = first_hopeful(s, plan, policy, view)
         if view == AT_PRESENT and hopeful is not None:
             return {"verdict": "fits"}
         if view != AT_PRESENT and (hopeful is not None or s.is_unsure):
@@ -45,6 +45,50 @@ cdef dict diagnose(Search s, Query query, Policy policy):
     facts["terms"], facts["one_node"] = terms, comes_from_one_node(g, terms)
     add_causes(s, query, plan, policy, failing, until, fit, facts)
     return facts
+
+
+cdef Plan first_hopeful(Search s, Plan first, Policy policy, View view):
+    """As `first_to_fit`, but it may leave no picks unless the variant `needs_its_fit`."""
+    cdef Plan plan = first
+    while plan is not None and not has_fit_from_now(s, plan, policy, view):
+        plan = plan.next_variant
+    if plan is None or not plan.is_last_resort:
+        return plan
+    if can_do_without_spilling(s, first, policy):
+        return None
+    return plan if has_fit_from_now(s, plan, policy, view) else None  # to have its picks again
+
+
+cdef bint has_fit_from_now(Search s, Plan plan, Policy policy, View view) except -1:
+    cdef double end = end_of(s.graph, plan, s.graph.clock)
+    set_view(s, view, s.graph.clock, end)
+    return end != NEVER and has_fit(s, plan, policy)
+
+
+cdef bint can_do_without_spilling(Search s, Plan plan, Policy policy) except -1:
+    """Whether a variant that doesn't spill would fit with everything up and idle."""
+    cdef bint was_unsure = s.is_unsure
+    set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
+    while not plan.spills and not has_fit(s, plan, policy):
+        plan = plan.next_variant
+    s.is_unsure = was_unsure
+    return not plan.spills
+
+
+cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:
+    """As `find_fit`, but where counting what the nodes yield tells, it may pick nothing."""
+    cdef const Goal* top = plan.goals.children
+    begin_search(s, plan, counting_policy(policy))
+    if plan.gang is not None or plan.ranged or needs_its_fit(s, plan):
+        return find_fit(s, plan, policy)
+    if not (is_counted_by_nodes(s, top) and holds_anything(s, top)):
+        return find_fit(s, plan, policy)
+    if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
+        return False
+    if count_by_nodes(s, top) < top.low:
+        return False
+    # At present, a request that is too large to pick must be refused as `allocate` would refuse it.
+    return s.view != AT_PRESENT or find_fit(s, plan, policy)
 
 
 cdef bint needs_its_fit(Search s, Plan plan) noexcept:
@@ -101,8 +145,7 @@ cdef int add_causes(
     cdef View better = IF_IDLE if failing == AT_PRESENT else IF_PERFECT
     cdef double end = end_of(g, plan, g.clock)
     cdef bint wants_figures = until == NEVER and not facts["gave_up"]
-    cdef set rows = None, jobs
-    cdef int32_t j
+    cdef IndexSet rows = None
     facts["whole_nodes"], facts["limited"] = policy.whole_nodes, s.is_limited
     set_view(s, failing, g.clock, end)
     if plan.gang is not None:
@@ -118,13 +161,29 @@ cdef int add_causes(
     if failing == IF_IDLE:
         facts["down"] = outages_in_the_way(s, plan, policy, rows, fit)
     elif failing == AT_PRESENT:
-        jobs = jobs_in_the_way(s, plan, policy, rows, fit)
-        facts["jobs"] = ids_in_order([g.job_ids[j] for j in jobs])
-        facts["bookings"] = {
-            g.job_ids[j]: (g.job_table[j].start, g.job_table[j].state == DOWNTIME)
-            for j in jobs
-            if g.job_table[j].state != RUNNING
-        }
+        add_jobs(g, jobs_in_the_way(s, plan, policy, rows, fit), facts)
+    return 0
+
+
+cdef int add_jobs(State g, IndexSet jobs, dict facts) except -1:
+    """Add to `facts` the ids of some `jobs`, and what the wording needs of the `bookings`.
+
+    Both are in the order of `ids_in_order`. Ids mostly rise with age, so they are taken oldest
+    first, which leaves the sort little to do.
+    """
+    cdef list numbers = [], names = []
+    cdef dict bookings = {}
+    cdef int32_t j
+    for id, j in g.job_indexes.items():
+        if jobs.has(j):
+            (numbers if type(id) is int else names).append(id)
+            if (g.bookings or g.downtimes) and g.job_table[j].state != RUNNING:
+                bookings[id] = g.job_table[j].start, g.job_table[j].state == DOWNTIME
+    numbers.sort()
+    names.sort()
+    numbers.extend(names)
+    facts["jobs"] = numbers
+    facts["bookings"] = {id: bookings[id] for id in ids_in_order(list(bookings))}
     return 0
 
 
@@ -134,7 +193,9 @@ cdef list allowed_variants(Search s, Plan first, Policy policy):
     cdef Plan plan = first
     while plan is not None:
         plans.append(plan)
-        plan = variant_after(s, first, plan, policy)
+        plan = plan.next_variant
+    if (<Plan>plans[len(plans) - 1]).is_last_resort and can_do_without_spilling(s, first, policy):
+        return [plan for plan in plans if not plan.is_last_resort]
     return plans
 
 
@@ -158,7 +219,7 @@ cdef bint would_fit_by_spilling(
     set_view(s, view, s.graph.clock, end)
     for terms, plan in zip(query._variants, allowed):
         if may_gain_by_spilling(s.graph, plan):
-            if find_fit(s, make_variant(s.graph, query, terms, spills=True), policy):
+            if has_fit(s, make_variant(s.graph, query, terms, spills=True), policy):
                 return True
     return False
 
@@ -173,7 +234,7 @@ cdef double fits_until(Search s, list plans, Policy policy, double end, dict fac
     cdef int32_t j
     s.is_unsure = False
     set_view_of_figures(s, AT_PRESENT, end)
-    if not any([find_fit(s, plan, policy) for plan in plans]):
+    if not any([has_fit(s, plan, policy) for plan in plans]):
         facts["gave_up"] = s.is_unsure
         return NEVER
     cdef list times = sorted({
@@ -185,7 +246,7 @@ cdef double fits_until(Search s, list plans, Policy policy, double end, dict fac
     while too_late - fits > 1:
         middle = (fits + too_late) // 2
         set_view(s, AT_PRESENT, g.clock, times[middle])
-        if any([find_fit(s, plan, policy) for plan in plans]):
+        if any([has_fit(s, plan, policy) for plan in plans]):
             fits = middle
         else:
             too_late = middle

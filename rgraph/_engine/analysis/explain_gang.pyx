@@ -1,9 +1,32 @@
 # Why a gang doesn't fit: the region that comes closest, and the cells there that fall short.
 
+cimport cython
+from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double until, dict facts):
+cdef struct RoomFigures:
+    # What a domain has room for. The better of two is the one with more of the first that differs.
+    bint leads  # the leader fits, or there is none
+    int64_t members  # that then fit
+    int64_t unsliced  # how many would without slices
+
+
+@cython.final
+@cython.internal
+cdef class SavedRooms:
+    """The figures of every domain, kept while room is counted in another view."""
+
+    cdef RoomFigures* figures  # two for each domain: with the leader if there is one, and without
+    cdef int32_t capacity
+
+    def __dealloc__(self):
+        PyMem_Free(self.figures)
+
+
+cdef IndexSet gang_shortfall(
+    Search s, Plan plan, Policy policy, View better, double until, dict facts
+):
     """Add to `facts` the figures of the region that comes closest in the view that has been set.
 
     Returns the rows in and above its cells that have other figures in the `better` view. If the
@@ -14,7 +37,7 @@ cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double 
     cdef View worse = s.view
     cdef Window window = s.window
     cdef bint leads = gang.leader is not None
-    cdef set rows = set()
+    cdef IndexSet rows = new_index_set(s.graph.row_count)
     cdef int32_t d, best
     begin_search(s, plan, policy)
     set_view(s, better, window.start, window.end)
@@ -23,10 +46,10 @@ cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double 
         return rows
     count_room(s, plan, t, 0, leads)
     cdef list hopeful = [d for d in regions if has_room(s, t, d, gang.count, leads)]
-    cdef list better_figures = [cell_figures(s, t, d, leads) for d in range(t.used)]
+    cdef SavedRooms at_best = save_rooms(s, t, leads)
     if worse != better and not hopeful:
         # It fits there only by the exact search, or in an order that anything may sway.
-        add_rows_around(s.graph, WORLD, rows)
+        rows.fill()
     if until > window.start:
         set_view(s, worse, window.start, until)
     else:
@@ -34,15 +57,16 @@ cdef set gang_shortfall(Search s, Plan plan, Policy policy, View better, double 
     count_room(s, plan, t, 0, leads)
     best = roomiest(s, t, hopeful or regions, leads)
     facts["where"] = path_of(s.graph, t.domains[best].row, 0)
-    facts["leads"], facts["room"], facts["unsliced"] = room_figures(s, t, best, leads)
+    cdef RoomFigures room = room_figures(s, t, best, leads)
+    facts["leads"], facts["room"], facts["unsliced"] = room.leads, room.members, room.unsliced
     d = roomiest(s, t, regions, leads)
-    facts["passes_over"] = room_figures(s, t, d, leads)[1] > facts["room"]
+    facts["passes_over"] = room_figures(s, t, d, leads).members > room.members
     facts["type"] = limiting_type(s, plan, t, best)
     if worse == AT_PRESENT and s.graph.bookings:
         set_view(s, worse, window.start, window.end)
         count_room(s, plan, t, 0, leads)
     for d in range(best, t.domains[best].end):
-        if t.domains[d].flags & CELL and cell_figures(s, t, d, leads) != better_figures[d]:
+        if t.domains[d].flags & CELL and has_other_room(s, t, d, leads, at_best):
             add_rows_around(s.graph, t.domains[d].row, rows)
     return rows
 
@@ -61,7 +85,11 @@ cdef list regions_of(Search s, Plan plan, DomainTree t):
 
 cdef int32_t roomiest(Search s, DomainTree t, list regions, bint leads) except -1:
     """The region with the most room, and of those the first in graph order."""
-    return -max([(room_figures(s, t, d, leads), -d) for d in regions])[1]
+    cdef int32_t d, best = regions[0]
+    for d in regions:
+        if compare_rooms(room_figures(s, t, d, leads), room_figures(s, t, best, leads)) > 0:
+            best = d
+    return best
 
 
 cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
@@ -74,6 +102,7 @@ cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
     cdef list shares = []
     cdef set leaders_types = set()
     cdef int32_t d, r
+    cdef int64_t units, members, total
     use_constraint(s, plan)
     if plan.goals.need_count == 1:
         return s.graph.type_names[plan.goals.needs[0].type] or None
@@ -87,8 +116,8 @@ cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
             if t.domains[d].flags & CELL and (r == WORLD or is_open(s, r)):
                 units = s.rows[r].size if s.rows[r].type == need.type else 0
                 units += units_to_hold(s, r, need.type)
-                members, total = members + units // need.units, total + units
-        rank = members, need.type not in leaders_types, total / need.units, len(shares)
+                members, total = plus(members, units // need.units), plus(total, units)
+        rank = members, need.type not in leaders_types, <object>total / need.units, len(shares)
         shares.append((rank, s.graph.type_names[need.type]))
     return min(shares)[1] or None if shares else None
 
@@ -129,13 +158,32 @@ cdef int settle_room(Search s, Plan plan, Policy policy, dict facts) except -1:
     return 0
 
 
-cdef tuple cell_figures(Search s, DomainTree t, int32_t d, bint leads):
-    """A domain's `room_figures` with the leader in it, if there is one, and without."""
-    return room_figures(s, t, d, leads), room_figures(s, t, d, leads=False)
+cdef SavedRooms save_rooms(Search s, DomainTree t, bint leads):
+    cdef SavedRooms saved = SavedRooms.__new__(SavedRooms)
+    cdef int32_t d
+    grow(&saved.figures, &saved.capacity, t.used, 2 * sizeof(RoomFigures))
+    for d in range(t.used):
+        saved.figures[2 * d] = room_figures(s, t, d, leads)
+        saved.figures[2 * d + 1] = room_figures(s, t, d, leads=False)
+    return saved
 
 
-cdef tuple room_figures(Search s, DomainTree t, int32_t d, bint leads):
-    """Whether the leader fits, the members that then do, and how many would without slices."""
+cdef bint has_other_room(Search s, DomainTree t, int32_t d, bint leads, SavedRooms saved) noexcept:
+    """Whether a domain's figures, with the leader or without, differ from those that were saved."""
+    if compare_rooms(room_figures(s, t, d, leads), saved.figures[2 * d]):
+        return True
+    return compare_rooms(room_figures(s, t, d, leads=False), saved.figures[2 * d + 1]) != 0
+
+
+cdef inline RoomFigures room_figures(Search s, DomainTree t, int32_t d, bint leads) noexcept:
+    """A domain's figures as last counted."""
     cdef bint is_led = leads and leader_fits(s, d)
     cdef const Room* room = counts_of(s, d, is_led)
-    return is_led or not leads, in_slices(t, d, room.inside), room.loose
+    return RoomFigures(
+        leads=is_led or not leads, members=in_slices(t, d, room.inside), unsliced=room.loose
+    )
+
+
+cdef inline int64_t compare_rooms(RoomFigures a, RoomFigures b) noexcept:
+    """Positive if `a` is the better, negative if `b` is, and 0 if they are the same."""
+    return (a.leads - b.leads) or (a.members - b.members) or (a.unsliced - b.unsliced)

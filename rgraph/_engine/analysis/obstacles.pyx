@@ -3,104 +3,72 @@
 # One is in the way if it lowers what some cell yields for one of the request's bounds. Where the
 # request is more than one bound, so is whatever stands on the fit that it would have.
 
+cimport cython
 from libc.stdint cimport UINT64_MAX, int32_t, uint64_t
+
+
+cdef enum:
+    LOOKAHEAD = 16  # how many jobs ahead `jobs_holding` asks for a hold to be fetched
+
+
+@cython.final
+@cython.internal
+cdef class WantedRows:
+    """The rows whose holders are in a request's way, if the request may use what they hold."""
+
+    cdef Plan plan
+    cdef IndexSet rows
+    cdef IndexSet named  # the types whose leaves matter
+    cdef bint is_restricted  # some of the rows may be ruled out
+    cdef bint checks_outer  # a row outside the nodes counts only if some node under it does
 
 
 cdef bint is_one_bound(State g, Plan plan) noexcept:
     """Whether a request is a single goal on or in nodes, so that one bound decides its fit."""
-    cdef const Goal* top = plan.goals.children
     if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
         return False
-    return top.inner or top.type != SLOT and g.types[top.type].is_node
+    return is_on_nodes(g, plan.goals.children)
 
 
-cdef set costly_rows(Search s, Plan plan, Policy policy, View worse, View better):
-    """The rows in, and above, the cells that yield less in one view than in another."""
-    cdef Window window = s.window
-    cdef set rows = set()
-    cdef Bound bound
-    cdef Picks* cells
-    cdef Pick cell
-    cdef Goal goal
-    cdef bint is_unsure
-    for goal in plan.goals[:plan.count]:
-        if goal.type != SLOT and not goal.anywhere and s.graph.types[goal.type].traits.nested:
-            add_rows_around(s.graph, WORLD, rows)  # it has no bound, so anything may matter
-            return rows
-    begin_search(s, plan, policy)
-    for bound in bounds_of(s.graph, plan):
-        cells = cells_of(s, bound)
-        # A condition is not among the fit's picks, and its rivals may take what it has left.
-        is_unsure = bound.goal.contended or plan.goals.contended and has_condition(bound.goal)
-        for cell in cells.at[:cells.used]:
-            if bound.goal.width and not s.rows[cell.row].flags & NODE:
-                continue  # the bounds under it tell more exactly
-            set_view(s, better, window.start, window.end)
-            most = cell_yield(s, bound, cell.row)
-            set_view(s, worse, window.start, window.end)
-            if most and (is_unsure or cell_yield(s, bound, cell.row) < most):
-                add_rows_around(s.graph, cell.row, rows)
-    return rows
-
-
-cdef bint has_condition(const Goal* goal) noexcept:
-    """Whether a goal is, or has under it, a leaf that must be usable but is not held."""
-    cdef int i
-    for i in range(goal.width):
-        if has_condition(&goal.children[i]):
-            return True
-    return goal.width == 0 and goal.mode == SHARED
-
-
-cdef int add_rows_around(State g, int32_t top, set rows) except -1:
-    """Add a row, its descendants and its ancestors to `rows`."""
-    cdef int32_t r = top
-    while r != NONE:
-        rows.add(r)
-        r = walk(g, r, top)
-    r = g.rows[top].parent
-    while r != NONE and r not in rows:
-        rows.add(r)
-        r = g.rows[r].parent
-    return 0
-
-
-cdef set rows_worth_having(Search s, Plan plan, Policy policy):
+cdef IndexSet rows_worth_having(Search s, Plan plan, Policy policy):
     """The rows in, and above, the cells that could give some term at the top of a request."""
-    cdef set rows = set()
+    cdef IndexSet rows = new_index_set(s.graph.row_count)
     cdef Bound bound
+    cdef Yields y
     cdef Picks* cells
     cdef Pick cell
     begin_search(s, plan, policy)
     for bound in top_bounds(plan):
-        cells = cells_of(s, bound)
+        cells, y = cells_of(s, bound), new_yields(s, bound)
         for cell in cells.at[:cells.used]:
-            if cell_yield(s, bound, cell.row) and not lacks_nodes_for(s, bound.goal, cell.row):
+            if yield_of(s, y, cell.row) and not lacks_nodes_for(s, bound.goal, cell.row):
                 add_rows_around(s.graph, cell.row, rows)
     return rows
 
 
-cdef dict vertices_not_ruled_out(Search s, Plan plan, Policy policy, set rows):
-    """Map each of some rows to its vertices that the constraints and `under` leave to a request.
+cdef int begin_ruling_out(Search s, Plan plan, Policy policy, IndexSet rows) except -1:
+    """Drop from `rows` the cells that the constraints and `under` make useless to a request.
 
-    It changes the view.
+    It sets the view that `vertices_not_ruled_out` needs.
     """
-    cdef Plan leader = None if plan.gang is None else plan.gang.leader
-    cdef dict vertices = {}
-    cdef int32_t r
-    if not is_restricted(s, plan):
-        return dict.fromkeys(rows, UINT64_MAX)
     set_view(s, IF_PERFECT, s.window.start, s.window.end)
-    if plan.gang is None and not (plan.follows_links or is_one_bound(s.graph, plan)):
-        rows &= rows_worth_having(s, plan, policy)
-    begin_search(s, plan, policy)
-    for r in rows:
-        if is_permitted(s, plan, r) or leader is not None and is_permitted(s, leader, r):
-            vertices[r] = usable_vertices(s, r)
-    return vertices
+    if is_restricted(s, plan) and plan.gang is None:
+        if not (plan.follows_links or is_one_bound(s.graph, plan)):
+            rows.intersect(rows_worth_having(s, plan, policy))
+    return begin_search(s, plan, policy)
 
 
-cdef bint is_restricted(Search s, Plan plan) noexcept:
+cdef inline uint64_t vertices_not_ruled_out(Search s, Plan plan, int32_t r) except? 0:
+    """A mask that covers the vertices of a row that the constraints and `under` leave."""
+    if not is_restricted(s, plan):
+        return UINT64_MAX
+    cdef Plan leader = None if plan.gang is None else plan.gang.leader
+    if is_permitted(s, plan, r) or leader is not None and is_permitted(s, leader, r):
+        return usable_vertices(s, r)
+    return 0
+
+
+cdef inline bint is_restricted(Search s, Plan plan) noexcept:
     """Whether a constraint, or `under`, may rule out some places."""
     if plan.gang is not None and plan.gang.leader is not None:
         if plan.gang.leader.filter is not None:
@@ -118,15 +86,22 @@ cdef bint is_permitted(Search s, Plan plan, int32_t r) except -1:
     return True
 
 
-cdef bint may_use_row(State g, Plan plan, int32_t r) noexcept:
-    """Whether the request names a row's type, or may need to pass through it."""
+cdef IndexSet types_named(State g, Plan plan):
+    """The types that a request names, with those of a gang's leader."""
+    cdef IndexSet types = new_index_set(len(g.type_names))
     cdef int32_t i
-    for i in range(plan.count):
-        if plan.goals[i].type == g.rows[r].type:
-            return True
-    if plan.gang is not None and plan.gang.leader is not None:
-        return may_use_row(g, plan.gang.leader, r)
-    return g.rows[r].first != NONE
+    while plan is not None:
+        for i in range(plan.count):
+            if plan.goals[i].type != SLOT:
+                types.add(plan.goals[i].type)
+        plan = None if plan.gang is None else plan.gang.leader
+    return types
+
+
+cdef inline bint may_use_row(State g, IndexSet named, const Pick* pick) noexcept:
+    """Whether a request names the type of a pick's row, or may need to pass through the row."""
+    cdef int type = g.rows[pick.row].type if pick.flags & DEBT else pick.type
+    return named.has(type) or g.types[type].traits.branches and g.rows[pick.row].first != NONE
 
 
 cdef bint takes_branches(Search s, Plan plan) noexcept:
@@ -140,43 +115,115 @@ cdef bint takes_branches(Search s, Plan plan) noexcept:
     return s.policy.whole_nodes
 
 
-cdef set jobs_in_the_way(Search s, Plan plan, Policy policy, set rows, Selection fit):
-    """The indexes of the jobs that keep a request from some rows, or from the fit it would have."""
+cdef IndexSet jobs_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows, Selection fit):
+    """The jobs that keep a request from some rows, or from the fit it would have."""
+    cdef State g = s.graph
     cdef Window window = s.window
-    cdef dict rivals = {}, wanted = vertices_not_ruled_out(s, plan, policy, rows)
-    cdef bint any_job_matters = takes_branches(s, plan)
+    cdef WantedRows wanted = WantedRows.__new__(WantedRows)
+    cdef dict rivals = {}
     cdef Pick pick
-    cdef int32_t r
-    cdef uint64_t bits
+    cdef int32_t j
+    wanted.plan, wanted.rows, wanted.named = plan, rows, types_named(g, plan)
+    wanted.checks_outer = has_only_node_cells(g, plan)
+    # A node that fails the constraint is never a costly cell.
+    wanted.is_restricted = s.is_limited if wanted.checks_outer else is_restricted(s, plan)
+    if takes_branches(s, plan):
+        wanted.named.fill()
+    begin_ruling_out(s, plan, policy, rows)
+    cdef IndexSet jobs = jobs_holding(s, &window, wanted)
     for pick in fit.picks.at[:fit.picks.used]:
-        add_holders(s.graph, &window, &pick, rivals)
-        if pool_rivals(s.graph, &window, &pick):
-            wanted[pick.row] = UINT64_MAX
-    for r, bits in wanted.items():
-        if any_job_matters or may_use_row(s.graph, plan, r):
-            add_holders_of(s.graph, &window, r, bits & s.rows[r].present, True, rivals)
-    return set(rivals)
+        add_holders(g, &window, &pick, rivals)
+        if pool_rivals(g, &window, &pick) and may_use_row(g, wanted.named, &pick):
+            add_holders_of(g, &window, pick.row, bits=1, with_debts=True, rivals=rivals)
+    for j in rivals:
+        jobs.add(j)
+    return jobs
 
 
-cdef Selection outages_in_the_way(Search s, Plan plan, Policy policy, set rows, Selection fit):
+cdef IndexSet jobs_holding(Search s, const Window* window, WantedRows wanted):
+    """The jobs that have something that is wanted during a window.
+
+    If there are more rows than jobs it goes job by job, as a job's first hold then mostly tells.
+    """
+    cdef State g = s.graph
+    cdef int32_t h, j, r, job_count = len(g.job_ids)
+    cdef IndexSet jobs = new_index_set(job_count)
+    if wanted.rows.size() < job_count:
+        for r in range(g.row_count):
+            h = g.rows[r].holds if wanted.rows.has(r) else NONE
+            while h != NONE:
+                j = g.holds[h].job
+                if falls_in(g, window, j) and is_in_the_way(s, wanted, &g.holds[h].pick):
+                    jobs.add(j)
+                h = g.holds[h].next
+        return jobs
+    for j in range(job_count):
+        if j + LOOKAHEAD < job_count and 0 <= g.job_table[j + LOOKAHEAD].holds < g.hold_count:
+            will_read(&g.holds[g.job_table[j + LOOKAHEAD].holds].pick.row)
+        if g.job_table[j].state != VACANT and falls_in(g, window, j):
+            h = g.job_table[j].holds
+            while h != NONE and not is_in_the_way(s, wanted, &g.holds[h].pick):
+                h = g.holds[h].next_of_job
+            if h != NONE:
+                jobs.add(j)
+    return jobs
+
+
+cdef inline bint is_in_the_way(Search s, WantedRows wanted, const Pick* held) except -1:
+    """Whether a hold has something that is wanted, or is a debt on a node that is."""
+    cdef uint64_t left
+    if not (wanted.rows.has(held.row) and (held.bits or held.flags & DEBT)):
+        return False
+    if not may_use_row(s.graph, wanted.named, held):
+        return False
+    if wanted.checks_outer and is_outer(s.graph, held):
+        if not has_node_among(s.graph, held.row, wanted.rows):
+            return False
+    if not wanted.is_restricted:
+        return True
+    left = vertices_not_ruled_out(s, wanted.plan, held.row)
+    return (left if held.flags & DEBT else left & picked_vertices(s.graph, held)) != 0
+
+
+cdef inline bint is_outer(State g, const Pick* pick) noexcept:
+    """Whether a pick is of a row that is neither a node nor in one. Its type mostly tells."""
+    if g.types[pick.type].is_node or not g.types[pick.type].outer:
+        return False
+    return not g.rows[pick.row].flags & (NODE | INNER)
+
+
+cdef bint has_node_among(State g, int32_t top, IndexSet rows) noexcept:
+    """Whether some node under an outer row is one of `rows`."""
+    cdef int32_t node = next_node(g, top, top)
+    while node != NONE and not rows.has(node):
+        node = next_node(g, node, top)
+    return node != NONE
+
+
+cdef Selection outages_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows, Selection fit):
     """The vertices whose outages keep a request from some rows, or from the fit it would have."""
     cdef State g = s.graph
     cdef Selection down = rows_with_outages(g)
-    cdef dict wanted = vertices_not_ruled_out(s, plan, policy, rows), outages = {}
+    cdef dict on_fit = {}, outages = {}  # masks by row
+    cdef IndexSet named = types_named(g, plan)
     cdef bint needs_some_leaf = takes_branches(s, plan)
     cdef Pick pick
     cdef int32_t i, r
+    cdef uint64_t wanted
+    begin_ruling_out(s, plan, policy, rows)
     for pick in fit.picks.at[:fit.picks.used]:
-        wanted[pick.row] = wanted.get(pick.row, 0) | picked_vertices(g, &pick)
-        r = g.rows[pick.row].parent
+        r, wanted = pick.row, picked_vertices(g, &pick)
         while r != NONE:
-            wanted[r], r = UINT64_MAX, g.rows[r].parent
+            if g.rows[r].down:
+                on_fit[r] = on_fit.get(r, 0) | wanted
+            r, wanted = g.rows[r].parent, UINT64_MAX
     for pick in down.picks.at[:down.picks.used]:
         outages[pick.row] = outages.get(pick.row, 0) | pick.bits
     for i in range(down.picks.used):
         r = down.picks.at[i].row
-        down.picks.at[i].bits &= <uint64_t>wanted.get(r, 0)
-        if down.picks.at[i].bits and not may_use_row(g, plan, r):
+        wanted = vertices_not_ruled_out(s, plan, r) if rows.has(r) else 0
+        down.picks.at[i].bits &= wanted | <uint64_t>on_fit.get(r, 0)
+        if down.picks.at[i].bits and not may_use_row(g, named, &down.picks.at[i]):
             if not needs_some_leaf or has_spare_leaf(g, r, outages):
                 down.picks.at[i].bits = 0
     return down

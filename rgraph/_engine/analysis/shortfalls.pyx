@@ -31,7 +31,7 @@ cdef int add_shortfalls(Search s, Plan plan, Policy policy, dict facts) except -
     If it ends at a slot, or at goals that are only short together, there may be a `total` too.
     """
     cdef list trail = []
-    policy = Policy(order=LOW_ID, by_node=True, whole_nodes=policy.whole_nodes, scoring=BY_ID)
+    policy = counting_policy(policy)
     cdef Shortfall short = shortfall_at_top(s, plan, policy)
     cdef bint is_exact = True
     cdef const Goal* goal
@@ -80,7 +80,10 @@ cdef Shortfall shortfall_at_top(Search s, Plan plan, Policy policy) except *:
         goal = &plan.goals.children[i]
         begin_search(s, plan, policy)
         s.minimum_counts = True
-        short.got = count_alone(s, goal, WORLD)
+        if is_counted_by_nodes(s, goal):
+            short.got = count_by_nodes(s, goal)
+        else:
+            short.got = count_alone(s, goal, WORLD)
         if short.got < goal.low and goal.contended:
             short.got = count_exactly(s, plan, policy, i, short.got)
         if 0 <= short.got < goal.low:
@@ -158,10 +161,11 @@ cdef int count_in_best_node(Search s, Shortfall* short) except -1:
     """Count a goal in each node of a scope, and narrow the scope to the first with the most."""
     cdef Selection nodes = new_selection()
     cdef Pick node
-    cdef int64_t got
-    list_candidates(s, short.goal, ANY_NODE, short.scope, &nodes.picks)
+    cdef int64_t got, most
+    list_contenders(s, short.goal, ANY_NODE, short.scope, &nodes.picks)
     for node in nodes.picks.at[:nodes.picks.used]:
-        if short.got < short.goal.low and is_open(s, node.row):
+        most = min(short.goal.low, most_by_tallies(s, short.goal, node.row))
+        if short.got < most and is_open(s, node.row):
             got = count_alone(s, short.goal, node.row)
             if got > short.got:
                 short.got, short.scope = got, node.row
@@ -250,42 +254,6 @@ cdef int64_t units_to_hold(Search s, int32_t r, int type) except -1:
     return units
 
 
-cdef int32_t closest_to(Search s, const Goal* goal, int32_t scope) except -2:
-    """The vertex that comes closest to giving one more of a goal, or NONE."""
-    cdef Selection options = new_selection()
-    cdef int32_t best = NONE
-    if goal.type != SLOT:
-        list_candidates(s, goal, goal.type, scope, &options.picks)
-        return closest_among(s, goal, scope, &options.picks)
-    list_hosts(s, goal, scope, &options.picks)
-    if goal.spills and goal.inner:
-        keep_outermost(s.graph, &options.picks)
-    if goal.inner and not s.rows[scope].flags & (NODE | INNER):
-        if goal.width > 1:
-            best = closest_among(s, goal, scope, &options.picks)
-        if best == NONE:
-            list_small_nodes(s, goal, scope, &options.picks)
-    elif not options.picks.used:
-        append(&options.picks, pick_of(s.graph, scope, 1))
-    return closest_among(s, goal, scope, &options.picks) if best == NONE else best
-
-
-cdef int32_t closest_among(
-    Search s, const Goal* goal, int32_t scope, const Picks* options
-) except -2:
-    """The first of some vertices in a scope that goes furthest towards one of a goal, or NONE."""
-    cdef int32_t i, r, best = NONE
-    cdef double progress, most = NONE
-    for i in range(options.used):
-        r = options.at[i].row
-        if r == scope or is_open(s, r) and is_reachable(s, r, WORLD):
-            if goal.type == SLOT or goal.mode == SHARED or may_have(s, r, HELD):
-                progress = first_shortfall(s, goal, r).progress
-                if progress > most and not lacks_nodes_for(s, goal, r):
-                    best, most = r, progress
-    return best
-
-
 cdef bint lacks_nodes_for(Search s, const Goal* goal, int32_t r) except -1:
     """Whether a goal needs a node, and all those below a row are ruled out."""
     if s.filter is None and not s.is_limited:
@@ -301,37 +269,12 @@ cdef bint lacks_nodes_for(Search s, const Goal* goal, int32_t r) except -1:
 cdef bint draws_on_nodes(State g, const Goal* goal) noexcept:
     """Whether a goal can't be met without a node."""
     cdef int i
-    if goal.inner or goal.type != SLOT and g.types[goal.type].is_node:
+    if is_on_nodes(g, goal):
         return True
     for i in range(0 if goal.mixed else goal.width):
         if draws_on_nodes(g, &goal.children[i]):
             return True
     return False
-
-
-cdef int list_small_nodes(Search s, const Goal* slot, int32_t scope, Picks* rows) except -1:
-    """Add to `rows` the nodes in a scope that are too small to have a host of a slot."""
-    cdef Selection nodes = new_selection()
-    cdef Pick node
-    list_candidates(s, slot, ANY_NODE, scope, &nodes.picks)
-    for node in nodes.picks.at[:nodes.picks.used]:
-        if not room_for(s, slot, node.row, wanted=1):
-            append(rows, node)
-    return 0
-
-
-cdef int list_candidates(
-    Search s, const Goal* goal, int type, int32_t scope, Picks* rows
-) except -1:
-    """Add to `rows` the vertices of a type that a goal looks at, however little they have."""
-    cdef Goal undemanding = goal[0]
-    cdef Stream* stream = stream_of(s, goal)
-    cdef Candidate candidate
-    undemanding.need_count, undemanding.mode = 0, SHARED
-    open_stream(s, stream, &undemanding, type, scope)
-    while next_candidate(s, stream, &candidate):
-        append(rows, pick_of(s.graph, candidate.row, 1))
-    return 0
 
 
 cdef int list_hosts(Search s, const Goal* slot, int32_t r, Picks* hosts) except -1:
