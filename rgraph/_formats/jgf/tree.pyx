@@ -88,7 +88,10 @@ cdef class Indexes:
             i = self.chain.at[i]
         return i
 
-    cdef Py_ssize_t of(self, id) except -1:
+    cdef Py_ssize_t of(self, id, Py_ssize_t guess=0) except -1:
+        """A right guess saves hashing the id, and the table's cache misses."""
+        if guess < len(self.ids) and self.ids[guess] == id:
+            return guess
         cdef Py_ssize_t i = self.find(id)
         if i == NONE:
             raise KeyError(id)
@@ -135,10 +138,12 @@ cdef class Edges:
         self.downward, self.relations, self.upward, self.undirected = Arcs(), [], [], []
         self.index, self.pairs = index, 0
         cdef bint is_directed = graph.directed
-        cdef Py_ssize_t i, source, target
+        cdef Py_ssize_t i, source = 0, target = 0
         for i, edge in enumerate(<list?>graph.edges):
             try:
-                source, target = index.of(edge.source), index.of(edge.target)
+                # Writers list edges as they walk the tree, so most lead to the next sibling.
+                source = index.of(edge.source, guess=source)
+                target = index.of(edge.target, guess=target + 1)
             except KeyError as error:
                 raise no_vertex(f"{place}.edges[{i}]", error) from None
             subsystem, relation = relation_of(edge)
