@@ -75,6 +75,8 @@ include "_engine/match/lazy_peaks.pyx"
 include "_engine/match/cursors.pyx"
 include "_engine/match/candidates.pyx"
 include "_engine/match/slot_hosts.pyx"
+include "_engine/match/slot_floors.pyx"
+include "_engine/match/best_offers.pyx"
 include "_engine/match/slots.pyx"
 include "_engine/match/flexible_slots.pyx"
 include "_engine/match/matcher.pyx"
@@ -103,6 +105,7 @@ include "_engine/gang/refill.pyx"
 
 # Whether a whole request fits.
 include "_engine/fit/plans.pyx"
+include "_engine/fit/refusals.pyx"
 include "_engine/fit/retries.pyx"
 include "_engine/fit/fit.pyx"
 

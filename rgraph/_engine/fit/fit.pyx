@@ -13,6 +13,8 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
         return False
     if plan.gang is not None:
         return place_gang(s, plan) and keep_picks(s, merge=False) > 0
+    if has_too_few_candidates(s, plan):
+        return False
     if plan.spills and plan.goals.contended and is_ruled_out_early(s, plan, policy):
         return False
     if meet_children(s, plan.goals, WORLD):

@@ -21,6 +21,9 @@ cdef bint rearrange(Search s, Plan plan, Policy policy) except -1:
         return True
     cdef bint has_tried_all = work_done(s) < QUICK_RETRIES
     begin_search(s, plan, policy)
+    if has_goal_that_fails_alone(s, plan):
+        return False
+    begin_search(s, plan, policy)
     cdef ExactSearch x = new_exact_search(s, plan)
     cdef Want whole = whole_request(x)
     cdef Outcome outcome = decide(x, whole)

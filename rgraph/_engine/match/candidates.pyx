@@ -105,13 +105,21 @@ cdef inline bint may_nest(State g, const Stream* stream, int32_t r) noexcept:
 
 
 cdef bint has_child(Search s, int32_t r, int type) noexcept:
-    """Whether a row has a child of a type, by an edge in the search's subsystem."""
-    r = s.rows[r].first
-    while r != NONE:
-        if s.rows[followed(s.graph, r)].type == type and is_searched(s, r):
+    """Whether a row has a child of a type, by an edge in the search's subsystem.
+
+    It looks from both ends, since a rack's storage may come after a long run of nodes.
+    """
+    cdef int32_t front = s.rows[r].first, back = front
+    while front != NONE:
+        back = s.rows[back].prev
+        if leads_to_type(s, front, type) or leads_to_type(s, back, type):
             return True
-        r = s.rows[r].next
+        front = NONE if back in (front, s.rows[front].next) else s.rows[front].next
     return False
+
+
+cdef inline bint leads_to_type(Search s, int32_t edge, int type) noexcept:
+    return s.rows[followed(s.graph, edge)].type == type and is_searched(s, edge)
 
 
 cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:

@@ -1,8 +1,9 @@
 # Slots: finding their hosts, carving them, and keeping the best.
 #
-# Slots are ranked by what is in them, so every host in the scope makes its offers before any is
+# Slots are ranked by what is in them, so the hosts in the scope make their offers before any is
 # kept. An offer is a slot whose members have been picked, and those that lose give their picks
-# back. To stop early, `take` narrows the scope to one node at a time where the policy allows.
+# back. To stop early, `take` narrows the scope to one node at a time where the policy allows, and
+# best_offers.pyx leaves out the hosts that can't win.
 #
 # The Search's offers are a stack: a slot inside another uses the top, and pops it when done.
 
@@ -38,7 +39,7 @@ cdef inline int64_t take_slots(Search s, const Goal* slot, int32_t scope, int64_
     if slot.mixed:
         visit_mixed_hosts(s, slot, scope, from_each, NO_KEY)
     else:
-        visit_hosts(s, slot, scope, from_each, NO_KEY)
+        collect_offers(s, slot, scope, from_each)
     offers, s.offer_count = s.offer_count - first, first
     if offers > wanted:
         sort_offers(&s.offers[first], offers, by_run=ranks_by_run(s, slot))
