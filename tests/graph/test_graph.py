@@ -157,7 +157,7 @@ def test_check_notices_an_outage_that_the_counts_missed(graph):
     (book,) = (
         part
         for part in gc.get_referents(graph)
-        if isinstance(part, dict) and list(part.values()) == [{"probe": ""}]
+        if isinstance(part, dict) and list(part.values()) == [(("probe", ""),)]
     )
     book.clear()
     with pytest.raises(RGraphError, match="node0 is inconsistent"):
