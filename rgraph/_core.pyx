@@ -105,18 +105,18 @@ include "_engine/gang/refill.pyx"
 
 # Whether a whole request fits.
 include "_engine/fit/plans.pyx"
+include "_engine/fit/bounds.pyx"
+include "_engine/fit/yields.pyx"
 include "_engine/fit/refusals.pyx"
 include "_engine/fit/retries.pyx"
 include "_engine/fit/fit.pyx"
 
 # Asks for many fits to give one answer.
-include "_engine/analysis/bounds.pyx"
 include "_engine/analysis/end_times.pyx"
 include "_engine/analysis/running_bounds.pyx"
 include "_engine/analysis/forecasts.pyx"
 include "_engine/analysis/openings.pyx"
 include "_engine/analysis/earliest.pyx"
-include "_engine/analysis/yields.pyx"
 include "_engine/analysis/shortfalls.pyx"
 include "_engine/analysis/closest.pyx"
 include "_engine/analysis/costly_rows.pyx"

@@ -319,3 +319,15 @@ def test_control_c_stops_a_long_search_and_leaves_the_graph_sound():
         graph.check()
         assert pickle.dumps(graph) == before
         assert graph.match("slot=20/memory=1000") == easy
+
+
+def test_a_link_that_leads_back_up_the_tree_does_not_trap_a_search():
+    document = rgraph.generate("rack/node/core=2").to_jgf()
+    ids = {vertex["metadata"]["type"]: vertex["id"] for vertex in document["graph"]["nodes"]}
+    document["graph"]["edges"].append(
+        {"source": ids["core"], "target": ids["rack"], "metadata": {"subsystem": "power"}}
+    )
+    graph = rgraph.load(document)
+    request = rgraph.Request("[core;gpu]", subsystem="power")
+    assert graph.match(request) is None
+    assert graph.explain(request).verdict == "impossible"

@@ -35,7 +35,8 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     The fit is left in the Search, and starts at `s.window.start`.
     """
     s.is_unsure = False
-    if not (fits_at(s, plan, policy, IF_IDLE, after) or s.is_unsure):
+    set_view(s, IF_IDLE, after, end_of(s.graph, plan, after))
+    if s.window.end == NEVER or not (has_fit(s, plan, policy) or s.is_unsure):
         return False
     begin_search(s, plan, policy)
     cdef list openings = openings_for(s, plan), dear = []

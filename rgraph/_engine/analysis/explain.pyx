@@ -5,7 +5,7 @@
 # The figures for `busy` are of what `count` calls free. Reservations and maintenance windows lower
 # none of them: if there is room but for those, what is short is time.
 
-from libc.math cimport INFINITY, nextafter
+from libc.math cimport nextafter
 from libc.stdint cimport int32_t
 
 
@@ -54,7 +54,7 @@ cdef Plan first_hopeful(Search s, Plan first, Policy policy, View view):
         plan = plan.next_variant
     if plan is None or not plan.is_last_resort:
         return plan
-    if can_do_without_spilling(s, first, policy):
+    if could_fit_without_spilling(s, first, policy):
         return None
     return plan if has_fit_from_now(s, plan, policy, view) else None  # to have its picks again
 
@@ -62,33 +62,9 @@ cdef Plan first_hopeful(Search s, Plan first, Policy policy, View view):
 cdef bint has_fit_from_now(Search s, Plan plan, Policy policy, View view) except -1:
     cdef double end = end_of(s.graph, plan, s.graph.clock)
     set_view(s, view, s.graph.clock, end)
-    return end != NEVER and has_fit(s, plan, policy)
-
-
-cdef bint can_do_without_spilling(Search s, Plan plan, Policy policy) except -1:
-    """Whether a variant that doesn't spill would fit with everything up and idle."""
-    cdef bint was_unsure = s.is_unsure
-    set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
-    while not plan.spills and not has_fit(s, plan, policy):
-        plan = plan.next_variant
-    s.is_unsure = was_unsure
-    return not plan.spills
-
-
-cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:
-    """As `find_fit`, but where counting what the nodes yield tells, it may pick nothing."""
-    cdef const Goal* top = plan.goals.children
-    begin_search(s, plan, counting_policy(policy))
-    if plan.gang is not None or plan.ranged or needs_its_fit(s, plan):
-        return find_fit(s, plan, policy)
-    if not (is_counted_by_nodes(s, top) and holds_anything(s, top)):
-        return find_fit(s, plan, policy)
-    if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
+    if end == NEVER:
         return False
-    if count_by_nodes(s, top) < top.low:
-        return False
-    # At present, a request that is too large to pick must be refused as `allocate` would refuse it.
-    return s.view != AT_PRESENT or find_fit(s, plan, policy)
+    return find_fit(s, plan, policy) if needs_its_fit(s, plan) else has_fit(s, plan, policy)
 
 
 cdef bint needs_its_fit(Search s, Plan plan) noexcept:
@@ -194,7 +170,7 @@ cdef list allowed_variants(Search s, Plan first, Policy policy):
     while plan is not None:
         plans.append(plan)
         plan = plan.next_variant
-    if (<Plan>plans[len(plans) - 1]).is_last_resort and can_do_without_spilling(s, first, policy):
+    if (<Plan>plans[len(plans) - 1]).is_last_resort and could_fit_without_spilling(s, first, policy):
         return [plan for plan in plans if not plan.is_last_resort]
     return plans
 

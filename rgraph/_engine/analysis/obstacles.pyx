@@ -23,13 +23,6 @@ cdef class WantedRows:
     cdef bint checks_outer  # a row outside the nodes counts only if some node under it does
 
 
-cdef bint is_one_bound(State g, Plan plan) noexcept:
-    """Whether a request is a single goal on or in nodes, so that one bound decides its fit."""
-    if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
-        return False
-    return is_on_nodes(g, plan.goals.children)
-
-
 cdef IndexSet rows_worth_having(Search s, Plan plan, Policy policy):
     """The rows in, and above, the cells that could give some term at the top of a request."""
     cdef IndexSet rows = new_index_set(s.graph.row_count)

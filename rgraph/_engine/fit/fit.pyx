@@ -24,6 +24,22 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     return keep_picks(s, merge=True) > 0
 
 
+cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:
+    """As `find_fit`, but where counting what the nodes yield tells, it may pick nothing."""
+    cdef const Goal* top = plan.goals.children
+    if plan.gang is not None or plan.ranged or not is_one_bound(s.graph, plan):
+        return find_fit(s, plan, policy)
+    begin_search(s, plan, counting_policy(policy))
+    if not (is_counted_by_nodes(s, top) and holds_anything(s, top)):
+        return find_fit(s, plan, policy)
+    if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
+        return False
+    if count_by_nodes(s, top) < top.low:
+        return False
+    # At present, a request that is too large to pick must be refused as `allocate` would refuse it.
+    return s.view != AT_PRESENT or find_fit(s, plan, policy)
+
+
 cdef inline double end_of(State g, Plan plan, double start) noexcept:
     """When a job would end, or NEVER if the graph's time would be up first."""
     cdef double end = g.expires_at if plan.duration == INFINITY else start + plan.duration
@@ -71,7 +87,7 @@ cdef bint could_fit_without_spilling(Search s, Plan plan, Policy policy) except 
     """Whether a variant that doesn't spill would fit with everything up and idle."""
     cdef bint was_unsure = s.is_unsure
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
-    while not plan.spills and not find_fit(s, plan, policy):
+    while not plan.spills and not has_fit(s, plan, policy):
         plan = plan.next_variant
     s.is_unsure, s.picks.used = was_unsure, 0
     return not plan.spills

@@ -177,3 +177,13 @@ cdef bint is_big_enough(Search s, const Goal* goal, int32_t r) except -1:
         if room_for(s, &goal.children[i], r, goal.children[i].low) < goal.children[i].low:
             return False
     return may_give(s, goal, r, TOTAL)
+
+
+cdef int list_hosts(Search s, const Goal* slot, int32_t r, Picks* hosts) except -1:
+    """Add a slot's hosts at or under a row to `hosts`, each after those below it."""
+    cdef int32_t edge = s.rows[r].first if may_have_hosts_below(slot, &s.rows[r]) else NONE
+    while edge != NONE:
+        if is_searched(s, edge) and may_host(slot, &s.rows[followed(s.graph, edge)]):
+            list_hosts(s, slot, followed(s.graph, edge), hosts)
+        edge = s.rows[edge].next
+    return append(hosts, pick_of(s.graph, r, 1)) if is_host(s, slot, r) else 0

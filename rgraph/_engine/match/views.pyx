@@ -107,8 +107,13 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
     return max(0, row.size - used - <int64_t>s.marks[r].taken)
 
 
-cdef bint is_vacant(Search s, int32_t r) noexcept:
+cdef inline bint is_vacant(Search s, int32_t r) noexcept:
     """Whether the view has no job on or below a row. The search's own picks are not checked."""
+    s.visit += 1
+    return is_subtree_vacant(s, r)
+
+
+cdef bint is_subtree_vacant(Search s, int32_t r) noexcept:
     cdef int32_t h = s.rows[r].holds, child = s.rows[r].first
     if s.view == AT_PRESENT and s.rows[r].load:
         return False
@@ -122,7 +127,7 @@ cdef bint is_vacant(Search s, int32_t r) noexcept:
         h = s.graph.holds[h].next
     while child != NONE:
         if not s.rows[child].flags & LINK:
-            if not is_vacant(s, child):
+            if not is_subtree_vacant(s, child):
                 return False
         elif is_searched(s, child) and not is_linked_vacant(s, followed(s.graph, child)):
             return False
@@ -133,9 +138,13 @@ cdef bint is_vacant(Search s, int32_t r) noexcept:
 cdef bint is_linked_vacant(Search s, int32_t r) noexcept:
     """Whether no job or pick is on, above or below the target of a link.
 
-    The target needs its own check, because the link's parent counts nothing that lies there.
+    The target needs its own check, because the link's parent counts nothing that lies there. Each
+    is checked once, since links of one subsystem may lead back up the edges of another.
     """
-    return not (is_held_at_or_above(s, r) or s.marks[r].below) and is_vacant(s, r)
+    if s.visits[r] == s.visit:
+        return True
+    s.visits[r] = s.visit
+    return not (is_held_at_or_above(s, r) or s.marks[r].below) and is_subtree_vacant(s, r)
 
 
 cdef bint is_held_at_or_above(Search s, int32_t r) noexcept:

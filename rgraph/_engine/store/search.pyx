@@ -181,6 +181,7 @@ cdef class Search:
     cdef Picks picks  # until the search ends, a pick with no row stands for `bits` slots
     cdef int64_t slots  # in the fit that was found
     cdef int64_t sequence  # the latest Key.sequence
+    cdef int64_t visit  # rises with each call of `is_vacant`
     cdef int64_t vertices_tried  # by `try_vertex`
     cdef int64_t steps_left  # before it gives up
     cdef int64_t exact_steps  # what the exact searches of this call have spent between them
@@ -193,6 +194,7 @@ cdef class Search:
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
     cdef Limit* limits  # by row
+    cdef int64_t* visits  # by row, the last `visit` that came to it by a link
     cdef Stream* streams  # two for each goal: its own, and one of nodes
     cdef Offer* offers
     cdef int32_t* score_order  # by RANKED row, where an array of scores puts it
@@ -201,7 +203,7 @@ cdef class Search:
     cdef RoomCounts fresh_counts  # for the counts that no domain tree keeps
     cdef Room* rooms_with_leader  # by domain, the room that is left once the leader is in it
     cdef uint8_t* assumed_released  # by job, for the view IF_RELEASED
-    cdef int32_t offer_count
+    cdef int32_t offer_count, visit_capacity
     cdef int32_t mark_capacity, stream_capacity, offer_capacity, order_capacity, score_capacity
     cdef int32_t leader_capacity, released_capacity, limit_capacity, allowed_capacity
 
@@ -220,6 +222,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.streams, &s.stream_capacity)
     free_array(&s.picks.at, &s.picks.capacity)
     free_array(&s.marks, &s.mark_capacity)
+    free_array(&s.visits, &s.visit_capacity)
     free_array(&s.limits, &s.limit_capacity)
     free_array(&s.offers, &s.offer_capacity)
     free_array(&s.score_order, &s.order_capacity)
@@ -237,5 +240,7 @@ cdef inline Search search_of(State g):
     cdef Search s = g.search
     if s.mark_capacity < g.row_count:
         grow_zeroed(&s.marks, &s.mark_capacity, g.row_count, sizeof(Mark))
+    if g.links:
+        grow_zeroed(&s.visits, &s.visit_capacity, g.row_count, sizeof(int64_t))
     s.graph, s.rows = g, g.rows
     return s

@@ -93,6 +93,13 @@ cdef inline bint is_on_nodes(State g, const Goal* goal) noexcept:
     return goal.inner or goal.type != SLOT and g.types[goal.type].is_node
 
 
+cdef bint is_one_bound(State g, Plan plan) noexcept:
+    """Whether a request is a single goal on or in nodes, so that one bound decides its fit."""
+    if plan.goals.contended or plan.follows_links or plan.goals.width != 1:
+        return False
+    return is_on_nodes(g, plan.goals.children)
+
+
 cdef Bound sole_node_bound(State g, const Goal* parent):
     """The bound, for one of `parent`, of the only goal under it that has to do with nodes.
 
