@@ -154,12 +154,9 @@ def test_a_leaf_keeps_its_state_when_it_or_its_sibling_gains_children(graph):
 
 def test_check_notices_an_outage_that_the_counts_missed(graph):
     graph.mark_down(3, source="probe")
-    (book,) = (
-        part
-        for part in gc.get_referents(graph)
-        if isinstance(part, dict) and list(part.values()) == [(("probe", ""),)]
-    )
-    book.clear()
+    (book,) = (part for part in gc.get_referents(graph) if type(part).__name__ == "IntMap")
+    (key,) = book
+    book[key] = None
     with pytest.raises(RGraphError, match="node0 is inconsistent"):
         graph.check()
 

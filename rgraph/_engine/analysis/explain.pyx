@@ -94,7 +94,7 @@ cdef dict describe_graph(State g, Plan plan):
     cdef list names = g.type_names
     cdef int t, total = TOTAL
     cdef dict facts = {
-        "types": [names[t] for t in range(1, len(names)) if tally_at(g, WORLD, t).units[total]],
+        "types": [names[t] for t in range(1, len(names)) if units_at(g, WORLD, t, total)],
         "pooled": {names[t] for t in range(len(names)) if g.types[t].pooled},
     }
     if plan.filter is not None:

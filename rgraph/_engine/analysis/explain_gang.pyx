@@ -114,7 +114,7 @@ cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
         for d in range(region, t.domains[region].end):
             r = t.domains[d].row
             if t.domains[d].flags & CELL and (r == WORLD or is_open(s, r)):
-                units = s.rows[r].size if s.rows[r].type == need.type else 0
+                units = size_of(s.graph, r) if s.rows[r].type == need.type else 0
                 units += units_to_hold(s, r, need.type)
                 members, total = plus(members, units // need.units), plus(total, units)
         rank = members, need.type not in leaders_types, <object>total / need.units, len(shares)

@@ -117,10 +117,10 @@ cdef inline int32_t next_with(State g, int32_t r, int32_t top, int type) noexcep
 
 cdef int32_t lowest_with_all(State g, int type) noexcept:
     """The lowest row that has all the units of a type on or below it."""
-    cdef int64_t total = tally_at(g, WORLD, type).units[<int>TOTAL]
+    cdef int64_t total = units_at(g, WORLD, type, TOTAL)
     cdef int32_t r = WORLD, child = g.rows[r].first
     while child != NONE and total:
-        if g.rows[child].present and tally_at(g, child, type).units[<int>TOTAL] == total:
+        if g.rows[child].present and units_at(g, child, type, TOTAL) == total:
             r, child = child, g.rows[child].first
         else:
             child = g.rows[child].next
@@ -250,7 +250,7 @@ cdef inline int add_step(Region* region, RoomStep* step, double time, int64_t gi
 cdef int add_pool_steps(Search s, Region* region, int32_t pool) except -1:
     cdef RoomStep step = RoomStep(time=0, change=0, room=0, cell=pool, slice_row=NONE)
     cdef UseReader reader = read_timeline(s.graph, pool)
-    if up_vertices(&s.rows[pool]):
+    if up_vertices(s.graph, &s.rows[pool]):
         add_step(region, &step, 0, reader.size)
         while next_use(&reader):
             add_step(region, &step, reader.time, reader.size - units_in_use(&reader))

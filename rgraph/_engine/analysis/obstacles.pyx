@@ -207,7 +207,7 @@ cdef Selection outages_in_the_way(Search s, Plan plan, Policy policy, IndexSet r
     for pick in fit.picks.at[:fit.picks.used]:
         r, wanted = pick.row, picked_vertices(g, &pick)
         while r != NONE:
-            if g.rows[r].down:
+            if down_vertices(g, &g.rows[r]):
                 on_fit[r] = on_fit.get(r, 0) | wanted
             r, wanted = g.rows[r].parent, UINT64_MAX
     for pick in down.picks.at[:down.picks.used]:

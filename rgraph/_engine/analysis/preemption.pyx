@@ -275,7 +275,7 @@ cdef inline int64_t nodes_under(State g, int32_t r) noexcept:
     """How many nodes a row above the nodes has, as a measure of effort. 0 for any other row."""
     if g.rows[r].flags & (NODE | INNER):
         return 0
-    return tally_at(g, r, NODE_TYPE).units[<int>TOTAL]
+    return units_at(g, r, NODE_TYPE, TOTAL)
 
 
 cdef int assume_all_released(VictimSearch trial, list jobs, bint is_released) except -1:

@@ -247,9 +247,9 @@ cdef int64_t units_to_hold(Search s, int32_t r, int type) except -1:
         elif row.flags & POOL:
             units += usable_units(s, r)
         elif row.flags & PACKED:
-            units += popcount(usable_vertices(s, r)) * row.size
+            units += popcount(usable_vertices(s, r)) * profile_of(s.graph, row).size
         elif is_open(s, r) and may_have(s, r, HELD):
-            units += row.size
+            units += profile_of(s.graph, row).size
         r = row.next
     return units
 

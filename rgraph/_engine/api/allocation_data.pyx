@@ -73,7 +73,7 @@ cdef bint fits_r_lite(State g, const Picks* picks) except -1:
             continue
         if pick.row == node:
             held.add(node)
-        elif pick.type in lite and node != NONE and not is_pooled(&g.rows[pick.row]):
+        elif pick.type in lite and node != NONE and not is_pooled(g, &g.rows[pick.row]):
             listed[node] = listed.get(node, 0) + popcount(pick.bits)
         else:
             unlisted.add(node)
@@ -130,7 +130,7 @@ cdef dict ranks_by_property(State g, Selection tops):
     cdef dict found = {}
     cdef Pick pick
     for pick in tops.picks.at[:tops.picks.used]:
-        if not g.rows[pick.row].properties:
+        if not profile_of(g, &g.rows[pick.row]).properties:
             continue
         for name in properties_of(g, pick.row, 0):
             if (<str>name).startswith("+"):
@@ -228,6 +228,6 @@ cdef list outline(State g, Selection held):
                 lines.append((vertex, depth, units_of_each(g, &pick), True))
                 rest &= rest - 1
         elif r != WORLD:
-            lines.append((vertex_at(g, r, 0, is_frozen=True), depth, g.rows[r].size, False))
+            lines.append((vertex_at(g, r, 0, is_frozen=True), depth, size_of(g, r), False))
         pending += [(child[2], depth + 1) for child in sorted(children.get(r, ()), reverse=True)]
     return lines

@@ -41,7 +41,7 @@ cdef class Allocation:
     def __dealloc__(self):
         cdef int32_t i
         for i in range(self.picks.used):
-            self.g.pins[self.picks.at[i].row] -= 1
+            pins_on(self.g, self.picks.at[i].row)[0] -= 1
             self.g.types[self.picks.at[i].type].pins -= 1
         if self.picks.at != self.few:
             PyMem_Free(self.picks.at)
@@ -278,7 +278,7 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, const Pick
             made.few[i] = picks.at[i]
     made.g, made.id, made.record, made.picks.used = g, id, record[0], picks.used
     for i in range(picks.used):
-        g.pins[picks.at[i].row] += 1
+        pins_on(g, picks.at[i].row)[0] += 1
         g.types[picks.at[i].type].pins += 1
     return made
 
@@ -336,7 +336,7 @@ cdef Hostlist hosts_of(State g, const Picks* picks):
         if kind.width or ends_in_digit(kind.prefix) or not has_plain_id(row):
             host_add_name(hosts, name_of(g, picks.at[first].row, 0))
         else:
-            while end < picks.used and follows_by(&g.rows[picks.at[end].row], row, end - first):
+            while end < picks.used and follows_by(g, &g.rows[picks.at[end].row], row, end - first):
                 end += 1
             host_add_run(hosts, kind.prefix, row.id, end - first, 0, "")
         first = end
@@ -348,9 +348,10 @@ cdef inline bint has_plain_id(const Row* row) noexcept:
     return not row.flags & NAMED and 0 <= row.id < 1_000_000_000_000_000LL
 
 
-cdef inline bint follows_by(const Row* row, const Row* first, int32_t step) noexcept:
+cdef inline bint follows_by(State g, const Row* row, const Row* first, int32_t step) noexcept:
     """Whether a row has the name of `first`, with a number that is higher by `step`."""
-    return row.kind == first.kind and row.id == first.id + step and has_plain_id(row)
+    cdef bint is_same_kind = profile_of(g, row).kind == profile_of(g, first).kind
+    return is_same_kind and row.id == first.id + step and has_plain_id(row)
 
 
 cdef Selection merged_picks(Allocation allocation, int without):

@@ -21,10 +21,11 @@ cdef int check_state(State g) except -1:
     cdef int t, order
     recount(g, WORLD, live)
     check_censuses(g, live)
+    check_profiles(g, live)
     check_jobs(g, live)
     check_lookups(g, live)
     expect(g, WORLD, "the changes that are still to be passed up", g.pending.used, 0)
-    outages = sum([popcount(g.rows[r].down) for r in live])
+    outages = sum([popcount(down_vertices(g, &g.rows[r])) for r in live])
     expect(g, WORLD, "the number of vertices with outages", len(g.outage_reasons), outages)
     for t in range(len(g.type_names)):
         for order in range(<int>ORDERS):
@@ -34,9 +35,9 @@ cdef int check_state(State g) except -1:
 
 
 cdef tuple recount(State g, int32_t r, list live):
-    """Check a subtree, and return its load and its units by type and measure."""
+    """Check a subtree, and return whether it is loaded, and its units by type and measure."""
     cdef Row row = g.rows[r]
-    cdef Tally own = own_tally(&row, row.present)
+    cdef Tally own = own_tally(g, &row, row.present)
     cdef dict units = {(row.type, m): own.units[m] for m in range(<int>MEASURES)}
     cdef int32_t child = row.first, previous = NONE
     cdef int c, m
@@ -48,30 +49,79 @@ cdef tuple recount(State g, int32_t r, list live):
         if previous != NONE:
             expect(g, child, "its place", g.rows[child].prev, previous)
             expect(g, child, "its order", compare_rows(g.rows, previous, child), -1)
-        child_load, child_units = recount(g, child, live)
-        load += child_load > 0
+        is_loaded, child_units = recount(g, child, live)
+        load += is_loaded
         for key, amount in child_units.items():
             units[key] = units.get(key, 0) + amount
         previous, child = child, g.rows[child].next
     if previous != NONE:
         expect(g, r, "its last child", g.rows[row.first].prev, previous)
-    expect(g, r, "its load", row.load, load)
+    is_loaded = load > 0 or row.busy != 0
+    expect(g, r, "being loaded", (row.flags & LOADED) != 0, is_loaded)
     if row.tally_index != NONE:
+        expect(g, r, "its load", table.loads[row.tally_index], load)
+        if row.flags & (ANCESTOR_DOWN | HAS_OUTAGE):
+            check_hidden_units(g, r)
         tallied_types = {table.columns[c].type for c in range(table.width)}
         for type in {key[0] for key in units} | tallied_types:
             for m in range(<int>MEASURES):
-                if tally_at(g, r, type).units[m] != units.get((type, m), 0):
+                if units_at(g, r, type, m) != units.get((type, m), 0):
                     what = f"{STATES[m]} {g.type_names[type]}"
-                    expect(g, r, what, tally_at(g, r, type).units[m], units.get((type, m), 0))
-    return load, units
+                    expect(g, r, what, units_at(g, r, type, m), units.get((type, m), 0))
+    return is_loaded, units
+
+
+cdef int check_hidden_units(State g, int32_t r) except -1:
+    """Check the UP and FREE units that a row keeps while it is down against its children's."""
+    cdef const TypeTable* table = table_of(g, &g.rows[r])
+    cdef int32_t child
+    cdef int c, m, type
+    for c in range(table.width):
+        type = table.columns[c].type
+        for m in (UP, FREE):
+            true = own_share(g, &g.rows[r]).units[m] if g.rows[r].type == type else 0
+            child = g.rows[r].first
+            while child != NONE:
+                true += share_in_parent(g, &g.rows[child], type, m)
+                child = g.rows[child].next
+            kept = read_figure(&table.columns[c], g.rows[r].tally_index, m)
+            if kept != true:
+                expect(g, r, f"{STATES[m]} {g.type_names[type]} but for outages", kept, true)
+    return 0
+
+
+cdef int64_t share_in_parent(State g, const Row* row, int type, int measure) noexcept:
+    """The UP or FREE units of a type that a row passes to its parent."""
+    if row.tally_index == NONE:
+        return own_share(g, row).units[measure] if row.type == type else 0
+    cdef int c = column_in(table_of(g, row), type)
+    if c == NONE or row.flags & HAS_OUTAGE:
+        return 0
+    return read_figure(&table_of(g, row).columns[c], row.tally_index, measure)
+
+
+cdef int check_profiles(State g, list live) except -1:
+    """Check that each profile is listed under its fields, and agrees with its rows' flags."""
+    cdef const Profile* profile
+    cdef const Row* row
+    cdef int32_t number, r
+    for number in range(1, g.profile_count):
+        profile = &g.profiles[number]
+        kept = g.profile_ids.get((profile.size, profile.down, profile.kind, profile.properties))
+        expect(g, WORLD, "the number of a profile", kept, number)
+    for r in live:
+        row = &g.rows[r]
+        has_down_leaves = row.flags & (PACKED | HAS_OUTAGE) == PACKED | HAS_OUTAGE
+        expect(g, r, "having leaves with outages", has_down_leaves, profile_of(g, row).down != 0)
+    return 0
 
 
 cdef int check_row(State g, int32_t r, dict units) except -1:
-    """Check a row's masks and flags. Adds its debts to `units`, and returns its own load."""
+    """Check a row's masks and flags. Adds its debts to `units`, and returns how many there are."""
     cdef Row row = g.rows[r]
-    cdef uint64_t busy = 0, rest = row.down
+    cdef uint64_t busy = 0, rest = down_vertices(g, &row)
     cdef int32_t h = row.holds, previous = NONE
-    cdef int load = 0, inherited = INNER | ANCESTOR_DOWN | ANCESTOR_HELD
+    cdef int debts = 0, inherited = INNER | ANCESTOR_DOWN | ANCESTOR_HELD
     cdef Hold hold
     while h != NONE:
         hold = g.holds[h]
@@ -82,8 +132,8 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
             after = max(after, g.job_table[hold.job].end)
         expect(g, r, "a last end", hold.latest, max(hold.latest, after))
         if g.job_table[hold.job].state == RUNNING and hold.pick.bits:
-            load += 1
             if hold.pick.flags & DEBT:
+                debts += 1
                 key = hold.pick.type, ALLOCATED
                 units[key] = units.get(key, 0) + hold.pick.bits
             else:
@@ -102,7 +152,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
             expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)
     if r < g.search.mark_capacity:
         expect(g, r, "what the last search left", Mark(0, 0), g.search.marks[r])
-    return load
+    return debts
 
 
 cdef int check_censuses(State g, list live) except -1:
@@ -114,7 +164,7 @@ cdef int check_censuses(State g, list live) except -1:
         row = &g.rows[r]
         if row.present:
             counts[row.type][0 if row.flags & INNER else 1] += 1
-            counts[row.type][2] += is_pooled(row)
+            counts[row.type][2] += is_pooled(g, row)
         for _, type, _ in debts_on(g, r):
             counts[type][3] += 1
     for t, name in enumerate(g.type_names):
@@ -216,7 +266,7 @@ cdef int check_block(State g, TypeTable* table, Index* index, int32_t b, list me
             elif metric == IDLE:
                 peak = is_idle(&g.rows[r])
             else:
-                peak = coarse(tally_at(g, r, table.columns[metric - 1].type).units[<int>FREE])
+                peak = coarse(units_at(g, r, table.columns[metric - 1].type, FREE))
             expect(g, r, "a peak in an index", peaks_of(index, b, metric)[i], peak)
     return 0
 

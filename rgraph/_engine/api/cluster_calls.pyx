@@ -5,6 +5,18 @@
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef inline const Picks* select_in_place(State g, where) except NULL:
+    """As `select_to_change`, but into State.named, since allocating costs as much as selecting."""
+    g.named.used = 0
+    if type(where) is list:
+        for item in <list>where:
+            select_item(g, item, &g.named)
+    else:
+        select_item(g, where, &g.named)
+    g.phase = CHANGING
+    return &g.named
+
+
 cdef class ClusterCalls(LookupCalls):
     """The methods of Graph that change the cluster and record its outages."""
 
@@ -151,10 +163,11 @@ cdef class ClusterCalls(LookupCalls):
         cdef str who = required_text(source, "a source"), why = plain_text(reason, "a reason")
         where = plain_where(where)
         _guard = enter_call(self)
-        cdef Selection found = select_to_change(self, where)
+        cdef const Picks* found = select_in_place(self, where)
         cdef int32_t i
-        for i in range(found.picks.used):
-            record_outage(self, found.picks.at[i].row, found.picks.at[i].bits, who, why)
+        for i in range(found.used):
+            record_outage(self, found.at[i].row, found.at[i].bits, who, why)
+        sweep_profiles_if_due(self)
 
     def mark_up(self, where, *, source="admin"):
         """Lift one source's outages on exactly these vertices.
@@ -175,11 +188,12 @@ cdef class ClusterCalls(LookupCalls):
         cdef str who = required_text(source, "a source")
         where = plain_where(where)
         _guard = enter_call(self)
-        cdef Selection found = select_to_change(self, where)
+        cdef const Picks* found = select_in_place(self, where)
         cdef int32_t i
         cdef int64_t lifted = 0
-        for i in range(found.picks.used):
-            lifted += lift_outages(self, found.picks.at[i].row, found.picks.at[i].bits, who)
+        for i in range(found.used):
+            lifted += lift_outages(self, found.at[i].row, found.at[i].bits, who)
+        sweep_profiles_if_due(self)
         return lifted
 
     @property

@@ -47,7 +47,7 @@ cdef object export_children(State g, Export work, int32_t parent):
         return work.last_family  # as for most nodes
     while r != NONE:
         rest = g.rows[r].present
-        if rest and not (g.rows[r].down or g.rows[r].flags & VARIED):
+        if rest and not g.rows[r].flags & (HAS_OUTAGE | VARIED):
             export_vertices(g, work, r, rest, runs)
         else:
             while rest:
@@ -65,11 +65,9 @@ cdef bint look_alike(State g, int32_t a, int32_t b) noexcept:
     a, b = g.rows[a].first, g.rows[b].first
     while a != NONE and b != NONE:
         one, other = &g.rows[a], &g.rows[b]
-        if one.down or other.down or (one.flags | other.flags) & (NAMED | RANKED | VARIED):
+        if (one.flags | other.flags) & (HAS_OUTAGE | NAMED | RANKED | VARIED):
             return False
-        if one.kind != other.kind or one.id != other.id or one.present != other.present:
-            return False
-        if one.size != other.size or one.properties != other.properties:
+        if one.profile != other.profile or one.id != other.id or one.present != other.present:
             return False
         if (one.flags ^ other.flags) & POOL or not look_alike(g, a, b):
             return False
@@ -92,10 +90,10 @@ cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list ru
         kind.unit,
         kind.subsystem,
         (kind.shows_rank, kind.shows_name),
-        row.size,
+        profile_of(g, &row).size,
         row.flags & POOL != 0,
         tuple(properties_of(g, r, bit).items()),
-        tuple(reasons_on(g, r, bit)) if row.down else (),
+        tuple(reasons_on(g, r, bit)) if row.flags & HAS_OUTAGE else (),
         tag,
         None if row.first == NONE else export_children(g, work, r),
         named,

@@ -14,6 +14,6 @@ def mark_up_and_check(State g not None, where):
     for i in range(found.picks.used):
         lift_outages(g, found.picks.at[i].row, found.picks.at[i].bits, "admin")
     for pick in found.picks.at[:found.picks.used]:
-        if still_down := pick.bits & g.rows[pick.row].down:
+        if still_down := pick.bits & down_vertices(g, &g.rows[pick.row]):
             return outages_on(g, pick.row, lowest(still_down))[0]
     return None

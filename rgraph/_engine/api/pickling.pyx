@@ -80,9 +80,10 @@ cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) exc
     cdef Row row = blank_row()
     cdef uint64_t rest = pick.bits
     cdef VertexRef place
-    row.parent, row.id, row.present, row.size = parent, old.id, pick.bits, old.size
+    row.parent, row.id, row.present = parent, old.id, pick.bits
     row.rank, row.flags = old.rank, old.flags & (NODE | RANKED | PACKED | POOL | FOREIGN)
-    row.type, row.kind = intern_type(copy, kind.type), intern_kind(copy, kind.fields)
+    row.type = intern_type(copy, kind.type)
+    row.profile = new_profile(copy, intern_kind(copy, kind.fields), size_of(g, pick.row), 0)
     cdef int32_t r = insert_row(copy, row, g.names[pick.row] if old.flags & NAMED else None)
     while rest:
         place = locate(g, VertexRef(pick.row, lowest(rest)))

@@ -195,7 +195,7 @@ cdef int load_ledger(State g, ledger, list gangs) except -1:
 cdef int add_excess(State g, dict excess, int type, units) except -1:
     """Count units in use beyond those that exist, and refuse so many that a tally may overflow."""
     excess[type] = excess.get(type, 0) + units
-    if excess[type] + tally_at(g, WORLD, type).units[<int>TOTAL] > INT64_MAX:
+    if excess[type] + units_at(g, WORLD, type, TOTAL) > INT64_MAX:
         raise FormatError(f"too many units of {quote(g.type_names[type])} are in use")
     return 0
 
@@ -230,7 +230,7 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
     cdef int32_t in_use = found.picks.used if job.state == RUNNING else 0  # bookings may overlap
     for pick in found.picks.at[:in_use]:
         if g.rows[pick.row].flags & POOL:
-            spare = max(0, g.rows[pick.row].size - <int64_t>g.rows[pick.row].busy)
+            spare = max(0, size_of(g, pick.row) - <int64_t>g.rows[pick.row].busy)
             add_excess(g, excess, pick.type, max(0, <int64_t>pick.bits - spare))
         elif g.rows[pick.row].busy & pick.bits:
             path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))

@@ -30,7 +30,7 @@ cdef class Vertex:
 
     def __dealloc__(self):
         if self.g is not None:
-            self.g.pins[self.row] -= 1
+            pins_on(self.g, self.row)[0] -= 1
 
     cdef VertexRef locate(self) except *:
         """Where the vertex is now, or was last. Unless it is frozen, the handle moves there."""
@@ -39,8 +39,8 @@ cdef class Vertex:
         g._lock.release()
         cdef VertexRef place = locate(g, VertexRef(self.row, self.bit))
         if not self.is_frozen:
-            g.pins[self.row] -= 1
-            g.pins[place.row] += 1
+            pins_on(g, self.row)[0] -= 1
+            pins_on(g, place.row)[0] += 1
             self.row, self.bit = place.row, place.bit
         return place
 
@@ -73,7 +73,7 @@ cdef class Vertex:
     @property
     def size(self):
         """How many units it has, such as 1 for a core or 64 for a pool of 64 GB."""
-        return self.described().size
+        return profile_of(self.g, self.described()).size
 
     @property
     def unit(self):
@@ -113,7 +113,7 @@ cdef class Vertex:
         """Whether it is still in the graph, with no outage on it or on an ancestor."""
         _guard = enter_call(self.g)
         cdef VertexRef place = self.locate()
-        cdef uint64_t up = up_vertices(&self.g.rows[place.row])
+        cdef uint64_t up = up_vertices(self.g, &self.g.rows[place.row])
         return (up & bit_at(place.bit)) != 0
 
     @property
@@ -183,7 +183,7 @@ cdef object ENGINE_ONLY = object()  # lets the engine, and no one else, make its
 cdef Vertex vertex_at(State g, int32_t r, int bit, bint is_frozen=False):
     cdef Vertex vertex = Vertex.__new__(Vertex, g, ENGINE_ONLY)
     vertex.g, vertex.row, vertex.bit, vertex.is_frozen = g, r, bit, is_frozen
-    g.pins[r] += 1
+    pins_on(g, r)[0] += 1
     vertex.identity = identity_of(g, r)
     return vertex
 

@@ -291,14 +291,14 @@ cdef Selection select_tops(State g, where):
     return found
 
 
-cdef uint64_t vertices_in_state(const Row* row, int state) noexcept:
+cdef uint64_t vertices_in_state(State g, const Row* row, int state) noexcept:
     if state == DOWN_STATE:
-        return row.present & ~up_vertices(row)
+        return row.present & ~up_vertices(g, row)
     if state == UP:
-        return up_vertices(row)
+        return up_vertices(g, row)
     if state == ALLOCATED:
-        return allocated_vertices(row)
-    return free_vertices(row) if state == FREE else row.present
+        return allocated_vertices(g, row)
+    return free_vertices(g, row) if state == FREE else row.present
 
 
 cdef int64_t units_in_state(State g, const Pick* pick, int type, int state) noexcept:
@@ -323,7 +323,8 @@ cdef list find_vertices(State g, where, type, id, state, job, property):
     for i in range(found.picks.used):
         pick = &found.picks.at[i]
         row = &g.rows[pick.row]
-        pick.bits &= vertices_in_state(row, wanted_state) if wanted_type in (NONE, row.type) else 0
+        is_wanted_type = wanted_type in (NONE, row.type)
+        pick.bits &= vertices_in_state(g, row, wanted_state) if is_wanted_type else 0
         if id is not None:
             pick.bits &= bit_at(wanted_id - row.id) if 0 <= wanted_id - row.id < 64 else 0
         if holder != NONE:

@@ -33,7 +33,7 @@ cdef int32_t claim_picks(
         if exceeds_pool(g, pick):
             raise ConflictError(
                 f"job {quote(id)} can't have {pick.bits} units of "
-                f"{path_of(g, pick.row, 0)}: it has {g.rows[pick.row].size}"
+                f"{path_of(g, pick.row, 0)}: it has {size_of(g, pick.row)}"
             )
     check_usage(g, [debt[1:] for debt in debts])
     # A gang's picks stay unmerged, since each carries its member's number.

@@ -125,7 +125,7 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     for parent in kept or [WORLD]:
         r = g.rows[parent].first
         while r != NONE:
-            hidden = g.rows[r].size if g.rows[r].flags & POOL else g.rows[r].present
+            hidden = size_of(g, r) if g.rows[r].flags & POOL else g.rows[r].present
             hidden -= min(hidden, <uint64_t>kept.get(r, 0))
             is_only_ancestor = r in kept and r not in held_rows
             append(masks, pick_of(g, r, hidden, flags=IMPLICIT if is_only_ancestor else 0))

@@ -92,7 +92,8 @@ cdef tuple use_of_rows(State g, list rows):
     cdef const Row* row
     for r in rows:
         row = &g.rows[<int32_t>r]
-        uses.append(row.busy if row.flags & (PACKED | POOL) else row.busy | (row.load > 0) << 1)
+        is_loaded = row.flags & LOADED != 0
+        uses.append(row.busy if row.flags & (PACKED | POOL) else row.busy | is_loaded << 1)
     return tuple(uses)
 
 

@@ -20,7 +20,7 @@ cdef bint repair_job(State g, int32_t j) except -1:
     cdef Plan first = plan_for(g, placed.query), plan = first
     cdef set broken = set(placed.lost)
     for pick in held.picks.at[:held.picks.used]:
-        if pick.member and picked_vertices(g, &pick) & ~up_vertices(&g.rows[pick.row]):
+        if pick.member and picked_vertices(g, &pick) & ~up_vertices(g, &g.rows[pick.row]):
             broken.add(pick.member)
     if not broken:
         return True

@@ -107,5 +107,5 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
         if value is ABSENT:
             del (<dict>items)[key]
         else:
-            (<dict>items)[key] = value
+            items[key] = value
     return 0

@@ -170,7 +170,7 @@ cdef inline bint enters(ExactSearch x, Want want, int32_t r, bint is_going_deepe
     elif want.type == NONE:
         may = lies_within(s.graph, want.row, r)
     else:
-        may = row.tally_index != NONE and tally_at(s.graph, r, want.type).units[<int>TOTAL] > 0
+        may = row.tally_index != NONE and units_at(s.graph, r, want.type, TOTAL) > 0
     if not (may and may_give(s, &want.summary, r, s.measure)):
         return False
     return want.plan is None or not row.flags & NODE or is_allowed_in(x, want.plan, r)

@@ -34,13 +34,14 @@ cdef uint64_t own_likeness(ExactSearch x, int32_t r) except? 0:
     cdef Search s = x.search
     cdef const Row* row = &s.rows[r]
     cdef uint64_t facts = row.type << 16 | row.flags & (NODE | INNER | PACKED | POOL)
-    cdef uint64_t state = mixed(facts << 8 | popcount(row.present) << 1 | x.is_ideal, row.size)
-    cdef Kind kind = s.graph.kinds[row.kind]
+    cdef int64_t size = size_of(s.graph, r)
+    cdef uint64_t state = mixed(facts << 8 | popcount(row.present) << 1 | x.is_ideal, size)
+    cdef Kind kind = kind_of(s.graph, r)
     if kind.unit_bytes:
         state = mixed(state, kind.unit_bytes)
     if row.flags & (PACKED | POOL):
         return mixed(state, pieces_in(s, r))
-    facts = is_open(s, r) << 1 | (s.view == IF_PERFECT or up_vertices(row) != 0)
+    facts = is_open(s, r) << 1 | (s.view == IF_PERFECT or up_vertices(s.graph, row) != 0)
     if x.is_named[row.type]:
         facts = facts << 1 | may_have(s, r, HELD)
     if x.is_named[row.type] or row.flags & NODE:

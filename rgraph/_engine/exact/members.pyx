@@ -99,7 +99,7 @@ cdef bint add_own_vertex(
 ) except -1:
     """Add the demand of a goal that names the very vertex that its members go in."""
     cdef Search s = x.search
-    cdef int64_t size = s.rows[copies.scope].size
+    cdef int64_t size = size_of(s.graph, copies.scope)
     cdef Pieces pieces = Pieces(grains=grains_in(s, goal, copies.scope, size), units=size)
     if in_grains(goal, goal.low) > pieces.grains:
         return False

@@ -40,7 +40,7 @@ cdef bint has_too_little_in_all(Search s, Want whole) noexcept:
     """Whether the whole graph's tallies are too low, which no link can make up for."""
     cdef Need need
     for need in whole.summary.needs[:whole.summary.need_count]:
-        if tally_at(s.graph, WORLD, need.type).units[<int>s.measure] < need.units:
+        if units_at(s.graph, WORLD, need.type, s.measure) < need.units:
             return True
     return False
 

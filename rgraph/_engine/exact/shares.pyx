@@ -66,7 +66,7 @@ cdef int64_t most_at(Search s, Demand demand, int32_t r) except -1:
         most = min(most, times(worth_of_piece(s, want, r), uses))
     if s.rows[r].tally_index != NONE and not s.follows_links:
         for need in want.summary.needs[:want.summary.need_count]:
-            most = min(most, tally_at(s.graph, r, need.type).units[<int>s.measure] // need.units)
+            most = min(most, units_at(s.graph, r, need.type, s.measure) // need.units)
     return most
 
 

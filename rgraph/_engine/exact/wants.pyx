@@ -189,7 +189,7 @@ cdef int measure_pieces(ExactSearch x, const Goal* goal, int32_t r, Pieces* piec
         elif s.rows[child].type != goal.type:
             measure_pieces(x, goal, child, pieces)
         elif pieces_in(s, child):
-            units = 1 if s.rows[child].flags & POOL else s.rows[child].size
+            units = 1 if s.rows[child].flags & POOL else size_of(s.graph, child)
             grains = grains_in(s, goal, child, units)
             if not pieces.grains:
                 pieces[0] = Pieces(grains=grains, units=units)
@@ -206,7 +206,7 @@ cdef inline int64_t pieces_in(Search s, int32_t r) except -1:
 
 cdef inline int64_t worth_of_piece(Search s, Want want, int32_t r) noexcept:
     """How much of a Want for VERTICES is met by one vertex of a row, or by one unit of a pool."""
-    cdef int64_t units = 1 if s.rows[r].flags & POOL else s.rows[r].size
+    cdef int64_t units = 1 if s.rows[r].flags & POOL else size_of(s.graph, r)
     return grains_in(s, want.goal, r, units) // want.piece
 
 

@@ -156,7 +156,7 @@ cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
 cdef int64_t yield_inside(Search s, Bound bound, int32_t cell) except -1:
     """As `cell_yield`, but taking no notice of who holds the cell's ancestors."""
     cdef const Goal* goal = bound.goal
-    cdef int64_t got, size = at_most_worth(s, goal, cell, s.rows[cell].size)
+    cdef int64_t got, size = at_most_worth(s, goal, cell, size_of(s.graph, cell))
     if bound.by_portions and goal.low > 1:
         return min(times_over(s, goal, cell), <int64_t>MAX_ROOM) if is_open(s, cell) else 0
     if bound.gang is not None:

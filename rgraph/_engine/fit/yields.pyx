@@ -82,7 +82,7 @@ cdef inline bint yields_less(Search s, Yields y, int32_t cell, int64_t amount) e
     cdef int64_t copies = amount
     cdef int i
     if y.is_exact and s.rows[cell].flags & NODE:
-        if s.view == AT_PRESENT and s.rows[cell].load and must_be_idle(s, goal, cell):
+        if s.view == AT_PRESENT and s.rows[cell].flags & LOADED and must_be_idle(s, goal, cell):
             return True
         if goal.type != SLOT and goal.width and s.graph.types[goal.type].pooled:
             copies = 1  # one vertex may be worth the whole amount
@@ -94,7 +94,7 @@ cdef inline bint yields_less(Search s, Yields y, int32_t cell, int64_t amount) e
 
 cdef inline int64_t units_in_view(Search s, int32_t r, int type) noexcept:
     """The most of a type that the view can offer on or below a row that has tallies."""
-    return tally_at(s.graph, r, type).units[<int>s.measure]
+    return units_at(s.graph, r, type, s.measure)
 
 
 cdef inline bint is_counted_by_nodes(Search s, const Goal* top) noexcept:

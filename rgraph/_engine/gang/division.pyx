@@ -18,7 +18,7 @@ cdef struct Divisors:
     bint whole  # a member needs a node to itself
     bint checks_parts  # and some node may be up with nothing to give
     int used  # the entries in the two arrays
-    const Tally* columns[MAX_NEEDS]  # for each type that a member needs, the nodes' tallies
+    const Column* columns[MAX_NEEDS]  # for each type that a member needs, the nodes' tallies
     int64_t units[MAX_NEEDS]  # and how much of it one member needs
 
 
@@ -154,7 +154,7 @@ cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
     """The usable units of a type under a row, from its tally where that tells all."""
     if s.reads_holds or s.marks[r].below or not is_inside(s, r):
         return usable_by_row(s, r, type)
-    return tally_at(s.graph, r, type).units[<int>s.measure]
+    return units_at(s.graph, r, type, s.measure)
 
 
 cdef int64_t usable_by_row(Search s, int32_t r, int type) except -1:
@@ -199,7 +199,7 @@ cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
     if not (may_cut_from(s, cell) and may_give(s, plan.goals, cell, s.measure)):
         return False
     if cell != WORLD and plan.goals.width == 1 and top.type == s.rows[cell].type:
-        if top.low > s.rows[cell].size or not try_vertex(s, top, cell, cell):
+        if top.low > size_of(s.graph, cell) or not try_vertex(s, top, cell, cell):
             return False
     elif not meet_children(s, plan.goals, cell):
         return False
@@ -227,7 +227,7 @@ cdef Divisors divisors_for(Search s, Plan plan) except *:
     for need in plan.goals.needs[:plan.goals.need_count]:
         if column_in(table, need.type) == NONE:
             return divisors
-        divisors.columns[divisors.used] = table.columns[column_in(table, need.type)].tallies
+        divisors.columns[divisors.used] = &table.columns[column_in(table, need.type)]
         divisors.units[divisors.used] = need.units
         divisors.used += 1
     divisors.unless = HAS_GROUPS if plan.gang.has_slots and not plan.spills else 0
@@ -236,12 +236,13 @@ cdef Divisors divisors_for(Search s, Plan plan) except *:
 
 cdef inline int64_t divide_node(Search s, const Domain* cell, const Divisors* divisors) except -1:
     """How many members a PLAIN_NODE cell has room for, from its tallies alone."""
-    cdef int64_t room = 1 if divisors.whole else MAX_ROOM
+    cdef int64_t units, room = 1 if divisors.whole else MAX_ROOM
     cdef int i, measure = s.measure
     for i in range(divisors.used):
-        room = min(room, divisors.columns[i][cell.tally_index].units[measure] // divisors.units[i])
+        units = units_in(divisors.columns[i], &s.rows[cell.row], measure)
+        room = min(room, units // divisors.units[i])
     if divisors.whole and s.view == AT_PRESENT:
-        room &= s.rows[cell.row].load == 0
+        room &= not s.rows[cell.row].flags & LOADED
     if s.filter is not None and room and not is_allowed(s, cell.row):
         return 0
     if room and divisors.checks_parts and not has_something_to_give(s, cell.row):

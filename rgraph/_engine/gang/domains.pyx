@@ -177,8 +177,8 @@ cdef bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) exce
     cdef int64_t own
     cdef int type
     for type in t.levels:
-        own = g.rows[r].size if g.rows[r].type == type and strictly_below else 0
-        if tally_at(g, r, type).units[<int>TOTAL] > own:
+        own = size_of(g, r) if g.rows[r].type == type and strictly_below else 0
+        if units_at(g, r, type, TOTAL) > own:
             return True
     return False
 

@@ -38,13 +38,13 @@ cdef bint start_job(State g, int32_t j) except -1:
 
 cdef bint can_give(State g, const Pick* pick) noexcept:
     """Whether the picked vertices are up, and a pool is big enough, ignoring other jobs."""
-    cdef uint64_t down = picked_vertices(g, pick) & ~up_vertices(&g.rows[pick.row])
+    cdef uint64_t down = picked_vertices(g, pick) & ~up_vertices(g, &g.rows[pick.row])
     return not down and not exceeds_pool(g, pick)
 
 
 cdef inline bint exceeds_pool(State g, const Pick* pick) noexcept:
     """Whether a pick has more units of a pool than the pool's size."""
-    return g.rows[pick.row].flags & POOL and <int64_t>pick.bits > g.rows[pick.row].size
+    return g.rows[pick.row].flags & POOL and <int64_t>pick.bits > size_of(g, pick.row)
 
 
 cdef list move_end(State g, int32_t j, double end, bint unlimited):

@@ -87,7 +87,7 @@ cdef list pool_rivals(State g, const Window* window, const Pick* pick):
     cdef Window remaining = window[0]
     remaining.start = max(remaining.start, g.clock)
     if g.rows[pick.row].flags & POOL:
-        time = pool_use(g, &remaining, pick.row, g.rows[pick.row].size - pick.bits).crowded
+        time = pool_use(g, &remaining, pick.row, size_of(g, pick.row) - pick.bits).crowded
     cdef int32_t h = NONE if time == NEVER else g.rows[pick.row].holds
     while h != NONE:
         job = &g.job_table[g.holds[h].job]

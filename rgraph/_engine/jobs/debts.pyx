@@ -43,7 +43,7 @@ cdef int check_usage(State g, list amounts) except -1:
     cdef dict totals = {}
     for type, units in amounts:
         totals[type] = totals.get(type, 0) + units
-        if tally_at(g, WORLD, read_type(g, type)).units[<int>ALLOCATED] + totals[type] >= MAX_COUNT:
+        if units_at(g, WORLD, read_type(g, type), ALLOCATED) + totals[type] >= MAX_COUNT:
             raise FormatError(f"too many units of {quote(type)} in use: the most is {MAX_COUNT}")
     return check_type_limit(g, totals)
 
@@ -68,10 +68,10 @@ cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) 
 
 cdef uint64_t healthy_vertices(State g, int32_t r, int32_t node) noexcept:
     """The row's vertices that are up whenever the node is."""
-    cdef uint64_t bits = ~0 if r == node else ~g.rows[r].down
+    cdef uint64_t bits = ~0 if r == node else ~down_vertices(g, &g.rows[r])
     while r != node:
         r = g.rows[r].parent
-        if r != node and g.rows[r].down:
+        if r != node and g.rows[r].flags & HAS_OUTAGE:
             return 0
     return bits
 
@@ -85,19 +85,19 @@ cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t a
     cdef uint64_t rest = row.present & among
     cdef Pick pick = pick_of(g, r, 0)
     if row.flags & POOL:
-        pick.bits = max(0, min(units, row.size - <int64_t>row.busy)) if rest else 0
-    elif row.first == NONE or row.load == 0:
-        pick.bits = lowest_for(row, rest & ~row.busy, units)
+        pick.bits = max(0, min(units, size_of(g, r) - <int64_t>row.busy)) if rest else 0
+    elif row.first == NONE or not row.flags & LOADED:
+        pick.bits = lowest_for(size_of(g, r), rest & ~row.busy, units)
     if pick.bits:
         add_hold(g, j, pick)
     return picked_units(g, &pick)
 
 
-cdef uint64_t lowest_for(const Row* row, uint64_t among, int64_t units) noexcept:
-    """The first of some vertices of a row, as many as cover a number of units."""
+cdef uint64_t lowest_for(int64_t size, uint64_t among, int64_t units) noexcept:
+    """The first of some vertices of one size, as many as cover a number of units."""
     cdef uint64_t rest = among
     while rest and units > 0:
-        rest, units = rest & (rest - 1), units - row.size
+        rest, units = rest & (rest - 1), units - size
     return among ^ rest
 
 

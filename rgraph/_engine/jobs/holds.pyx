@@ -1,6 +1,6 @@
 # Holds: what one job has of one row. A hold is on two lists: its job's and its row's.
 #
-# Only a running job's holds show in the rows' `busy` and `load`, and so in the tallies. Those of a
+# Only a running job's holds show in the rows' `busy` and LOADED, and so in the tallies. Those of a
 # booking, which is a reservation or a maintenance window, are only listed, for a search to find.
 
 from libc.math cimport INFINITY
@@ -103,11 +103,12 @@ cdef inline int unlink_hold(State g, int32_t h) except -1:
     return 0
 
 
-cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
+cdef inline int charge(State g, const Pick* pick, int sign) except -1:
     """Count a running job's hold in (1) or out (-1) of its row. Call `flush_counts` afterwards."""
-    cdef Row* row = &g.rows[pick.row]
-    cdef Tally change = NOTHING
+    cdef const Row* row = &g.rows[pick.row]
+    cdef Tally change
     if pick.flags & DEBT:
+        change = NOTHING
         change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
         g.debts += sign
         g.types[pick.type].debts += sign
@@ -115,9 +116,9 @@ cdef inline void charge(State g, const Pick* pick, int sign) noexcept:
     elif row.flags & PACKED:
         charge_leaves(g, pick.row, pick.bits, sign)
     else:
-        change_row(g, pick.row, row.present, row.down, row.busy + sign * pick.bits)
-    if pick.bits:
-        add_load(g, pick.row, sign)
+        set_busy(g, pick.row, row.busy + sign * pick.bits)
+    update_load(g, pick.row, change=sign if pick.flags & DEBT and pick.bits else 0)
+    return 0
 
 
 cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:

@@ -74,7 +74,7 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
     cdef Events changes = g.pool_changes
     cdef PoolUse use = no_use(window)
     cdef int32_t i, h = g.rows[pool].holds
-    cdef int64_t units, used = 0, whole_pool = max(g.rows[pool].size, 1)
+    cdef int64_t units, used = 0, whole_pool = max(size_of(g, pool), 1)
     cdef const Job* job
     cdef bint is_last_at_time, rose = False
     cdef double past = window.start if window.start >= soon(g) else NEVER
@@ -143,7 +143,7 @@ cdef UseReader read_timeline(State g, int32_t pool) except *:
         end=timeline.steps + timeline.used,
         clock=g.clock,
         soon=soon(g),
-        size=g.rows[pool].size,
+        size=size_of(g, pool),
         used=0,
         overdue=0,
         windows=0,

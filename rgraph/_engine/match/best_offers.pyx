@@ -121,7 +121,7 @@ cdef int visit_best_hosts(
     cdef dict best_keys = {}  # each row that has been asked -> its best offer's key, or NO_OFFER
     cdef int32_t host, previous = NONE, first_pick = s.picks.used, first_offer = s.offer_count
     cdef int64_t rest = best_score_without(s, slot, guide)
-    cdef int64_t unvisited = tally_at(s.graph, scope, guide.type).units[<int>TOTAL]
+    cdef int64_t unvisited = units_at(s.graph, scope, guide.type, TOTAL)
     cdef bint is_in_order = True
     cdef Candidate vertex
     open_stream(s, stream, guide, guide.type, scope)
@@ -136,7 +136,7 @@ cdef int visit_best_hosts(
         skip_siblings(s, &stream.cursor, vertex.row)
         if (host := new_host_of(s, slot, vertex.row, scope, best_keys)) == NONE:
             continue
-        unvisited -= tally_at(s.graph, host, guide.type).units[<int>TOTAL]
+        unvisited -= units_at(s.graph, host, guide.type, TOTAL)
         if ranking.cutoff != NO_OFFER:
             if floor_by_guide(s, slot, host, guide, vertex.row) > ranking.cutoff:
                 continue

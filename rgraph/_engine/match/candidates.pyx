@@ -91,8 +91,8 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
         return False
     if stream.type != ANY_NODE and not stream.goal.anywhere and table.traits.depth == NONE:
         return False  # the nearest may hide others
-    cdef int64_t in_scope = tally_at(s.graph, stream.scope, type).units[<int>TOTAL]
-    return in_scope >= tally_at(s.graph, WORLD, type).units[<int>TOTAL] // 4
+    cdef int64_t in_scope = units_at(s.graph, stream.scope, type, TOTAL)
+    return in_scope >= units_at(s.graph, WORLD, type, TOTAL) // 4
 
 
 cdef inline bint is_wanted(const Stream* stream, const Row* row) noexcept:

@@ -54,7 +54,7 @@ cdef bint passes(State g, ConstraintTest test, int32_t node) except -1:
     cdef int64_t rank = g.rows[node].rank
     cdef dict properties
     if test.operator == HAS_PROPERTY:
-        properties = g.property_sets[g.rows[node].properties]
+        properties = g.property_sets[profile_of(g, &g.rows[node]).properties]
         if properties is not test.last_properties:
             test.last_verdict = has_property(properties, test.subject)
             test.last_properties = properties

@@ -21,7 +21,7 @@ cdef inline bint has_something_to_give(Search s, int32_t r) except -1:
     if all_parts_work(s):
         return True
     if first != NONE and s.rows[first].flags & (PACKED | FOREIGN) == PACKED and s.subsystem == NULL:
-        if up_vertices(&s.rows[first]):
+        if up_vertices(s.graph, &s.rows[first]):
             return True  # as is usual, a node's first row of leaves settles it
     return has_working_part(s, r)
 
@@ -40,7 +40,7 @@ cdef bint has_working_part(Search s, int32_t r) except -1:
             pass
         elif not needs_node or s.rows[child].flags & NODE or has_nodes_below(s, child):
             is_leaf = False
-            if s.view == IF_PERFECT or up_vertices(&s.rows[child]):
+            if s.view == IF_PERFECT or up_vertices(s.graph, &s.rows[child]):
                 if is_allowed(s, child) and has_working_part(s, child):
                     return True
         child = s.rows[child].next

@@ -119,7 +119,7 @@ cdef int measure_row(
         return 0
     if peaks.subject == TOTALS:
         for c in range(table.width):
-            values[c] = tally_at(g, r, table.columns[c].type).units[<int>TOTAL]
+            values[c] = units_at(g, r, table.columns[c].type, TOTAL)
     elif peaks.subject == PIECES:
         find_largest_pieces(g, table, r, peaks.type, values)
     elif peaks.subject == IDLE_NODES:
@@ -128,7 +128,7 @@ cdef int measure_row(
     elif peaks.ignores_bookings:
         values[<int>IDLE] = INFINITY if is_idle(&g.rows[r]) else 0
         for c in range(table.width):
-            values[at_once_metric(c)] = tally_at(g, r, table.columns[c].type).units[<int>FREE]
+            values[at_once_metric(c)] = units_at(g, r, table.columns[c].type, FREE)
             values[lasting_metric(c)] = values[at_once_metric(c)]
     else:
         work_out_outlook(g, r, g.clock, values)

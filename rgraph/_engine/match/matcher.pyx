@@ -154,7 +154,7 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
             units = pull_units(s, stream, &candidate, units)
         elif try_vertex(s, goal, candidate.row, candidate.edge):
             stream.score = plus(stream.score, score_of(s, candidate.row, 0))
-            units = row.size
+            units = profile_of(s.graph, row).size
         else:
             continue
         got += grains_in(s, goal, candidate.row, units)
@@ -178,7 +178,7 @@ cdef inline int64_t pull_leaves(
     """
     cdef const Row* row = &s.rows[candidate.row]
     cdef uint64_t chosen = 0, rest = candidate.bits & ~s.marks[candidate.row].taken
-    cdef int64_t got = 0, size = row.size, count = 0, bit_sum = 0
+    cdef int64_t got = 0, size = profile_of(s.graph, row).size, count = 0, bit_sum = 0
     cdef int first_bit = lowest(candidate.bits)
     cdef int64_t base_score = score_of(s, candidate.row, first_bit) - first_bit  # that of bit 0
     cdef bint is_low = s.policy.order == LOW_ID, has_rival = False
@@ -302,9 +302,9 @@ cdef int pick_below(Search s, int32_t r, int flags) except -1:
     while edge != NONE:
         child = followed(s.graph, edge)
         row = &s.rows[child]
-        bits = row.present if s.view == IF_PERFECT else up_vertices(row)
+        bits = row.present if s.view == IF_PERFECT else up_vertices(s.graph, row)
         if bits and is_searched(s, edge) and is_allowed(s, child):
-            bits = (row.size if row.flags & POOL else bits) - s.marks[child].taken
+            bits = (size_of(s.graph, child) if row.flags & POOL else bits) - s.marks[child].taken
             if bits:
                 add_pick(s, child, bits, flags)
             if edge != child:

@@ -67,8 +67,8 @@ cdef int add_to_outlook(State g, int32_t r, double time, double closes, double* 
     """Add a subtree to an outlook. `closes` is when someone first has one of its ancestors."""
     cdef const Row* row = &g.rows[r]
     cdef Holders first = first_holders(g, r, row.present, time)
-    cdef uint64_t unheld = up_vertices(row) if closes > time else 0
-    cdef int64_t at_once = popcount(unheld) * row.size, lasting = at_once
+    cdef uint64_t unheld = up_vertices(g, row) if closes > time else 0
+    cdef int64_t at_once = popcount(unheld) * profile_of(g, row).size, lasting = at_once
     cdef int32_t child = row.first
     cdef double until = time
     cdef Window window
@@ -79,14 +79,15 @@ cdef int add_to_outlook(State g, int32_t r, double time, double closes, double* 
             first = first_holders(g, r, unheld, time)
         while first.start < closes:
             until, unheld = first.start, unheld & ~first.vertices
-            lasting = popcount(unheld) * row.size
+            lasting = popcount(unheld) * profile_of(g, row).size
             at_once = lasting if until == time else at_once
             closes = closes if child == NONE else until
             first = first_holders(g, r, unheld, time)
     elif unheld and first.start < closes:
         window = planning_window(time, closes)
         use = planned_use(g, &window, r)
-        at_once, lasting = max(0, row.size - use.at_start), max(0, row.size - use.peak)
+        at_once = max(0, size_of(g, r) - use.at_start)
+        lasting = max(0, size_of(g, r) - use.peak)
         until = use.peaks_at
     if lasting and closes != INFINITY:
         lasting, until = 0, closes

@@ -118,7 +118,7 @@ cdef inline int64_t key_by_free_units(Search s, int32_t r) noexcept:
     For leaves that share a row, it is the key of any one that can be used.
     """
     cdef Pick pick = pick_of(s.graph, r, 1)
-    cdef int64_t left = s.rows[r].size if s.rows[r].type == s.scarce else 0
+    cdef int64_t left = size_of(s.graph, r) if s.rows[r].type == s.scarce else 0
     if not s.rows[r].flags & PACKED:
         left = units_under(s.graph, &pick, s.scarce, s.measure)
     return left if s.policy.scoring == BY_LEAST_LEFT else -left
@@ -133,7 +133,7 @@ cdef int scarcest_type(Search s, Plan plan, int32_t r) noexcept:
     cdef Measure free = s.measure if s.view in (IF_IDLE, IF_PERFECT) else FREE
     cdef Need need
     for need in plan.goals.needs[:plan.goals.need_count]:
-        times_over = <double>tally_at(s.graph, r, need.type).units[<int>free] / need.units
+        times_over = <double>units_at(s.graph, r, need.type, free) / need.units
         if scarcest == WORLD or times_over < fewest:
             scarcest, fewest = need.type, times_over
     return scarcest

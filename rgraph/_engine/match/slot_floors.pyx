@@ -40,7 +40,7 @@ cdef int64_t floor_of_hardware(Search s, const Goal* slot, int32_t scope) except
     """
     cdef list samples = sample_nodes(s.graph)
     cdef int64_t floor = NO_OFFER
-    if len(samples) > tally_at(s.graph, scope, NODE_TYPE).units[<int>TOTAL]:
+    if len(samples) > units_at(s.graph, scope, NODE_TYPE, TOTAL):
         return NO_FLOOR
     for node in samples:
         floor = floor_of_hosts(s, slot, node, floor, when_idle=True)
@@ -121,16 +121,16 @@ cdef Sizes line_up(Search s, const Goal* member, int32_t host, bint when_idle) e
     while later != NONE:
         r, row = later, &s.rows[later]
         later = skip(s.graph, r, host) if row.flags & NODE else walk(s.graph, r, host)
-        if row.type != member.type or not row.size:
+        if row.type != member.type or not profile_of(s.graph, row).size:
             continue
         candidate.row = r
         candidate.bits = row.present if when_idle or row.flags & POOL else usable_vertices(s, r)
         if candidate.bits:
             candidate.key.tertiary = by_policy(s, row.id + best_bit(s, candidate.bits))
             push_candidate(stream, &candidate)
-            sizes.most = max(sizes.most, grains_in(s, member, r, row.size))
+            sizes.most = max(sizes.most, grains_in(s, member, r, profile_of(s.graph, row).size))
             sizes.least = min(
-                sizes.least, grains_in(s, member, r, 1 if row.flags & POOL else row.size)
+                sizes.least, grains_in(s, member, r, 1 if row.flags & POOL else size_of(s.graph, r))
             )
     return sizes
 

@@ -161,7 +161,7 @@ cdef int64_t grains_under(Search s, const Goal* goal, int32_t scope, int64_t wan
             pass
         elif s.rows[child].type == goal.type:
             if is_big_enough(s, goal, child):
-                units = popcount(s.rows[child].present) * s.rows[child].size
+                units = popcount(s.rows[child].present) * size_of(s.graph, child)
                 found = plus(found, grains_in(s, goal, child, units))
         elif deeper and may_enter(goal, &s.rows[child]) and may_give(s, goal, child, TOTAL):
             count_step(s)

@@ -42,7 +42,8 @@ cdef inline int64_t grains_in(Search s, const Goal* goal, int32_t r, int64_t uni
     """How many of a goal's grains some units of a row come to."""
     if not goal.grains_per_unit:
         return units
-    cdef int64_t bytes = (<Kind>PyList_GET_ITEM(s.graph.kinds, s.rows[r].kind)).unit_bytes
+    cdef int32_t kind = profile_of(s.graph, &s.rows[r]).kind
+    cdef int64_t bytes = (<Kind>PyList_GET_ITEM(s.graph.kinds, kind)).unit_bytes
     return times(units, bytes // goal.grain if bytes else goal.grains_per_unit)
 
 

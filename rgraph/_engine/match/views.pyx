@@ -29,8 +29,8 @@ cdef inline bint is_searched(Search s, int32_t edge) noexcept:
     """Whether the edge to a row, or a link, is in the search's subsystem."""
     if not s.rows[edge].flags & FOREIGN:
         return s.subsystem == NULL
-    cdef PyObject* kind = PyList_GET_ITEM(s.graph.kinds, s.rows[edge].kind)
-    return <PyObject*>(<Kind>kind).subsystem == s.subsystem
+    cdef int32_t kind = profile_of(s.graph, &s.rows[edge]).kind
+    return <PyObject*>(<Kind>PyList_GET_ITEM(s.graph.kinds, kind)).subsystem == s.subsystem
 
 
 cdef inline bint in_window(Search s, int32_t h) noexcept:
@@ -76,9 +76,9 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
     cdef const Row* row = &s.rows[r]
     cdef uint64_t bits = row.present
     if s.view == AT_PRESENT:
-        bits = free_vertices(row)
+        bits = free_vertices(s.graph, row)
     elif s.view != IF_PERFECT:
-        bits = up_vertices(row)
+        bits = up_vertices(s.graph, row)
     if obeys_limits(s):
         bits &= reachable_in_limits(s, r)
     if s.reads_holds and bits:
@@ -93,10 +93,10 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
     cdef const Row* row = &s.rows[r]
     cdef int64_t used = 0
     cdef PoolUse use
-    if s.view != IF_PERFECT and not up_vertices(row) or not is_inside(s, r):
+    if s.view != IF_PERFECT and not up_vertices(s.graph, row) or not is_inside(s, r):
         return 0
     if s.view == AT_PRESENT:
-        used = row.size if row.flags & ANCESTOR_HELD else row.busy
+        used = profile_of(s.graph, row).size if row.flags & ANCESTOR_HELD else row.busy
     if s.reads_holds:
         use = planned_use(s.graph, &s.window, r)
         s.last_booking = max(s.last_booking, use.last_booking)
@@ -104,7 +104,7 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
         used = max(used, use.peak)
         if s.graph.debts and is_owed(s, r):
             return 0
-    return max(0, row.size - used - <int64_t>s.marks[r].taken)
+    return max(0, profile_of(s.graph, row).size - used - <int64_t>s.marks[r].taken)
 
 
 cdef inline bint is_vacant(Search s, int32_t r) noexcept:
@@ -115,7 +115,7 @@ cdef inline bint is_vacant(Search s, int32_t r) noexcept:
 
 cdef bint is_subtree_vacant(Search s, int32_t r) noexcept:
     cdef int32_t h = s.rows[r].holds, child = s.rows[r].first
-    if s.view == AT_PRESENT and s.rows[r].load:
+    if s.view == AT_PRESENT and s.rows[r].flags & LOADED:
         return False
     if not (s.reads_holds or s.follows_links):
         return True
@@ -211,7 +211,7 @@ cdef inline bint may_give(Search s, const Goal* goal, int32_t r, Measure measure
     cdef int i
     if s.rows[r].tally_index != NONE and not s.follows_links:
         for i in range(goal.need_count):
-            if tally_at(s.graph, r, goal.needs[i].type).units[<int>measure] < goal.needs[i].units:
+            if units_at(s.graph, r, goal.needs[i].type, measure) < goal.needs[i].units:
                 return False
     return True
 
@@ -280,12 +280,11 @@ cdef inline int64_t unwind(Search s, int32_t kept) noexcept:
 cdef inline bint is_as_built(Search s, int32_t node) except -1:
     """Whether, jobs aside, a search would find in a node just what its hardware has."""
     cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
-    cdef const Tally* tally
+    cdef const Row* row = &s.rows[node]
     cdef int c
     if s.masked or s.is_limited or s.follows_links or s.picks.used:
         return False
     for c in range(table.width if s.view != IF_PERFECT and s.graph.outage_reasons else 0):
-        tally = tally_at(s.graph, node, table.columns[c].type)
-        if tally.units[<int>UP] != tally.units[<int>TOTAL]:
+        if units_in(&table.columns[c], row, UP) != units_in(&table.columns[c], row, TOTAL):
             return False
     return is_allowed(s, node)

@@ -9,8 +9,9 @@ cdef int copy_state(State copy, State g) except -1:
     cdef int t
     if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
-    grow_zeroed(&copy.pins, &copy.pin_capacity, g.row_count, sizeof(int32_t))
+    grow_zeroed(&copy.pins, &copy.pin_capacity, g.row_count // ROWS_PER_PIN + 1, sizeof(int32_t))
     copy_array(&copy.rows, &copy.row_capacity, g.rows, g.row_count, sizeof(Row))
+    copy_array(&copy.profiles, &copy.profile_capacity, g.profiles, g.profile_count, sizeof(Profile))
     copy_array(&copy.holds, &copy.hold_capacity, g.holds, g.hold_count, sizeof(Hold))
     copy_array(&copy.job_table, &copy.job_capacity, g.job_table, len(g.job_ids), sizeof(Job))
     copy_array(
@@ -23,6 +24,8 @@ cdef int copy_state(State copy, State g) except -1:
     copy.row_count, copy.spare_row, copy.removed_rows = g.row_count, g.spare_row, g.removed_rows
     copy.last_serial, copy.next_rank = g.last_serial, g.next_rank
     copy.has_second_parents = g.has_second_parents
+    copy.profile_count, copy.profile_limit = g.profile_count, g.profile_limit
+    copy.profile_ids = g.profile_ids.copy()
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
     copy.names, copy.links = g.names.copy(), g.links.copy()
     copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
@@ -31,7 +34,6 @@ cdef int copy_state(State copy, State g) except -1:
 
     copy.outage_reasons, copy.leaf_properties = g.outage_reasons.copy(), g.leaf_properties.copy()
     copy.property_sets, copy.property_set_ids = g.property_sets.copy(), g.property_set_ids.copy()
-    copy.property_set_limit = g.property_set_limit
 
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
     copy.job_ids, copy.job_indexes = g.job_ids.copy(), g.job_indexes.copy()
@@ -55,9 +57,10 @@ cdef int copy_type(TypeTable* copy, const TypeTable* table) except -1:
     cdef const Column* source
     free_type(copy)
     copy[0] = table[0]
-    copy.columns, copy.column_of, copy.spare_tally_indexes = NULL, NULL, NULL
+    copy.columns, copy.column_of, copy.loads, copy.spare_tally_indexes = NULL, NULL, NULL, NULL
     copy.width = copy.column_capacity = copy.map_capacity = copy.spare_capacity = copy.pins = 0
     copy.indexes, copy.indexed = [NULL, NULL, NULL], 0
+    copy_array(&copy.loads, &copy.load_capacity, table.loads, table.tally_count, sizeof(int32_t))
     copy_array(
         &copy.column_of, &copy.map_capacity, table.column_of, table.map_capacity, sizeof(int16_t)
     )
@@ -72,8 +75,12 @@ cdef int copy_type(TypeTable* copy, const TypeTable* table) except -1:
     copy.width = table.width
     for c in range(table.width):
         column, source = &copy.columns[c], &table.columns[c]
-        column.type = source.type
+        column.type, column.figure_bytes = source.type, source.figure_bytes
         copy_array(
-            &column.tallies, &column.capacity, source.tallies, table.tally_count, sizeof(Tally)
+            &column.figures,
+            &column.capacity,
+            source.figures,
+            table.tally_count,
+            tally_bytes(source),
         )
     return 0

@@ -31,7 +31,8 @@ cdef inline bint has_precedent(State g, Precedent* precedent, int32_t node) exce
 
 cdef uint64_t hash_subtree(State g, int32_t r) noexcept:
     cdef const Row* row = &g.rows[r]
-    cdef uint64_t state = mixed(row.type << 16 | row.flags & (PACKED | POOL | FOREIGN), row.size)
+    cdef int64_t size = size_of(g, r)
+    cdef uint64_t state = mixed(row.type << 16 | row.flags & (PACKED | POOL | FOREIGN), size)
     cdef int32_t child = row.first
     state = mixed(mixed(state, row.present), kind_of(g, r).unit_bytes)
     while child != NONE:

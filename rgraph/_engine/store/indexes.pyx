@@ -26,7 +26,8 @@ cdef inline int16_t coarse(int64_t units) noexcept:
 
 cdef inline bint is_idle(const Row* row) noexcept:
     """Whether a row is up, and no running job is on, above or below it."""
-    return row.load == 0 and up_vertices(row) != 0 and not row.flags & ANCESTOR_HELD
+    cdef int in_the_way = LOADED | HAS_OUTAGE | ANCESTOR_DOWN | ANCESTOR_HELD
+    return row.present != 0 and not row.flags & in_the_way
 
 
 cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noexcept:
@@ -176,7 +177,7 @@ cdef int position_after(State g, const Index* index, int32_t block, int32_t r) n
 
 cdef int enter_row(State g, TypeTable* table, Index* index, int32_t r) except -1:
     """Insert a row where it belongs in an index, and set its peaks. Appending is the fast case."""
-    cdef int32_t place, block = index.tail, tally_index = g.rows[r].tally_index
+    cdef int32_t place, block = index.tail
     cdef int c, position = index.blocks[block].used
     cdef int64_t free_units
     grow_zeroed(&index.places, &index.place_capacity, table.tally_count, sizeof(int32_t))
@@ -188,7 +189,7 @@ cdef int enter_row(State g, TypeTable* table, Index* index, int32_t r) except -1
     place = insert_entry(g, index, block, position, r)
     set_peak(index, place, IDLE, is_idle(&g.rows[r]))
     for c in range(table.width):
-        free_units = table.columns[c].tallies[tally_index].units[<int>FREE]
+        free_units = units_in(&table.columns[c], &g.rows[r], FREE)
         set_peak(index, place, 1 + c, coarse(free_units))
     return 0
 

@@ -33,7 +33,7 @@ cdef int32_t vacant_row(State g) except -1:
         return r
     r = g.row_count
     grow(&g.rows, &g.row_capacity, r + 1, sizeof(Row))
-    grow_zeroed(&g.pins, &g.pin_capacity, r + 1, sizeof(int32_t))
+    grow_zeroed(&g.pins, &g.pin_capacity, r // ROWS_PER_PIN + 1, sizeof(int32_t))
     g.row_count += 1
     return r
 
@@ -97,7 +97,7 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
     if not row.flags & INNER:
         start_tallies(g, r)
     make_columns(g, r, row.type)
-    set_masks(g, r, present, down=0)
+    set_present(g, r, present)
     enter_in_lookups(g, r)
     return r
 
@@ -152,15 +152,18 @@ cdef int put_back_row(State g, int32_t r) except -1:
 cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
     """Undo a change that `log_row` recorded."""
     cdef Row* row = &g.rows[r]
-    cdef uint64_t was_present = row.present, coming_up = row.down & ~old.down
-    cdef bint has_other_properties = row.properties != old.properties
+    cdef uint64_t was_present = row.present, coming_up = down_vertices(g, row) & ~old.down
+    cdef bint has_other_properties = profile_of(g, row).properties != old.properties
     if (row.flags & GROUPS) != (old.flags & GROUPS):
         note_layout(g, r)
-    row.properties = old.properties
+    if has_other_properties:
+        set_row_properties(g, row, old.properties)
     row.flags = (row.flags & ~(GROUPS | VARIED)) | old.flags
-    if row.size != old.size:
+    if size_of(g, r) != old.size:
         set_size(g, r, old.size)
-    set_masks(g, r, old.present, old.down)
+    if was_present != old.present:
+        set_present(g, r, old.present)
+    set_down(g, r, old.down)
     if coming_up:
         invalidate_row(g, r)
     if old.present and not was_present:

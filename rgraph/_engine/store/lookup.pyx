@@ -120,12 +120,7 @@ cdef int32_t next_named(State g, str name, int32_t r) except -2:
 
 
 cdef inline bint is_called(State g, int32_t r, str name) except -1:
-    """Whether a row has a name. The last digit rules out most rows, without spelling theirs."""
-    cdef const Row* row = &g.rows[r]
-    if row.id >= 0 and name and not row.flags & NAMED:
-        if <Py_UCS4>name[len(name) - 1] != ord("0") + row.id % 10:
-            return False
-    return name_of(g, r, 0) == name
+    return has_name(g, r, 0, name, 0, len(name))
 
 
 cdef int select_host(State g, str name, Picks* picks) except -1:
@@ -186,6 +181,6 @@ cdef IdSet ranks_by_status(State g, bint up):
     order_ranks(g)
     for i in range(g.rank_order.used):
         row = &g.rows[g.rank_order.at[i].row]
-        if (up_vertices(row) != 0) == up:
+        if (up_vertices(g, row) != 0) == up:
             extend_idset(ranks, row.rank, row.rank)
     return ranks

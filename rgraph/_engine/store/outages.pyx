@@ -1,7 +1,7 @@
 # Outages. Each source holds a vertex down on its own account.
 #
-# A bit of Row.down is set exactly when State.outage_reasons has an entry for that vertex, and no
-# entry is empty. Entries are replaced, never changed, so copies of a graph can share them.
+# A vertex is among its row's `down_vertices` exactly when State.outage_reasons has an entry for it.
+# No entry is empty. Entries are replaced, never changed, so copies of a graph can share them.
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
@@ -35,46 +35,52 @@ cdef inline tuple without_source(tuple entry, str source):
     return entry
 
 
+cdef inline int set_entry(State g, int64_t key, tuple entry) except -1:
+    """Set a vertex's entry, or with None remove it, so that a rollback can undo that."""
+    if g.undo is not None:
+        g.undo.objects.append((g.outage_reasons, key, g.outage_reasons.get(key)))
+        log_change(g.undo, ITEM_CHANGED, NONE)
+    return g.outage_reasons.put(key, entry)
+
+
 cdef int record_outage(State g, int32_t r, uint64_t bits, str source, str reason) except -1:
     """Hold some of a row's vertices down for a source, replacing any reason that it gave before."""
-    cdef uint64_t rest = bits, down = g.rows[r].down
+    cdef uint64_t rest = bits, down = down_vertices(g, &g.rows[r])
+    cdef int64_t key
     cdef tuple entry
     while rest:
         key, entry = vertex_key(r, lowest(rest)), lone_entry(source, reason)
         if down >> lowest(rest) & 1:
-            entry = tuple(sorted(entry + without_source(g.outage_reasons[key], source)))
-        set_item(g, g.outage_reasons, key, entry)
+            entry = tuple(sorted(entry + without_source(g.outage_reasons.get(key), source)))
+        set_entry(g, key, entry)
         rest &= rest - 1
-    return set_masks(g, r, g.rows[r].present, down | bits)
+    return set_down(g, r, down | bits)
 
 
 cdef int lift_outages(State g, int32_t r, uint64_t bits, str source) except -1:
     """Lift one source's outages, or with None everyone's. Returns how many vertices had one."""
-    cdef uint64_t down = g.rows[r].down, rest = bits & down, coming_up = 0
+    cdef uint64_t down = down_vertices(g, &g.rows[r]), rest = bits & down, coming_up = 0
+    cdef int64_t key
     cdef int lifted = 0
     cdef tuple entry, others
     while rest:
         key = vertex_key(r, lowest(rest))
-        entry = g.outage_reasons[key]
+        entry = <tuple>g.outage_reasons.get(key)
         others = () if source is None else without_source(entry, source)
         if others is not entry:
             lifted += 1
-            log_item(g, g.outage_reasons, key)
-            if others:
-                g.outage_reasons[key] = others
-            else:
-                del g.outage_reasons[key]
-                coming_up |= bit_at(lowest(rest))
+            set_entry(g, key, others if others else None)
+            coming_up |= 0 if others else bit_at(lowest(rest))
         rest &= rest - 1
     if coming_up:
-        set_masks(g, r, g.rows[r].present, down & ~coming_up)
+        set_down(g, r, down & ~coming_up)
         invalidate_row(g, r)
     return lifted
 
 
 cdef list reasons_on(State g, int32_t r, int bit):
     """The (source, reason) pairs on one vertex, by source."""
-    return list(g.outage_reasons.get(vertex_key(r, bit), ()))
+    return list(g.outage_reasons.get(vertex_key(r, bit)) or ())
 
 
 cdef list outages_on(State g, int32_t r, int bit):
@@ -87,8 +93,10 @@ cdef Selection rows_with_outages(State g):
     """The vertices that have an outage of their own, in graph order."""
     cdef Selection down = new_selection()
     cdef int64_t key
+    cdef uint64_t bits
     for key in g.outage_reasons:
-        if lowest(g.rows[key >> 6].down) == key & 63:
-            append(&down.picks, pick_of(g, key >> 6, g.rows[key >> 6].down))
+        bits = down_vertices(g, &g.rows[key >> 6])
+        if lowest(bits) == key & 63:
+            append(&down.picks, pick_of(g, key >> 6, bits))
     sort_picks(g, &down.picks, by_graph_order)
     return down

@@ -50,7 +50,7 @@ cdef inline uint64_t picked_vertices(State g, const Pick* pick) noexcept:
 cdef inline int64_t picked_units(State g, const Pick* pick) noexcept:
     if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
         return pick.bits
-    return popcount(pick.bits) * g.rows[pick.row].size
+    return popcount(pick.bits) * size_of(g, pick.row)
 
 
 cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
@@ -62,7 +62,7 @@ cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
     """The units that a pick has of each of its vertices, or that it owes."""
     if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
         return pick.bits
-    return g.rows[pick.row].size
+    return size_of(g, pick.row)
 
 
 cdef const Row* sorting_rows  # qsort passes no context. No Python code runs while this is in use.
@@ -82,15 +82,6 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
     global sorting_rows
     sorting_rows = g.rows
     sort_items(picks.at, picks.used, sizeof(Pick), compare)
-
-
-cdef void sort_by_rank(State g, Picks* picks) noexcept:
-    """Sort picks by rank, first reversing any that run backwards, as half the policies' do."""
-    cdef int32_t i, last = picks.used - 1
-    if last > 0 and g.rows[picks.at[0].row].rank > g.rows[picks.at[last].row].rank:
-        for i in range(picks.used // 2):
-            picks.at[i], picks.at[last - i] = picks.at[last - i], picks.at[i]
-    sort_picks(g, picks, by_rank_order)
 
 
 cdef void merge_rows(State g, Picks* picks) noexcept:

@@ -1,7 +1,7 @@
 # Properties. Vertices with the same ones share one dict, which is replaced and never changed.
 #
-# A row has the number of its set. In a VARIED row, State.leaf_properties overrides that for single
-# vertices.
+# A row's profile has the number of its set. In a VARIED row, State.leaf_properties overrides that
+# for single vertices.
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -31,9 +31,10 @@ cdef dict read_changes(dict changes):
 
 cdef inline int32_t property_set_of(State g, int32_t r, int bit) except -1:
     """The index in State.property_sets of one vertex's properties."""
+    cdef int32_t shared = profile_of(g, &g.rows[r]).properties
     if g.rows[r].flags & VARIED:
-        return g.leaf_properties.get(vertex_key(r, bit), g.rows[r].properties)
-    return g.rows[r].properties
+        return g.leaf_properties.get(vertex_key(r, bit), shared)
+    return shared
 
 
 cdef inline dict properties_of(State g, int32_t r, int bit):
@@ -76,7 +77,7 @@ cdef int change_properties(State g, const Picks* picks, dict changes) except -1:
                 new_sets[old] = intern_properties(g, properties)
             assign_properties(g, r, lowest(rest), new_sets[old])
             rest &= rest - 1
-    return sweep_properties(g)
+    return sweep_profiles_if_due(g)
 
 
 cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) except -1:
@@ -86,33 +87,7 @@ cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) ex
         g.rows[r].flags |= VARIED
         set_item(g, g.leaf_properties, vertex_key(r, bit), property_set)
     else:
-        g.rows[r].properties = property_set
+        set_row_properties(g, &g.rows[r], property_set)
     if g.rows[r].flags & NODE:
         stamp_node(g, r)
     return 0
-
-
-cdef int sweep_properties(State g) except -1:
-    """Forget the unused sets, once there are enough to pay for the pass."""
-    cdef Py_ssize_t limit = g.property_set_limit + g.row_count // 16 + 64
-    if g.undo is not None or len(g.property_sets) <= limit:
-        return 0
-    cdef list old = g.property_sets
-    cdef dict renumbered = {0: 0}
-    cdef int32_t r
-    g.property_sets, g.property_set_ids = [{}], {frozenset(): 0}
-    for r in range(g.row_count):
-        if g.rows[r].properties:
-            g.rows[r].properties = carry_over(g, old, renumbered, g.rows[r].properties)
-    for key, number in g.leaf_properties.items():
-        g.leaf_properties[key] = carry_over(g, old, renumbered, number)
-    change_schema(g)  # a Part remembers the number of its set
-    g.property_set_limit = 2 * len(g.property_sets)
-    return 0
-
-
-cdef int32_t carry_over(State g, list old, dict renumbered, int32_t number) except -1:
-    """The new number of a property set, during a sweep that is renumbering the `old` ones."""
-    if number not in renumbered:
-        renumbered[number] = intern_properties(g, old[number])
-    return renumbered[number]

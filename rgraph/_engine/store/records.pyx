@@ -12,6 +12,7 @@ cdef enum:
     NONE = -1  # the null index
     WORLD = 0  # the row above the roots, which is no vertex; also its type
     NODE_TYPE = 1  # the type `node`
+    ROWS_PER_PIN = 8  # rows that are pinned together, so that counting pins takes little memory
 
 cdef uint32_t NO_RANK = 0xFFFFFFFFU
 cdef object MAX_RANK = NO_RANK - 1
@@ -32,25 +33,31 @@ cdef enum:  # Row.flags
     ANCESTOR_HELD = 1 << 10  # a running job holds an ancestor
     VARIED = 1 << 11  # PACKED, and its vertices may differ in their properties
     GONE = 1 << 12  # removed; kept as it was while a Vertex or Allocation may still describe it
+    HAS_OUTAGE = 1 << 13  # one of its vertices has an outage of its own; see `down_vertices`
+    LOADED = 1 << 14  # a running job has a hold on it or below it
+
+
+cdef struct Profile:
+    # The rest of a Row's fields, which it shares with the rows that are like it.
+    int64_t size  # the units in each vertex
+    uint64_t down  # if the row is PACKED, the vertices with an outage of their own
+    int32_t kind  # an index into State.kinds
+    int32_t properties  # an index into State.property_sets
 
 
 cdef struct Row:
     # One vertex, or up to 64 alike sibling leaves inside a node. In each mask, bit i stands for the
-    # vertex whose id is `id + i`.
+    # vertex whose id is `id + i`. Rows are most of a graph's memory, and each takes 64 bytes.
     uint64_t present  # the vertices that exist
-    uint64_t down  # the vertices with an outage of their own
     uint64_t busy  # the vertices that running jobs hold; for a POOL, the units
     int64_t id  # of the vertex at bit 0; for a LINK, the row that it leads to
-    int64_t size  # the units in each vertex
     int32_t parent
     int32_t first  # its first child
     int32_t next  # its next sibling; also chains the spare rows
     int32_t prev  # its previous sibling; for a first child, the last
-    int32_t kind  # an index into State.kinds
-    int32_t properties  # an index into State.property_sets
+    int32_t profile  # an index into State.profiles
     int32_t tally_index  # into the columns of its type table; NONE for leaves inside a node
     int32_t holds  # the newest of the holds on it
-    int32_t load  # how many holds of running jobs are on it, plus its children that have a load
     uint32_t rank  # its own or its nearest ancestor's, or NO_RANK
     uint32_t serial  # with `id`, orders siblings; see also `identity_of`
     uint16_t type  # an index into State.types
@@ -81,7 +88,8 @@ cdef struct PendingCounts:
 
 cdef struct Column:
     # How much of one type is on or below each row of a type table.
-    Tally* tallies  # by Row.tally_index
+    void* figures  # by Row.tally_index, and then by Measure
+    int32_t figure_bytes  # the size of each
     int32_t capacity
     int32_t type
 
@@ -170,9 +178,10 @@ cdef struct TypeTable:
     # The tallies of its rows that have a tally index. Nodes of any type use NODE_TYPE's.
     Column* columns  # one for each type that is found on or below those rows
     int16_t* column_of  # by type, one more than its index in `columns`; 0 if it has none
+    int32_t* loads  # by Row.tally_index, how many of its children are LOADED, plus its debts
     int32_t* spare_tally_indexes  # those that have been given up, to be used again
     int32_t width  # how many columns there are
-    int32_t column_capacity, map_capacity  # of `columns` and `column_of`
+    int32_t column_capacity, map_capacity, load_capacity  # of `columns`, `column_of` and `loads`
     int32_t tally_count  # the length of each column, including what is spare
     int32_t spare, spare_capacity  # the length and capacity of `spare_tally_indexes`
     Index* indexes[3]  # by Order; each is NULL until it is first asked for

@@ -3,7 +3,7 @@
 # A vertex has one real parent, and counts only towards that parent's tallies. Any other edge to it
 # is a LINK row, whose `present` is 0 so that most walks need no special case for it.
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 cdef str CONTAINMENT = "containment"
 
@@ -79,8 +79,13 @@ cdef inline int64_t vertex_key(int32_t r, int bit) noexcept:
     return <int64_t>r << 6 | bit
 
 
+cdef inline int32_t* pins_on(State g, uint32_t r) noexcept:
+    """The count of the handles that keep a row, and the few around it, from being swept."""
+    return &g.pins[r // ROWS_PER_PIN]
+
+
 cdef inline Kind kind_of(State g, int32_t r):
-    return <Kind>g.kinds[g.rows[r].kind]
+    return <Kind>g.kinds[profile_of(g, &g.rows[r]).kind]
 
 
 cdef str name_of(State g, int32_t r, int bit):
@@ -107,7 +112,7 @@ cdef inline int inherited_flags(const Row* parent) noexcept:
     cdef int flags = parent.flags & (INNER | ANCESTOR_DOWN | ANCESTOR_HELD)
     if parent.flags & NODE:
         flags |= INNER
-    if parent.down:
+    if parent.flags & HAS_OUTAGE:
         flags |= ANCESTOR_DOWN
     if parent.busy:
         flags |= ANCESTOR_HELD

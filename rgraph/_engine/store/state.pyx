@@ -27,13 +27,17 @@ cdef class Kind:
 cdef class State:
     # The vertices
     cdef Row* rows
-    cdef int32_t* pins  # by row, how many Vertex and Allocation objects refer to it
+    cdef int32_t* pins  # for each ROWS_PER_PIN rows, how often a Vertex or Allocation refers to one
     cdef int32_t row_count, row_capacity, pin_capacity
     cdef int32_t spare_row  # the first row that is free for reuse; the rest follow by Row.next
     cdef int32_t removed_rows  # how many have become GONE since the last sweep
     cdef uint32_t last_serial  # the latest Row.serial that was given out
     cdef int64_t next_rank  # above every rank that the graph has had
     cdef int64_t nodes_added  # rises whenever a node comes or returns, to date lists of hosts
+    cdef Profile* profiles
+    cdef int32_t profile_count, profile_capacity
+    cdef dict profile_ids  # a Profile's fields -> index in `profiles`
+    cdef Py_ssize_t profile_limit  # they are swept once they and the property sets well exceed this
     cdef list kinds
     cdef dict kind_ids  # Kind.fields -> index in `kinds`
     cdef dict names  # NAMED row -> its name
@@ -59,11 +63,10 @@ cdef class State:
     cdef Picks rank_order  # the RANKED rows by rank; valid only while there is a `rank_set`
 
     # Outages and properties. `vertex_key` makes the keys.
-    cdef dict outage_reasons  # vertex key -> a tuple of (source, reason), sorted
+    cdef IntMap outage_reasons  # vertex key -> a tuple of (source, reason), sorted
     cdef list property_sets  # of dicts that never change; the first is empty
     cdef dict property_set_ids  # a frozenset of items -> index in `property_sets`
     cdef dict leaf_properties  # vertex key -> property set, for PACKED rows
-    cdef Py_ssize_t property_set_limit  # the unused sets are swept once there are well over this
     cdef dict filters  # constraint -> Filter
 
     # The jobs
@@ -106,6 +109,7 @@ cdef class State:
     # The call, and the transactions, under way
     cdef readonly Lock _lock
     cdef Phase phase
+    cdef Picks named  # the vertices that it names, if it has used `select_in_place`
     cdef CallGuard guard
     cdef bint was_collecting  # the garbage collector was on when the call under way began
     cdef UndoLog undo  # None outside a transaction
@@ -118,12 +122,14 @@ cdef class State:
         self.kinds, self.kind_ids, self.names, self.links = [], {}, {}, {}
         self.successors, self.identities, self.transactions = {}, {}, []
         self.type_names, self.type_ids, self.spare_types, self.next_ids = [], {}, [], {}
-        self.outage_reasons, self.leaf_properties, self.filters = {}, {}, {}
+        self.outage_reasons, self.leaf_properties, self.filters = IntMap(), {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], {}, set()
         self.gangs, self.domain_trees = {}, {}
         self.lazy_peaks, self.forecasts, self.pool_timelines = {}, {}, {}
         self.pool_changes = Events.__new__(Events)
+        grow_zeroed(&self.profiles, &self.profile_capacity, 1, sizeof(Profile))
+        self.profile_count, self.profile_ids = 1, {}
         insert_world(self)
 
     def __dealloc__(self):
@@ -132,7 +138,9 @@ cdef class State:
             free_type(&self.types[t])
         PyMem_Free(self.types)
         PyMem_Free(self.rows)
+        PyMem_Free(self.profiles)
         PyMem_Free(self.pins)
+        PyMem_Free(self.named.at)
         PyMem_Free(self.holds)
         PyMem_Free(self.job_table)
         PyMem_Free(self.rank_order.at)
@@ -147,7 +155,8 @@ cdef void free_type(TypeTable* table) noexcept:
     cdef int c
     drop_indexes(table)
     for c in range(table.width):
-        PyMem_Free(table.columns[c].tallies)
+        PyMem_Free(table.columns[c].figures)
     PyMem_Free(table.columns)
     PyMem_Free(table.column_of)
+    PyMem_Free(table.loads)
     PyMem_Free(table.spare_tally_indexes)

@@ -81,9 +81,9 @@ cdef int32_t intern_kind(State g, tuple fields) except -1:
     return len(g.kinds) - 1
 
 
-cdef inline bint is_pooled(const Row* row) noexcept:
+cdef inline bint is_pooled(State g, const Row* row) noexcept:
     """Whether a row's units are not simply its vertices: it is divisible, or its size is not 1."""
-    return row.flags & POOL or row.size != 1
+    return row.flags & POOL or profile_of(g, row).size != 1
 
 
 cdef void take_census(State g, int32_t r, int change) noexcept:
@@ -91,7 +91,7 @@ cdef void take_census(State g, int32_t r, int change) noexcept:
     cdef Row* row = &g.rows[r]
     cdef TypeTable* census = &g.types[row.type]
     adjust_census(g, &census.inner if row.flags & INNER else &census.outer, change)
-    if is_pooled(row):
+    if is_pooled(g, row):
         adjust_census(g, &census.pooled, change)
 
 
@@ -113,8 +113,8 @@ cdef int widen_traits(State g, int32_t r) except -1:
         above = g.rows[above].parent
         depth += 1
     traits.depth = depth if traits.depth in (0, depth) else NONE
-    if not row.flags & POOL and traits.granule != row.size:
-        traits.granule = NONE if traits.granule else row.size
+    if not row.flags & POOL and traits.granule != size_of(g, r):
+        traits.granule = NONE if traits.granule else size_of(g, r)
     traits.divisible |= (row.flags & POOL) != 0
     return set_traits(g, row.type, traits)
 

@@ -2,8 +2,8 @@
 #
 # Each function that changes the graph's state first logs what it is about to overwrite.
 # commit/rollback.pyx pops the entries, and puts the old values back through those same functions,
-# so counts and caches follow as they do for any change. No row, type or property set is freed or
-# renumbered while there is a log, so the numbers in it stay good.
+# so counts and caches follow as they do for any change. No row, type, profile or property set is
+# freed or renumbered while there is a log, so the numbers in it stay good.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -17,7 +17,7 @@ cdef enum Change:
     ROW_INSERTED, ROW_CHANGED, ROW_RETIRED, ROW_REPLACED, TALLIES_STARTED  # a row
     TYPE_CHANGED, COLUMN_ADDED  # a type
     SECOND_PARENTS_CHANGED  # NONE
-    ITEM_CHANGED  # NONE; (a dict, a key, its old value or ABSENT) is in `objects`
+    ITEM_CHANGED  # NONE; (a dict or IntMap, a key, its old value or ABSENT) is in `objects`
 
 
 cdef struct RowValues:
@@ -78,9 +78,9 @@ cdef inline int log_row(State g, int32_t r) except -1:
     if g.undo is not None:
         log_change(g.undo, ROW_CHANGED, r).row = RowValues(
             present=row.present,
-            down=row.down,
-            size=row.size,
-            properties=row.properties,
+            down=down_vertices(g, row),
+            size=profile_of(g, row).size,
+            properties=profile_of(g, row).properties,
             flags=row.flags & (GROUPS | VARIED),
         )
     return 0

@@ -38,7 +38,7 @@ cdef Selection build(State g, VertexRef parent, tuple parts, list links):
     if links:
         add_links(g, links, work.tagged)
     collect_debts(g, above)
-    sweep_properties(g)
+    sweep_profiles_if_due(g)
     return tops
 
 
@@ -84,8 +84,8 @@ cdef int32_t check_parts(State g, int32_t above, tuple parts) except -1:
 
 cdef int check_total(State g, str type, more) except -1:
     """Raise FormatError if `more` units of a type would be more than the graph can count."""
-    cdef const Tally* tally = tally_at(g, WORLD, read_type(g, type))
-    if max(tally.units[<int>TOTAL], tally.units[<int>ALLOCATED]) + more > MAX_COUNT:
+    cdef int t = read_type(g, type)
+    if max(units_at(g, WORLD, t, TOTAL), units_at(g, WORLD, t, ALLOCATED)) + more > MAX_COUNT:
         raise FormatError(f"too many units of {quote(type)}: the most is {MAX_COUNT}")
     return 0
 
@@ -137,19 +137,18 @@ cdef Row template_of(State g, Part part) except *:
     if part.schema != g.schema:
         row = blank_row()
         row.type = intern_type(g, part.type)
-        row.kind = kind_for(g, part, part.basename, 0)
-        row.properties = intern_properties(g, part.properties)
-        row.size, row.present = part.size, 1
+        row.profile, row.present = profile_for(g, part, part.basename, 0), 1
         row.flags = NODE * part.is_node | POOL * part.divisible
         row.flags |= FOREIGN * (part.subsystem != CONTAINMENT)
         part.template, part.schema = row, g.schema
     return part.template
 
 
-cdef int32_t kind_for(State g, Part part, str prefix, int width) except -1:
-    """The number of the Kind for a part's vertices whose names have this prefix and width."""
+cdef int32_t profile_for(State g, Part part, str prefix, int width) except -1:
+    """The number of the profile for a part's vertices whose names have this prefix and width."""
     looks = (part.shows_rank, part.shows_name, prefix, width)
-    return intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
+    kind = intern_kind(g, (part.type, part.basename, part.unit, part.subsystem, *looks))
+    return new_profile(g, kind, part.size, intern_properties(g, part.properties))
 
 
 cdef int add_part(State g, Build work, int32_t above, Part part, Picks* tops) except -1:
@@ -212,16 +211,16 @@ cdef int32_t insert_named_row(State g, Part part, Row* row, name) except -1:
     """Insert a row that has been given a name, and return it.
 
     A name that follows a pattern costs no memory. The second name running with some prefix starts a
-    new pattern, which is left in `row.kind` for the siblings that follow.
+    new pattern, which is left in `row.profile` for the siblings that follow.
     """
-    cdef Kind kind = g.kinds[row.kind]
+    cdef Kind kind = g.kinds[profile_of(g, row).kind]
     cdef str text = plain_text(name, "a name")
     if text == patterned_name(kind.prefix, kind.width, row.id):
         return insert_row(g, row[0], None)
     cdef str prefix = split_name(text)[0]
     cdef int width = len(text) - len(prefix) if text.startswith("0", len(prefix)) else 0
     if prefix == g.last_prefix and text == patterned_name(prefix, width, row.id):
-        row.kind = kind_for(g, part, prefix, width)
+        row.profile = profile_for(g, part, prefix, width)
         return insert_row(g, row[0], None)
     g.last_prefix = prefix
     return insert_row(g, row[0], text)

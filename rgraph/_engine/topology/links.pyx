@@ -54,7 +54,8 @@ cdef int32_t insert_link(State g, tuple edge) except -1:
     """Insert the LINK row for an edge from `new_edges`. The caller enters it in State.links."""
     cdef Row row = blank_row()
     row.parent, row.id, subsystem = edge
-    row.kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
+    kind = intern_kind(g, ("", "", "", subsystem, False, False, "", 0))
+    row.profile = new_profile(g, kind, size=0, properties=0)
     row.flags = LINK | FOREIGN * (subsystem != CONTAINMENT)
     add_flags(g, row.parent, GROUPS)
     return insert_row(g, row, name=None)

@@ -179,7 +179,8 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     cdef int bit, shift = 0 if packed else lowest(bits)
     cdef LooseHold hold
     cdef list holds = take_holds_of_row(g, r, bits)
-    cdef bint has_details = old.down != 0 or (old.flags & VARIED) != 0
+    cdef Profile profile = profile_of(g, &old)[0]
+    cdef bint has_details = (old.flags & (HAS_OUTAGE | VARIED)) != 0
     cdef list details = [
         (bit, reasons_on(g, r, bit), property_set_of(g, r, bit))
         for bit in range(64 if has_details else 0)
@@ -188,7 +189,7 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     empty_row(g, r, bits)
 
     row.parent = old.parent if parent == NONE else parent
-    row.type, row.kind, row.size, row.properties = old.type, old.kind, old.size, old.properties
+    row.type, row.profile = old.type, new_profile(g, profile.kind, profile.size, profile.properties)
     row.id, row.present, row.rank, row.serial = old.id + shift, bits >> shift, old.rank, old.serial
     row.flags = (old.flags & (NODE | RANKED | POOL | FOREIGN)) | (PACKED if packed else 0)
     name = g.names[r] if old.flags & NAMED else None
@@ -198,7 +199,7 @@ cdef int32_t replace_row(State g, int32_t r, uint64_t bits, bint packed, int32_t
     for bit, reasons, properties in details:
         for source, reason in reasons:
             record_outage(g, new, bit_at(bit - shift), source, reason)
-        if properties != old.properties:
+        if properties != profile.properties:
             assign_properties(g, new, bit - shift, properties)
     for hold in holds:
         hold.pick.row = new

@@ -43,8 +43,7 @@ cdef int empty_row(State g, int32_t r, uint64_t bits) except -1:
     while rest:
         delete_item(g, g.leaf_properties, vertex_key(r, lowest(rest)))
         rest &= rest - 1
-    set_masks(g, r, g.rows[r].present & ~bits, g.rows[r].down)
-    return 0
+    return set_present(g, r, g.rows[r].present & ~bits)
 
 
 cdef int retire_row(State g, int32_t r) except -1:

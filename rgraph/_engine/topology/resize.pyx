@@ -9,11 +9,11 @@ cdef int resize_pools(State g, Selection where, str type, int64_t size) except -
     """Set the size of the pool of a type at or under each selected vertex. Debts take any gain."""
     cdef int32_t i, r
     pools = {pool_under(g, &where.picks.at[i], type) for i in range(where.picks.used)}
-    check_total(g, type, sum([size - g.rows[r].size for r in pools]))
+    check_total(g, type, sum([size - size_of(g, r) for r in pools]))
     for r in pools:
         set_size(g, r, size)
         collect_debts(g, r)
-    return 0
+    return sweep_profiles_if_due(g)
 
 
 cdef int32_t pool_under(State g, const Pick* top, str type) except -1:

@@ -15,11 +15,11 @@ cdef int sweep_if_due(State g) except -1:
         return 0
     if g.removed_rows > g.row_count // 2 + 64 or len(g.type_ids) > g.type_limit + 64:
         sweep_rows(g)
-        sweep_kinds(g)
+        sweep_profiles(g)
         sweep_types(g)
     if len(g.next_ids) > 2 * MAX_TYPES:
         g.next_ids = {name: id for name, id in g.next_ids.items() if is_outside_nodes(g, name)}
-    return sweep_properties(g)
+    return sweep_profiles_if_due(g)
 
 
 cdef bint is_outside_nodes(State g, str type) except -1:
@@ -54,7 +54,7 @@ cdef set rows_in_use(State g):
     cdef list pending = [
         r
         for r in range(g.row_count)
-        if g.pins[r] and (g.rows[r].flags & GONE or r in g.successors)
+        if pins_on(g, r)[0] and (g.rows[r].flags & GONE or r in g.successors)
     ]
     while pending:
         r = pending.pop()
@@ -64,21 +64,6 @@ cdef set rows_in_use(State g):
             if g.rows[r].flags & GONE:  # its path needs its ancestors
                 pending.append(g.rows[r].parent)
     return kept
-
-
-cdef int sweep_kinds(State g) except -1:
-    """Renumber the kinds, keeping only those in use. Each new pattern of names adds one."""
-    cdef list old = g.kinds
-    cdef dict renumbered = {}
-    cdef int32_t r
-    g.kinds, g.kind_ids = [], {}
-    for r in range(g.row_count):
-        if g.rows[r].parent != NONE:
-            if g.rows[r].kind not in renumbered:
-                renumbered[g.rows[r].kind] = intern_kind(g, (<Kind>old[g.rows[r].kind]).fields)
-            g.rows[r].kind = renumbered[g.rows[r].kind]
-    change_schema(g)  # a Part remembers the number of its kind
-    return 0
 
 
 cdef int sweep_types(State g) except -1:
