@@ -170,7 +170,8 @@ cdef list allowed_variants(Search s, Plan first, Policy policy):
     while plan is not None:
         plans.append(plan)
         plan = plan.next_variant
-    if (<Plan>plans[len(plans) - 1]).is_last_resort and could_fit_without_spilling(s, first, policy):
+    plan = plans[len(plans) - 1]
+    if plan.is_last_resort and could_fit_without_spilling(s, first, policy):
         return [plan for plan in plans if not plan.is_last_resort]
     return plans
 

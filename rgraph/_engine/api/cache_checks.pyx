@@ -11,7 +11,7 @@ cdef int check_caches(State g, list live) except -1:
         if g.rows[r].flags & NODE:
             expect(g, r, "its hardware", hardware_of(g, r), hash_subtree(g, r) or 1)
     kept, g.samples = sample_nodes(g), None
-    expect(g, WORLD, "the sample nodes", kept, sample_nodes(g))
+    expect(g, WORLD, "the sample nodes", sorted(kept), sorted(sample_nodes(g)))
     for r, timeline in g.pool_timelines.items():
         check_timeline(g, r, timeline)
     for type, order, subject, piece in list(g.lazy_peaks):
@@ -66,7 +66,7 @@ cdef int check_lazy_peaks(
 cdef int check_room_counts(
     Search s, DomainTree t, RoomCounts kept, View view, bint whole_nodes
 ) except -1:
-    """Check a gang's kept counts, for a window that ends when their last did, if that is to come."""
+    """Check a gang's kept counts, for the window of their last use if that is not over."""
     cdef Plan plan = kept.plan
     cdef Policy policy = Policy(order=LOW_ID, by_node=True, whole_nodes=whole_nodes, scoring=BY_ID)
     cdef list figures = []

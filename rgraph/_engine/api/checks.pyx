@@ -3,6 +3,7 @@
 # The facts are the tree, the outages and the holds. Masks, flags, loads, tallies, the number of
 # rows of each type, lookup tables, indexes and filters all follow from those.
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from rgraph._errors import RGraphError
@@ -122,15 +123,15 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
     cdef uint64_t busy = 0, rest = down_vertices(g, &row)
     cdef int32_t h = row.holds, previous = NONE
     cdef int debts = 0, inherited = INNER | ANCESTOR_DOWN | ANCESTOR_HELD
+    cdef double latest = INFINITY  # the least that this hold and the newer ones say
     cdef Hold hold
     while h != NONE:
         hold = g.holds[h]
         expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
         expect(g, r, "what is held but gone", 0, picked_vertices(g, &hold.pick) & ~row.present)
-        after = hold.latest if hold.next == NONE else g.holds[hold.next].latest
+        latest = min(latest, hold.latest)
         if not g.job_table[hold.job].is_past:
-            after = max(after, g.job_table[hold.job].end)
-        expect(g, r, "a last end", hold.latest, max(hold.latest, after))
+            expect(g, r, "a last end", latest, max(latest, g.job_table[hold.job].end))
         if g.job_table[hold.job].state == RUNNING and hold.pick.bits:
             if hold.pick.flags & DEBT:
                 debts += 1

@@ -39,9 +39,9 @@ cdef void free_array(void* array, int32_t* capacity) noexcept:
     (<void**>array)[0], capacity[0] = NULL, 0
 
 
-cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
-    """A newly allocated copy of some items, which the caller must free."""
-    cdef void* copy = PyMem_Malloc(items * size)
+cdef void* duplicate(const void* array, int64_t items, size_t size, int64_t spare=0) except NULL:
+    """A newly allocated copy of some items, with `spare` capacity, which the caller must free."""
+    cdef void* copy = PyMem_Malloc((items + spare) * size)
     if copy == NULL:
         raise MemoryError
     will_roam(copy, items * size)
@@ -52,10 +52,11 @@ cdef void* duplicate(const void* array, int64_t items, size_t size) except NULL:
 
 
 cdef int copy_array(
-    void* array, int32_t* capacity, const void* source, int32_t items, size_t size
+    void* array, int32_t* capacity, const void* source, int32_t items, size_t size, int spare=0
 ) except -1:
     """Replace an array with a copy of the first `items` items of `source`."""
-    cdef void* fresh = duplicate(source, items, size)
+    spare = min(spare, INT32_MAX - items)
+    cdef void* fresh = duplicate(source, items, size, spare)
     PyMem_Free((<void**>array)[0])
-    (<void**>array)[0], capacity[0] = fresh, items
+    (<void**>array)[0], capacity[0] = fresh, items + spare
     return 0

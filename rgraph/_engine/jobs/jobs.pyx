@@ -150,8 +150,8 @@ cdef int note_new_times(State g, int32_t j) except -1:
         invalidate_row(g, g.holds[h].pick.row)
         note_change(g, g.holds[h].pick.row)
         newer = h
-        while newer != NONE and g.holds[newer].latest < end:
-            g.holds[newer].latest, newer = end, g.holds[newer].prev
+        while newer != NONE:  # to the last, since a rollback may leave one between too high
+            g.holds[newer].latest, newer = max(g.holds[newer].latest, end), g.holds[newer].prev
         h = g.holds[h].next_of_job
     track_holds(g, j, 1)
     return note_end(g, j)

@@ -6,14 +6,16 @@ from libc.stdint cimport int16_t, int32_t, uint64_t
 
 cdef int copy_state(State copy, State g) except -1:
     """Make `copy` a copy of `g`. It must be new, so that no handle refers to it."""
+    cdef int32_t holds = g.hold_count, jobs = len(g.job_ids)
     cdef int t
     if copy.row_count != 1 or copy.job_ids:
         raise TypeError("only a blank graph can become a copy")
     grow_zeroed(&copy.pins, &copy.pin_capacity, g.row_count // ROWS_PER_PIN + 1, sizeof(int32_t))
     copy_array(&copy.rows, &copy.row_capacity, g.rows, g.row_count, sizeof(Row))
     copy_array(&copy.profiles, &copy.profile_capacity, g.profiles, g.profile_count, sizeof(Profile))
-    copy_array(&copy.holds, &copy.hold_capacity, g.holds, g.hold_count, sizeof(Hold))
-    copy_array(&copy.job_table, &copy.job_capacity, g.job_table, len(g.job_ids), sizeof(Job))
+    # With no capacity to spare, the copy's first job would move all the others again.
+    copy_array(&copy.holds, &copy.hold_capacity, g.holds, holds, sizeof(Hold), spare=holds // 8)
+    copy_array(&copy.job_table, &copy.job_capacity, g.job_table, jobs, sizeof(Job), spare=jobs // 8)
     copy_array(
         &copy.hardware, &copy.hardware_capacity, g.hardware, g.hardware_capacity, sizeof(uint64_t)
     )

@@ -42,27 +42,44 @@ cdef uint64_t hash_subtree(State g, int32_t r) noexcept:
     return state
 
 
-cdef inline void forget_hardware(State g, int32_t node) noexcept:
-    if g.rows[node].tally_index < g.hardware_capacity:
-        g.hardware[g.rows[node].tally_index] = 0
+cdef inline int forget_hardware(State g, int32_t node) except -1:
+    """Note that something in a node, or the node itself, has come, gone or changed its size."""
+    cdef int32_t i = g.rows[node].tally_index
+    if i < g.hardware_capacity:
+        if g.samples is not None and g.samples.get(g.hardware[i]) == node:
+            g.samples = None
+        g.hardware[i] = 0
+    if g.samples is not None:
+        g.unsampled.add(node)
+    return 0
 
 
 cdef list sample_nodes(State g):
-    """One node of each hardware: that with the lowest id, and of those the first in graph order.
+    """One node of each hardware: that with the lowest id, and of those the first in graph order."""
+    cdef int32_t node
+    if g.samples is None:
+        g.samples = {}
+        sample_all_nodes(g)
+    else:
+        for node in g.unsampled:
+            if g.rows[node].present:
+                offer_sample(g, node)
+    g.unsampled.clear()
+    return list(g.samples.values())
 
-    The list is kept until the layout changes, and must not be altered.
-    """
-    if g.samples is not None:
-        return g.samples
-    cdef dict samples = {}
-    cdef uint64_t hardware, previous = 0
-    cdef int32_t best = NONE, node = next_node(g, WORLD, WORLD)
-    while node != NONE:
-        hardware = hardware_of(g, node)
-        if hardware != previous:
-            best, previous = samples.setdefault(hardware, node), hardware
-        if g.rows[node].id < g.rows[best].id:
-            samples[hardware] = best = node
-        node = next_node(g, node, WORLD)
-    g.samples = list(samples.values())
-    return g.samples
+
+cdef int sample_all_nodes(State g) except -1:
+    cdef int32_t best = NONE, node = WORLD
+    while (node := next_node(g, node, WORLD)) != NONE:
+        is_like_best = best != NONE and hardware_of(g, node) == hardware_of(g, best)
+        if not is_like_best or g.rows[node].id < g.rows[best].id:
+            best = offer_sample(g, node)
+    return 0
+
+
+cdef int32_t offer_sample(State g, int32_t node) except -1:
+    """Make a node the sample of its hardware if it comes first. Returns whichever then is."""
+    cdef int32_t best = g.samples.setdefault(hardware_of(g, node), node)
+    if comes_before(g, LOW_ID, node, best):
+        g.samples[hardware_of(g, node)] = best = node
+    return best

@@ -91,7 +91,6 @@ cdef inline int note_layout(State g, int32_t r) except -1:
         g.forecasts.clear()
     if g.domain_trees:
         g.domain_trees.clear()
-    g.samples = None
     invalidate_row(g, r)
     note_change(g, r)
     return 0

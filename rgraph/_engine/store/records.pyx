@@ -246,8 +246,6 @@ cdef struct Job:
     double duration  # as asked for; INFINITY for no limit
     int64_t slots  # how many it was given
     int64_t serial  # rises with each job that is opened
-    int64_t version  # changes when the Agenda's dead ends for this job may no longer be true
-    double reach  # the latest time that any of those dead ends depends on
     int32_t holds  # its first hold; if VACANT, the next spare job
     int32_t ranked  # how many of its holds are on rows that have a rank
     JobState state

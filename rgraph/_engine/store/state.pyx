@@ -87,7 +87,6 @@ cdef class State:
 
     # Time, and the default policy
     cdef Agenda agenda  # None unless someone plans ahead
-    cdef int64_t last_version  # the latest Job.version
     cdef double clock
     cdef double expires_at  # the expiration; INFINITY for none
     cdef Policy default_policy
@@ -103,7 +102,8 @@ cdef class State:
     cdef Events pool_changes  # for `pool_use` to work in
     cdef uint64_t* hardware  # by a node's tally index; 0 if it is not known. See hardware.pyx.
     cdef int32_t hardware_capacity
-    cdef list samples  # None until `sample_nodes` is called
+    cdef dict samples  # hardware -> a node that has it; None until `sample_nodes` is called
+    cdef set unsampled  # the nodes whose hardware has changed since then
     cdef Search search
 
     # The call, and the transactions, under way
@@ -127,7 +127,7 @@ cdef class State:
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], {}, set()
         self.gangs, self.domain_trees = {}, {}
         self.lazy_peaks, self.forecasts, self.pool_timelines = {}, {}, {}
-        self.pool_changes = Events.__new__(Events)
+        self.pool_changes, self.unsampled = Events.__new__(Events), set()
         grow_zeroed(&self.profiles, &self.profile_capacity, 1, sizeof(Profile))
         self.profile_count, self.profile_ids = 1, {}
         insert_world(self)
