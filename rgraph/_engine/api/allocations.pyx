@@ -6,6 +6,8 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from cpython.object cimport PyTypeObject, newfunc
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
@@ -33,10 +35,6 @@ cdef class Allocation:
     cdef PlacedGang gang  # None unless it is a gang
     cdef tuple lite  # None unless unpickled: `is_lite` of the whole, then of each of `parts_of`
     cdef object id  # the job's
-
-    def __cinit__(self, key):
-        if key is not ENGINE_ONLY:
-            raise TypeError("allocations come from a graph: see Graph.allocate")
 
     def __dealloc__(self):
         cdef int32_t i
@@ -266,9 +264,18 @@ cdef class Allocation:
         return f"<{what} of job {self.job!r} on ranks '{self.ranks}' from {self.start:.15g}{until}>"
 
 
+cdef object refuse_allocation(type cls, PyObject* arguments, PyObject* keywords):
+    raise TypeError("allocations come from a graph: see Graph.allocate")
+
+
+# Python makes an object through this slot. The engine doesn't, and so needs no arguments to tell
+# its own calls by.
+(<PyTypeObject*>Allocation).tp_new = <newfunc>refuse_allocation
+
+
 cdef inline Allocation new_allocation(State g, id, const Job* record, const Picks* picks):
     """An Allocation with a copy of the picks. It pins their rows and types until it is freed."""
-    cdef Allocation made = Allocation.__new__(Allocation, ENGINE_ONLY)
+    cdef Allocation made = Allocation.__new__(Allocation)
     cdef int32_t i
     if picks.used > FEW_PICKS:
         made.picks.at = <Pick*>duplicate(picks.at, picks.used, sizeof(Pick))

@@ -179,6 +179,7 @@ cdef int check_jobs(State g, list live) except -1:
     cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, ranked
     for id, j in g.job_indexes.items():
         expect(g, WORLD, "the id of a job", g.job_ids[j], id)
+        expect(g, WORLD, "the index of a job", g.job_indexes.get(id, NONE), j)
         is_past = g.job_table[j].state == DOWNTIME and g.job_table[j].end <= g.clock
         expect(g, WORLD, "whether a window is past", g.job_table[j].is_past, is_past)
         bookings += is_booking(&g.job_table[j])

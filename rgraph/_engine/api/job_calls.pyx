@@ -238,4 +238,4 @@ cdef class JobCalls(ClusterCalls):
 
     def _job_count(self):
         _guard = enter_call(self)
-        return len(self.job_indexes) - self.downtimes
+        return self.job_indexes.used - self.downtimes

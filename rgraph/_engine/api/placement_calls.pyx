@@ -12,11 +12,16 @@ cdef Py_ssize_t MAX_SHAPES = 1024
 
 cdef inline Query read_request(State g, request):
     """Compile a request, if need be. That runs Python code, so it comes before `enter_call`."""
+    if isinstance(request, Query) and (<Query>request)._grouping is None:
+        return <Query>request
+    return read_gang_or_text(g, request)
+
+
+cdef Query read_gang_or_text(State g, request):
     if isinstance(request, Query):
-        grouping = (<Query>request)._grouping
-        if grouping is not None and (prefer := grouping.prefer) is not None:
-            if prefer not in g.type_ids:
-                g._hook("preference", (g, request))  # refuses a misspelling
+        prefer = (<Query>request)._grouping.prefer
+        if prefer is not None and prefer not in g.type_ids:
+            g._hook("preference", (g, request))  # refuses a misspelling
         return request
     if type(request) is not str:
         return <Query?>g._hook("request", request)
@@ -31,8 +36,10 @@ cdef inline Query read_request(State g, request):
 
 cdef inline object plain_policy(State g, value):
     """A `policy` argument as None, as a policy's name, or as an array's order and scores."""
-    if value is None:
-        return None
+    return None if value is None else name_or_scores(g, value)
+
+
+cdef object name_or_scores(State g, value):
     if isinstance(value, str):
         return plain_text(value, "a policy")
     return g._hook("scores", value), bytes(value.astype("float64").tobytes())
@@ -40,11 +47,14 @@ cdef inline object plain_policy(State g, value):
 
 cdef inline Policy chosen_policy(State g, value) except *:
     """The policy for one call, from a result of `plain_policy`. None gives the graph's own."""
-    cdef Policy policy = g.default_policy
+    return g.default_policy if value is None else given_policy(g, value)
+
+
+cdef Policy given_policy(State g, value) except *:
+    cdef Policy policy
     if type(value) is tuple:
-        policy = policy_of_scores(search_of(g), value[0], value[1])
-    elif value is not None:
-        read_policy(value, &policy)
+        return policy_of_scores(search_of(g), value[0], value[1])
+    read_policy(value, &policy)
     return policy
 
 
@@ -54,8 +64,10 @@ cdef inline object plain_under(under):
 
 cdef inline int limit_call(State g, under) except -1:
     """Keep a call's searches at and below a result of `plain_under`, unless that is None."""
-    if under is None:
-        return 0
+    return 0 if under is None else limit_to_named(g, under)
+
+
+cdef int limit_to_named(State g, under) except -1:
     cdef Selection named = select(g, under)
     return limit_search(search_of(g), &named.picks)
 
@@ -70,11 +82,12 @@ cdef inline Allocation place(
     if job is not None:
         unused_job_id(g, job)  # an id in use is an error even if there is no room
     cdef Plan plan = plan_for(g, query)
-    if not find_start(search_of(g), plan, policy, earliest, may_wait):
+    cdef Search s = search_of(g)
+    if not find_start(s, plan, policy, earliest, may_wait):
         return None
-    cdef Job record = job_for_fit(search_of(g), plan)
+    cdef Job record = job_for_fit(s, plan)
     id = unused_job_id(g, None) if job is None else job
-    cdef Allocation allocation = new_allocation(g, id, &record, &g.search.picks)
+    cdef Allocation allocation = new_allocation(g, id, &record, &s.picks)
     if plan.gang is not None:
         allocation.gang = new_placed_gang(query, new_idset(), policy.whole_nodes)
     if commit:

@@ -124,10 +124,13 @@ cdef int note_node_around(State g, int32_t r) except -1:
 
 cdef inline int settle_debts(State g) except -1:
     """Let the debts of every node in State.nodes_to_settle take what is now spare there."""
-    if g.nodes_to_settle:
-        for node in g.nodes_to_settle:
-            collect_debts(g, node)
-        g.nodes_to_settle.clear()
+    return settle_noted_nodes(g) if g.nodes_to_settle else 0
+
+
+cdef int settle_noted_nodes(State g) except -1:
+    for node in g.nodes_to_settle:
+        collect_debts(g, node)
+    g.nodes_to_settle.clear()
     return 0
 
 

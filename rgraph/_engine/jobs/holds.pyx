@@ -105,18 +105,21 @@ cdef inline int unlink_hold(State g, int32_t h) except -1:
 
 cdef inline int charge(State g, const Pick* pick, int sign) except -1:
     """Count a running job's hold in (1) or out (-1) of its row. Call `flush_counts` afterwards."""
-    cdef const Row* row = &g.rows[pick.row]
-    cdef Tally change
+    cdef Row* row = &g.rows[pick.row]
+    cdef int32_t keeper = pick.row  # the lowest row whose tallies may change
+    cdef Usage change
     if pick.flags & DEBT:
-        change = NOTHING
-        change.units[<int>ALLOCATED] = sign * <int64_t>pick.bits
+        change = Usage(allocated=sign * <int64_t>pick.bits, free=0)
         g.debts += sign
         g.types[pick.type].debts += sign
-        add_to_counts(g, pick.row, pick.type, &change)
     elif row.flags & PACKED:
-        charge_leaves(g, pick.row, pick.bits, sign)
+        change, keeper = charge_leaves(g, row, pick.bits, sign), row.parent
     else:
-        set_busy(g, pick.row, row.busy + sign * pick.bits)
+        change = charge_vertex(g, row, sign * pick.bits)
+    if change.allocated or change.free:
+        add_usage(g, keeper, pick.type, change)
+    if row.first != NONE:
+        update_descendants(g, pick.row)
     update_load(g, pick.row, change=sign if pick.flags & DEBT and pick.bits else 0)
     return 0
 

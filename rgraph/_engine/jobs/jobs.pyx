@@ -11,18 +11,20 @@ from rgraph._errors import ConflictError, UnknownJobError
 
 cdef inline int32_t job_index_of(State g, id) except -1:
     """The index of the job with an id. Raises UnknownJobError if there is none."""
-    job_index = g.job_indexes.get(id)
-    if job_index is None:
+    cdef int32_t j = g.job_indexes.get(id, NONE)
+    if j == NONE:
         raise UnknownJobError(f"no job {quote(id)}")
-    return job_index
+    return j
 
 
-cdef dict jobs_by_age(State g):
+cdef JobIndexes jobs_by_age(State g):
     """Each job's index by its id, the oldest first."""
     cdef int32_t j
     if g.jobs_are_shuffled:
-        serials = sorted([(g.job_table[j].serial, j) for j in g.job_indexes.values()])
-        g.job_indexes, g.jobs_are_shuffled = {g.job_ids[j]: j for _, j in serials}, False
+        for _, j in sorted([(g.job_table[j].serial, j) for j in g.job_indexes.values()]):
+            g.job_indexes.remove(j)
+            g.job_indexes.add(g.job_ids[j], j)
+        g.jobs_are_shuffled = False
     return g.job_indexes
 
 
@@ -30,10 +32,10 @@ cdef inline object unused_job_id(State g, id):
     """The id for a new job: the one given, if it is free, or for None the next number."""
     if id is None:
         id = g.next_job
-        while id in g.job_indexes:
+        while g.job_indexes.get(id, NONE) != NONE:
             g.next_job += 1
             id = g.next_job
-    elif id in g.job_indexes:
+    elif g.job_indexes.get(id, NONE) != NONE:
         raise ConflictError(f"job {quote(id)} already exists")
     return id
 
@@ -68,7 +70,9 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
     else:
         grow(&g.job_table, &g.job_capacity, j + 1, sizeof(Job))
         g.job_ids.append(None)
-    g.job_table[j], g.job_ids[j], g.job_indexes[id] = job[0], id, j
+    g.job_table[j] = job[0]
+    g.job_ids[j] = id
+    g.job_indexes.add(id, j)
     count_job(g, job, 1)
     return note_end(g, j)
 
@@ -90,7 +94,7 @@ cdef int close_job(State g, int32_t j) except -1:
             note_nodes_to_settle(g, g.holds[job.holds].pick.row)
         unlink_hold(g, job.holds)
     flush_counts(g)
-    if g.gangs:
+    if len(g.gangs):
         delete_item(g, g.gangs, j)
     if g.undo is not None:
         g.undo.objects.append(g.job_ids[j])
@@ -104,7 +108,7 @@ cdef inline int delete_job(State g, int32_t j) except -1:
     cdef Job* job = &g.job_table[j]
     count_job(g, job, -1)
     job.state, job.holds, g.spare_job = VACANT, g.spare_job, j
-    del g.job_indexes[g.job_ids[j]]
+    g.job_indexes.remove(j)
     g.job_ids[j] = None
     return 0
 

@@ -192,9 +192,14 @@ cdef PoolTimeline make_timeline(State g, int32_t pool):
 cdef inline int track_hold(State g, int32_t h, int sign) except -1:
     """Count a hold into (1) or out of (-1) the timeline of its row, if that has one."""
     cdef int32_t r = g.holds[h].pick.row
-    if g.rows[r].flags & (POOL | INNER) == POOL and r in g.pool_timelines:
-        count_event(g, g.pool_timelines[r], h, is_end=False, sign=sign)
-        count_event(g, g.pool_timelines[r], h, is_end=True, sign=sign)
+    return track_pool_hold(g, r, h, sign) if g.rows[r].flags & (POOL | INNER) == POOL else 0
+
+
+cdef int track_pool_hold(State g, int32_t r, int32_t h, int sign) except -1:
+    cdef PoolTimeline timeline = g.pool_timelines.get(r)
+    if timeline is not None:
+        count_event(g, timeline, h, is_end=False, sign=sign)
+        count_event(g, timeline, h, is_end=True, sign=sign)
     return 0
 
 

@@ -75,7 +75,9 @@ cdef inline int open_stream(
     stream.indexed = not s.rows[scope].flags & (NODE | INNER) and index_serves(s, stream)
     if stream.indexed:
         return open_cursor(s, stream)
-    return gather(s, stream, scope, NO_KEY, seen=set() if s.follows_links else None)
+    if s.follows_links:
+        return gather(s, stream, scope, NO_KEY, seen=set())
+    return gather(s, stream, scope, NO_KEY, seen=None)
 
 
 cdef bint index_serves(Search s, const Stream* stream) noexcept:
@@ -91,6 +93,8 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
         return False
     if stream.type != ANY_NODE and not stream.goal.anywhere and table.traits.depth == NONE:
         return False  # the nearest may hide others
+    if stream.scope == WORLD:
+        return True
     cdef int64_t in_scope = units_at(s.graph, stream.scope, type, TOTAL)
     return in_scope >= units_at(s.graph, WORLD, type, TOTAL) // 4
 
@@ -242,8 +246,11 @@ cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) 
         if candidate.bits:
             return True
         gather(s, stream, candidate.row, candidate.key, seen=None)
-    if not stream.indexed:
-        return False
+    return next_from_index(s, stream, candidate) if stream.indexed else False
+
+
+cdef bint next_from_index(Search s, Stream* stream, Candidate* candidate) except -1:
+    """Move the next row of a stream's index that passes the cheap checks into `candidate`."""
     cdef int32_t r = next_indexed_row(&stream.cursor)
     while r != NONE:
         count_offer(s, stream)

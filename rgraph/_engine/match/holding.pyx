@@ -28,7 +28,7 @@ cdef inline bint has_something_to_give(Search s, int32_t r) except -1:
 
 cdef inline bint all_parts_work(Search s) except -1:
     """Whether no outage or constraint can leave a vertex with nothing to give."""
-    return s.filter is None and (s.view == IF_PERFECT or len(s.graph.outage_reasons) == 0)
+    return s.filter is None and (s.view == IF_PERFECT or s.graph.outage_reasons.used == 0)
 
 
 cdef bint has_working_part(Search s, int32_t r) except -1:

@@ -182,7 +182,7 @@ cdef inline int64_t pull_leaves(
     cdef int first_bit = lowest(candidate.bits)
     cdef int64_t base_score = score_of(s, candidate.row, first_bit) - first_bit  # that of bit 0
     cdef bint is_low = s.policy.order == LOW_ID, has_rival = False
-    cdef int bit
+    cdef int bit, run, low_bit
     if rest and stream.used:  # the next candidate is a rival if it is ahead of this row's worst
         bit = highest(rest) if is_low else lowest(rest)
         candidate.key.tertiary = by_policy(s, base_score + bit)
@@ -195,13 +195,23 @@ cdef inline int64_t pull_leaves(
                 candidate.bits = rest
                 push_candidate(stream, candidate)
                 break
-        chosen |= bit_at(bit)
-        rest ^= bit_at(bit)
-        count, bit_sum, got = count + 1, bit_sum + bit, got + size
+        run = 1 if has_rival or size != 1 else min(run_from(rest, bit, is_low), wanted - got)
+        low_bit = bit if is_low else bit - run + 1
+        chosen |= bit_at(run) - 1 << low_bit
+        rest &= ~chosen
+        count, got = count + run, got + run * size
+        bit_sum += run * low_bit + (run * (run - 1) >> 1)
     stream.score = plus(stream.score, min(base_score, UNLIMITED // 128) * count + bit_sum)
     if chosen and stream.goal.mode != SHARED:
         add_pick(s, candidate.row, chosen, flags=0)
     return got
+
+
+cdef inline int run_from(uint64_t bits, int bit, bint upwards) noexcept:
+    """How many bits in a row are set, from one that is and going up or down. At most 63."""
+    if upwards:
+        return lowest(~(bits >> bit) | bit_at(63))
+    return 63 - highest(~(bits << 63 - bit) | 1)
 
 
 cdef int64_t pull_units(Search s, Stream* stream, Candidate* candidate, int64_t wanted) except -1:
@@ -309,7 +319,8 @@ cdef int pick_below(Search s, int32_t r, int flags) except -1:
                 add_pick(s, child, bits, flags)
             if edge != child:
                 add_pick(s, edge, bits=0, flags=flags)
-            pick_below(s, child, flags)
+            if row.first != NONE:
+                pick_below(s, child, flags)
         edge = s.rows[edge].next
     return 0
 

@@ -55,6 +55,8 @@ cdef bint has_outside_nodes(Search s, int32_t r, int type) noexcept:
 cdef inline const Goal* first_member_from_node(Search s, const Goal* slot, int32_t host) noexcept:
     """The first of a slot's members that this host must get from a node, or NULL."""
     cdef int i
+    if s.rows[host].flags & (NODE | INNER):
+        return NULL
     for i in range(slot.width):
         if comes_from_node(s, &slot.children[i], host):
             return &slot.children[i]

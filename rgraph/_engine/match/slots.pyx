@@ -9,8 +9,6 @@
 
 from libc.stdint cimport int32_t, int64_t
 
-from rgraph._errors import FormatError
-
 
 cdef enum:
     LONG_RUN = 1024  # slots from one host, where a policy ranks runs of them
@@ -176,7 +174,7 @@ cdef inline bint settle_share(Search s, const Goal* member, int32_t scope) excep
 cdef inline int add_offer(Search s, Key key, int64_t score, int32_t first_pick) except -1:
     """Record the picks from `first_pick` on as one slot on offer."""
     if s.offer_count == MAX_PICKS:
-        raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
+        return refuse_pieces()
     grow(&s.offers, &s.offer_capacity, s.offer_count + 1, sizeof(Offer))
     s.sequence += 1
     key.sequence = s.sequence

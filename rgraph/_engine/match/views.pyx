@@ -79,13 +79,20 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
         bits = free_vertices(s.graph, row)
     elif s.view != IF_PERFECT:
         bits = up_vertices(s.graph, row)
+    if s.is_limited or s.reads_holds:
+        bits = unbooked_in_limits(s, r, bits)
+    return bits & ~s.marks[r].taken
+
+
+cdef uint64_t unbooked_in_limits(Search s, int32_t r, uint64_t bits) noexcept:
+    """Those of some vertices of a row that the call's limits and the view's holds leave."""
     if obeys_limits(s):
         bits &= reachable_in_limits(s, r)
     if s.reads_holds and bits:
         bits &= ~booked_vertices(s, r)
         if s.graph.debts and is_owed(s, r):
             return 0
-    return bits & ~s.marks[r].taken
+    return bits
 
 
 cdef int64_t usable_units(Search s, int32_t r) except -1:
@@ -168,7 +175,16 @@ cdef bint has_held_second_parent(Search s, int32_t r) except -1:
 
 cdef inline bint is_open(Search s, int32_t r) except -1:
     """Whether a single vertex may be used, or passed through."""
-    if not usable_vertices(s, r) or s.follows_links and has_held_second_parent(s, r):
+    if not usable_vertices(s, r):
+        return False
+    if s.follows_links or s.policy.whole_nodes or s.is_limited or s.filter is not None:
+        return is_open_on_terms(s, r)
+    return True
+
+
+cdef bint is_open_on_terms(Search s, int32_t r) except -1:
+    """Whether links, an `x` policy, limits and a constraint all leave a usable vertex open."""
+    if s.follows_links and has_held_second_parent(s, r):
         return False
     if s.policy.whole_nodes and s.rows[r].flags & NODE:
         if not (is_inside(s, r) and is_vacant(s, r)):
@@ -199,6 +215,13 @@ cdef inline int32_t child_through(Search s, int32_t edge) except -2:
 
     An edge is an entry in a row's list of children: the child itself, or a LINK row.
     """
+    if not s.rows[edge].flags & (FOREIGN | LINK):
+        return edge if s.subsystem == NULL else NONE
+    return child_through_other(s, edge)
+
+
+cdef int32_t child_through_other(Search s, int32_t edge) except -2:
+    """As `child_through`, for a link or an edge outside containment."""
     if not is_searched(s, edge):
         return NONE
     if s.rows[edge].flags & LINK and not is_reachable(s, followed(s.graph, edge), WORLD):
@@ -208,11 +231,15 @@ cdef inline int32_t child_through(Search s, int32_t edge) except -2:
 
 cdef inline bint may_give(Search s, const Goal* goal, int32_t r, Measure measure) noexcept:
     """False if the tallies show too little on or below a row for one of a goal."""
-    cdef int i
-    if s.rows[r].tally_index != NONE and not s.follows_links:
-        for i in range(goal.need_count):
-            if units_at(s.graph, r, goal.needs[i].type, measure) < goal.needs[i].units:
-                return False
+    cdef const Row* row = &s.rows[r]
+    if row.tally_index == NONE or s.follows_links:
+        return True
+    cdef const TypeTable* table = table_of(s.graph, row)
+    cdef int c, i
+    for i in range(goal.need_count):
+        c = column_in(table, goal.needs[i].type)
+        if (0 if c == NONE else units_in(&table.columns[c], row, measure)) < goal.needs[i].units:
+            return False
     return True
 
 
@@ -223,17 +250,24 @@ cdef inline int count_step(Search s) except -1:
     might never end.
     """
     s.steps_left -= 1
-    if s.steps_left < 0:
-        raise FormatError(
-            f"the request takes over {LEAST_STEPS} steps to match: nest fewer ranges and slots"
-        )
-    return 0
+    return refuse_steps() if s.steps_left < 0 else 0
+
+
+cdef int refuse_steps() except -1:
+    """Raise the error of `count_step`. Wording it there would make that too large to inline."""
+    raise FormatError(
+        f"the request takes over {LEAST_STEPS} steps to match: nest fewer ranges and slots"
+    )
+
+
+cdef int refuse_pieces() except -1:
+    raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
 
 
 cdef inline int add_pick(Search s, int32_t r, uint64_t bits, int flags) except -1:
     """Pick some vertices or units of a row. With NONE for the row, count `bits` slots."""
     if s.picks.used == MAX_PICKS:
-        raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
+        return refuse_pieces()
     cdef int type = 0 if r == NONE else s.rows[r].type
     append(&s.picks, Pick(bits=bits, row=r, flags=flags, type=type, member=0))
     if r != NONE:

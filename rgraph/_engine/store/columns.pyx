@@ -111,6 +111,45 @@ cdef inline bint add_if_it_fits(NarrowFigure* figures, const Tally* change) noex
     return True
 
 
+cdef inline int64_t add_usage_in_column(
+    const TypeTable* table, Column* column, int32_t tally_index, Usage change
+) except -1:
+    """As `add_in_column`, for a job's change. Returns the new FREE figure."""
+    cdef int64_t free, first = <int64_t>tally_index * MEASURES
+    if column.figure_bytes == 1:
+        free = use_if_it_fits(<uint8_t*>column.figures + first, change)
+    elif column.figure_bytes == 2:
+        free = use_if_it_fits(<uint16_t*>column.figures + first, change)
+    else:
+        free = NONE
+    return free if free != NONE else add_wide_usage(table, column, tally_index, change)
+
+
+cdef int64_t add_wide_usage(
+    const TypeTable* table, Column* column, int32_t tally_index, Usage change
+) except -1:
+    cdef Tally tally = tally_of_usage(change)
+    add_in_column(table, column, tally_index, &tally)
+    return read_figure(column, tally_index, FREE)
+
+
+cdef inline int64_t use_if_it_fits(NarrowFigure* figures, Usage change) noexcept:
+    """Add a job's change to a tally and return its FREE figure, or NONE if it is too narrow."""
+    cdef int64_t allocated = figures[<int>ALLOCATED] + change.allocated
+    cdef int64_t free = figures[<int>FREE] + change.free
+    if <uint64_t>(allocated | free) >> 8 * sizeof(NarrowFigure):
+        return NONE
+    figures[<int>ALLOCATED], figures[<int>FREE] = allocated, free
+    return free
+
+
+cdef inline Tally tally_of_usage(Usage change) noexcept:
+    cdef Tally tally
+    tally.units[<int>TOTAL] = tally.units[<int>UP] = 0
+    tally.units[<int>ALLOCATED], tally.units[<int>FREE] = change.allocated, change.free
+    return tally
+
+
 cdef inline Column empty_column(int type, int figure_bytes) noexcept:
     return Column(figures=NULL, figure_bytes=figure_bytes, capacity=0, type=type)
 

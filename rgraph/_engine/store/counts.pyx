@@ -11,6 +11,7 @@
 # its ancestors' tallies change, and by just what it keeps.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.string cimport memset
 
 
 cdef inline uint64_t up_vertices(State g, const Row* row) noexcept:
@@ -21,6 +22,8 @@ cdef inline uint64_t up_vertices(State g, const Row* row) noexcept:
 
 cdef inline uint64_t free_vertices(State g, const Row* row) noexcept:
     """The vertices that are up and have something left to give."""
+    if not row.flags & (ANCESTOR_HELD | ANCESTOR_DOWN | HAS_OUTAGE | POOL):
+        return row.present & ~row.busy
     if row.flags & ANCESTOR_HELD:
         return 0
     if row.flags & POOL:
@@ -39,6 +42,12 @@ cdef inline int64_t unheld_units(const Row* row, int64_t size, uint64_t among) n
     if row.flags & POOL:
         return size - row.busy if among and row.busy < <uint64_t>size else 0
     return popcount(among & ~row.busy) * size
+
+
+cdef inline bint has_unheld_units(State g, const Row* row) noexcept:
+    if row.flags & POOL:
+        return row.present != 0 and row.busy < <uint64_t>profile_of(g, row).size
+    return row.present & ~row.busy != 0
 
 
 cdef inline Tally count_units(State g, const Row* row, uint64_t among, uint64_t up) noexcept:
@@ -114,7 +123,30 @@ cdef inline int add_to_counts(State g, int32_t r, int type, Tally* change) excep
                 stop_at_outage(change)
         r = row.parent
         row = &g.rows[r]
-    add_to_pending(g, r, type, change)
+    add_tally(pending_change(g, r, type), change)
+    return 0
+
+
+cdef inline int add_usage(State g, int32_t r, int type, Usage change) except -1:
+    """As `add_to_counts`, for a job's change. Having two figures, it takes half the time."""
+    cdef const Row* row = &g.rows[r]
+    cdef TypeTable* table
+    cdef int64_t free
+    cdef int c
+    while row.flags & (NODE | INNER):
+        if row.tally_index != NONE:
+            table = table_of(g, row)
+            c = table.column_of[type] - 1
+            free = add_usage_in_column(table, &table.columns[c], row.tally_index, change)
+            if row.flags & HAS_OUTAGE:
+                change.free = 0
+            elif table.indexed and not row.flags & ANCESTOR_DOWN:  # or else its peaks stay 0
+                set_peaks(table, row, 1 + c, coarse(free))
+        r = row.parent
+        row = &g.rows[r]
+    cdef Tally* pending = pending_change(g, r, type)
+    pending.units[<int>ALLOCATED] += change.allocated
+    pending.units[<int>FREE] += change.free
     return 0
 
 
@@ -123,18 +155,20 @@ cdef inline void stop_at_outage(Tally* change) noexcept:
     change.units[<int>UP] = change.units[<int>FREE] = 0
 
 
-cdef inline void add_to_pending(State g, int32_t r, int type, const Tally* change) noexcept:
-    """Gather a change that is due to a row above the nodes with the others of its type."""
+cdef inline Tally* pending_change(State g, int32_t r, int type) noexcept:
+    """Where to gather the changes of one type that are due to a row above the nodes."""
     cdef PendingCounts* pending = &g.pending
     cdef int i
+    if pending.row == r:
+        for i in range(pending.used):
+            if pending.types[i] == type:
+                return &pending.changes[i]
     if pending.used and (pending.row != r or pending.used == MAX_PENDING):
         flush_counts(g)
-    for i in range(pending.used):
-        if pending.types[i] == type:
-            add_tally(&pending.changes[i], change)
-            return
-    pending.row, pending.types[pending.used], pending.changes[pending.used] = r, type, change[0]
-    pending.used += 1
+    i = pending.used
+    pending.row, pending.types[i], pending.used = r, type, i + 1
+    memset(&pending.changes[i], 0, sizeof(Tally))
+    return &pending.changes[i]
 
 
 cdef void flush_counts(State g) noexcept:
@@ -172,20 +206,26 @@ cdef inline void update_load(State g, int32_t r, int change) noexcept:
     The change goes on upwards only while it sets or clears the flag.
     """
     cdef Row* row
-    cdef int32_t* load
-    cdef bint is_loaded
+    cdef TypeTable* table
+    cdef int32_t load
     while r != NONE:
-        row = &g.rows[r]
-        is_loaded = row.busy != 0
+        row, table, load = &g.rows[r], NULL, 0
         if row.tally_index != NONE:
-            load = &table_of(g, row).loads[row.tally_index]
-            load[0] += change
-            is_loaded |= load[0] != 0
-        if is_loaded == ((row.flags & LOADED) != 0):
+            table = table_of(g, row)
+            table.loads[row.tally_index] += change
+            load = table.loads[row.tally_index]
+        if row.busy or load:
+            if row.flags & LOADED:
+                return
+            change = 1
+        elif row.flags & LOADED:
+            change = -1
+        else:
             return
         row.flags ^= LOADED
-        note_idleness(g, row)
-        r, change = row.parent, 1 if is_loaded else -1
+        if table != NULL and table.indexed:
+            set_peaks(table, row, IDLE, is_idle(row))
+        r = row.parent
 
 
 cdef inline void note_idleness(State g, const Row* row) noexcept:
@@ -295,34 +335,44 @@ cdef inline int count_in_ancestors(State g, const Row* row, int64_t sign) except
         if row.flags & INNER:
             add_to_counts(g, row.parent, column.type, &change)
         else:
-            add_to_pending(g, row.parent, column.type, &change)
+            add_tally(pending_change(g, row.parent, column.type), &change)
     return 0
 
 
-cdef int set_busy(State g, int32_t r, uint64_t busy) except -1:
-    """Set what running jobs hold of a row that is not PACKED. Call `flush_counts` afterwards."""
-    cdef Tally before = own_share(g, &g.rows[r])
-    g.rows[r].busy = busy
-    recount_row(g, r, &before)
-    return update_descendants(g, r)
+cdef inline Usage charge_vertex(State g, Row* row, int64_t units) noexcept:
+    """Add to what running jobs hold of a row that is not PACKED.
 
-
-cdef inline int charge_leaves(State g, int32_t r, uint64_t bits, int sign) except -1:
-    """Mark some vertices of a PACKED row busy (1) or not (-1). Call `flush_counts` afterwards.
-
-    Most changes are of this kind, and this takes half the time of `recount_row`.
+    Returns the change in its `own_share`, for `add_usage`. Call `update_descendants` afterwards.
     """
-    cdef Row* row = &g.rows[r]
+    cdef int64_t size = profile_of(g, row).size, before = held_units(row, size)
+    row.busy += units
+    cdef int64_t after = held_units(row, size)
+    cdef int64_t spare = max(size - after, 0) - max(size - before, 0)
+    if row.flags & ANCESTOR_HELD:  # what is spare counts as allocated, if it is up
+        return Usage(allocated=after - before + (spare if up_vertices(g, row) else 0), free=0)
+    if not row.present or row.flags & HAS_OUTAGE and row.tally_index == NONE:
+        spare = 0
+    return Usage(allocated=after - before, free=spare)
+
+
+cdef inline int64_t held_units(const Row* row, int64_t size) noexcept:
+    """The units that running jobs hold of a row that is not PACKED."""
+    return row.busy if row.flags & POOL else (row.busy & row.present) * size
+
+
+cdef inline Usage charge_leaves(State g, Row* row, uint64_t bits, int sign) noexcept:
+    """Mark some vertices of a PACKED row busy (1) or not (-1).
+
+    Returns the change in its `own_share`, for `add_usage`.
+    """
     cdef int64_t size = sign * profile_of(g, row).size
-    cdef Tally change
     row.busy ^= bits
-    change.units[<int>TOTAL] = change.units[<int>UP] = change.units[<int>FREE] = 0
     if row.flags & ANCESTOR_HELD:  # those that are up count as allocated already
-        bits &= ~up_vertices(g, row)
-    else:
-        change.units[<int>FREE] = -popcount(bits & ~down_vertices(g, row)) * size
-    change.units[<int>ALLOCATED] = popcount(bits) * size
-    return add_to_counts(g, row.parent, row.type, &change) if bits else 0
+        return Usage(allocated=popcount(bits & ~up_vertices(g, row)) * size, free=0)
+    cdef int64_t units = popcount(bits) * size
+    if row.flags & HAS_OUTAGE:
+        return Usage(allocated=units, free=-popcount(bits & ~down_vertices(g, row)) * size)
+    return Usage(allocated=units, free=-units)
 
 
 cdef inline int flip_flags(State g, int32_t r, int flags) except -1:
@@ -331,7 +381,7 @@ cdef inline int flip_flags(State g, int32_t r, int flags) except -1:
     Its peaks and its descendants follow. Call `flush_counts` afterwards.
     """
     cdef Row* row = &g.rows[r]
-    if (row.flags | flags) & ANCESTOR_HELD and unheld_units(row, size_of(g, r), row.present):
+    if (row.flags | flags) & ANCESTOR_HELD and has_unheld_units(g, row):
         flip_and_recount(g, r, flags)
     else:  # its share depends on them only through what a held ancestor blocks
         row.flags ^= flags
@@ -339,7 +389,7 @@ cdef inline int flip_flags(State g, int32_t r, int flags) except -1:
         return 0
     if table_of(g, row).indexed:
         refresh_peaks(table_of(g, row), row)
-    return update_descendants(g, r)
+    return update_descendants(g, r) if row.first != NONE else 0
 
 
 cdef int flip_and_recount(State g, int32_t r, int flags) except -1:

@@ -38,18 +38,20 @@ cdef inline int16_t* peaks_of(const Index* index, int32_t block, int metric) noe
 cdef inline void set_peak(Index* index, uint32_t place, int metric, int16_t value) noexcept:
     """Set one entry's peak, and those of the entries above it as far as they change."""
     cdef int16_t* peaks = peaks_of(index, place // FANOUT, metric)
+    cdef int16_t* below
     cdef int16_t old_below, old = peaks[place % FANOUT]
-    cdef int32_t above
     while old != value:
         peaks[place % FANOUT] = value
-        above = index.blocks[place // FANOUT].place
-        if above == NONE:
+        place = index.blocks[place // FANOUT].place
+        if <int32_t>place == NONE:
             return
-        place, old_below = above, old
-        old = peaks_of(index, place // FANOUT, metric)[place % FANOUT]
-        if value < old:  # the peak above falls only if this entry was what set it
-            value = largest(peaks) if old_below == old else old
+        below, old_below = peaks, old
         peaks = peaks_of(index, place // FANOUT, metric)
+        old = peaks[place % FANOUT]
+        if value < old:  # the peak above falls only if this entry was what set it
+            if old_below != old:
+                return
+            value = largest(below)
 
 
 cdef inline void set_peaks(TypeTable* table, const Row* row, int metric, int16_t value) noexcept:

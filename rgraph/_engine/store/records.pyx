@@ -74,6 +74,11 @@ cdef struct Tally:
     int64_t units[4]  # by Measure
 
 
+cdef struct Usage:
+    # A change to the two measures of a Tally that jobs have a bearing on.
+    int64_t allocated, free
+
+
 cdef enum:
     MAX_PENDING = 6
 

@@ -240,7 +240,7 @@ cdef inline Search search_of(State g):
     cdef Search s = g.search
     if s.mark_capacity < g.row_count:
         grow_zeroed(&s.marks, &s.mark_capacity, g.row_count, sizeof(Mark))
-    if g.links:
+    if len(g.links):
         grow_zeroed(&s.visits, &s.visit_capacity, g.row_count, sizeof(int64_t))
     s.graph, s.rows = g, g.rows
     return s
