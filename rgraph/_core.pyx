@@ -67,6 +67,7 @@ include "_engine/topology/sweep.pyx"
 
 # Meets goals in a view. From here to `analysis`, only the Search and caches are written.
 include "_engine/match/units.pyx"
+include "_engine/match/terms.pyx"
 include "_engine/match/goals.pyx"
 include "_engine/match/policies.pyx"
 include "_engine/match/constraints.pyx"

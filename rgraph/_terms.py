@@ -51,7 +51,10 @@ class Count(NamedTuple):
 
 
 class Term(NamedTuple):
-    """One vertex of a request. The type `slot` groups its children and is no resource."""
+    """One vertex of a request. The type `slot` groups its children and is no resource.
+
+    Compiled code reads and writes its fields, and a Count's, by position.
+    """
 
     type: str
     amount: Count

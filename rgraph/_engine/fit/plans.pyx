@@ -17,17 +17,21 @@ cdef Plan make_plans(State g, Query query):
     """
     if not query._variants:
         raise TypeError("the request was never initialised")
-    cdef list plans = [make_variant(g, query, terms, spills=False) for terms in query._variants]
-    cdef Plan plan, later = None
-    if query._spill is not False:
-        for terms, plan in list(zip(query._variants, plans)):
-            if may_gain_by_spilling(g, plan):
-                plan = make_variant(g, query, terms, spills=True)
-                plan.is_last_resort = query._spill is None
-                plans.append(plan)
-    for plan in reversed(plans):
-        plan.next_variant, later = later, plan
-    return later
+    cdef Plan first = make_variant(g, query, query._variants[0], spills=False), last = first
+    cdef Py_ssize_t i
+    for i in range(1, len(query._variants)):
+        last.next_variant = make_variant(g, query, query._variants[i], spills=False)
+        last = last.next_variant
+    if query._spill is False:
+        return first
+    cdef Plan plan = first
+    for terms in query._variants:
+        if may_gain_by_spilling(g, plan):
+            last.next_variant = make_variant(g, query, terms, spills=True)
+            last = last.next_variant
+            last.is_last_resort = query._spill is None
+        plan = plan.next_variant
+    return first
 
 
 cdef Plan make_variant(State g, Query query, tuple terms, bint spills):
@@ -43,12 +47,14 @@ cdef Plan make_variant(State g, Query query, tuple terms, bint spills):
 
 cdef bint may_gain_by_spilling(State g, Plan plan) except -1:
     """Whether a plan has a slot of several vertices inside nodes, and nodes may have sockets."""
-    cdef Goal goal
+    cdef const Goal* goal
+    cdef int32_t i
     if plan.gang is not None and plan.gang.leader is not None:
         if may_gain_by_spilling(g, plan.gang.leader):
             return True
-    for goal in plan.goals[1:plan.count]:
-        if goal.type == SLOT and goal.may_be_inner and not goal.spills and is_divisible(&goal):
+    for i in range(1, plan.count):
+        goal = &plan.goals[i]
+        if goal.type == SLOT and goal.may_be_inner and not goal.spills and is_divisible(goal):
             return nodes_have_groups(g)
     return False
 

@@ -12,10 +12,6 @@ from libc.stdint cimport int32_t, int64_t
 
 from sys import intern
 
-from rgraph._terms import Count, Term
-
-cdef tuple IMPLIED_SLOT = tuple(Term("slot", Count(1, 1), implied=True))
-
 
 cdef class Query:
     """The engine's half of a Request or a Gang. Only its cached plan ever changes."""
@@ -93,13 +89,6 @@ cdef enum Context:
     IN_AN_EXCLUSIVE_TERM  # so it is held, and can't be shared
 
 
-cdef int count_terms(tuple terms) except -1:
-    cdef int count = len(terms)
-    for term in terms:
-        count += count_terms(term.children)
-    return count
-
-
 cdef Plan make_plan(State g, Query query, tuple terms, bint spills):
     """The plan of the variant with these top terms. `make_plans` adds what a gang needs."""
     cdef Plan plan = Plan.__new__(Plan)
@@ -128,37 +117,10 @@ cdef bint comes_from_one_node(State g, tuple terms) except -1:
     if len(terms) < 2 or has_slot(terms):
         return False
     for term in terms:
-        type = read_type(g, term.type)
+        type = read_type(g, term_field(term, TERM_TYPE))
         if g.types[type].outer or not g.types[type].inner:
             return False
     return True
-
-
-cdef bint has_slot(tuple terms) except -1:
-    return any([term.type == "slot" or has_slot(term.children) for term in terms])
-
-
-cdef object implied_slot(tuple terms):
-    """A Term for one slot of these terms. Calling the class would run Python code."""
-    return tuple.__new__(Term, (*IMPLIED_SLOT[:3], terms, *IMPLIED_SLOT[4:]))
-
-
-cdef bint is_task_slot(term, bint counts_taskless) except -1:
-    """Whether a term counts towards R's `nslots`: a slot with tasks, and no other such inside."""
-    if term.type != "slot" or term.implied or term.taskless and not counts_taskless:
-        return False
-    forms = term.children if term.mixed else (term,)
-    return not any([has_task_slot(form.children, counts_taskless) for form in forms])
-
-
-cdef bint has_task_slot(tuple terms, bint counts_taskless) except -1:
-    """Whether these terms have, at any depth, a slot that the user wrote and tasks run in."""
-    for term in terms:
-        if term.type == "slot" and not term.implied and (counts_taskless or not term.taskless):
-            return True
-        if has_task_slot(term.children, counts_taskless):
-            return True
-    return False
 
 
 cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, Context context) except -1:
@@ -186,44 +148,49 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, Context co
 
 cdef int bind(State g, Plan plan, Goal* goal, term, Context context) except -1:
     """Fill in a goal from a term. A slot that needs no host is replaced by its one member."""
-    cdef tuple children = term.children
-    if term.type == "slot" and len(children) == 1 and stands_alone(g, term, children[0]):
-        goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
-        plan.contradictory |= term.exclusive is False
-        goal.at_top &= term.implied
-        bind_term(g, plan, goal, children[0], context_under_slot(term, context))
-        if not term.implied:
-            bind_amount(plan, goal, term.amount)
-            goal.least_units = goal.low
-        return 0
-    return bind_term(g, plan, goal, term, context)
+    cdef tuple children = terms_under(term)
+    if not (len(children) == 1 and is_slot_term(term) and stands_alone(g, term, children[0])):
+        return bind_term(g, plan, goal, term, context)
+    cdef bint is_implied = term_field(term, TERM_IMPLIED)
+    goal.anywhere, goal.counted = True, is_task_slot(term, plan.counts_taskless)
+    plan.contradictory |= term_field(term, TERM_EXCLUSIVE) is False
+    goal.at_top &= is_implied
+    bind_term(g, plan, goal, children[0], context_under_slot(term, context))
+    if not is_implied:
+        amount, member = term_field(term, TERM_AMOUNT), children[0]
+        bind_amount(plan, goal, amount)
+        # An explanation quotes the term, so it needs this amount. `_replace` would run Python code.
+        plan.terms[goal.number] = tuple.__new__(type(member), (member.type, amount, *member[2:]))
+    return 0
 
 
 cdef inline Context context_under_slot(slot, Context context) except *:
-    return IN_A_SLOT if context == IN_THE_OPEN and not slot.implied else context
+    return IN_A_SLOT if context == IN_THE_OPEN and not term_field(slot, TERM_IMPLIED) else context
 
 
 cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except -1:
     """Fill in a goal from a term just as it is written, and bind the terms under it."""
-    cdef tuple children = term.children
+    cdef tuple children = terms_under(term)
+    exclusive = term_field(term, TERM_EXCLUSIVE)
     plan.terms[goal.number] = term
-    bind_amount(plan, goal, term.amount)
-    bind_unit(g, goal, term)
-    plan.contradictory |= context == IN_AN_EXCLUSIVE_TERM and term.exclusive is False
-    if term.type == "slot":
-        goal.type, goal.mixed, goal.spills = SLOT, term.mixed, plan.spills
+    bind_amount(plan, goal, term_field(term, TERM_AMOUNT))
+    if term_field(term, TERM_UNIT) is not None:
+        bind_unit(g, goal, term)
+    plan.contradictory |= context == IN_AN_EXCLUSIVE_TERM and exclusive is False
+    if is_slot_term(term):
+        goal.type, goal.mixed, goal.spills = SLOT, term_field(term, TERM_MIXED), plan.spills
         goal.counted = is_task_slot(term, plan.counts_taskless)
         bind_children(g, plan, goal, children, context_under_slot(term, context))
         describe_slot(g, plan, goal)
         return 0
-    goal.type = read_type(g, term.type)
-    if term.exclusive:
+    goal.type = read_type(g, term_field(term, TERM_TYPE))
+    if exclusive:
         goal.mode, context = ENTIRE, IN_AN_EXCLUSIVE_TERM
-    elif context == IN_THE_OPEN or term.exclusive is False:
+    elif context == IN_THE_OPEN or exclusive is False:
         goal.mode = SHARED
     else:
         goal.mode = HELD if children else ENTIRE
-    goal.children_implicit = goal.mode == ENTIRE and not term.exclusive
+    goal.children_implicit = goal.mode == ENTIRE and not exclusive
     goal.may_be_inner = g.types[goal.type].inner > 0
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
     if goal.mode != SHARED:
@@ -233,22 +200,22 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except
 
 cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
     """Set the counts that a goal accepts."""
-    goal.low, goal.high, goal.step, only = amount
+    goal.low, goal.high = count_field(amount, COUNT_LOW), count_field(amount, COUNT_HIGH)
+    goal.step, only = count_field(amount, COUNT_STEP), count_field(amount, COUNT_ONLY)
     goal.only = NULL if only is None else <PyObject*><IdSet?>only
+    goal.least_units = goal.low
     plan.ranged |= goal.low != goal.high
-    # An explanation quotes the term, so it must have this amount. `_replace` would run Python code.
-    term = plan.terms[goal.number]
-    if term.amount is not amount:
-        plan.terms[goal.number] = tuple.__new__(type(term), (term.type, amount, *term[2:]))
     return 0
 
 
 cdef bint stands_alone(State g, slot, member) except -1:
     """Whether a slot of one member means no more than that member, so needs no host."""
-    cdef TypeTable* table = &g.types[read_type(g, member.type)]
-    if member.type == "slot" or table.inner or table.pooled:
+    cdef TypeTable* table = &g.types[read_type(g, term_field(member, TERM_TYPE))]
+    if is_slot_term(member) or table.inner or table.pooled:
         return False
-    return slot.implied or table.is_node and member.amount.high == 1
+    if term_field(slot, TERM_IMPLIED):
+        return True
+    return table.is_node and count_field(term_field(member, TERM_AMOUNT), COUNT_HIGH) == 1
 
 
 cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
@@ -315,33 +282,45 @@ cdef void add_need(Goal* goal, int type, int64_t units) noexcept:
         goal.need_count += 1
 
 
+cdef struct TypeUse:
+    # The first of some sibling goals to have each use for a type, at any depth; or NULL.
+    const Goal* names
+    const Goal* touches  # it may take or block the type under some policy
+
+
 cdef bint siblings_compete(State g, const Goal* parent) except -1:
     """Whether one of a goal's children may take or block a type that another names."""
-    cdef set named, touched, all_named = set(), all_touched = set()
-    cdef int i
+    cdef TypeUse* uses = NULL  # by type
+    cdef int32_t i, capacity = 0
+    cdef bint compete = False
+    grow_zeroed(&uses, &capacity, len(g.type_names), sizeof(TypeUse))
     for i in range(parent.width):
-        named, touched = set(), set()
-        collect_types(g, &parent.children[i], named, touched)
-        if not (named.isdisjoint(all_touched) and touched.isdisjoint(all_named)):
-            return True
-        all_named |= named
-        all_touched |= touched
-    return False
+        compete = compete or note_uses(g, uses, &parent.children[i], &parent.children[i])
+    PyMem_Free(uses)
+    return compete
 
 
-cdef int collect_types(State g, const Goal* goal, set named, set touched) except -1:
-    """Add to `named` the types that a goal and those under it name, and to `touched` those that
-    they may take or block under some policy.
-    """
-    cdef TypeTable* table
+cdef bint note_uses(State g, TypeUse* uses, const Goal* sibling, const Goal* goal) noexcept:
+    """Note the types of a goal and those under it as `sibling`'s. True if an earlier competes."""
+    cdef const TypeTable* table
     cdef int i
     if goal.type != SLOT:
-        named.add(goal.type)
-        touched.add(goal.type)
+        if uses[goal.type].touches != NULL and uses[goal.type].touches != sibling:
+            return True
+        uses[goal.type].names = uses[goal.type].touches = sibling
         table = &g.types[NODE_TYPE if g.types[goal.type].is_node else goal.type]
         if goal.type != WORLD and (goal.mode != SHARED or table.is_node):
             for i in range(table.width):
-                touched.add(table.columns[i].type)
+                if note_touch(&uses[table.columns[i].type], sibling):
+                    return True
     for i in range(goal.width):
-        collect_types(g, &goal.children[i], named, touched)
-    return 0
+        if note_uses(g, uses, sibling, &goal.children[i]):
+            return True
+    return False
+
+
+cdef inline bint note_touch(TypeUse* use, const Goal* sibling) noexcept:
+    """Note that a sibling may take or block a type. True if an earlier one names it."""
+    if use.touches == NULL:
+        use.touches = sibling
+    return use.names != NULL and use.names != sibling
