@@ -21,8 +21,6 @@ from rgraph._documents.fields import as_seconds, as_text, at, mismatch
 from rgraph._errors import FormatError
 from rgraph._formats.jgf.writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
-from rgraph._formats.r.document import allocation_to_r, graph_to_r
-from rgraph._formats.saving import decode, encode
 from rgraph._formats.shapes import read_shape
 from rgraph._formats.snapshot.gangs import gang_from_data
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
@@ -37,6 +35,12 @@ if TYPE_CHECKING:
     from rgraph._core import _Policy, _Request, _State, _Where
     from rgraph._formats.snapshot import document as snapshot
     from rgraph._graph.explanation import Explanation
+
+
+def _allocation_to_r(allocation: Allocation) -> dict[str, Any]:
+    from rgraph._formats.r.document import allocation_to_r
+
+    return allocation_to_r(allocation)
 
 
 def _allocation_to_text(allocation_and_format: tuple[Allocation, object]) -> str:
@@ -68,7 +72,7 @@ _HOOKS: dict[str, Callable[[Any], object]] = {
     "blank graph": lambda _: Graph._blank(),
     "preference": lambda graph_and_gang: refuse_misspelt_preference(*graph_and_gang),
     "scores": _order_of_scores,
-    "r": allocation_to_r,
+    "r": _allocation_to_r,
     "jgf": allocation_to_jgf,
     "text": _allocation_to_text,
 }
@@ -380,6 +384,8 @@ class Graph(Engine):
         return data
 
     def _encode(self, format: str) -> bytes:
+        from rgraph._formats.saving import encode
+
         with self._lock:
             return encode(self, format)
 
@@ -401,6 +407,8 @@ class Graph(Engine):
         Raises:
             FormatError: A node's name can't be written in a host list.
         """
+        from rgraph._formats.r.document import graph_to_r
+
         with self._lock:
             return graph_to_r(self)
 
@@ -463,6 +471,8 @@ def generate(
 
 def _decoded(data: bytes, format: str) -> Graph:
     """The graph that `Graph._encode` wrote."""
+    from rgraph._formats.saving import decode
+
     document = read(io.BytesIO(data))
     layout = decode(document, format)
     with at(document.name):

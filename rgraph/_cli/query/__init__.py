@@ -138,6 +138,8 @@ def _no_collections() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # with the next line, it makes every object old, so that none is looked at soon
+        gc.unfreeze()
         if was_enabled:
             gc.enable()
 

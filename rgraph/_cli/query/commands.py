@@ -6,7 +6,7 @@ from functools import partial
 
 from rgraph._base.quoting import quote
 from rgraph._cli.arguments import READERS
-from rgraph._cli.query import core, jobs, manual, resources
+from rgraph._cli.query import core, jobs, resources
 from rgraph._cli.query.browsing import BROWSING
 from rgraph._cli.query.core import Command, Session
 from rgraph._cli.query.syntax import Kind, Parameter, choice
@@ -19,6 +19,8 @@ class Quit(Exception):
 
 
 def show_help(session: Session, word: str | None = None) -> None:
+    from rgraph._cli.query import manual
+
     if word is None:
         session.say((manual.overview if session.interactive else manual.listing)(COMMANDS))
     elif word in BY_WORD:

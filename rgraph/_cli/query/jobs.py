@@ -12,7 +12,6 @@ from rgraph._cli.query.core import Session, report_match, report_refusal, whole_
 from rgraph._documents import read
 from rgraph._documents.fields import at
 from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownJobError
-from rgraph._formats.claims import has_edges_in, ranks_to_release
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.listings import list_job
 
@@ -21,6 +20,8 @@ def update(
     session: Session, _how: str, reader: str, file: str, id: str, start: str, duration: str
 ) -> None:
     """As in resource-query, it is the start that decides whether this is a reservation."""
+    from rgraph._formats.claims import has_edges_in
+
     graph, job = session.graph, whole_number(id, "a job id")
     first, length = whole_number(start, "a start time"), whole_number(duration, "a duration")
     last = math.inf if graph.expiration is None else graph.expiration
@@ -48,6 +49,8 @@ def update(
 
 
 def partial_cancel(session: Session, id: str, reader: str, file: str, _stats: str = "") -> None:
+    from rgraph._formats.claims import ranks_to_release
+
     graph = session.graph
     held = graph.jobs[session.job_id(id)]
     if held.reserved:

@@ -17,7 +17,7 @@ from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._formats.jgf.edges import Index, read_arcs
 from rgraph._formats.jgf.schema import Graph, Metadata, Node, decode_graphs
-from rgraph._formats.jgf.tree import Indexes, Tree, is_anonymous
+from rgraph._formats.jgf.tree import Indexes, Tree, is_anonymous, metadata_of
 from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
 
@@ -65,7 +65,7 @@ class _Reader:
         """Tags count on from `first_tag`, so that those of several graphs differ."""
         self._place, self._first_tag = place, first_tag
         self._nodes = graph.nodes
-        self._vertices = [node.metadata for node in graph.nodes]
+        self._vertices = metadata_of(graph.nodes)
         arcs = read_arcs(graph, self._index(graph.nodes), self._paths, place)
         self._tree = Tree(self._vertices, arcs)
         self._reached = 0

@@ -5,10 +5,12 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
+from cpython.object cimport Py_EQ, Py_TYPE, PyObject_RichCompareBool
 from libc.stdint cimport int64_t, uint64_t
 
 from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
+from rgraph._formats.jgf.schema import Edge, Metadata, Node
 from rgraph._formats.layout import CONTAINMENT, MAX_LISTED
 
 cdef frozenset UPWARD = frozenset(
@@ -18,6 +20,36 @@ cdef frozenset UPWARD = frozenset(
 
 cdef enum:
     NONE = -1
+
+
+# The descriptors of the structs' fields, for `get`.
+cdef object NODE_ID = Node.id, NODE_METADATA = Node.metadata
+cdef object SOURCE = Edge.source, TARGET = Edge.target, DIRECTED = Edge.directed
+cdef object EDGE_METADATA = Edge.metadata, RELATION = Edge.relation
+cdef object ID = Metadata.id, NAME = Metadata.name
+cdef tuple COMMON_FIELDS = (  # those in which the vertices of one Part agree
+    Metadata.type,
+    Metadata.basename,
+    Metadata.rank,
+    Metadata.size,
+    Metadata.unit,
+    Metadata.divisible,
+    Metadata.status,
+    Metadata.properties,
+)
+
+
+cdef inline object get(record, field):
+    """A struct's value for a field, in a third of the time that it takes by name."""
+    return Py_TYPE(field).tp_descr_get(field, record, None)
+
+
+cdef inline bint same(one, other) except -1:
+    return one is other or PyObject_RichCompareBool(one, other, Py_EQ)
+
+
+def metadata_of(list nodes not None):
+    return [get(node, NODE_METADATA) for node in nodes]
 
 
 @cython.final
@@ -31,8 +63,10 @@ cdef class Numbers:
     def __init__(self, Py_ssize_t count=0):
         """It starts with so many of NONE."""
         self.reserve(count)
-        for _ in range(count):
-            self.append(NONE)
+        cdef Py_ssize_t i
+        for i in range(count):
+            self.at[i] = NONE
+        self.used = count
 
     def __dealloc__(self):
         PyMem_Free(self.at)
@@ -66,33 +100,35 @@ cdef class Indexes:
     cdef readonly bint has_repeats
 
     def __init__(self, list nodes not None):
-        self.ids = [node.id for node in nodes]
+        self.ids = [get(node, NODE_ID) for node in nodes]
         self.bits = (<object>len(nodes)).bit_length() + 1
         self.heads = Numbers(<Py_ssize_t>1 << self.bits)
-        self.chain, self.hashes = Numbers(), Numbers()
+        self.chain, self.hashes = Numbers(len(nodes)), Numbers(len(nodes))
         cdef Py_ssize_t i
-        for i, id in enumerate(self.ids):
-            if self.find(id) != NONE:
+        cdef Py_ssize_t* head
+        for i in range(len(self.ids)):  # in a loop apart, so that the next one's misses overlap
+            self.hashes.at[i] = hash(self.ids[i])
+        for i in range(len(self.ids)):
+            head = self.bucket(self.hashes.at[i])
+            if head[0] != NONE and self.find(self.ids[i], self.hashes.at[i]) != NONE:
                 self.has_repeats = True
                 break
-            self.hashes.append(hash(id))
-            self.chain.append(self.bucket(id)[0])
-            self.bucket(id)[0] = i
+            self.chain.at[i], head[0] = head[0], i
 
-    cdef inline Py_ssize_t* bucket(self, id) except NULL:
-        return &self.heads.at[<uint64_t><Py_ssize_t>hash(id) * MULTIPLIER >> (64 - self.bits)]
+    cdef inline Py_ssize_t* bucket(self, Py_ssize_t hashed) noexcept:
+        return &self.heads.at[<uint64_t>hashed * MULTIPLIER >> (64 - self.bits)]
 
-    cdef Py_ssize_t find(self, id) except -2:
-        cdef Py_ssize_t i = self.bucket(id)[0], wanted = hash(id)
-        while i != NONE and not (self.hashes.at[i] == wanted and self.ids[i] == id):
+    cdef Py_ssize_t find(self, id, Py_ssize_t hashed) except -2:
+        cdef Py_ssize_t i = self.bucket(hashed)[0]
+        while i != NONE and not (self.hashes.at[i] == hashed and same(self.ids[i], id)):
             i = self.chain.at[i]
         return i
 
     cdef Py_ssize_t of(self, id, Py_ssize_t guess=0) except -1:
         """A right guess saves hashing the id, and the table's cache misses."""
-        if guess < len(self.ids) and self.ids[guess] == id:
+        if guess < len(self.ids) and same(self.ids[guess], id):
             return guess
-        cdef Py_ssize_t i = self.find(id)
+        cdef Py_ssize_t i = self.find(id, hash(id))
         if i == NONE:
             raise KeyError(id)
         return i
@@ -142,12 +178,12 @@ cdef class Edges:
         for i, edge in enumerate(<list?>graph.edges):
             try:
                 # Writers list edges as they walk the tree, so most lead to the next sibling.
-                source = index.of(edge.source, guess=source)
-                target = index.of(edge.target, guess=target + 1)
+                source = index.of(get(edge, SOURCE), guess=source)
+                target = index.of(get(edge, TARGET), guess=target + 1)
             except KeyError as error:
                 raise no_vertex(f"{place}.edges[{i}]", error) from None
-            subsystem, relation = relation_of(edge)
-            directed = edge.directed
+            subsystem, relation = relation_of(get(edge, EDGE_METADATA), get(edge, RELATION))
+            directed = get(edge, DIRECTED)
             if (is_directed if directed is None else directed) or has_direction(relation):
                 self.add(source, target, subsystem, relation)
             else:
@@ -172,7 +208,7 @@ cdef class Edges:
             members = [self.index.of(id) for id in edge.nodes]
         except KeyError as error:
             raise no_vertex(place, error) from None
-        subsystem, relation = relation_of(edge)
+        subsystem, relation = relation_of(edge.metadata, edge.relation)
         if members and not (sources or targets):
             self.undirected.append((members, subsystem, place))
         elif members or not (sources and targets):
@@ -195,14 +231,13 @@ cdef bint has_direction(relation) except -1:
     return relation == "contains" or relation in UPWARD
 
 
-cdef tuple relation_of(edge):
-    """Its subsystem, and what its source is to its target."""
-    metadata = edge.metadata
+cdef inline tuple relation_of(metadata, relation):
+    """From those fields of an edge: its subsystem, and what its source is to its target."""
     if metadata is None:
-        return CONTAINMENT, edge.relation
+        return CONTAINMENT, relation
     name = metadata.name
     subsystem, relationship = next(iter(name.items())) if name else (CONTAINMENT, None)
-    return metadata.subsystem or subsystem, metadata.relationship or relationship or edge.relation
+    return metadata.subsystem or subsystem, metadata.relationship or relationship or relation
 
 
 @cython.final
@@ -298,7 +333,7 @@ cdef class Tree:
         cdef bint is_range = True  # a Part takes one without looking at each id
         for i in run:
             vertex = self.vertices[i]
-            if (id := vertex.id) is None or vertex.name is not None:
+            if (id := get(vertex, ID)) is None or get(vertex, NAME) is not None:
                 return None
             ids.append(id)
             is_range &= <int64_t>id - (len(ids) - 1) == <int64_t>ids[0] >= 0
@@ -310,34 +345,22 @@ cdef class Tree:
 cdef class Look:
     """All that the vertices of one Part have in common."""
 
-    cdef object type, basename, rank, size, unit, divisible, status, properties, subsystem
+    cdef list values  # of COMMON_FIELDS
+    cdef object subsystem
     cdef bint anonymous
 
     def __init__(self, vertex, subsystem):
-        self.type, self.basename, self.rank = vertex.type, vertex.basename, vertex.rank
-        self.size, self.unit, self.divisible = vertex.size, vertex.unit, vertex.divisible
-        self.status, self.properties = vertex.status, vertex.properties
+        self.values = [get(vertex, field) for field in COMMON_FIELDS]
         self.subsystem, self.anonymous = subsystem, is_anonymous(vertex)
 
     cdef bint fits(self, vertex, subsystem) except -1:
-        return (
-            same(self.type, vertex.type)
-            and same(self.basename, vertex.basename)
-            and same(self.rank, vertex.rank)
-            and same(self.size, vertex.size)
-            and same(self.unit, vertex.unit)
-            and same(self.divisible, vertex.divisible)
-            and same(self.status, vertex.status)
-            and same(self.properties, vertex.properties)
-            and same(self.subsystem, subsystem)
-            and self.anonymous == is_anonymous(vertex)
-        )
-
-
-cdef inline bint same(one, other) except -1:
-    return one is other or one == other
+        cdef Py_ssize_t i
+        for i in range(len(COMMON_FIELDS)):
+            if not same(self.values[i], get(vertex, COMMON_FIELDS[i])):
+                return False
+        return same(self.subsystem, subsystem) and self.anonymous == is_anonymous(vertex)
 
 
 cpdef bint is_anonymous(vertex) except -1:
     """Its path gives it a name, but Fluxion prints its basename and unique id instead."""
-    return vertex.id is None and vertex.name is None
+    return get(vertex, ID) is None and get(vertex, NAME) is None
