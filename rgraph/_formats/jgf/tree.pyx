@@ -6,7 +6,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free, PyMem_Realloc
 from cpython.object cimport Py_EQ, Py_TYPE, PyObject_RichCompareBool
-from libc.stdint cimport int64_t, uint64_t
+from libc.stdint cimport INT32_MAX, int32_t, int64_t, uint32_t, uint64_t
 
 from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
@@ -55,9 +55,9 @@ def metadata_of(list nodes not None):
 @cython.final
 @cython.internal
 cdef class Numbers:
-    """A growing array of integers."""
+    """A growing array of 32-bit integers."""
 
-    cdef Py_ssize_t* at
+    cdef int32_t* at
     cdef Py_ssize_t used, capacity
 
     def __init__(self, Py_ssize_t count=0):
@@ -72,10 +72,12 @@ cdef class Numbers:
         PyMem_Free(self.at)
 
     cdef int reserve(self, Py_ssize_t capacity) except -1:
-        cdef void* moved = PyMem_Realloc(self.at, capacity * sizeof(Py_ssize_t))
+        if capacity > INT32_MAX:  # so every index fits an item
+            raise MemoryError
+        cdef void* moved = PyMem_Realloc(self.at, capacity * sizeof(int32_t))
         if moved == NULL:
             raise MemoryError
-        self.at, self.capacity = <Py_ssize_t*>moved, capacity
+        self.at, self.capacity = <int32_t*>moved, capacity
         return 0
 
     cdef inline int append(self, Py_ssize_t number) except -1:
@@ -88,6 +90,10 @@ cdef class Numbers:
 
 # Odd, and different in each process, so that a file can't choose ids that collide.
 cdef uint64_t MULTIPLIER = <uint64_t><Py_ssize_t>hash(__name__) * 0x9E3779B97F4A7C15ULL | 1
+
+
+cdef inline int32_t short_hash(id) except? -1:
+    return <int32_t>(<uint64_t><Py_ssize_t>hash(id) * MULTIPLIER >> 32)
 
 
 @cython.final
@@ -105,9 +111,9 @@ cdef class Indexes:
         self.heads = Numbers(<Py_ssize_t>1 << self.bits)
         self.chain, self.hashes = Numbers(len(nodes)), Numbers(len(nodes))
         cdef Py_ssize_t i
-        cdef Py_ssize_t* head
+        cdef int32_t* head
         for i in range(len(self.ids)):  # in a loop apart, so that the next one's misses overlap
-            self.hashes.at[i] = hash(self.ids[i])
+            self.hashes.at[i] = short_hash(self.ids[i])
         for i in range(len(self.ids)):
             head = self.bucket(self.hashes.at[i])
             if head[0] != NONE and self.find(self.ids[i], self.hashes.at[i]) != NONE:
@@ -115,10 +121,10 @@ cdef class Indexes:
                 break
             self.chain.at[i], head[0] = head[0], i
 
-    cdef inline Py_ssize_t* bucket(self, Py_ssize_t hashed) noexcept:
-        return &self.heads.at[<uint64_t>hashed * MULTIPLIER >> (64 - self.bits)]
+    cdef inline int32_t* bucket(self, int32_t hashed) noexcept:
+        return &self.heads.at[<uint32_t>hashed >> (32 - self.bits)]
 
-    cdef Py_ssize_t find(self, id, Py_ssize_t hashed) except -2:
+    cdef Py_ssize_t find(self, id, int32_t hashed) except -2:
         cdef Py_ssize_t i = self.bucket(hashed)[0]
         while i != NONE and not (self.hashes.at[i] == hashed and same(self.ids[i], id)):
             i = self.chain.at[i]
@@ -128,7 +134,7 @@ cdef class Indexes:
         """A right guess saves hashing the id, and the table's cache misses."""
         if guess < len(self.ids) and same(self.ids[guess], id):
             return guess
-        cdef Py_ssize_t i = self.find(id, hash(id))
+        cdef Py_ssize_t i = self.find(id, short_hash(id))
         if i == NONE:
             raise KeyError(id)
         return i
@@ -355,8 +361,8 @@ cdef class Look:
 
     cdef bint fits(self, vertex, subsystem) except -1:
         cdef Py_ssize_t i
-        for i in range(len(COMMON_FIELDS)):
-            if not same(self.values[i], get(vertex, COMMON_FIELDS[i])):
+        for i, field in enumerate(COMMON_FIELDS):
+            if not same(self.values[i], get(vertex, field)):
                 return False
         return same(self.subsystem, subsystem) and self.anonymous == is_anonymous(vertex)
 
