@@ -225,13 +225,11 @@ cdef class JobCalls(ClusterCalls):
 
     def _job_ids(self):
         _guard = enter_call(self)
-        cdef int32_t j
-        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].state != DOWNTIME]
+        return ids_by_age(self, of_windows=False)
 
     def _window_ids(self):
         _guard = enter_call(self)
-        cdef int32_t j
-        return [id for id, j in jobs_by_age(self).items() if self.job_table[j].state == DOWNTIME]
+        return ids_by_age(self, of_windows=True)
 
     def _window_vertices(self, job):
         return self._job(job).vertices()

@@ -28,6 +28,17 @@ cdef JobIndexes jobs_by_age(State g):
     return g.job_indexes
 
 
+cdef list ids_by_age(State g, bint of_windows):
+    """The ids of the maintenance windows, or else of all other jobs, the oldest first."""
+    cdef list ids = []
+    cdef int32_t j = jobs_by_age(g).oldest
+    while j != NONE:
+        if (g.job_table[j].state == DOWNTIME) == of_windows:
+            ids.append(g.job_ids[j])
+        j = g.job_indexes.after(j)
+    return ids
+
+
 cdef inline object unused_job_id(State g, id):
     """The id for a new job: the one given, if it is free, or for None the next number."""
     if id is None:
@@ -54,8 +65,8 @@ cdef int32_t open_job(State g, id, Job job, const Picks* picks) except -1:
     cdef int32_t i, j = len(g.job_ids) if g.spare_job == NONE else g.spare_job
     grow(&g.holds, &g.hold_capacity, g.hold_count + picks.used, sizeof(Hold))
     g.jobs_opened += 1
-    job.serial = g.jobs_opened
     insert_job(g, j, id, &job)
+    g.job_table[j].serial = g.jobs_opened
     log_event(g, JOB_OPENED, j)
     for i in range(picks.used - 1, -1, -1):  # so that the list is in the picks' order
         link_hold(g, j, picks.at[i])

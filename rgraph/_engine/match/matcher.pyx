@@ -333,19 +333,19 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
     """
     cdef Picks* picks = &s.picks
     cdef int32_t i, kept = 0
-    cdef Pick pick
+    cdef Pick* pick
     s.slots = 0
     for i in range(picks.used):
-        pick = picks.at[i]
+        pick = &picks.at[i]
         if pick.row == NONE:
             s.slots += pick.bits
             continue
+        picks.at[kept] = pick[0]
+        pick = &picks.at[kept]
         if merge:
             pick.bits = s.marks[pick.row].taken
         pick.flags &= IMPLICIT
         mark(s, pick.row, pick.bits, sign=-1)
-        if pick.bits or s.rows[pick.row].flags & LINK:
-            picks.at[kept] = pick
-            kept += 1
+        kept += pick.bits != 0 or s.rows[pick.row].flags & LINK != 0
     picks.used = kept
     return kept

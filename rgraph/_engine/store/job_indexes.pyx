@@ -115,12 +115,16 @@ cdef class JobIndexes:
             j = self.entries[j].newer
         return 0
 
+    cdef inline int32_t after(self, int32_t j) noexcept:
+        """The next newer job, or NONE. A walk from `oldest` makes no objects, unlike `items`."""
+        return self.entries[j].newer
+
     cdef list values(self):
         cdef list indexes = []
         cdef int32_t j = self.oldest
         while j != NONE:
             indexes.append(j)
-            j = self.entries[j].newer
+            j = self.after(j)
         return indexes
 
     cdef list items(self):
