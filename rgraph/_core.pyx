@@ -118,6 +118,7 @@ include "_engine/fit/retries.pyx"
 include "_engine/fit/fit.pyx"
 
 # Asks for many fits to give one answer.
+include "_engine/analysis/look_ahead.pyx"
 include "_engine/analysis/end_times.pyx"
 include "_engine/analysis/running_bounds.pyx"
 include "_engine/analysis/forecasts.pyx"

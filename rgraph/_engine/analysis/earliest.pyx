@@ -14,6 +14,7 @@ from libc.string cimport memset
 
 cdef enum:
     MAX_FALSE_STARTS = 3  # times at which the matcher may fail before the dear bounds are started
+    VISITS_AT_ONCE = 32  # about how many are listed ahead, so that their memory can be fetched
 
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
@@ -142,31 +143,56 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
 
 cdef double first_to_add_up(Search s, Plan plan, RunningBound running, double start) except -1:
     """The first time from `start` at which a running bound has enough, or INFINITY."""
-    cdef Events ends = s.graph.agenda.ends
     while start != INFINITY and end_of(s.graph, plan, start) != NEVER:
-        while next_hopeful_end(s.graph, plan, running, ends) <= start:
-            recompute_at_end(s, plan, running, ends.at[running.ends_seen])
-            running.ends_seen += 1
+        while next_visit(s, plan, running) <= start:
+            pay_visit(s, plan, running)
         if running.total >= running.enough:
             if confirm_total(s, running, start, end_of(s.graph, plan, start)):
                 return start
-        start = next_hopeful_end(s.graph, plan, running, ends)
+        start = next_visit(s, plan, running)
     return INFINITY
 
 
-cdef inline double next_hopeful_end(State g, Plan plan, RunningBound running, Events ends) noexcept:
-    """Pass over the ends whose gaps are all too small. Returns the next time, or INFINITY."""
-    cdef const JobGaps* gaps
+cdef inline double next_visit(Search s, Plan plan, RunningBound running) except -1:
+    """The time of a running bound's next visit, or INFINITY if the agenda has no more for it."""
+    if running.visits_paid == running.visited.used:
+        list_visits(s, plan, running)
+    return running.visits[running.visits_paid].time if running.visited.used else INFINITY
+
+
+cdef int list_visits(Search s, Plan plan, RunningBound running) except -1:
+    """List a running bound's next few visits, passing over the gaps that are too small for it."""
+    cdef Agenda agenda = s.graph.agenda
+    cdef const Event* ends = agenda.ends.at
     cdef int32_t i = running.ends_seen
-    while i < ends.used and running.is_local:
-        gaps = &g.agenda.gaps[ends.at[i].value]
-        if not gaps.is_known:
-            break
-        if is_wide_enough(&gaps.widest, &running.wanted, length_from(g, plan, ends.at[i].time)):
-            break
+    cdef const JobGaps* gaps
+    running.visits_paid = running.visited.used = 0
+    while i < agenda.ends.used and running.visited.used < VISITS_AT_ONCE:
+        if i + 16 < agenda.ends.used:
+            will_read(&agenda.gaps[ends[i + 16].value])
+        gaps = &agenda.gaps[ends[i].value]
+        if not (running.is_local and gaps.is_known) or is_wide_enough(
+            &gaps.widest, &running.wanted, length_from(s.graph, plan, ends[i].time)
+        ):
+            if i + 8 < agenda.ends.used:
+                will_read_end(s.graph, &ends[i])
+            list_visits_of_end(s, plan, running, ends[i])
         i += 1
     running.ends_seen = i
-    return INFINITY if i == ends.used else ends.at[i].time
+    return 0
+
+
+cdef inline void will_read_end(State g, const Event* end) noexcept:
+    """Give hints for the next eight ends: first a job, then its first hold, and then its row."""
+    cdef const Job* job = &g.job_table[end[4].value]
+    will_read(&g.job_table[end[8].value])
+    will_read(g.agenda.gaps[end[4].value].at)
+    if job.state != VACANT and job.holds != NONE:
+        will_read(&g.holds[job.holds])
+    job = &g.job_table[end[2].value]
+    if job.state != VACANT and job.holds != NONE:
+        will_read(&g.rows[g.holds[job.holds].pick.row])
+        will_read(&g.holds[max(g.holds[job.holds].next_of_job, 0)])
 
 
 cdef inline double length_from(State g, Plan plan, double start) noexcept:
@@ -174,27 +200,46 @@ cdef inline double length_from(State g, Plan plan, double start) noexcept:
     return min(start + plan.duration, g.expires_at) - start
 
 
-cdef int recompute_at_end(Search s, Plan plan, RunningBound running, Event end) except -1:
-    """Recompute the cells that a job leaves at its end, but for those with too small a gap."""
+cdef int list_visits_of_end(Search s, Plan plan, RunningBound running, Event end) except -1:
+    """List the visits that one job's end calls for: to each of its gaps that may do, or to all."""
     cdef const Job* job = &s.graph.job_table[end.value]
     if job.state == VACANT or expected_end(s.graph, job) != end.time or end.time <= s.graph.clock:
         return 0
-    set_view(s, IN_FUTURE, end.time, end_of(s.graph, plan, end.time))
     if not running.is_local:
-        invalidate_job(s.graph, running, end.value)
-        return recompute_stale(s, running)
+        return add_visit(running, Visit(time=end.time, job=end.value, gap=NONE), WORLD)
     cdef JobGaps* gaps = gaps_of(s.graph, end.value)
     cdef double length = length_from(s.graph, plan, end.time)
-    cdef bint has_measured = False
-    cdef int32_t i
+    cdef int32_t i, listed = running.visited.used
     for i in range(gaps.used):
-        if is_wide_enough(&gaps.at[i], &running.wanted, length) and is_allowed(s, gaps.at[i].node):
-            invalidate_around(s.graph, running, gaps.at[i].node)
-            if not recompute_stale(s, running):
-                measure_gap(s.graph, gaps, &gaps.at[i], end.time)
-                has_measured = True
-    if has_measured:
-        sum_up_gaps(gaps)
+        if is_wide_enough(&gaps.at[i], &running.wanted, length):
+            add_visit(running, Visit(time=end.time, job=end.value, gap=i), gaps.at[i].node)
+    if listed == running.visited.used:
+        sum_up_gaps(gaps)  # some have narrowed since that was last done
+    return 0
+
+
+cdef inline int add_visit(RunningBound running, Visit visit, int32_t node) except -1:
+    grow(&running.visits, &running.visit_capacity, running.visited.used + 1, sizeof(Visit))
+    running.visits[running.visited.used] = visit
+    return append_row(&running.visited, node)
+
+
+cdef int pay_visit(Search s, Plan plan, RunningBound running) except -1:
+    """Recompute the cells of a running bound's next visit. Its gap may turn out too small."""
+    cdef Visit visit = running.visits[running.visits_paid]
+    cdef int32_t node = running.visited.at[running.visits_paid]
+    cdef JobGaps* gaps = &s.graph.agenda.gaps[visit.job]
+    running.visits_paid += 1
+    cdef int32_t paid = running.visits_paid
+    look_ahead(s.graph, &running.visited.at[paid], running.visited.used - paid)
+    set_view(s, IN_FUTURE, visit.time, end_of(s.graph, plan, visit.time))
+    if visit.gap == NONE:
+        invalidate_job(s.graph, running, visit.job)
+        recompute_stale(s, running)
+    elif is_allowed(s, node):
+        if s.is_limited or not narrow_gap(s, gaps, &gaps.at[visit.gap], &running.wanted):
+            invalidate_around(s.graph, running, node)
+            recompute_stale(s, running)
     return 0
 
 

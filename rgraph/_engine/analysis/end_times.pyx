@@ -4,10 +4,10 @@
 # It is made by the first search for a later start, and dropped when nobody has searched for a
 # while, so a graph that doesn't plan ahead pays nothing for it.
 #
-# A gap is a node's outlook from a job's end, for the few types that requests have asked for. It is
-# worked out when the node has disappointed a search, and from then on keeps away any request that
-# needs more. Further bookings or outages only make it too generous. Whatever could make it too mean
-# calls `invalidate_row` or `invalidate_between`, or drops the agenda.
+# A gap is at most what one node has from a job's end, of the few types that requests have asked
+# for. It starts boundless, and narrows whenever a search finds too little there, so that it keeps
+# away any later request that needs as much. Further bookings or outages only make it too generous.
+# Whatever could make it too mean calls `invalidate_row` or `invalidate_between`.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport INT16_MAX, int16_t, int32_t, int64_t
@@ -16,7 +16,9 @@ from libc.string cimport memset
 
 cdef struct GapWanted:
     # The least that a gap must have for a node to give one of some goal.
-    int16_t units[GAP_TYPES]  # as Gap.at_once
+    int used  # how many types it wants
+    int places[GAP_TYPES]  # where each is in Agenda.types
+    int16_t units[GAP_TYPES]  # and how much of it, made `coarse`
     bint is_idle
 
 
@@ -54,25 +56,27 @@ cdef GapWanted gap_wanted(Search s, const Goal* goal, bint must_be_idle) noexcep
     cdef Agenda agenda = s.graph.agenda
     cdef GapWanted wanted
     cdef int i, place, type
-    wanted.units, wanted.is_idle = [0, 0, 0, 0], must_be_idle
+    wanted.used, wanted.is_idle = 0, must_be_idle
     for i in range(goal.need_count):
         place, type = 0, goal.needs[i].type
         while place < GAP_TYPES and agenda.types[place] not in (type, WORLD):
             place += 1
-        if place < GAP_TYPES and not s.graph.types[type].is_node:
-            agenda.types[place], wanted.units[place] = type, coarse(goal.needs[i].units)
+        if place < GAP_TYPES and type != WORLD and not s.graph.types[type].is_node:
+            agenda.types[place], wanted.places[wanted.used] = type, place
+            wanted.units[wanted.used] = coarse(goal.needs[i].units)
+            wanted.used += 1
     return wanted
 
 
 cdef inline bint is_wide_enough(const Gap* gap, const GapWanted* wanted, double length) noexcept:
     """False if a gap shows that its node has too little for a window of some length."""
-    cdef bint is_enough = not wanted.is_idle or gap.idle_for >= length
-    cdef int i
-    for i in range(GAP_TYPES):
-        is_enough &= (
-            gap.at_once[i] if gap.falls_after[i] >= length else gap.lasting[i]
-        ) >= wanted.units[i]
-    return is_enough
+    cdef int i, place
+    for i in range(wanted.used):
+        place = wanted.places[i]
+        if gap.lasting[place] < wanted.units[i]:
+            if gap.falls_after[place] < length or gap.at_once[place] < wanted.units[i]:
+                return False
+    return not wanted.is_idle or gap.idle_for >= length
 
 
 cdef JobGaps* gaps_of(State g, int32_t j) except NULL:
@@ -118,29 +122,59 @@ cdef inline int add_gap(JobGaps* gaps, int32_t node) except -1:
     return 0
 
 
-cdef int measure_gap(State g, JobGaps* gaps, Gap* gap, double end) except -1:
-    """Work out one of the gaps of a job that ends at some time. Call `sum_up_gaps` afterwards."""
-    cdef Agenda agenda = g.agenda
-    cdef const TypeTable* table = &g.types[NODE_TYPE]
-    cdef int c, i
-    grow(&agenda.outlook, &agenda.outlook_capacity, at_once_metric(table.width), sizeof(double))
-    cdef const double* outlook = agenda.outlook
-    work_out_outlook(g, gap.node, end, agenda.outlook)
-    gap.idle_for = rounded_up(outlook[<int>IDLE] - end) if outlook[<int>IDLE] else 0
-    if outlook[<int>IDLE] != INFINITY:
-        gaps.reach = max(gaps.reach, outlook[<int>IDLE])
-    for i in range(GAP_TYPES):
-        if agenda.types[i] != WORLD and (c := column_in(table, agenda.types[i])) != NONE:
-            gap.at_once[i] = coarse_up(outlook[at_once_metric(c)])
-            gap.lasting[i] = coarse_up(outlook[lasting_metric(c)])
-            gap.falls_after[i] = rounded_up(max(0, outlook[until_metric(c)] - end))
-            gaps.reach = max(gaps.reach, outlook[until_metric(c)])
-    return 0
+cdef bint narrow_gap(Search s, JobGaps* gaps, Gap* gap, const GapWanted* wanted) except -1:
+    """If a node has less than is wanted in the search's window, record that and return True.
+
+    The window must start at the end of the gap's job, and the search have no `under`.
+    """
+    cdef int64_t units
+    cdef int i
+    s.last_booking = NEVER
+    if is_held_at_or_above(s, gap.node) or not up_vertices(s.graph, &s.rows[gap.node]):
+        for i in range(GAP_TYPES):
+            note_shortage(s, gaps, gap, i, units=0)
+    elif not wanted.is_idle or is_vacant(s, gap.node):
+        for i in range(wanted.used):
+            s.last_booking = NEVER
+            units = unheld_under(s, gap.node, s.graph.agenda.types[wanted.places[i]])
+            if coarse(units) < wanted.units[i]:
+                note_shortage(s, gaps, gap, wanted.places[i], units)
+                return True
+        return False
+    gap.idle_for = min(gap.idle_for, until_last_booking(s, gaps))
+    return True
 
 
-cdef inline int16_t coarse_up(double units) noexcept:
-    """As `coarse`, of a sum that may have been rounded down."""
-    return coarse(<int64_t>(units / JUST_UNDER))
+cdef inline float until_last_booking(Search s, JobGaps* gaps) noexcept:
+    """How long a window must be to meet the bookings just seen, on which gaps now depend."""
+    gaps.reach = max(gaps.reach, s.last_booking)
+    return rounded_up(s.last_booking - s.window.start) if s.last_booking > s.window.start else 0
+
+
+cdef inline void note_shortage(
+    Search s, JobGaps* gaps, Gap* gap, int place, int64_t units
+) noexcept:
+    """Record what is left of one type in any window that meets the bookings just seen."""
+    gap.lasting[place], gap.falls_after[place] = coarse(units), until_last_booking(s, gaps)
+    if gap.falls_after[place] == 0:
+        gap.at_once[place] = gap.lasting[place]
+
+
+cdef int64_t unheld_under(Search s, int32_t r, int type) except -1:
+    """The units of a type under a row that nobody holds, or blocks, in the search's window."""
+    cdef int64_t units = 0
+    cdef const Row* row
+    r = s.rows[r].first
+    while r != NONE:
+        row = &s.rows[r]
+        if row.type == type and row.flags & POOL:
+            units += usable_units(s, r)
+        elif row.type == type:
+            units += popcount(usable_vertices(s, r)) * size_of(s.graph, r)
+        if row.first != NONE and (row.holds == NONE or usable_vertices(s, r)):
+            units += unheld_under(s, r, type)
+        r = row.next
+    return units
 
 
 cdef void sum_up_gaps(JobGaps* gaps) noexcept:

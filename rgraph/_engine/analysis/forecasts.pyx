@@ -205,7 +205,9 @@ cdef int update_region(Search s, Forecast f, Region* region) except -1:
             region.steps[kept] = region.steps[i]
             kept += 1
     region.used = kept
-    for cell in region.stale.at[:region.stale.used]:
+    for i in range(region.stale.used):
+        cell = region.stale.at[i]
+        look_ahead(s.graph, &region.stale.at[i + 1], region.stale.used - i - 1)
         f.is_stale[cell] = False
         if s.rows[cell].flags & POOL:
             add_pool_steps(s, region, cell)

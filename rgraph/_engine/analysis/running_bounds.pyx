@@ -23,6 +23,13 @@ cdef struct CellYield:
     bint is_stale, is_giving  # it is on the RunningBound's list of that name
 
 
+cdef struct Visit:
+    # A look at what a job leaves when it ends.
+    double time
+    int32_t job
+    int32_t gap  # which of its gaps; NONE for all that it holds
+
+
 @cython.final
 @cython.internal
 cdef class RunningBound:
@@ -41,6 +48,9 @@ cdef class RunningBound:
     cdef int32_t domain_capacity
     cdef GapWanted wanted  # if it `is_local`, what a node must have to give it anything
     cdef int32_t ends_seen  # how many of the agenda's ends it has passed
+    cdef Visit* visits  # that the last few of those call for
+    cdef RowList visited  # the node of each
+    cdef int32_t visits_paid, visit_capacity
 
     def __dealloc__(self):
         PyMem_Free(self.yields)
@@ -48,6 +58,8 @@ cdef class RunningBound:
         PyMem_Free(self.stale.at)
         PyMem_Free(self.giving.at)
         PyMem_Free(self.rooms)
+        PyMem_Free(self.visits)
+        PyMem_Free(self.visited.at)
 
 
 cdef list running_bounds_for(Search s, Plan plan, list bounds, list spare):
@@ -95,7 +107,7 @@ cdef RunningBound blank_running_bound(list spare):
     for i in range(1, running.used):
         running.yield_of[running.yields[i].row] = 0
     running.total = running.ends_seen = running.stale.used = running.giving.used = 0
-    running.used, running.tree = 1, None
+    running.used, running.tree, running.visits_paid, running.visited.used = 1, None, 0, 0
     return running
 
 

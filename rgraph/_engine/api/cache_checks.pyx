@@ -41,22 +41,19 @@ cdef int check_lazy_peaks(
 
     An outlook may promise more than a new one, and as jobs overrun, its times cease to compare.
     """
-    cdef LazyPeaks true, kept = lazy_peaks(g, table, index, subject, type)
-    cdef dict all_kept = g.lazy_peaks
+    cdef LazyPeaks kept = refreshed(g, table, index, lazy_peaks(g, table, index, subject, type))
+    cdef LazyPeaks true = LazyPeaks.__new__(LazyPeaks)
     cdef int64_t i, place
     cdef int metric
     cdef int32_t r
-    g.lazy_peaks = {}
-    try:
-        true = lazy_peaks(g, table, index, subject, type)
-    finally:
-        g.lazy_peaks = all_kept
+    true.subject, true.type = subject, type
+    refreshed(g, table, index, true)
     for place in range(<int64_t>index.used * FANOUT):
         if place % FANOUT < index.blocks[place // FANOUT].used:
             r = first_row_under(index, place // FANOUT, place % FANOUT)
             for metric in range(kept.metrics):
                 i = place * kept.metrics + metric
-                is_until = metric != IDLE and metric == until_metric((metric - 1) // 3)
+                is_until = metric != IDLE and metric == until_metric((metric - 1) // 2)
                 if subject != OUTLOOK or kept.values[i] < true.values[i]:
                     if not (subject == OUTLOOK and is_until and kept.clock != g.clock):
                         expect(g, r, "a lazy peak", kept.values[i], true.values[i])

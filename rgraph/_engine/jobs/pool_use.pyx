@@ -13,7 +13,6 @@ from libc.string cimport memmove
 
 cdef struct PoolUse:
     # How a pool is used in a window.
-    int64_t at_start  # the units at its start
     int64_t peak  # the most units at once
     double peaks_at  # the first time that it has those
     double crowded  # the last time that they rise above some limit, or NEVER
@@ -55,7 +54,6 @@ cdef struct UseReader:
 
 cdef inline PoolUse no_use(const Window* window) noexcept:
     return PoolUse(
-        at_start=0,
         peak=0,
         peaks_at=window.start,
         crowded=NEVER,
@@ -96,7 +94,7 @@ cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit
         else:
             use.next_booking = min(use.next_booking, booked_after(window, job))
         h = g.holds[h].next
-    use.at_start = use.peak = used
+    use.peak = used
     use.crowded = window.start if rose and used > limit else NEVER
     if use.last_booking == NEVER:  # the use only falls
         return use
@@ -121,7 +119,7 @@ cdef PoolUse planned_use(State g, const Window* window, int32_t pool) except *:
     cdef UseReader reader = read_timeline(g, pool)
     cdef PoolUse use = no_use(window)
     while next_use(&reader) and reader.time <= window.start:
-        use.at_start = use.peak = units_in_use(&reader)
+        use.peak = units_in_use(&reader)
     while reader.time < window.end:
         if reader.rose:
             note_use(&use, reader.time, units_in_use(&reader))

@@ -2,13 +2,15 @@
 #
 # It starts with the tests that cost nothing to set up. Most searches are over within a few rows.
 # One that keeps being offered rows of no use is given more, which may first have to be worked
-# out: first a constraint's masks, and then lazy peaks.
+# out: first a constraint's masks, and then lazy peaks, once the misses that they would have
+# spared have cost about as much as bringing them up to date will.
 
 from libc.stdint cimport int64_t
 
 
 cdef enum:
     MAX_MISSES = 24  # the rows of no use that a cursor may offer before it is sharpened
+    MISSES_A_CHANGE = 4  # that cost as much as working out one node's lazy peaks again
 
 
 cdef inline TypeTable* table_of_stream(State g, const Stream* stream) noexcept:
@@ -52,7 +54,7 @@ cdef inline int count_offer(Search s, Stream* stream) except -1:
     """Note that a cursor offers a row. The one before was a miss if nothing has been picked."""
     if s.picks.used == stream.picks_seen:
         stream.misses += 1
-        if stream.misses % MAX_MISSES == 0 and stream.misses <= 2 * MAX_MISSES:
+        if stream.misses % MAX_MISSES == 0:
             sharpen_cursor(s, stream)
     stream.picks_seen = s.picks.used
     return 0
@@ -79,15 +81,29 @@ cdef int sharpen_cursor(Search s, Stream* stream) except -1:
     return 0
 
 
+cdef LazyPeaks peaks_if_worthwhile(
+    State g, TypeTable* table, const Index* index, Subject subject, int type
+):
+    """Count some more misses against lazy peaks, and return them up to date if that now pays."""
+    cdef LazyPeaks peaks = lazy_peaks(g, table, index, subject, type)
+    cdef int64_t rebuilding = table.tally_count // 8
+    peaks.misses += MAX_MISSES
+    if table.is_node and peaks.misses < min(MISSES_A_CHANGE * lag_of(g, peaks.seen), rebuilding):
+        return None
+    peaks.misses = 0
+    return refreshed(g, table, index, peaks)
+
+
 cdef int require_needs(
     State g, TypeTable* table, Cursor* cursor, const Goal* goal, Subject subject, int type
 ) except -1:
     """Require each of a goal's needs of the lazy peaks that have a metric for each column."""
     cdef LazyPeaks peaks = None
     cdef int c, i
-    for i in range(goal.need_count):
+    if goal.need_count:
+        peaks = peaks_if_worthwhile(g, table, cursor.index, subject, type)
+    for i in range(0 if peaks is None else goal.need_count):
         if (c := column_in(table, goal.needs[i].type)) != NONE:
-            peaks = peaks or lazy_peaks(g, table, cursor.index, subject, type)
             require_lazy(cursor, peaks, c, goal.needs[i].units)
     return 0
 
@@ -99,17 +115,19 @@ cdef int require_idle_nodes(State g, TypeTable* table, Cursor* cursor, const Goa
     for i in range(goal.need_count):
         if g.types[goal.needs[i].type].is_node and not g.types[goal.needs[i].type].pooled:
             nodes = plus(nodes, goal.needs[i].units)
-    if nodes:
-        require_lazy(cursor, lazy_peaks(g, table, cursor.index, IDLE_NODES, NONE), 0, nodes)
+    if nodes and (peaks := peaks_if_worthwhile(g, table, cursor.index, IDLE_NODES, NONE)):
+        require_lazy(cursor, peaks, 0, nodes)
     return 0
 
 
 cdef int require_time(Search s, TypeTable* table, Stream* stream) except -1:
     """Require of a node that bookings leave enough of it for the whole of the window."""
     cdef Cursor* cursor = &stream.cursor
-    cdef LazyPeaks peaks = lazy_peaks(s.graph, table, cursor.index, OUTLOOK, NONE)
+    cdef LazyPeaks peaks = peaks_if_worthwhile(s.graph, table, cursor.index, OUTLOOK, NONE)
     cdef Need need
     cdef int c, i
+    if peaks is None:
+        return 0
     if must_be_idle_to_give(s, stream):
         require_lazy(cursor, peaks, IDLE, s.window.end)
     for i in range(stream.goal.need_count):

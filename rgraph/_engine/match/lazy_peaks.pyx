@@ -11,17 +11,23 @@ cdef double JUST_UNDER = 1 - 1e-12  # a sum of huge counts, as a double, may hav
 
 
 cdef LazyPeaks lazy_peaks(State g, TypeTable* table, const Index* index, Subject subject, int type):
-    """The peaks of one subject for an index, brought up to date. `type` is for PIECES."""
+    """The peaks of one subject for an index, which may be out of date. `type` is for PIECES."""
     key = table - g.types, index.order, subject, type
     cdef LazyPeaks peaks = g.lazy_peaks.get(key)
     if peaks is None:
         g.lazy_peaks[key] = peaks = LazyPeaks.__new__(LazyPeaks)
         peaks.subject, peaks.type = subject, type
+    return peaks
+
+
+cdef LazyPeaks refreshed(State g, TypeTable* table, const Index* index, LazyPeaks peaks):
+    """Bring an index's lazy peaks up to date, and return them."""
+    cdef Subject subject = peaks.subject
     cdef Unseen unseen = catch_up(g, &peaks.seen)
     cdef int64_t number
     peaks.metrics = 1 if subject == IDLE_NODES else table.width
     if subject == OUTLOOK:
-        peaks.metrics = at_once_metric(table.width)
+        peaks.metrics = lasting_metric(table.width)
     grow_zeroed(&peaks.stale, &peaks.stale_capacity, index.used, sizeof(uint32_t))
     grow(&peaks.values, &peaks.capacity, <int64_t>index.used * peaks.metrics, VALUES_OF_BLOCK)
     if unseen.is_lost:
@@ -128,10 +134,9 @@ cdef int measure_row(
     elif peaks.ignores_bookings:
         values[<int>IDLE] = INFINITY if is_idle(&g.rows[r]) else 0
         for c in range(table.width):
-            values[at_once_metric(c)] = units_at(g, r, table.columns[c].type, FREE)
-            values[lasting_metric(c)] = values[at_once_metric(c)]
+            values[lasting_metric(c)] = units_at(g, r, table.columns[c].type, FREE)
     else:
-        work_out_outlook(g, r, g.clock, values)
+        work_out_outlook(g, r, values)
     return 0
 
 

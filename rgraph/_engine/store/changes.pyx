@@ -48,6 +48,11 @@ cdef Unseen catch_up(State g, int64_t* seen) except *:
     return Unseen(first=first, end=log.count, is_lost=False)
 
 
+cdef inline int64_t lag_of(State g, int64_t seen) noexcept:
+    """How many changes a cache has yet to take in, or if they are lost, as many as it has rows."""
+    return g.changes.count - seen if g.changes.spare and seen else g.row_count
+
+
 cdef inline int32_t changed_row(State g, int64_t number) noexcept:
     """The row of one change. It may since have been removed, or freed and used again."""
     return g.changes.rows[number & (g.changes.capacity - 1)]

@@ -65,6 +65,7 @@ cdef class LazyPeaks:
     cdef uint32_t* stale  # by block, the entries that are to be worked out again
     cdef int32_t capacity, stale_capacity
     cdef int64_t stamp  # State.stamp when they were last brought up to date
+    cdef int64_t misses  # that cursors have had for want of them since then
     cdef int64_t seen  # their place in the change log
 
     def __dealloc__(self):

@@ -51,10 +51,7 @@ cdef class Agenda:
     cdef int32_t capacity
     cdef int types[GAP_TYPES]  # that gaps tell of; WORLD where there is none yet
     cdef Invalidation invalidated  # the latest, which need not be repeated until the next search
-    # Memory that one search leaves for the next
-    cdef list spare_bounds
-    cdef double* outlook
-    cdef int32_t outlook_capacity
+    cdef list spare_bounds  # RunningBounds, kept for the next search to use again
 
     def __cinit__(self):
         self.ends, self.new, self.spare_bounds = Events.__new__(Events), Events.__new__(Events), []
@@ -64,7 +61,6 @@ cdef class Agenda:
         for j in range(self.capacity):
             PyMem_Free(self.gaps[j].at)
         PyMem_Free(self.gaps)
-        PyMem_Free(self.outlook)
 
 
 cdef void change_schema(State g) noexcept:
