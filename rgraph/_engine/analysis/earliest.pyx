@@ -237,7 +237,7 @@ cdef int pay_visit(Search s, Plan plan, RunningBound running) except -1:
         invalidate_job(s.graph, running, visit.job)
         recompute_stale(s, running)
     elif is_allowed(s, node):
-        if s.is_limited or not narrow_gap(s, gaps, &gaps.at[visit.gap], &running.wanted):
+        if not narrow_gap(s, gaps, &gaps.at[visit.gap], &running.wanted):
             invalidate_around(s.graph, running, node)
             recompute_stale(s, running)
     return 0

@@ -125,10 +125,12 @@ cdef inline int add_gap(JobGaps* gaps, int32_t node) except -1:
 cdef bint narrow_gap(Search s, JobGaps* gaps, Gap* gap, const GapWanted* wanted) except -1:
     """If a node has less than is wanted in the search's window, record that and return True.
 
-    The window must start at the end of the gap's job, and the search have no `under`.
+    The window must start at the end of the gap's job.
     """
     cdef int64_t units
     cdef int i
+    if s.is_limited or s.rows[gap.node].flags & POOL:
+        return False  # other searches may see more of it
     s.last_booking = NEVER
     if is_held_at_or_above(s, gap.node) or not up_vertices(s.graph, &s.rows[gap.node]):
         for i in range(GAP_TYPES):

@@ -106,13 +106,14 @@ cdef int64_t count_by_nodes(Search s, const Goal* top) except -1:
     """How many of such a goal the graph gives. It stops once it has the goal's lowest count."""
     cdef Yields y = new_yields(s, new_bound(top, top.low))
     cdef Candidate node
-    cdef int64_t got = count_from_samples(s, y.bound)
+    cdef int64_t gives, got = count_from_samples(s, y.bound)
     if got != NONE:
         return got
     got = 0
     cdef Stream* nodes = open_promising_nodes(s, top)
     while got < top.low and next_candidate(s, nodes, &node):
-        got = plus(got, yield_of(s, y, node.row))
+        if gives := yield_of(s, y, node.row):
+            got, nodes.picks_seen = plus(got, gives), NONE  # no miss, though it made no pick
     return got
 
 
