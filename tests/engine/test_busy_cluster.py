@@ -178,3 +178,27 @@ def test_a_pool_is_free_between_its_bookings_and_not_while_a_job_overruns():
     assert graph.match(Request("licence=10", duration=14), reserve=True).start == 16
     assert graph.match(Request("licence=10", duration=15), reserve=True).start == 40
     graph.check()
+
+
+def test_slices_on_nested_racks_lie_in_the_topmost():
+    graph = rgraph.generate("rack=2/rack=3/node=2/core=4")
+    graph.allocate(Request("node=12", duration=100))
+    assert graph.reserve(Gang("node", 3, within="rack", slices={"rack": 3})).start == 100
+
+
+@pytest.mark.parametrize(("dram", "hbm"), [(64, 128), (128, 192), (128, 256)])
+def test_nodes_that_differ_in_type_and_size_are_not_taken_for_alike(dram, hbm):
+    kinds = f"dram={dram * 1024}{{unit:MB}}", f"hbm={hbm * 1024}{{unit:MB}}"
+    graph = rgraph.generate(f"[node=30/[core=8;{kinds[0]}];node=30/[core=8;{kinds[1]}]]")
+    graph.allocate(Request("node=60", duration=100))
+    assert graph.reserve(Request("node/hbm=1024", duration=10)).start == 100
+
+
+def test_a_start_stays_right_while_many_short_jobs_come_and_go():
+    graph = rgraph.generate("[rack=30/node=2/core=4;fpga]")
+    for n in range(60):  # the first node of each rack comes free long before the second
+        graph.allocate(Request("node", duration=100 + n // 2 + 1000 * (n % 2)))
+    for n in range(2000):
+        graph.release(graph.allocate(Request("fpga", duration=1 + n / 1e4)).job)
+        if n % 50 == 0:
+            assert graph.match(Request("slot=2/rack/node=2", duration=10), reserve=True).start == 1101

@@ -36,7 +36,7 @@ cdef IndexSet costly_rows(Search s, Plan plan, Policy policy, View worse, View b
     if has_unbounded_goal(s.graph, plan):
         rows.fill()  # anything may matter
         return rows
-    begin_search(s, plan, counting_policy(policy) if is_one else policy)
+    begin_search(s, plan, counting_policy(policy.whole_nodes) if is_one else policy)
     for bound in bounds_of(s.graph, plan):
         c = ViewComparison.__new__(ViewComparison)
         c.goal, c.worse, c.better = bound.goal, worse, better

@@ -41,10 +41,14 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
         return False
     begin_search(s, plan, policy)
     cdef list openings = openings_for(s, plan), dear = []
-    cdef list running_bounds = start_sweeps(s, plan, cheap_sweeps(s, plan, openings, dear))
-    cdef double start = s.graph.agenda.ends.first_after(after) if running_bounds else after
+    cdef list running_bounds = cheap_sweeps(s, plan, openings, dear)
+    # It is fetched only once, since that may renumber the ends that the running bounds have seen.
+    cdef Agenda agenda = agenda_of(s.graph) if running_bounds else None
+    cdef double start = after if agenda is None else agenda.ends.first_after(after)
     cdef int64_t false_starts = 0
     cdef bint fits = False
+    for running in running_bounds:
+        recompute_present(s, plan, running)
     while (start := first_agreed(s, plan, openings, running_bounds, start)) != INFINITY:
         if start > after:
             narrow_search(s, plan, openings, running_bounds)
@@ -53,12 +57,12 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
             if fits:
                 break
             begin_search(s, plan, policy)
-        if not (false_starts or running_bounds):
-            agenda_of(s.graph)
-        false_starts += 1
+        agenda, false_starts = agenda or agenda_of(s.graph), false_starts + 1
         if false_starts == MAX_FALSE_STARTS:
-            running_bounds += start_sweeps(s, plan, follow_bounds(s, dear, spare_bounds(s.graph)))
-        start = s.graph.agenda.ends.first_after(start)
+            for running in follow_bounds(s, dear, agenda.spare_bounds):
+                recompute_present(s, plan, running)
+                running_bounds.append(running)
+        start = agenda.ends.first_after(start)
     spare_bounds(s.graph).extend(running_bounds)
     return fits
 
@@ -110,16 +114,6 @@ cdef double first_agreed(
         for opening in openings:
             start = first_opening(s, plan, opening, start)
     return INFINITY if end_of(s.graph, plan, start) == NEVER else start
-
-
-cdef list start_sweeps(Search s, Plan plan, list running_bounds):
-    """Get new running bounds ready to go down the agenda, and return them."""
-    cdef RunningBound running
-    if running_bounds:
-        agenda_of(s.graph)
-    for running in running_bounds:
-        recompute_present(s, plan, running)
-    return running_bounds
 
 
 cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:

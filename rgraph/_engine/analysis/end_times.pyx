@@ -132,7 +132,7 @@ cdef bint narrow_gap(Search s, JobGaps* gaps, Gap* gap, const GapWanted* wanted)
     if s.is_limited or s.rows[gap.node].flags & POOL:
         return False  # other searches may see more of it
     s.last_booking = NEVER
-    if is_held_at_or_above(s, gap.node) or not up_vertices(s.graph, &s.rows[gap.node]):
+    if not is_open_to_any(s, gap.node):
         for i in range(GAP_TYPES):
             note_shortage(s, gaps, gap, i, units=0)
     elif not wanted.is_idle or is_vacant(s, gap.node):
@@ -145,6 +145,11 @@ cdef bint narrow_gap(Search s, JobGaps* gaps, Gap* gap, const GapWanted* wanted)
         return False
     gap.idle_for = min(gap.idle_for, until_last_booking(s, gaps))
     return True
+
+
+cdef inline bint is_open_to_any(Search s, int32_t node) noexcept:
+    """Whether a node is up, and nobody holds it or an ancestor in the search's window."""
+    return up_vertices(s.graph, &s.rows[node]) and not is_held_at_or_above(s, node)
 
 
 cdef inline float until_last_booking(Search s, JobGaps* gaps) noexcept:

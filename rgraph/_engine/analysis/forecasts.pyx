@@ -15,7 +15,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
 cdef enum:
-    MAX_FORECASTS = 16  # that a graph keeps
+    MAX_FORECASTS = 32  # that a graph keeps
     LEVEL_BITS = 4
     LEVELS = 1 << LEVEL_BITS  # of room, for each of which a region knows when it is first reached
 
@@ -98,7 +98,7 @@ cdef int start_forecast(Search s, Forecast f, Plan plan, Bound bound, Outline ou
     cdef int32_t r = WORLD
     f.plan, f.bound, f.outline, f.clock, f.region_of = plan, bound, outline, s.graph.clock, {}
     f.times = Events.__new__(Events)
-    f.policy = Policy(order=LOW_ID, by_node=True, whole_nodes=s.policy.whole_nodes, scoring=BY_ID)
+    f.policy = counting_policy(s.policy.whole_nodes)
     if outline.region_type == NONE:
         return add_region(f, lowest_with_all(s.graph, outline.cell_type))
     while r != NONE:

@@ -57,11 +57,12 @@ cdef Opening gang_opening(Search s, Plan plan):
     cdef Bound bound = portion_bound(s.graph, plan)
     if bound is None:
         return None
-    if gang.slices and not s.graph.types[<int>gang.slices[0][0]].inner:
+    cdef const TypeTable* sliced = &s.graph.types[<int>gang.slices[0][0]] if gang.slices else NULL
+    if sliced != NULL and not (sliced.inner or sliced.traits.nested):
         outline.slice_type = gang.slices[0][0]
         outline.slice_size = times(gang.slices[0][1], bound.goal.low)
-    cdef Bound portions = portion_bound(s.graph, plan)
-    portions.needed = MAX_ROOM  # so that gangs of any size share the forecast
+    cdef Bound portions = new_bound(bound.goal, MAX_ROOM)  # so that gangs of any size share it
+    portions.gang, portions.by_portions = plan, True
     return new_opening(forecast_for(s, plan, portions, outline), bound, bound.needed, regions=1)
 
 

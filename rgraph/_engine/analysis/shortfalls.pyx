@@ -31,7 +31,7 @@ cdef int add_shortfalls(Search s, Plan plan, Policy policy, dict facts) except -
     If it ends at a slot, or at goals that are only short together, there may be a `total` too.
     """
     cdef list trail = []
-    policy = counting_policy(policy)
+    policy = counting_policy(policy.whole_nodes)
     cdef Shortfall short = shortfall_at_top(s, plan, policy)
     cdef bint is_exact = True
     cdef const Goal* goal

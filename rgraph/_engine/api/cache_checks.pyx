@@ -1,6 +1,7 @@
 # The part of `check` for caches that catch up when they are used. Each is made to catch up, and is
 # then compared with one that is built from nothing.
 
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcmp
 
@@ -22,6 +23,9 @@ cdef int check_caches(State g, list live) except -1:
             check_room_counts(search_of(g), tree, counts, view=key[3], whole_nodes=key[4])
     for forecast in g.forecasts.values():
         check_forecast(search_of(g), forecast)
+    if g.agenda is not None:
+        for j in g.job_indexes.values():
+            check_gaps(search_of(g), j)
     return 0
 
 
@@ -65,7 +69,7 @@ cdef int check_room_counts(
 ) except -1:
     """Check a gang's kept counts, for the window of their last use if that is not over."""
     cdef Plan plan = kept.plan
-    cdef Policy policy = Policy(order=LOW_ID, by_node=True, whole_nodes=whole_nodes, scoring=BY_ID)
+    cdef Policy policy = counting_policy(whole_nodes)
     cdef list figures = []
     if plan.schema != s.graph.schema:
         return 0  # they will never be used again
@@ -100,4 +104,40 @@ cdef int check_forecast(Search s, Forecast kept) except -1:
             room = room_at(&true.regions[i // 2], time)
             if promised < room or kept.clock == s.graph.clock:
                 expect(s.graph, region.row, f"its room at {time}", promised, room)
+    return 0
+
+
+cdef int check_gaps(Search s, int32_t j) except -1:
+    """Check that a job has a gap for each of its nodes, and that none of them is too mean."""
+    cdef State g = s.graph
+    cdef JobGaps* gaps = &g.agenda.gaps[j]
+    cdef double end = g.job_table[j].end
+    cdef int32_t i, r, h = g.job_table[j].holds
+    if not (gaps.is_known and g.clock < end < INFINITY):
+        return 0
+    cdef set nodes = {gaps.at[i].node for i in range(gaps.used)}
+    while h != NONE:
+        r = enclosing(g, g.holds[h].pick.row, NODE) if g.holds[h].pick.bits else NONE
+        if r != NONE:
+            expect(g, r, "having a gap", r in nodes, True)
+        h = g.holds[h].next_of_job
+    s.follows_links = False
+    for i in range(gaps.used):
+        check_gap(s, &gaps.at[i], gaps.at[i].node, end)
+        check_gap(s, &gaps.widest, gaps.at[i].node, end)
+    return 0
+
+
+cdef int check_gap(Search s, const Gap* gap, int32_t node, double end) except -1:
+    cdef int i, type
+    if gap.idle_for != INFINITY:
+        set_view(s, IN_FUTURE, end, nextafter(end + gap.idle_for, INFINITY))
+        if is_open_to_any(s, node):
+            expect(s.graph, node, "being idle after its gap", False, is_vacant(s, node))
+    for i in range(GAP_TYPES):
+        type = s.graph.agenda.types[i]
+        for length, kept in ((0, gap.at_once[i]), (gap.falls_after[i], gap.lasting[i])):
+            set_view(s, IN_FUTURE, end, nextafter(end + length, INFINITY))
+            units = coarse(unheld_under(s, node, type)) if is_open_to_any(s, node) else 0
+            expect(s.graph, node, "a gap", kept, max(kept, units))
     return 0

@@ -23,7 +23,7 @@ cdef inline int64_t plus(int64_t a, int64_t b) noexcept:
 
 
 cdef inline uint64_t mixed(uint64_t state, uint64_t value) noexcept:
-    """Stir a value into a hash, with the constants of SplitMix64."""
+    """Stir a value into a hash, with the constants of SplitMix64. `state` is 0 or a hash."""
     state = (state ^ value) + 0x9E3779B97F4A7C15ULL
     state = (state ^ state >> 30) * 0xBF58476D1CE4E5B9ULL
     state = (state ^ state >> 27) * 0x94D049BB133111EBULL

@@ -35,7 +35,8 @@ cdef uint64_t own_likeness(ExactSearch x, int32_t r) except? 0:
     cdef const Row* row = &s.rows[r]
     cdef uint64_t facts = row.type << 16 | row.flags & (NODE | INNER | PACKED | POOL)
     cdef int64_t size = size_of(s.graph, r)
-    cdef uint64_t state = mixed(facts << 8 | popcount(row.present) << 1 | x.is_ideal, size)
+    facts = facts << 8 | popcount(row.present) << 1 | x.is_ideal
+    cdef uint64_t state = mixed(mixed(0, facts), size)
     cdef Kind kind = kind_of(s.graph, r)
     if kind.unit_bytes:
         state = mixed(state, kind.unit_bytes)

@@ -29,7 +29,7 @@ cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:
     cdef const Goal* top = plan.goals.children
     if plan.gang is not None or plan.ranged or not is_one_bound(s.graph, plan):
         return find_fit(s, plan, policy)
-    begin_search(s, plan, counting_policy(policy))
+    begin_search(s, plan, counting_policy(policy.whole_nodes))
     if not (is_counted_by_nodes(s, top) and holds_anything(s, top)):
         return find_fit(s, plan, policy)
     if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):

@@ -160,6 +160,6 @@ cdef int64_t count_from_samples(Search s, Bound bound) except -2:
     return got if is_exact or got >= bound.needed else NONE
 
 
-cdef inline Policy counting_policy(Policy policy) noexcept:
-    """The policy to count by: `lonode`, or `lonodex` in place of one that takes whole nodes."""
-    return Policy(order=LOW_ID, by_node=True, whole_nodes=policy.whole_nodes, scoring=BY_ID)
+cdef inline Policy counting_policy(bint whole_nodes) noexcept:
+    """The policy to count by: `lonode`, or for whole nodes `lonodex`."""
+    return Policy(order=LOW_ID, by_node=True, whole_nodes=whole_nodes, scoring=BY_ID)

@@ -13,7 +13,9 @@ from libc.string cimport memset
 
 cdef enum:
     NO_LEADER = -MAX_ROOM  # in place of the room that the leader leaves, where it doesn't fit
-    MAX_KEPT_COUNTS = 12  # that one domain tree keeps
+    KEPT_ROOMS = 1 << 20  # about how many one domain tree keeps, over all kinds of member
+    LEAST_KEPT = 8  # RoomCounts, however large the tree
+    MOST_KEPT = 256  # and however small
 
 
 cdef struct Counting:
@@ -88,7 +90,7 @@ cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
     cdef RoomCounts counts = t.kept_counts.pop(key, None) or RoomCounts.__new__(RoomCounts)
     cdef Unseen unseen = catch_up(s.graph, &counts.seen)
     cdef int64_t number
-    if len(t.kept_counts) == MAX_KEPT_COUNTS:
+    if len(t.kept_counts) >= min(max(KEPT_ROOMS // t.used, <int>LEAST_KEPT), <int>MOST_KEPT):
         del t.kept_counts[next(iter(t.kept_counts))]
     t.kept_counts[key], counts.plan = counts, plan
     if unseen.is_lost:

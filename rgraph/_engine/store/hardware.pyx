@@ -32,9 +32,9 @@ cdef inline bint has_precedent(State g, Precedent* precedent, int32_t node) exce
 cdef uint64_t hash_subtree(State g, int32_t r) noexcept:
     cdef const Row* row = &g.rows[r]
     cdef int64_t size = size_of(g, r)
-    cdef uint64_t state = mixed(row.type << 16 | row.flags & (PACKED | POOL | FOREIGN), size)
+    cdef uint64_t state = mixed(0, row.type << 16 | row.flags & (PACKED | POOL | FOREIGN))
     cdef int32_t child = row.first
-    state = mixed(mixed(state, row.present), kind_of(g, r).unit_bytes)
+    state = mixed(mixed(mixed(state, size), row.present), kind_of(g, r).unit_bytes)
     while child != NONE:
         if not g.rows[child].flags & LINK:
             state = mixed(state + g.rows[child].id, hash_subtree(g, child))
