@@ -193,10 +193,6 @@ cdef inline int mark_region(Forecast f, int32_t i) except -1:
     return 0
 
 
-cdef int by_step_time(const void* a, const void* b) noexcept nogil:
-    return ((<RoomStep*>a).time > (<RoomStep*>b).time) - ((<RoomStep*>a).time < (<RoomStep*>b).time)
-
-
 cdef int update_region(Search s, Forecast f, Region* region) except -1:
     """Replace the steps of a region's stale cells."""
     cdef int32_t i, cell, kept = 0
@@ -214,19 +210,24 @@ cdef int update_region(Search s, Forecast f, Region* region) except -1:
         elif s.rows[cell].present:
             add_cell_steps(s, f, region, cell)
     region.stale.used = 0
-    merge_steps(region, kept)
+    grow(&region.steps, &region.capacity, 2 * <int64_t>region.used - kept, sizeof(RoomStep))
+    sort_steps(&region.steps[kept], region.used - kept, aside=&region.steps[region.used])
+    merge_steps(region.steps, kept, region.used - kept, aside=&region.steps[region.used])
     return add_up_steps(s.graph, f, region)
 
 
-cdef int merge_steps(Region* region, int32_t old) except -1:
-    """Put a region's steps in order, of which the first `old` are so already."""
-    cdef int32_t i, new = region.used - old
-    sort_items(&region.steps[old], new, sizeof(RoomStep), by_step_time)
-    if not (old and new):
-        return 0
-    grow(&region.steps, &region.capacity, region.used + new, sizeof(RoomStep))
-    cdef RoomStep* steps = region.steps
-    cdef RoomStep* aside = &steps[region.used]
+cdef void sort_steps(RoomStep* steps, int32_t count, RoomStep* aside) noexcept:
+    if count > 1:
+        sort_steps(steps, count // 2, aside)
+        sort_steps(&steps[count // 2], count - count // 2, aside)
+        merge_steps(steps, count // 2, count - count // 2, aside)
+
+
+cdef inline void merge_steps(RoomStep* steps, int32_t old, int32_t new, RoomStep* aside) noexcept:
+    """Merge two runs of steps that are each in order. `aside` has capacity for the second."""
+    cdef int32_t i
+    if not (old and new and steps[old - 1].time > steps[old].time):
+        return
     for i in range(new):
         aside[i] = steps[old + i]
     while new:
@@ -236,7 +237,6 @@ cdef int merge_steps(Region* region, int32_t old) except -1:
         else:
             new -= 1
             steps[old + new] = aside[new]
-    return 0
 
 
 cdef inline int add_step(Region* region, RoomStep* step, double time, int64_t gives) except -1:
@@ -269,11 +269,7 @@ cdef int add_cell_steps(Search s, Forecast f, Region* region, int32_t cell) exce
         if s.rows[r].type == f.outline.slice_type:
             step.slice_row = r
         r = s.rows[r].parent
-    times.used, r = 0, cell
-    times.add(s.graph.clock, 0)
-    while r != NONE:
-        add_times_of_holds(s.graph, r, times)
-        r = walk(s.graph, r, cell)
+    list_times_of_holds(s.graph, cell, times)
     for i in range(times.used):
         if times.at[i].time != INFINITY:
             gives = yield_at(s, f, cell, times.at[i].time, is_idle=i + 1 == times.used)
@@ -294,17 +290,26 @@ cdef int64_t yield_at(Search s, Forecast f, int32_t cell, double time, bint is_i
     return f.idle.answer
 
 
-cdef int add_times_of_holds(State g, int32_t r, Events times) except -1:
-    """Add the times to come, INFINITY among them, at which a row's holders start or end."""
+cdef int list_times_of_holds(State g, int32_t top, Events times) except -1:
+    """List the present, and the later times at which holders in a subtree start or end.
+
+    INFINITY is among them if one never ends.
+    """
     cdef const Job* job
-    cdef int32_t h = g.rows[r].holds
-    while h != NONE and g.holds[h].latest > -INFINITY:
-        job = &g.job_table[g.holds[h].job]
-        if expected_start(job) > g.clock:
-            times.add_once(job.start)
-        if expected_end(g, job) > g.clock:
-            times.add_once(expected_end(g, job))
-        h = g.holds[h].next
+    cdef int32_t h, last_job = NONE, r = top
+    times.used = 0
+    times.add(g.clock, 0)
+    while r != NONE:
+        h, r = g.rows[r].holds, walk(g, r, top)
+        while h != NONE and g.holds[h].latest > -INFINITY:
+            if g.holds[h].job != last_job:
+                last_job = g.holds[h].job
+                job = &g.job_table[last_job]
+                if expected_start(job) > g.clock:
+                    times.add_once(job.start)
+                if expected_end(g, job) > g.clock:
+                    times.add_once(expected_end(g, job))
+            h = g.holds[h].next
     return 0
 
 

@@ -56,7 +56,8 @@ cdef class Events:
         cdef int32_t i = count_until(self.at, self.used, time)
         if not i or self.at[i - 1].time != time:
             self.add(time, 0)
-            memmove(&self.at[i + 1], &self.at[i], (self.used - 1 - i) * sizeof(Event))
+            if i + 1 < self.used:
+                memmove(&self.at[i + 1], &self.at[i], (self.used - 1 - i) * sizeof(Event))
             self.at[i] = Event(time=time, value=0)
         return 0
 

@@ -134,11 +134,10 @@ cdef int count_members(
     cdef RoomSummary* summaries = s.counts.summaries
     cdef Room total = Room(inside=0, loose=0)
     cdef int32_t child = d + 1
+    if domain.flags & CELL:
+        return count_cell(s, plan, t, d, is_reached, counting)
     s.last_booking, s.next_booking = NEVER, INFINITY
-    if not domain.flags & CELL:
-        is_reached = is_reached and is_worth_entering(s, plan, domain.row)
-    elif is_reached and domain.flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
-        total.inside = members_in_cell(s, plan, domain, counting)
+    is_reached = is_reached and is_worth_entering(s, plan, domain.row)
     summaries[d] = RoomSummary(
         last_booking=s.last_booking, until=s.next_booking, most=0, tightest=NONE
     )
@@ -147,7 +146,11 @@ cdef int count_members(
         memset(&summaries[child], 0, (domain.end - child) * sizeof(RoomSummary))
         return 0
     while child < domain.end:
-        if not still_holds(s, counting, child):
+        if still_holds(s, counting, child):
+            pass
+        elif t.domains[child].flags & CELL:
+            count_cell(s, plan, t, child, is_reached, counting)
+        else:
             count_members(s, plan, t, child, is_reached, counting)
         total.inside += room_of(s, t, child)
         total.loose += rooms[child].loose
@@ -161,6 +164,24 @@ cdef int count_members(
     rooms[d] = total
     if may_take_all(t, d) and room_of(s, t, d):
         add_takers(s, t, d, d, room_of(s, t, d))
+    return 0
+
+
+cdef inline int count_cell(
+    Search s, Plan plan, DomainTree t, int32_t d, bint is_reached, Counting* counting
+) except -1:
+    """As `count_members`, for a domain that is a cell."""
+    cdef int64_t room = 0
+    s.last_booking, s.next_booking = NEVER, INFINITY
+    if is_reached and t.domains[d].flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
+        room = members_in_cell(s, plan, &t.domains[d], counting)
+    s.rooms[d] = Room(inside=room, loose=room)
+    s.counts.summaries[d] = RoomSummary(
+        last_booking=s.last_booking,
+        until=s.next_booking,
+        most=room_of(s, t, d) if may_take_all(t, d) else 0,
+        tightest=d,
+    )
     return 0
 
 

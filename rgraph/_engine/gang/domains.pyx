@@ -16,6 +16,7 @@ from rgraph._terms import NODE_TYPES
 
 cdef enum:
     MAX_LAYERS = 8  # of slices; one bit each in Domain.pending
+    MAX_LEVELS = MAX_LAYERS + 4  # with `within`, `prefer` and the two types of node
     MAX_DOMAIN_TREES = 8  # that a graph keeps
     FAR = 255  # in Domain.steps: no domain of the preferred type is at or under it
 
@@ -50,7 +51,8 @@ cdef class DomainTree:
     cdef int layers  # how many there are
     cdef int layer_types[MAX_LAYERS]  # by layer, the type that each slice lies in one vertex of
     cdef int64_t sizes[MAX_LAYERS]  # by layer, the members in each slice
-    cdef tuple levels  # every type that makes a vertex a domain
+    cdef int levels[MAX_LEVELS]  # every type that makes a vertex a domain
+    cdef int level_count
     cdef bint cuts_finer  # the preferred type makes its cells smaller than they would be
     cdef int32_t* of_node  # by a node's tally index, its domain; 0 if it is none
     cdef int32_t node_capacity
@@ -107,7 +109,9 @@ cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices)
     for i, (type, size) in enumerate(slices):
         t.layer_types[i], t.sizes[i] = type, size
     needed = {gang.within, *gang.homes, *[type for type, _ in slices]}
-    t.levels = tuple((needed | {prefer}) - {NONE, WORLD})
+    for type in (needed | {prefer}) - {NONE, WORLD}:
+        t.levels[t.level_count] = type
+        t.level_count += 1
     t.kept_counts = {}
     grow_zeroed(&t.of_node, &t.node_capacity, g.types[NODE_TYPE].tally_count, sizeof(int32_t))
     add_domain(g, t, WORLD, parent=NONE, pending=bit_at(t.layers) - 1, flags=0)
@@ -169,14 +173,14 @@ cdef int add_domain(
     return 0
 
 
-cdef bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) except -1:
+cdef inline bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) noexcept:
     """Whether a vertex of one of the tree's types is under a row, or else is the row itself.
 
     With `strictly_below`, the row itself does not count.
     """
     cdef int64_t own
     cdef int type
-    for type in t.levels:
+    for type in t.levels[:t.level_count]:
         own = size_of(g, r) if g.rows[r].type == type and strictly_below else 0
         if units_at(g, r, type, TOTAL) > own:
             return True
