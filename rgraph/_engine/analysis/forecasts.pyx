@@ -53,7 +53,7 @@ cdef class Forecast:
     cdef Policy policy
     cdef Bound bound  # for its cells' yields
     cdef Outline outline
-    cdef double clock  # when it was made
+    cdef double clock  # when its oldest steps were worked out
     cdef Region* regions
     cdef int32_t used, capacity
     cdef dict region_of  # by row, its index in `regions`
@@ -80,12 +80,15 @@ cdef Forecast forecast_for(Search s, Plan plan, Bound bound, Outline outline):
     """The forecast for a bound's kind of goal, up to date. A search must have been begun."""
     cdef dict known = s.graph.forecasts
     kind = kind_of_goal(bound.goal if bound.gang is None else plan.goals), bound.gang is None
-    places = outline.region_type, outline.cell_type, outline.slice_type, outline.slice_size
-    key = kind, bound.needed, places, plan.schema, plan.filter, s.policy.whole_nodes
+    cells = kind, bound.needed, outline.cell_type, plan.schema, plan.filter, s.policy.whole_nodes
+    key = cells, outline.region_type, outline.slice_type, outline.slice_size
     cdef Forecast forecast = known.pop(key, None)
     if forecast is None:
         forecast = Forecast.__new__(Forecast)
         start_forecast(s, forecast, plan, bound, outline)
+        alike = [other for other in known if other[0] == cells]
+        if alike and outline.cell_type == ANY_NODE:
+            borrow_steps(s, forecast, known[alike.pop()])
     if len(known) == MAX_FORECASTS:
         del known[next(iter(known))]
     known[key] = forecast
@@ -134,6 +137,55 @@ cdef int add_region(Forecast f, int32_t r) except -1:
     return 0
 
 
+cdef int borrow_steps(Search s, Forecast f, Forecast lender) except -1:
+    """Fill a new forecast from one that differs only in its regions or slices.
+
+    Nodes that lie in none of the lender's regions are left stale.
+    """
+    cdef State g = s.graph
+    cdef Region* region
+    cdef RoomStep step
+    cdef int32_t i, j, node, parent = NONE, target = NONE
+    update_forecast(s, lender)
+    f.seen, f.clock = lender.seen, lender.clock
+    grow_zeroed(&f.is_stale, &f.row_capacity, g.row_count, sizeof(uint8_t))
+    for i in range(lender.used):
+        for step in lender.regions[i].steps[:lender.regions[i].used]:
+            if g.rows[step.cell].parent != parent:
+                parent = g.rows[step.cell].parent
+                target = region_around(g, f, parent)
+            if target != NONE:
+                step.slice_row = slice_row_of(g, f, step.cell, f.regions[target].row)
+                append_step(&f.regions[target], &step)
+    for j in range(f.used):
+        region, parent = &f.regions[j], NONE
+        grow(&region.steps, &region.capacity, 2 * <int64_t>region.used, sizeof(RoomStep))
+        sort_steps(region.steps, region.used, aside=&region.steps[region.used])
+        mark_region(f, j)
+        node = region.row
+        while (node := next_node(g, node, region.row)) != NONE:
+            if g.rows[node].parent != parent:
+                parent = g.rows[node].parent
+                target = region_around(g, lender, parent)
+            if target == NONE:
+                mark_cells(g, f, node, j)
+    return 0
+
+
+cdef int32_t region_around(State g, Forecast f, int32_t r) except -2:
+    """The index of the region that a row is, or lies in; or NONE."""
+    while r != NONE and r not in f.region_of:
+        r = g.rows[r].parent
+    return NONE if r == NONE else f.region_of[r]
+
+
+cdef inline int32_t slice_row_of(State g, Forecast f, int32_t r, int32_t region_row) noexcept:
+    """The vertex of the slices' type that a cell is in, or else its region."""
+    while r != region_row and g.rows[r].type != f.outline.slice_type:
+        r = g.rows[r].parent
+    return r
+
+
 cdef int update_forecast(Search s, Forecast f) except -1:
     """Work out again the cells that have changed. It changes the search's view."""
     cdef Unseen unseen = catch_up(s.graph, &f.seen)
@@ -160,12 +212,10 @@ cdef inline bint is_cell_of(State g, Forecast f, int32_t r) noexcept:
 
 cdef int mark_cells_around(State g, Forecast f, int32_t changed) except -1:
     """Mark as stale the cell that a row is in, or else the cells under the row."""
-    cdef int32_t r = changed, region = NONE
-    while r != NONE and region == NONE:
-        changed = r if is_cell_of(g, f, r) else changed
-        region = NONE if g.rows[r].flags & NODE else f.region_of.get(r, NONE)
-        r = g.rows[r].parent
-    return mark_cells(g, f, changed, region)
+    cdef int32_t r = changed
+    while r != NONE:
+        changed, r = r if is_cell_of(g, f, r) else changed, g.rows[r].parent
+    return mark_cells(g, f, changed, region_around(g, f, changed))
 
 
 cdef int mark_cells(State g, Forecast f, int32_t r, int32_t region) except -1:
@@ -242,10 +292,15 @@ cdef inline void merge_steps(RoomStep* steps, int32_t old, int32_t new, RoomStep
 cdef inline int add_step(Region* region, RoomStep* step, double time, int64_t gives) except -1:
     """Record what a cell yields from some time. `step.room` carries what it yielded before."""
     if gives != step.room:
-        grow(&region.steps, &region.capacity, region.used + 1, sizeof(RoomStep))
         step.time, step.change, step.room = time, gives - step.room, gives
-        region.steps[region.used] = step[0]
-        region.used += 1
+        append_step(region, step)
+    return 0
+
+
+cdef inline int append_step(Region* region, const RoomStep* step) except -1:
+    grow(&region.steps, &region.capacity, region.used + 1, sizeof(RoomStep))
+    region.steps[region.used] = step[0]
+    region.used += 1
     return 0
 
 
@@ -261,14 +316,11 @@ cdef int add_pool_steps(Search s, Region* region, int32_t pool) except -1:
 
 cdef int add_cell_steps(Search s, Forecast f, Region* region, int32_t cell) except -1:
     """Add a step for each time at which a cell's yield changes, starting with the present."""
-    cdef RoomStep step = RoomStep(time=0, change=0, room=0, cell=cell, slice_row=region.row)
+    cdef RoomStep step = RoomStep(time=0, change=0, room=0, cell=cell, slice_row=NONE)
     cdef Events times = f.times
-    cdef int32_t i, r = cell
+    cdef int32_t i
     cdef int64_t gives
-    while r != region.row:
-        if s.rows[r].type == f.outline.slice_type:
-            step.slice_row = r
-        r = s.rows[r].parent
+    step.slice_row = slice_row_of(s.graph, f, cell, region.row)
     list_times_of_holds(s.graph, cell, times)
     for i in range(times.used):
         if times.at[i].time != INFINITY:
