@@ -149,12 +149,14 @@ cdef int add_jobs(State g, IndexSet jobs, dict facts) except -1:
     """
     cdef list numbers = [], names = []
     cdef dict bookings = {}
-    cdef int32_t j
-    for id, j in g.job_indexes.items():
+    cdef int32_t j = g.job_indexes.oldest
+    while j != NONE:
         if jobs.has(j):
+            id = g.job_ids[j]
             (numbers if type(id) is int else names).append(id)
             if (g.bookings or g.downtimes) and g.job_table[j].state != RUNNING:
                 bookings[id] = g.job_table[j].start, g.job_table[j].state == DOWNTIME
+        j = g.job_indexes.after(j)
     numbers.sort()
     names.sort()
     numbers.extend(names)
