@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
+import math
 import re
-from typing import Any, TypeVar, overload
+from functools import cache
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from rgraph._core import plain_json
 from rgraph._documents.reading import Document, error_after, near, refuse_empty
 from rgraph._errors import FormatError
 
+if TYPE_CHECKING:
+    from json import JSONDecoder
+
 T = TypeVar("T")
+
+_WHITE_SPACE = b" \t\r\n"
 
 
 @overload
@@ -18,15 +24,18 @@ def parse_json(document: Document) -> Any: ...
 def parse_json(document: Document, schema: type[T]) -> T: ...
 def parse_json(document: Document, schema: Any = Any) -> Any:
     """Parse JSON into plain data, or straight into a type that msgspec knows."""
+    refuse_empty(document)
     name, data = document
     if schema is Any:
         # Importing msgspec takes 24 ms, longer than loading most graphs, and it refuses a whole
         # document for one escaped lone surrogate. So here it only words the errors.
         try:
-            return plain_json(data)
+            text = data.strip(_WHITE_SPACE).decode()
+            value, end = _json_decoder().raw_decode(text)
+            if end == len(text):
+                return value
         except (ValueError, RecursionError):
             pass
-    refuse_empty(document)
 
     import msgspec
 
@@ -46,3 +55,16 @@ def parse_json(document: Document, schema: Any = Any) -> Any:
             problem = found[1] + near(data[offset : offset + 80].decode(errors="ignore"))
         before = data[:offset].decode(errors="replace")
         raise error_after(name, before, f"bad JSON: {problem}") from None
+
+
+@cache
+def _json_decoder() -> JSONDecoder:
+    from json import JSONDecoder
+
+    return JSONDecoder(parse_float=_finite, parse_constant=_finite)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(text)
+    return number

@@ -36,7 +36,7 @@ def compile_argument(str argument, document, str subsystem, bint flexible):
     else:
         request = Request._parse(document, spill=False)  # as in resource-query
         refuse_repeats(request._fields.terms, argument)
-    duration = request._duration or 0
+    duration = request.duration or 0
     if duration > END_OF_TIME:
         raise FormatError(
             f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
