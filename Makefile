@@ -139,6 +139,7 @@ $(BIN)/python:
 $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
 	@echo "Compiling the engine, which takes about a minute."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q rgraph
 	touch $@
 
 # The engine, compiled in one of setup.py's other ways.

@@ -16,7 +16,7 @@ from setuptools.command.build_ext import build_ext
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 FLAGS = {
-    "release": ["-O3", "-g0", "-fno-wrapv", *(["-fno-plt"] if sys.platform == "linux" else [])],
+    "release": ["-O3", "-g0", *(["-fno-plt"] if sys.platform == "linux" else [])],
     "debug": ["-O0", "-g"],
     "portable": ["-O0", "-g", "-DRGRAPH_PORTABLE"],
     # Python's own flags make signed overflow wrap, which would hide it.

@@ -4,9 +4,7 @@ cimport cython
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.ref cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from cpython.unicode cimport PyUnicode_DATA, PyUnicode_Substring
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp
 
 from rgraph._base.quoting import quote
 from rgraph._cli.query.syntax import Kind
@@ -14,15 +12,7 @@ from rgraph._errors import FormatError, RGraphError
 
 
 cdef extern from "Python.h":
-    bint PyUnicode_IS_ASCII(object text)
     object PyObject_Vectorcall(function, PyObject** arguments, size_t count, PyObject* keywords)
-
-
-cdef enum:
-    RECENT_WORDS = 256
-
-
-cdef list recent_words = [""] * RECENT_WORDS  # the latest with each length and first character
 
 
 @cython.final
@@ -77,7 +67,7 @@ def run_lines(dict commands not None, Session session not None, list lines not N
 
 
 cdef int run_line(dict commands, Session session, str line) except -1:
-    cdef list words = words_of(line)
+    cdef list words = line.split()
     cdef Command command = commands.get(words[0]) if words else None
     cdef Py_ssize_t position
     if command is None:
@@ -94,34 +84,6 @@ cdef int run_line(dict commands, Session session, str line) except -1:
     except RGraphError as error:
         session.complain(f"{command.name}: {error}")
     return 0
-
-
-cdef list words_of(str line):
-    """The same as `line.split()`, which is left to deal with tabs and with all that isn't ASCII."""
-    if not PyUnicode_IS_ASCII(line):
-        return line.split()
-    cdef list words = []
-    cdef const char* text = <const char*>PyUnicode_DATA(line)  # it ends with a zero
-    cdef Py_ssize_t end, start = 0, length = len(line)
-    while start < length:
-        end = start
-        while text[end] > ord(" "):
-            end += 1
-        if end < length and text[end] != ord(" "):
-            return line.split()
-        if end > start:
-            words.append(word_at(line, text, start, end))
-        start = end + 1
-    return words
-
-
-cdef inline str word_at(str line, const char* text, Py_ssize_t start, Py_ssize_t end):
-    """line[start:end]. Most words are repeats, and one that is reused needn't be hashed again."""
-    cdef Py_ssize_t slot = (31 * (end - start) + text[start]) % RECENT_WORDS
-    cdef str word = <str>recent_words[slot]
-    if len(word) != end - start or memcmp(PyUnicode_DATA(word), text + start, end - start):
-        recent_words[slot] = word = PyUnicode_Substring(line, start, end)
-    return word
 
 
 cdef inline bint is_among(str word, tuple allowed) except -1:

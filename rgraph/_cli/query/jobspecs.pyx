@@ -36,7 +36,7 @@ def compile_argument(str argument, document, str subsystem, bint flexible):
     else:
         request = Request._parse(document, spill=False)  # as in resource-query
         refuse_repeats(request._fields.terms, argument)
-    duration = request.duration or 0
+    duration = request._duration or 0
     if duration > END_OF_TIME:
         raise FormatError(
             f"{quote(argument)}: its duration is over the graph's {END_OF_TIME} seconds"
@@ -46,7 +46,7 @@ def compile_argument(str argument, document, str subsystem, bint flexible):
     return Request(request, duration=math.ceil(duration), subsystem=subsystem, flexible=flexible)
 
 
-cdef object compile_once = lru_cache(maxsize=256)(compile_argument)
+cdef object compile_once = lru_cache(maxsize=4096)(compile_argument)
 
 
 cdef int refuse_repeats(tuple siblings, str file) except -1:

@@ -130,7 +130,7 @@ cdef bint list_samples(Search s, int type, Picks* rows) except -1:
     cdef int32_t node
     if s.view != IF_PERFECT or s.follows_links or s.is_limited or s.picks.used:
         return False
-    for node in sample_nodes(s.graph):
+    for node in sample_nodes(s.graph).values():
         if not (is_open(s, node) and is_reachable(s, node, WORLD)):
             rows.used = 0
             return False

@@ -57,6 +57,8 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
             if fits:
                 break
             begin_search(s, plan, policy)
+        for running in running_bounds:
+            distrust_gaps(running)
         agenda, false_starts = agenda or agenda_of(s.graph), false_starts + 1
         if false_starts == MAX_FALSE_STARTS:
             for running in follow_bounds(s, dear, agenda.spare_bounds):
@@ -122,7 +124,7 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
     cdef Stream* nodes = stream_of(s, goal) + 1
     cdef Candidate node
     cdef Goal anywhere = goal[0]
-    cdef bint takes_node = running.on_nodes and not goal.inner and goal.mode != SHARED
+    cdef bint is_node = running.on_nodes and not (goal.inner or s.graph.types[goal.type].pooled)
     set_view(s, AT_PRESENT, s.graph.clock, end_of(s.graph, plan, s.graph.clock))
     if running.on_nodes:
         anywhere.anywhere = True
@@ -130,8 +132,8 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
         while next_candidate(s, nodes, &node):
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
-    takes_node = takes_node and not s.graph.types[goal.type].pooled
-    running.wanted = gap_wanted(s, goal, must_be_idle=takes_node or s.policy.whole_nodes)
+    running.wanted = gap_wanted(s, goal, is_node and goal.mode != SHARED or s.policy.whole_nodes)
+    running.trusts_gaps = is_node and running.bound.gang is None and not s.is_limited
     return 0
 
 
@@ -164,6 +166,7 @@ cdef int list_visits(Search s, Plan plan, RunningBound running) except -1:
     while i < agenda.ends.used and running.visited.used < VISITS_AT_ONCE:
         if i + 16 < agenda.ends.used:
             will_read(&agenda.gaps[ends[i + 16].value])
+            will_read(&agenda.gaps[ends[i + 16].value].is_known)
         gaps = &agenda.gaps[ends[i].value]
         if not (running.is_local and gaps.is_known) or is_wide_enough(
             &gaps.widest, &running.wanted, length_from(s.graph, plan, ends[i].time)
@@ -227,14 +230,24 @@ cdef int pay_visit(Search s, Plan plan, RunningBound running) except -1:
     cdef int32_t paid = running.visits_paid
     look_ahead(s.graph, &running.visited.at[paid], running.visited.used - paid)
     set_view(s, IN_FUTURE, visit.time, end_of(s.graph, plan, visit.time))
+    s.next_booking = INFINITY
     if visit.gap == NONE:
         invalidate_job(s.graph, running, visit.job)
-        recompute_stale(s, running)
-    elif is_allowed(s, node):
-        if not narrow_gap(s, gaps, &gaps.at[visit.gap], &running.wanted):
-            invalidate_around(s.graph, running, node)
-            recompute_stale(s, running)
-    return 0
+    elif not is_allowed(s, node) or narrow_gap(s, gaps, &gaps.at[visit.gap], &running.wanted):
+        return 0
+    elif running.trusts_gaps:
+        return record_yield(s, running, record_of(running, node), gives=1)
+    else:
+        invalidate_around(s.graph, running, node)
+    return recompute_stale(s, running)
+
+
+cdef void distrust_gaps(RunningBound running) noexcept:
+    """After a false start, have a running bound ask each node, those that it has counted too."""
+    cdef int32_t i
+    for i in range(running.giving.used if running.trusts_gaps else 0):
+        running.yields[running.yield_of[running.giving.at[i]]].until = NEVER
+    running.trusts_gaps = False
 
 
 cdef bint confirm_total(Search s, RunningBound running, double start, double end) except -1:

@@ -47,6 +47,7 @@ cdef class RunningBound:
     cdef int64_t* rooms  # by domain, as Room.inside
     cdef int32_t domain_capacity
     cdef GapWanted wanted  # if it `is_local`, what a node must have to give it anything
+    cdef bint trusts_gaps  # a node with such a gap is taken to give one, without being asked
     cdef int32_t ends_seen  # how many of the agenda's ends it has passed
     cdef Visit* visits  # that the last few of those call for
     cdef RowList visited  # the node of each
@@ -151,8 +152,8 @@ cdef int start_running_bound(
     return 0
 
 
-cdef inline CellYield* invalidate_cell(RunningBound running, int32_t cell) except NULL:
-    """Mark a cell to be recomputed. Returns its record, which is made if it has none."""
+cdef inline CellYield* record_of(RunningBound running, int32_t cell) except NULL:
+    """A cell's record, which is made if it has none."""
     if not running.yield_of[cell]:
         grow(&running.yields, &running.yield_capacity, running.used + 1, sizeof(CellYield))
         running.yields[running.used] = CellYield(
@@ -160,7 +161,12 @@ cdef inline CellYield* invalidate_cell(RunningBound running, int32_t cell) excep
         )
         running.yield_of[cell] = running.used
         running.used += 1
-    cdef CellYield* known = &running.yields[running.yield_of[cell]]
+    return &running.yields[running.yield_of[cell]]
+
+
+cdef inline CellYield* invalidate_cell(RunningBound running, int32_t cell) except NULL:
+    """Mark a cell to be recomputed, and return its record."""
+    cdef CellYield* known = record_of(running, cell)
     if not known.is_stale:
         append_row(&running.stale, cell)
         known.is_stale = True
@@ -215,7 +221,13 @@ cdef bint recompute_stale(Search s, RunningBound running) except -1:
 cdef inline bint recompute_cell(Search s, RunningBound running, CellYield* known) except -1:
     """Bring one cell's yield, and the total, up to date. Returns whether it gives anything."""
     s.next_booking = INFINITY
-    cdef int64_t gives = cell_yield(s, running.bound, known.row)
+    return record_yield(s, running, known, cell_yield(s, running.bound, known.row))
+
+
+cdef inline bint record_yield(
+    Search s, RunningBound running, CellYield* known, int64_t gives
+) except -1:
+    """Set a cell's yield, which holds until `s.next_booking`. Returns whether it is above 0."""
     if running.tree is None:
         running.total += gives - known.gives
     else:

@@ -12,7 +12,7 @@ cdef int check_caches(State g, list live) except -1:
         if g.rows[r].flags & NODE:
             expect(g, r, "its hardware", hardware_of(g, r), hash_subtree(g, r) or 1)
     kept, g.samples = sample_nodes(g), None
-    expect(g, WORLD, "the sample nodes", sorted(kept), sorted(sample_nodes(g)))
+    expect(g, WORLD, "the sample nodes", kept, sample_nodes(g))
     for r, timeline in g.pool_timelines.items():
         check_timeline(g, r, timeline)
     for type, order, subject, piece in list(g.lazy_peaks):

@@ -10,7 +10,6 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef enum:
     KNOWN_HARDWARE = 256  # the answers that a Yields keeps; a power of two
-    MAX_SAMPLES = 64  # with more kinds of hardware, asking each may cost more than a search
 
 
 @cython.final
@@ -129,13 +128,13 @@ cdef bint ask_samples(Search s, Bound bound, int64_t* least, int64_t* most) exce
     cdef View view = s.view
     cdef int64_t got
     cdef int32_t node
-    if s.filter is not None or s.is_limited or not has_one_subsystem(s.graph):
+    if s.filter is not None or s.is_limited or s.graph.has_other_subsystems:
         return False
     if not 0 < len(sample_nodes(s.graph)) <= MAX_SAMPLES:
         return False
     least[0], most[0] = UNLIMITED, 0
     set_view(s, IF_PERFECT, s.window.start, s.window.end)
-    for node in sample_nodes(s.graph):
+    for node in sample_nodes(s.graph).values():
         got = cell_yield(s, bound, node)
         least[0], most[0] = min(least[0], got), max(most[0], got)
     set_view(s, view, s.window.start, s.window.end)

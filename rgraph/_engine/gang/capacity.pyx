@@ -190,7 +190,7 @@ cdef inline int64_t members_in_cell(
 ) except -1:
     if not cell.flags & PLAIN_NODE:
         return members_in(s, plan, cell.row)
-    if s.shortlist != NULL and not is_marked(s.shortlist, s.shortlisted, cell.tally_index):
+    if s.shortlist != NULL and is_off_shortlist(s, cell.row):
         return 0
     if not cell.flags & counting.divisors.unless:
         return divide_node(s, cell, &counting.divisors)

@@ -45,7 +45,7 @@ cdef bint is_divided(State g, const Goal* goal) except -1:
     The tallies also count what hangs by an edge of another subsystem, so the graph must have none.
     """
     cdef int i
-    if goal.contended or not has_one_subsystem(g):
+    if goal.contended or g.has_other_subsystems:
         return False
     if goal.type == SLOT or not g.types[goal.type].is_node:
         return is_exact(g, goal)
@@ -53,15 +53,6 @@ cdef bint is_divided(State g, const Goal* goal) except -1:
         if not is_exact(g, &goal.children[i]):
             return False
     return (goal.width or goal.mode != SHARED) and not g.types[goal.type].pooled
-
-
-cdef bint has_one_subsystem(State g) except -1:
-    """Whether every vertex is in containment, so that the tallies count none that is not."""
-    cdef Kind kind
-    for kind in g.kinds:
-        if kind.subsystem != CONTAINMENT:
-            return False
-    return True
 
 
 cdef bint is_exact(State g, const Goal* goal) noexcept:

@@ -165,6 +165,8 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
             seen.add(r)
         if r == NONE or is_outside(s, r):
             pass
+        elif s.shortlist != NULL and is_off_shortlist(s, r):
+            pass
         elif is_wanted(stream, &s.rows[r]):
             push_row(s, stream, r, edge, key)
         elif deeper and may_enter(stream.goal, &s.rows[r]):

@@ -5,7 +5,7 @@
 # out: first a constraint's masks, and then lazy peaks, once the misses that they would have
 # spared have cost about as much as bringing them up to date will.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
@@ -39,6 +39,15 @@ cdef int open_cursor(Search s, Stream* stream) except -1:
                 require_peak(cursor, 1 + column_in(table, goal.needs[i].type), goal.needs[i].units)
     start_cursor(cursor)
     return 0
+
+
+cdef bint is_off_shortlist(Search s, int32_t r) noexcept:
+    """Whether the search has a shortlist of nodes, and this is a node that it leaves out."""
+    if not s.rows[r].flags & NODE:
+        return False
+    if s.shortlist != s.graph.types[NODE_TYPE].indexes[<int>s.shortlist.order]:
+        return False
+    return not is_marked(s.shortlist, s.shortlisted, s.rows[r].tally_index)
 
 
 cdef inline bint must_be_idle_to_give(Search s, const Stream* stream) noexcept:

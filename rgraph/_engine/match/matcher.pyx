@@ -22,7 +22,7 @@ cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     s.subsystem = NULL if plan.subsystem is None else <PyObject*>plan.subsystem
     s.follows_links = plan.follows_links
     use_constraint(s, plan)
-    return prepare_floors(s)
+    return 0
 
 
 cdef inline const Goal* nth_child(Search s, const Goal* goal, int i) noexcept:

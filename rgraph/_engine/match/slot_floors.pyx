@@ -14,20 +14,6 @@ cdef struct Sizes:
     int64_t least, most
 
 
-cdef inline int prepare_floors(Search s) except -1:
-    """On the first use of `low` or `high`, make both the passes over the nodes that they rely on.
-
-    Slots need the sample nodes, and other requests the index. Making them together means that only
-    the policy's first match is slow, whatever shapes follow it.
-    """
-    cdef TypeTable* nodes = &s.graph.types[NODE_TYPE]
-    if not s.policy.by_node and nodes.indexes[<int>s.policy.order] == NULL and has_floors(s):
-        if nodes.outer:
-            index_of(s.graph, nodes, s.policy.order)
-            sample_nodes(s.graph)
-    return 0
-
-
 cdef inline bint has_floors(Search s) noexcept:
     """Whether a slot's rank follows from the ids of all its members, which lie under its host."""
     return s.policy.scoring == BY_ID and not (s.follows_links or s.masked)
@@ -36,13 +22,13 @@ cdef inline bint has_floors(Search s) noexcept:
 cdef int64_t floor_of_hardware(Search s, const Goal* slot, int32_t scope) except? -1:
     """A floor for the slots of all the nodes, from one idle node of each hardware.
 
-    It is NO_FLOOR if the scope has so few nodes that it is quicker to look at each.
+    It is NO_FLOOR if the scope has so few nodes, or they are so unlike, that it is no help.
     """
-    cdef list samples = sample_nodes(s.graph)
+    cdef dict samples = sample_nodes(s.graph)
     cdef int64_t floor = NO_OFFER
-    if len(samples) > units_at(s.graph, scope, NODE_TYPE, TOTAL):
+    if len(samples) > min(units_at(s.graph, scope, NODE_TYPE, TOTAL), <int64_t>MAX_SAMPLES):
         return NO_FLOOR
-    for node in samples:
+    for node in samples.values():
         floor = floor_of_hosts(s, slot, node, floor, when_idle=True)
     return floor
 

@@ -14,7 +14,6 @@ from rgraph._terms import BYTE_UNITS
 
 cdef int bind_unit(State g, Goal* goal, term) except -1:
     """Set how a goal's counts are converted. It must have its counts already."""
-    goal.least_units = goal.low
     asked = BYTE_UNITS.get(term.unit)
     if asked is None:
         return 0

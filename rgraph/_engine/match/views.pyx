@@ -79,7 +79,7 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
         bits = free_vertices(s.graph, row)
     elif s.view != IF_PERFECT:
         bits = up_vertices(s.graph, row)
-    if s.is_limited or s.reads_holds:
+    if s.is_limited or s.reads_holds and (row.holds != NONE or s.graph.debts):
         bits = unbooked_in_limits(s, r, bits)
     return bits & ~s.marks[r].taken
 
@@ -104,7 +104,7 @@ cdef int64_t usable_units(Search s, int32_t r) except -1:
         return 0
     if s.view == AT_PRESENT:
         used = profile_of(s.graph, row).size if row.flags & ANCESTOR_HELD else row.busy
-    if s.reads_holds:
+    if s.reads_holds and (row.holds != NONE or s.graph.debts):
         use = planned_use(s.graph, &s.window, r)
         s.last_booking = max(s.last_booking, use.last_booking)
         s.next_booking = min(s.next_booking, use.next_booking)

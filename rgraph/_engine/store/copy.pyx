@@ -29,6 +29,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy.profile_count, copy.profile_limit = g.profile_count, g.profile_limit
     copy.profile_ids = g.profile_ids.copy()
     copy.kinds, copy.kind_ids = g.kinds.copy(), g.kind_ids.copy()
+    copy.has_other_subsystems = g.has_other_subsystems
     copy.names, copy.links = g.names.copy(), g.links.copy()
     copy.type_names, copy.type_ids = g.type_names.copy(), g.type_ids.copy()
     copy.spare_types, copy.type_limit = g.spare_types.copy(), g.type_limit

@@ -6,6 +6,10 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
+cdef enum:
+    MAX_SAMPLES = 64  # with more kinds of hardware, asking each may cost more than a search
+
+
 cdef inline uint64_t hardware_of(State g, int32_t node) except 0:
     """A node's hardware, which is worked out again only after something in it has come or gone."""
     cdef int32_t i = g.rows[node].tally_index
@@ -54,8 +58,8 @@ cdef inline int forget_hardware(State g, int32_t node) except -1:
     return 0
 
 
-cdef list sample_nodes(State g):
-    """One node of each hardware: that with the lowest id, and of those the first in graph order."""
+cdef dict sample_nodes(State g):
+    """Map each hardware to its first node by id, and then in graph order. Don't alter the dict."""
     cdef int32_t node
     if g.samples is None:
         g.samples = {}
@@ -65,7 +69,7 @@ cdef list sample_nodes(State g):
             if g.rows[node].present:
                 offer_sample(g, node)
     g.unsampled.clear()
-    return list(g.samples.values())
+    return g.samples
 
 
 cdef int sample_all_nodes(State g) except -1:

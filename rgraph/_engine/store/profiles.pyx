@@ -64,6 +64,7 @@ cdef int sweep_profiles(State g) except -1:
     cdef int32_t r, number
     cdef set in_use = {g.rows[r].profile for r in range(g.row_count)}
     g.kinds, g.kind_ids, g.profile_count, g.profile_ids = [], {}, 1, {}
+    g.has_other_subsystems = False
     g.property_sets, g.property_set_ids = [{}], {frozenset(): 0}
     for number in sorted(in_use - {0}):  # in order, so each is read before it is overwritten
         profile = g.profiles[number]

@@ -39,6 +39,7 @@ cdef class State:
     cdef dict profile_ids  # a Profile's fields -> index in `profiles`
     cdef Py_ssize_t profile_limit  # they are swept once they and the property sets well exceed this
     cdef list kinds
+    cdef bint has_other_subsystems  # some kind is not in containment
     cdef dict kind_ids  # Kind.fields -> index in `kinds`
     cdef dict names  # NAMED row -> its name
     cdef str last_prefix  # of the latest NAMED row; a second name like it starts a pattern

@@ -76,6 +76,7 @@ cdef int32_t intern_kind(State g, tuple fields) except -1:
     kind.unit_bytes = BYTE_UNITS.get(kind.unit, 0)
     if kind.unit_bytes or kind.subsystem != CONTAINMENT:
         change_schema(g)  # plans depend on which units and subsystems there are
+    g.has_other_subsystems |= kind.subsystem != CONTAINMENT
     g.kinds.append(kind)
     g.kind_ids[fields] = len(g.kinds) - 1
     return len(g.kinds) - 1
