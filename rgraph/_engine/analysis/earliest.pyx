@@ -14,7 +14,7 @@ from libc.string cimport memset
 
 cdef enum:
     MAX_FALSE_STARTS = 3  # times at which the matcher may fail before the dear bounds are started
-    VISITS_AT_ONCE = 32  # about how many are listed ahead, so that their memory can be fetched
+    VISITS_AT_ONCE = 96  # about how many are listed ahead, so that their memory can be fetched
 
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
@@ -160,36 +160,24 @@ cdef int list_visits(Search s, Plan plan, RunningBound running) except -1:
     """List a running bound's next few visits, passing over the gaps that are too small for it."""
     cdef Agenda agenda = s.graph.agenda
     cdef const Event* ends = agenda.ends.at
-    cdef int32_t i = running.ends_seen
+    cdef int32_t i = running.ends_seen, fetched = 0
     cdef const JobGaps* gaps
     running.visits_paid = running.visited.used = 0
     while i < agenda.ends.used and running.visited.used < VISITS_AT_ONCE:
         if i + 16 < agenda.ends.used:
             will_read(&agenda.gaps[ends[i + 16].value])
-            will_read(&agenda.gaps[ends[i + 16].value].is_known)
+            will_read(&agenda.gaps[ends[i + 16].value].at)
         gaps = &agenda.gaps[ends[i].value]
         if not (running.is_local and gaps.is_known) or is_wide_enough(
             &gaps.widest, &running.wanted, length_from(s.graph, plan, ends[i].time)
         ):
-            if i + 8 < agenda.ends.used:
-                will_read_end(s.graph, &ends[i])
+            if not gaps.is_known and i >= fetched:
+                fetched = min(i + JOBS_AT_ONCE, agenda.ends.used)
+                fetch_jobs(s.graph, &ends[i], fetched - i)
             list_visits_of_end(s, plan, running, ends[i])
         i += 1
     running.ends_seen = i
     return 0
-
-
-cdef inline void will_read_end(State g, const Event* end) noexcept:
-    """Give hints for the next eight ends: first a job, then its first hold, and then its row."""
-    cdef const Job* job = &g.job_table[end[4].value]
-    will_read(&g.job_table[end[8].value])
-    will_read(g.agenda.gaps[end[4].value].at)
-    if job.state != VACANT and job.holds != NONE:
-        will_read(&g.holds[job.holds])
-    job = &g.job_table[end[2].value]
-    if job.state != VACANT and job.holds != NONE:
-        will_read(&g.rows[g.holds[job.holds].pick.row])
-        will_read(&g.holds[max(g.holds[job.holds].next_of_job, 0)])
 
 
 cdef inline double length_from(State g, Plan plan, double start) noexcept:

@@ -8,6 +8,8 @@ from libc.stdint cimport int32_t
 
 cdef enum:
     NEARBY_ROWS = 8  # a node's rows mostly follow it, and are about this many
+    JOBS_AT_ONCE = 16  # whose holds `fetch_jobs` walks side by side
+    FIRST_HOLDS = 16  # that it walks of each
 
 
 cdef inline void will_read_rows(State g, int32_t node) noexcept:
@@ -36,9 +38,27 @@ cdef inline void will_read_jobs(State g, int32_t node) noexcept:
 
 cdef inline void look_ahead(State g, const int32_t* nodes, int32_t count) noexcept:
     """Give each hint for some of the nodes that a search will visit next, in that order."""
-    if count > 2:
-        will_read_rows(g, nodes[2])
+    if count > 5:
+        will_read_rows(g, nodes[5])
+    if count > 3:
+        will_read_holds(g, nodes[3])
     if count > 1:
-        will_read_holds(g, nodes[1])
-    if count > 0:
-        will_read_jobs(g, nodes[0])
+        will_read_jobs(g, nodes[1])
+
+
+cdef void fetch_jobs(State g, const Event* ends, int count) noexcept:
+    """Fetch the first holds of up to JOBS_AT_ONCE jobs, and their rows.
+
+    Taking one step along each list in turn lets the waits overlap.
+    """
+    cdef int32_t holds[JOBS_AT_ONCE]
+    cdef const Job* job
+    cdef int _, i
+    for i in range(count):
+        job = &g.job_table[ends[i].value]
+        holds[i] = NONE if job.state == VACANT else job.holds
+    for _ in range(FIRST_HOLDS):
+        for i in range(count):
+            if holds[i] != NONE:
+                will_read(&g.rows[g.holds[holds[i]].pick.row])
+                holds[i] = g.holds[holds[i]].next_of_job
