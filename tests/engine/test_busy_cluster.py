@@ -17,7 +17,14 @@ NODES = [
     "[core=8;gpu=2/vram=8{unit:GB};memory=16{unit:GB}]",
     "socket=2/[core=4;gpu;memory=8{unit:GB}]",
 ]
-MEMBERS = ["[core=2;gpu]", "node", "gpu=2", "node/[core=3;memory=4]", "node=2/gpu=2", "slot=2/core=3"]
+MEMBERS = [
+    "[core=2;gpu]",
+    "node",
+    "gpu=2",
+    "node/[core=3;memory=4]",
+    "node=2/gpu=2",
+    "slot=2/core=3",
+]
 
 
 def cluster(node=NODES[0]):
@@ -201,4 +208,6 @@ def test_a_start_stays_right_while_many_short_jobs_come_and_go():
     for n in range(2000):
         graph.release(graph.allocate(Request("fpga", duration=1 + n / 1e4)).job)
         if n % 50 == 0:
-            assert graph.match(Request("slot=2/rack/node=2", duration=10), reserve=True).start == 1101
+            assert (
+                graph.match(Request("slot=2/rack/node=2", duration=10), reserve=True).start == 1101
+            )
