@@ -328,7 +328,7 @@ class Graph(Engine):
     ) -> Explanation:
         """Say whether a request fits now, and if not, what is short and what is in the way.
 
-        It looks at every node, so call it only when someone wants to know.
+        It may look at every node and job, so call it only when someone wants to know.
 
         Args:
             request: A Request, a Gang, a shape or a jobspec.
