@@ -100,6 +100,7 @@ bench: $(BUILT) .venv/extra-test
 	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-min-time=0.001 \
 		--benchmark-json=build/benchmarks.json
 	$(BIN)/python benchmarks/plot.py build/benchmarks.json build/scale.svg
+	# It exits with 1 for any row that is over its budget, which should not stop the race.
 	-$(BIN)/python benchmarks/churn.py allocate reserve explain
 ifdef RESOURCE_QUERY
 	$(RACE) --cluster 1k

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from math import inf
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
@@ -121,27 +122,31 @@ def explain(graph: Graph, query: Query, facts: _Facts) -> Explanation:
     )
 
 
-def _circumstances(graph: Graph, query: Query, facts: _Facts) -> Iterator[str]:
+def _circumstances(graph: Graph, query: Query, facts: _Facts) -> list[str]:
     """The clauses that follow what is short."""
     verdict = facts["verdict"]
+    clauses = []
     if query._subsystem != CONTAINMENT:
-        yield f"it looks only in the subsystem {quote(query._subsystem)}"
+        clauses.append(f"it looks only in the subsystem {quote(query._subsystem)}")
     if facts["limited"]:
-        yield "it looks only under the vertices that were given"
+        clauses.append("it looks only under the vertices that were given")
     if query._constraint is not None:
-        yield _constrained(graph, query._constraint, facts)
+        clauses.append(_constrained(graph, query._constraint, facts))
     if facts["whole_nodes"] and verdict == "busy":
-        yield "the policy takes only idle nodes"
+        clauses.append("the policy takes only idle nodes")
     if facts.get("jobs"):
-        yield _in_the_way(facts["jobs"], facts["bookings"])
+        clauses.append(_in_the_way(facts["jobs"], facts["bookings"]))
     if down := facts.get("down"):
         outages = lazy_listing(map(_outage, down), len(down))
-        yield f"{outages} {agreeing(len(down), 'is', 'are')} down"
+        clauses.append(f"{outages} {agreeing(len(down), 'is', 'are')} down")
     if facts.get("spill"):
-        yield f"{_SPILLING[verdict]} if its slots could spill across sockets or caches (spill=True)"
+        clauses.append(
+            f"{_SPILLING[verdict]} if its slots could spill across sockets or caches (spill=True)"
+        )
     if facts["unproven"] and not facts["gave_up"]:
         state = "with no jobs" if verdict == "busy" else "with everything up"
-        yield f"the search gave up on whether there is room {state}, and a fit may exist"
+        clauses.append(f"the search gave up on whether there is room {state}, and a fit may exist")
+    return clauses
 
 
 def _shortfall(facts: _Facts) -> _Shortfall:
@@ -356,7 +361,7 @@ def _in_the_way(ids: list[int | str], bookings: dict[int | str, tuple[float, boo
         return f"{id} (from {bookings[id][0]:.15g})"
 
     kinds = (
-        ("job", (str(id) for id in ids if id not in bookings), len(ids) - len(bookings)),
+        ("job", map(str, filterfalse(bookings.__contains__, ids)), len(ids) - len(bookings)),
         ("reservation", map(dated, reservations), len(reservations)),
         ("maintenance window", map(dated, windows), len(windows)),
     )
