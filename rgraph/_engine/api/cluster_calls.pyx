@@ -17,6 +17,16 @@ cdef inline const Picks* select_in_place(State g, where) except NULL:
     return &g.named
 
 
+cdef inline int64_t lift_from_all(State g, const Picks* found, str source) except -1:
+    """Lift a source's outages from some vertices. Returns how many had one."""
+    cdef int64_t lifted = 0
+    cdef int32_t i
+    for i in range(found.used):
+        lifted += lift_outages(g, found.at[i].row, found.at[i].bits, source)
+    sweep_profiles_if_due(g)
+    return lifted
+
+
 cdef class ClusterCalls(LookupCalls):
     """The methods of Graph that change the cluster and record its outages."""
 
@@ -188,13 +198,7 @@ cdef class ClusterCalls(LookupCalls):
         cdef str who = required_text(source, "a source")
         where = plain_where(where)
         _guard = enter_call(self)
-        cdef const Picks* found = select_in_place(self, where)
-        cdef int32_t i
-        cdef int64_t lifted = 0
-        for i in range(found.used):
-            lifted += lift_outages(self, found.at[i].row, found.at[i].bits, who)
-        sweep_profiles_if_due(self)
-        return lifted
+        return lift_from_all(self, select_in_place(self, where), who)
 
     @property
     def outages(self):

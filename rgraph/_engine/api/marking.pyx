@@ -7,13 +7,13 @@ def mark_up_and_check(State g not None, where):
     """Do as `Graph.mark_up` does, and return an Outage that those vertices still have, or None."""
     where = plain_where(where)
     _guard = enter_call(g)
-    cdef Selection found = select_to_change(g, where)
+    cdef const Picks* found = select_in_place(g, where)
     cdef Pick pick
     cdef uint64_t still_down
     cdef int32_t i
-    for i in range(found.picks.used):
-        lift_outages(g, found.picks.at[i].row, found.picks.at[i].bits, "admin")
-    for pick in found.picks.at[:found.picks.used]:
+    lift_from_all(g, found, "admin")
+    for i in range(found.used):
+        pick = found.at[i]
         if still_down := pick.bits & down_vertices(g, &g.rows[pick.row]):
             return outages_on(g, pick.row, lowest(still_down))[0]
     return None

@@ -34,7 +34,7 @@ cdef enum:  # Domain.flags
 
 cdef struct Domain:
     # A vertex that a gang's members are shared out through.
-    int32_t row, tally_index  # the vertex, and a copy of its Row.tally_index
+    int32_t row  # the vertex
     int32_t parent  # a domain; NONE for the world
     int32_t end  # the first domain that is not under it, and so its next sibling
     uint16_t flags
@@ -163,7 +163,6 @@ cdef int add_domain(
         flags |= ABOVE_SLICES
     t.domains[d] = Domain(
         row=r,
-        tally_index=g.rows[r].tally_index,
         parent=parent,
         end=t.used,
         flags=flags,
