@@ -18,10 +18,16 @@ MAX_ROWS = 2**25
 
 MAX_TYPES = 4095
 
+WHOLE_DEVICE = 10_000
+"""A fraction of a device is counted in these parts of one."""
+
 NODE_TYPES = ("node", "storage_node")
 
 LITE_TYPES = ("core", "gpu")
 """The types that R's `R_lite` lists."""
+
+DEFAULT_LABEL = "default"
+"""The label of a slot that is given none."""
 
 NOT_IN_PROPERTIES = "!&'\"^`|()"
 """The characters that RFC 20 forbids in a property's name."""
@@ -66,28 +72,46 @@ class Term(NamedTuple):
     mixed: bool = False
     """Marks a slot whose children are slots too: the forms that each of its number may take."""
     label: str | None = None
-    """Of a resource that is not a slot. It plays no part in a match."""
+    """It plays no part in a match. A slot whose label is DEFAULT_LABEL has None."""
     taskless: bool = False
     """Marks a slot that no task runs in, of a jobspec whose tasks run in others."""
     unit: str | None = None
     """What the amount is in. It is converted where this and a pool's are both in BYTE_UNITS."""
+    fraction: int = 0
+    """How much it takes of each of its devices, out of WHOLE_DEVICE. 0 if it is no fraction."""
+    requires: Constraint | None = None
+    """What each of its own vertices must meet."""
 
 
 class Grouping(NamedTuple):
     """What makes a gang of the request for one member."""
 
     members: int
+    """The fewest, if `amount` is given."""
     within: str | None
     prefer: str | None
     slices: tuple[tuple[str, int], ...]
     """Type and size, the largest first."""
     leader: Query | None
+    amount: Count | None = None
+    """The acceptable numbers of members, if there are several. Each is a number of whole slices."""
+    max_per: tuple[tuple[str, int], ...] = ()
+    """Types, in order, and the most members that may use any one vertex of each."""
+
+
+class Assembly(NamedTuple):
+    """What makes a group of several requests."""
+
+    parts: tuple[tuple[str, Query], ...]
+    """Each one's name and request, in the order given. None of them has a duration."""
+    within: str | None
 
 
 Constraint: TypeAlias = (
     "tuple[Literal['and', 'or'], tuple[Constraint, ...]]"  # of none: `and` holds, `or` doesn't
     " | tuple[Literal['not'], Constraint]"
     " | tuple[Literal['property'], str]"  # `name`, or `name=value`
+    " | tuple[Literal['compare'], tuple[str, Literal['<', '<=', '==', '>=', '>'], float]]"
     " | tuple[Literal['hosts'], Hostlist]"
     " | tuple[Literal['ranks'], IdSet]"
 )
