@@ -100,6 +100,10 @@ def _level(term: Mapping[str, Any], shape: str, in_node: bool = False) -> _Level
     extra = sorted(term.keys() - {"type", "count", "unit", "with"})
     if type == "slot":
         problem = "belongs in a request, not in a graph"
+    elif "fraction" in term:
+        problem = "has a fraction, which only a request can have; a graph's devices are whole"
+    elif "requires" in term:
+        problem = "has 'requires', which only a request can have; give a graph `properties`"
     elif extra:
         problem = f"has {quote(extra[0])}, but a graph's shape takes only a count and a unit"
     elif type in NODE_TYPES and in_node:

@@ -12,13 +12,17 @@ from functools import lru_cache
 from numbers import Integral, Real
 
 from rgraph._base.spelling import nearest, refuse_near_misses
-from rgraph._documents.fields import as_flag, as_list, as_mapping, as_positive, as_text, mismatch
+from rgraph._documents.fields import (
+    as_flag, as_list, as_mapping, as_positive, as_text, as_unicode, mismatch
+)
 from rgraph._errors import FormatError
 from rgraph._requests.budget import MAX_ITEMS, Budget
-from rgraph._requests.constraints import ALWAYS, compile_constraint
+from rgraph._requests.conditions import ALWAYS
+from rgraph._requests.constraints import compile_constraint
 from rgraph._requests.counts import compile_count
+from rgraph._requests.device_fractions import compile_fraction, refuse_fractional_count
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES
-from rgraph._terms import MAX_COUNT, MAX_DEPTH, NODE_TYPES, Count, Term
+from rgraph._terms import DEFAULT_LABEL, MAX_COUNT, MAX_DEPTH, NODE_TYPES, Count, Term
 
 
 @cython.final
@@ -78,6 +82,17 @@ cdef inline Place place_of(step):
     return place
 
 
+@cython.final
+@cython.no_gc
+cdef class Reading:
+    """What the vertices of one shape or resources list have in common, while it is read."""
+
+    cdef Place top
+    cdef set task_slots  # the labels of the slots that tasks run in; with none, any may have tasks
+    cdef Py_ssize_t seen  # vertices so far, since a list may share or contain itself
+    cdef object budget  # for every `requires` together, or None before the first
+
+
 def compile_jobspec(value, name):
     """A jobspec's terms, duration and constraint. `name` is what an error calls it."""
     cdef Place top = place_of(name)
@@ -126,13 +141,13 @@ cpdef object compile_duration(value, place):
 
 def compile_resources(value, str place not None):
     """The terms of a resources list that has no tasks beside it."""
-    return resources_at(value, place_of(place), set())
+    return resources_at(value, place_of(place), None)
 
 
-def compile_resource(resource, tuple children not None):
+def compile_resource(resource, tuple children not None, Reading reading not None):
     """The term for a shape's vertex, whose keys are all known."""
     cdef Place place = place_of("")
-    return term_of(values_of(resource, place, RESOURCE_KEYS), children, place, set())
+    return term_of(values_of(resource, place, RESOURCE_KEYS), children, place, reading)
 
 
 cpdef bint has_choice(tuple terms) except -1:
@@ -146,32 +161,29 @@ cpdef bint has_choice(tuple terms) except -1:
 
 
 cdef inline tuple resources_at(value, Place place, set task_slots):
-    cdef Py_ssize_t seen = 0
-    return terms_of(value, place, task_slots, place, 1, &seen)
+    cdef Reading reading = Reading.__new__(Reading)
+    reading.top, reading.task_slots = place, task_slots
+    return terms_of(value, place, reading, 1)
 
 
-cdef tuple terms_of(value, Place place, set task_slots, Place top, int depth, Py_ssize_t* seen):
-    """`task_slots` are the labels of the slots that tasks run in. With none, any may have tasks.
-
-    `seen` counts the vertices of the whole list at `top`, which may share or contain itself.
-    """
+cdef tuple terms_of(value, Place place, Reading reading, int depth):
     cdef list resource, terms = []
     cdef Place inner
     cdef tuple children
     for index, item in enumerate(sequence(value, place)):
-        seen[0] += 1
-        if depth > DEEPEST or seen[0] > MOST_ITEMS:
-            Budget(str(top)).spend(depth, items=seen[0])
+        reading.seen += 1
+        if depth > DEEPEST or reading.seen > MOST_ITEMS:
+            Budget(str(reading.top)).spend(depth, items=reading.seen)
         inner = place.then(index)
         resource = values_of(item, inner, RESOURCE_KEYS)
         name, count, below = resource[0], resource[1], resource[2]
         children = ()
         if below is not ABSENT:
-            children = terms_of(below, inner.then(".with"), task_slots, top, depth + 1, seen)
+            children = terms_of(below, inner.then(".with"), reading, depth + 1)
         if is_zero(count) and may_be_zero(name):
-            term_of([name, 1, *resource[2:]], children, inner, task_slots)  # to check the rest
+            term_of([name, 1, *resource[2:]], children, inner, reading)  # to check the rest
         else:
-            terms.append(term_of(resource, children, inner, task_slots))
+            terms.append(term_of(resource, children, inner, reading))
     if not value:
         raise mismatch(str(place), "at least one resource", value)
     if not terms:
@@ -187,9 +199,9 @@ cdef bint may_be_zero(type) except -1:
     return isinstance(type, str) and type not in NEVER_ZERO
 
 
-cdef object term_of(list resource, tuple children, Place place, set task_slots):
+cdef object term_of(list resource, tuple children, Place place, Reading reading):
     """The term for a vertex that has these values for RESOURCE_KEYS."""
-    name, count, _, exclusive, unit, label, id = resource
+    name, count, _, exclusive, unit, label, id, fraction, requires = resource
     name = text(name, place, "type")
     if not name:
         raise mismatch(place.key("type"), "a name", name)
@@ -202,7 +214,13 @@ cdef object term_of(list resource, tuple children, Place place, set task_slots):
             raise FormatError(f"{place.key('type')}: a slot needs resources under it")
         if label is None:
             raise FormatError(f"{place.key('label')}: a slot needs one")
-        taskless, label = len(task_slots) > 0 and label not in task_slots, None
+        if requires is not ABSENT:
+            raise FormatError(
+                f"{place.key('requires')}: a slot has no properties; put it on a resource"
+            )
+        if reading.task_slots:
+            taskless = label not in reading.task_slots
+        label = slot_label(label, place)
     if exclusive is ABSENT:
         exclusive = None
     elif not isinstance(exclusive, bool):
@@ -210,10 +228,42 @@ cdef object term_of(list resource, tuple children, Place place, set task_slots):
     if type(count) is int and 0 < count <= MAX_COUNT:
         amount = new_record(Count, (count, count, 1, None))
     else:
-        amount = compile_count(count, place.key("count"))
+        amount = other_count(count, unit, place.key("count"))
+    if fraction is ABSENT:
+        fraction = 0
+    else:
+        fraction = compile_fraction(fraction, name, exclusive, unit, place.key("fraction"))
+        if fraction:
+            exclusive = None  # to say that it shares its device adds nothing
+    requires = None if requires is ABSENT else requirement(requires, place.key("requires"), reading)
     implied = mixed = False
-    fields = name, amount, exclusive, children, implied, mixed, label, taskless, unit
-    return new_record(Term, fields)
+    return new_record(Term, (
+        name, amount, exclusive, children, implied, mixed, label, taskless, unit, fraction, requires
+    ))
+
+
+cdef inline object slot_label(label, Place place):
+    """A job keeps its slots' labels, so they must be text that a graph can save."""
+    if not (type(label) is str and label.isascii()):
+        label = str.__str__(as_unicode(label, place.key("label")))
+    return None if label == DEFAULT_LABEL else label
+
+
+cdef object other_count(count, unit, str place):
+    try:
+        return compile_count(count, place)
+    except FormatError as error:
+        refusal = error
+    refuse_fractional_count(count, unit, place)
+    raise refusal
+
+
+cdef object requirement(value, str place, Reading reading):
+    if reading.budget is None:
+        reading.budget = Budget(place)
+    reading.budget.place = place
+    constraint = compile_constraint(value, place, reading.budget)
+    return None if constraint == ALWAYS else constraint
 
 
 cdef object slot_of_task(value, Place place, version):

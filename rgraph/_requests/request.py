@@ -9,7 +9,8 @@ from rgraph._core import Query
 from rgraph._documents import Document, Source, parse, read
 from rgraph._documents.fields import as_flag, as_text, mismatch
 from rgraph._requests.alternatives import variants
-from rgraph._requests.constraints import ALWAYS, compile_constraint, constraint_data, join
+from rgraph._requests.conditions import ALWAYS, join
+from rgraph._requests.constraints import compile_constraint, constraint_data
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec
 from rgraph._requests.shapes import compile_shape, shape_of
 from rgraph._terms import Constraint, Term
@@ -30,7 +31,8 @@ class Request(Query):
     Args:
         spec: A shape such as "node=2/gpu=4", a jobspec as a dict, or another Request.
         duration: Seconds, in place of the spec's own. 0 means no limit.
-        constraints: Which nodes will do (Flux RFC 31), on top of the spec's own.
+        constraints: Which nodes will do, on top of the spec's own: text such as
+            "ssd and not host:elm3" (Flux RFC 35), or a mapping (RFC 31).
         subsystem: The edges to search. By default, "containment".
         flexible: Whether sibling slots are alternatives.
         spill: When a slot may draw on several sockets or caches of its node: with True whenever
@@ -48,7 +50,7 @@ class Request(Query):
         spec: str | Mapping[str, Any] | Request,
         *,
         duration: float | None = None,
-        constraints: Mapping[str, Any] | None = None,
+        constraints: str | Mapping[str, Any] | None = None,
         subsystem: str | None = None,
         flexible: bool | None = None,
         spill: bool | None = None,
@@ -129,7 +131,7 @@ class Request(Query):
         return shape_of(self._fields.terms)
 
     def __repr__(self) -> str:
-        arguments = [repr(str(self))]
+        arguments = [repr(shape_of(self._fields.terms, labels=True))]
         for name, default in _Fields._field_defaults.items():
             if (value := getattr(self._fields, name)) == default:
                 continue

@@ -6,7 +6,7 @@ from rgraph._terms import Term
 
 SLOT_TYPES = ("slot", "xor_slot")
 
-OPTIONS = ("exclusive", "unit", "label", "id")
+OPTIONS = ("exclusive", "unit", "label", "id", "fraction", "requires")
 """A vertex's keys, besides `type`, `count` and `with`."""
 
 

@@ -1,6 +1,7 @@
 """Shapes (RFC 46), such as `node=2/[core=8;gpu]`: reading them, and writing terms as one."""
 
 import re
+from collections.abc import Container
 from typing import Any, TypeAlias
 
 from rgraph._base.quoting import quote
@@ -8,17 +9,22 @@ from rgraph._base.spelling import suggestion
 from rgraph._documents.fields import as_text
 from rgraph._errors import FormatError
 from rgraph._requests.budget import Budget
+from rgraph._requests.constraint_text import constraint_text
 from rgraph._requests.counts import ONE, count_text
-from rgraph._requests.jobspecs import compile_resource
+from rgraph._requests.device_fractions import fraction_text, read_decimal_count
+from rgraph._requests.jobspecs import Reading, compile_resource
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES, all_terms
-from rgraph._terms import Term
+from rgraph._terms import DEFAULT_LABEL, Term
 
 Resource: TypeAlias = dict[str, Any]
 
 _BARE = re.compile(r"""[^\s\x00-\x1f\[\]{};/=,:"']+""")
-# A count is one token with its `=`, because it may hold commas, colons and brackets. Closing marks
-# are optional here, so that a missing one is not searched for again from every later opening.
-_TOKEN = re.compile(rf'=\s*(?:\[[^\]]*\]?|[^\s\[\]{{}};/]*)|"(?:[^"\\]|\\.)*+"?|{_BARE.pattern}|\S')
+# A count is one token with its `=`, because it may hold commas, colons and brackets. So is an
+# unquoted `requires` with its key, up to a comma or brace outside brackets and quotes. Closing
+# marks are optional here, so that a missing one is not searched for again from every later opening.
+_COUNT = r"=\s*(?:\[[^\]]*\]?|[^\s\[\]{};/]*)"
+_REQUIRES = r"""requires\s*+:\s*+(?!")(?:[^,}\['"]++|\[[^\]}]*+\]?|'[^']*+'?|"[^"]*+"?)*+"""
+_TOKEN = re.compile(rf'{_COUNT}|"(?:[^"\\]|\\.)*+"?|{_REQUIRES}|{_BARE.pattern}|\S')
 
 
 def parse_shape(text: str) -> list[Resource]:
@@ -37,47 +43,74 @@ def compile_shape(text: str) -> tuple[Term, ...]:
     return (Term("slot", ONE, None, terms, implied=True),)
 
 
-def shape_of(terms: tuple[Term, ...]) -> str:
-    """Terms as a shape, without their labels or what `compile_shape` would add."""
+def shape_of(terms: tuple[Term, ...], *, labels: bool = False) -> str:
+    """Terms as a shape, without what `compile_shape` would add.
+
+    Unless `labels` is set, only slots have theirs, and only if that tells some of them apart.
+    """
     if len(terms) == 1 and terms[0].implied:
         terms = terms[0].children
-    leaves_held = all(
-        term.type not in SLOT_TYPES and (term.children or term.exclusive is not None)
-        for term in all_terms(terms)
+    every = list(all_terms(terms))
+    slot_labels = {term.label for term in every if term.type in SLOT_TYPES}
+    leaves_held = not slot_labels and all(
+        term.children or term.fraction or term.exclusive is not None for term in every
     )
-    return _write(terms, leaves_held)
+    if labels:
+        return _write(terms, leaves_held, {term.type for term in every})
+    return _write(terms, leaves_held, SLOT_TYPES if len(slot_labels) > 1 else ())
 
 
 def _holding_leaves(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    """A fraction is always held, and never exclusive."""
     return tuple(
         term._replace(children=_holding_leaves(term.children))
         if term.children
-        else term._replace(exclusive=term.exclusive is not False)
+        else term._replace(exclusive=None if term.fraction else term.exclusive is not False)
         for term in terms
     )
 
 
-def _write(terms: tuple[Term, ...], leaves_held: bool) -> str:
+def _write(terms: tuple[Term, ...], leaves_held: bool, labelled: Container[str]) -> str:
+    """`labelled` has the types whose labels are shown."""
     vertices = []
     for term in terms:
         text = _word(term.type)
         if term.amount != ONE:
             text += f"={count_text(term.amount)}"
-        options = []
-        if term.exclusive is False or (term.exclusive and (term.children or not leaves_held)):
-            options.append("x" if term.exclusive else "-x")
-        if term.unit is not None:
-            options.append(f"unit:{_word(term.unit)}")
-        if options:
-            label = "default," if term.type in SLOT_TYPES else ""
-            text += f"{{{label}{','.join(options)}}}"
-        vertices.append(f"{text}/{_write(term.children, leaves_held)}" if term.children else text)
+        elif term.fraction:
+            text += f"={fraction_text(term.fraction)}"
+        if options := _options(term, leaves_held, term.label if term.type in labelled else None):
+            text += f"{{{','.join(options)}}}"
+        if term.children:
+            text += f"/{_write(term.children, leaves_held, labelled)}"
+        vertices.append(text)
     return vertices[0] if len(vertices) == 1 else f"[{';'.join(vertices)}]"
+
+
+def _options(term: Term, leaves_held: bool, label: str | None) -> list[str]:
+    options = []
+    if term.exclusive is False or (term.exclusive and (term.children or not leaves_held)):
+        options.append("x" if term.exclusive else "-x")
+    if term.unit is not None:
+        options.append(f"unit:{_word(term.unit)}")
+    if term.fraction and term.amount != ONE:
+        options.append(f"fraction:{fraction_text(term.fraction)}")
+    if term.requires is not None:
+        options.append(f"requires:{_word(constraint_text(term.requires))}")
+    if term.type not in SLOT_TYPES:
+        return options if label is None else [*options, f"label:{_word(label)}"]
+    if label is None:
+        return options and [DEFAULT_LABEL, *options]
+    return [_string(label) if label.startswith(("+", "-")) else _word(label), *options]
 
 
 def _word(text: str) -> str:
     if _BARE.fullmatch(text) and text.isprintable() and text not in ("true", "false"):
         return text
+    return _string(text)
+
+
+def _string(text: str) -> str:
     import json
 
     return json.dumps(text)
@@ -91,6 +124,7 @@ class _Parser:
         self.tokens: list[str] = [*_TOKEN.findall(self.text), ""]
         self.at = 0
         self.budget = Budget("resources")
+        self.reading = Reading()
 
     def shape(self) -> tuple[list[Resource], tuple[Term, ...]]:
         try:
@@ -119,18 +153,22 @@ class _Parser:
         self.budget.spend(depth)
         start = self.at
         resource: Resource = {"type": self.word("a type"), "count": 1}
+        is_plain = True
         if self.tokens[self.at].startswith("="):
-            resource["count"] = self.tokens[self.at][1:].strip()
+            count = resource["count"] = self.tokens[self.at][1:].strip()
+            is_plain = count.isdigit()
             self.at += 1
         if self.take("{") and not self.take("}"):
             self.options(resource)
         if resource["type"] in SLOT_TYPES:
-            resource.setdefault("label", "default")
+            resource.setdefault("label", DEFAULT_LABEL)
         children: tuple[Term, ...] = ()
         if self.take("/"):
             resource["with"], children = self.level(depth + 1)
         try:
-            term = compile_resource(resource, children)
+            if not is_plain:
+                read_decimal_count(resource)
+            term = compile_resource(resource, children, self.reading)
         except FormatError:
             self.at = start
             raise
@@ -141,6 +179,8 @@ class _Parser:
     def options(self, resource: Resource) -> None:
         if resource["type"] not in SLOT_TYPES:
             self.option(resource)
+        elif self.at_requires():
+            self.option(resource)  # to be refused with the reason
         elif self.tokens[self.at].startswith(("+", "-")) or self.peek() == ":":
             raise self.expected("the slot's label first")
         else:
@@ -152,20 +192,34 @@ class _Parser:
 
     def option(self, resource: Resource) -> None:
         start = self.at
-        key = self.word("a key")
-        value: str | bool = not key.startswith("-")
-        if self.take(":"):
-            token = self.tokens[self.at]
-            value = {"true": True, "false": False}.get(token, self.word("a value"))
-        elif key.startswith(("+", "-")):
-            key = key[1:] or self.word("a key")
+        key, value = self.key_and_value()
         key = "exclusive" if key == "x" else key
         if key not in OPTIONS or key in resource:
             self.at = start
             if key in OPTIONS:
                 raise FormatError(f"repeated key {quote(key)}")
-            raise FormatError(f"unknown key {quote(key)}{suggestion(key, OPTIONS)}")
+            hint = suggestion(key, OPTIONS)
+            if not hint and "requires" in resource:
+                hint = "; a `requires` that has a comma goes in double quotes"
+            raise FormatError(f"unknown key {quote(key)}{hint}")
         resource[key] = value
+
+    def key_and_value(self) -> tuple[str, str | bool]:
+        if self.at_requires():
+            self.at += 1
+            return "requires", self.tokens[self.at - 1].partition(":")[2].strip()
+        key = self.word("a key")
+        if self.take(":"):
+            token = self.tokens[self.at]
+            return key, {"true": True, "false": False}.get(token, self.word("a value"))
+        if key.startswith(("+", "-")):
+            return key[1:] or self.word("a key"), key[0] == "+"
+        return key, True
+
+    def at_requires(self) -> bool:
+        """Whether the current token is a `requires` with an unquoted value."""
+        token = self.tokens[self.at]
+        return ":" in token and token.startswith("requires")
 
     def word(self, what: str) -> str:
         word = self.tokens[self.at]
@@ -176,7 +230,7 @@ class _Parser:
                 word = json.loads(word)
             except ValueError:
                 raise self.expected("a JSON string") from None
-        elif not _BARE.match(word):
+        elif not _BARE.fullmatch(word):
             raise self.expected(what)
         self.at += 1
         return word
