@@ -52,7 +52,7 @@ def fraction_text(parts: int) -> str:
 def read_decimal_count(resource: dict[str, Any]) -> None:
     """Rewrite a shape's count of `2.0` as 2, and one of `0.25` as that fraction of one."""
     text = resource["count"]
-    number = _exactly(text)
+    number = None if text.isdigit() else _exactly(text)
     if number is None:
         return
     if number <= 0:

@@ -18,11 +18,14 @@ from rgraph._documents.fields import (
 from rgraph._errors import FormatError
 from rgraph._requests.budget import MAX_ITEMS, Budget
 from rgraph._requests.conditions import ALWAYS
-from rgraph._requests.constraints import compile_constraint
+from rgraph._requests.constraints import compile_constraint, saved_budget
 from rgraph._requests.counts import compile_count
 from rgraph._requests.device_fractions import compile_fraction, refuse_fractional_count
 from rgraph._requests.resources import OPTIONS, SLOT_TYPES
 from rgraph._terms import DEFAULT_LABEL, MAX_COUNT, MAX_DEPTH, NODE_TYPES, Count, Term
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object)
 
 
 @cython.final
@@ -49,6 +52,7 @@ cdef tuple SYSTEM_KEYS = ("duration", "constraints")  # these bear on placement;
 cdef tuple NEVER_ZERO = (*NODE_TYPES, *SLOT_TYPES, "core")  # Flux lets others have a count of 0
 cdef int LAST_VERSION = 9999  # Flux's tools write 1; canonical jobspecs say 999 or 9999
 cdef Py_ssize_t DEEPEST = MAX_DEPTH, MOST_ITEMS = MAX_ITEMS
+cdef str UNLABELLED = DEFAULT_LABEL
 cdef object new_record = tuple.__new__  # calling a NamedTuple's class would run Python code
 
 
@@ -83,6 +87,7 @@ cdef inline Place place_of(step):
 
 
 @cython.final
+@cython.freelist(2)
 @cython.no_gc
 cdef class Reading:
     """What the vertices of one shape or resources list have in common, while it is read."""
@@ -105,7 +110,7 @@ def compile_jobspec(value, name):
     cdef set task_slots = set()
     for index, task in enumerate(sequence(tasks, place)):
         task_slots.add(slot_of_task(task, place.then(index), version))
-    terms = resources_at(resources, top.then(": resources"), task_slots)
+    terms = resources_at(resources, top.then(": resources"), task_slots, None)
 
     place = top.then(": attributes")
     system, _ = values_of(or_empty(attributes), place, ATTRIBUTE_KEYS)
@@ -140,8 +145,8 @@ cpdef object compile_duration(value, place):
 
 
 def compile_resources(value, str place not None):
-    """The terms of a resources list that has no tasks beside it."""
-    return resources_at(value, place_of(place), None)
+    """The terms of a resources list that was saved, with no tasks beside it."""
+    return resources_at(value, place_of(place), None, saved_budget(value, place))
 
 
 def compile_resource(resource, tuple children not None, Reading reading not None):
@@ -160,9 +165,9 @@ cpdef bint has_choice(tuple terms) except -1:
     return False
 
 
-cdef inline tuple resources_at(value, Place place, set task_slots):
+cdef inline tuple resources_at(value, Place place, set task_slots, budget):
     cdef Reading reading = Reading.__new__(Reading)
-    reading.top, reading.task_slots = place, task_slots
+    reading.top, reading.task_slots, reading.budget = place, task_slots, budget
     return terms_of(value, place, reading, 1)
 
 
@@ -244,9 +249,9 @@ cdef object term_of(list resource, tuple children, Place place, Reading reading)
 
 cdef inline object slot_label(label, Place place):
     """A job keeps its slots' labels, so they must be text that a graph can save."""
-    if not (type(label) is str and label.isascii()):
+    if not (type(label) is str and PyUnicode_IS_ASCII(label)):
         label = str.__str__(as_unicode(label, place.key("label")))
-    return None if label == DEFAULT_LABEL else label
+    return None if <str>label == UNLABELLED else label
 
 
 cdef object other_count(count, unit, str place):

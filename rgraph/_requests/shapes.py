@@ -9,7 +9,6 @@ from rgraph._base.spelling import suggestion
 from rgraph._documents.fields import as_text
 from rgraph._errors import FormatError
 from rgraph._requests.budget import Budget
-from rgraph._requests.constraint_text import constraint_text
 from rgraph._requests.counts import ONE, count_text
 from rgraph._requests.device_fractions import fraction_text, read_decimal_count
 from rgraph._requests.jobspecs import Reading, compile_resource
@@ -19,6 +18,7 @@ from rgraph._terms import DEFAULT_LABEL, Term
 Resource: TypeAlias = dict[str, Any]
 
 _BARE = re.compile(r"""[^\s\x00-\x1f\[\]{};/=,:"']+""")
+_PLAIN_COUNT = re.compile("[1-9][0-9]{0,17}")  # these skip the general reader, to save 1.5 µs
 # A count is one token with its `=`, because it may hold commas, colons and brackets. So is an
 # unquoted `requires` with its key, up to a comma or brace outside brackets and quotes. Closing
 # marks are optional here, so that a missing one is not searched for again from every later opening.
@@ -96,6 +96,8 @@ def _options(term: Term, leaves_held: bool, label: str | None) -> list[str]:
     if term.fraction and term.amount != ONE:
         options.append(f"fraction:{fraction_text(term.fraction)}")
     if term.requires is not None:
+        from rgraph._requests.constraint_text import constraint_text
+
         options.append(f"requires:{_word(constraint_text(term.requires))}")
     if term.type not in SLOT_TYPES:
         return options if label is None else [*options, f"label:{_word(label)}"]
@@ -153,10 +155,9 @@ class _Parser:
         self.budget.spend(depth)
         start = self.at
         resource: Resource = {"type": self.word("a type"), "count": 1}
-        is_plain = True
         if self.tokens[self.at].startswith("="):
-            count = resource["count"] = self.tokens[self.at][1:].strip()
-            is_plain = count.isdigit()
+            count = self.tokens[self.at][1:].strip()
+            resource["count"] = int(count) if _PLAIN_COUNT.fullmatch(count) else count
             self.at += 1
         if self.take("{") and not self.take("}"):
             self.options(resource)
@@ -166,7 +167,7 @@ class _Parser:
         if self.take("/"):
             resource["with"], children = self.level(depth + 1)
         try:
-            if not is_plain:
+            if isinstance(resource["count"], str):
                 read_decimal_count(resource)
             term = compile_resource(resource, children, self.reading)
         except FormatError:
@@ -230,7 +231,7 @@ class _Parser:
                 word = json.loads(word)
             except ValueError:
                 raise self.expected("a JSON string") from None
-        elif not _BARE.fullmatch(word):
+        elif ":" in word or not _BARE.match(word):
             raise self.expected(what)
         self.at += 1
         return word

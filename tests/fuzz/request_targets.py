@@ -11,11 +11,14 @@ from fuzz.edits import edit_json
 from fuzz.graph_targets import as_json
 from fuzz.samples import busy_graph, sample, try_request
 from rgraph import Gang, Request
+from rgraph._requests.constraint_text import constraint_text
+from rgraph._requests.constraints import constraint_data, constraint_from_data
 
 GRAPH = busy_graph()
 CORE = {"type": "core", "count": {"min": 1, "max": 8, "operator": "*", "operand": 2}}
 NODE = {"type": "node", "count": "1-2", "exclusive": False, "label": "n", "with": [slot(CORE)]}
 EITHER = [slot({"type": type, "count": 1}) | {"type": "xor_slot"} for type in ("gpu", "core")]
+SHARE = {"type": "gpu", "count": 2, "fraction": 0.5, "requires": {"or": ["vram>=40", {}]}}
 CONSTRAINT = {
     "or": [{"properties": ["big=yes", "^slow"]}, {"not": [{"hostlist": ["node[2-3]"]}]}],
     "and": [{"ranks": ["0-2", 3]}],
@@ -34,10 +37,15 @@ def use(request):
     "node=2/[core=2;gpu]",
     'rack{-x}/slot=2{task,+x}/memory=2{unit:"GB",label:m}',
     "node=1-3:2/[xor_slot/gpu;xor_slot/core=[1,3]]",
-    words=["node", "socket", "core", "gpu", "slot", "xor_slot", "exclusive:true", *'[]{};/=:,+"'],
+    'node{requires:big=yes}/[gpu=0.25;core=2{fraction:.5,requires:"rank:0,1 or not speed<2"}]',
+    words=[
+        *("node", "socket", "core", "gpu", "slot", "xor_slot"),
+        *("exclusive:true", "fraction:", "requires:", "0.5", "e-1", *'[]{};/=:,+"'),
+    ],
 )
 def shape(data):
     request = attempt(Request, text_of(data))
+    assert eval(repr(request)) == request
     assert str(Request(str(request))) == str(request)
     use(request)
     use(attempt(Request, request, flexible=True))
@@ -50,7 +58,12 @@ def count(data):
     use(request)
 
 
-@target(json.dumps(jobspec_of(NODE, duration=5)), json.dumps(jobspec_of(*EITHER)), edit=edit_json)
+@target(
+    json.dumps(jobspec_of(NODE, duration=5)),
+    json.dumps(jobspec_of(*EITHER)),
+    json.dumps(jobspec_of(slot(SHARE))),
+    edit=edit_json,
+)
 def jobspec(data):
     request = attempt(Request.load, io.BytesIO(data))
     use(request)
@@ -80,6 +93,19 @@ def yaml_jobspec(data):
 @target(json.dumps(CONSTRAINT), '{"not": []}', edit=edit_json)
 def constraint(data):
     use(attempt(Request, "node/core", constraints=as_json(data)))
+
+
+@target(
+    "big=yes and not (host:node[2-3] || rank:0,2) -slow,^old",
+    """vram >= 4.5e1 | model!="A100 80GB" & properties:partition:gpu 'a b'==1 is:true""",
+    words=[" and ", " or ", "not ", "host:", "rank:", "properties:", "is:", *"()&|-^,<>=!:'\""],
+)
+def constraint_as_text(data):
+    request = attempt(Request, "node/core", constraints=text_of(data))
+    if (compiled := request._constraint) is not None:
+        assert constraint_from_data(constraint_data(compiled), "data") == compiled
+        assert constraint_from_data(constraint_text(compiled), "text") == compiled
+    use(request)
 
 
 @target(

@@ -31,9 +31,10 @@ def jobspec(resource=(), system=(), **keys):
 
 def test_a_jobspec_gives_terms_a_duration_and_constraints():
     request = Request(jobspec({"exclusive": True}, {"duration": 90, "constraints": SSD}))
-    assert request == Request("node=2{x}/slot/core=4", duration=90, constraints=SSD)
+    shape = "node=2{x}/slot{task}/core=4"
+    assert request == Request(shape, duration=90, constraints=SSD)
     assert request.duration == 90
-    assert repr(request) == f"Request('node=2{{x}}/slot/core=4', duration=90.0, constraints={SSD})"
+    assert repr(request) == f"Request({shape!r}, duration=90.0, constraints={SSD})"
 
 
 def test_a_jobspec_with_no_slot_is_taken_as_written():
@@ -53,7 +54,7 @@ def test_a_jobspec_with_no_slot_is_taken_as_written():
     ],
 )
 def test_jobspec_counts(count, text):
-    assert Request(jobspec({"count": count})) == Request(f"node={text}/slot/core=4")
+    assert Request(jobspec({"count": count})) == Request(f"node={text}/slot{{task}}/core=4")
 
 
 @pytest.mark.parametrize("type", ["gpu", "memory"])
@@ -178,7 +179,7 @@ def test_constraints(constraints, compiled):
 @pytest.mark.parametrize(
     ("constraints", "message"),
     [
-        ("ssd", "constraints: expected a mapping, not 'ssd'"),
+        (["ssd"], "constraints: expected a mapping or text, not ['ssd']"),
         ({"xor": []}, "constraints: unknown key 'xor'"),
         ({"properties": "ssd"}, "constraints.properties: expected a list"),
         ({"properties": ["a|b"]}, "properties[0]: property 'a|b': a name can't contain '|'"),
@@ -248,7 +249,7 @@ def test_loading(tmp_path, dump):
 
 
 def test_a_shape_needs_no_heavy_import():
-    heavy = {"numpy", "msgspec", "json", "yaml", "dataclasses", "logging"}
+    heavy = {"numpy", "msgspec", "json", "yaml", "dataclasses", "logging", "fractions"}
     code = "import sys, rgraph; rgraph.Request('node=2/gpu'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert heavy.isdisjoint(loaded)

@@ -112,6 +112,7 @@ def test_only_a_shape_with_no_slot_holds_its_leaves(shape, terms):
         ("slot{-x}/core", "expected the slot's label first"),
         ("slot{unit:GB}/core", "expected the slot's label first"),
         ("slot{", "expected the slot's label"),
+        ('slot{"\\ud800"}/core', "label: expected text"),
         ("xor_slot", "a slot needs resources"),
         pytest.param("a/" * 100_000 + "a", "nested over 64 deep", id="deep"),
         pytest.param("a=" + "9" * 10_000, "expected a count", id="long count"),
@@ -127,9 +128,10 @@ def test_bad_shapes(shape, message):
         assert len(str(caught.value)) < 250
 
 
-types = st.sampled_from(["node", "core", "x", "-a", '"a/b"', '"a\\n\\"b"', "é"])
+types = st.sampled_from(["rack", "core", "x", "-a", '"a/b"', '"a\\n\\"b"', "é"])
 counts = st.sampled_from(["", "=3", "=2+", "=2-9:3", "=3+:3:*", "=2+:2:^", "=[1,5-7]", "=1,2,4,8"])
-leaves = st.builds("{}{}{}".format, types, counts, st.sampled_from(["", "{x}", "{-x}"]))
+options = st.sampled_from(["", "{x}", "{-x}", "{fraction:.5}", "{requires:a>1 or b,label:c}"])
+leaves = st.builds("{}{}{}".format, types, counts, options)
 slots = st.builds("slot{}{}".format, counts, st.sampled_from(["", "{a}", "{a,x}", "{a,-x}"]))
 
 
@@ -146,7 +148,38 @@ shapes = levels(
 
 @given(shapes)
 def test_a_request_prints_as_a_shape_that_means_the_same(shape):
-    assert Request(str(Request(shape))) == Request(shape)
+    request = Request(shape)
+    assert eval(repr(request)) == request
+    assert str(Request(str(request))) == str(request)
+    if "{a" not in shape and "label:" not in shape:
+        assert Request(str(request)) == request
+
+
+@pytest.mark.parametrize(
+    ("shape", "text"),
+    [
+        ("slot{task}/core{label:main}", "slot/core"),
+        ("[slot{a}/core;slot{a,x}/gpu]", "[slot/core;slot{default,x}/gpu]"),
+        ("[slot{a}/core{label:main};slot/gpu]", "[slot{a}/core;slot/gpu]"),
+        ('slot{"-a",x}/slot{""}/core', 'slot{"-a",x}/slot{""}/core'),
+        ("[xor_slot{big}/gpu;xor_slot{small}/core]", "[xor_slot{big}/gpu;xor_slot{small}/core]"),
+    ],
+)
+def test_str_has_labels_only_to_tell_slots_apart_and_repr_has_them_all(shape, text):
+    assert str(Request(shape)) == text
+    assert repr(Request(shape)) == f"Request({shape!r})"
+
+
+def test_a_slot_s_label_is_part_of_the_request():
+    assert Request("slot{default}/core") == Request("slot/core") != Request("slot{a}/core")
+
+
+def test_alternatives_keep_their_labels():
+    either = Request("[xor_slot{big}/gpu;xor_slot{small}/core]")
+    assert [slot.label for (slot,) in either._variants] == ["big", "small"]
+    (mixed,), *alone = Request("[slot{big}/gpu;slot{small}/core]", flexible=True)._variants
+    assert [form.label for form in mixed.children] == ["big", "small"]
+    assert [slot.label for (slot,) in alone] == ["big", "small"]
 
 
 @given(shapes)
@@ -156,7 +189,9 @@ def test_a_shape_with_a_slot_means_what_its_jobspec_does(shape):
     assert Request(jobspec) == Request(shape)
 
 
-@given(shapes, st.integers(0, 40), st.integers(0, 3), st.text('[]{};/=,:"\\+-*^x01 \n', max_size=3))
+@given(
+    shapes, st.integers(0, 40), st.integers(0, 3), st.text('[]{};/=,:"\\+-*^x01. \n', max_size=3)
+)
 def test_a_damaged_shape_is_read_or_refused_in_one_line(shape, at, lost, gained):
     try:
         outcome = repr(Request(shape[:at] + gained + shape[at + lost :]))
