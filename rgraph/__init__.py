@@ -14,6 +14,8 @@ from rgraph._errors import (
 from rgraph._graph import Graph, from_networkx, generate
 from rgraph._loading import load
 from rgraph._requests.gang import Gang
+from rgraph._requests.group import Group
+from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
 
 __version__ = "0.1.0"
@@ -25,9 +27,11 @@ __all__ = [
     "FormatError",
     "Gang",
     "Graph",
+    "Group",
     "Hostlist",
     "IdSet",
     "RGraphError",
+    "Repair",
     "Request",
     "UnknownJobError",
     "UnknownResourceError",

@@ -7,11 +7,13 @@ from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, fin
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
-from rgraph._terms import Constraint, Grouping, Term
+from rgraph._terms import Assembly, Constraint, Grouping, Term
 
 BYTE_UNITS: dict[str, int]
+DEFAULT_LABEL: str
 MAX_COUNT: int
 MAX_DEPTH: int
+MAX_MEMBERS: int
 MAX_ROWS: int
 MAX_TYPES: int
 LITE_TYPES: tuple[str, ...]
@@ -24,7 +26,7 @@ _Request: TypeAlias = Query | str | Mapping[str, Any]
 _Policy: TypeAlias = str | NDArray[Any] | None
 _Ranks: TypeAlias = str | SupportsIndex | Iterable[SupportsIndex]
 _State: TypeAlias = Literal["total", "up", "down", "allocated", "free"]
-_Hold: TypeAlias = tuple[int | str, Vertex, str, int, bool, bool, int]
+_Hold: TypeAlias = tuple[int | str, Vertex, str, float, bool, bool, int]
 _Link: TypeAlias = tuple[Hashable, Hashable, str]  # parent, child, subsystem; by tag or Vertex
 
 @final
@@ -131,7 +133,17 @@ class Query:
         subsystem: str,
         grouping: Grouping | None = None,
         spill: bool | None = None,
+        *,
+        assembly: Assembly | None = None,
+        repair: tuple[int | str, frozenset[str] | None] | None = None,
+        wishes: tuple[tuple[str, str], ...] | None = None,
     ) -> None: ...
+    @property
+    def _assembly(self) -> Any: ...
+    @property
+    def _repair(self) -> Any: ...
+    @property
+    def _wishes(self) -> tuple[tuple[str, str], ...] | None: ...
     @property
     def _spill(self) -> bool | None: ...
     @property
@@ -153,11 +165,15 @@ def restore_allocation(
     debts: list[tuple[int, str, int]],
     gang: tuple[Query, str, bool] | None,
     lite: tuple[bool, ...],
+    sizes: tuple[int, ...] | None = None,
+    labels: list[list[Any]] | None = None,
+    device_pools: Sequence[tuple[int, int]] = (),
 ) -> Allocation: ...
 def stand_in_allocation(
     g: State, tops: list[Vertex], held: list[Vertex], start: float, end: float | None
 ) -> Allocation: ...
 def mark_up_and_check(g: State, where: _Where) -> Outage | None: ...
+def plain_sources(sources: object) -> frozenset[str] | None: ...
 def job_id(value: object) -> int | str: ...
 def seconds(value: object, what: str) -> float: ...
 def property_name(name: object) -> str: ...
@@ -298,7 +314,18 @@ class Allocation:
 
         A member that has been released is empty. Any other job is its own only member.
         """
-    def _gang(self) -> tuple[Query, IdSet, bool, list[Allocation]] | None: ...
+    @property
+    def parts(self) -> dict[str, Allocation]:
+        """A dict of the name of each part of a group to its Allocation. Any other job has none."""
+    @property
+    def slots(self) -> dict[str, int]:
+        """A dict of the label of each slot that was used to how many there are.
+
+        That shows which of some alternatives was chosen. R has no labels, so the slots of a job
+        that was claimed from it are "default".
+        """
+    def _labels(self) -> tuple[int, list[list[Any]] | None]: ...
+    def _gang(self) -> tuple[Query, IdSet, bool, tuple[int, ...], list[Allocation]] | None: ...
     def to_text(self, format: str = "simple") -> str:
         """Describe it as `rgraph query` prints a match, less the labels.
 
@@ -313,7 +340,7 @@ class Allocation:
             FormatError: The format is none of those.
         """
     def ids(self, type: str) -> dict[int | None, IdSet]:
-        """List the ids of its vertices of one type.
+        """List the ids of its vertices of one type, with the devices that it has a part of.
 
         Args:
             type: A vertex type, such as "gpu".
@@ -324,14 +351,15 @@ class Allocation:
         Raises:
             FormatError: `type` is not text.
         """
-    def amount(self, type: str) -> int:
+    def amount(self, type: str) -> int | Any:  # a float if it has parts of devices
         """Count its units of one type, debts included.
 
         Args:
             type: A vertex type, such as "memory".
 
         Returns:
-            The number of units, which is 0 if it has none.
+            The number of units, which is 0 if it has none. It is a float if it has parts of
+            devices. Units of a device's pool count as the same part of the device.
 
         Raises:
             FormatError: `type` is not text.
@@ -366,12 +394,12 @@ class Allocation:
     def _is_flat(self) -> bool: ...
     def _properties(self) -> dict[str, IdSet]: ...
     def _fits_r_lite(self) -> bool: ...
-    def _outline(self, implied: bool = False) -> list[tuple[Vertex, int, int, bool]]: ...
+    def _outline(self, implied: bool = False) -> list[tuple[Vertex, int, float, bool]]: ...
     def __copy__(self) -> Self: ...
     def __deepcopy__(self, memo: object) -> Self: ...
-    def _leaves(self) -> dict[int | None, list[tuple[str, str, tuple[str, ...], int]]]: ...
+    def _leaves(self) -> dict[int | None, list[tuple[str, str, tuple[str, ...], float]]]: ...
     def _positions(self) -> dict[tuple[str, int, str], list[int]]: ...
-    def _holdings(self) -> list[tuple[str, int, str, int, bool, bool]]: ...
+    def _holdings(self) -> list[tuple[str, int, str, float, bool, bool]]: ...
     def __hash__(self) -> int: ...
 
 @final
@@ -453,16 +481,48 @@ class LookupCalls(State):
         property: str | None = None,
     ) -> list[Vertex]:
         """`Graph.find`, less its argument `matching`."""
-    def count(self, type: str, state: _State = "total", *, under: _Where | None = None) -> int:
+    @overload
+    def count(
+        self,
+        type: str,
+        state: _State = "total",
+        *,
+        under: _Where | None = None,
+        fractional: Literal[False] = False,
+    ) -> int:
         """Count the units of a type that are in a state, without visiting the vertices.
 
         Args:
             type: A vertex type, such as "core".
             state: "total", "up", "down", "allocated" or "free". What is only reserved is free.
             under: Count only at and under these vertices, given like a `where` (see `Graph`).
+            fractional: Whether a device that is partly used is allocated only in part, with the
+                rest free. That takes a visit to each vertex that is in use.
 
         Returns:
-            The number of units, which is 0 for a type that the graph lacks.
+            The number of units, which is 0 for a type that the graph lacks. With `fractional`, it
+            is a float.
+
+        Raises:
+            UnknownResourceError: `under` names something that the graph lacks.
+            FormatError: An argument is malformed.
+        """
+    @overload
+    def count(
+        self, type: str, state: _State = "total", *, under: _Where | None = None, fractional: bool
+    ) -> float:
+        """Count the units of a type that are in a state, without visiting the vertices.
+
+        Args:
+            type: A vertex type, such as "core".
+            state: "total", "up", "down", "allocated" or "free". What is only reserved is free.
+            under: Count only at and under these vertices, given like a `where` (see `Graph`).
+            fractional: Whether a device that is partly used is allocated only in part, with the
+                rest free. That takes a visit to each vertex that is in use.
+
+        Returns:
+            The number of units, which is 0 for a type that the graph lacks. With `fractional`, it
+            is a float.
 
         Raises:
             UnknownResourceError: `under` names something that the graph lacks.
@@ -472,6 +532,8 @@ class LookupCalls(State):
     @property
     def ranks(self) -> IdSet:
         """Every rank in the graph, as an IdSet."""
+    def _has_device(self, type: str) -> bool: ...
+    def _count_meeting(self, type: str, requirement: Constraint) -> tuple[int, int]: ...
     def _count_nodes(self, constraint: Constraint) -> int: ...
     def _select(self, where: _Where) -> list[Vertex]: ...
     @property
@@ -614,17 +676,21 @@ class JobCalls(ClusterCalls):
     Raises:
         FormatError: It is set to anything but None or a finite number, 0 or more.
     """
-    def release(self, job: int | str, ranks: _Ranks | None = None) -> None:
-        """Free a job, a reservation or a maintenance window, or its share of some ranks.
+    def release(
+        self, job: int | str, ranks: _Ranks | None = None, *, members: _Ranks | None = None
+    ) -> None:
+        """Free a job, a reservation or a maintenance window, or some of its ranks or members.
 
         Args:
             job: Its id.
             ranks: Anything that makes an IdSet, or None for the whole job. Ranks that it doesn't
                 hold are ignored. It ends with its last rank, and what has no rank is freed then.
+            members: In place of `ranks`, some positions in a gang's `members`. The others keep
+                their resources and positions. It ends with its last member.
 
         Raises:
             UnknownJobError: The id is not known.
-            FormatError: An argument is malformed.
+            FormatError: It has no such members, or an argument is malformed.
         """
     def start(self, job: int | str) -> Allocation | None:
         """Start a reservation now, early or late, for its whole duration or until `expiration`.
@@ -700,13 +766,14 @@ class JobCalls(ClusterCalls):
     def _claim(
         self,
         job: int | str,
-        held: list[tuple[Vertex, int, bool, int]],
-        debts: list[tuple[Vertex, str, int]],
+        held: list[tuple[Vertex, float, bool, int]],
+        debts: list[tuple[Vertex, str, float]],
         start: float,
         end: float | None,
         reserved: bool,
         slots: int,
-        gang: tuple[Query, IdSet, bool] | None,
+        labels: list[list[Any]] | None,
+        gang: tuple[Query, IdSet, bool, tuple[int, ...] | None] | None,
         divided: bool | None,
     ) -> Allocation | None: ...
     def jobs_on(self, where: _Where) -> list[int | str]:
@@ -745,9 +812,9 @@ class PlacementCalls(JobCalls):
         The job holds them until it is released, whatever its time limit.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a jobspec or a shape (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -773,10 +840,10 @@ class PlacementCalls(JobCalls):
         you `start` it.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a jobspec or a shape (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
             not_before: The earliest start to consider, in seconds. By default it is `now`.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -800,14 +867,15 @@ class PlacementCalls(JobCalls):
         """Find what `allocate` or `reserve` would give a request, and change nothing.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
             reserve: True to answer as `reserve` would, and False as `allocate` would.
             not_before: The earliest start to consider, in seconds. It needs `reserve=True`.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation that no job holds, with the next default id, or None if there is no room.
+            For a Repair, it has the job's id and only the members that would be replaced.
 
         Raises:
             UnknownResourceError: `under` names something that doesn't exist.
@@ -819,8 +887,8 @@ class PlacementCalls(JobCalls):
         """Tell whether a request would fit with everything up and idle.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -845,10 +913,10 @@ class PlacementCalls(JobCalls):
         nodes have debts, end the jobs in the list's order.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
             candidates: Maps the id of each job, reservation or maintenance window that may be ended
                 to its cost, a number from 0.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -859,20 +927,49 @@ class PlacementCalls(JobCalls):
             UnknownResourceError: `under` names something that doesn't exist.
             FormatError: An argument is malformed.
         """
-    def repair(self, job: int | str) -> Allocation | None:
-        """Replace each member of a gang that has a down or removed resource.
+    def grow(
+        self,
+        job: int | str,
+        more: SupportsIndex | _Request,
+        *,
+        policy: _Policy = None,
+        under: _Where | None = None,
+    ) -> Allocation | None:
+        """Give a job or a reservation more, for the rest of its time, and delay no reservation.
+
+        Args:
+            job: Its id.
+            more: For a gang, a number of members, which go near the others and after them in
+                `members`. For any other job, a request (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
+
+        Returns:
+            The job's Allocation, or None if there is no room, in which case nothing has changed.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            UnknownResourceError: `under` names something that doesn't exist.
+            FormatError: `more` doesn't suit the job, or has another duration than the job's; the
+                job is a maintenance window; or an argument is malformed.
+        """
+    def repair(self, job: int | str, *, sources: Iterable[str] | None = None) -> Allocation | None:
+        """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
         Healthy members stay where they are. The job keeps its times, and delays no reservation.
 
         Args:
-            job: The id of a gang, running or reserved.
+            job: The id of a gang or a group, running or reserved.
+            sources: A list of the sources of outages, to move only the members that those hold
+                down. None moves all that are broken.
 
         Returns:
-            The gang's Allocation, or None if there is no room, in which case nothing has changed.
+            The job's Allocation, or None if there is no room, in which case nothing has changed.
+            `explain` says why not, if it is given a Repair.
 
         Raises:
             UnknownJobError: The id is not known.
-            FormatError: The job is not a gang, or the id is malformed.
+            FormatError: The job is neither a gang nor a group, or an argument is malformed.
         """
     def _diagnose(
         self, request: _Request, policy: _Policy, under: _Where | None = None
@@ -882,7 +979,7 @@ class Engine(PlacementCalls):
     """The compiled part of Graph, which is its only subclass."""
     def _set_policy(self, policy: str) -> None: ...
     def _policy_name(self) -> str: ...
-    def _parent_types(self) -> list[str]: ...
+    def _types(self, parents_only: bool) -> list[str]: ...
     def _hook(self, task: str, value: Any) -> object: ...
     def transaction(self) -> Transaction:
         """Make the calls in a `with` block one step, which other threads see whole or not at all.

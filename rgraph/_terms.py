@@ -18,6 +18,9 @@ MAX_ROWS = 2**25
 
 MAX_TYPES = 4095
 
+MAX_MEMBERS = 2**22
+"""Of a gang, besides its leader."""
+
 WHOLE_DEVICE = 10_000
 """A fraction of a device is counted in these parts of one."""
 
@@ -103,7 +106,7 @@ class Assembly(NamedTuple):
     """What makes a group of several requests."""
 
     parts: tuple[tuple[str, Query], ...]
-    """Each one's name and request, in the order given. None of them has a duration."""
+    """Each one's name and request, in the order given. All have the group's duration."""
     within: str | None
 
 

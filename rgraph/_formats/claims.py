@@ -28,7 +28,8 @@ class Holding(NamedTuple):
     rank: int
     """-1 if it has none, or the source doesn't say."""
     type: str
-    units: int
+    units: float
+    """A whole number, unless it is a fraction of a device."""
     is_debt: bool = False
     """If so, `path` is a node's, and `type` what is owed on it."""
     is_implied: bool = False
@@ -40,15 +41,17 @@ class Holding(NamedTuple):
 
 
 class Claim(NamedTuple):
-    held: list[tuple[Vertex, int, bool]]
+    held: list[tuple[Vertex, float, bool]]
     """Each with its units, and whether it is implied."""
-    debts: list[tuple[Vertex, str, int]]
+    debts: list[tuple[Vertex, str, float]]
     start: float | None = None
     end: float | None = None
     reserved: bool = False
     slots: int = 0
-    gang: tuple[Query, IdSet, bool] | None = None
-    """Of a gang, as `Allocation._gang` gives it."""
+    labels: list[list[Any]] | None = None
+    """Of its slots, as `Allocation._labels` gives them."""
+    gang: tuple[Query, IdSet, bool, tuple[int, ...] | None] | None = None
+    """Of a gang or a group, as `Allocation._gang` gives it."""
     members: Sequence[int] = ()
     """Of a gang, the member that has each of `held`."""
 
@@ -111,13 +114,13 @@ def has_edges_in(document: Mapping[str, Any], subsystem: str) -> bool:
 
 def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
     gang, members = job._gang(), []
-    claim = Claim([], [], job.start, job.end, job.reserved, job._slots)
-    for number, part in enumerate([job] if gang is None else gang[3]):
+    claim = Claim([], [], job.start, job.end, job.reserved, *job._labels())
+    for number, part in enumerate([job] if gang is None else gang[4]):
         found = _find(graph, list(_holdings(part)), released)
         claim.held.extend(found.held)
         claim.debts.extend(found.debts)
         members += [number] * len(found.held)
-    return claim if gang is None else claim._replace(gang=gang[:3], members=members)
+    return claim if gang is None else claim._replace(gang=gang[:4], members=members)
 
 
 def _holdings(job: Allocation) -> Iterator[Holding]:

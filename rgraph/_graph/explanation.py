@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import filterfalse
+from itertools import accumulate, filterfalse
 from math import inf
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from rgraph._base.quoting import printable, quote
 from rgraph._base.spelling import nearest
-from rgraph._core import Hostlist, IdSet
-from rgraph._formats.layout import CONTAINMENT
+from rgraph._graph.exclusions import exclusions
 from rgraph._graph.wording import Words, agreeing, lazy_listing, listing, seconds, there_are
 from rgraph._requests.gang import Gang
-from rgraph._terms import BYTE_UNITS, Constraint, Term
+from rgraph._requests.group import Group
+from rgraph._requests.repair import Repair
+from rgraph._terms import BYTE_UNITS, WHOLE_DEVICE, Term
 
 if TYPE_CHECKING:
     from rgraph._core import Query, Vertex
@@ -43,7 +45,8 @@ class Explanation:
         verdict: "fits"; "busy" if it fits once jobs, reservations or windows end; "down" if it
             needs what is down; or "impossible".
         type: What is short: a type of resource, or "time". None if no one thing is.
-        needed: How many units of it the request needs. Infinite for time without a limit.
+        needed: How many units of it the request needs, or what fraction of one device. Infinite
+            for time without a limit.
         available: How many there are.
         in_slots: Whether those two count slots, which `type` limits, instead of units of it.
         where: The path of the vertex that they are counted in, or None for the whole graph.
@@ -79,6 +82,8 @@ class _Step(NamedTuple):
     got: int
     idle: bool
     """Whether more vertices would do if they had no jobs."""
+    room: int
+    """If it got no fraction, the largest that there is, out of WHOLE_DEVICE; else 0."""
 
 
 class _Total(NamedTuple):
@@ -99,17 +104,7 @@ def explain(graph: Graph, query: Query, facts: _Facts) -> Explanation:
         return _never("it has `exclusive: false` under an exclusive term")
     if facts.get("late"):
         return _out_of_time(graph, query._duration)
-    if facts["gave_up"]:
-        shortfall: _Shortfall = ["the search gave up before it found room, and a fit may exist"], {}
-    elif "until" in facts:
-        shortfall = _booked(graph, query, facts)
-    elif isinstance(query, Gang):
-        shortfall = _gang_shortfall(query, facts)
-    elif facts["trail"]:
-        shortfall = _shortfall(facts)
-    elif facts["holds"]:
-        shortfall = _competition(facts)
-    else:
+    if (shortfall := _any_shortfall(graph, query, facts)) is None:
         return _never("it would hold nothing: it needs a slot or an exclusive term")
     clauses, figures = shortfall
     return Explanation(
@@ -122,16 +117,37 @@ def explain(graph: Graph, query: Query, facts: _Facts) -> Explanation:
     )
 
 
+def _any_shortfall(graph: Graph, query: Query, facts: _Facts) -> _Shortfall | None:
+    """What is short, and what the request rules out. None if it would hold nothing."""
+    if facts["gave_up"]:
+        shortfall: _Shortfall = ["the search gave up before it found room, and a fit may exist"], {}
+    elif "until" in facts:
+        shortfall = _booked(graph, query, facts)
+    elif isinstance(query, Repair):
+        shortfall = _repair_shortfall(graph, query, facts)
+    elif "part" in facts:
+        name, part, own = facts["part"]
+        nothing: _Shortfall = ["would hold nothing: it needs a slot or an exclusive term"], {}
+        (demand, *clauses), figures = _any_shortfall(graph, part, own) or nothing
+        joint = " " if demand.startswith(("needs", "would")) else ": "
+        return [f"its part {quote(name)}{joint}{demand}", *clauses], figures
+    elif isinstance(query, Group):
+        shortfall = _group_shortfall(query, facts)
+    elif isinstance(query, Gang):
+        shortfall = _gang_shortfall(query, facts)
+    elif facts["trail"]:
+        shortfall = _shortfall(facts)
+    elif facts["holds"]:
+        shortfall = _competition(facts)
+    else:
+        return None
+    return shortfall[0] + exclusions(graph, query, facts), shortfall[1]
+
+
 def _circumstances(graph: Graph, query: Query, facts: _Facts) -> list[str]:
     """The clauses that follow what is short."""
     verdict = facts["verdict"]
     clauses = []
-    if query._subsystem != CONTAINMENT:
-        clauses.append(f"it looks only in the subsystem {quote(query._subsystem)}")
-    if facts["limited"]:
-        clauses.append("it looks only under the vertices that were given")
-    if query._constraint is not None:
-        clauses.append(_constrained(graph, query._constraint, facts))
     if facts["whole_nodes"] and verdict == "busy":
         clauses.append("the policy takes only idle nodes")
     if facts.get("jobs"):
@@ -187,16 +203,24 @@ def _demand(words: Words, step: _Step, one_node: bool) -> str:
     needs = f"needs {words.term(term, idle=step.idle)}"
     if term.mixed:
         return f"{needs}, and has room for {got or 'none'}"
+    if term.type == "slot" and term.amount.low == 1 and _is_one_fraction(term):
+        return needs
     if term.type == "slot" and term.amount.low == 1:
         together = " together" if len(term.children) > 1 else ""
         return f"{needs}{together} in one {'node' if one_node else 'place'}"
     if term.type == "slot":
         return f"{needs}, and {got or 'none'} {agreeing(got, 'fits', 'fit')}"
-    if term.children:
-        return f"{needs} and {got or 'none'} {agreeing(got, 'has', 'have')} them"
+    if step.room:
+        return f"{needs} and none has more than {step.room / WHOLE_DEVICE} left"
+    if term.children or term.fraction:
+        return f"{needs} and {got or 'none'} {agreeing(got, 'has', 'have')} {'them' if term.children else 'that'}"
     if not got and term.unit in BYTE_UNITS:  # the count was rounded down
         return f"{needs} and there is under 1 {term.unit}"
     return f"{needs} and {there_are(got)}"
+
+
+def _is_one_fraction(slot: Term) -> bool:
+    return [(bool(term.fraction), term.amount.low) for term in slot.children] == [(True, 1)]
 
 
 def _has(words: Words, step: _Step, limit: str | None = None) -> str:
@@ -208,6 +232,10 @@ def _has(words: Words, step: _Step, limit: str | None = None) -> str:
     if term.type == "slot":
         return f"{place} has no room for {words.terms(term.children)}"
     wanted = words.term(term, idle=step.idle)
+    if step.room:
+        return f"{place} has {step.room / WHOLE_DEVICE} of one {term.type} left"
+    if term.fraction:
+        return f"{place} has {f'{step.got} of the' if step.got else 'no room for'} {wanted}"
     if term.amount.low == 1 and not term.unit:
         return f"{place} has no{wanted.removeprefix('1')}"
     if not step.got and term.unit in BYTE_UNITS:  # the count was rounded down
@@ -229,6 +257,11 @@ def _figures(step: _Step, total: _Total | None, facts: _Facts) -> dict[str, Any]
     if total:
         return _of_total(total)
     term = step.term
+    if term.fraction and not step.got:
+        needed, available = term.fraction / WHOLE_DEVICE, step.room / WHOLE_DEVICE
+        if step.room or not term.children:
+            where = step.scope or None
+            return {"type": term.type, "needed": needed, "available": available, "where": where}
     while term.type == "slot":
         term = term.children[0]
     return {
@@ -246,14 +279,16 @@ def _of_total(total: _Total) -> dict[str, Any]:
 
 
 def _gang_shortfall(gang: Gang, facts: _Facts) -> _Shortfall:
-    count, within, _, slices, leader = gang._grouping
+    count, within, _, slices, leader, amount, max_per = gang._grouping
     words = Words("", facts["pooled"])
     member, leads = gang._variants[0], leader._variants[0] if leader else ()
-    demand = f"needs {count} {agreeing(count, 'member', 'members')} of {words.terms(member)}"
+    demand = f"needs {'at least ' if amount else ''}{count} {agreeing(count, 'member', 'members')}"
+    demand += f" of {words.terms(member)}"
     demand += f", and a leader of {words.terms(leads)}," if leader else ""
     demand += f" in one {within}" if within else ""
     demand = demand.removesuffix(",") + "".join(f", {size} to a {type}" for type, size in slices)
 
+    demand += _at_most(max_per)
     named = [*_types(member), *_types(leads), *dict(slices), *filter(None, [within])]
     figures = {"type": facts.get("type"), "needed": count, "available": 0, "in_slots": True}
     if missing := _missing(named, facts):
@@ -270,6 +305,51 @@ def _gang_shortfall(gang: Gang, facts: _Facts) -> _Shortfall:
     has += " beside the leader" if leader else ""
     has += f", or {facts['unsliced']} without slices" if facts["unsliced"] > room else ""
     return [demand, has], figures | {"available": room}
+
+
+def _at_most(max_per: Iterable[tuple[str, int]]) -> str:
+    return "".join(f", at most {most} to a {type}" for type, most in max_per)
+
+
+def _group_shortfall(group: Group, facts: _Facts) -> _Shortfall:
+    """The shortfall of a group none of whose parts is known to be short by itself."""
+    parts, within = group._assembly
+    names = listing([quote(name) for name, _ in parts])
+    demand = f"needs its {agreeing(len(parts), 'part', 'parts')} {names}"
+    demand += f" in one {within}" if within else ""
+    if missing := _missing(filter(None, [within]), facts):
+        return _lacking([demand], missing, facts), {"type": within, "needed": 1}
+    if not facts["total"]:
+        has = f"no {within} has" if within else "there is no"
+        return [demand, f"{has} room for {'all of them together' if len(parts) > 1 else 'it'}"], {}
+    total = _Total(*facts["total"])
+    needed = Words(facts["verdict"], facts["pooled"]).amount(total.needed, total.type)
+    has = f"at best {total.scope} has" if within else "the graph has"
+    return [demand, f"that takes {needed} in all, and {has} {total.available}"], _of_total(total)
+
+
+def _repair_shortfall(graph: Graph, repair: Repair, facts: _Facts) -> _Shortfall:
+    """`wanted` has the numbers of the members to replace, and `room` is for the first so many."""
+    job, wanted, room = repair._repair[0], facts["wanted"], facts["room"]
+    record: Any = graph.jobs[job]._gang()
+    request, sizes = record[0], record[3]
+    noun, place = agreeing(len(wanted), "member", "members"), facts.get("where")
+    demand = f"job {job} needs {len(wanted)} {noun} replaced"
+    if isinstance(request, Group):
+        ends = list(accumulate(sizes))
+        names = {request._assembly.parts[bisect_left(ends, n)][0]: None for n in wanted}
+        demand += (
+            f", in its {agreeing(len(names), 'part', 'parts')} {listing([*map(quote, names)])}"
+        )
+    else:
+        demand += f", of {Words('', facts['pooled']).terms(request._variants[0])}"
+        demand += "".join(f", {size} to a {type}" for type, size in request._grouping.slices)
+        demand += _at_most(request._grouping.max_per)
+    if room is None:
+        return [demand, "there is no room for them all"], {}
+    figures = {"type": facts.get("type"), "needed": len(wanted), "available": room}
+    has = f"beside those that stay, {place or 'the graph'} has room for {room or 'none'}"
+    return [demand, has], figures | {"in_slots": True, "where": place or None}
 
 
 def _missing(types: Iterable[str], facts: _Facts) -> list[str]:
@@ -321,34 +401,6 @@ def _types(terms: Sequence[Term]) -> Iterator[str]:
         if term.type != "slot":
             yield term.type
         yield from _types(term.children)
-
-
-def _constrained(graph: Graph, constraint: Constraint, facts: _Facts) -> str:
-    allowed, nodes = facts["allowed"]
-    noun = agreeing(nodes, "node", "nodes")
-    clause = f"the constraints allow {allowed or 'none'} of {nodes} {noun}"
-    unknown = list(_unknown(graph, constraint, sorted(facts["properties"])))
-    return f"{clause}, and there is no {listing(unknown, 'or')}" if unknown else clause
-
-
-def _unknown(graph: Graph, constraint: Any, properties: list[str]) -> Iterator[str]:
-    """The hosts, ranks and properties that a constraint asks for and no node has."""
-    operator, subject = constraint
-    if operator in ("and", "or"):
-        for operand in subject:
-            yield from _unknown(graph, operand, properties)
-    elif operator == "ranks" and (ranks := IdSet(subject) - graph.ranks):
-        yield f"rank {ranks}"
-    elif operator == "hosts":
-        hosts = [host for host in subject[:1000] if Hostlist([host]) not in graph]
-        if hosts:
-            yield f"host {Hostlist(hosts)}"
-    elif operator == "property" and not graph._count_nodes(constraint):
-        name, equals, value = subject.partition("=")
-        meant = (nearest(name, properties) or name) + equals + value
-        is_known = meant != subject and graph._count_nodes(("property", meant))
-        hint = f" (did you mean {quote(meant)}?)" if is_known else ""
-        yield f"node with the property {quote(subject)}{hint}"
 
 
 def _in_the_way(ids: list[int | str], bookings: dict[int | str, tuple[float, bool]]) -> str:

@@ -9,7 +9,6 @@ import copyreg
 import io
 import os
 from collections.abc import Callable, Iterable, Mapping
-from itertools import repeat
 from typing import TYPE_CHECKING, Any, Self
 
 from rgraph._base.files import replace_file
@@ -17,14 +16,14 @@ from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
 from rgraph._core import Allocation, Engine, Hostlist, IdSet, Vertex
 from rgraph._documents import read
-from rgraph._documents.fields import as_seconds, as_text, at, mismatch
+from rgraph._documents.fields import as_text, at, mismatch
 from rgraph._errors import FormatError
 from rgraph._formats.jgf.writer import allocation_to_jgf, graph_to_jgf
 from rgraph._formats.layout import Layout, cluster
 from rgraph._formats.shapes import read_shape
-from rgraph._formats.snapshot.gangs import gang_from_data
+from rgraph._formats.snapshot.gangs import request_of_job
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
-from rgraph._requests.gang import Gang, refuse_misspelt_preference
+from rgraph._requests.gang import refuse_misspelt_wishes
 from rgraph._requests.request import Request
 
 if TYPE_CHECKING:
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from rgraph._core import _Policy, _Request, _State, _Where
-    from rgraph._formats.snapshot import document as snapshot
     from rgraph._graph.explanation import Explanation
 
 
@@ -62,15 +60,10 @@ def _order_of_scores(scores: object) -> bytes:
     return (len(different) - 1 - places).astype(np.int32).tobytes()
 
 
-def _gang_of(job: snapshot.Job) -> Gang | None:
-    with at(f"job {quote(job.id)}"):
-        return None if job.gang is None else gang_from_data(job.gang)
-
-
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
     "blank graph": lambda _: Graph._blank(),
-    "preference": lambda graph_and_gang: refuse_misspelt_preference(*graph_and_gang),
+    "wishes": lambda graph_and_request: refuse_misspelt_wishes(*graph_and_request),
     "scores": _order_of_scores,
     "r": _allocation_to_r,
     "jgf": allocation_to_jgf,
@@ -85,7 +78,7 @@ class Graph(Engine):
     Threads can share it, and it can be pickled. A call that raises an `RGraphError` has changed
     nothing. Many methods take these:
 
-    - `request`: a Request, a Gang, a shape such as "node=2/gpu=4", or a jobspec as a dict.
+    - `request`: a Request, a Gang, a Group, a shape such as "node=2/gpu=4", or a jobspec.
     - `where`: a Vertex; a rank, an IdSet or text such as "3-7"; a Hostlist or text such as
       "elm[3-7]"; a path, which may have globs; "all"; or a list of those.
     - `policy`: a name such as "hinode", or a numpy array with a score for each of `ranks`.
@@ -116,7 +109,7 @@ class Graph(Engine):
         self._build(None, layout.parts, layout.links)
         self.expiration = layout.expiration
         if layout.ledger is not None:
-            self._load_ledger(layout.ledger, [_gang_of(job) for job in layout.ledger.jobs])
+            self._load_ledger(layout.ledger, [request_of_job(job) for job in layout.ledger.jobs])
         if layout.populate is not None:
             layout.populate(self)
         return self
@@ -276,8 +269,8 @@ class Graph(Engine):
         Args:
             resources: An Allocation, or R or JGF as a dict.
             job: The job's id.
-            request: What the job asked for. If it is a Gang, the resources are divided among its
-                members.
+            request: What the job asked for. If it is a Gang or a Group, the resources are divided
+                among its members or parts.
             start: In place of the resources' own start. A time after `now` makes a reservation.
             end: In place of their own end.
             released: Ranks to leave out, because the job has given them back.
@@ -290,38 +283,9 @@ class Graph(Engine):
             UnknownResourceError: The graph lacks one of them.
             ConflictError: The id is taken, or another job has one of them.
         """
-        from rgraph._formats.claims import read_claim
+        from rgraph._graph.claiming import claim
 
-        gone = IdSet(() if released is None else released)
-        start = None if start is None else as_seconds(start, "start")
-        if request is not None and not isinstance(request, Gang):
-            Request(request)  # type: ignore[arg-type]  # only a gang has more to restore
-        with self._lock:
-            claim, divided = read_claim(self, resources, gone), None
-            if isinstance(request, Gang) and (claim.gang is None or claim.gang[0] != request):
-                claim = claim._replace(gang=(request, IdSet(), False), members=())
-                divided = bool(gone)
-            if start is None:
-                start, reserved = self.now if claim.start is None else claim.start, claim.reserved
-            else:
-                reserved = start > self.now
-            members = claim.members or repeat(0)
-            claimed = self._claim(
-                job,
-                [(*held, member) for held, member in zip(claim.held, members, strict=False)],
-                claim.debts,
-                start,
-                claim.end if end is None else end,
-                reserved,
-                claim.slots,
-                claim.gang,
-                divided,
-            )
-        if claimed is None:
-            raise FormatError(
-                f"these resources can't be divided into the members of {quote(request)}"
-            )
-        return claimed
+        return claim(self, resources, job, request, start, end, released)
 
     def explain(
         self, request: _Request, *, policy: _Policy = None, under: _Where | None = None
@@ -331,7 +295,7 @@ class Graph(Engine):
         It may look at every node and job, so call it only when someone wants to know.
 
         Args:
-            request: A Request, a Gang, a shape or a jobspec.
+            request: A Request, a Gang, a Group, a Repair, a shape or a jobspec.
             policy: In place of the graph's own.
             under: A `where`, to look only at and below those vertices.
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 
-from rgraph._terms import BYTE_UNITS, Term
+from rgraph._requests.constraint_text import constraint_text
+from rgraph._terms import BYTE_UNITS, WHOLE_DEVICE, Term
 
 _MOST_NAMED = 4  # jobs or outages in a sentence
 _MOST_TERMS = 8
@@ -32,11 +33,24 @@ class Words:
             if count == 1:
                 return members
             return f"{count} slots (of {members})" if bracketed else f"{count} slots of {members}"
+        state = "idle " if idle else "" if term.children else self._state
+        text = (
+            self.fractions(term)
+            if term.fraction
+            else self._counted(count, state, term.type, term.unit)
+        )
+        if term.requires:
+            text += f" ({constraint_text(term.requires)})"
         if not term.children:
-            return self.amount(count, term.type, term.unit)
-        text = self._counted(count, "idle " if idle else "", term.type, term.unit)
+            return text
         inside = f"with {self.terms(term.children)}"
         return f"{text} ({inside})" if bracketed else f"{text} {inside}"
+
+    def fractions(self, term: Term) -> str:
+        """Such as "0.5 of 1 gpu". A device need not be free to have room for one."""
+        state, count = self._state.replace("free ", ""), term.amount.low
+        devices = self._counted(count, state, term.type, unit=None)
+        return f"{term.fraction / WHOLE_DEVICE} {'each ' if count > 1 else ''}of {devices}"
 
     def amount(self, count: int, type: str, unit: str | None = None) -> str:
         return self._counted(count, self._state, type, unit)
@@ -46,7 +60,7 @@ class Words:
             return f"{count} {unit} of {state}{type}"
         if type in self._pooled:
             return f"{count} {state}{agreeing(count, 'unit', 'units')} of {type}"
-        return f"{count} {state}{agreeing(count, type, _plural(type))}"
+        return f"{count} {state}{agreeing(count, type, plural(type))}"
 
 
 def agreeing(count: int, one: str, many: str) -> str:
@@ -76,7 +90,7 @@ def seconds(count: float) -> str:
     return f"{count:.15g} {'second' if count == 1 else 'seconds'}"
 
 
-def _plural(noun: str) -> str:
+def plural(noun: str) -> str:
     if noun.endswith(("s", "y")) or not noun[-1].isalpha():
         return noun
     return noun + ("es" if noun.endswith(("ch", "sh", "x")) else "s")

@@ -16,7 +16,8 @@ from rgraph._documents.fields import as_instance, as_positive, mismatch
 from rgraph._errors import ConflictError, FormatError, UnknownJobError
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
-from rgraph._requests.gang import Gang, refuse_misspelt_preference
+from rgraph._requests.gang import Gang, refuse_misspelt_wishes
+from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 from rgraph.queue import _backfill
 
@@ -60,7 +61,7 @@ class Queue:
 
     def submit(
         self,
-        request: Request | Gang | str | Mapping[str, Any],
+        request: Request | Gang | Group | str | Mapping[str, Any],
         *,
         job: int | str,
         priority: float = 0,
@@ -68,7 +69,7 @@ class Queue:
         """Add a job. Only `schedule` starts it.
 
         Args:
-            request: A Request, a Gang, a shape, or a jobspec as a dict.
+            request: A Request, a Gang, a Group, a shape, or a jobspec as a dict.
             job: The id that it will have in the graph.
             priority: Any finite number. The highest goes first.
 
@@ -77,10 +78,9 @@ class Queue:
             ConflictError: The id is waiting already, or is in `graph.jobs`.
         """
         job, line = job_id(job), self._line
-        if not isinstance(request, Request | Gang):
+        if not isinstance(request, Request | Gang | Group):
             request = Request(request)
-        if isinstance(request, Gang):
-            refuse_misspelt_preference(self._graph, request)
+        refuse_misspelt_wishes(self._graph, request)
         key, limit = -_as_priority(priority), request.duration or inf
         kind = _backfill.kind_of(request._untimed())
         with self._graph.transaction():

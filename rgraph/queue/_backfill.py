@@ -23,6 +23,7 @@ from rgraph._core import Allocation
 from rgraph._errors import RGraphError
 from rgraph._graph import Graph
 from rgraph._requests.gang import Gang
+from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 
 JobId = int | str
@@ -37,13 +38,13 @@ class Entry(NamedTuple):
     minus_priority: float
     serial: int
     job: JobId
-    request: Request | Gang
+    request: Request | Gang | Group
     limit: float
     kind: object
 
 
 @lru_cache(maxsize=4096)
-def kind_of(untimed: Request | Gang) -> object:
+def kind_of(untimed: Request | Gang | Group) -> object:
     """A token for a request less its duration. A Request takes 1 µs to hash."""
     return object()
 

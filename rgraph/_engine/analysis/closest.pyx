@@ -45,11 +45,18 @@ cdef int consider(Search s, Closest* best, int32_t r) except -1:
     if not may_be_closer(s, best, r):
         return 0
     if r == best.scope or is_open(s, r) and is_reachable(s, r, WORLD):
-        if goal.type == SLOT or goal.mode == SHARED or may_have(s, r, HELD):
+        if goal.type == SLOT or may_use_itself(s, goal, r):
             progress = first_shortfall(s, goal, r).progress
             if progress > best.progress and not lacks_nodes_for(s, goal, r):
                 best.row, best.progress = r, progress
     return 0
+
+
+cdef inline bint may_use_itself(Search s, const Goal* goal, int32_t r) except -1:
+    """Whether a goal could have an open vertex, if the goals under it were met."""
+    if goal.fraction:
+        return has_room_for(s, goal, r, 0)
+    return suitable_vertices(s, goal, r, 1) and (goal.mode == SHARED or may_have(s, r, HELD))
 
 
 cdef inline bint may_be_closer(Search s, const Closest* best, int32_t r) noexcept:
@@ -69,7 +76,11 @@ cdef inline int64_t most_by_tallies(Search s, const Goal* goal, int32_t r) noexc
     """An upper limit on how many of a goal a row gives."""
     if goal.type == SLOT or goal.grains_per_unit or s.follows_links:
         return UNLIMITED
-    return UNLIMITED if s.rows[r].tally_index == NONE else units_in_view(s, r, goal.type)
+    if s.rows[r].tally_index == NONE:
+        return UNLIMITED
+    if s.measure == FREE and not holds_vertex(goal):  # a device that is partly used may do
+        return units_at(s.graph, r, goal.type, UP)
+    return units_in_view(s, r, goal.type)
 
 
 cdef int consider_hosts(Search s, Closest* best, int32_t r) except -1:
@@ -118,7 +129,7 @@ cdef int list_contenders(
     if scope == WORLD and (type == ANY_NODE or goal.anywhere and s.graph.types[type].is_node):
         if list_samples(s, type, rows):
             return 0
-    undemanding.need_count, undemanding.mode = 0, SHARED
+    undemanding.need_count, undemanding.mode, undemanding.fraction = 0, SHARED, 0
     open_stream(s, stream, &undemanding, type, scope)
     while next_candidate(s, stream, &candidate):
         append(rows, pick_of(s.graph, candidate.row, 1))
@@ -129,6 +140,8 @@ cdef bint list_samples(Search s, int type, Picks* rows) except -1:
     """List the first node of each hardware, by id. False if those can't stand for the rest."""
     cdef int32_t node
     if s.view != IF_PERFECT or s.follows_links or s.is_limited or s.picks.used:
+        return False
+    if s.has_requirements:
         return False
     for node in sample_nodes(s.graph).values():
         if not (is_open(s, node) and is_reachable(s, node, WORLD)):

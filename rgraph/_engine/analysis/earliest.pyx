@@ -5,8 +5,10 @@
 # part, a running bound goes down the agenda, recomputing the cells that each job leaves, and
 # skipping the gaps that are known to be too small. The total that it keeps may be too high, since
 # the window slides into later bookings, so a total that seems enough is confirmed. The matcher runs
-# only at a time that they all agree on, and looks only where they found something.
+# only at a time that they all agree on, and looks only where they found something. A group waits
+# until its own goals, and each of its parts alone, could fit.
 
+cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memset
@@ -15,6 +17,17 @@ from libc.string cimport memset
 cdef enum:
     MAX_FALSE_STARTS = 3  # times at which the matcher may fail before the dear bounds are started
     VISITS_AT_ONCE = 96  # about how many are listed ahead, so that their memory can be fetched
+
+
+@cython.final
+@cython.freelist(2)
+@cython.internal
+cdef class Prospect:
+    """What tells when one plan could next fit."""
+
+    cdef Plan plan
+    cdef list openings, running_bounds
+    cdef list dear  # the bounds that are not followed until there have been some false starts
 
 
 cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
@@ -39,34 +52,52 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     set_view(s, IF_IDLE, after, end_of(s.graph, plan, after))
     if s.window.end == NEVER or not (has_fit(s, plan, policy) or s.is_unsure):
         return False
-    begin_search(s, plan, policy)
-    cdef list openings = openings_for(s, plan), dear = []
-    cdef list running_bounds = cheap_sweeps(s, plan, openings, dear)
-    # It is fetched only once, since that may renumber the ends that the running bounds have seen.
-    cdef Agenda agenda = agenda_of(s.graph) if running_bounds else None
-    cdef double start = after if agenda is None else agenda.ends.first_after(after)
+    cdef list prospects = [new_prospect(s, each, policy) for each in (*(plan.parts or ()), plan)]
+    cdef Prospect prospect, whole = prospects[len(prospects) - 1]
+    cdef Agenda agenda = None
     cdef int64_t false_starts = 0
     cdef bint fits = False
-    for running in running_bounds:
-        recompute_present(s, plan, running)
-    while (start := first_agreed(s, plan, openings, running_bounds, start)) != INFINITY:
+    for prospect in prospects:
+        if prospect.running_bounds:
+            # It is fetched only once, since that may renumber the ends that the bounds have seen.
+            agenda = agenda or agenda_of(s.graph)
+            start_following(s, prospect, policy, prospect.running_bounds)
+    cdef double start = after if agenda is None else agenda.ends.first_after(after)
+    while (start := first_agreed(s, prospects, policy, start)) != INFINITY:
         if start > after:
-            narrow_search(s, plan, openings, running_bounds)
+            narrow_search(s, plan, whole.openings, whole.running_bounds)
             fits = fits_at(s, plan, policy, IN_FUTURE, start)
             s.shortlist, s.regions.used = NULL, 0
             if fits:
                 break
-            begin_search(s, plan, policy)
-        for running in running_bounds:
-            distrust_gaps(running)
         agenda, false_starts = agenda or agenda_of(s.graph), false_starts + 1
-        if false_starts == MAX_FALSE_STARTS:
-            for running in follow_bounds(s, dear, agenda.spare_bounds):
-                recompute_present(s, plan, running)
-                running_bounds.append(running)
+        for prospect in prospects:
+            for running in prospect.running_bounds:
+                distrust_gaps(running)
+            if false_starts == MAX_FALSE_STARTS:
+                begin_search(s, prospect.plan, policy)
+                more = follow_bounds(s, prospect.dear, agenda.spare_bounds)
+                start_following(s, prospect, policy, more)
+                prospect.running_bounds += more
         start = agenda.ends.first_after(start)
-    spare_bounds(s.graph).extend(running_bounds)
+    for prospect in prospects:
+        spare_bounds(s.graph).extend(prospect.running_bounds)
     return fits
+
+
+cdef Prospect new_prospect(Search s, Plan plan, Policy policy):
+    cdef Prospect prospect = Prospect.__new__(Prospect)
+    begin_search(s, plan, policy)
+    prospect.plan, prospect.openings, prospect.dear = plan, openings_for(s, plan), []
+    prospect.running_bounds = cheap_sweeps(s, plan, prospect.openings, prospect.dear)
+    return prospect
+
+
+cdef int start_following(Search s, Prospect prospect, Policy policy, list new_bounds) except -1:
+    begin_search(s, prospect.plan, policy)
+    for running in new_bounds:
+        recompute_present(s, prospect.plan, running)
+    return 0
 
 
 cdef inline list spare_bounds(State g):
@@ -85,7 +116,8 @@ cdef list cheap_sweeps(Search s, Plan plan, list openings, list dear):
     if plan.follows_links or plan.gang is not None and openings:
         return []
     if plan.gang is not None:
-        if plan.gang.spans_nodes or plan.gang.within == NONE and not plan.gang.slices:
+        is_loose = plan.gang.within == NONE and not plan.gang.slices and plan.max_per is None
+        if plan.gang.spans_nodes or is_loose:
             if (bound := portion_bound(s.graph, plan)) is not None:
                 return follow_bounds(s, [bound], spare_bounds(s.graph))
     for bound in bounds_of(s.graph, plan):
@@ -104,18 +136,22 @@ cdef bint is_at_or_under(const Goal* goal, const Goal* top) noexcept:
     return goal == top
 
 
-cdef double first_agreed(
-    Search s, Plan plan, list openings, list running_bounds, double start
-) except -1:
-    """The first time from `start` that no opening or running bound puts off, or INFINITY."""
+cdef double first_agreed(Search s, list prospects, Policy policy, double start) except -1:
+    """The first time from `start` that no opening or running bound puts off, or INFINITY.
+
+    Unless it is INFINITY, the search is left begun for the last prospect's plan.
+    """
     cdef double agreed = NEVER
+    cdef Prospect prospect = prospects[0]
     while start != agreed and start != INFINITY:
         agreed = start
-        for running in running_bounds:
-            start = first_to_add_up(s, plan, running, start)
-        for opening in openings:
-            start = first_opening(s, plan, opening, start)
-    return INFINITY if end_of(s.graph, plan, start) == NEVER else start
+        for prospect in prospects:
+            begin_search(s, prospect.plan, policy)
+            for running in prospect.running_bounds:
+                start = first_to_add_up(s, prospect.plan, running, start)
+            for opening in prospect.openings:
+                start = first_opening(s, prospect.plan, opening, start)
+    return INFINITY if end_of(s.graph, prospect.plan, start) == NEVER else start
 
 
 cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:

@@ -9,13 +9,13 @@ from libc.math cimport nextafter
 from libc.stdint cimport int32_t
 
 
-cdef dict diagnose(Search s, Query query, Policy policy):
+cdef dict diagnose(Search s, Query query, Plan plan, Policy policy):
     """The verdict on a request at present, with the facts that an explanation is made from.
 
-    Of several variants, the first with the best verdict is the one explained.
+    `plan` is for its first variant. The first with the best verdict is the one explained.
     """
     cdef State g = s.graph
-    cdef Plan hopeful, plan = plan_for(g, query)
+    cdef Plan hopeful
     cdef double end = end_of(g, plan, g.clock)
     cdef View view, failing = AT_PRESENT  # the most generous view in which no fit is found
     cdef Selection fit = new_selection()
@@ -37,8 +37,11 @@ cdef dict diagnose(Search s, Query query, Policy policy):
     facts["gave_up"], facts["unproven"] = may_fit_there, hopeful is None and failing != IF_PERFECT
     cdef list allowed = allowed_variants(s, plan, policy)
     cdef double until = NEVER
-    if failing == AT_PRESENT and g.bookings and not may_fit_there:
+    if failing == AT_PRESENT and g.bookings and not may_fit_there and plan.vacancies is None:
         until = fits_until(s, allowed, policy, end, facts)
+    if is_composite(plan):
+        add_causes_of_parts(s, query, hopeful or plan, policy, failing, fit, facts)
+        return facts
     if not (may_fit_there or query._spill is True):
         facts["spill"] = would_fit_by_spilling(s, query, allowed, policy, failing, end)
     terms, plan = most_generous(g, query, allowed, hopeful or plan)
@@ -69,7 +72,7 @@ cdef bint has_fit_from_now(Search s, Plan plan, Policy policy, View view) except
 
 cdef bint needs_its_fit(Search s, Plan plan) noexcept:
     """Whether a request's bounds, or a gang's cells, may miss some of what is in its way."""
-    if plan.gang is None and not is_one_bound(s.graph, plan):
+    if is_composite(plan) or plan.gang is None and not is_one_bound(s.graph, plan):
         return True
     # A vertex that is held may be kept from it by a job in a place that is ruled out.
     return is_restricted(s, plan) and holds_more_than_nodes(s.graph, plan)
@@ -99,6 +102,7 @@ cdef dict describe_graph(State g, Plan plan):
     }
     if plan.filter is not None:
         facts["allowed"] = count_allowed(g, plan.filter)
+    if plan.filter is not None or plan.has_requirements:
         facts["properties"] = {name for each in g.property_sets if each for name in each}
     return facts
 
@@ -132,7 +136,7 @@ cdef int add_causes(
     if wants_figures and plan.gang is None:
         add_shortfalls(s, plan, policy, facts)
     elif wants_figures and "where" in facts:
-        settle_room(s, make_variant(g, query, facts["terms"], plan.spills), policy, facts)
+        settle_room(s, make_variant(g, query, facts["terms"], plan.spills, []), policy, facts)
     set_view(s, failing, g.clock, end)
     if failing == IF_IDLE:
         facts["down"] = outages_in_the_way(s, plan, policy, rows, fit)
@@ -165,19 +169,6 @@ cdef int add_jobs(State g, IndexSet jobs, dict facts) except -1:
     return 0
 
 
-cdef list allowed_variants(Search s, Plan first, Policy policy):
-    """The plans that a request may use."""
-    cdef list plans = []
-    cdef Plan plan = first
-    while plan is not None:
-        plans.append(plan)
-        plan = plan.next_variant
-    plan = plans[len(plans) - 1]
-    if plan.is_last_resort and could_fit_without_spilling(s, first, policy):
-        return [plan for plan in plans if not plan.is_last_resort]
-    return plans
-
-
 cdef tuple most_generous(State g, Query query, list allowed, Plan plan):
     """The terms of a plan's variant, and the plan for them that spills if one is allowed to."""
     cdef list spilled = allowed[len(query._variants):]
@@ -198,7 +189,7 @@ cdef bint would_fit_by_spilling(
     set_view(s, view, s.graph.clock, end)
     for terms, plan in zip(query._variants, allowed):
         if may_gain_by_spilling(s.graph, plan):
-            if has_fit(s, make_variant(s.graph, query, terms, spills=True), policy):
+            if has_fit(s, make_variant(s.graph, query, terms, spills=True, labels=[]), policy):
                 return True
     return False
 

@@ -101,25 +101,45 @@ cdef object limiting_type(Search s, Plan plan, DomainTree t, int32_t region):
     cdef Need need
     cdef list shares = []
     cdef set leaders_types = set()
-    cdef int32_t d, r
-    cdef int64_t units, members, total
+    cdef const Goal* goal
+    cdef int32_t i
     use_constraint(s, plan)
-    if plan.goals.need_count == 1:
+    if plan.goals.need_count == 1 and not plan.has_fractions:
         return s.graph.type_names[plan.goals.needs[0].type] or None
     if leader is not None:
         for need in leader.goals.needs[:leader.goals.need_count]:
             leaders_types.add(need.type)
     for need in plan.goals.needs[:plan.goals.need_count]:
-        members = total = 0
-        for d in range(region, t.domains[region].end):
-            r = t.domains[d].row
-            if t.domains[d].flags & CELL and (r == WORLD or is_open(s, r)):
+        shares.append((*members_with(s, t, region, need, NULL), need.type))
+    for i in range(plan.count):
+        goal = &plan.goals[i]
+        if goal.inner and goal.mode != SHARED and is_choosy(goal):
+            need = Need(units=goal.least_units, type=goal.type)
+            shares.append((*members_with(s, t, region, need, goal), need.type))
+    ranks = [
+        (members, type not in leaders_types, share, position, type)
+        for position, (members, share, type) in enumerate(shares)
+    ]
+    return s.graph.type_names[min(ranks)[4]] or None if ranks else None
+
+
+cdef tuple members_with(Search s, DomainTree t, int32_t region, Need need, const Goal* goal):
+    """For how many members a region's cells have a need: cell by cell, and if they were pooled.
+
+    With a goal, only what suits that is counted.
+    """
+    cdef int64_t units, members = 0, total = 0
+    cdef int32_t d, r
+    for d in range(region, t.domains[region].end):
+        r = t.domains[d].row
+        if t.domains[d].flags & CELL and (r == WORLD or is_open(s, r)):
+            if goal != NULL:
+                units = supply_under(s, goal, r).count
+            else:
                 units = size_of(s.graph, r) if s.rows[r].type == need.type else 0
                 units += units_to_hold(s, r, need.type)
-                members, total = plus(members, units // need.units), plus(total, units)
-        rank = members, need.type not in leaders_types, <object>total / need.units, len(shares)
-        shares.append((rank, s.graph.type_names[need.type]))
-    return min(shares)[1] or None if shares else None
+            members, total = plus(members, units // need.units), plus(total, units)
+    return members, <object>total / need.units
 
 
 cdef int settle_room(Search s, Plan plan, Policy policy, dict facts) except -1:

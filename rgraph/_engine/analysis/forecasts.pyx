@@ -80,6 +80,7 @@ cdef Forecast forecast_for(Search s, Plan plan, Bound bound, Outline outline):
     """The forecast for a bound's kind of goal, up to date. A search must have been begun."""
     cdef dict known = s.graph.forecasts
     kind = kind_of_goal(bound.goal if bound.gang is None else plan.goals), bound.gang is None
+    kind += (plan.max_per,)
     cells = kind, bound.needed, outline.cell_type, plan.schema, plan.filter, s.policy.whole_nodes
     key = cells, outline.region_type, outline.slice_type, outline.slice_size
     cdef Forecast forecast = known.pop(key, None)

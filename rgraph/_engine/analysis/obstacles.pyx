@@ -45,7 +45,7 @@ cdef int begin_ruling_out(Search s, Plan plan, Policy policy, IndexSet rows) exc
     It sets the view that `vertices_not_ruled_out` needs.
     """
     set_view(s, IF_PERFECT, s.window.start, s.window.end)
-    if is_restricted(s, plan) and plan.gang is None:
+    if is_restricted(s, plan) and plan.gang is None and plan.parts is None:
         if not (plan.follows_links or is_one_bound(s.graph, plan)):
             rows.intersect(rows_worth_having(s, plan, policy))
     return begin_search(s, plan, policy)
@@ -80,14 +80,13 @@ cdef bint is_permitted(Search s, Plan plan, int32_t r) except -1:
 
 
 cdef IndexSet types_named(State g, Plan plan):
-    """The types that a request names, with those of a gang's leader."""
+    """The types that a request names, with those of its parts and leaders."""
     cdef IndexSet types = new_index_set(len(g.type_names))
     cdef int32_t i
-    while plan is not None:
+    for plan in plans_within(plan):
         for i in range(plan.count):
             if plan.goals[i].type != SLOT:
                 types.add(plan.goals[i].type)
-        plan = None if plan.gang is None else plan.gang.leader
     return types
 
 
@@ -97,14 +96,13 @@ cdef inline bint may_use_row(State g, IndexSet named, const Pick* pick) noexcept
     return named.has(type) or g.types[type].traits.branches and g.rows[pick.row].first != NONE
 
 
-cdef bint takes_branches(Search s, Plan plan) noexcept:
+cdef bint takes_branches(Search s, Plan plan) except -1:
     """Whether any job at all in a node may be in the request's way."""
     cdef int32_t i
-    for i in range(plan.count):
-        if plan.goals[i].mode != SHARED and s.graph.types[plan.goals[i].type].traits.branches:
-            return True
-    if plan.gang is not None and plan.gang.leader is not None:
-        return takes_branches(s, plan.gang.leader)
+    for plan in plans_within(plan):
+        for i in range(plan.count):
+            if plan.goals[i].mode != SHARED and s.graph.types[plan.goals[i].type].traits.branches:
+                return True
     return s.policy.whole_nodes
 
 
@@ -127,7 +125,7 @@ cdef IndexSet jobs_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows,
     for pick in fit.picks.at[:fit.picks.used]:
         add_holders(g, &window, &pick, rivals)
         if pool_rivals(g, &window, &pick) and may_use_row(g, wanted.named, &pick):
-            add_holders_of(g, &window, pick.row, bits=1, with_debts=True, rivals=rivals)
+            add_holders_of(g, &window, pick.row, picked_vertices(g, &pick), ALL_USERS, rivals)
     for j in rivals:
         jobs.add(j)
     return jobs

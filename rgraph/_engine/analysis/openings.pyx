@@ -39,13 +39,6 @@ cdef list openings_for(Search s, Plan plan):
     return openings[:MAX_RUNNING_BOUNDS]
 
 
-cdef inline bint is_above_nodes(State g, int type) noexcept:
-    """Whether a type's vertices are all outside the nodes, and are not nodes."""
-    if type <= WORLD or g.types[type].is_node:
-        return False
-    return g.types[type].outer > 0 and g.types[type].inner == 0
-
-
 cdef Opening gang_opening(Search s, Plan plan):
     """The Opening for a gang that must lie in one vertex above the nodes, or None."""
     cdef GangPlan gang = plan.gang

@@ -2,7 +2,9 @@
 #
 # No job is really ended. One is tried out by assuming it released, which hides its holds from the
 # view IF_RELEASED. Running bounds follow those changes, so most steps cost only the job's nodes,
-# and need no match. Jobs go by their index in the job table.
+# and need no match. A composite plan has no bounds, so jobs are tried out many at a time.
+#
+# Jobs go by their index in the job table.
 
 cimport cython
 from cpython.mem cimport PyMem_Free
@@ -122,7 +124,9 @@ cdef dict start_victim_search(VictimSearch trial):
     cdef RunningBound running
     cdef int32_t j
     begin_search(s, plan, trial.policy)
-    trial.running_bounds = running_bounds_for(s, plan, top_bounds(plan), spare=[])
+    trial.running_bounds = []
+    if not is_composite(plan):
+        trial.running_bounds = running_bounds_for(s, plan, top_bounds(plan), spare=[])
     if plan.gang is not None:
         is_counted = plan.gang.leader is None and is_counted_exactly(s, plan)
         trial.bounds_decide = is_counted and trial.running_bounds
@@ -226,8 +230,11 @@ cdef list release_until_fit(VictimSearch trial, list jobs):
     Returns the jobs that must end, or None. Afterwards none is assumed released.
     """
     cdef list found
+    cdef Py_ssize_t i
     for i, j in enumerate(jobs):
         assume_released(trial, j, is_released=True)
+        if is_composite(trial.plan) and i & (i + 1) and i + 1 < len(jobs):
+            continue  # it is tried only as the number doubles
         if would_fit(trial, any_variant=False):
             found = spare_dearest(trial, jobs[:i + 1], any_variant=False)
             assume_all_released(trial, found, is_released=False)
@@ -241,13 +248,22 @@ cdef list spare_dearest(VictimSearch trial, list jobs, bint any_variant):
 
     The dearest are tried first. Returns those that stay released, the cheapest first.
     """
-    cdef list needed = []
-    for j in reversed(sorted(jobs, key=trial.costs.get)):
-        assume_released(trial, j, is_released=False)
-        if not would_fit(trial, any_variant):
-            assume_released(trial, j, is_released=True)
-            needed.append(j)
-    return needed[::-1]
+    jobs = sorted(jobs, key=trial.costs.get)
+    if is_composite(trial.plan):
+        return spare_together(trial, jobs, any_variant)
+    return [j for j in reversed(jobs) if spare_together(trial, [j], any_variant)][::-1]
+
+
+cdef list spare_together(VictimSearch trial, list jobs, bint any_variant):
+    """Bring back all of some jobs, or failing that each half, the last first. Returns the rest."""
+    assume_all_released(trial, jobs, is_released=False)
+    if would_fit(trial, any_variant):
+        return []
+    assume_all_released(trial, jobs, is_released=True)
+    if len(jobs) <= 1:
+        return jobs
+    cdef list dearer = spare_together(trial, jobs[len(jobs) // 2:], any_variant)
+    return spare_together(trial, jobs[:len(jobs) // 2], any_variant) + dearer
 
 
 cdef bint would_fit(VictimSearch trial, bint any_variant) except -1:

@@ -87,7 +87,7 @@ cdef list running_bounds_for(Search s, Plan plan, list bounds, list spare):
     for need in plan.goals.needs[:plan.goals.need_count if competes else 0]:
         if not s.graph.types[need.type].traits.nested:  # goals that compete must also fit in total
             running = blank_running_bound(spare)
-            describe_leaf(s.graph, &running.total_goal, need.type)
+            describe_leaf(s.graph, &running.total_goal, need.type)  # with goal 0's streams
             bound = new_bound(&running.total_goal, times(need.units, copies))
             start_running_bound(s, running, bound, running_bounds)
     return running_bounds + follow_bounds(s, bounds, spare)
@@ -110,14 +110,6 @@ cdef RunningBound blank_running_bound(list spare):
     running.total = running.ends_seen = running.stale.used = running.giving.used = 0
     running.used, running.tree, running.visits_paid, running.visited.used = 1, None, 0, 0
     return running
-
-
-cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
-    """Make `goal` ask for any vertices of a type. It borrows the streams of the plan's goal 0."""
-    goal.type, goal.mode, goal.anywhere = type, HELD, True
-    goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
-    goal.inner = goal.may_be_inner and g.types[type].outer == 0
-    goal.need_count, goal.needs[0] = 1, Need(units=1, type=type)
 
 
 cdef int start_running_bound(
@@ -231,7 +223,7 @@ cdef inline bint record_yield(
     if running.tree is None:
         running.total += gives - known.gives
     else:
-        add_room(running, known.domain, gives - known.gives)
+        add_room(s, running, known.domain, gives - known.gives)
     known.gives, known.until, known.is_stale = gives, s.next_booking, False
     if gives and not known.is_giving:
         append_row(&running.giving, known.row)
@@ -239,15 +231,19 @@ cdef inline bint record_yield(
     return gives > 0
 
 
-cdef void add_room(RunningBound running, int32_t d, int64_t members) noexcept:
-    """Pass a change in a cell's room up to its region, in whole slices."""
+cdef int add_room(Search s, RunningBound running, int32_t d, int64_t members) except -1:
+    """Pass a change in a cell's room up to its region, in whole slices and within any `max_per`."""
     cdef DomainTree t = running.tree
-    cdef int64_t before, needed = running.bound.needed
+    cdef Plan plan = running.bound.gang
+    cdef int64_t before, most = UNLIMITED, needed = running.bound.needed
     while members:
-        before = in_slices(t, d, running.rooms[d])
+        if plan.max_per is not None:
+            most = members_admitted(s, plan, t.domains[d].row)
+        before = in_slices(t, d, min(running.rooms[d], most))
         running.rooms[d] += members
-        members = in_slices(t, d, running.rooms[d]) - before
+        members = in_slices(t, d, min(running.rooms[d], most)) - before
         if t.domains[d].flags & REGION:
             running.total += (before + members >= needed) - (before >= needed)
-            return
+            break
         d = t.domains[d].parent
+    return 0

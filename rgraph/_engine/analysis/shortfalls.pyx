@@ -16,6 +16,7 @@ cdef struct Shortfall:
     const Goal* goal  # NULL if nothing is short
     int32_t scope  # where it was looked for
     int64_t got  # the units or slots that it did get
+    int32_t room  # if it got no fraction, the largest that a device there has
     double progress  # how many siblings were met before it, plus the fraction of it that was
 
 
@@ -59,21 +60,23 @@ cdef int add_shortfalls(Search s, Plan plan, Policy policy, dict facts) except -
 
 
 cdef tuple step_of(Search s, Plan plan, const Shortfall* short):
-    """A shortfall as (its term, the path of its scope, how many it got, whether `idle` matters).
+    """A shortfall as (its term, the path of its scope, how many it got, whether `idle` matters,
+    and the largest fraction that there is).
 
-    That matters if more vertices have what the term asks for, but also have a job.
+    `idle` matters if more vertices have what the term asks for, but also have a job.
     """
     cdef Goal shared = short.goal[0]
     cdef bint must_be_idle = False
-    if s.view == AT_PRESENT and shared.type != SLOT and shared.width and shared.mode != SHARED:
+    if s.view == AT_PRESENT and shared.type != SLOT and shared.width and holds_vertex(&shared):
         shared.mode, shared.need_count = SHARED, 0
         must_be_idle = count_alone(s, &shared, short.scope) > short.got
-    return plan.terms[shared.number], path_of(s.graph, short.scope, 0), short.got, must_be_idle
+    path = path_of(s.graph, short.scope, 0)
+    return plan.terms[shared.number], path, short.got, must_be_idle, short.room
 
 
 cdef Shortfall shortfall_at_top(Search s, Plan plan, Policy policy) except *:
     """The first goal at the top that is sure to fall short, counted exactly. Begins a search."""
-    cdef Shortfall short = Shortfall(goal=NULL, scope=WORLD, got=0, progress=0)
+    cdef Shortfall short = Shortfall(goal=NULL, scope=WORLD, got=0, room=0, progress=0)
     cdef const Goal* goal
     cdef int i
     for i in range(plan.goals.width):
@@ -88,6 +91,7 @@ cdef Shortfall shortfall_at_top(Search s, Plan plan, Policy policy) except *:
             short.got = count_exactly(s, plan, policy, i, short.got)
         if 0 <= short.got < goal.low:
             short.goal = goal
+            measure_room(s, &short)
             break
     begin_search(s, plan, policy)
     s.minimum_counts = True
@@ -131,6 +135,8 @@ cdef Plan plan_of_part(State g, Plan plan, int i, int64_t count):
     for number in range(plan.count):
         part.goals[number].children = part.goals + (plan.goals[number].children - plan.goals)
     part.count, part.terms, part.streams = plan.count, plan.terms, plan.streams
+    part.labels, part.requirements = plan.labels, plan.requirements
+    part.has_fractions, part.has_requirements = plan.has_fractions, plan.has_requirements
     part.subsystem, part.follows_links = plan.subsystem, plan.follows_links
     part.filter, part.duration, part.spills = plan.filter, plan.duration, plan.spills
     goal = &part.goals.children[i]
@@ -146,15 +152,26 @@ cdef Shortfall first_shortfall(Search s, const Goal* parent, int32_t scope) exce
     cdef Shortfall short
     cdef int i
     for i in range(parent.width):
-        short = Shortfall(goal=&parent.children[i], scope=scope, got=0, progress=i)
+        short = Shortfall(goal=&parent.children[i], scope=scope, got=0, room=0, progress=i)
         if parent.type == SLOT and comes_from_node(s, short.goal, scope):
             count_in_best_node(s, &short)
         else:
             short.got = count_alone(s, short.goal, scope)
         if short.got < short.goal.low:
+            measure_room(s, &short)
             short.progress += <double>short.got / short.goal.low
+            if short.room:
+                short.progress += <double>short.room / short.goal.fraction / short.goal.low
             return short
-    return Shortfall(goal=NULL, scope=scope, got=0, progress=parent.width)
+    return Shortfall(goal=NULL, scope=scope, got=0, room=0, progress=parent.width)
+
+
+cdef int measure_room(Search s, Shortfall* short) except -1:
+    """Fill in a shortfall's `room`, if too small a fraction is what is wrong."""
+    if short.goal.fraction and not short.got:
+        short.room = supply_under(s, short.goal, short.scope).largest_room
+        short.room *= short.room < short.goal.fraction
+    return 0
 
 
 cdef int count_in_best_node(Search s, Shortfall* short) except -1:
@@ -179,7 +196,7 @@ cdef int add_limit_of_slots(Search s, Plan plan, const Shortfall* short, dict fa
     `full`, or at one that gives none, and is `next`.
     """
     cdef const Goal* slot = short.goal
-    cdef Shortfall member = Shortfall(goal=slot, scope=short.scope, got=0, progress=0)
+    cdef Shortfall member = Shortfall(goal=slot, scope=short.scope, got=0, room=0, progress=0)
     cdef int32_t scope, host = NONE
     cdef int64_t slots
     if slot.width == 1 and slot.children.width == 0:

@@ -8,7 +8,7 @@ from rgraph._terms import LITE_TYPES
 cdef list r_lite(Allocation allocation):
     """(cores, GPUs, ranks) for each group of ranks with the same ids. The first two are text."""
     cdef State g = allocation.g
-    cdef RankedPicks ranked = in_rank_order(g, &allocation.picks)
+    cdef RankedPicks ranked = in_rank_order(g, named_picks(allocation))
     cdef Selection tops = ranked_tops(allocation, ranked)
     cdef list entries = []
     cdef dict groups = None  # each entry's ranks by its ids; made only if two ranks differ
@@ -71,6 +71,8 @@ cdef bint fits_r_lite(State g, const Picks* picks) except -1:
         node = enclosing(g, pick.row, NODE)
         if not picked_vertices(g, &pick):
             continue
+        if pick.fraction:
+            return False
         if pick.row == node:
             held.add(node)
         elif pick.type in lite and node != NONE and not is_pooled(g, &g.rows[pick.row]):
@@ -196,7 +198,7 @@ cdef str folder_of(State g, int32_t r, int32_t top):
 
 cdef list outline(State g, Selection held):
     """(vertex, depth, amount, exclusive) for the picks and the vertices that lead to them."""
-    cdef dict picks = {}  # by row, the index of its pick
+    cdef dict picks = {}  # by row, the indexes of its picks
     cdef dict ways = {}  # by row, the link that the match reached it through
     cdef dict children = {}
     cdef list lines = []
@@ -208,7 +210,7 @@ cdef list outline(State g, Selection held):
         if g.rows[pick.row].flags & LINK:
             ways.setdefault(g.rows[pick.row].id, pick.row)
         elif not pick.flags & DEBT:
-            picks[pick.row] = i
+            picks.setdefault(pick.row, []).append(i)
     for r in picks:
         while r != WORLD and r not in reached:
             reached.add(r)
@@ -221,12 +223,15 @@ cdef list outline(State g, Selection held):
     while pending:
         r, depth = pending.pop()
         if r in picks:
-            pick = held.picks.at[<int32_t>picks[r]]
-            rest = picked_vertices(g, &pick)
-            while rest:
-                vertex = vertex_at(g, r, lowest(rest), is_frozen=True)
-                lines.append((vertex, depth, units_of_each(g, &pick), True))
-                rest &= rest - 1
+            amounts = []
+            for i in picks[r]:
+                pick = held.picks.at[i]
+                rest = picked_vertices(g, &pick)
+                while rest:
+                    amounts.append((lowest(rest), units_of_each(g, &pick)))
+                    rest &= rest - 1
+            for bit, units in sorted(amounts):
+                lines.append((vertex_at(g, r, bit, is_frozen=True), depth, units, True))
         elif r != WORLD:
             lines.append((vertex_at(g, r, 0, is_frozen=True), depth, size_of(g, r), False))
         pending += [(child[2], depth + 1) for child in sorted(children.get(r, ()), reverse=True)]

@@ -32,8 +32,11 @@ cdef class Allocation:
     cdef Pick few[FEW_PICKS]  # where `picks` are, if they fit
     cdef Selection tops  # see `ranked_tops`; None until it is asked for
     cdef Job record
-    cdef PlacedGang gang  # None unless it is a gang
-    cdef tuple lite  # None unless unpickled: `is_lite` of the whole, then of each of `parts_of`
+    cdef object labels  # of its slots; see jobs/slot_labels.pyx
+    cdef PlacedGang gang  # None unless it is a gang or a group
+    cdef Selection device_pools  # see `pools_of_devices`
+    cdef Selection named  # see `named_picks`; None until it is asked for
+    cdef tuple lite  # None unless unpickled: see `lite_verdicts`
     cdef object id  # the job's
 
     def __dealloc__(self):
@@ -82,10 +85,29 @@ cdef class Allocation:
 
         A member that has been released is empty. Any other job is its own only member.
         """
-        return [self] if self.gang is None else parts_of(self)[1:]
+        return [self] if self.gang is None or is_group(self.gang) else members_of_job(self)[1:]
+
+    @property
+    def parts(self):
+        """A dict of the name of each part of a group to its Allocation. Any other job has none."""
+        if self.gang is None or not is_group(self.gang):
+            return {}
+        return dict(zip([name for name, _ in self.gang.query._assembly.parts], parts_of(self)))
+
+    @property
+    def slots(self):
+        """A dict of the label of each slot that was used to how many there are.
+
+        That shows which of some alternatives was chosen. R has no labels, so the slots of a job
+        that was claimed from it are "default".
+        """
+        cdef dict counts = {}
+        for _, label, number in list_labels(self.labels, self.record.slots):
+            counts[label] = counts.get(label, 0) + number
+        return counts
 
     def ids(self, type):
-        """List the ids of its vertices of one type.
+        """List the ids of its vertices of one type, with the devices that it has a part of.
 
         Args:
             type: A vertex type, such as "gpu".
@@ -99,11 +121,12 @@ cdef class Allocation:
         cdef State g = self.g
         cdef int wanted = read_type(g, type)
         cdef IdRanges ranges = IdRanges.__new__(IdRanges)
-        cdef Pick* pick
+        cdef const Picks* picks = named_picks(self)
+        cdef const Pick* pick
         cdef const Row* row
         cdef int32_t i
-        for i in range(self.picks.used):
-            pick = &self.picks.at[i]
+        for i in range(picks.used):
+            pick = &picks.at[i]
             if pick.type == wanted:
                 row = &g.rows[pick.row]
                 ranges.add_bits(row.rank, row.id, picked_vertices(g, pick))
@@ -119,18 +142,22 @@ cdef class Allocation:
             type: A vertex type, such as "memory".
 
         Returns:
-            The number of units, which is 0 if it has none.
+            The number of units, which is 0 if it has none. It is a float if it has parts of
+            devices. Units of a device's pool count as the same part of the device.
 
         Raises:
             FormatError: `type` is not text.
         """
         cdef int wanted = read_type(self.g, type)
-        cdef int64_t units = 0
+        cdef const Picks* picks = named_picks(self)
+        cdef int64_t units = 0, fractions = 0
         cdef int32_t i
-        for i in range(self.picks.used):
-            if self.picks.at[i].type == wanted:
-                units += picked_units(self.g, &self.picks.at[i])
-        return units
+        for i in range(picks.used):
+            if picks.at[i].type == wanted and picks.at[i].fraction:
+                fractions += picks.at[i].fraction
+            elif picks.at[i].type == wanted:
+                units += picked_units(self.g, &picks.at[i])
+        return (<double>units * ONE_DEVICE + fractions) / ONE_DEVICE if fractions else <object>units
 
     def vertices(self, type=None):
         """List the vertices that it holds or has a share of.
@@ -145,11 +172,14 @@ cdef class Allocation:
             FormatError: `type` is not text.
         """
         cdef int wanted = NONE if type is None else read_type(self.g, type)
-        cdef Selection found = merged_picks(self, without=0)
-        cdef int32_t i
-        for i in range(found.picks.used):
-            if wanted not in (NONE, found.picks.at[i].type):
-                found.picks.at[i].bits = 0
+        cdef const Picks* picks = named_picks(self)
+        cdef Selection found = new_selection()
+        cdef Pick pick
+        for pick in picks.at[:picks.used]:
+            if wanted in (NONE, pick.type):
+                pick.fraction = 0
+                append(&found.picks, pick)
+        merge_rows(self.g, &found.picks)
         return vertices_in(self.g, &found.picks)
 
     def to_r(self):
@@ -187,6 +217,11 @@ cdef class Allocation:
     def _slots(self):
         return self.record.slots or max(1, len(self.ranks))
 
+    def _labels(self):
+        """How many of its slots run tasks, and their `list_labels`, or None for the default."""
+        slots = self.record.slots
+        return slots, None if self.labels is None else list_labels(self.labels, slots)
+
     @property
     def _subsystem(self):
         """The subsystem that it was matched in."""
@@ -197,11 +232,14 @@ cdef class Allocation:
         return CONTAINMENT
 
     def _gang(self):
-        """(Gang, lost members, whether they take whole nodes, `parts_of`), or None for no gang."""
+        """(Gang or Group, lost members, whether they take whole nodes, sizes, `members_of_job`).
+
+        It is None for any other job.
+        """
         cdef PlacedGang placed = self.gang
         if placed is None:
             return None
-        return placed.query, placed.lost, placed.whole_nodes, parts_of(self)
+        return placed.query, placed.lost, placed.whole_nodes, placed.sizes, members_of_job(self)
 
     def _r_lite(self):
         return r_lite(self)
@@ -273,9 +311,10 @@ cdef object refuse_allocation(type cls, PyObject* arguments, PyObject* keywords)
 (<PyTypeObject*>Allocation).tp_new = <newfunc>refuse_allocation
 
 
-cdef inline Allocation new_allocation(State g, id, const Job* record, const Picks* picks):
+cdef inline Allocation new_allocation(State g, id, const Job* record, labels, const Picks* picks):
     """An Allocation with a copy of the picks. It pins their rows and types until it is freed."""
     cdef Allocation made = Allocation.__new__(Allocation)
+    cdef bint may_have_pools = False
     cdef int32_t i
     if picks.used > FEW_PICKS:
         made.picks.at = <Pick*>duplicate(picks.at, picks.used, sizeof(Pick))
@@ -287,31 +326,30 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, const Pick
     for i in range(picks.used):
         pins_on(g, picks.at[i].row)[0] += 1
         g.types[picks.at[i].type].pins += 1
+        may_have_pools |= g.types[picks.at[i].type].traits.divisible
+    if labels is not None:
+        made.labels = labels
+    if may_have_pools:
+        made.device_pools = pools_of_devices(g, picks)
     return made
 
 
 cdef Allocation allocation_of(State g, int32_t j):
     cdef Selection held = holds_of(g, j)
     cdef Job record = g.job_table[j]
-    cdef Allocation made = new_allocation(g, g.job_ids[j], &record, &held.picks)
+    cdef Allocation made = new_allocation(g, g.job_ids[j], &record, g.job_labels[j], &held.picks)
     made.gang = g.gangs.get(j)
     return made
 
 
-cdef list parts_of(Allocation whole):
-    """A gang's Allocation split by member, from 1. Item 0 has what belongs to no member."""
-    cdef Job record = whole.record
-    cdef Selection member
-    cdef Allocation part
-    cdef list members = []
-    record.slots = 0
-    for member in picks_by_member(&whole.picks, whole.gang):
-        part = new_allocation(whole.g, whole.id, &record, &member.picks)
-        if whole.lite is not None:
-            position = 1 + len(members)
-            part.lite = whole.lite[position:position + 1]
-        members.append(part)
-    return members
+cdef const Picks* named_picks(Allocation allocation) except NULL:
+    """An allocation's picks, with the devices that it uses through their pools."""
+    if allocation.device_pools is None:
+        return &allocation.picks
+    if allocation.named is None:
+        pools = allocation.device_pools
+        allocation.named = with_devices_of_pools(allocation.g, &allocation.picks, pools)
+    return &allocation.named.picks
 
 
 cdef bint is_lite(Allocation allocation) except -1:

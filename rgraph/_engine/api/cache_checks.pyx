@@ -15,9 +15,9 @@ cdef int check_caches(State g, list live) except -1:
     expect(g, WORLD, "the sample nodes", kept, sample_nodes(g))
     for r, timeline in g.pool_timelines.items():
         check_timeline(g, r, timeline)
-    for type, order, subject, piece in list(g.lazy_peaks):
+    for (type, order, *_), peaks in list(g.lazy_peaks.items()):
         if g.types[type].indexes[order] != NULL:
-            check_lazy_peaks(g, &g.types[type], g.types[type].indexes[order], subject, piece)
+            check_lazy_peaks(g, &g.types[type], g.types[type].indexes[order], peaks)
     for tree in g.domain_trees.values():
         for key, counts in list((<DomainTree>tree).kept_counts.items()):
             check_room_counts(search_of(g), tree, counts, view=key[3], whole_nodes=key[4])
@@ -38,19 +38,17 @@ cdef int check_timeline(State g, int32_t pool, PoolTimeline kept) except -1:
     return expect(g, pool, "having the right timeline", is_same, True)
 
 
-cdef int check_lazy_peaks(
-    State g, TypeTable* table, const Index* index, Subject subject, int type
-) except -1:
+cdef int check_lazy_peaks(State g, TypeTable* table, const Index* index, LazyPeaks kept) except -1:
     """Check that lazy peaks are right.
 
     An outlook may promise more than a new one, and as jobs overrun, its times cease to compare.
     """
-    cdef LazyPeaks kept = refreshed(g, table, index, lazy_peaks(g, table, index, subject, type))
+    cdef Subject subject = refreshed(g, table, index, kept).subject
     cdef LazyPeaks true = LazyPeaks.__new__(LazyPeaks)
     cdef int64_t i, place
     cdef int metric
     cdef int32_t r
-    true.subject, true.type = subject, type
+    true.subject, true.type, true.requirement = subject, kept.type, kept.requirement
     refreshed(g, table, index, true)
     for place in range(<int64_t>index.used * FANOUT):
         if place % FANOUT < index.blocks[place // FANOUT].used:

@@ -57,7 +57,7 @@ cdef tuple recount(State g, int32_t r, list live):
         previous, child = child, g.rows[child].next
     if previous != NONE:
         expect(g, r, "its last child", g.rows[row.first].prev, previous)
-    is_loaded = load > 0 or row.busy != 0
+    is_loaded = load > 0 or used_vertices(&row) != 0
     expect(g, r, "being loaded", (row.flags & LOADED) != 0, is_loaded)
     if row.tally_index != NONE:
         expect(g, r, "its load", table.loads[row.tally_index], load)
@@ -125,6 +125,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
     cdef int debts = 0, inherited = INNER | ANCESTOR_DOWN | ANCESTOR_HELD
     cdef double latest = INFINITY  # the least that this hold and the newer ones say
     cdef Hold hold
+    cdef dict fractions = {}  # their sum, by a device's bit
     while h != NONE:
         hold = g.holds[h]
         expect(g, r, "a hold's place", (hold.pick.row, hold.prev), (r, previous))
@@ -137,12 +138,20 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
                 debts += 1
                 key = hold.pick.type, ALLOCATED
                 units[key] = units.get(key, 0) + hold.pick.bits
+            elif hold.pick.fraction:
+                expect(g, r, "the devices of a fraction", popcount(hold.pick.bits), 1)
+                fractions[hold.pick.bits] = fractions.get(hold.pick.bits, 0) + hold.pick.fraction
             else:
                 if not row.flags & POOL:
                     expect(g, r, "what is held twice", 0, busy & hold.pick.bits)
                 busy += hold.pick.bits
         previous, h = h, hold.next
+    for device, total in fractions.items():
+        expect(g, r, "what is held twice", 0, busy & device or total > ONE_DEVICE)
+        busy |= device if row.flags & PACKED else 0
     expect(g, r, "what is held", row.busy, busy)
+    is_partial = not row.flags & PACKED and is_partly_used(g, r, NULL)
+    expect(g, r, "being partly used", row.flags & PARTLY_USED != 0, is_partial)
     while rest:
         expect(g, r, "having an outage", True, bool(reasons_on(g, r, lowest(rest))))
         rest &= rest - 1
@@ -152,7 +161,7 @@ cdef int check_row(State g, int32_t r, dict units) except -1:
         if not row.flags & RANKED:
             expect(g, r, "its rank", row.rank, g.rows[row.parent].rank)
     if r < g.search.mark_capacity:
-        expect(g, r, "what the last search left", Mark(0, 0), g.search.marks[r])
+        expect(g, r, "what the last search left", Mark(0, 0, 0), g.search.marks[r])
     return debts
 
 

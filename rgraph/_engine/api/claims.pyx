@@ -27,6 +27,15 @@ cdef Selection claimed_picks(State g, list held, PlacedGang placed):
         pick.member = integer_in(member, 0, members, "a member")
         if g.rows[pick.row].flags & POOL:
             pick.bits = integer_in(units, 0, UNLIMITED, "the units of a pool")
+        elif type(units) is float:
+            pick.fraction = fraction_of_units(units)
         if pick.bits:
             append(&found.picks, pick)
     return found
+
+
+cdef int fraction_of_units(double units) except -1:
+    """The reverse of `units_of_each`, for a fraction."""
+    if not 1 <= units * ONE_DEVICE + 0.5 < ONE_DEVICE + 1:
+        raise FormatError(f"a fraction of a device must be from 0.0001 to 1, not {units}")
+    return <int>(units * ONE_DEVICE + 0.5)

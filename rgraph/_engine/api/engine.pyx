@@ -18,12 +18,12 @@ cdef class Engine(PlacementCalls):
         _guard = enter_call(self)
         return policy_name(self.default_policy)
 
-    def _parent_types(self):
-        """The types of which some vertices have children."""
+    def _types(self, bint parents_only):
+        """The types in use, or only those of which some vertices have children."""
         _guard = enter_call(self)
         return [
             name for name, t in self.type_ids.items()
-            if is_in_use(self, t) and self.types[t].traits.branches
+            if is_in_use(self, t) and (self.types[t].traits.branches or not parents_only)
         ]
 
     def _hook(self, task, value):

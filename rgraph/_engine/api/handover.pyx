@@ -34,8 +34,11 @@ cdef list read_holds(State g, list described):
         pick.member = member
         if is_debt:
             pick.flags, pick.type = DEBT, intern_type(g, type)
-        if is_debt or g.rows[place.row].flags & POOL:
-            pick.bits = units
         is_lost = not is_present(g, place)
+        if isinstance(units, float):
+            pick.fraction = fraction_of_units(units)
+            is_lost |= g.rows[place.row].flags & POOL != 0
+        elif is_debt or g.rows[place.row].flags & POOL:
+            pick.bits = units
         holds.append(loose_hold(job_index_of(g, id), pick, is_lost))
     return holds

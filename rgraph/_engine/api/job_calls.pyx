@@ -5,6 +5,17 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
+from rgraph._errors import FormatError
+
+
+cdef IdSet plain_members(members, ranks):
+    if ranks is not None:
+        raise FormatError("release takes ranks or members, not both")
+    try:
+        return IdSet(members)
+    except FormatError as error:
+        raise FormatError(f"members: {error}") from None
+
 
 cdef class JobCalls(ClusterCalls):
     """The methods of Graph that keep the time and manage jobs."""
@@ -47,25 +58,29 @@ cdef class JobCalls(ClusterCalls):
         _guard = enter_call(self)
         self.expires_at = time
 
-    def release(self, job, ranks=None):
-        """Free a job, a reservation or a maintenance window, or its share of some ranks.
+    def release(self, job, ranks=None, *, members=None):
+        """Free a job, a reservation or a maintenance window, or some of its ranks or members.
 
         Args:
             job: Its id.
             ranks: Anything that makes an IdSet, or None for the whole job. Ranks that it doesn't
                 hold are ignored. It ends with its last rank, and what has no rank is freed then.
+            members: In place of `ranks`, some positions in a gang's `members`. The others keep
+                their resources and positions. It ends with its last member.
 
         Raises:
             UnknownJobError: The id is not known.
-            FormatError: An argument is malformed.
+            FormatError: It has no such members, or an argument is malformed.
         """
         id = job_id(job)
         cdef IdSet freed = None if ranks is None else IdSet(ranks)
+        cdef IdSet positions = None if members is None else plain_members(members, ranks)
         _guard = enter_call(self, CHANGING)
         cdef int32_t j = job_index_of(self, id)
+        cdef set numbers = None if positions is None else numbers_at(self, j, positions)
         if self.undo is not None:
-            note_release(self, j, freed)
-        release_job(self, j, freed)
+            note_release(self, j, freed, numbers)
+        release_some(self, j, freed, numbers)
 
     def start(self, job):
         """Start a reservation now, early or late, for its whole duration or until `expiration`.
@@ -163,30 +178,37 @@ cdef class JobCalls(ClusterCalls):
         set_usage(self, select_to_change(self, where), usage, id)
         sweep_if_due(self)  # debts bring in new types, which must not pile up
 
-    def _claim(self, job, list held not None, debts, start, end, reserved, slots, gang, divided):
+    def _claim(
+        self, job, list held not None, debts, start, end, reserved, slots, labels, gang, divided
+    ):
         """Give a job exactly these resources, and return its Allocation.
 
         Args:
-            held: (vertex, units if divisible, is implicit, member) for each vertex.
+            held: (vertex, units, is implicit, member) for each vertex. The units count only for a
+                pool, or if they are a float, which is a fraction of a device.
             debts: (node, type, units) for each debt.
-            gang: None, or (Gang, lost members, whether members take whole nodes).
+            labels: As `Allocation._labels`.
+            gang: None, or as the first four items of `Allocation._gang`. With None for the sizes,
+                it has the least, or if it is `divided` the most that the resources are enough for.
             divided: None if `held` says which member has what. Otherwise that is worked out here,
                 and True allows members to be missing. If it can't be, the result is None.
         """
         cdef Job record = claimed_job(start, end, reserved, slots)
         cdef PlacedGang placed = None
+        cdef Division division
         if gang is not None:
-            query, lost, whole_nodes = gang
-            placed = new_placed_gang(<Query?>query, <IdSet?>lost, whole_nodes)
-        id = job_id(job)
+            query, lost, whole_nodes, sizes = gang
+            placed = checked_gang(<Query?>query, sizes, <IdSet?>lost, whole_nodes)
+        id, labels = job_id(job), read_labels(labels, record.slots)
         _guard = enter_call(self)
         cdef Selection found = claimed_picks(self, held, placed)
         debts = [(pick_of_vertex(self, <Vertex?>node).row, *rest) for node, *rest in debts]
         if placed is not None and divided is not None:
-            found = divide(search_of(self), placed.query, found, may_lack=divided)
-            if found is None:
+            if (division := divide(search_of(self), placed.query, found, divided)) is None:
                 return None
-        return allocation_of(self, claim_picks(self, id, record, found, debts, placed))
+            found, sizes = division.members, sizes_of(division.plans[0])
+            placed = new_placed_gang(placed.query, sizes, placed.lost, placed.whole_nodes)
+        return allocation_of(self, claim_picks(self, id, record, labels, found, debts, placed))
 
     def jobs_on(self, where):
         """Find the jobs and reservations that hold anything at, under or above some vertices.

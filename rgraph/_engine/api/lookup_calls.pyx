@@ -42,27 +42,33 @@ cdef class LookupCalls(State):
         _guard = enter_call(self)
         return find_vertices(self, where, type, id, state, job, property)
 
-    def count(self, type, state="total", *, under=None):
+    def count(self, type, state="total", *, under=None, fractional=False):
         """Count the units of a type that are in a state, without visiting the vertices.
 
         Args:
             type: A vertex type, such as "core".
             state: "total", "up", "down", "allocated" or "free". What is only reserved is free.
             under: Count only at and under these vertices, given like a `where` (see `Graph`).
+            fractional: Whether a device that is partly used is allocated only in part, with the
+                rest free. That takes a visit to each vertex that is in use.
 
         Returns:
-            The number of units, which is 0 for a type that the graph lacks.
+            The number of units, which is 0 for a type that the graph lacks. With `fractional`, it
+            is a float.
 
         Raises:
             UnknownResourceError: `under` names something that the graph lacks.
             FormatError: An argument is malformed.
         """
         under = None if under is None else plain_where(under)
+        cdef bint has_fractions = fractional
         _guard = enter_call(self)
         cdef int counted = read_type(self, type), measure = read_state(state)
         cdef Selection tops = select_tops(self, under)
         cdef int64_t units = 0
         cdef int32_t i
+        if has_fractions:
+            return count_with_fractions(self, &tops.picks, counted, measure)
         for i in range(tops.picks.used):
             units += units_in_state(self, &tops.picks.at[i], counted, measure)
         return units
@@ -87,6 +93,27 @@ cdef class LookupCalls(State):
     def _count_nodes(self, tuple constraint not None):
         _guard = enter_call(self)
         return count_allowed(self, filter_for(self, constraint))[0]
+
+    def _count_meeting(self, type, tuple requirement not None):
+        """How many vertices of a type meet a requirement, and how many there are."""
+        _guard = enter_call(self)
+        cdef Filter filter = filter_for(self, requirement)
+        cdef int wanted = read_type(self, type)
+        cdef int64_t meeting = 0, total = 0
+        cdef int32_t r = WORLD
+        while (r := walk(self, r, WORLD)) != NONE:
+            if self.rows[r].type == wanted:
+                meeting += popcount(vertices_passing(self, filter, r, self.rows[r].present))
+                total += popcount(self.rows[r].present)
+        return meeting, total
+
+    def _has_device(self, type):
+        _guard = enter_call(self)
+        cdef int wanted = read_type(self, type)
+        cdef int32_t r = WORLD
+        while r != NONE and not (self.rows[r].type == wanted and is_device(self, r)):
+            r = walk(self, r, WORLD)
+        return r != NONE
 
     def _select(self, where):
         where = plain_where(where)

@@ -1,4 +1,4 @@
-# Pickling an Allocation. Pickles name `restore_allocation`, so its name and arguments must stay.
+# Pickling an Allocation. Pickles name `restore_allocation`, so it may only gain arguments.
 #
 # The pickle has a Graph of just the allocation's vertices, their ancestors and their twins, which
 # is saved as any graph is, and the picks by their numbers in that graph, as a snapshot has a job's.
@@ -20,13 +20,17 @@ cdef tuple reduce_allocation(Allocation allocation, State excerpt):
     cdef Numbering numbering = Numbering(excerpt)
     cdef list debts = []
     for pick in allocation.picks.at[:allocation.picks.used]:
-        pick.row = rows[pick.row]
+        pick.row, pick.member = rows[pick.row], 0 if placed is None else pick.member
         if pick.flags & DEBT:
             debts.append((numbering.firsts[pick.row], g.type_names[pick.type], pick.bits))
         else:
             append(&picks.picks, pick)
     parts = [picks] if placed is None else picks_by_member(&picks.picks, placed)
-    wholes = [allocation] + ([] if placed is None else parts_of(allocation))
+    cdef Selection pools = allocation.device_pools or new_selection()
+    cdef list device_pools = []
+    for pick in pools.picks.at[:pools.picks.used]:
+        if pick.row in rows:
+            device_pools.append((numbering.firsts[<int32_t>rows[pick.row]], pick.bits))
     return (
         excerpt,
         allocation.id,
@@ -34,7 +38,10 @@ cdef tuple reduce_allocation(Allocation allocation, State excerpt):
         [dump_picks(excerpt, numbering, part) for part in parts],
         debts,
         None if placed is None else (placed.query, str(placed.lost), placed.whole_nodes),
-        tuple([is_lite(whole) for whole in wholes]),
+        lite_verdicts(allocation),
+        None if placed is None else placed.sizes,
+        None if allocation.labels is None else list_labels(allocation.labels, job.slots),
+        device_pools,
     )
 
 
@@ -93,13 +100,24 @@ cdef int32_t copy_row(State copy, State g, const Pick* pick, int32_t parent) exc
     return r
 
 
-def restore_allocation(State excerpt not None, id, tuple times, parts, debts, gang, tuple lite):
+def restore_allocation(
+    State excerpt not None,
+    id,
+    tuple times,
+    parts,
+    debts,
+    gang,
+    tuple lite,
+    sizes=None,
+    labels=None,
+    device_pools=(),
+):
     """Rebuild a pickled Allocation from what `reduce_allocation` returned."""
     cdef Job job = claimed_job(start=times[0], end=times[1], reserved=times[2], slots=times[3])
     cdef PlacedGang placed = None
     if gang is not None:
         query, lost, whole_nodes = gang
-        placed = new_placed_gang(<Query?>query, IdSet(lost), whole_nodes)
+        placed = checked_gang(<Query?>query, sizes, IdSet(lost), whole_nodes)
     cdef Selection found, held = new_selection()
     cdef Pick pick
     _guard = enter_call(excerpt)
@@ -116,6 +134,11 @@ def restore_allocation(State excerpt not None, id, tuple times, parts, debts, ga
         pick = pick_of(excerpt, numbering.row_with(node, NODE, "a node"), units, DEBT)
         pick.type = intern_type(excerpt, type)
         append(&held.picks, pick)
-    cdef Allocation made = new_allocation(excerpt, id, &job, &held.picks)
-    made.gang, made.lite = placed, lite
+    cdef Selection pools = new_selection()
+    for number, size in device_pools:
+        pick = pick_of(excerpt, numbering.row_with(number, POOL, "divisible"), size)
+        append(&pools.picks, pick)
+    labels = read_labels(labels, job.slots)
+    cdef Allocation made = new_allocation(excerpt, id, &job, labels, &held.picks)
+    made.gang, made.lite, made.device_pools = placed, lite, pools if device_pools else None
     return made

@@ -2,74 +2,9 @@
 #
 # No room is a result, never an error, and a search that finds none leaves the graph as it was.
 
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from rgraph._errors import FormatError
-
-cdef dict compiled_shapes = {}  # the Query for each shape that was lately given as text
-cdef Py_ssize_t MAX_SHAPES = 1024
-
-
-cdef inline Query read_request(State g, request):
-    """Compile a request, if need be. That runs Python code, so it comes before `enter_call`."""
-    if isinstance(request, Query) and (<Query>request)._grouping is None:
-        return <Query>request
-    return read_gang_or_text(g, request)
-
-
-cdef Query read_gang_or_text(State g, request):
-    if isinstance(request, Query):
-        prefer = (<Query>request)._grouping.prefer
-        if prefer is not None and prefer not in g.type_ids:
-            g._hook("preference", (g, request))  # refuses a misspelling
-        return request
-    if type(request) is not str:
-        return <Query?>g._hook("request", request)
-    query = compiled_shapes.get(request)
-    if query is None:
-        query = <Query?>g._hook("request", request)
-        if len(compiled_shapes) >= MAX_SHAPES:
-            compiled_shapes.clear()
-        compiled_shapes[request] = query
-    return <Query>query
-
-
-cdef inline object plain_policy(State g, value):
-    """A `policy` argument as None, as a policy's name, or as an array's order and scores."""
-    return None if value is None else name_or_scores(g, value)
-
-
-cdef object name_or_scores(State g, value):
-    if isinstance(value, str):
-        return plain_text(value, "a policy")
-    return g._hook("scores", value), bytes(value.astype("float64").tobytes())
-
-
-cdef inline Policy chosen_policy(State g, value) except *:
-    """The policy for one call, from a result of `plain_policy`. None gives the graph's own."""
-    return g.default_policy if value is None else given_policy(g, value)
-
-
-cdef Policy given_policy(State g, value) except *:
-    cdef Policy policy
-    if type(value) is tuple:
-        return policy_of_scores(search_of(g), value[0], value[1])
-    read_policy(value, &policy)
-    return policy
-
-
-cdef inline object plain_under(under):
-    return None if under is None else plain_where(under)
-
-
-cdef inline int limit_call(State g, under) except -1:
-    """Keep a call's searches at and below a result of `plain_under`, unless that is None."""
-    return 0 if under is None else limit_to_named(g, under)
-
-
-cdef int limit_to_named(State g, under) except -1:
-    cdef Selection named = select(g, under)
-    return limit_search(search_of(g), &named.picks)
 
 
 cdef inline Allocation place(
@@ -85,16 +20,52 @@ cdef inline Allocation place(
     cdef Search s = search_of(g)
     if not find_start(s, plan, policy, earliest, may_wait):
         return None
+    cdef bint has_members = plan.gang is not None or plan.parts is not None
+    if has_members and has_range_of_members(plan):
+        plan = widen_fit(s, query, policy)
     cdef Job record = job_for_fit(s, plan)
     id = unused_job_id(g, None) if job is None else job
-    cdef Allocation allocation = new_allocation(g, id, &record, &s.picks)
-    if plan.gang is not None:
-        allocation.gang = new_placed_gang(query, new_idset(), policy.whole_nodes)
+    cdef Allocation allocation = new_allocation(g, id, &record, labels_of_fit(s, plan), &s.picks)
+    if has_members:
+        allocation.gang = new_placed_gang(query, sizes_of(plan), new_idset(), policy.whole_nodes)
     if commit:
-        commit_job(g, id, record, &allocation.picks, allocation.gang)
+        commit_job(g, id, record, allocation.labels, &allocation.picks, allocation.gang)
         if job is None:
             g.next_job += 1
     return allocation
+
+
+cdef Allocation match_repair(State g, Query query, Policy policy):
+    """The replacements that a Repair would find, as an Allocation of its job; or None."""
+    cdef Inspection inspection = begin_inspection(g, query)
+    cdef Search s = search_of(g)
+    cdef Job record = g.job_table[inspection.job]
+    cdef Allocation allocation
+    try:
+        if first_to_fit(s, inspection.plan, policy, AT_PRESENT, g.clock) is None:
+            return None
+        record.slots = s.slots
+        labels = labels_of_fit(s, inspection.plan)
+        allocation = new_allocation(g, g.job_ids[inspection.job], &record, labels, &s.picks)
+        allocation.gang = with_lost(g.gangs[inspection.job], new_idset())
+        return allocation
+    finally:
+        end_inspection(inspection)
+
+
+cdef inline Inspection inspect_if_repair(State g, Query query):
+    return None if query._repair is None else begin_inspection(g, query)
+
+
+cdef inline Plan plan_to_ask(State g, Query query, Inspection inspection):
+    return plan_for(g, query) if inspection is None else inspection.plan
+
+
+cdef int expose_vertices(State g, dict facts) except -1:
+    """Turn the picks among the facts of a diagnosis into vertices."""
+    if "down" in facts:
+        facts["down"] = vertices_in(g, &(<Selection>facts["down"]).picks)
+    return expose_vertices(g, facts["part"][2]) if "part" in facts else 0
 
 
 cdef class PlacementCalls(JobCalls):
@@ -106,9 +77,9 @@ cdef class PlacementCalls(JobCalls):
         The job holds them until it is released, whatever its time limit.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a jobspec or a shape (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -134,10 +105,10 @@ cdef class PlacementCalls(JobCalls):
         you `start` it.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a jobspec or a shape (see `Graph`).
             job: An id for the job, as an integer or text. By default, ids count from 1.
             not_before: The earliest start to consider, in seconds. By default it is `now`.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -162,14 +133,15 @@ cdef class PlacementCalls(JobCalls):
         """Find what `allocate` or `reserve` would give a request, and change nothing.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
             reserve: True to answer as `reserve` would, and False as `allocate` would.
             not_before: The earliest start to consider, in seconds. It needs `reserve=True`.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
             An Allocation that no job holds, with the next default id, or None if there is no room.
+            For a Repair, it has the job's id and only the members that would be replaced.
 
         Raises:
             UnknownResourceError: `under` names something that doesn't exist.
@@ -184,6 +156,10 @@ cdef class PlacementCalls(JobCalls):
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
         limit_call(self, under)
+        if query._repair is not None:
+            if may_wait:
+                raise FormatError("a Repair is for its job's own time, so can't have reserve=True")
+            return match_repair(self, query, chosen)
         return place(
             self, query, chosen, job=None, earliest=earliest, may_wait=may_wait, commit=False
         )
@@ -192,8 +168,8 @@ cdef class PlacementCalls(JobCalls):
         """Tell whether a request would fit with everything up and idle.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -209,7 +185,12 @@ cdef class PlacementCalls(JobCalls):
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
         limit_call(self, under)
-        return may_fit(search_of(self), plan_for(self, query), chosen, IF_PERFECT, self.clock)
+        cdef Inspection inspection = inspect_if_repair(self, query)
+        try:
+            plan = plan_to_ask(self, query, inspection)
+            return may_fit(search_of(self), plan, chosen, IF_PERFECT, self.clock)
+        finally:
+            end_inspection(inspection)
 
     def victims(self, request, candidates, *, policy=None, under=None):
         """Choose jobs to end so that a request fits now, and change nothing.
@@ -218,10 +199,10 @@ cdef class PlacementCalls(JobCalls):
         nodes have debts, end the jobs in the list's order.
 
         Args:
-            request: A Request, a Gang, a jobspec or a shape such as "node=2/gpu=4" (see `Graph`).
+            request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
             candidates: Maps the id of each job, reservation or maintenance window that may be ended
                 to its cost, a number from 0.
-            policy: A policy's name or a score for each rank; None for the graph's (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -243,31 +224,78 @@ cdef class PlacementCalls(JobCalls):
         limit_call(self, under)
         cheapest_first = sorted(costs, key=costs.get)
         cdef dict costs_by_index = {job_index_of(self, id): costs[id] for id in cheapest_first}
-        cdef Plan plan = plan_for(self, query)
-        if first_to_fit(search_of(self), plan, chosen, AT_PRESENT, self.clock) is not None:
-            return []
-        found = find_victims(self, plan, chosen, costs_by_index)
+        cdef Inspection inspection = inspect_if_repair(self, query)
+        try:
+            plan = plan_to_ask(self, query, inspection)
+            if first_to_fit(search_of(self), plan, chosen, AT_PRESENT, self.clock) is not None:
+                return []
+            if inspection is not None:
+                costs_by_index.pop(inspection.job, None)
+            found = find_victims(self, plan, chosen, costs_by_index)
+        finally:
+            end_inspection(inspection)
         return None if found is None else [self.job_ids[j] for j in found]
 
-    def repair(self, job):
-        """Replace each member of a gang that has a down or removed resource.
+    def repair(self, job, *, sources=None):
+        """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
         Healthy members stay where they are. The job keeps its times, and delays no reservation.
 
         Args:
-            job: The id of a gang, running or reserved.
+            job: The id of a gang or a group, running or reserved.
+            sources: A list of the sources of outages, to move only the members that those hold
+                down. None moves all that are broken.
 
         Returns:
-            The gang's Allocation, or None if there is no room, in which case nothing has changed.
+            The job's Allocation, or None if there is no room, in which case nothing has changed.
+            `explain` says why not, if it is given a Repair.
 
         Raises:
             UnknownJobError: The id is not known.
-            FormatError: The job is not a gang, or the id is malformed.
+            FormatError: The job is neither a gang nor a group, or an argument is malformed.
         """
-        id = job_id(job)
+        id, sources = job_id(job), plain_sources(sources)
         _guard = enter_call(self, CHANGING)
         cdef int32_t j = job_index_of(self, id)
-        return allocation_of(self, j) if repair_job(self, j) else None
+        return allocation_of(self, j) if repair_job(self, j, sources) else None
+
+    def grow(self, job, more, *, policy=None, under=None):
+        """Give a job or a reservation more, for the rest of its time, and delay no reservation.
+
+        Args:
+            job: Its id.
+            more: For a gang, a number of members, which go near the others and after them in
+                `members`. For any other job, a request (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`).
+            under: A `where` (see `Graph`), to use only what is at or below those vertices.
+
+        Returns:
+            The job's Allocation, or None if there is no room, in which case nothing has changed.
+
+        Raises:
+            UnknownJobError: The id is not known.
+            UnknownResourceError: `under` names something that doesn't exist.
+            FormatError: `more` doesn't suit the job, or has another duration than the job's; the
+                job is a maintenance window; or an argument is malformed.
+        """
+        cdef Query query = None if is_integer(more) else read_request(self, more)
+        cdef int64_t count = integer_in(more, 0, UNLIMITED, "more") if query is None else 0
+        id, policy, under = job_id(job), plain_policy(self, policy), plain_under(under)
+        _guard = enter_call(self)
+        cdef int32_t j = job_index_of(self, id)
+        cdef Policy chosen = chosen_policy(self, policy)
+        if self.job_table[j].state == DOWNTIME:
+            raise FormatError(f"{quote(id)} is a maintenance window, not a job")
+        if is_gang(self, j) and query is not None:
+            raise FormatError(f"more: job {quote(id)} is a gang, so it takes a number of members")
+        if not is_gang(self, j) and query is None:
+            raise FormatError(f"more: job {quote(id)} is not a gang, so it takes a request")
+        limit_to_group(self, j, under)
+        if query is None:
+            has_grown = add_members_to(self, j, count, chosen)
+        else:
+            has_grown = add_request_to(self, j, query, chosen)
+        return allocation_of(self, j) if has_grown else None
 
     def _diagnose(self, request, policy, under=None):
         cdef Query query = read_request(self, request)
@@ -275,7 +303,10 @@ cdef class PlacementCalls(JobCalls):
         _guard = enter_call(self)
         cdef Policy chosen = chosen_policy(self, policy)
         limit_call(self, under)
-        cdef dict facts = diagnose(search_of(self), query, chosen)
-        if "down" in facts:
-            facts["down"] = vertices_in(self, &(<Selection>facts["down"]).picks)
+        cdef Inspection inspection = inspect_if_repair(self, query)
+        try:
+            facts = diagnose(search_of(self), query, plan_to_ask(self, query, inspection), chosen)
+        finally:
+            end_inspection(inspection)
+        expose_vertices(self, facts)
         return query, facts

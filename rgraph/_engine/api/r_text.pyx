@@ -116,6 +116,6 @@ def stand_in_allocation(State g not None, list tops not None, list held not None
     record.start, record.end = start, INFINITY if end is None else end
     _guard = enter_call(g)
     cdef Selection picked = select(g, held)
-    cdef Allocation made = new_allocation(g, None, &record, &picked.picks)
+    cdef Allocation made = new_allocation(g, None, &record, None, &picked.picks)
     made.tops = select(g, tops)
     return made

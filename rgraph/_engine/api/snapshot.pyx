@@ -12,7 +12,7 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from rgraph._errors import FormatError
 
 cdef tuple JOB_STATES = ("", "running", "reserved", "downtime")
-cdef tuple PICK_KEYS = ("vertices", "implied", "pools", "links")
+cdef tuple PICK_KEYS = ("vertices", "implied", "pools", "links", "fractions")
 
 
 @cython.final
@@ -44,6 +44,9 @@ cdef class Numbering:
             ordinals |= (pick.bits >> lowest(rest) & 1) << i
             rest &= rest - 1
         return ranges.add_bits(key, self.firsts[pick.row], ordinals)
+
+    cdef int64_t number_of(self, int32_t r, int bit) noexcept:
+        return self.firsts[r] + popcount(self.g.rows[r].present & (bit_at(bit) - 1))
 
     cdef int32_t position(self, number) except -1:
         """The index in `rows` of the row that has the vertex with this number."""
@@ -113,8 +116,12 @@ cdef dict dump_job(State g, Numbering numbering, int32_t j):
             entry[key] = value
     entry |= stated({"slots": job.slots, "damaged": job.damaged, "lost_rank": job.lost_rank})
     entry |= dump_picks(g, numbering, parts[0])
+    if g.job_labels[j] is not None:
+        entry["labels"] = list_labels(g.job_labels[j], job.slots)
     if placed is not None:
-        entry["gang"] = placed.query  # for the writer to turn into data
+        entry["group" if is_group(placed) else "gang"] = placed.query  # for the writer to encode
+        if placed.sizes != checked_gang(placed.query, None, new_idset(), False).sizes:
+            entry["sizes"] = list(placed.sizes)
         entry["members"] = [dump_picks(g, numbering, part) for part in parts[1:]]
         entry |= stated({"lost": str(placed.lost), "whole_nodes": placed.whole_nodes})
     return entry
@@ -127,7 +134,7 @@ cdef dict stated(dict fields):
 
 cdef dict dump_picks(State g, Numbering numbering, Selection held):
     cdef IdRanges ranges = IdRanges.__new__(IdRanges)
-    cdef list pools = [], links = []
+    cdef list pools = [], links = [], fractions = []
     cdef Pick pick
     cdef const Row* row
     merge_rows(g, &held.picks)
@@ -137,11 +144,13 @@ cdef dict dump_picks(State g, Numbering numbering, Selection held):
             links.append([numbering.firsts[row.parent], numbering.firsts[row.id]])
         elif row.flags & POOL:
             pools.append([numbering.firsts[pick.row], pick.bits, pick.flags & IMPLICIT != 0])
+        elif pick.fraction:
+            fractions.append([numbering.number_of(pick.row, lowest(pick.bits)), pick.fraction])
         elif not pick.flags & DEBT:
             numbering.add_numbers(ranges, pick.flags & IMPLICIT, &pick)
     sets = ranges.fold()
     vertices, implied = str(sets.get(0, "")), str(sets.get(IMPLICIT, ""))
-    return stated({"vertices": vertices, "implied": implied, "pools": pools, "links": links})
+    return stated(dict(zip(PICK_KEYS, (vertices, implied, pools, links, fractions))))
 
 
 cdef list dump_debts(State g, Numbering numbering):
@@ -159,7 +168,7 @@ cdef list dump_debts(State g, Numbering numbering):
 cdef int load_ledger(State g, ledger, list gangs) except -1:
     """Fill a graph that has just been built. After an error it is fit only to be thrown away.
 
-    `gangs` has each job's Gang, or None.
+    `gangs` has each job's Gang or Group, or None.
     """
     cdef Numbering numbering = Numbering(g)
     cdef int32_t j, r
@@ -222,32 +231,33 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
         for pick in found.picks.at[:found.picks.used]:
             pick.member = number
             append(&held.picks, pick)
-            if not g.rows[pick.row].flags & POOL:
+            if not (g.rows[pick.row].flags & POOL or pick.fraction):
                 if seen.get(pick.row, 0) & pick.bits:
                     raise FormatError(f"two members hold {path_of(g, pick.row, lowest(pick.bits))}")
                 seen[pick.row] = seen.get(pick.row, 0) | pick.bits
     found = merged(g, &held.picks)
+    if (path := overfull_device(g, &found.picks)) is not None:
+        raise FormatError(f"it has more than all of {path}")
     cdef int32_t in_use = found.picks.used if job.state == RUNNING else 0  # bookings may overlap
     for pick in found.picks.at[:in_use]:
         if g.rows[pick.row].flags & POOL:
             spare = max(0, size_of(g, pick.row) - <int64_t>g.rows[pick.row].busy)
             add_excess(g, excess, pick.type, max(0, <int64_t>pick.bits - spare))
-        elif g.rows[pick.row].busy & pick.bits:
-            path = path_of(g, pick.row, lowest(g.rows[pick.row].busy & pick.bits))
+        elif pick.bits and is_in_use_already(g, &pick):
+            path = path_of(g, pick.row, lowest(used_vertices(&g.rows[pick.row]) & pick.bits))
             raise FormatError(f"another job holds {path}")
-    commit_job(g, entry.id, job, &held.picks, placed)
+    commit_job(g, entry.id, job, read_labels(entry.labels, job.slots), &held.picks, placed)
     return 0
 
 
 cdef PlacedGang load_gang(Query query, entry):
     if query is None:
-        if entry.members or entry.lost:
+        if entry.members or entry.lost or entry.sizes:
             raise FormatError("it has members, and no gang")
         return None
-    cdef PlacedGang placed = new_placed_gang(query, IdSet(entry.lost), entry.whole_nodes)
-    cdef int32_t size = placed.size
-    if len(entry.members) != size or placed.lost - IdSet(range(1, size + 1)):
-        raise FormatError(f"its members are not the {size} of its gang")
+    cdef PlacedGang placed = checked_gang(query, entry.sizes, IdSet(entry.lost), entry.whole_nodes)
+    if len(entry.members) != placed.size:
+        raise FormatError(f"its members are not the {placed.size} of its gang")
     return placed
 
 
@@ -261,6 +271,10 @@ cdef Selection load_picks(State g, Numbering numbering, dict entry):
         r = numbering.row_with(number, POOL, "divisible")
         units = integer_in(units, 1, UNLIMITED, "a pool's amount")
         append(&held.picks, pick_of(g, r, units, IMPLICIT if is_implicit else 0))
+    for number, fraction in entry.get("fractions", ()):
+        numbering.add_picks(&held.picks, IdSet(integer_in(number, 0, UNLIMITED, "a device")), 0)
+        fraction = integer_in(fraction, 1, ONE_DEVICE, "a fraction")
+        held.picks.at[held.picks.used - 1].fraction = fraction
     for parent, child in entry.get("links", ()):
         r = numbering.rows.picks.at[numbering.position(parent)].row
         for link in g.links.get(numbering.rows.picks.at[numbering.position(child)].row, ()):

@@ -33,7 +33,7 @@ cdef class Transaction:
     cdef object mark  # stands for it in `entered`, which must not keep the graph alive
     cdef bint is_used  # it has been entered
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
-    cdef list finalized  # (id, serial, ranks) for each release that a finalizer has made in it
+    cdef list finalized  # (id, serial, ranks, members) for each release by a finalizer in it
     cdef bint is_in_finalizer  # the garbage collector is at work in this transaction's thread
     cdef bint is_finalizers  # a finalizer opened it, so a rollback undoes that finalizer's releases
 
@@ -130,10 +130,10 @@ cdef class Transaction:
         cdef State g = self.g
         cdef int32_t j
         _guard = enter_call(g, CHANGING)
-        for id, serial, ranks in self.finalized:
+        for id, serial, ranks, numbers in self.finalized:
             j = g.job_indexes.get(id, NONE)
             if j != NONE and g.job_table[j].serial == serial:  # not another job of the same id
-                release_job(g, j, ranks)
+                release_some(g, j, ranks, numbers)
         return 0
 
     def _on_collection(self, phase, info):
@@ -168,9 +168,9 @@ cdef bint is_finalizer_running(State g) except -1:
     return any([(<Transaction>transaction).is_in_finalizer for transaction in g.transactions])
 
 
-cdef int note_release(State g, int32_t j, IdSet ranks) except -1:
+cdef int note_release(State g, int32_t j, IdSet ranks, set numbers) except -1:
     """Tell the innermost transaction of a release, if a finalizer is making it."""
     if is_finalizer_running(g):
-        release = g.job_ids[j], g.job_table[j].serial, ranks
+        release = g.job_ids[j], g.job_table[j].serial, ranks, numbers
         (<Transaction>g.transactions[-1]).finalized.append(release)
     return 0

@@ -6,7 +6,7 @@ from rgraph._errors import ConflictError, FormatError
 
 
 cdef int32_t claim_picks(
-    State g, id, Job job, Selection parts, list debts, PlacedGang placed
+    State g, id, Job job, labels, Selection parts, list debts, PlacedGang placed
 ) except -1:
     """Open a job that holds exactly `parts`, and return its index. A conflict changes nothing.
 
@@ -20,6 +20,8 @@ cdef int32_t claim_picks(
     unused_job_id(g, id)
     if placed is not None:
         check_disjoint(g, id, &parts.picks)
+    if (path := overfull_device(g, &held.picks)) is not None:
+        raise ConflictError(f"job {quote(id)} can't have more than all of {path}")
     if debts and job.state != RUNNING:
         raise FormatError(f"job {quote(id)} uses more than its nodes have, so it can't be reserved")
     for j, r in find_rivals(g, &window, &held.picks).items():
@@ -37,19 +39,19 @@ cdef int32_t claim_picks(
             )
     check_usage(g, [debt[1:] for debt in debts])
     # A gang's picks stay unmerged, since each carries its member's number.
-    j = commit_job(g, id, job, &held.picks if placed is None else &parts.picks, placed)
+    j = commit_job(g, id, job, labels, &held.picks if placed is None else &parts.picks, placed)
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
     return j
 
 
 cdef int check_disjoint(State g, id, const Picks* picks) except -1:
-    """Raise if two of a gang's picks have one vertex. They may share a pool."""
+    """Raise if two of a gang's picks have one vertex. They may share a pool or a device."""
     cdef dict taken = {}
     cdef uint64_t before
     cdef Pick pick
     for pick in picks.at[:picks.used]:
-        if not g.rows[pick.row].flags & POOL:
+        if not (g.rows[pick.row].flags & POOL or pick.fraction):
             before = taken.get(pick.row, 0)
             if before & pick.bits:
                 raise ConflictError(
@@ -58,6 +60,18 @@ cdef int check_disjoint(State g, id, const Picks* picks) except -1:
                 )
             taken[pick.row] = before | pick.bits
     return 0
+
+
+cdef str overfull_device(State g, const Picks* picks):
+    """The path of a device of which some merged picks have more than all, or None."""
+    cdef dict whole = {}
+    cdef Pick pick
+    for pick in picks.at[:picks.used]:
+        if not pick.fraction:
+            whole[pick.row] = picked_vertices(g, &pick)
+        elif pick.fraction > ONE_DEVICE or whole.get(pick.row, 0) & pick.bits:
+            return path_of(g, pick.row, lowest(pick.bits))
+    return None
 
 
 cdef str describe_rival(State g, int32_t j, int32_t r, Selection held):

@@ -1,25 +1,45 @@
-# Recovering a gang's members: dividing resources that came with none, such as R, among them.
+# Recovering the members of a gang or group from resources that came with none, such as R.
 #
 # Everything else is masked, as if a search had picked it already, and the gang is placed on what is
 # left. Several ways are tried, and the first that works is used. The graph is not changed.
 
+cimport cython
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
-cdef Selection divide(Search s, Query query, Selection held, bint may_lack):
-    """The resources `held` as picks with members' numbers, or None if the gang doesn't fit them.
+@cython.final
+@cython.internal
+cdef class Division(Widening):
+    """An attempt to divide some resources among as many members as they are enough for."""
 
-    With `may_lack`, some members may be missing.
-    """
-    cdef Plan plan = plan_for(s.graph, query)
+    cdef Selection held
+    cdef bint may_lack  # some members may be missing
+    cdef Selection members  # the same, as picks with members' numbers
+
+    cdef bint fits(self) except -1:
+        cdef Selection found
+        for plan in self.plans:
+            found = divide_as_asked(self.search, plan, self.held, self.may_lack)
+            found = found or divide_unconstrained(self.search, plan, self.held, self.may_lack)
+            if found is not None:
+                self.members = found
+                return True
+        return False
+
+
+cdef Division divide(Search s, Query query, Selection held, bint may_lack):
+    """Divide resources among a request's members, or return None if it doesn't fit them."""
+    cdef Division division = Division.__new__(Division)
     merge_rows(s.graph, &held.picks)
-    cdef Selection members = None
-    while members is None and plan is not None:
-        members = divide_as_asked(s, plan, held, may_lack)
-        members = members or divide_unconstrained(s, plan, held, may_lack)
-        plan = plan.next_variant  # one that spills
-    return members
+    division.search, division.plans = s, plans_of_size(s.graph, query, sizes=None)
+    division.held, division.may_lack = held, may_lack
+    if not division.fits():
+        return None
+    if has_range_of_members(division.plans[0]):
+        division.may_lack = False  # or any number would do
+        widen(division)
+    return division
 
 
 cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint may_lack):
@@ -94,12 +114,22 @@ cdef Selection try_division(
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = pick.bits
         s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
+    for pick in held.picks.at[:held.picks.used]:
+        if 0 < pick.fraction < ONE_DEVICE:
+            rest = ONE_DEVICE - <int>pick.fraction
+            add_sharing_pick(s, pick.row, lowest(pick.bits), rest, PLACEHOLDER)
     s.masked = True
-    cdef bint is_placed = place_gang_exactly(s, plan) if exactly else (
-        place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
-        or (plan.gang.prefer != NONE and place_by_room(s, plan))
-        or (may_lack and place_partial_gang(s, plan))
-    )
+    cdef bint is_placed
+    if plan.parts is not None:
+        is_placed = not exactly and place_group(s, plan)  # which ends with its own exact search
+    elif exactly:
+        is_placed = place_gang_exactly(s, plan)
+    else:
+        is_placed = (
+            place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang), WORLD)
+            or (plan.gang.prefer != NONE and place_by_room(s, plan))
+            or (may_lack and place_partial_gang(s, plan))
+        )
     keep_picks(s, merge=False)
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = s.marks[pick.row].below = 0
@@ -118,8 +148,9 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     cdef uint64_t hidden
     cdef bint is_only_ancestor
     for pick in held.picks.at[:held.picks.used]:
+        kept[pick.row] = pick.bits | (kept[pick.row] if pick.row in held_rows else 0)
         held_rows.add(pick.row)
-        kept[pick.row], r = pick.bits, g.rows[pick.row].parent
+        r = g.rows[pick.row].parent
         while r != NONE and r not in kept:
             kept[r], r = 1, g.rows[r].parent
     for parent in kept or [WORLD]:
@@ -162,25 +193,37 @@ cdef bint place_partial_gang(Search s, Plan plan) except -1:
     return index <= gang.count and place_members(s, plan, t, cells, numbers)
 
 
+cdef inline tuple key_of_pick(const Pick* pick):
+    """What picks have in common if `merge_rows` would make them one."""
+    return pick.row, pick.bits if pick.fraction else 0
+
+
 cdef Selection members_among(Search s, Selection held):
     """Give each member what the search picked for it of `held`, which is used up in doing so.
 
     Whatever is left of a node goes to the last member on it.
     """
     cdef Selection members = new_selection()
-    cdef dict positions = {held.picks.at[i].row: i for i in range(held.picks.used)}
+    cdef int32_t i
+    cdef dict positions = {key_of_pick(&held.picks.at[i]): i for i in range(held.picks.used)}
     cdef dict last_members = {}  # by node
     cdef Pick* unassigned
     cdef Pick pick
     for pick in s.picks.at[:s.picks.used]:
-        if pick.row in positions:
-            unassigned = &held.picks.at[<int32_t>positions[pick.row]]
+        if (i := positions.get(key_of_pick(&pick), NONE)) != NONE:
+            unassigned = &held.picks.at[i]
             pick.flags = unassigned.flags
-            if s.rows[pick.row].flags & POOL:
+            if pick.fraction:
+                pick.fraction = min(pick.fraction, unassigned.fraction)
+                pick.bits &= unassigned.bits
+                unassigned.fraction -= pick.fraction
+                unassigned.bits *= unassigned.fraction != 0
+            elif s.rows[pick.row].flags & POOL:
                 pick.bits = min(pick.bits, unassigned.bits)
+                unassigned.bits -= pick.bits
             else:
                 pick.bits &= unassigned.bits
-            unassigned.bits -= pick.bits
+                unassigned.bits -= pick.bits
             last_members[enclosing(s.graph, pick.row, NODE)] = pick.member
             if pick.bits:
                 append(&members.picks, pick)

@@ -77,7 +77,7 @@ cdef frozenset holdings_on(State g, list rows):
     for r in rows:
         h = g.rows[r].holds
         while h != NONE:
-            key = r, g.holds[h].job, g.holds[h].pick.type
+            key = r, g.holds[h].job, g.holds[h].pick.type, g.holds[h].pick.fraction
             held[key] = held.get(key, 0) + g.holds[h].pick.bits
             h = g.holds[h].next
     return frozenset(held.items())

@@ -1,56 +1,160 @@
-# Repairing a gang: replacing the members that have down or removed resources.
+# Repairing a gang or a group: replacing the members that have down or removed resources.
 #
 # The broken members are released inside a transaction, so that their replacements can use what they
-# had, and are put back if no replacements are found.
+# had, and are put back if no replacements are found, or if the caller only asked what they need.
 
-from libc.stdint cimport int32_t
+cimport cython
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint64_t
 
 from rgraph._errors import FormatError
 
 
-cdef bint repair_job(State g, int32_t j) except -1:
-    """Replace a gang's broken members. Returns whether it is whole; if not, nothing has changed."""
-    cdef PlacedGang placed = g.gangs.get(j)
-    cdef Selection held = holds_of(g, j)
-    cdef Pick pick
-    cdef int32_t after, h = g.job_table[j].holds
-    cdef bint is_mended = False
-    if placed is None:
+cdef PlacedGang placed_gang_of(State g, int32_t j):
+    """A job's record as a gang or group. Raises FormatError if it is neither."""
+    if j not in g.gangs:
         raise FormatError(f"job {quote(g.job_ids[j])} is not a gang")
-    cdef Plan first = plan_for(g, placed.query), plan = first
-    cdef set broken = set(placed.lost)
-    for pick in held.picks.at[:held.picks.used]:
-        if pick.member and picked_vertices(g, &pick) & ~up_vertices(g, &g.rows[pick.row]):
+    return g.gangs[j]
+
+
+cdef set broken_members(State g, int32_t j, frozenset sources):
+    """The members with something that some sources hold down; with None, any source, or removed."""
+    cdef IdSet lost = placed_gang_of(g, j).lost
+    cdef set broken = set(lost) if sources is None else set()
+    cdef int32_t h = g.job_table[j].holds
+    cdef const Pick* pick
+    cdef uint64_t down
+    while h != NONE:
+        pick, h = &g.holds[h].pick, g.holds[h].next_of_job
+        down = picked_vertices(g, pick) & ~up_vertices(g, &g.rows[pick.row])
+        if pick.member and down and (sources is None or is_held_down(g, pick.row, down, sources)):
             broken.add(pick.member)
+    return broken
+
+
+cdef bint is_held_down(State g, int32_t r, uint64_t vertices, frozenset sources) except -1:
+    """Whether one of some sources has an outage on or above any of some vertices."""
+    while r != WORLD:
+        vertices &= down_vertices(g, &g.rows[r])
+        while vertices:
+            for source, _ in reasons_on(g, r, lowest(vertices)):
+                if source in sources:
+                    return True
+            vertices &= vertices - 1
+        r, vertices = g.rows[r].parent, 1
+    return False
+
+
+cdef int give_back_members(State g, int32_t j, set numbers) except -1:
+    """Drop the holds of some of a job's members. Call `settle_debts` afterwards."""
+    cdef int32_t after, h = g.job_table[j].holds
+    while h != NONE:
+        after = g.holds[h].next_of_job
+        if g.holds[h].pick.member in numbers:
+            give_back(g, h)
+        h = after
+    return 0
+
+
+cdef list plans_for_vacancies(State g, int32_t j, tuple sizes, list numbers):
+    """The variants for giving a job, which is then of these sizes, the members that it lacks."""
+    cdef PlacedGang placed = g.gangs[j]
+    cdef Vacancies wanted = Vacancies.__new__(Vacancies)
+    cdef Policy policy = g.default_policy
+    cdef Plan plan
+    policy.whole_nodes = wanted.whole_nodes = placed.whole_nodes
+    wanted.numbers, wanted.survivors = numbers, holds_of(g, j)
+    wanted.start = max(expected_start(&g.job_table[j]), g.clock)
+    wanted.end = expected_end(g, &g.job_table[j])
+    cdef Plan first = plans_of_size(g, placed.query, sizes)[0]
+    cdef list plans = allowed_variants(search_of(g), first, policy)
+    for plan in plans:
+        plan.vacancies, plan.duration, plan.is_last_resort = wanted, INFINITY, False
+    chained(plans)
+    return plans
+
+
+cdef inline Plan first_to_fill(Search s, list plans, Policy policy):
+    """The first of some `plans_for_vacancies` that fits, or None."""
+    return first_to_fit_between(s, plans, policy, s.graph.clock, INFINITY)
+
+
+cdef int add_picks_to_job(State g, int32_t j, const Picks* picks) except -1:
+    cdef int32_t i
+    for i in range(picks.used):
+        add_hold(g, j, picks.at[i])
+    return 0
+
+
+cdef bint repair_job(State g, int32_t j, frozenset sources) except -1:
+    """Replace a job's broken members. Returns whether it could; if not, nothing has changed."""
+    cdef set broken = broken_members(g, j, sources)
+    cdef PlacedGang placed = g.gangs[j]
+    cdef bint is_mended = False
     if not broken:
         return True
-    cdef dict survivors = {
-        pick.member: pick.row
-        for pick in held.picks.at[:held.picks.used]
-        if pick.member and pick.bits and pick.member not in broken
-    }
     cdef Search s = search_of(g)
     cdef Savepoint before = begin_transaction(g)
     try:
-        while h != NONE:
-            after = g.holds[h].next_of_job
-            if g.holds[h].pick.member in broken:
-                give_back(g, h)
-            h = after
-        while plan is not None and not is_mended:
-            is_mended = find_replacements(s, plan, j, placed, sorted(broken), survivors)
-            plan = None if is_mended else variant_after(s, first, plan, s.policy)
+        give_back_members(g, j, broken)
+        plans = plans_for_vacancies(g, j, placed.sizes, sorted(broken))
+        is_mended = first_to_fill(s, plans, g.default_policy) is not None
     finally:
         finish_transaction(g, &before, keep=is_mended)
-    if not is_mended:
-        unwind(s, kept=0)
-        return False
-    for pick in s.picks.at[:keep_picks(s, merge=False)]:
-        add_hold(g, j, pick)
+    if is_mended:
+        add_picks_to_job(g, j, &s.picks)
+        forget_losses(g, j, broken)
+        settle_debts(g)
+    return is_mended
+
+
+cdef int forget_losses(State g, int32_t j, set numbers) except -1:
+    """Record that some members lack nothing any more. A job is whole again once none does."""
+    cdef PlacedGang placed = g.gangs[j]
     cdef Job job = g.job_table[j]
-    job.damaged = job.lost_rank = False
-    change_job(g, j, &job)
-    cdef IdSet none_lost = new_idset()
-    record_gang(g, j, new_placed_gang(placed.query, none_lost, placed.whole_nodes))
-    settle_debts(g)
-    return True
+    cdef IdSet lost = placed.lost - IdSet(numbers)
+    if not lost:
+        job.damaged = job.lost_rank = False
+        change_job(g, j, &job)
+    return record_gang(g, j, with_lost(placed, lost))
+
+
+@cython.final
+@cython.internal
+cdef class Inspection:
+    """A call's look at what a Repair needs. The broken members are released for its duration."""
+
+    cdef State graph
+    cdef int32_t job
+    cdef Plan plan  # for the first variant
+    cdef Savepoint before
+    cdef Agenda agenda  # set aside, since every job will end when it was going to
+
+
+cdef Inspection begin_inspection(State g, Query query):
+    """Release what a Repair would, until `end_inspection`."""
+    cdef Inspection inspection = Inspection.__new__(Inspection)
+    id, sources = query._repair
+    inspection.graph, inspection.job, inspection.agenda = g, job_index_of(g, id), g.agenda
+    cdef set broken = broken_members(g, inspection.job, sources)
+    cdef tuple sizes = (<PlacedGang>g.gangs[inspection.job]).sizes
+    inspection.before = begin_transaction(g)
+    g.phase, g.agenda = CHANGING, None
+    try:
+        give_back_members(g, inspection.job, broken)
+        g.nodes_to_settle.clear()
+        inspection.plan = plans_for_vacancies(g, inspection.job, sizes, sorted(broken))[0]
+    finally:
+        if inspection.plan is None:
+            end_inspection(inspection)
+    return inspection
+
+
+cdef int end_inspection(Inspection inspection) except -1:
+    """Put the broken members back. It does nothing for None."""
+    if inspection is not None:
+        finish_transaction(inspection.graph, &inspection.before, keep=False)
+        inspection.graph.agenda = inspection.agenda
+        if inspection.plan is not None:  # or else the releases may have failed half-way
+            inspection.graph.phase = READING
+    return 0

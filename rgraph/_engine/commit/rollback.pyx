@@ -84,8 +84,9 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
     elif change == JOB_CHANGED:
         change_job(g, i, &entry.old.job)
     elif change == JOB_CLOSED:
-        insert_job(g, i, objects.pop(), &entry.old.job)
-        g.jobs_are_shuffled = True
+        id, labels = objects.pop()
+        insert_job(g, i, id, &entry.old.job)
+        g.job_labels[i], g.jobs_are_shuffled = labels, True
     elif change == ROW_INSERTED:
         take_out_row(g, i)
     elif change == ROW_CHANGED:

@@ -30,10 +30,10 @@ cdef class Places:
 
     cdef tuple shares
     cdef int64_t count
-    cdef RowList rows  # in graph order
+    cdef Picks picks  # in graph order, with 1 for the `bits` of a pool
 
     def __dealloc__(self):
-        PyMem_Free(self.rows.at)
+        PyMem_Free(self.picks.at)
 
 
 cdef bint distribute(ExactSearch x, int32_t r, tuple demands, int level) except -1:
@@ -106,6 +106,19 @@ cdef bint would_share_a_node(Search s, int32_t r, list demands) except -1:
     return members + len(tenants) > 1
 
 
+cdef bint would_crowd(Search s, int32_t r, list demands) except -1:
+    """Whether some demands have more of a gang's members than its `max_per` lets a row have."""
+    cdef Demand demand
+    cdef dict members = {}
+    for demand in demands:
+        if (plan := demand.want.limited) is not None:
+            members[plan] = members.get(plan, 0) + times(demand.amount, demand.want.members)
+    for plan, count in members.items():
+        if count + members_present(s, r, 0) > most_members_in(plan, s.rows[r].type):
+            return True
+    return False
+
+
 cdef list costs_of(list demands):
     """For each type that several demands need, how much of it one of each does."""
     cdef dict costs = {}
@@ -139,11 +152,33 @@ cdef int list_places(Distribution d, int32_t parent, uint64_t reaching) except -
                 entering |= bit_at(lowest(rest))
                 is_place = is_place or stops_at(x, want, r)
             rest &= rest - 1
-        if entering and (s.rows[r].flags & (PACKED | POOL) or is_open(s, r)):
+        if not entering:
+            pass
+        elif s.rows[r].flags & PACKED and x.naming[s.rows[r].type] == NAMED_CHOOSILY:
+            add_each_leaf(d, r, entering)
+        elif s.rows[r].flags & (PACKED | POOL) or is_open(s, r) or may_have_room(s, r):
+            is_place = is_place or x.limited_types and s.rows[r].type in x.limited_types
             if is_place or s.policy.whole_nodes and s.rows[r].flags & NODE:
-                add_place(d, r, entering)
+                add_place(d, pick_of(s.graph, r, s.rows[r].present), likeness_of(x, r), entering)
             else:
                 list_places(d, r, entering)
+    return 0
+
+
+cdef inline bint may_have_room(Search s, int32_t r) noexcept:
+    """Whether a vertex that is not open may still take a fraction."""
+    return s.has_fractions and s.rows[r].first == NONE and is_device(s.graph, r)
+
+
+cdef int add_each_leaf(Distribution d, int32_t r, uint64_t reaching) except -1:
+    """Make a place of each vertex of a PACKED row, since they may differ in what they can take."""
+    cdef ExactSearch x = d.search
+    cdef uint64_t leaf, likeness, rest = x.search.rows[r].present
+    while rest:
+        leaf = bit_at(lowest(rest))
+        rest ^= leaf
+        likeness = mixed(likeness_of(x, r), likeness_of_vertices(x, r, leaf))
+        add_place(d, pick_of(x.search.graph, r, leaf), likeness, reaching)
     return 0
 
 
@@ -161,12 +196,15 @@ cdef inline bint enters(ExactSearch x, Want want, int32_t r, bint is_going_deepe
     cdef bint may
     if want.kind == VERTICES and row.type == want.goal.type:
         may = want.goal.width == 0 or not row.flags & (PACKED | POOL)
+        may = may and suitable_vertices(s, want.goal, r, row.present)
     elif want.kind == VERTICES:
         may = is_going_deeper and may_enter(want.goal, row)
     elif want.kind == SLOTS:
         may = is_going_deeper and may_host(want.goal, row)
     elif want.kind != DOMAINS:
         may = row.first != NONE
+    elif want.type == ANY_NODE:
+        may = row.tally_index != NONE and not row.flags & POOL
     elif want.type == NONE:
         may = lies_within(s.graph, want.row, r)
     else:
@@ -176,25 +214,34 @@ cdef inline bint enters(ExactSearch x, Want want, int32_t r, bint is_going_deepe
     return want.plan is None or not row.flags & NODE or is_allowed_in(x, want.plan, r)
 
 
-cdef int add_place(Distribution d, int32_t r, uint64_t reaching) except -1:
+cdef int add_place(Distribution d, Pick place, uint64_t likeness, uint64_t reaching) except -1:
+    """Put some alike vertices of one row in their class."""
     cdef ExactSearch x = d.search
-    cdef int64_t count = pieces_in(x.search, r) if x.search.rows[r].flags & (PACKED | POOL) else 1
+    cdef int64_t count = pieces_of_place(x, &place)
     if not count:
         return 0
     spend(x, 6)
-    likeness = mixed(likeness_of(x, r), reaching)
-    cdef Places places = d.classes_by_likeness.get(likeness)
+    key = mixed(likeness, reaching)
+    cdef Places places = d.classes_by_likeness.get(key)
     if places is None:
         spend(x, 40)
-        shares = shares_of(x, r, d.demands, reaching, d.level)
+        shares = shares_of(x, &place, likeness, d.demands, reaching, d.level)
         if (places := d.classes.get(shares)) is None:
             places = Places.__new__(Places)
             places.shares = shares
         if shares:
             d.classes[shares] = places
-        d.classes_by_likeness[likeness] = places
+        d.classes_by_likeness[key] = places
     places.count = plus(places.count, count)
-    return append_row(&places.rows, r)
+    return append(&places.picks, place)
+
+
+cdef inline int64_t pieces_of_place(ExactSearch x, const Pick* place) except -1:
+    """How many vertices or units of a place can each take a share."""
+    cdef int flags = x.search.rows[place.row].flags
+    if flags & POOL or flags & PACKED and x.naming[place.type] != NAMED_CHOOSILY:
+        return pieces_in(x.search, place.row)
+    return 1
 
 
 cdef bint hand_out(Distribution d, list classes, list chosen, list wanted) except -1:
@@ -202,24 +249,25 @@ cdef bint hand_out(Distribution d, list classes, list chosen, list wanted) excep
     cdef Search s = d.search.search
     cdef Places places
     cdef int64_t count, pieces, left
-    cdef int32_t r = NONE
+    cdef const Pick* place = NULL
     counts = iter(chosen)
     for places in classes:
         # The best comes last.
-        rows = [places.rows.at[i] for i in range(places.rows.used)]
+        order = list(range(places.picks.used))
         if s.policy.scoring == BY_RANK_SCORE:
-            rows = [-row for _, row in sorted([(mean_score(s, row), -row) for row in rows])]
+            scored = sorted([(mean_score(s, places.picks.at[<int32_t>i].row), -i) for i in order])
+            order = [-i for _, i in scored]
         elif s.policy.order == LOW_ID:
-            rows.reverse()
+            order.reverse()
         left = 0
         for share in places.shares:
             count = next(counts)
             while count:
                 if not left:
-                    r = rows.pop()
-                    left = pieces_in(s, r) if s.rows[r].flags & (PACKED | POOL) else 1
+                    place = &places.picks.at[<int32_t>order.pop()]
+                    left = pieces_of_place(d.search, place)
                 pieces = min(count, left)
-                if not give(d, r, pieces, share, wanted):
+                if not give(d, place, pieces, share, wanted):
                     return False
                 count, left = count - pieces, left - pieces
     return True
@@ -238,8 +286,11 @@ cdef double mean_score(Search s, int32_t r) noexcept:
     return total / max(nodes, 1)
 
 
-cdef bint give(Distribution d, int32_t r, int64_t pieces, tuple share, list wanted) except -1:
-    """Have some pieces of a row each take a share, or as much of that as is still `wanted`."""
+cdef bint give(
+    Distribution d, const Pick* place, int64_t pieces, tuple share, list wanted
+) except -1:
+    """Have some pieces of a place each take a share, or as much of that as is still `wanted`."""
+    cdef int32_t r = place.row
     cdef ExactSearch x = d.search
     cdef Demand demand
     cdef list given = []
@@ -252,5 +303,5 @@ cdef bint give(Distribution d, int32_t r, int64_t pieces, tuple share, list want
     for demand in given:
         for owner, amount in demand.owners:
             pieces = divided_up(amount, worth_of_piece(x.search, demand.want, r))
-            x.takings.append((owner, r, pieces, 0))
+            note_taking(x, owner, pieces, demand.want.goal, r, place.bits, flags=0)
     return True

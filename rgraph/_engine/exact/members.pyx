@@ -9,8 +9,8 @@ cdef bint fill_domain(
     ExactSearch x, int32_t r, Demand demand, tuple pending, tuple below, int level
 ) except -1:
     """Put the contents of a demand for DOMAINS in a row."""
-    cdef list inside = []
-    cdef int64_t slots = 0, total
+    cdef list inside = [], slots = []
+    cdef int64_t total
     cdef Copies copies
     for part, (what, count, first, size) in enumerate(demand.want.contents):
         total, owners = times(demand.amount, count), None
@@ -23,18 +23,11 @@ cdef bint fill_domain(
         elif not add_members(x, inside, (demand.want.number, part), what, copies, owners):
             return False
         else:
-            slots += slots_of_members(what, total)
+            for i in range((<Plan>what).goals.width):
+                note_slots(slots, demand, &(<Plan>what).goals.children[<int>i], total)
     # A member may hold the row itself, and `take_vertex` can only judge that after all the rest.
     inside = sorted([*inside, *pending], key=order_of_settling)
-    return settle_counting(x, r, tuple(inside), below, level, demand, slots)
-
-
-cdef int64_t slots_of_members(Plan plan, int64_t members) noexcept:
-    cdef int64_t slots = 0
-    cdef int i
-    for i in range(plan.goals.width):
-        slots += slots_counted(&plan.goals.children[i], members)
-    return slots
+    return settle_counting(x, r, tuple(inside), below, level, slots)
 
 
 cdef bint add_members(

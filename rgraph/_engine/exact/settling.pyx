@@ -7,7 +7,7 @@
 # `pending` are the demands that have yet to be looked at here, and `below` are those that have been
 # passed on. `level` tells a goal's demand from the one that it made at a vertex further up.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from collections import deque
 
@@ -34,6 +34,8 @@ cdef bint stops_at(ExactSearch x, Want want, int32_t r) except -1:
         return hosts_slot(x, want, r)
     if want.kind == NODE_PARTS:
         return s.rows[r].flags & NODE != 0
+    if want.kind == DOMAINS and want.type == ANY_NODE:
+        return s.rows[r].flags & (NODE | INNER) != 0
     if want.kind == DOMAINS:
         return r == want.row if want.type == NONE else is_in_type(s, r, want.type)
     for i in range(want.goal.width):
@@ -111,60 +113,108 @@ cdef bint meet_here(
     cdef Copies copies = Copies(
         count=demand.amount, sharers=min(demand.amount, want.sharers), scope=r, level=level
     )
-    cdef list inside = [], from_node = []
-    cdef int64_t slots = 0
+    cdef list inside = [], from_node = [], slots = []
     cdef int i
     spend(x, 30)
     if not demand.amount:
         return settle(x, r, pending, below, level)
     if want.kind == DOMAINS:
         return fill_domain(x, r, demand, pending, below, level)
+    if want.kind == VERTICES and goal.fraction:
+        return take_fractions(x, r, demand, pending, below, level)
     if want.kind == VERTICES:
         return take_vertex(x, r, demand, pending, below, level)
+    if want.kind == SLOTS and goal.is_form and demand.owners is not None:
+        slots.append((goal.label, False, demand.amount))
     for i in want.contents or range(goal.width):
         if want.kind == SLOTS and comes_from_node(x.search, &goal.children[i], r):
             from_node.append(i)
         elif not add_demands(x, inside, want, &goal.children[i], copies, demand.owners):
             return False
         else:
-            slots += slots_counted(&goal.children[i], copies.count)
+            note_slots(slots, demand, &goal.children[i], copies.count)
     if from_node:
         node_parts = part_want(x, want, NODE_PARTS, goal, tuple(from_node))
         inside.append(new_demand(node_parts, demand.amount, demand.owners))
-    return settle_counting(x, r, (*inside, *pending), below, level, demand, slots)
+    return settle_counting(x, r, (*inside, *pending), below, level, slots)
 
 
-cdef inline int64_t slots_counted(const Goal* goal, int64_t copies) noexcept:
-    return times(goal.low, copies) if goal.counted else 0
+cdef inline int note_slots(list slots, Demand met, const Goal* goal, int64_t copies) except -1:
+    """If a fit is being written down, add to a list the slots that some copies of a goal are."""
+    if met.owners is not None and (goal.counted or goal.label):
+        slots.append((goal.label, goal.counted, times(goal.low, copies)))
+    return 0
 
 
 cdef bint settle_counting(
-    ExactSearch x, int32_t r, tuple pending, tuple below, int level, Demand met, int64_t slots
+    ExactSearch x, int32_t r, tuple pending, tuple below, int level, list slots
 ) except -1:
-    """Settle some demands. If a fit is being written down, add the slots that `met` asked for."""
+    """Settle some demands, and if that can be done, add some slots to the fit."""
     if not settle(x, r, pending, below, level):
         return False
-    if met.owners is not None:
-        x.slots += slots
+    x.slots += slots
+    return True
+
+
+cdef int note_taking(
+    ExactSearch x, owner, int64_t count, const Goal* goal, int32_t r, uint64_t among, int flags
+) except -1:
+    """Write down that an owner takes so many of a goal from some vertices of a row."""
+    x.takings.append((owner, count, r, among, goal.fraction, flags))
+    return 0
+
+
+cdef bint take_fractions(
+    ExactSearch x, int32_t r, Demand demand, tuple pending, tuple below, int level
+) except -1:
+    """Meet a demand for fractions with one device.
+
+    They are picked for as long as the other demands are being settled, so that those see them.
+    """
+    cdef Search s = x.search
+    cdef const Goal* goal = demand.want.goal
+    cdef Copies copies = Copies(count=demand.amount, sharers=demand.amount, scope=r, level=level)
+    cdef list inside = [], slots = []
+    cdef int32_t i, before = s.picks.used
+    cdef int64_t _
+    if demand.amount > demand.want.sharers:
+        return False
+    try:
+        for _ in range(demand.amount):
+            spend(x, 5)
+            if not has_room_for(s, goal, r, 0):
+                return False
+            pick_fraction(s, r, 0, goal.fraction, with_pools=goal.width == 0)
+        for i in range(goal.width):
+            if not add_demands(x, inside, demand.want, &goal.children[i], copies, demand.owners):
+                return False
+            note_slots(slots, demand, &goal.children[i], demand.amount)
+        if not settle_counting(x, r, (*inside, *pending), below, level, slots):
+            return False
+    finally:
+        unwind(s, before)
+    for owner, amount in demand.owners or ():
+        note_taking(x, owner, amount, goal, r, among=1, flags=0 if goal.width else WHOLE)
     return True
 
 
 cdef bint take_vertex(
     ExactSearch x, int32_t r, Demand demand, tuple pending, tuple below, int level
 ) except -1:
-    """Meet a demand for VERTICES with this one, which is open."""
+    """Meet a demand for VERTICES with this one."""
     cdef Search s = x.search
     cdef Want want = demand.want
     cdef const Goal* goal = want.goal
     cdef Mode mode = mode_at(s, goal, r)
-    cdef int64_t slots = 0, uses = divided_up(demand.amount, worth_of_piece(s, want, r))
+    cdef int64_t uses = divided_up(demand.amount, worth_of_piece(s, want, r))
     cdef Copies copies = Copies(count=uses, sharers=uses, scope=r, level=level)
-    cdef list inside = []
+    cdef list inside = [], slots = []
     cdef int i
     if uses > want.sharers or mode != SHARED and (uses > 1 or pending or below):
         return False
     use_constraint(s, want.plan)
-    cdef bint is_available = may_have(s, r, mode)
+    cdef bint is_available = usable_vertices(s, r) and suitable_vertices(s, goal, r, 1)
+    is_available = is_available and may_have(s, r, mode)
     s.filter = None
     if not is_available:
         return False
@@ -174,11 +224,12 @@ cdef bint take_vertex(
     for i in range(goal.width):
         if not add_demands(x, inside, want, &goal.children[i], copies, users):
             return False
-        slots += slots_counted(&goal.children[i], uses)
-    if not settle_counting(x, r, (*inside, *pending), below, level, demand, slots):
+        note_slots(slots, demand, &goal.children[i], uses)
+    if not settle_counting(x, r, (*inside, *pending), below, level, slots):
         return False
     if owners and mode != SHARED:
-        x.takings.append((owners[0][0], r, 1, flags_of_whole(s, goal, r) if mode == ENTIRE else 0))
+        flags = flags_of_whole(s, goal, r) if mode == ENTIRE else 0
+        note_taking(x, owners[0][0], 1, goal, r, among=1, flags=flags)
     return True
 
 

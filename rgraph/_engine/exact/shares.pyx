@@ -23,30 +23,34 @@ cdef class ShareSearch:
     cdef list supplies  # if a trial fits whenever it adds up, what it must add up to; else None
 
 
-cdef tuple shares_of(ExactSearch x, int32_t r, list demands, uint64_t reaching, int level):
+cdef tuple shares_of(
+    ExactSearch x, const Pick* place, uint64_t likeness, list demands, uint64_t reaching, int level
+):
     """The largest shares for a vertex, or for one piece of a row of leaves or a pool.
 
     `reaching` has a bit for each demand that gets as far as the row.
     """
     cdef Demand demand
-    cdef list limits = [0] * len(demands)
-    cdef int i
+    cdef list limits = [0] * len(demands), supplies = None
+    cdef int32_t i, r = place.row
     for i, demand in enumerate(demands):
         if reaching >> i & 1:
             limits[i] = most_at(x.search, demand, r)
-    if x.search.rows[r].flags & (PACKED | POOL):
+    if x.search.rows[r].flags & PACKED and x.naming[place.type] == NAMED_CHOOSILY:
+        supplies = supplies_of_leaf(x.search, place, demands, limits)
+    if x.search.rows[r].flags & (PACKED | POOL) and supplies is None:
         zeros = (0,) * len(demands)
         return tuple([
             (*zeros[:i], limits[i], *zeros[i + 1:]) for i in range(len(demands)) if limits[i]
         ])
-    key = likeness_of(x, r), tuple(limits), tuple([demand.want.number for demand in demands])
+    key = likeness, tuple(limits), tuple([demand.want.number for demand in demands])
     cdef tuple shares = x.shares.get(key)
     if shares is not None:
         return shares
     cdef ShareSearch t = ShareSearch.__new__(ShareSearch)
     t.search, t.row, t.level, t.demands, t.limits, t.found = x, r, level, demands, limits, []
     t.order = sorted([i for i in range(len(limits)) if limits[i]], key=limits.__getitem__)
-    t.trial, t.supplies = limits.copy(), plain_supplies(t)
+    t.trial, t.supplies = limits.copy(), supplies or plain_supplies(t)
     if t.order and trial_fits(t):
         t.found.append(tuple(limits))
     elif t.order:
@@ -56,13 +60,44 @@ cdef tuple shares_of(ExactSearch x, int32_t r, list demands, uint64_t reaching, 
     return shares
 
 
+cdef list supplies_of_leaf(Search s, const Pick* leaf, list demands, list limits):
+    """Lower the limits to what one vertex of a PACKED row can take of each demand.
+
+    If it can take a fraction, it returns `plain_supplies` for the vertex, and else None.
+    """
+    cdef int32_t rooms[64]
+    cdef const Goal* goal
+    cdef int32_t room = 0
+    cdef list costs = []
+    cdef bint is_shared = False
+    if find_rooms(s, leaf.row, rooms) & leaf.bits:
+        room = max(0, rooms[lowest(leaf.bits)])
+    for i in range(len(demands)):
+        goal = (<Demand>demands[i]).want.goal
+        if not limits[i]:
+            continue
+        if not suitable_vertices(s, goal, leaf.row, leaf.bits):
+            limits[i] = 0
+        elif goal.fraction:
+            limits[i] = min(limits[i], room // goal.fraction)
+            is_shared |= limits[i] > 0
+        elif not usable_vertices(s, leaf.row) & leaf.bits:
+            limits[i] = 0
+        costs.append((i, goal.fraction or ONE_DEVICE))
+    return [(room, costs)] if is_shared else None
+
+
 cdef int64_t most_at(Search s, Demand demand, int32_t r) except -1:
     """An upper limit on how much of a demand a vertex, or one piece of a row, could take."""
     cdef Want want = demand.want
-    cdef int64_t most = demand.amount
+    cdef int64_t uses, most = demand.amount
     cdef Need need
     if want.kind == VERTICES and s.rows[r].type == want.goal.type:
-        uses = want.sharers if mode_at(s, want.goal, r) == SHARED else 1
+        uses = 1 if mode_at(s, want.goal, r) in (HELD, ENTIRE) else want.sharers
+        if want.goal.fraction:
+            uses = min(uses, ONE_DEVICE // want.goal.fraction) if is_device(s.graph, r) else 0
+            if not uses:
+                return 0
         most = min(most, times(worth_of_piece(s, want, r), uses))
     if s.rows[r].tally_index != NONE and not s.follows_links:
         for need in want.summary.needs[:want.summary.need_count]:
@@ -120,6 +155,8 @@ cdef bint trial_fits(ShareSearch t) except -1:
             question = mixed(mixed(question, demand.want.number), amount)
             given.append(new_demand(demand.want, amount))
     if has_too_little(x.search, t.row, given):
+        return False
+    if x.limited_types and would_crowd(x.search, t.row, given):
         return False
     if (verdict := x.verdicts.get(question)) is None:
         verdict = x.verdicts[question] = settle(x, t.row, tuple(given), (), t.level)

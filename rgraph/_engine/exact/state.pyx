@@ -24,6 +24,12 @@ cdef enum:
     MAX_DEMANDS = 62  # at one vertex; each has a bit in a mask
 
 
+cdef enum Naming:
+    UNNAMED  # the request doesn't name the type
+    NAMED_PLAINLY
+    NAMED_CHOOSILY  # some goal for it `is_choosy`, so the vertices of one row may differ
+
+
 @cython.final
 @cython.internal
 cdef class OutOfSteps(Exception):
@@ -37,14 +43,17 @@ cdef class ExactSearch:
 
     cdef Search search
     cdef Plan plan
+    cdef int32_t top  # the row that all of the fit must lie at or under
     cdef int64_t steps, budget, next_signal_check
     cdef bint takes_links  # it may reach a vertex twice, so it can only prove that there is no fit
     cdef bint is_ideal  # the view has been changed to an idle cluster, to ask what is a host
 
     # What tells one vertex from another; see likeness.pyx
-    cdef uint8_t* is_named  # by type, whether the request names it
+    cdef uint8_t* naming  # by type, a Naming
+    cdef list requirements  # the goals' different Filters
     cdef list filters  # of the plans
     cdef list domain_types  # that a gang's slices lie in
+    cdef set limited_types  # that a gang's `max_per` names
     cdef set pinned_rows  # that something must go to
     cdef uint64_t* likenesses  # two for each row, the second for the ideal view; 0 until needed
     cdef int32_t named_capacity, likeness_capacity
@@ -57,30 +66,40 @@ cdef class ExactSearch:
     cdef dict hosts  # an ideal likeness mixed with a slot's Want's number -> its `hosting`
 
     # The fit
-    cdef list takings  # (owner, row, how many of its vertices or units, pick flags)
-    cdef int64_t slots  # for R's `nslots`
+    cdef list takings  # see `note_taking`
+    cdef list slots  # (Goal.label, whether they run tasks, how many)
 
     def __dealloc__(self):
-        PyMem_Free(self.is_named)
+        PyMem_Free(self.naming)
         PyMem_Free(self.likenesses)
 
 
 cdef ExactSearch new_exact_search(Search s, Plan plan):
     """Prepare to search for a plan. The Search must have been begun."""
     cdef ExactSearch x = ExactSearch.__new__(ExactSearch)
-    cdef Goal goal
     x.search, x.plan, x.next_signal_check = s, plan, STEPS_BETWEEN_SIGNALS
     x.budget = min(<int64_t>EXACT_STEPS, <int64_t>EXACT_STEPS * SEARCHES_EACH_CALL - s.exact_steps)
     x.filters, x.domain_types, x.pinned_rows, x.wants, x.takings = [], [], set(), {}, []
-    grow_zeroed(&x.is_named, &x.named_capacity, len(s.graph.type_names), sizeof(uint8_t))
-    while plan is not None:
-        for goal in plan.goals[:plan.count]:
-            if goal.type != SLOT:
-                x.is_named[goal.type] = True
-        if plan.filter is not None:
-            x.filters.append(plan.filter)
-        plan = None if plan.gang is None else plan.gang.leader
+    x.requirements, x.slots, x.limited_types = [], [], set()
+    grow_zeroed(&x.naming, &x.named_capacity, len(s.graph.type_names), sizeof(uint8_t))
+    for each in plans_within(plan):
+        note_plan(x, each)
     return x
+
+
+cdef int note_plan(ExactSearch x, Plan plan) except -1:
+    """Note what a plan can tell vertices apart by."""
+    cdef Goal goal
+    for goal in plan.goals[:plan.count]:
+        if goal.type != SLOT and x.naming[goal.type] != NAMED_CHOOSILY:
+            x.naming[goal.type] = NAMED_CHOOSILY if is_choosy(&goal) else NAMED_PLAINLY
+    for filter in plan.requirements or ():
+        if filter not in x.requirements:
+            x.requirements.append(filter)
+    if plan.filter is not None and plan.filter not in x.filters:
+        x.filters.append(plan.filter)
+    x.limited_types.update([type for type, _ in plan.max_per or ()])
+    return 0
 
 
 cdef int start_afresh(ExactSearch x, bint takes_links) except -1:

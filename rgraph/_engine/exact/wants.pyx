@@ -34,9 +34,10 @@ cdef class Want:
     cdef int64_t sharers  # how many of it may use the same shared vertex
     cdef int64_t piece  # for VERTICES, the grains in one of it
     cdef object tenant  # the member that it is for, if members may not share a node; else None
-    cdef int type  # for DOMAINS, the type of vertex that each lies in; NONE if `row` says where
+    cdef int type  # for DOMAINS, the type that each lies in, or ANY_NODE; NONE if `row` says where
     cdef int32_t row
     cdef int64_t members  # for DOMAINS, how many are in one, with the leader
+    cdef Plan limited  # for DOMAINS of one gang's members, its plan if that has a `max_per`
     # For NODE_PARTS, the indexes of the slot's members. For DOMAINS, what one has in it: tuples of
     # (a Want or a member's Plan, how many, the first one's position in it, the members in each).
     cdef tuple contents
@@ -80,7 +81,7 @@ cdef Want domain_want(ExactSearch x, int type, int32_t row, tuple contents):
     want.type, want.row, want.contents = type, row, contents
     if type == NONE and row != WORLD:
         x.pinned_rows.add(row)
-    elif type != NONE and type not in x.domain_types:
+    elif type >= 0 and type not in x.domain_types:
         x.domain_types.append(type)
     for what, count, _, size in contents:
         want.members += count * size
@@ -124,17 +125,21 @@ cdef bint add_demands(
     spend(x, 40)
     if not holds_anything(s, goal):
         return s.masked or meets_condition(x, parent.plan, goal, copies)
-    if goal.type != SLOT and (s.graph.types[goal.type].pooled or goal.grains_per_unit):
+    if goal.fraction:  # any copies may share a device, but one copy's devices must all differ
+        copies.sharers = copies.count if each > 1 else UNLIMITED
+    elif goal.type != SLOT and (s.graph.types[goal.type].pooled or goal.grains_per_unit):
         pieces = Pieces(grains=0, units=0)
         measure_pieces(x, goal, copies.scope, &pieces)
         if not pieces.grains:
             return False
         each = divided_up(in_grains(goal, goal.low), pieces.grains)
-    if not may_be_shared(goal):
+    if not (goal.fraction or may_be_shared(goal)):
         copies.sharers = 1
+    elif goal.most_sharers:
+        copies.sharers = min(copies.sharers, goal.most_sharers)
     if pieces.units != NONE:
         want = want_for(x, parent, goal, copies, pieces, copy=0)
-        owners = multiplied(owners, each, in_rotation=copies.sharers > 1)
+        owners = multiplied(owners, each, in_rotation=copies.sharers > 1 and each > 1)
         demands.append(new_demand(want, times(copies.count, each), owners, is_below=True))
         return True
     if copies.count > MAX_DEMANDS:
@@ -157,6 +162,7 @@ cdef Want want_for(
         key = parent.number, goal.number, copies.level, copies.sharers, copy
     else:
         key = goal.type, goal.children_implicit, goal.grain, goal.grains_per_unit, parent.tenant
+        key = key, requirement_of(goal)
         if not s.rows[copies.scope].flags & (NODE | INNER):
             key = key, goal.anywhere, goal.enters_nodes, parent.plan.filter
     key = key, pieces.grains, pieces.units

@@ -145,7 +145,7 @@ cdef inline bint must_be_idle(Search s, const Goal* goal, int32_t cell) noexcept
     """Whether any job on or below a cell keeps it from giving anything to a goal."""
     if s.rows[cell].flags & NODE and s.policy.whole_nodes:
         return True
-    return s.rows[cell].type == goal.type and goal.mode != SHARED and not s.rows[cell].flags & POOL
+    return s.rows[cell].type == goal.type and holds_vertex(goal) and not s.rows[cell].flags & POOL
 
 
 cdef int64_t cell_yield(Search s, Bound bound, int32_t cell) except -1:
@@ -161,6 +161,8 @@ cdef int64_t yield_inside(Search s, Bound bound, int32_t cell) except -1:
         return min(times_over(s, goal, cell), <int64_t>MAX_ROOM) if is_open(s, cell) else 0
     if bound.gang is not None:
         return members_in(s, bound.gang, cell)
+    if s.rows[cell].type == goal.type and not suitable_vertices(s, goal, cell, 1):
+        return 0
     if s.rows[cell].flags & POOL:
         return min(at_most_worth(s, goal, cell, usable_units(s, cell)), bound.needed)
     if cell != WORLD and not is_open(s, cell):
@@ -181,4 +183,6 @@ cdef int64_t yield_inside(Search s, Bound bound, int32_t cell) except -1:
         got = take(s, goal, cell, bound.needed)
         got += goal.grains_per_unit != 0  # for what was lost in rounding down
     unwind(s, 0)
+    if goal.fraction and bound.needed > goal.low:  # copies of the goal may share its devices
+        got = times(got, ONE_DEVICE // goal.fraction)
     return min(got, bound.needed)

@@ -9,8 +9,12 @@ from libc.math cimport INFINITY, nextafter
 cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     """Search in the view that has been set. A fit is left in the Search's `picks` and `slots`."""
     begin_search(s, plan, policy)
+    if plan.vacancies is not None:
+        return fill_vacancies(s, plan) and keep_picks(s, merge=False) >= 0
     if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
         return False
+    if plan.parts is not None:
+        return place_group(s, plan) and keep_picks(s, merge=False) > 0
     if plan.gang is not None:
         return place_gang(s, plan) and keep_picks(s, merge=False) > 0
     if has_too_few_candidates(s, plan):
@@ -84,10 +88,33 @@ cdef Plan variant_after(Search s, Plan first, Plan plan, Policy policy):
 
 
 cdef bint could_fit_without_spilling(Search s, Plan plan, Policy policy) except -1:
-    """Whether a variant that doesn't spill would fit with everything up and idle."""
+    """Whether a variant that is no last resort would fit with everything up and idle."""
     cdef bint was_unsure = s.is_unsure
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
-    while not plan.spills and not has_fit(s, plan, policy):
+    while not plan.is_last_resort and not has_fit(s, plan, policy):
         plan = plan.next_variant
     s.is_unsure, s.picks.used = was_unsure, 0
-    return not plan.spills
+    return not plan.is_last_resort
+
+
+cdef list allowed_variants(Search s, Plan first, Policy policy):
+    """The plans that a request may use."""
+    cdef list plans = []
+    cdef Plan plan = first
+    while plan is not None:
+        plans.append(plan)
+        plan = plan.next_variant
+    plan = plans[len(plans) - 1]
+    if plan.is_last_resort and could_fit_without_spilling(s, first, policy):
+        return [plan for plan in plans if not plan.is_last_resort]
+    return plans
+
+
+cdef Plan first_to_fit_between(Search s, list plans, Policy policy, double start, double end):
+    """The first of some plans that fits between two times, the first of which is not past."""
+    cdef Plan plan
+    for plan in plans:
+        set_view(s, AT_PRESENT if start == s.graph.clock else IN_FUTURE, start, end)
+        if find_fit(s, plan, policy):
+            return plan
+    return None

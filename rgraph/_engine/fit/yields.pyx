@@ -46,7 +46,7 @@ cdef inline int64_t yield_of(Search s, Yields y, int32_t cell) except -1:
         y.parent, y.is_reached = row.parent, is_reachable(s, cell, WORLD)
     if not (y.is_reached and is_open(s, cell)):
         return 0
-    if not is_untouched(s, y, cell):
+    if s.has_requirements or not is_untouched(s, y, cell):
         return yield_inside(s, y.bound, cell)
     cdef uint64_t hardware = hardware_of(s.graph, cell)
     cdef int i = hardware & (KNOWN_HARDWARE - 1)
@@ -128,7 +128,7 @@ cdef bint ask_samples(Search s, Bound bound, int64_t* least, int64_t* most) exce
     cdef View view = s.view
     cdef int64_t got
     cdef int32_t node
-    if s.filter is not None or s.is_limited or s.graph.has_other_subsystems:
+    if s.filter is not None or s.has_requirements or s.is_limited or s.graph.has_other_subsystems:
         return False
     if not 0 < len(sample_nodes(s.graph)) <= MAX_SAMPLES:
         return False

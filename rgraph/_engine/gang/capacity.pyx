@@ -73,8 +73,10 @@ cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) ex
 
 
 cdef bint may_keep_counts(Search s, Plan plan) except -1:
-    """Whether a gang's room depends on nothing but its kind of member, the view and the graph."""
-    if s.masked or s.is_limited or s.picks.used or s.ignores_constraints or s.shortlist != NULL:
+    """Whether a gang's room, where nothing is picked, depends only on its kind and the view."""
+    if s.masked or s.is_limited or s.ignores_constraints or s.shortlist != NULL:
+        return False
+    if s.picks.used and plan.max_per is not None:
         return False
     if s.view == AT_PRESENT:
         if s.reads_holds != (s.graph.bookings > 0):
@@ -87,9 +89,11 @@ cdef bint may_keep_counts(Search s, Plan plan) except -1:
 cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
     """A tree's counts for a kind of member, with the domains that have changed marked as stale."""
     key = kind_of_goal(plan.goals), plan.schema, plan.filter, s.view, s.policy.whole_nodes
+    key += (plan.max_per,)
     cdef RoomCounts counts = t.kept_counts.pop(key, None) or RoomCounts.__new__(RoomCounts)
     cdef Unseen unseen = catch_up(s.graph, &counts.seen)
     cdef int64_t number
+    cdef int32_t r
     if len(t.kept_counts) >= min(max(KEPT_ROOMS // t.used, <int>LEAST_KEPT), <int>MOST_KEPT):
         del t.kept_counts[next(iter(t.kept_counts))]
     t.kept_counts[key], counts.plan = counts, plan
@@ -97,7 +101,25 @@ cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
         counts.summary_capacity = 0
     for number in range(unseen.first, unseen.end):
         forget_count(t, counts, domain_of_row(s.graph, t, changed_row(s.graph, number)))
+    for r in counts.picked.at[:0 if unseen.is_lost else counts.picked.used]:
+        forget_count(t, counts, domain_of_row(s.graph, t, r))
+    list_picked_rows(s, &counts.picked)
+    for r in counts.picked.at[:0 if unseen.is_lost else counts.picked.used]:
+        forget_count(t, counts, domain_of_row(s.graph, t, r))
     return counts
+
+
+cdef int list_picked_rows(Search s, RowList* rows) except -1:
+    """Replace a list with the nodes, and the rows outside them, that the search has picks in."""
+    cdef int32_t i, r
+    rows.used = 0
+    for i in range(s.picks.used):
+        r = s.picks.at[i].row
+        if r != NONE:
+            r = enclosing(s.graph, r, NODE) if s.rows[r].flags & INNER else r
+            if not rows.used or rows.at[rows.used - 1] != r:
+                append_row(rows, r)
+    return 0
 
 
 cdef inline void forget_count(DomainTree t, RoomCounts counts, int32_t d) noexcept:
@@ -159,6 +181,9 @@ cdef int count_members(
         if summaries[child].most:
             add_takers(s, t, d, summaries[child].tightest, summaries[child].most)
         child = t.domains[child].end
+    if plan.max_per is not None:
+        total.inside = min(total.inside, members_admitted(s, plan, domain.row))
+        total.loose = min(total.loose, members_admitted(s, plan, domain.row))
     if not domain.flags & FILLED_TOGETHER:
         total.loose = total.inside
     rooms[d] = total
@@ -192,6 +217,8 @@ cdef inline int64_t members_in_cell(
         return members_in(s, plan, cell.row)
     if s.shortlist != NULL and is_off_shortlist(s, cell.row):
         return 0
+    if plan.max_per is not None:
+        return members_in(s, plan, cell.row)
     if not cell.flags & counting.divisors.unless:
         return divide_node(s, cell, &counting.divisors)
     if s.view not in (IF_IDLE, IF_PERFECT) or not is_as_built(s, cell.row):
@@ -242,6 +269,7 @@ cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reac
     cdef Room* led = s.rooms_with_leader
     cdef Room loss = Room(inside=UNLIMITED, loose=UNLIMITED)
     cdef int32_t child = d + 1, before = s.picks.used
+    cdef int64_t unlimited = rooms[d].inside if domain.flags & CELL else 0  # as if by no `max_per`
     is_reached = is_reached and is_worth_entering(s, plan.gang.leader, domain.row)
     if domain.flags & CELL and is_reached and cut_member(s, plan.gang.leader, domain.row):
         use_constraint(s, plan)
@@ -249,15 +277,19 @@ cdef int count_leader(Search s, Plan plan, DomainTree t, int32_t d, bint is_reac
         unwind(s, before)
     while child < domain.end:
         count_leader(s, plan, t, child, is_reached)
+        unlimited += room_of(s, t, child)
         if leader_fits(s, child):
             loss.inside = min(loss.inside, cost_of_leader(s, t, child))
             loss.loose = min(loss.loose, rooms[child].loose - led[child].loose)
         child = t.domains[child].end
     led[d].inside = NO_LEADER
     if loss.inside != UNLIMITED:
-        led[d].inside = led[d].loose = rooms[d].inside - max(loss.inside, 0)
+        led[d].inside = led[d].loose = unlimited - max(loss.inside, 0)
         if domain.flags & FILLED_TOGETHER:
             led[d].loose = rooms[d].loose - loss.loose
+        if plan.max_per is not None:
+            led[d].inside = min(led[d].inside, members_admitted(s, plan, domain.row) - 1)
+            led[d].loose = max(led[d].inside, min(led[d].loose, rooms[d].loose - 1))
     return 0
 
 

@@ -56,10 +56,10 @@ cdef bint is_divided(State g, const Goal* goal) except -1:
 
 
 cdef bint is_exact(State g, const Goal* goal) noexcept:
-    """Whether a goal is a leaf that comes in single units, or a slot of those."""
+    """Whether a goal is a leaf that comes in single units or fractions, or a slot of those."""
     cdef int i
     if goal.type != SLOT:
-        return goal.inner and is_single_units(g, goal)
+        return goal.inner and takes_units(g, goal) and not (goal.fraction and goal.high > 1)
     for i in range(goal.width):
         if goal.children[i].type == SLOT or not is_exact(g, &goal.children[i]):
             return False
@@ -76,15 +76,17 @@ cdef inline bint may_cut_from(Search s, int32_t cell) except -1:
 cdef int64_t members_in(Search s, Plan plan, int32_t cell) except -1:
     """How many members a cell has room for. What lies above it is for the caller to check."""
     cdef const Row* row = &s.rows[cell]
+    cdef int64_t room
     if not (may_give(s, plan.goals, cell, s.measure) and may_cut_from(s, cell)):
         return 0
     if plan.gang.countable and row.flags & (NODE | INNER) and not s.masked:
-        return members_by_division(s, plan, cell)
-    cdef int64_t room = members_by_matching(s, plan, cell)
-    if room <= plan.gang.count or plan.follows_links or s.masked:
-        return room
-    # The whole gang fits with room to spare. How much only ranks the cell, so a bound will do.
-    return max(room, members_by_needs(s, plan, cell))
+        room = members_by_division(s, plan, cell)
+    else:
+        room = members_by_matching(s, plan, cell)
+        if room > plan.gang.count and not (plan.follows_links or s.masked):
+            # The whole gang fits. How much room is spare only ranks the cell, so a bound will do.
+            room = max(room, members_by_needs(s, plan, cell))
+    return room if plan.max_per is None else min(room, members_admitted(s, plan, cell))
 
 
 cdef int64_t members_by_division(Search s, Plan plan, int32_t cell) except -1:
@@ -102,9 +104,11 @@ cdef int64_t times_over(Search s, const Goal* goal, int32_t cell) except -1:
     if goal.type == SLOT:
         count = slots_in(s, goal, cell)
     elif goal.inner:
-        count = usable_under(s, cell, goal.type)
+        count = usable_for(s, goal, cell)
+    elif goal.type != s.rows[cell].type or not suitable_vertices(s, goal, cell, 1):
+        return 0
     else:
-        count = sets_in(s, goal, cell) if goal.type == s.rows[cell].type else 0
+        count = sets_in(s, goal, cell)
         if count and (s.policy.whole_nodes or goal.mode != SHARED):
             return may_have(s, cell, ENTIRE)
     return count
@@ -122,7 +126,7 @@ cdef inline int64_t sets_in(Search s, const Goal* parent, int32_t r) except -1:
         if goal.type == SLOT:
             sets = min(sets, slots_in(s, goal, r) // goal.low)
         else:
-            sets = min(sets, usable_under(s, r, goal.type) // goal.low)
+            sets = min(sets, usable_for(s, goal, r) // goal.low)
     return sets
 
 
@@ -139,6 +143,11 @@ cdef int64_t slots_in(Search s, const Goal* slot, int32_t r) except -1:
     if found or not (found := sets_in(s, slot, r)):
         return found
     return 0 if slots_below(s, slot, r, wanted=1) else found
+
+
+cdef inline int64_t usable_for(Search s, const Goal* goal, int32_t r) except -1:
+    """How many units, or fractions, a row has for a goal that `takes_units`."""
+    return supply_under(s, goal, r).count if is_choosy(goal) else usable_under(s, r, goal.type)
 
 
 cdef inline int64_t usable_under(Search s, int32_t r, int type) except -1:
@@ -177,13 +186,19 @@ cdef int64_t members_by_needs(Search s, Plan plan, int32_t cell) except -1:
     """How many times over a cell has the units that a member holds, wherever they lie."""
     cdef int64_t room = MAX_ROOM
     cdef Need need
+    cdef const Goal* goal
+    cdef int32_t i
     for need in plan.goals.needs[:plan.goals.need_count]:
         room = min(room, usable_under(s, cell, need.type) // need.units)
+    for i in range(plan.count):
+        goal = &plan.goals[i]
+        if goal.inner and goal.mode != SHARED and is_choosy(goal):
+            room = min(room, supply_under(s, goal, cell).count // goal.least_units)
     return room
 
 
 cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
-    """Pick one member, or the leader, from a cell. Leaves nothing when it fails."""
+    """Pick one member, a leader or a group's plain part from a cell, or else nothing."""
     cdef const Goal* top = plan.goals.children
     cdef int32_t i, before = s.picks.used
     use_constraint(s, plan)
@@ -197,8 +212,10 @@ cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
     complete_picks(s, before)
     for i in range(before, s.picks.used):
         if s.picks.at[i].row != NONE:
-            return True
-    unwind(s, before)  # it would hold nothing
+            if admit_picks_from(s, plan, before):
+                return True
+            break
+    unwind(s, before)  # it would hold nothing, or be one member too many somewhere
     return False
 
 
@@ -212,6 +229,8 @@ cdef Divisors divisors_for(Search s, Plan plan) except *:
     divisors.whole = s.policy.whole_nodes or not top.inner and top.mode != SHARED
     divisors.checks_parts = divisors.whole and len(s.graph.outage_reasons) > 0
     if s.reads_holds or s.masked or s.is_limited or s.picks.used or not plan.gang.countable:
+        return divisors
+    if plan.has_fractions or plan.has_requirements:
         return divisors
     if plan.goals.need_count == MAX_NEEDS or not (top.inner or top.type == NODE_TYPE):
         return divisors
@@ -248,4 +267,5 @@ cdef tuple kind_of_goal(const Goal* goal):
     for i in range(goal.width):
         inside.append((goal.children[i].low, kind_of_goal(&goal.children[i])))
     flags = goal.anywhere, goal.mixed, goal.spills, goal.contended
-    return goal.type, goal.mode, goal.grain, goal.grains_per_unit, flags, *inside
+    choice = goal.fraction, requirement_of(goal)
+    return goal.type, goal.mode, goal.grain, goal.grains_per_unit, flags, choice, *inside

@@ -16,20 +16,25 @@ from rgraph._terms import NODE_TYPES
 
 cdef enum:
     MAX_LAYERS = 8  # of slices; one bit each in Domain.pending
-    MAX_LEVELS = MAX_LAYERS + 4  # with `within`, `prefer` and the two types of node
+    MAX_LEVELS = MAX_LAYERS + 5  # with `within`, its group's, `prefer` and the two types of node
     MAX_DOMAIN_TREES = 8  # that a graph keeps
     FAR = 255  # in Domain.steps: no domain of the preferred type is at or under it
 
 
+cdef frozenset NO_TYPES = frozenset()
+
+
 cdef enum:  # Domain.flags
     CELL = 1 << 0  # a leaf of the tree
-    REGION = 1 << 1  # the whole gang may go here: the topmost of the `within` type, or the world
+    REGION = 1 << 1  # the whole gang may go here: the topmost that is IN_WITHIN and IN_ENCLOSURE
     IN_REGION = 1 << 2  # at or under a region
     ABOVE_SLICES = 1 << 3  # no domain above it is of the largest slice's type
-    FILLED_TOGETHER = 1 << 4  # above every slice, so its children are pooled with its neighbours'
+    FILLED_TOGETHER = 1 << 4  # no slice or `max_per` keeps its children from its neighbours'
     UNSLICEABLE = 1 << 5  # a cell that lies in no vertex of some slice's type
     PLAIN_NODE = 1 << 6  # a cell of the type `node`, which a gang may use
     HAS_GROUPS = 1 << 7  # its row has GROUPS, such as sockets
+    IN_WITHIN = 1 << 8  # at or under a vertex of the `within` type, or the gang has none
+    IN_ENCLOSURE = 1 << 9  # the same for the `within` of the gang's group
 
 
 cdef struct Domain:
@@ -47,7 +52,8 @@ cdef struct Domain:
 cdef class DomainTree:
     cdef Domain* domains
     cdef int32_t used, capacity
-    cdef int within, prefer  # types, or NONE
+    cdef int within, enclosure, prefer  # types, or NONE
+    cdef frozenset limited  # the types that the gang's `max_per` names
     cdef int layers  # how many there are
     cdef int layer_types[MAX_LAYERS]  # by layer, the type that each slice lies in one vertex of
     cdef int64_t sizes[MAX_LAYERS]  # by layer, the members in each slice
@@ -63,15 +69,15 @@ cdef class DomainTree:
         PyMem_Free(self.domains)
 
 
-cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
+cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader, int enclosure):
     """Bind a `_terms.Grouping`. Its member's plan takes on the leader's streams and faults."""
     cdef GangPlan gang = GangPlan.__new__(GangPlan)
-    gang.count = grouping.members
+    gang.count, gang.amount, gang.enclosure = grouping.members, grouping.amount, enclosure
     gang.within = NONE if grouping.within is None else read_type(g, grouping.within)
     gang.prefer = NONE if grouping.prefer is None else read_type(g, grouping.prefer)
     gang.slices = tuple([(read_type(g, type), size) for type, size in grouping.slices])
     gang.best_fit = gang.within == NONE and gang.prefer == NONE
-    gang.homes = homes_of(g, plan)
+    gang.homes, gang.limited = homes_of(g, plan), NO_TYPES
     gang.spans_nodes = NODE_TYPE not in gang.homes
     if len(gang.slices) > MAX_LAYERS:
         raise TypeError("the gang was never checked")
@@ -79,11 +85,42 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader):
         gang.leader = leader
         plan.streams = max(plan.streams, gang.leader.streams)
         plan.contradictory |= gang.leader.contradictory
+        plan.has_fractions |= gang.leader.has_fractions
+        plan.has_requirements |= gang.leader.has_requirements
         if homes_of(g, gang.leader) != gang.homes:
             gang.homes = ()
     describe_counting(g, plan, gang)
     gang.contended = is_contended(g, plan, gang)
+    if grouping.max_per:
+        bind_max_per(g, plan, gang, grouping.max_per)
     return gang
+
+
+cdef int bind_max_per(State g, Plan plan, GangPlan gang, tuple max_per) except -1:
+    """Give a gang its limits. One on something inside a cell makes it matter how that is cut."""
+    cdef int type
+    plan.max_per = tuple([(read_type(g, name), most) for name, most in max_per])
+    gang.limited = frozenset([type for type, _ in plan.max_per])
+    if gang.leader is not None:
+        gang.leader.max_per = plan.max_per
+    note_most_sharers(plan, plan.goals)
+    for type, _ in plan.max_per:
+        if gang.spans_nodes or g.types[type].inner:
+            gang.countable, gang.contended = False, True
+    return 0
+
+
+cdef int note_most_sharers(Plan plan, Goal* parent) except -1:
+    """Set `most_sharers` for the goals under this one that each member meets just once."""
+    cdef Goal* goal
+    cdef int i
+    for i in range(parent.width):
+        goal = &parent.children[i]
+        if goal.type != SLOT and most_members_in(plan, goal.type) != UNLIMITED:
+            goal.most_sharers = most_members_in(plan, goal.type)
+        if goal.low == 1:
+            note_most_sharers(plan, goal)
+    return 0
 
 
 cdef tuple homes_of(State g, Plan plan):
@@ -100,15 +137,16 @@ cdef tuple homes_of(State g, Plan plan):
 
 cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices):
     """A gang's domain tree for this preference and these slices, built unless it is cached."""
-    key = gang.within, prefer, slices, gang.homes
+    key = gang.within, gang.enclosure, prefer, slices, gang.homes, gang.limited
     cdef DomainTree t = g.domain_trees.get(key)
     if t is not None:
         return t
     t = DomainTree.__new__(DomainTree)
     t.within, t.prefer, t.layers = gang.within, prefer, len(slices)
+    t.enclosure, t.limited = gang.enclosure, gang.limited
     for i, (type, size) in enumerate(slices):
         t.layer_types[i], t.sizes[i] = type, size
-    needed = {gang.within, *gang.homes, *[type for type, _ in slices]}
+    needed = {gang.within, gang.enclosure, *gang.homes, *[type for type, _ in slices]}
     for type in (needed | {prefer}) - {NONE, WORLD}:
         t.levels[t.level_count] = type
         t.level_count += 1
@@ -138,7 +176,10 @@ cdef int add_domain(
     cdef int32_t child = g.rows[r].first if has_levels(g, t, r, strictly_below=True) else NONE
     for i in range(t.layers):
         pending_below &= ~(bit_at(i) if t.layer_types[i] == type else 0)
-    if not flags & IN_REGION and t.within in (NONE, type):
+    flags |= IN_WITHIN if t.within in (NONE, type) else 0
+    flags |= IN_ENCLOSURE if t.enclosure in (NONE, type) else 0
+    cdef int inherited = IN_REGION | IN_WITHIN | IN_ENCLOSURE
+    if flags & inherited == IN_WITHIN | IN_ENCLOSURE:
         flags |= REGION | IN_REGION
     grow(&t.domains, &t.capacity, d + 1, sizeof(Domain))
     t.used += 1
@@ -148,7 +189,7 @@ cdef int add_domain(
         if g.rows[child].tally_index != NONE and not g.rows[child].flags & FOREIGN:
             if has_levels(g, t, child, strictly_below=False):
                 child_domain = t.used
-                add_domain(g, t, child, d, pending_below, flags & IN_REGION)
+                add_domain(g, t, child, d, pending_below, flags & inherited)
                 steps = min(steps, t.domains[child_domain].steps + 1)
         child = g.rows[child].next
     if t.used == d + 1:
@@ -157,7 +198,7 @@ cdef int add_domain(
             flags |= PLAIN_NODE
         flags |= HAS_GROUPS if g.rows[r].flags & GROUPS else 0
         t.cuts_finer |= type == t.prefer
-    elif pending_below & 1 or not t.layers:
+    elif (pending_below & 1 or not t.layers) and type not in t.limited:
         flags |= FILLED_TOGETHER
     if pending & 1 or not t.layers:
         flags |= ABOVE_SLICES

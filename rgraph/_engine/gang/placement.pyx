@@ -10,57 +10,64 @@ cdef bint place_gang(Search s, Plan plan) except -1:
     """Pick a whole gang, or nothing. Each pick gets its member's number, from 1."""
     if place_by_room(s, plan):
         return True
-    return may_have_missed_gang(s, plan) and place_gang_exactly(s, plan)
+    return may_have_missed_gang(s, plan, WORLD) and place_gang_exactly(s, plan)
 
 
-cdef bint place_by_room(Search s, Plan plan) except -1:
-    """Pick a whole gang, or nothing, going by the room that its domains are counted to have.
+cdef bint place_by_room(Search s, Plan plan, int32_t top=WORLD) except -1:
+    """Pick a whole gang at or under a row, going by the room that its domains are counted to have.
 
-    A preference must not decide whether it fits, so if that made the cells smaller, it is tried
-    again without.
+    It picks nothing if it fails. A preference must not decide whether it fits, so if that made the
+    cells smaller, it is tried again without.
     """
     cdef DomainTree t = domain_tree_of(s.graph, plan.gang, plan.gang.prefer, plan.gang.slices)
-    if place_in_tree(s, plan, t):
+    if place_in_tree(s, plan, t, top):
         return True
-    return t.cuts_finer and place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang))
+    return t.cuts_finer and place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang), top)
 
 
-cdef bint place_in_tree(Search s, Plan plan, DomainTree t) except -1:
-    """Pick a whole gang, or nothing, on the domains of one tree."""
+cdef bint place_in_tree(Search s, Plan plan, DomainTree t, int32_t top) except -1:
+    """Pick a whole gang at or under a row, or nothing, on the domains of one tree."""
     cdef GangPlan gang = plan.gang
     cdef bint leads = gang.leader is not None
-    cdef int32_t best = choose_domain(s, plan, t, leads)
+    cdef int32_t best = choose_domain(s, plan, t, top, gang.count, leads)
     if best == NONE:
         return False
     if s.policy.scoring == BY_RANK_SCORE:
-        return place_members(s, plan, t, share_by_score(s, plan, t, best), numbers=None)
+        return place_members(s, plan, t, share_by_score(s, plan, t, top, best), numbers=None)
     return place_members(s, plan, t, share_by_room(s, plan, t, best), numbers=None)
 
 
-cdef int32_t choose_domain(Search s, Plan plan, DomainTree t, bint leads) except -2:
-    """Count the room wherever a whole gang might go, and return the best domain, or NONE."""
+cdef int32_t choose_domain(
+    Search s, Plan plan, DomainTree t, int32_t top, int64_t count, bint leads
+) except -2:
+    """Count the room at and under a row. Returns the best domain for some members, or NONE."""
     cdef DomainRank best = NO_DOMAIN
     cdef int32_t i, d
+    if top != WORLD:
+        if (d := domain_of_row(s.graph, t, top)) == NONE:
+            return NONE
+        count_room(s, plan, t, 0 if may_keep_counts(s, plan) and not leads else d, leads)
+        return best_under(s, t, d, count, leads, best).domain
     if not s.regions.used or s.policy.scoring == BY_RANK_SCORE:
-        if not (may_keep_counts(s, plan) or has_units_for_gang(s, plan, t)):
+        if not (may_keep_counts(s, plan) or has_units_for_gang(s, plan, t, count)):
             return NONE
         count_room(s, plan, t, 0, leads)
-        return tightest_domain(s, t, plan.gang.count, leads)
+        return tightest_domain(s, t, count, leads)
     for i in range(s.regions.used):
         if (d := domain_of_row(s.graph, t, s.regions.at[i])) != NONE:
             count_room(s, plan, t, d, leads)
-            best = best_under(s, t, d, plan.gang.count, leads, best)
+            best = best_under(s, t, d, count, leads, best)
     return best.domain
 
 
-cdef bint has_units_for_gang(Search s, Plan plan, DomainTree t) noexcept:
-    """False if the tallies show that no region has all that the members would hold."""
+cdef bint has_units_for_gang(Search s, Plan plan, DomainTree t, int64_t count) noexcept:
+    """False if the tallies show that no region has all that some members would hold."""
     cdef Goal total
     cdef Need need
     cdef int32_t d = 0
     total.need_count = 0
-    for need in plan.goals.needs[:plan.goals.need_count]:
-        add_need(&total, need.type, times(need.units, plan.gang.count))
+    for need in plan.goals.needs[:plan.goals.need_count if count else 0]:
+        add_need(&total, need.type, times(need.units, count))
     while d < t.used:
         if not may_give(s, &total, t.domains[d].row, s.measure):
             d = t.domains[d].end

@@ -5,7 +5,8 @@ from libc.stdint cimport int64_t
 
 cdef bint is_contended(State g, Plan plan, GangPlan gang) except -1:
     """Whether the way that one member is cut, or the cell that it must lie in, may lose room."""
-    cdef tuple levels = (gang.within, *[type for type, _ in gang.slices], *gang.homes)
+    cdef list levels = [gang.within, gang.enclosure, *gang.homes]
+    levels += [layer[0] for layer in gang.slices]
     cdef const Goal* top = plan.goals.children
     cdef int type
     if plan.goals.contended or leaves_a_choice(g, plan.goals, is_in_slot=False):
@@ -27,7 +28,7 @@ cdef bint leaves_a_choice(State g, const Goal* parent, bint is_in_slot) noexcept
     cdef int i
     for i in range(parent.width):
         goal = &parent.children[i]
-        if goal.type != SLOT and is_uneven(g, goal):
+        if goal.type != SLOT and is_uneven(g, goal) or goal.fraction and goal.low > 1:
             return True
         if goal.type != SLOT and goal.mode == SHARED and goal.width:
             if goal.low > 1 or is_in_slot:
@@ -52,7 +53,7 @@ cdef inline bint is_counted_exactly(Search s, Plan plan) except -1:
 cdef bint names_inner_domain(Search s, Plan plan) except -1:
     """Whether a gang, or its slices, must lie in something that is found inside nodes."""
     cdef int type
-    for type, _ in ((plan.gang.within, 0), *plan.gang.slices):
+    for type, _ in ((plan.gang.within, 0), (plan.gang.enclosure, 0), *plan.gang.slices):
         if type != NONE and s.graph.types[type].inner:
             return True
     return False
@@ -68,31 +69,53 @@ cdef inline bint leader_has_a_choice(Search s, Plan plan) except -1:
     return not s.policy.whole_nodes and nodes_have_groups(s.graph)
 
 
-cdef bint may_have_missed_gang(Search s, Plan plan) except -1:
-    """Whether a gang might fit, though its domains were found to have too little room."""
+cdef bint may_have_missed_gang(Search s, Plan plan, int32_t top) except -1:
+    """Whether a gang might fit under a row, though its domains were found to have too little room."""
     if not is_counted_exactly(s, plan):
         return True
     if not leader_has_a_choice(s, plan):
         return False
-    return choose_domain(s, plan, widest_domain_tree(s.graph, plan.gang), leads=False) != NONE
+    cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
+    return choose_domain(s, plan, t, top, plan.gang.count, leads=False) != NONE
 
 
 cdef bint place_gang_exactly(Search s, Plan plan) except -1:
     """Pick a whole gang by the exact search, or nothing."""
-    cdef GangPlan gang = plan.gang
     cdef ExactSearch x = new_exact_search(s, plan)
-    cdef int leaders = gang.leader is not None
-    cdef tuple contents = (slices_of(x, plan, 0, gang.count, first=leaders),)
+    cdef Want gang = gang_want(x, plan, WORLD)
+    return place_exactly(x, gang, numbers=range(1, 1 + gang.members))
+
+
+cdef Want gang_want(ExactSearch x, Plan plan, int32_t top):
+    """The Want for a whole gang. Unless it has a `within`, it lies at or under the row `top`."""
+    cdef int leaders = plan.gang.leader is not None
+    cdef tuple contents = (slices_of(x, plan, 0, plan.gang.count, first=leaders),)
     if leaders:
-        contents += ((gang.leader, 1, 0, 1),)
-    numbers = range(1, 1 + leaders + gang.count)
-    return place_exactly(x, domain_want(x, gang.within, WORLD, contents), numbers)
+        contents += (members_entry(x, plan, plan.gang.leader, count=1, first=0),)
+    return want_of_members(x, plan, plan.gang.within, top, contents)
+
+
+cdef Want want_of_members(ExactSearch x, Plan plan, int type, int32_t row, tuple contents):
+    """As `domain_want`, for members of one gang."""
+    cdef Want want = domain_want(x, type, row, contents)
+    want.limited = None if plan.max_per is None else plan
+    return want
 
 
 cdef tuple slices_of(ExactSearch x, Plan plan, int layer, int64_t count, int64_t first):
     """Some members, in slices from one layer down, as an entry of a Want's `contents`."""
     if layer == len(plan.gang.slices):
-        return plan, count, first, 1
+        return members_entry(x, plan, plan, count, first)
     type, size = plan.gang.slices[layer]
-    one_slice = domain_want(x, type, NONE, (slices_of(x, plan, layer + 1, size, first=0),))
-    return one_slice, count // size, first, size
+    members = slices_of(x, plan, layer + 1, size, first=0)
+    return want_of_members(x, plan, type, NONE, (members,)), count // size, first, size
+
+
+cdef tuple members_entry(ExactSearch x, Plan plan, Plan member, int64_t count, int64_t first):
+    """Some members of a gang, or its leader, as an entry of a Want's `contents`.
+
+    If they are limited, each stays in one piece as far as its node, so that they can be counted.
+    """
+    if plan.max_per is None or plan.gang.spans_nodes:
+        return member, count, first, 1
+    return want_of_members(x, plan, ANY_NODE, NONE, ((member, 1, 0, 1),)), count, first, 1

@@ -1,77 +1,94 @@
-# Finding new places for the broken members of a gang, near those that survive.
+# Finding places for the broken or new members of a gang, near those that it keeps: its survivors.
 #
 # Members go by their numbers, which start at 1 with the leader if there is one. Consecutive members
 # make a slice. A replacement stays in the domain of its slice if any of that survives.
 
+cimport cython
 from libc.stdint cimport int32_t
 
 cdef tuple ANYWHERE = ()  # in place of a (layer, domain), for members that no survivor ties down
 
 
-cdef bint find_replacements(
-    Search s, Plan plan, int32_t j, PlacedGang placed, list broken, dict survivors
-) except -1:
-    """Pick new resources for the `broken` members of job `j`, or else pick nothing.
+@cython.final
+@cython.internal
+cdef class Refill:
+    """What one gang is to be given."""
 
-    `broken` has their numbers, in order. `survivors` maps each other member's number to one of its
-    rows.
-    """
-    cdef DomainTree t = widest_domain_tree(s.graph, plan.gang)
-    cdef const Job* job = &s.graph.job_table[j]
-    cdef Policy policy = s.graph.default_policy
-    cdef double start = max(expected_start(job), s.graph.clock)
+    cdef Plan plan
+    cdef DomainTree tree
+    cdef int32_t top  # the row that it must lie at or under
+    cdef list members  # the Selection of each survivor
+    cdef dict survivor_domains  # by its number, the domain of one of its picks
+    cdef dict vacancies  # see `vacancies_by_domain`
+    cdef bint leads  # the leader is to be placed too
+    cdef bint is_all  # and so is every other member
+
+
+cdef Refill new_refill(State g, Plan plan, int32_t top, list numbers, dict survivors):
+    """Prepare to place the members with these numbers. `survivors` maps the others' to picks."""
+    cdef Refill f = Refill.__new__(Refill)
     cdef int first_number = 1 + (plan.gang.leader is not None)
-    cdef bint leads = first_number == 2 and broken[0] == 1
-    policy.whole_nodes = placed.whole_nodes
-    cdef View view = AT_PRESENT if start == s.graph.clock else IN_FUTURE
-    set_view(s, view, start, expected_end(s.graph, job))
-    begin_search(s, plan, policy)
-    if len(broken) == placed.size:
-        return place_gang(s, plan)
-    cdef dict survivor_domains = {n: domain_around(s.graph, t, r) for n, r in survivors.items()}
-    cdef dict vacancies = vacancies_by_domain(t, survivor_domains, broken[leads:], first_number)
-    if refill_by_room(s, plan, t, survivor_domains, vacancies, leads):
-        return True
-    if is_counted_exactly(s, plan) and not (leads and leader_has_a_choice(s, plan)):
-        return False
-    return refill_exactly(s, plan, t, survivor_domains, vacancies, leads)
+    cdef Selection held
+    f.plan, f.top, f.tree = plan, top, widest_domain_tree(g, plan.gang)
+    f.members, f.survivor_domains = list(survivors.values()), {}
+    for number, held in survivors.items():
+        last = held.picks.at[held.picks.used - 1].row
+        f.survivor_domains[number] = domain_around(g, f.tree, last)
+    f.leads, f.is_all = first_number == 2 and numbers[0] == 1, len(numbers) == members_of_plan(plan)
+    f.vacancies = vacancies_by_domain(f.tree, f.survivor_domains, numbers[f.leads:], first_number)
+    return f
 
 
-cdef bint refill_exactly(
-    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, bint leads
-) except -1:
-    """Fill every vacancy by the exact search, or else pick nothing and return False."""
-    cdef ExactSearch x = new_exact_search(s, plan)
-    cdef list contents = [(plan.gang.leader, 1, 0, 1)] if leads else []
-    cdef list all_numbers = [1] if leads else []
+cdef int admit_survivors(Search s, Refill f) except -1:
+    """Count the survivors towards the gang's `max_per`."""
+    cdef Selection held
+    for held in f.members if f.plan.max_per is not None else ():
+        admit_member(s, f.plan, held.picks.at, held.picks.used)
+    return 0
+
+
+cdef bint is_refill_certain(Search s, Refill f) except -1:
+    """Whether there is no way at all if `refill_by_room` finds none."""
+    return is_counted_exactly(s, f.plan) and not (f.leads and leader_has_a_choice(s, f.plan))
+
+
+cdef Want refill_want(ExactSearch x, Refill f, list all_numbers):
+    """The Want for every vacancy. It adds to a blank list the number of each of its members."""
+    cdef Plan plan = f.plan
+    cdef DomainTree t = f.tree
+    cdef list contents = []
     cdef int32_t d
-    for key, numbers in vacancies.items():
+    if f.leads:
+        contents.append(members_entry(x, plan, plan.gang.leader, count=1, first=0))
+        all_numbers.append(1)
+    for key, numbers in f.vacancies.items():
         if key != ANYWHERE:
             layer, d = key
             members = slices_of(x, plan, layer + 1, len(numbers), first=0)
-            tied = domain_want(x, NONE, t.domains[d].row, (members,))
+            tied = want_of_members(x, plan, NONE, t.domains[d].row, (members,))
             contents.append((tied, 1, len(all_numbers), len(numbers)))
         elif numbers:
             contents.append(slices_of(x, plan, 0, len(numbers), first=len(all_numbers)))
         all_numbers += numbers
-    if not survivor_domains:
-        return place_exactly(x, domain_want(x, t.within, WORLD, tuple(contents)), all_numbers)
-    d = domain_of_layer(t, min(survivor_domains.values()), NONE)
-    return place_exactly(x, domain_want(x, NONE, t.domains[d].row, tuple(contents)), all_numbers)
+    if not f.survivor_domains:
+        return want_of_members(x, plan, t.within, f.top, tuple(contents))
+    d = domain_of_layer(t, min(f.survivor_domains.values()), NONE)
+    return want_of_members(x, plan, NONE, t.domains[d].row, tuple(contents))
 
 
-cdef bint refill_by_room(
-    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, bint leads
-) except -1:
+cdef bint refill_by_room(Search s, Refill f) except -1:
     """Fill every vacancy, going by the room that domains are counted to have, or pick nothing."""
-    if refill_all(s, plan, t, survivor_domains, vacancies, leader_key=ANYWHERE if leads else None):
+    cdef int32_t before = s.picks.used
+    if f.is_all:
+        return place_by_room(s, f.plan, f.top)
+    if refill_all(s, f, leader_key=ANYWHERE if f.leads else None):
         return True
-    if not (leads and refill_all(s, plan, t, survivor_domains, vacancies, leader_key=None)):
+    if not (f.leads and refill_all(s, f, leader_key=None)):
         return False
-    unwind(s, 0)  # the members fit, so they may have taken the leader's only place
-    for key, numbers in vacancies.items():
-        if key != ANYWHERE and has_vacancies(s, plan, t, key[1], len(numbers), leads=True):
-            if refill_all(s, plan, t, survivor_domains, vacancies, leader_key=key):
+    unwind(s, before)  # the members fit, so they may have taken the leader's only place
+    for key, numbers in f.vacancies.items():
+        if key != ANYWHERE and has_vacancies(s, f.plan, f.tree, key[1], len(numbers), leads=True):
+            if refill_all(s, f, leader_key=key):
                 return True
     return False
 
@@ -103,21 +120,20 @@ cdef dict vacancies_by_domain(DomainTree t, dict survivor_domains, list broken, 
     return vacancies
 
 
-cdef bint refill_all(
-    Search s, Plan plan, DomainTree t, dict survivor_domains, dict vacancies, tuple leader_key
-) except -1:
+cdef bint refill_all(Search s, Refill f, tuple leader_key) except -1:
     """Fill every vacancy, or else pick nothing and return False.
 
     The leader goes with the vacancies at `leader_key`, which is None if it is not to be placed.
     """
+    cdef int32_t before = s.picks.used
     cdef bint is_filled
-    for key, numbers in vacancies.items():
+    for key, numbers in f.vacancies.items():
         if key == ANYWHERE:
-            is_filled = refill_near(s, plan, t, survivor_domains, numbers, leads=key == leader_key)
+            is_filled = refill_near(s, f, numbers, leads=key == leader_key)
         else:
-            is_filled = refill(s, plan, t, key[1], numbers, leads=key == leader_key)
+            is_filled = refill(s, f.plan, f.tree, key[1], numbers, leads=key == leader_key)
         if not is_filled:
-            unwind(s, 0)
+            unwind(s, before)
             return False
     return True
 
@@ -146,18 +162,17 @@ cdef bint refill(Search s, Plan plan, DomainTree t, int32_t d, list numbers, bin
     return place_members(s, plan, t, cells, numbers)
 
 
-cdef bint refill_near(
-    Search s, Plan plan, DomainTree t, dict survivor_domains, list numbers, bint leads
-) except -1:
+cdef bint refill_near(Search s, Refill f, list numbers, bint leads) except -1:
     """Place whole slices in the lowest domain that has every survivor and enough room."""
+    cdef Plan plan = f.plan
+    cdef DomainTree t = f.tree
     cdef int32_t d = 0, last
     if not (numbers or leads):
         return True
-    if not survivor_domains:
-        count_room(s, plan, t, 0, leads)
-        d = tightest_domain(s, t, len(numbers), leads)
+    if not f.survivor_domains:
+        d = choose_domain(s, plan, t, f.top, len(numbers), leads)
     else:
-        d, last = min(survivor_domains.values()), max(survivor_domains.values())
+        d, last = min(f.survivor_domains.values()), max(f.survivor_domains.values())
         while t.domains[d].end <= last:
             d = t.domains[d].parent
         count_room(s, plan, t, domain_of_layer(t, d, NONE), leads)

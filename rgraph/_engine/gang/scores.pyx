@@ -22,13 +22,16 @@ cdef class Layout:
     cdef double score
 
 
-cdef Shares share_by_score(Search s, Plan plan, DomainTree t, int32_t tightest):
-    """The cells' shares, in graph order, in the best domain that is as close-knit as `tightest`."""
+cdef Shares share_by_score(Search s, Plan plan, DomainTree t, int32_t top, int32_t tightest):
+    """The cells' shares, in graph order, in the best domain that is as close-knit as `tightest`.
+
+    That is at or under the row `top`.
+    """
     cdef bint leads = plan.gang.leader is not None
     cdef Layout layout, best = None
     cdef Shares cells = new_shares()
-    cdef int32_t d, chosen = NONE
-    for d in range(t.used):
+    cdef int32_t d, chosen = NONE, first = 0 if top == WORLD else domain_of_row(s.graph, t, top)
+    for d in range(first, t.domains[first].end):
         if t.domains[d].steps != t.domains[tightest].steps or not may_take_all(t, d):
             continue
         if not has_room(s, t, d, plan.gang.count, leads):
@@ -132,7 +135,7 @@ cdef int64_t room_beside_leader(Search s, DomainTree t, int32_t cell, int32_t to
 
 
 cdef list runs_of(Search s, Layout layout, int32_t d):
-    """The runs that a domain offers its parent, for no more members than the gang has."""
+    """The runs that a domain offers its parent, for no more members than it could be given."""
     cdef DomainTree t = layout.tree
     cdef list runs = []
     cdef int32_t child = d + 1
@@ -146,7 +149,9 @@ cdef list runs_of(Search s, Layout layout, int32_t d):
             child = t.domains[child].end
         runs.sort()
         layout.runs[d] = runs
-    return regrouped(runs, d, t.sizes[lowest(pending)] if pending else 1, layout.plan.gang.count)
+    cdef int64_t most = members_admitted(s, layout.plan, t.domains[d].row)
+    most = min(most - (d <= layout.leaders_cell < t.domains[d].end), layout.plan.gang.count)
+    return regrouped(runs, d, t.sizes[lowest(pending)] if pending else 1, most)
 
 
 cdef list runs_of_cell(Search s, Layout layout, int32_t d):

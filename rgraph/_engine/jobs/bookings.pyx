@@ -68,7 +68,7 @@ cdef list move_end(State g, int32_t j, double end, bint unlimited):
 cdef list displace(State g, const Window* window, Selection held):
     """Drop the reservations that need any of `held` in a window, and return their ids.
 
-    On a pool, only as many go as must, starting with the one that starts last.
+    On a pool or a shared device, only as many go as must, starting with the one that starts last.
     """
     cdef dict holders = {}
     cdef list dropped = [], sharers

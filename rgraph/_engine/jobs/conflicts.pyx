@@ -7,6 +7,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 
+cdef enum Users:
+    # Which of the jobs on a vertex count. Each includes those before it.
+    OWNERS_ONLY  # those that hold all of it
+    SHARERS_TOO  # those that have a fraction
+    ALL_USERS  # those that have a debt on it
+
+
 cdef list jobs_on(State g, Selection where, bint with_windows):
     """The ids of the jobs and reservations on, above or below a selection.
 
@@ -18,7 +25,8 @@ cdef list jobs_on(State g, Selection where, bint with_windows):
     ever.overdue, ever.downtime = True, with_windows
     keep_outermost(g, &where.picks)
     for pick in where.picks.at[:where.picks.used]:
-        add_holders_of(g, &ever, pick.row, pick.bits, with_debts=True, rivals=holders)
+        add_holders_of(g, &ever, pick.row, pick.bits, ALL_USERS, holders)
+        add_holders_of(g, &ever, g.rows[pick.row].parent, 1, SHARERS_TOO, holders)
         add_holders(g, &ever, &pick, holders)
     return ids_in_order([g.job_ids[j] for j in holders])
 
@@ -40,58 +48,64 @@ cdef dict find_rivals(State g, const Window* window, const Picks* picks):
 cdef int add_holders(State g, const Window* window, const Pick* pick, dict rivals) except -1:
     """Add to `rivals` the jobs that hold the picked vertices, or anything above or below them.
 
-    A picked pool can be shared, so its own holders are left to `pool_rivals`.
+    A pool or a fraction's device can be shared, so those that share it are left to `pool_rivals`.
     """
     cdef int32_t r = pick.row
     if not picked_vertices(g, pick):
         return 0
     if not g.rows[r].flags & POOL:
-        add_holders_of(g, window, r, pick.bits, with_debts=True, rivals=rivals)
-    r = walk(g, r, pick.row)
+        add_holders_of(g, window, r, pick.bits, OWNERS_ONLY if pick.fraction else ALL_USERS, rivals)
+    r = NONE if pick.fraction else walk(g, r, pick.row)
     while r != NONE:
-        add_holders_of(g, window, r, g.rows[r].present, with_debts=True, rivals=rivals)
+        add_holders_of(g, window, r, g.rows[r].present, ALL_USERS, rivals)
         r = walk(g, r, pick.row)
     r = g.rows[pick.row].parent
     while r != NONE:
-        add_holders_of(g, window, r, bits=1, with_debts=False, rivals=rivals)
+        add_holders_of(g, window, r, 1, OWNERS_ONLY, rivals)
         r = g.rows[r].parent
     return 0
 
 
 cdef int add_holders_of(
-    State g, const Window* window, int32_t r, uint64_t bits, bint with_debts, dict rivals
+    State g, const Window* window, int32_t r, uint64_t bits, Users users, dict rivals
 ) except -1:
-    """Add to `rivals` the jobs that hold some of one row's vertices in a window.
-
-    With `with_debts`, a job that has a debt on the row counts as holding it.
-    """
+    """Add to `rivals` the jobs that hold some of one row's vertices in a window."""
     cdef int32_t h = g.rows[r].holds
     cdef Hold hold
+    cdef bint counts
     while h != NONE:
         hold = g.holds[h]
-        if picked_vertices(g, &hold.pick) & bits or (with_debts and hold.pick.flags & DEBT):
-            if falls_in(g, window, hold.job):
-                rivals.setdefault(hold.job, r)
+        if hold.pick.flags & DEBT:
+            counts = users == ALL_USERS
+        else:
+            counts = picked_vertices(g, &hold.pick) & bits != 0
+            counts &= users != OWNERS_ONLY or not hold.pick.fraction
+        if counts and falls_in(g, window, hold.job):
+            rivals.setdefault(hold.job, r)
         h = hold.next
     return 0
 
 
 cdef list pool_rivals(State g, const Window* window, const Pick* pick):
-    """The jobs that use a pool at the last time in a window when too little is left for a pick.
+    """The jobs that use a pool, or a fraction's device, at the last time in a window when too
+    little of it is left for a pick.
 
-    The past is ignored. The list is empty if the pick always fits, or is not of a pool.
+    The past is ignored. The list is empty if the pick always fits, or is of neither.
     """
     cdef list users = []
     cdef double time = NEVER
     cdef const Job* job
     cdef Window remaining = window[0]
+    cdef uint64_t device = pick.bits if pick.fraction else 0
     remaining.start = max(remaining.start, g.clock)
-    if g.rows[pick.row].flags & POOL:
+    if device:
+        time = pool_use(g, &remaining, pick.row, ONE_DEVICE - <int>pick.fraction, device).crowded
+    elif g.rows[pick.row].flags & POOL:
         time = pool_use(g, &remaining, pick.row, size_of(g, pick.row) - pick.bits).crowded
     cdef int32_t h = NONE if time == NEVER else g.rows[pick.row].holds
     while h != NONE:
         job = &g.job_table[g.holds[h].job]
-        if falls_in(g, &remaining, g.holds[h].job):
+        if falls_in(g, &remaining, g.holds[h].job) and not device & ~g.holds[h].pick.bits:
             if expected_start(job) <= time < counted_end(g, &remaining, job):
                 users.append(g.holds[h].job)
         h = g.holds[h].next

@@ -62,7 +62,7 @@ cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) 
             r = walk(g, r, node)
     if units > 0:
         make_columns(g, node, type)
-        add_hold(g, j, Pick(bits=units, row=node, flags=DEBT, type=type, member=0))
+        add_hold(g, j, Pick(bits=units, row=node, flags=DEBT, type=type, member=0, fraction=0))
     return 0
 
 
@@ -87,7 +87,7 @@ cdef int64_t charge_row(State g, int32_t j, int32_t r, int64_t units, uint64_t a
     if row.flags & POOL:
         pick.bits = max(0, min(units, size_of(g, r) - <int64_t>row.busy)) if rest else 0
     elif row.first == NONE or not row.flags & LOADED:
-        pick.bits = lowest_for(size_of(g, r), rest & ~row.busy, units)
+        pick.bits = lowest_for(size_of(g, r), rest & ~used_vertices(row), units)
     if pick.bits:
         add_hold(g, j, pick)
     return picked_units(g, &pick)

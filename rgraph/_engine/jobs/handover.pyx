@@ -83,10 +83,10 @@ cdef set put_holds(State g, list holds):
 
 
 cdef bint is_taken(State g, int32_t j, const Pick* pick) noexcept:
-    """Whether a running job wants a vertex that can't be shared, and that another has."""
+    """Whether a running job wants a vertex that can't be shared, or more of one than is left."""
     cdef const Row* row = &g.rows[pick.row]
     cdef bint is_single = not (row.flags & POOL or pick.flags & DEBT)
-    return g.job_table[j].state == RUNNING and is_single and row.busy & pick.bits
+    return g.job_table[j].state == RUNNING and is_single and is_in_use_already(g, pick)
 
 
 cdef int join_hold(State g, int32_t j, Pick pick) except -1:
@@ -95,7 +95,8 @@ cdef int join_hold(State g, int32_t j, Pick pick) except -1:
     cdef Pick other
     if newest != NONE and g.holds[newest].job == j and g.rows[pick.row].flags & PACKED:
         other = g.holds[newest].pick
-        if other.flags == pick.flags and other.member == pick.member:
+        is_whole = not (other.fraction or pick.fraction)
+        if is_whole and other.flags == pick.flags and other.member == pick.member:
             drop_hold(g, newest)
             pick.bits |= other.bits
     return add_hold(g, j, pick)
@@ -111,7 +112,7 @@ cdef int evict_above(State g, int32_t r, int32_t j, set losers) except -1:
         while h != NONE:
             hold = g.holds[h]
             if hold.job != j and g.job_table[hold.job].state == RUNNING:
-                if picked_vertices(g, &hold.pick):
+                if picked_vertices(g, &hold.pick) and not hold.pick.fraction:
                     drop_hold(g, h)
                     losers.add(hold.job)
             h = hold.next

@@ -81,6 +81,7 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
     else:
         grow(&g.job_table, &g.job_capacity, j + 1, sizeof(Job))
         g.job_ids.append(None)
+        g.job_labels.append(None)
     g.job_table[j] = job[0]
     g.job_ids[j] = id
     g.job_indexes.add(id, j)
@@ -108,7 +109,7 @@ cdef int close_job(State g, int32_t j) except -1:
     if len(g.gangs):
         delete_item(g, g.gangs, j)
     if g.undo is not None:
-        g.undo.objects.append(g.job_ids[j])
+        g.undo.objects.append((g.job_ids[j], g.job_labels[j]))
         log_change(g.undo, JOB_CLOSED, j).job = job[0]
     delete_job(g, j)
     return settle_debts(g)
@@ -120,12 +121,12 @@ cdef inline int delete_job(State g, int32_t j) except -1:
     count_job(g, job, -1)
     job.state, job.holds, g.spare_job = VACANT, g.spare_job, j
     g.job_indexes.remove(j)
-    g.job_ids[j] = None
+    g.job_ids[j] = g.job_labels[j] = None
     return 0
 
 
 cdef int change_job(State g, int32_t j, const Job* changed) except -1:
-    """Give a job the times, state and damage of a changed copy of its record."""
+    """Give a job the times, state, damage and slots of a changed copy of its record."""
     cdef Job* job = &g.job_table[j]
     cdef bint has_moved = job.start != changed.start or job.end != changed.end
     # 1 if the job starts to run, and -1 if a rollback makes it a reservation again
@@ -139,7 +140,7 @@ cdef int change_job(State g, int32_t j, const Job* changed) except -1:
     count_job(g, job, -1)
     job.start, job.end, job.duration = changed.start, changed.end, changed.duration
     job.state, job.damaged, job.lost_rank = changed.state, changed.damaged, changed.lost_rank
-    job.is_past = changed.is_past
+    job.is_past, job.slots = changed.is_past, changed.slots
     count_job(g, job, 1)
     while h != NONE:
         charge(g, &g.holds[h].pick, starts)

@@ -1,4 +1,4 @@
-# How much of a pool is in use over time.
+# How much of a pool is in use over time. A device that is shared is a pool of ONE_DEVICE units.
 #
 # A pool outside the nodes may have thousands of holders, so from the first search that asks, it has
 # a PoolTimeline, which each hold's coming and going keeps up to date. A pool inside a node has few,
@@ -67,23 +67,30 @@ cdef inline void note_use(PoolUse* use, double time, int64_t units) noexcept:
         use.peak, use.peaks_at = units, time
 
 
-cdef PoolUse pool_use(State g, const Window* window, int32_t pool, int64_t limit) except *:
-    """Add up the holds on a pool over a window. More than `limit` units in use is `crowded`."""
+cdef PoolUse pool_use(
+    State g, const Window* window, int32_t pool, int64_t limit, uint64_t device=0
+) except *:
+    """Add up the holds on a pool over a window. More than `limit` units in use is `crowded`.
+
+    With `device`, the pool is the vertex at that bit of the row.
+    """
     cdef Events changes = g.pool_changes
     cdef PoolUse use = no_use(window)
     cdef int32_t i, h = g.rows[pool].holds
-    cdef int64_t units, used = 0, whole_pool = max(size_of(g, pool), 1)
+    cdef int64_t units, used = 0, whole_pool = ONE_DEVICE if device else max(size_of(g, pool), 1)
     cdef const Job* job
     cdef bint is_last_at_time, rose = False
     cdef double past = window.start if window.start >= soon(g) else NEVER
     changes.used = 0
     while h != NONE and g.holds[h].latest > past:
         job = &g.job_table[g.holds[h].job]
-        if not is_counted(g, window, g.holds[h].job):
+        if not is_counted(g, window, g.holds[h].job) or device & ~g.holds[h].pick.bits:
             pass
         elif overlaps(g, window, job):
             units = whole_pool
-            if job.state != DOWNTIME:
+            if device:
+                units = fraction_of_each(&g.holds[h].pick)
+            elif job.state != DOWNTIME:
                 units = min(<int64_t>g.holds[h].pick.bits, whole_pool)
             if expected_start(job) > window.start:
                 use.last_booking = max(use.last_booking, job.start)

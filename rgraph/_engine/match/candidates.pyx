@@ -22,7 +22,9 @@ cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
 
 cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
     """The key that the candidates under a row start from, given the key from above it."""
-    if goes_by_free_units(s):  # this keeps only the last two levels; `descent_key` serves any depth
+    if s.has_fractions and s.rows[r].flags & INNER:
+        pass  # a node's fullest device is the best, whichever socket it is in
+    elif goes_by_free_units(s):  # this keeps only the last two levels; `descent_key` serves any depth
         key.primary, key.secondary = key.secondary, key_by_free_units(s, r)
     elif s.rows[r].flags & NODE and s.policy.by_node:
         s.sequence += 1
@@ -135,7 +137,7 @@ cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:
 
 cdef inline Key key_of_deeper(Search s, const Stream* stream, int32_t r, Key key) noexcept:
     """The key for what lies deeper than a row's children: after them, if any is of the type."""
-    if s.rows[r].flags & (NODE | INNER) and not stream.goal.anywhere:
+    if s.rows[r].flags & (NODE | INNER) and not (stream.goal.anywhere or stream.goal.fraction):
         if has_child(s, r, stream.type):
             key.primary += FARTHER
     return key
@@ -171,12 +173,33 @@ cdef int gather(Search s, Stream* stream, int32_t scope, Key key, set seen) exce
             push_row(s, stream, r, edge, key)
         elif deeper and may_enter(stream.goal, &s.rows[r]):
             if may_give(s, stream.goal, r, s.measure) and is_open(s, r):
-                if seen is None and goes_by_free_units(s):
+                if seen is None and goes_level_by_level(s, stream, r):
                     later = Candidate(key=descent_key(s, r, below), bits=0, row=r, edge=edge)
                     push_candidate(stream, &later)
                 else:
                     gather(s, stream, r, key_within(s, r, below), seen)
         edge = s.rows[edge].next
+    return 0
+
+
+cdef inline bint goes_level_by_level(Search s, const Stream* stream, int32_t r) noexcept:
+    """Whether a row on the way to a stream's candidates is itself ranked against its siblings."""
+    return goes_by_free_units(s) and not (stream.goal.fraction and s.rows[r].flags & INNER)
+
+
+cdef int push_devices(Search s, Stream* stream, int32_t r, int32_t edge, Key key) except -1:
+    """Push onto a stream's heap each device of a row that has room for its goal's fraction."""
+    cdef int32_t rooms[64]
+    cdef Candidate candidate = Candidate(key=key, bits=0, row=r, edge=edge)
+    cdef uint64_t rest = find_rooms_for(s, stream.goal, r, rooms)
+    cdef int bit
+    while rest:
+        bit, rest = lowest(rest), rest & (rest - 1)
+        if rooms[bit] >= stream.goal.fraction:
+            s.sequence += 1
+            candidate.bits, candidate.key.sequence = bit_at(bit), s.sequence
+            candidate.key.tertiary = by_policy(s, score_of_fraction(s, r, bit, rooms[bit]))
+            push_candidate(stream, &candidate)
     return 0
 
 
@@ -191,6 +214,10 @@ cdef inline int push_row(Search s, Stream* stream, int32_t r, int32_t edge, Key 
     cdef bint has_own_score = scoring < BY_LEAST_LEFT  # by its id or its class
     if not (may_nest(s.graph, stream, r) and may_give(s, stream.goal, r, s.measure)):
         return 0
+    if is_choosy(stream.goal) and stream.type != ANY_NODE:
+        if stream.goal.fraction:
+            return push_devices(s, stream, r, edge, key)
+        rest = suitable_vertices(s, stream.goal, r, rest)
     if goes_by_free_units(s) and not s.follows_links:
         candidate.key = descent_key(s, r, key)
     elif not has_own_score:
@@ -258,7 +285,8 @@ cdef bint next_from_index(Search s, Stream* stream, Candidate* candidate) except
         count_offer(s, stream)
         if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
             if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
-                candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
-                return True
+                if stream.type == ANY_NODE or suitable_vertices(s, stream.goal, r, 1):
+                    candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
+                    return True
         r = next_indexed_row(&stream.cursor)
     return False

@@ -1,10 +1,13 @@
-# Constraints: which nodes a request may use. store/filters.pyx has the records.
+# Constraints: which nodes a request may use, and which vertices a term may.
+# store/filters.pyx has the records.
 #
 # A Filter keeps, for each block of the node indexes, a mask of the entries that have an allowed
 # node at or under them. It brings the masks up to date by visiting only the blocks that were
 # stamped since it last looked. A constraint that names a few hosts or ranks starts from those.
 
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from cpython.object cimport Py_EQ, Py_GE, Py_GT, Py_LE, Py_LT, PyObject_RichCompareBool
+from libc.math cimport isfinite
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef enum:
@@ -16,9 +19,11 @@ cdef dict OPERATORS = {
     "or": ANY_OF,
     "not": NONE_OF,
     "property": HAS_PROPERTY,
+    "compare": COMPARES,
     "hosts": HAS_HOST,
     "ranks": HAS_RANK,
 }
+cdef dict COMPARISONS = {"<": Py_LT, "<=": Py_LE, "==": Py_EQ, ">=": Py_GE, ">": Py_GT}
 
 
 cdef ConstraintTest compile_test(tuple constraint):
@@ -44,28 +49,81 @@ cdef Filter filter_for(State g, tuple constraint):
         found = Filter.__new__(Filter)
         found.test = compile_test(constraint)
         if len(g.filters) == MAX_FILTERS:
-            del g.filters[next(iter(g.filters))]
+            drop_oldest_filter(g)
         g.filters[constraint] = found
     return found
 
 
-cdef bint passes(State g, ConstraintTest test, int32_t node) except -1:
-    """Whether a node meets a test. The test caches its last verdict and its hosts' ranks."""
-    cdef int64_t rank = g.rows[node].rank
+cdef int drop_oldest_filter(State g) except -1:
+    """Drop it, with the lazy peaks of any that only a live request still holds."""
+    cdef LazyPeaks peaks
+    del g.filters[next(iter(g.filters))]
+    for key, peaks in list(g.lazy_peaks.items()):
+        if peaks.requirement is not None and peaks.requirement not in g.filters.values():
+            del g.lazy_peaks[key]
+    return 0
+
+
+cdef bint passes(State g, ConstraintTest test, int32_t r, int bit=0) except -1:
+    """Whether a vertex meets a test. The test caches its last verdict and its hosts' ranks."""
+    cdef int64_t rank = g.rows[r].rank
     cdef dict properties
-    if test.operator == HAS_PROPERTY:
-        properties = g.property_sets[profile_of(g, &g.rows[node]).properties]
+    if test.operator in (HAS_PROPERTY, COMPARES):
+        properties = properties_of(g, r, bit)
         if properties is not test.last_properties:
-            test.last_verdict = has_property(properties, test.subject)
+            if test.operator == COMPARES:
+                test.last_verdict = compares(properties, test.subject)
+            else:
+                test.last_verdict = has_property(properties, test.subject)
             test.last_properties = properties
         return test.last_verdict
     if test.operator in (HAS_HOST, HAS_RANK):
         return idset_floor(ranks_of_test(g, test), rank) == rank
     # One operand can decide: for ALL_OF one that fails, for ANY_OF and NONE_OF one that passes.
     for operand in test.operands:
-        if passes(g, <ConstraintTest>operand, node) != (test.operator == ALL_OF):
+        if passes(g, <ConstraintTest>operand, r, bit) != (test.operator == ALL_OF):
             return test.operator == ANY_OF
     return test.operator != ANY_OF
+
+
+cdef bint compares(dict properties, tuple comparison) except -1:
+    """Whether a property is a finite number, and stands in some relation to another."""
+    name, relation, number = comparison
+    if not (text := properties.get(name)):
+        return False
+    try:
+        value = float(text)
+    except ValueError:
+        return False
+    return isfinite(value) and PyObject_RichCompareBool(value, number, COMPARISONS[relation])
+
+
+cdef uint64_t vertices_passing(State g, Filter filter, int32_t r, uint64_t among) except? 0:
+    """Those of some vertices of a row that pass a filter, which may be None."""
+    cdef uint64_t rest = among
+    if filter is None or not g.rows[r].flags & VARIED:
+        return among if filter is None or among and passes(g, filter.test, r) else 0
+    while rest:
+        if not passes(g, filter.test, r, lowest(rest)):
+            among ^= bit_at(lowest(rest))
+        rest &= rest - 1
+    return among
+
+
+cdef inline Filter requirement_of(const Goal* goal):
+    return None if goal.requirement == NULL else <Filter>goal.requirement
+
+
+cdef inline uint64_t suitable_vertices(
+    Search s, const Goal* goal, int32_t r, uint64_t among
+) except? 0:
+    """Those of some vertices of a row that meet a goal's requirement.
+
+    Any will do for a job whose resources are being divided with no regard for properties.
+    """
+    if goal.requirement == NULL or s.masked and s.ignores_constraints:
+        return among
+    return vertices_passing(s.graph, <Filter>goal.requirement, r, among)
 
 
 cdef inline IdSet ranks_of_test(State g, ConstraintTest test):

@@ -26,7 +26,7 @@ cdef int open_cursor(Search s, Stream* stream) except -1:
     cdef int i
     cursor.index, cursor.allowed = index_of(s.graph, table, s.policy.order), NULL
     cursor.tests = cursor.lazy_count = stream.misses = 0
-    stream.picks_seen = NONE
+    stream.picks_seen, cursor.may_be_sharpened = NONE, True
     if s.shortlist == cursor.index:
         cursor.allowed = s.shortlisted
     elif table.is_node and s.filter is not None and s.filter.masks[<int>s.policy.order] != NULL:
@@ -73,34 +73,70 @@ cdef int sharpen_cursor(Search s, Stream* stream) except -1:
     """Give a cursor, from where it has got to, the next tests that bear on its goal."""
     cdef TypeTable* table = table_of_stream(s.graph, stream)
     cdef Cursor* cursor = &stream.cursor
-    if s.shortlist == cursor.index or cursor.lazy_count:
+    if s.shortlist == cursor.index or not cursor.may_be_sharpened:
         return 0
     if table.is_node and s.filter is not None and cursor.allowed == NULL:
         cursor.allowed = allowed_entries(s.graph, s.filter, cursor.index)
-    elif s.view != AT_PRESENT:
-        require_needs(s.graph, table, cursor, stream.goal, TOTALS, NONE)
-    elif not table.is_node:
-        require_idle_nodes(s.graph, table, cursor, stream.goal)
     else:
-        if s.reads_holds:
-            require_time(s, table, stream)
-        if stream.goal.need_count:
-            require_pieces(s.graph, table, cursor, stream.goal)
+        cursor.lazy_count, cursor.may_be_sharpened = 0, False
+        if s.has_fractions or s.has_requirements:
+            require_choices(s, table, cursor, stream.goal, count=1)
+        require_lazy_peaks(s, table, stream)
     enter_block(cursor, cursor.block, cursor.pending & passing_entries(cursor, cursor.block))
     return 0
 
 
+cdef int require_lazy_peaks(Search s, TypeTable* table, Stream* stream) except -1:
+    """Give a cursor the tests of lazy peaks that bear on its goal's needs in the search's view."""
+    if s.view != AT_PRESENT:
+        return require_needs(s.graph, table, &stream.cursor, stream.goal, TOTALS, NONE)
+    if not table.is_node:
+        return require_idle_nodes(s.graph, table, &stream.cursor, stream.goal)
+    if s.reads_holds:
+        require_time(s, table, stream)
+    if stream.goal.need_count:
+        require_pieces(s.graph, table, &stream.cursor, stream.goal)
+    return 0
+
+
 cdef LazyPeaks peaks_if_worthwhile(
-    State g, TypeTable* table, const Index* index, Subject subject, int type
+    State g, TypeTable* table, Cursor* cursor, Subject subject, int type, Filter requirement=None
 ):
     """Count some more misses against lazy peaks, and return them up to date if that now pays."""
-    cdef LazyPeaks peaks = lazy_peaks(g, table, index, subject, type)
+    cdef LazyPeaks peaks = lazy_peaks(g, table, cursor.index, subject, type, requirement)
     cdef int64_t rebuilding = table.tally_count // 8
     peaks.misses += MAX_MISSES
     if table.is_node and peaks.misses < min(MISSES_A_CHANGE * lag_of(g, peaks.seen), rebuilding):
+        cursor.may_be_sharpened = True
         return None
     peaks.misses = 0
-    return refreshed(g, table, index, peaks)
+    return refreshed(g, table, cursor.index, peaks)
+
+
+cdef int require_choices(
+    Search s, TypeTable* table, Cursor* cursor, const Goal* goal, int64_t count
+) except -1:
+    """Require of a row `count` units that suit a goal, and as many as each goal under it asks for.
+
+    It leaves out the goals for which the tallies tell that.
+    """
+    cdef LazyPeaks peaks = None
+    cdef int i
+    if is_choosy(goal) and not s.masked:
+        filter = requirement_of(goal)
+        peaks = peaks_if_worthwhile(s.graph, table, cursor, CHOICES, goal.type, filter)
+    if peaks is None:
+        pass
+    elif s.view != AT_PRESENT or goal.mode == SHARED:
+        require_lazy(cursor, peaks, EXISTING_UNITS, count)
+    elif goal.fraction:
+        i = LARGEST_ROOM if goal.width else LARGEST_ROOM_WITH_POOLS
+        require_lazy(cursor, peaks, i, goal.fraction)
+    else:
+        require_lazy(cursor, peaks, FREE_UNITS, count)
+    for i in range(0 if goal.mixed else goal.width):
+        require_choices(s, table, cursor, &goal.children[i], goal.children[i].least_units)
+    return 0
 
 
 cdef int require_needs(
@@ -110,7 +146,7 @@ cdef int require_needs(
     cdef LazyPeaks peaks = None
     cdef int c, i
     if goal.need_count:
-        peaks = peaks_if_worthwhile(g, table, cursor.index, subject, type)
+        peaks = peaks_if_worthwhile(g, table, cursor, subject, type)
     for i in range(0 if peaks is None else goal.need_count):
         if (c := column_in(table, goal.needs[i].type)) != NONE:
             require_lazy(cursor, peaks, c, goal.needs[i].units)
@@ -124,7 +160,7 @@ cdef int require_idle_nodes(State g, TypeTable* table, Cursor* cursor, const Goa
     for i in range(goal.need_count):
         if g.types[goal.needs[i].type].is_node and not g.types[goal.needs[i].type].pooled:
             nodes = plus(nodes, goal.needs[i].units)
-    if nodes and (peaks := peaks_if_worthwhile(g, table, cursor.index, IDLE_NODES, NONE)):
+    if nodes and (peaks := peaks_if_worthwhile(g, table, cursor, IDLE_NODES, NONE)):
         require_lazy(cursor, peaks, 0, nodes)
     return 0
 
@@ -132,7 +168,7 @@ cdef int require_idle_nodes(State g, TypeTable* table, Cursor* cursor, const Goa
 cdef int require_time(Search s, TypeTable* table, Stream* stream) except -1:
     """Require of a node that bookings leave enough of it for the whole of the window."""
     cdef Cursor* cursor = &stream.cursor
-    cdef LazyPeaks peaks = peaks_if_worthwhile(s.graph, table, cursor.index, OUTLOOK, NONE)
+    cdef LazyPeaks peaks = peaks_if_worthwhile(s.graph, table, cursor, OUTLOOK, NONE)
     cdef Need need
     cdef int c, i
     if peaks is None:

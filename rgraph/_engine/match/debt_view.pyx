@@ -7,9 +7,14 @@
 from libc.stdint cimport int32_t
 
 
-cdef bint is_owed(Search s, int32_t r) noexcept:
+cdef inline bint is_owed(Search s, int32_t r) noexcept:
     """Whether the view is of the future, and a row's node then has a debt of the row's type."""
-    cdef int32_t node = enclosing(s.graph, r, NODE) if s.view == IN_FUTURE else NONE
+    return s.view == IN_FUTURE and has_debt(s, r)
+
+
+cdef bint has_debt(Search s, int32_t r) noexcept:
+    """Whether a row's node has a debt of the row's type in the search's window."""
+    cdef int32_t node = enclosing(s.graph, r, NODE)
     cdef int32_t h = NONE if node == NONE else s.rows[node].holds
     while h != NONE:
         if s.graph.holds[h].pick.flags & DEBT and s.graph.holds[h].pick.type == s.rows[r].type:

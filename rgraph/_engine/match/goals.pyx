@@ -1,85 +1,18 @@
-# Requests as a search reads them. A Query is a compiled request, and belongs to no graph. A Plan is
-# one variant of a Query with its terms turned into Goals, for one graph's types.
+# Turning a request's terms into a Plan's Goals, for one graph's types.
 #
 # A plan's goals lie in one array that never moves, with siblings side by side. Goal 0 stands for
 # the whole request, and its children are the terms at the top.
 
-cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t
 
-from sys import intern
+from rgraph._errors import FormatError
 
 
-cdef class Query:
-    """The engine's half of a Request or a Gang. Only its cached plan ever changes."""
-
-    cdef readonly tuple _variants  # each a tuple of terms; the first that fits is used
-    cdef readonly object _duration  # in seconds; None for no limit
-    cdef readonly object _constraint  # a `_terms.Constraint`, or None
-    cdef readonly str _subsystem  # interned, so that a search can compare pointers
-    cdef readonly object _grouping  # None unless it is a gang, of which the rest is one member
-    cdef readonly object _spill  # when slots may cross sockets: True, False, or None if they must
-    cdef Plan plan  # the latest that `plan_for` made
-
-    def __init__(
-        self,
-        tuple variants not None,
-        duration,
-        constraint,
-        str subsystem not None,
-        grouping=None,
-        spill=None,
-    ):
-        if self._variants is not None:
-            raise TypeError("a request can't be changed")
-        self._variants, self._duration, self._constraint = variants, duration, constraint
-        self._subsystem, self._grouping, self._spill = intern(subsystem), grouping, spill
-
-
-@cython.final
-@cython.internal
-cdef class Plan:
-    """One variant of a request, made for one graph. No search writes to it."""
-
-    cdef int64_t schema  # the graph's when it was made; the plan is stale once they differ
-    cdef Plan next_variant  # the next variant's plan, or None
-    cdef str subsystem  # None for containment
-    cdef bint follows_links  # a search must follow links, of which the tallies know nothing
-    cdef Goal* goals  # the first stands for the whole request
-    cdef int32_t count, capacity  # of `goals`
-    cdef list terms  # by goal, the term that it came from; keeps Goal.only alive
-    cdef int32_t streams  # how many a search for it needs
-    cdef GangPlan gang  # None unless the goals are one member of a gang
-    cdef Filter filter  # None if there is no constraint
-    cdef double duration  # INFINITY for no limit
-    cdef bint contradictory  # it asks to share what it holds, so never fits
-    cdef bint spills  # its slots may draw on several sockets or caches of a node
-    cdef bint is_last_resort  # it spills, which is allowed only if no plan that doesn't could fit
-    cdef bint ranged  # some goal's count is a range
-    cdef bint counts_taskless  # no slot has tasks, so slots without any count towards `nslots`
-
-    def __dealloc__(self):
-        PyMem_Free(self.goals)
-
-
-@cython.final
-@cython.internal
-cdef class GangPlan:
-    """What a gang's Plan has besides one member's goals. A type that it doesn't name is NONE."""
-
-    cdef int64_t count  # of members, without the leader
-    cdef int within, prefer  # the type that it must lie in one vertex of, and that it would like to
-    cdef tuple slices  # (type, size), the largest first
-    cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
-    cdef Plan leader  # None if it has none
-    cdef bint best_fit  # it asks for no closeness, so takes the smallest gaps
-    cdef bint countable  # a cell's room can be found by division; see `describe_counting`
-    cdef bint spans_nodes  # a member may
-    cdef bint contended  # how one member is cut from a cell may decide how many more fit
-    cdef bint has_slots  # a countable member has a slot
+cdef enum:
+    MAX_LABELS = 1024  # different ones, on the slots of one request
 
 
 cdef enum Context:
@@ -89,9 +22,10 @@ cdef enum Context:
     IN_AN_EXCLUSIVE_TERM  # so it is held, and can't be shared
 
 
-cdef Plan make_plan(State g, Query query, tuple terms, bint spills):
+cdef Plan make_plan(State g, Query query, tuple terms, bint spills, list labels, part):
     """The plan of the variant with these top terms. `make_plans` adds what a gang needs."""
     cdef Plan plan = Plan.__new__(Plan)
+    plan.labels, plan.part = labels, part
     cdef bint is_one_pod = comes_from_one_node(g, terms)
     if is_one_pod:
         terms = (implied_slot(terms),)
@@ -134,6 +68,7 @@ cdef int bind_children(State g, Plan plan, Goal* parent, tuple terms, Context co
         goal.number = goal - plan.goals
         goal.anywhere = goal.at_top = parent == plan.goals
         if parent.mixed:
+            goal.is_form = True
             bind_term(g, plan, goal, terms[i], context)
             continue
         bind(g, plan, goal, terms[i], context)
@@ -159,6 +94,7 @@ cdef int bind(State g, Plan plan, Goal* goal, term, Context context) except -1:
     if not is_implied:
         amount, member = term_field(term, TERM_AMOUNT), children[0]
         bind_amount(plan, goal, amount)
+        bind_label(plan, goal, term)
         # An explanation quotes the term, so it needs this amount. `_replace` would run Python code.
         plan.terms[goal.number] = tuple.__new__(type(member), (member.type, amount, *member[2:]))
     return 0
@@ -176,15 +112,24 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except
     bind_amount(plan, goal, term_field(term, TERM_AMOUNT))
     if term_field(term, TERM_UNIT) is not None:
         bind_unit(g, goal, term)
-    plan.contradictory |= context == IN_AN_EXCLUSIVE_TERM and exclusive is False
+    goal.fraction = term_field(term, TERM_FRACTION)
+    if exclusive is False and not goal.fraction:
+        plan.contradictory |= context == IN_AN_EXCLUSIVE_TERM
     if is_slot_term(term):
         goal.type, goal.mixed, goal.spills = SLOT, term_field(term, TERM_MIXED), plan.spills
         goal.counted = is_task_slot(term, plan.counts_taskless)
+        if not (goal.mixed or term_field(term, TERM_IMPLIED)):
+            bind_label(plan, goal, term)
         bind_children(g, plan, goal, children, context_under_slot(term, context))
         describe_slot(g, plan, goal)
         return 0
     goal.type = read_type(g, term_field(term, TERM_TYPE))
-    if exclusive:
+    if (requirement := term_field(term, TERM_REQUIRES)) is not None:
+        bind_requirement(g, plan, goal, requirement)
+    if goal.fraction:
+        goal.mode, plan.has_fractions = FRACTIONAL, True
+        context = IN_A_SLOT if context == IN_THE_OPEN else context
+    elif exclusive:
         goal.mode, context = ENTIRE, IN_AN_EXCLUSIVE_TERM
     elif context == IN_THE_OPEN or exclusive is False:
         goal.mode = SHARED
@@ -193,19 +138,63 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except
     goal.children_implicit = goal.mode == ENTIRE and not exclusive
     goal.may_be_inner = g.types[goal.type].inner > 0
     goal.inner = goal.may_be_inner and g.types[goal.type].outer == 0
-    if goal.mode != SHARED:
+    if holds_vertex(goal):
         add_need(goal, goal.type, 1)
     return bind_children(g, plan, goal, children, context)
 
 
+cdef inline bint holds_vertex(const Goal* goal) noexcept:
+    """Whether a goal leaves none of its vertices to others."""
+    return goal.mode in (HELD, ENTIRE)
+
+
+cdef inline bint is_choosy(const Goal* goal) noexcept:
+    """Whether the tallies of a goal's type don't tell how many of it a row has."""
+    return goal.fraction or goal.requirement != NULL
+
+
+cdef int bind_requirement(State g, Plan plan, Goal* goal, tuple constraint) except -1:
+    cdef Filter filter = filter_for(g, constraint)
+    if plan.requirements is None:
+        plan.requirements, plan.has_requirements = [], True
+    plan.requirements.append(filter)
+    goal.requirement = <PyObject*>filter
+    return 0
+
+
+cdef int bind_label(Plan plan, Goal* goal, slot) except -1:
+    """Make a goal stand for the slots of a term."""
+    label = term_field(slot, TERM_LABEL)
+    key = label if plan.part is None else (plan.part, label)
+    if key not in plan.labels:
+        if len(plan.labels) == MAX_LABELS:
+            raise FormatError(f"the request's slots have over {MAX_LABELS} different labels")
+        plan.labels.append(key)
+    goal.label = 1 + plan.labels.index(key)
+    return 0
+
+
 cdef int bind_amount(Plan plan, Goal* goal, amount) except -1:
+    read_amount(goal, amount)
+    plan.ranged |= goal.low != goal.high
+    return 0
+
+
+cdef inline int read_amount(Goal* goal, amount) except -1:
     """Set the counts that a goal accepts."""
     goal.low, goal.high = count_field(amount, COUNT_LOW), count_field(amount, COUNT_HIGH)
     goal.step, only = count_field(amount, COUNT_STEP), count_field(amount, COUNT_ONLY)
     goal.only = NULL if only is None else <PyObject*><IdSet?>only
     goal.least_units = goal.low
-    plan.ranged |= goal.low != goal.high
     return 0
+
+
+cdef void describe_leaf(State g, Goal* goal, int type) noexcept:
+    """Make a blank goal ask for any vertices of a type."""
+    goal.type, goal.mode, goal.anywhere = type, HELD, True
+    goal.may_be_inner = goal.enters_nodes = g.types[type].inner > 0
+    goal.inner = goal.may_be_inner and g.types[type].outer == 0
+    goal.need_count, goal.needs[0] = 1, Need(units=1, type=type)
 
 
 cdef bint stands_alone(State g, slot, member) except -1:
@@ -232,6 +221,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         slot.contended |= slot.mixed or member.type == SLOT and (slot.high > 1 or member.high > 1)
         if member.type != SLOT:
             slot.contended |= slot.high > 1 and is_uneven(g, member)
+            slot.contended |= slot.high > 1 and member.fraction and member.high > 1
             slot.contended |= may_have_rival_hosts(g, member)
 
 
@@ -245,6 +235,11 @@ cdef inline bint is_uneven(State g, const Goal* goal) noexcept:
 
 cdef inline bint is_single_units(State g, const Goal* goal) noexcept:
     """Whether a goal holds leaves or units of a pool, of which any one is as good as another."""
+    return takes_units(g, goal) and not is_choosy(goal)
+
+
+cdef inline bint takes_units(State g, const Goal* goal) noexcept:
+    """Whether a goal takes leaves of size 1, fractions of those, or units of a pool."""
     if goal.type == SLOT or goal.width or goal.mode == SHARED or goal.grains_per_unit:
         return False
     cdef const Traits* traits = &g.types[goal.type].traits
@@ -265,7 +260,7 @@ cdef void add_needs(State g, Goal* parent, const Goal* child) noexcept:
     for i in range(child.need_count):
         if not one_may_do:
             add_need(parent, child.needs[i].type, times(child.needs[i].units, child.least_units))
-        elif i == 0 and child.mode != SHARED:
+        elif i == 0 and holds_vertex(child):
             add_need(parent, child.type, max(child.least_units, child.needs[i].units))
         else:
             add_need(parent, child.needs[i].type, child.needs[i].units)

@@ -10,13 +10,15 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 cdef double JUST_UNDER = 1 - 1e-12  # a sum of huge counts, as a double, may have been rounded down
 
 
-cdef LazyPeaks lazy_peaks(State g, TypeTable* table, const Index* index, Subject subject, int type):
-    """The peaks of one subject for an index, which may be out of date. `type` is for PIECES."""
-    key = table - g.types, index.order, subject, type
+cdef LazyPeaks lazy_peaks(
+    State g, TypeTable* table, const Index* index, Subject subject, int type, Filter requirement
+):
+    """The peaks of one subject for an index, which may be out of date."""
+    key = table - g.types, index.order, subject, type, requirement
     cdef LazyPeaks peaks = g.lazy_peaks.get(key)
     if peaks is None:
         g.lazy_peaks[key] = peaks = LazyPeaks.__new__(LazyPeaks)
-        peaks.subject, peaks.type = subject, type
+        peaks.subject, peaks.type, peaks.requirement = subject, type, requirement
     return peaks
 
 
@@ -28,6 +30,8 @@ cdef LazyPeaks refreshed(State g, TypeTable* table, const Index* index, LazyPeak
     peaks.metrics = 1 if subject == IDLE_NODES else table.width
     if subject == OUTLOOK:
         peaks.metrics = lasting_metric(table.width)
+    elif subject == CHOICES:
+        peaks.metrics = CHOICE_METRICS
     grow_zeroed(&peaks.stale, &peaks.stale_capacity, index.used, sizeof(uint32_t))
     grow(&peaks.values, &peaks.capacity, <int64_t>index.used * peaks.metrics, VALUES_OF_BLOCK)
     if unseen.is_lost:
@@ -128,6 +132,8 @@ cdef int measure_row(
             values[c] = units_at(g, r, table.columns[c].type, TOTAL)
     elif peaks.subject == PIECES:
         find_largest_pieces(g, table, r, peaks.type, values)
+    elif peaks.subject == CHOICES:
+        measure_choices(g, peaks, r, values)
     elif peaks.subject == IDLE_NODES:
         while (node := next_node(g, node, r)) != NONE:
             values[0] += is_idle(&g.rows[node])
@@ -153,6 +159,40 @@ cdef void find_largest_pieces(
             for c in range(table.width):
                 values[c] = max(values[c], units_under(g, &pick, table.columns[c].type, FREE))
         r = walk(g, r, top)
+
+
+cdef int measure_choices(State g, LazyPeaks peaks, int32_t top, double* values) except -1:
+    """Work out the ChoiceMetrics of the vertices at and under a row."""
+    cdef int32_t r = top
+    cdef uint64_t suitable
+    cdef Tally tally
+    while r != NONE:
+        if g.rows[r].type == peaks.type:
+            suitable = vertices_passing(g, peaks.requirement, r, g.rows[r].present)
+            tally = own_tally(g, &g.rows[r], suitable)
+            values[<int>EXISTING_UNITS] += tally.units[<int>TOTAL]
+            values[<int>FREE_UNITS] += tally.units[<int>FREE]
+            if is_device(g, r) and not g.rows[r].flags & ANCESTOR_HELD:
+                measure_rooms(g, r, suitable & up_vertices(g, &g.rows[r]), values)
+        r = walk(g, r, top)
+    return 0
+
+
+cdef void measure_rooms(State g, int32_t r, uint64_t devices, double* values) noexcept:
+    """Raise the largest rooms to those of some devices of a row."""
+    cdef int32_t rooms[64]
+    cdef int32_t room = 0, pool = g.rows[r].first
+    cdef int64_t spare
+    find_unheld_rooms(g, r, devices, rooms)
+    while devices:
+        room, devices = max(room, rooms[lowest(devices)]), devices & (devices - 1)
+    values[<int>LARGEST_ROOM] = max(values[<int>LARGEST_ROOM], room)
+    while pool != NONE:
+        if up_vertices(g, &g.rows[pool]) and not g.rows[pool].flags & FOREIGN:
+            spare = size_of(g, pool) - <int64_t>g.rows[pool].busy
+            room = min(room, room_in_pool(size_of(g, pool), spare))
+        pool = g.rows[pool].next
+    values[<int>LARGEST_ROOM_WITH_POOLS] = max(values[<int>LARGEST_ROOM_WITH_POOLS], room)
 
 
 cdef inline void require_either(

@@ -11,11 +11,16 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     """Reset the Search for a plan and a policy. Its view is left as it is."""
-    cdef int64_t members = 0 if plan.gang is None else plan.gang.count
+    cdef int64_t members = 0 if plan.gang is None and plan.parts is None else members_of_plan(plan)
     s.steps_left = LEAST_STEPS + STEPS_EACH * (members + s.graph.row_count + s.graph.hold_count)
     if s.stream_capacity < plan.streams:
         grow_zeroed(&s.streams, &s.stream_capacity, plan.streams, sizeof(Stream))
     s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, False, False
+    s.has_fractions, s.has_requirements = plan.has_fractions, plan.has_requirements
+    s.policy.by_node |= plan.has_fractions
+    s.label_count = 1 + len(plan.labels)
+    if s.label_capacity < s.label_count:
+        grow(&s.slots_by_label, &s.label_capacity, s.label_count, sizeof(int64_t))
     if goes_by_free_units(s):
         s.scarce = scarcest_type(s, plan, WORLD)
     s.picks.used = s.offer_count = s.sequence = s.vertices_tried = 0
@@ -111,8 +116,8 @@ cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) exc
         if ranks_by_run(s, goal):
             tie_runs(s, goal)
         got = pull(s, goal, wanted)
-    if goal.counted and got:
-        add_pick(s, NONE, got, flags=0)
+    if got and (goal.counted or goal.label):
+        add_slots(s, goal.label, goal.counted, got)
     return got
 
 
@@ -148,6 +153,9 @@ cdef int64_t pull(Search s, const Goal* goal, int64_t wanted) except -1:
         row, units = &s.rows[candidate.row], units_to_cover(s, goal, candidate.row, wanted - got)
         if goal.has_rivals and is_picked_above(s, candidate.row):
             continue
+        elif goal.fraction:
+            units = try_device(s, goal, candidate.row, lowest(candidate.bits), candidate.edge)
+            stream.score = plus(stream.score, units * by_policy(s, candidate.key.tertiary))
         elif row.flags & PACKED:
             units = pull_leaves(s, stream, &candidate, units)
         elif row.flags & POOL:
@@ -236,19 +244,31 @@ cdef bint try_vertex(Search s, const Goal* goal, int32_t r, int32_t edge) except
     """
     cdef Mode mode = mode_at(s, goal, r)
     cdef int32_t before = s.picks.used
-    cdef int64_t slots
     s.vertices_tried += 1
-    if not (is_open(s, r) and may_have(s, r, mode) and meet_children(s, goal, r)):
+    if goal.fraction:
+        return try_device(s, goal, r, 0, edge)
+    if not (is_open(s, r) and suitable_vertices(s, goal, r, 1) and may_have(s, r, mode)):
+        return False
+    if mode == SHARED and not goal.width and has_fraction_in_view(s, r):
+        return False  # it is open only for the sake of its pools
+    if not meet_children(s, goal, r):
         return False
     if mode == ENTIRE:
-        # All that is below comes with the vertex, so only the count of slots there is kept.
-        slots = unwind(s, before)
+        unwind_all_but_slots(s, before)  # all that is below comes with the vertex
         add_pick(s, r, bits=1, flags=flags_of_whole(s, goal, r))
-        if slots:
-            add_pick(s, NONE, slots, flags=0)
     elif mode == HELD:
         add_pick(s, r, bits=1, flags=0)
     if edge != r and s.picks.used > before:
+        add_pick(s, edge, bits=0, flags=0)
+    return True
+
+
+cdef bint try_device(Search s, const Goal* goal, int32_t r, int bit, int32_t edge) except -1:
+    """As `try_vertex`, for a goal's fraction of one of a row's vertices."""
+    if not (has_room_for(s, goal, r, bit) and meet_children(s, goal, r)):
+        return False
+    pick_fraction(s, r, bit, goal.fraction, with_pools=goal.width == 0)
+    if edge != r:
         add_pick(s, edge, bits=0, flags=0)
     return True
 
@@ -279,6 +299,8 @@ cdef int complete_picks(Search s, int32_t first) except -1:
             if picks.at[i].row != NONE and s.rows[picks.at[i].row].flags & INNER:
                 picks.at[i].flags &= ~CHILDREN_IMPLICIT
                 node = enclosing(s.graph, picks.at[i].row, NODE)
+                if picks.at[i].fraction:
+                    cancel_pick(s, &picks.at[i])  # all of the device comes with the node
                 if not s.marks[node].taken:
                     add_pick(s, node, bits=1, flags=WHOLE)
     for i in range(first, picks.used):
@@ -323,29 +345,3 @@ cdef int pick_below(Search s, int32_t r, int flags) except -1:
                 pick_below(s, child, flags)
         edge = s.rows[edge].next
     return 0
-
-
-cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
-    """End a search: count the slots, drop empty picks and clear the marks.
-
-    `merge` leaves one pick for each row. A gang goes without, so that its members each keep their
-    own. Returns how many picks are left.
-    """
-    cdef Picks* picks = &s.picks
-    cdef int32_t i, kept = 0
-    cdef Pick* pick
-    s.slots = 0
-    for i in range(picks.used):
-        pick = &picks.at[i]
-        if pick.row == NONE:
-            s.slots += pick.bits
-            continue
-        picks.at[kept] = pick[0]
-        pick = &picks.at[kept]
-        if merge:
-            pick.bits = s.marks[pick.row].taken
-        pick.flags &= IMPLICIT
-        mark(s, pick.row, pick.bits, sign=-1)
-        kept += pick.bits != 0 or s.rows[pick.row].flags & LINK != 0
-    picks.used = kept
-    return kept

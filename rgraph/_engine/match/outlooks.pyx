@@ -38,14 +38,14 @@ cdef struct Holders:
 
 
 cdef Holders first_holders(State g, int32_t r, uint64_t among) noexcept:
-    """The jobs or bookings that are first, from now on, to have any of some vertices of a row."""
+    """The jobs or bookings that are first, from now on, to close any of some vertices of a row."""
     cdef Holders first = Holders(start=INFINITY, vertices=0)
     cdef double start
     cdef const Job* job
     cdef uint64_t vertices
     cdef int32_t h = g.rows[r].holds if among else NONE
     while h != NONE and g.holds[h].latest > -INFINITY:
-        if vertices := picked_vertices(g, &g.holds[h].pick) & among:
+        if vertices := closed_vertices(g, &g.holds[h].pick) & among:
             job = &g.job_table[g.holds[h].job]
             start = max(expected_start(job), g.clock)
             if start <= first.start and start < expected_end(g, job):

@@ -132,16 +132,25 @@ cdef int scarcest_type(Search s, Plan plan, int32_t r) noexcept:
     cdef double times_over, fewest = 0
     cdef Measure free = s.measure if s.view in (IF_IDLE, IF_PERFECT) else FREE
     cdef Need need
+    cdef const Goal* goal
+    cdef int32_t i
     for need in plan.goals.needs[:plan.goals.need_count]:
         times_over = <double>units_at(s.graph, r, need.type, free) / need.units
         if scarcest == WORLD or times_over < fewest:
             scarcest, fewest = need.type, times_over
+    for i in range(plan.count if plan.has_fractions else 0):
+        goal = &plan.goals[i]
+        if goal.fraction:
+            times_over = <double>units_at(s.graph, r, goal.type, free) / goal.low
+            times_over *= <double>ONE_DEVICE / goal.fraction
+            if scarcest == WORLD or times_over < fewest:
+                scarcest, fewest = goal.type, times_over
     return scarcest
 
 
 cdef inline bint ranks_by_run(Search s, const Goal* goal) noexcept:
     """Whether consecutive ids tie for this goal, as they do at the top under `locality`."""
-    return s.policy.scoring == BY_RUN and goal.at_top
+    return s.policy.scoring == BY_RUN and goal.at_top and not s.has_fractions
 
 
 cdef inline void join_run(Key* key, Key* previous) noexcept:

@@ -16,7 +16,7 @@ cdef struct Sizes:
 
 cdef inline bint has_floors(Search s) noexcept:
     """Whether a slot's rank follows from the ids of all its members, which lie under its host."""
-    return s.policy.scoring == BY_ID and not (s.follows_links or s.masked)
+    return s.policy.scoring == BY_ID and not (s.follows_links or s.masked or s.has_fractions)
 
 
 cdef int64_t floor_of_hardware(Search s, const Goal* slot, int32_t scope) except? -1:
@@ -26,6 +26,8 @@ cdef int64_t floor_of_hardware(Search s, const Goal* slot, int32_t scope) except
     """
     cdef dict samples = sample_nodes(s.graph)
     cdef int64_t floor = NO_OFFER
+    if s.has_requirements:  # properties, which decide a slot's hosts, are no part of the hardware
+        return NO_FLOOR
     if len(samples) > min(units_at(s.graph, scope, NODE_TYPE, TOTAL), <int64_t>MAX_SAMPLES):
         return NO_FLOOR
     for node in samples.values():

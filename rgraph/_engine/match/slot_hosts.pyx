@@ -1,12 +1,12 @@
-# Which vertices can host a slot. This depends on the topology alone: not on jobs, outages,
-# constraints or the policy.
+# Which vertices can host a slot. This depends on the topology and on what its members require:
+# not on jobs, outages, constraints or the policy.
 #
 # At a host above the nodes, each member comes either from the host's vertices outside any node, or
 # from a node. All the members of one slot that come from a node come from the same one.
 #
 # A function that counts up to `wanted` may stop once it has that many, and may return more.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef inline bint may_have_hosts_below(const Goal* slot, const Row* row) noexcept:
@@ -114,6 +114,8 @@ cdef int64_t shares_in(
         member = &slot.children[i]
         if wanted and comes_from_node(s, member, host) == (scope != host):
             room = room_for(s, member, scope, times(wanted, member.low))
+            if member.fraction and room >= member.low:  # slots may share its devices
+                room = times(room, ONE_DEVICE // member.fraction)
             wanted = min(wanted, room // member.low)
     return wanted
 
@@ -157,13 +159,15 @@ cdef int64_t grains_under(Search s, const Goal* goal, int32_t scope, int64_t wan
     cdef bint deeper = looks_deeper(s, goal, scope)
     cdef int32_t child, edge = s.rows[scope].first
     cdef int64_t units, found = 0
+    cdef uint64_t vertices
     while edge != NONE and found < wanted:
         child = followed(s.graph, edge)
         if not is_searched(s, edge):
             pass
         elif s.rows[child].type == goal.type:
             if is_big_enough(s, goal, child):
-                units = popcount(s.rows[child].present) * size_of(s.graph, child)
+                vertices = suitable_vertices(s, goal, child, s.rows[child].present)
+                units = popcount(vertices) * size_of(s.graph, child)
                 found = plus(found, grains_in(s, goal, child, units))
         elif deeper and may_enter(goal, &s.rows[child]) and may_give(s, goal, child, TOTAL):
             count_step(s)
@@ -178,7 +182,7 @@ cdef bint is_big_enough(Search s, const Goal* goal, int32_t r) except -1:
     for i in range(goal.width):
         if room_for(s, &goal.children[i], r, goal.children[i].low) < goal.children[i].low:
             return False
-    return may_give(s, goal, r, TOTAL)
+    return may_give(s, goal, r, TOTAL) and (not goal.fraction or is_device(s.graph, r))
 
 
 cdef int list_hosts(Search s, const Goal* slot, int32_t r, Picks* hosts) except -1:

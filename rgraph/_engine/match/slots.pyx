@@ -111,6 +111,8 @@ cdef bint cut_slots(
             return False
         if s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
             key.tertiary = by_policy(s, score)
+        if slot.is_form:
+            add_slots(s, slot.label, run_tasks=False, count=1)
         add_offer(s, key, score, before)
     return True
 
@@ -141,6 +143,8 @@ cdef inline bint fill_members(
         if member.type == SLOT:
             got = meet_up_to(s, member, scope, stream.share)
         else:
+            if member.fraction and not is_first:  # this slot may share the last one's devices
+                open_stream(s, stream, member, member.type, scope)
             got = pull(s, member, stream.share)
         if got < stream.share:
             return False

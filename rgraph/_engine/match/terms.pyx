@@ -19,6 +19,8 @@ cdef enum TermField:  # in the order of `Term`
     TERM_LABEL
     TERM_TASKLESS
     TERM_UNIT
+    TERM_FRACTION
+    TERM_REQUIRES
 
 
 cdef enum CountField:  # in the order of `Count`

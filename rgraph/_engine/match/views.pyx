@@ -1,7 +1,4 @@
 # What a search may use: the graph as its View sees it, less what the search has picked so far.
-#
-# Picks are recorded in the Search's list and in its marks, never in the graph. `add_pick` and
-# `cancel_picks` keep the two in step, so unwinding every pick leaves every mark zero.
 
 from cpython.list cimport PyList_GET_ITEM
 from cpython.ref cimport PyObject
@@ -58,12 +55,12 @@ cdef inline bint any_in_window(Search s, int32_t h) noexcept:
 
 
 cdef inline uint64_t booked_vertices(Search s, int32_t r) noexcept:
-    """The vertices of a row that some job or booking holds during the window."""
+    """The vertices of a row that some job or booking closes during the window."""
     cdef uint64_t bits = 0
     cdef int32_t h = s.rows[r].holds
     while bits != s.rows[r].present and any_in_window(s, h):
         if in_window(s, h):
-            bits |= picked_vertices(s.graph, &s.graph.holds[h].pick)
+            bits |= closed_vertices(s.graph, &s.graph.holds[h].pick)
         h = s.graph.holds[h].next
     return bits
 
@@ -76,7 +73,7 @@ cdef inline uint64_t usable_vertices(Search s, int32_t r) noexcept:
     cdef const Row* row = &s.rows[r]
     cdef uint64_t bits = row.present
     if s.view == AT_PRESENT:
-        bits = free_vertices(s.graph, row)
+        bits = open_vertices(s.graph, row)
     elif s.view != IF_PERFECT:
         bits = up_vertices(s.graph, row)
     if s.is_limited or s.reads_holds and (row.holds != NONE or s.graph.debts):
@@ -260,63 +257,12 @@ cdef int refuse_steps() except -1:
     )
 
 
-cdef int refuse_pieces() except -1:
-    raise FormatError(f"the request falls into more than {MAX_PICKS} pieces")
-
-
-cdef inline int add_pick(Search s, int32_t r, uint64_t bits, int flags) except -1:
-    """Pick some vertices or units of a row. With NONE for the row, count `bits` slots."""
-    if s.picks.used == MAX_PICKS:
-        return refuse_pieces()
-    cdef int type = 0 if r == NONE else s.rows[r].type
-    append(&s.picks, Pick(bits=bits, row=r, flags=flags, type=type, member=0))
-    if r != NONE:
-        mark(s, r, bits, sign=1)
-    return 0
-
-
-cdef inline void mark(Search s, int32_t r, uint64_t bits, int sign) noexcept:
-    """Add a pick to the marks of its row and its ancestors, or with a `sign` of -1 remove it.
-
-    Picks of a row never share a vertex, so a sum serves for masks as well as for units.
-    """
-    s.marks[r].taken += sign * bits
-    r = s.rows[r].parent
-    while r != NONE:
-        s.marks[r].below += sign
-        if s.marks[r].below != (sign > 0):
-            return  # only a row's first pick below, or the loss of its last, concerns its parent
-        r = s.rows[r].parent
-
-
-cdef int64_t cancel_picks(Search s, int32_t first, int32_t end) noexcept:
-    """Give back a range of picks, leaving empty entries. Returns the slots that they counted."""
-    cdef int64_t slots = 0
-    cdef Pick* pick
-    cdef int32_t i
-    for i in range(first, end):
-        pick = &s.picks.at[i]
-        if pick.row == NONE:
-            slots += pick.bits
-        else:
-            mark(s, pick.row, pick.bits, sign=-1)
-        pick.row, pick.bits = NONE, 0
-    return slots
-
-
-cdef inline int64_t unwind(Search s, int32_t kept) noexcept:
-    """Give back all but the first `kept` picks. Returns the slots that they counted."""
-    cdef int64_t slots = cancel_picks(s, kept, s.picks.used)
-    s.picks.used = kept
-    return slots
-
-
 cdef inline bint is_as_built(Search s, int32_t node) except -1:
     """Whether, jobs aside, a search would find in a node just what its hardware has."""
     cdef const TypeTable* table = &s.graph.types[NODE_TYPE]
     cdef const Row* row = &s.rows[node]
     cdef int c
-    if s.masked or s.is_limited or s.follows_links or s.picks.used:
+    if s.masked or s.is_limited or s.follows_links or s.picks.used or s.has_requirements:
         return False
     for c in range(table.width if s.view != IF_PERFECT and s.graph.outage_reasons else 0):
         if units_in(&table.columns[c], row, UP) != units_in(&table.columns[c], row, TOTAL):

@@ -41,7 +41,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy.hold_count, copy.spare_hold, copy.spare_job = g.hold_count, g.spare_hold, g.spare_job
     copy.job_ids, copy.job_indexes = g.job_ids.copy(), g.job_indexes.copy()
     copy.jobs_are_shuffled = g.jobs_are_shuffled
-    copy.gangs = g.gangs.copy()
+    copy.gangs, copy.job_labels = g.gangs.copy(), g.job_labels.copy()
     copy.next_job, copy.default_windows = g.next_job, g.default_windows
     copy.jobs_opened = g.jobs_opened
     copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts

@@ -20,41 +20,52 @@ cdef inline uint64_t up_vertices(State g, const Row* row) noexcept:
     return 0 if row.flags & ANCESTOR_DOWN else row.present & ~down_vertices(g, row)
 
 
-cdef inline uint64_t free_vertices(State g, const Row* row) noexcept:
-    """The vertices that are up and have something left to give."""
-    if not row.flags & (ANCESTOR_HELD | ANCESTOR_DOWN | HAS_OUTAGE | POOL):
+cdef inline uint64_t used_vertices(const Row* row) noexcept:
+    """The vertices of a row, other than a pool, that running jobs have all or part of."""
+    return row.busy | (row.flags & PARTLY_USED != 0)
+
+
+cdef inline uint64_t open_vertices(State g, const Row* row) noexcept:
+    """The vertices that are free, or are partly used and have children that may be."""
+    if not row.flags & (ANCESTOR_HELD | ANCESTOR_DOWN | HAS_OUTAGE | POOL | PARTLY_USED):
         return row.present & ~row.busy
-    if row.flags & ANCESTOR_HELD:
+    if row.flags & ANCESTOR_HELD or row.flags & PARTLY_USED and row.first == NONE:
         return 0
     if row.flags & POOL:
         return up_vertices(g, row) if row.busy < <uint64_t>profile_of(g, row).size else 0
     return up_vertices(g, row) & ~row.busy
 
 
+cdef inline uint64_t free_vertices(State g, const Row* row) noexcept:
+    """The vertices that are up, and that nobody has any of; or a pool that has some units left."""
+    return 0 if row.flags & PARTLY_USED else open_vertices(g, row)
+
+
 cdef inline uint64_t allocated_vertices(State g, const Row* row) noexcept:
-    """The vertices that running jobs hold, or that are up and blocked by a held ancestor."""
-    cdef uint64_t given = (row.busy != 0) if row.flags & POOL else row.busy
+    """The vertices that running jobs use, or that are up and blocked by a held ancestor."""
+    cdef uint64_t given = (row.busy != 0) if row.flags & POOL else used_vertices(row)
     return (given | up_vertices(g, row)) if row.flags & ANCESTOR_HELD else given
 
 
 cdef inline int64_t unheld_units(const Row* row, int64_t size, uint64_t among) noexcept:
-    """The units in some of a row's vertices, each of some size, that no running job holds."""
+    """The units in some of a row's vertices, each of some size, that no running job uses."""
     if row.flags & POOL:
         return size - row.busy if among and row.busy < <uint64_t>size else 0
-    return popcount(among & ~row.busy) * size
+    return popcount(among & ~used_vertices(row)) * size
 
 
 cdef inline bint has_unheld_units(State g, const Row* row) noexcept:
     if row.flags & POOL:
         return row.present != 0 and row.busy < <uint64_t>profile_of(g, row).size
-    return row.present & ~row.busy != 0
+    return row.present & ~used_vertices(row) != 0
 
 
 cdef inline Tally count_units(State g, const Row* row, uint64_t among, uint64_t up) noexcept:
     """The units in some of a row's vertices, where UP and FREE go by those that are in `up`."""
     cdef Tally tally
-    cdef int64_t size = profile_of(g, row).size
-    cdef int64_t held = <int64_t>row.busy if row.flags & POOL else popcount(row.busy & among) * size
+    cdef int64_t size = profile_of(g, row).size, held = row.busy
+    if not row.flags & POOL:
+        held = popcount(used_vertices(row) & among) * size
     tally.units[<int>TOTAL] = popcount(among) * size
     tally.units[<int>UP] = popcount(up) * size
     if row.flags & ANCESTOR_HELD:
@@ -201,7 +212,7 @@ cdef void finish_flushing(State g, const Row* row) noexcept:
 
 
 cdef inline void update_load(State g, int32_t r, int change) noexcept:
-    """Add to a row's load, and bring its flag LOADED into line with that and its `busy`.
+    """Add to a row's load, and bring its flag LOADED into line with that and its own use.
 
     The change goes on upwards only while it sets or clears the flag.
     """
@@ -214,7 +225,7 @@ cdef inline void update_load(State g, int32_t r, int change) noexcept:
             table = table_of(g, row)
             table.loads[row.tally_index] += change
             load = table.loads[row.tally_index]
-        if row.busy or load:
+        if row.busy or load or row.flags & PARTLY_USED:
             if row.flags & LOADED:
                 return
             change = 1
@@ -357,7 +368,7 @@ cdef inline Usage charge_vertex(State g, Row* row, int64_t units) noexcept:
 
 cdef inline int64_t held_units(const Row* row, int64_t size) noexcept:
     """The units that running jobs hold of a row that is not PACKED."""
-    return row.busy if row.flags & POOL else (row.busy & row.present) * size
+    return row.busy if row.flags & POOL else (used_vertices(row) & row.present) * size
 
 
 cdef inline Usage charge_leaves(State g, Row* row, uint64_t bits, int sign) noexcept:

@@ -7,7 +7,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 
 
 cdef enum Operator:
-    ALL_OF, ANY_OF, NONE_OF, HAS_PROPERTY, HAS_HOST, HAS_RANK
+    ALL_OF, ANY_OF, NONE_OF, HAS_PROPERTY, COMPARES, HAS_HOST, HAS_RANK
 
 
 @cython.final
@@ -17,7 +17,7 @@ cdef class ConstraintTest:
 
     cdef Operator operator
     cdef tuple operands  # of ConstraintTests
-    cdef object subject  # a property, or a Hostlist
+    cdef object subject  # a property, a Hostlist, or (property, comparison, number)
     cdef IdSet ranks  # for HAS_RANK, the ranks; for HAS_HOST, the ranks that had those names
     cdef int64_t nodes_added  # State.nodes_added when the names were looked up
     cdef dict last_properties  # the last that were tested, since neighbours mostly share theirs
@@ -46,6 +46,14 @@ cdef enum Subject:
     PIECES  # for each column, the most that is free in any one vertex of some type
     IDLE_NODES  # how many idle nodes are under it
     OUTLOOK  # what bookings leave of a node from now on; see match/outlooks.pyx
+    CHOICES  # the ChoiceMetrics of the vertices of some type that meet some requirement
+
+
+cdef enum ChoiceMetric:
+    EXISTING_UNITS, FREE_UNITS
+    LARGEST_ROOM  # the largest fraction that one device has free
+    LARGEST_ROOM_WITH_POOLS  # and that its pools have free too
+    CHOICE_METRICS
 
 
 cdef size_t VALUES_OF_BLOCK = FANOUT * sizeof(double)  # the bytes of one metric of LazyPeaks
@@ -57,7 +65,8 @@ cdef class LazyPeaks:
     """The peaks of one Subject for one index."""
 
     cdef Subject subject
-    cdef int type  # for PIECES
+    cdef int type  # for PIECES and CHOICES
+    cdef Filter requirement  # for CHOICES, or None
     cdef bint ignores_bookings  # only while an OUTLOOK is being started
     cdef double clock  # when that was
     cdef int metrics  # how many values each entry has

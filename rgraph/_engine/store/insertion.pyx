@@ -88,6 +88,7 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
         g.names[r] = name
         g.rows[r].flags |= NAMED
     log_event(g, ROW_INSERTED, r)
+    note_other_children(g, above)
     if row.flags & LINK:
         forget_layout(g)
         return r
@@ -134,7 +135,7 @@ cdef int take_out_row(State g, int32_t r) except -1:
     detach_row(g, r)
     g.rows[r].flags |= GONE
     g.removed_rows += 1
-    return 0
+    return note_other_children(g, g.rows[r].parent)
 
 
 cdef int put_back_row(State g, int32_t r) except -1:
@@ -142,6 +143,7 @@ cdef int put_back_row(State g, int32_t r) except -1:
     g.removed_rows -= 1
     g.rows[r].flags &= ~GONE
     attach_row(g, r, g.rows[r].next)
+    note_other_children(g, g.rows[r].parent)
     if g.rows[r].flags & LINK:
         forget_layout(g)
     else:

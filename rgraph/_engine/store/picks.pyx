@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport UINT16_MAX, int32_t, int64_t, uint64_t
 
 
 @cython.final
@@ -37,7 +37,7 @@ cdef inline int append_row(RowList* rows, int32_t r) except -1:
 
 cdef inline Pick pick_of(State g, int32_t r, uint64_t bits, int flags=0) noexcept:
     """A pick of some of a row, which is no member's."""
-    return Pick(bits=bits, row=r, flags=flags, type=g.rows[r].type, member=0)
+    return Pick(bits=bits, row=r, flags=flags, type=g.rows[r].type, member=0, fraction=0)
 
 
 cdef inline uint64_t picked_vertices(State g, const Pick* pick) noexcept:
@@ -58,8 +58,10 @@ cdef inline bint counts_as_ranked(State g, const Pick* pick) noexcept:
     return pick.bits != 0 and g.rows[pick.row].rank != NO_RANK
 
 
-cdef inline int64_t units_of_each(State g, const Pick* pick) noexcept:
-    """The units that a pick has of each of its vertices, or that it owes."""
+cdef inline object units_of_each(State g, const Pick* pick):
+    """The units that a pick has of each of its vertices, or owes. Only a fraction's are a float."""
+    if pick.fraction:
+        return <double>pick.fraction / ONE_DEVICE
     if pick.flags & DEBT or g.rows[pick.row].flags & POOL:
         return pick.bits
     return size_of(g, pick.row)
@@ -70,6 +72,12 @@ cdef const Row* sorting_rows  # qsort passes no context. No Python code runs whi
 
 cdef int by_graph_order(const void* a, const void* b) noexcept nogil:
     return compare_rows(sorting_rows, (<Pick*>a).row, (<Pick*>b).row)
+
+
+cdef int by_graph_order_then_device(const void* a, const void* b) noexcept nogil:
+    cdef uint64_t one = (<Pick*>a).bits if (<Pick*>a).fraction else 0
+    cdef uint64_t other = (<Pick*>b).bits if (<Pick*>b).fraction else 0
+    return by_graph_order(a, b) or (one > other) - (one < other)
 
 
 cdef int by_rank_order(const void* a, const void* b) noexcept nogil:
@@ -85,22 +93,35 @@ cdef void sort_picks(State g, Picks* picks, Comparison compare) noexcept:
 
 
 cdef void merge_rows(State g, Picks* picks) noexcept:
-    """Put picks in graph order, with one for each row, whoever's it is. Debts stay apart."""
+    """Put picks in graph order, with one for each row, whoever's it is.
+
+    Debts stay apart, and so does the sum of each device's fractions, after the rest of its row.
+    """
     cdef int32_t i, kept = 0
     cdef Pick pick
     cdef Pick* last = NULL
-    sort_picks(g, picks, by_graph_order)
+    sort_picks(g, picks, by_graph_order_then_device)
     for i in range(picks.used):
         pick = picks.at[i]
-        if last == NULL or last.row != pick.row or ((last.flags | pick.flags) & DEBT):
+        if last == NULL or not may_be_merged(last, &pick):
             last = &picks.at[kept]
             last[0] = pick
             kept += 1
+        elif pick.fraction:
+            last.fraction = min(<int>last.fraction + pick.fraction, <int>UINT16_MAX)
         elif g.rows[pick.row].flags & POOL:
             last.bits = plus(last.bits, pick.bits)
         else:
             last.bits |= pick.bits
     picks.used = kept
+
+
+cdef inline bint may_be_merged(const Pick* one, const Pick* other) noexcept:
+    if one.row != other.row or (one.flags | other.flags) & DEBT:
+        return False
+    if one.fraction and other.fraction:
+        return one.bits == other.bits
+    return not (one.fraction or other.fraction)
 
 
 cdef Selection merged(State g, const Picks* picks):

@@ -90,4 +90,5 @@ cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) ex
         set_row_properties(g, &g.rows[r], property_set)
     if g.rows[r].flags & NODE:
         stamp_node(g, r)
+    note_change(g, r)
     return 0

@@ -8,11 +8,16 @@ from cpython.ref cimport PyObject
 from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
+cdef extern from *:
+    ctypedef bint ByteFlag "_Bool"
+
+
 cdef enum:
     NONE = -1  # the null index
     WORLD = 0  # the row above the roots, which is no vertex; also its type
     NODE_TYPE = 1  # the type `node`
     ROWS_PER_PIN = 8  # rows that are pinned together, so that counting pins takes little memory
+    ONE_DEVICE = 10000  # a fraction is in these parts of a device, as `_terms.WHOLE_DEVICE` says
 
 cdef uint32_t NO_RANK = 0xFFFFFFFFU
 cdef object MAX_RANK = NO_RANK - 1
@@ -35,6 +40,7 @@ cdef enum:  # Row.flags
     GONE = 1 << 12  # removed; kept as it was while a Vertex or Allocation may still describe it
     HAS_OUTAGE = 1 << 13  # one of its vertices has an outage of its own; see `down_vertices`
     LOADED = 1 << 14  # a running job has a hold on it or below it
+    PARTLY_USED = 1 << 15  # not PACKED, and running jobs have part of it; see devices.pyx
 
 
 cdef struct Profile:
@@ -148,6 +154,7 @@ cdef struct Cursor:
     int tests  # how many of `metrics` and `floors` are in use
     int metrics[MAX_TESTS]
     int16_t floors[MAX_TESTS]
+    bint may_be_sharpened  # some lazy peaks that would help it were not worth working out
     int lazy_count  # how many of `lazy_tests` are in use
     LazyTest lazy_tests[MAX_LAZY_TESTS]
 
@@ -207,6 +214,9 @@ cdef enum:  # Pick.flags and Hold.flags
     IMPLICIT = 1 << 1  # comes with a vertex above it, and Fluxion's formats don't list it
     CHILDREN_IMPLICIT = 1 << 2  # in a search: what comes with it is IMPLICIT
     DEBT = 1 << 3  # units of `type` in use on a node, beyond those that it has
+    PLACEHOLDER = 1 << 4  # in a search: it only keeps other picks away, and is no part of the fit
+    PRESENCE = 1 << 5  # in a search: it takes nothing, but counts a gang's member at a vertex
+    RUNS_TASKS = 1 << 6  # in a search: it stands for slots that count towards R's `nslots`
 
 
 cdef struct Pick:
@@ -216,6 +226,7 @@ cdef struct Pick:
     uint16_t flags
     uint16_t type  # the row's; for a DEBT, the one that is owed
     int32_t member  # the number of the gang's member that has it, from 1; else 0
+    uint16_t fraction  # how much of one device it has, out of ONE_DEVICE; 0 if it is no fraction
 
 
 cdef struct Picks:
@@ -254,9 +265,9 @@ cdef struct Job:
     int32_t holds  # its first hold; if VACANT, the next spare job
     int32_t ranked  # how many of its holds are on rows that have a rank
     JobState state
-    bint damaged  # some of its resources have been removed
-    bint lost_rank  # some of its removed resources had a rank
-    bint is_past  # a maintenance window that is over; see jobs/past_windows.pyx
+    ByteFlag damaged  # some of its resources have been removed
+    ByteFlag lost_rank  # some of its removed resources had a rank
+    ByteFlag is_past  # a maintenance window that is over; see jobs/past_windows.pyx
 
 
 cdef struct Window:

@@ -3,7 +3,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport PyObject
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef enum:
@@ -20,6 +20,7 @@ cdef enum Mode:
     SHARED  # only what the goals under it hold
     HELD  # the vertex too, which blocks all that is below it
     ENTIRE  # the vertex and all that is below it
+    FRACTIONAL  # part of a device, and what the goals under it hold or else as much of its pools
 
 
 cdef struct Need:
@@ -37,6 +38,10 @@ cdef struct Goal:
     int64_t grain  # if its unit must be converted, the bytes that it is counted in; see units.pyx
     int64_t grains_per_unit  # in the request's unit; 0 if nothing is converted
     int64_t least_units  # `low` in the graph's units, or the largest of them if they differ
+    PyObject* requirement  # a Filter that each of its own vertices must pass, or NULL
+    int fraction  # of each vertex, if it is FRACTIONAL; else 0. No need counts it.
+    int most_sharers  # of a gang's members, in one of its vertices; 0 if that is not known
+    int label  # of the slots that it stands for: one more than an index of Plan.labels; else 0
     Goal* children
     int width  # how many children it has
     int number  # its index among the goals of its plan
@@ -48,6 +53,7 @@ cdef struct Goal:
     bint may_be_inner  # can be met inside nodes
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
     bint mixed  # a slot whose children are the forms that it may take
+    bint is_form  # one of those
     bint units_differ  # the vertices of its type are not all in one unit
     bint spills  # a slot that may draw on several sockets or caches of its node
     bint contended  # the order in which the goals under it are met may decide whether it is
@@ -95,6 +101,16 @@ cdef struct Mark:
     # What the search under way has picked on and under a row. It is zero between searches.
     uint64_t taken  # the vertices, or units, that the search has picked
     int32_t below  # its children's picks, and those of them that have picks under them
+    int32_t sharing  # one more than the index of its SharingMark; 0 if it has none
+
+
+cdef struct SharingMark:
+    # The rest of the Mark of a row that has picks of fractions, or of members' presence.
+    uint64_t partly_taken  # the vertices of which a fraction has been picked
+    int32_t picks  # how many it stands for
+    int32_t next_spare  # once that is 0, as Search.spare_sharing
+    uint16_t fractions[64]  # by vertex
+    uint16_t members[64]
 
 
 cdef struct Limit:
@@ -134,8 +150,10 @@ cdef class RoomCounts:
     cdef double clock, end  # of the graph and of the window, when they were last counted
     cdef object plan  # that they were last counted for, if they are kept
     cdef int64_t seen  # their place in the change log
+    cdef RowList picked  # the rows that the search had picks on when they were last counted
 
     def __dealloc__(self):
+        PyMem_Free(self.picked.at)
         PyMem_Free(self.rooms)
         PyMem_Free(self.summaries)
 
@@ -168,6 +186,7 @@ cdef class Search:
     cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
     cdef Filter filter  # None if any node will do
     cdef bint ignores_constraints
+    cdef bint has_fractions, has_requirements  # as its plan
     cdef bint is_limited  # the call was given `under`, which is in `limits`
     cdef int64_t limit_stamp  # rises with each such call
     cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
@@ -179,6 +198,7 @@ cdef class Search:
 
     # How far it has got
     cdef Picks picks  # until the search ends, a pick with no row stands for `bits` slots
+    cdef int64_t* slots_by_label  # in the fit that was found, by Goal.label
     cdef int64_t slots  # in the fit that was found
     cdef int64_t sequence  # the latest Key.sequence
     cdef int64_t visit  # rises with each call of `is_vacant`
@@ -193,6 +213,10 @@ cdef class Search:
 
     # Arrays that are kept from one search to the next
     cdef Mark* marks  # by row
+    cdef SharingMark* sharing
+    cdef int32_t sharing_count, sharing_capacity
+    cdef int32_t spare_sharing  # one more than the index of one that is free for reuse; or 0
+    cdef int32_t label_count, label_capacity  # of `slots_by_label`
     cdef Limit* limits  # by row
     cdef int64_t* visits  # by row, the last `visit` that came to it by a link
     cdef Stream* streams  # two for each goal: its own, and one of nodes
@@ -222,6 +246,8 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.streams, &s.stream_capacity)
     free_array(&s.picks.at, &s.picks.capacity)
     free_array(&s.marks, &s.mark_capacity)
+    free_array(&s.sharing, &s.sharing_capacity)
+    free_array(&s.slots_by_label, &s.label_capacity)
     free_array(&s.visits, &s.visit_capacity)
     free_array(&s.limits, &s.limit_capacity)
     free_array(&s.offers, &s.offer_capacity)
@@ -231,7 +257,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.regions.at, &s.regions.capacity)
     free_array(&s.rooms_with_leader, &s.leader_capacity)
     free_array(&s.assumed_released, &s.released_capacity)
-    s.picks.used = s.regions.used = 0
+    s.picks.used = s.regions.used = s.sharing_count = s.spare_sharing = 0
     s.shortlist, s.ignores_constraints = NULL, False
 
 

@@ -75,6 +75,7 @@ cdef class State:
     cdef Job* job_table
     cdef int32_t hold_count, hold_capacity, spare_hold, job_capacity, spare_job
     cdef list job_ids  # by job index; None for a spare one
+    cdef list job_labels  # by job index; see jobs/slot_labels.pyx
     cdef JobIndexes job_indexes  # oldest first, unless `jobs_are_shuffled`
     cdef bint jobs_are_shuffled  # a rollback has put a job back
     cdef dict gangs  # job index -> PlacedGang, for the jobs that are gangs
@@ -126,7 +127,7 @@ cdef class State:
         self.outage_reasons, self.leaf_properties, self.filters = IntMap(), {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], JobIndexes(), set()
-        self.gangs, self.domain_trees = {}, {}
+        self.gangs, self.job_labels, self.domain_trees = {}, [], {}
         self.lazy_peaks, self.forecasts, self.pool_timelines = {}, {}, {}
         self.pool_changes, self.unsampled = Events.__new__(Events), set()
         grow_zeroed(&self.profiles, &self.profile_capacity, 1, sizeof(Profile))

@@ -13,11 +13,11 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 cdef enum Change:
     # What an entry records. The comments say what its `index` is, and what is in UndoLog.objects.
     HOLD_LINKED, HOLD_UNLINKED  # a hold
-    JOB_OPENED, JOB_CHANGED, JOB_CLOSED  # a job; the id of a closed one is in `objects`
+    JOB_OPENED, JOB_CHANGED, JOB_CLOSED  # a job; a closed one's id and labels are in `objects`
     ROW_INSERTED, ROW_CHANGED, ROW_RETIRED, ROW_REPLACED, TALLIES_STARTED  # a row
     TYPE_CHANGED, COLUMN_ADDED  # a type
     SECOND_PARENTS_CHANGED  # NONE
-    ITEM_CHANGED  # NONE; (a dict or IntMap, a key, its old value or ABSENT) is in `objects`
+    ITEM_CHANGED  # NONE; (a dict, list or IntMap, a key, its old value or ABSENT) is in `objects`
 
 
 cdef struct RowValues:

@@ -92,10 +92,11 @@ cdef list owners_and_users(State g, const Pick* top, int32_t parent):
             owner = g.holds[h].job
             job, users, r = &g.job_table[owner], {}, top.row
             window = settled_window(max(expected_start(job), g.clock), job.end, own=owner)
-            if job.state != DOWNTIME and not g.holds[h].pick.flags & DEBT:
+            is_owner = not (g.holds[h].pick.flags & DEBT or g.holds[h].pick.fraction)
+            if job.state != DOWNTIME and is_owner:
                 while r != NONE:
                     bits = top.bits if r == top.row else ~0
-                    add_holders_of(g, &window, r, bits, with_debts=True, rivals=users)
+                    add_holders_of(g, &window, r, bits, ALL_USERS, users)
                     r = walk(g, r, top.row)
             pairs += [(owner, user) for user in users]
             h = g.holds[h].next

@@ -2,8 +2,8 @@
 
 Every version that has been released must open in every later release. To change the format, raise
 VERSION, keep a reader for each older one, and add a fixture beside tests/data/snapshot-v1.json.
-Each version only adds to the last, so one reader serves all. Version 3 adds a gang's `spill`, and
-is written only if a gang has one, so that other snapshots still open in earlier releases.
+Each version only adds to the last, so one reader serves all. A snapshot has the lowest version that
+can hold it, from 2, so that it opens in as many releases as it can.
 """
 
 from __future__ import annotations
@@ -19,12 +19,12 @@ from rgraph._documents.fields import at, mismatch
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT, Layout
-from rgraph._formats.snapshot.gangs import gang_to_data
+from rgraph._formats.snapshot.gangs import gang_to_data, group_to_data, version_for
 
 if TYPE_CHECKING:
     from rgraph._core import Engine
 
-VERSION = 3
+VERSION = 4
 
 
 class Record(Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -56,13 +56,28 @@ class Shape(Record):
 
 class Gang(Record):
     member: Shape
-    count: int
+    count: int | str
     within: str | None = None
     prefer: str | None = None
     slices: dict[str, int] = {}
+    max_per: dict[str, int] = {}
     leader: Shape | None = None
     duration: float | None = None
     spill: bool | None = None
+
+
+class NamedPart(Record):
+    name: str
+    shape: Shape | None = None
+    flexible: bool = False
+    spill: bool | None = None
+    gang: Gang | None = None
+
+
+class Assembly(Record):
+    parts: list[NamedPart]
+    within: str | None = None
+    duration: float | None = None
 
 
 class Held(Record, kw_only=True):
@@ -70,6 +85,7 @@ class Held(Record, kw_only=True):
     implied: str = ""
     pools: list[tuple[int, int, bool]] = []
     links: list[tuple[int, int]] = []
+    fractions: list[tuple[int, int]] = []
 
 
 class Job(Held):
@@ -81,7 +97,10 @@ class Job(Held):
     slots: int = 0
     damaged: bool = False
     lost_rank: bool = False
+    labels: list[tuple[int | None, str, int]] | None = None
     gang: Gang | None = None
+    group: Assembly | None = None
+    sizes: list[int] | None = None
     members: list[Held] = []
     lost: str = ""
     whole_nodes: bool = False
@@ -105,12 +124,12 @@ class Snapshot(Record):
 
 def write_snapshot(graph: Engine) -> bytes:
     roots, links, ledger = graph._dump()
-    version = 2
+    version = max(map(_version_for_job, ledger["jobs"]), default=2)
     for job in ledger["jobs"]:
         if "gang" in job:
             job["gang"] = gang_to_data(job["gang"])
-            if "spill" in job["gang"]:
-                version = VERSION
+        elif "group" in job:
+            job["group"] = group_to_data(job["group"])
     table = _GroupTable()
     numbers = table.add(roots)
     document = {
@@ -121,6 +140,13 @@ def write_snapshot(graph: Engine) -> bytes:
         **ledger,
     }
     return json.encode(document) + b"\n"
+
+
+def _version_for_job(job: dict[str, Any]) -> int:
+    has_fractions = any("fractions" in held for held in (job, *job.get("members", ())))
+    if has_fractions or "labels" in job or "group" in job or "sizes" in job:
+        return 4
+    return version_for(job["gang"]) if "gang" in job else 2
 
 
 class _GroupTable:

@@ -1,51 +1,122 @@
-"""A Gang as plain data, for a snapshot."""
+"""A Gang or a Group as plain data, for a snapshot."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import at
+from rgraph._errors import FormatError
 from rgraph._requests.constraints import constraint_data, constraint_from_data
-from rgraph._requests.counts import ONE
-from rgraph._requests.gang import Gang
+from rgraph._requests.counts import ONE, count_text
+from rgraph._requests.gang import Gang, members_text
+from rgraph._requests.group import Group
 from rgraph._requests.jobspecs import compile_resources
 from rgraph._requests.request import Request
-from rgraph._terms import Term
+from rgraph._requests.resources import SLOT_TYPES, all_terms
+from rgraph._terms import DEFAULT_LABEL, WHOLE_DEVICE, Term
 
 if TYPE_CHECKING:
-    from rgraph._core import Query
     from rgraph._formats.snapshot import document as snapshot
 
 
+def request_of_job(job: snapshot.Job) -> Gang | Group | None:
+    with at(f"job {quote(job.id)}"):
+        if job.gang is not None and job.group is not None:
+            raise FormatError("it is both a gang and a group")
+        if job.group is not None:
+            return _group_from_data(job.group)
+        return None if job.gang is None else _gang_from_data(job.gang, "gang")
+
+
+def version_for(gang: Gang) -> int:
+    """The first version of the format that can hold a gang."""
+    grouping = gang._grouping
+    terms = gang._variants[0] + (grouping.leader._variants[0] if grouping.leader else ())
+    constraints = [each._constraint for each in (gang, grouping.leader) if each]
+    if grouping.amount or grouping.max_per or any(map(_compares, constraints)):
+        return 4
+    if any(term.fraction or term.requires for term in all_terms(terms)):
+        return 4
+    return 2 if gang._spill is None else 3
+
+
+def _compares(constraint: Any) -> bool:
+    match constraint:
+        case ("not", part):
+            return _compares(part)
+        case ("and" | "or", parts):
+            return any(map(_compares, parts))
+    return constraint is not None and constraint[0] == "compare"
+
+
 def gang_to_data(gang: Gang) -> dict[str, Any]:
-    count, within, prefer, slices, leader = gang._grouping
+    count, within, prefer, slices, leader, amount, max_per = gang._grouping
     fields = {
         "member": _shape_to_data(gang._member),
-        "count": count,
+        "count": members_text(amount) if amount else count,
         "within": within,
         "prefer": prefer,
         "slices": dict(slices),
+        "max_per": dict(max_per),
         "leader": leader and _shape_to_data(leader),
         "duration": gang.duration,
     }
-    data = {key: value for key, value in fields.items() if value}
-    return data if gang._spill is None else data | {"spill": gang._spill}
+    return _stated(fields, spill=gang._spill)
 
 
-def gang_from_data(data: snapshot.Gang) -> Gang:
+def _gang_from_data(data: snapshot.Gang, place: str) -> Gang:
     return Gang(
-        _shape_from_data(data.member, "gang.member"),
+        _shape_from_data(data.member, f"{place}.member"),
         data.count,
         within=data.within,
         prefer=data.prefer,
         slices=data.slices,
-        leader=None if data.leader is None else _shape_from_data(data.leader, "gang.leader"),
+        max_per=data.max_per,
+        leader=None if data.leader is None else _shape_from_data(data.leader, f"{place}.leader"),
         duration=data.duration,
         spill=data.spill,
     )
 
 
-def _shape_to_data(request: Query) -> dict[str, Any]:
-    terms = request._variants[0]
+def group_to_data(group: Group) -> dict[str, Any]:
+    parts = []
+    for name, part in group._assembly.parts:
+        if isinstance(part, Gang):
+            parts.append({"name": name, "gang": gang_to_data(part._untimed())})
+        else:
+            fields = {
+                "name": name,
+                "shape": _shape_to_data(part),
+                "flexible": part._fields.flexible,
+            }
+            parts.append(_stated(fields, spill=part._spill))
+    return _stated({"parts": parts, "within": group._assembly.within, "duration": group.duration})
+
+
+def _group_from_data(data: snapshot.Assembly) -> Group:
+    parts: dict[str, Request | Gang] = {}
+    for i, part in enumerate(data.parts):
+        place = f"group.parts[{i}]"
+        if part.name in parts:
+            raise FormatError(f"{place}: the name {quote(part.name)} is repeated")
+        if part.gang is not None and part.shape is None:
+            parts[part.name] = _gang_from_data(part.gang, f"{place}.gang")
+        elif part.shape is not None and part.gang is None:
+            shape = _shape_from_data(part.shape, f"{place}.shape")
+            parts[part.name] = Request(shape, flexible=part.flexible, spill=part.spill)
+        else:
+            raise FormatError(f"{place}: it needs either a gang or a shape")
+    return Group(parts, within=data.within, duration=data.duration)
+
+
+def _stated(fields: dict[str, Any], spill: bool | None = None) -> dict[str, Any]:
+    data = {key: value for key, value in fields.items() if value}
+    return data if spill is None else data | {"spill": spill}
+
+
+def _shape_to_data(request: Request) -> dict[str, Any]:
+    terms = request._fields.terms
     data: dict[str, Any] = {
         "resources": _resources(terms[0].children if terms[0].implied else terms)
     }
@@ -60,10 +131,16 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
     fields = (
         {
             "type": term.type,
-            "count": term.amount.low,
+            "count": term.amount.low
+            if term.amount.low == term.amount.high
+            else count_text(term.amount),
+            "fraction": term.fraction / WHOLE_DEVICE or None,
             "unit": term.unit,
             "exclusive": term.exclusive,
-            "label": "default" if term.type == "slot" else term.label,
+            "requires": term.requires and constraint_data(term.requires),
+            "label": DEFAULT_LABEL
+            if term.type in SLOT_TYPES and term.label is None
+            else term.label,
             "with": _resources(term.children) or None,
         }
         for term in terms

@@ -1,0 +1,137 @@
+# Filling the vacancies of a gang or a group that has been placed, for `repair` and `grow`.
+#
+# A plan with Vacancies is searched like any other, but only in the job's own window. A part of a
+# group that is no gang is replaced whole. Parts are filled one after another, and then all together
+# by the exact search.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef bint fill_vacancies(Search s, Plan plan) except -1:
+    """Pick what a plan's vacancies need, or else leave no picks. The search has just been begun."""
+    cdef Vacancies wanted = plan.vacancies
+    cdef View view = IN_FUTURE if s.view == AT_PRESENT and wanted.start > s.graph.clock else s.view
+    set_view(s, view, wanted.start, wanted.end)
+    s.policy.whole_nodes = wanted.whole_nodes
+    if view in (IF_IDLE, IF_PERFECT):
+        hold_survivors(s, wanted.survivors)
+    cdef int32_t top = region_of_group(s.graph, plan, wanted.survivors)
+    if top == NONE:
+        is_filled = place_group(s, plan) and keep_only(s, set(wanted.numbers))
+    else:
+        is_filled = fill_parts(s, plan, refills_of(s.graph, plan, top), top)
+    if not is_filled:
+        unwind(s, 0)
+    return is_filled
+
+
+cdef int hold_survivors(Search s, Selection survivors) except -1:
+    """Keep the search off what a job has already, in a view that ignores jobs."""
+    cdef Pick pick
+    for pick in survivors.picks.at[:survivors.picks.used]:
+        if pick.fraction:
+            add_sharing_pick(s, pick.row, lowest(pick.bits), pick.fraction, PLACEHOLDER)
+        elif picked_vertices(s.graph, &pick):
+            add_pick(s, pick.row, pick.bits, PLACEHOLDER)
+    return 0
+
+
+cdef int32_t region_of_group(State g, Plan plan, Selection held) noexcept:
+    """The topmost vertex of a group's `within` that it has something in, or NONE if it has none.
+
+    It is WORLD for a plan that needs no such vertex.
+    """
+    cdef int32_t i, r, region = NONE
+    if plan.parts is None or not plan.goals.width:
+        return WORLD
+    for i in range(held.picks.used):
+        r = held.picks.at[i].row if region == NONE else NONE
+        while r != NONE:
+            region = r if g.rows[r].type == plan.goals.children.type else region
+            r = g.rows[r].parent
+    return region
+
+
+cdef bint keep_only(Search s, set numbers) except -1:
+    """Give back the picks of every member but some. Returns True."""
+    cdef int32_t i
+    for i in range(s.picks.used):
+        if s.picks.at[i].member not in numbers:
+            cancel_pick(s, &s.picks.at[i])
+    return True
+
+
+cdef list refills_of(State g, Plan plan, int32_t top):
+    """(the members before it, its Refill or if it is no gang its plan) for each part with gaps."""
+    cdef Vacancies wanted = plan.vacancies
+    cdef dict members = {}
+    cdef list refills = []
+    cdef int64_t end, offset = 0
+    cdef Plan part
+    cdef Pick pick
+    for pick in wanted.survivors.picks.at[:wanted.survivors.picks.used]:
+        if pick.member and pick.bits:
+            if pick.member not in members:
+                members[pick.member] = new_selection()
+            append(&(<Selection>members[pick.member]).picks, pick)
+    for part in plan.parts or (plan,):
+        end = offset + members_of_plan(part)
+        numbers = [n - offset for n in wanted.numbers if offset < n <= end]
+        if numbers and part.gang is None:
+            refills.append((offset, part))
+        elif numbers:
+            survivors = {n - offset: held for n, held in members.items() if offset < n <= end}
+            refills.append((offset, new_refill(g, part, top, numbers, survivors)))
+        offset = end
+    return refills
+
+
+cdef bint fill_parts(Search s, Plan plan, list refills, int32_t top) except -1:
+    cdef int32_t first, before = s.picks.used
+    for position, (offset, part) in enumerate(refills):
+        first = s.picks.used
+        if not fill_part(s, part, top):
+            unwind(s, before)
+            if position == 0 and is_fill_certain(s, part, top):
+                return False
+            return fill_exactly(s, plan, refills, top)
+        finish_part(s, first, offset)
+    return True
+
+
+cdef bint fill_part(Search s, part, int32_t top) except -1:
+    if isinstance(part, Plan):
+        return place_part(s, part, top)
+    begin_part(s, (<Refill>part).plan)
+    admit_survivors(s, part)
+    return refill_by_room(s, part)
+
+
+cdef bint is_fill_certain(Search s, part, int32_t top) except -1:
+    return is_part_certain(s, part, top) if isinstance(part, Plan) else is_refill_certain(s, part)
+
+
+cdef bint fill_exactly(Search s, Plan plan, list refills, int32_t top) except -1:
+    """Fill every vacancy by the exact search.
+
+    The marks can count only one gang's survivors. So if several parts have vacancies and one has a
+    `max_per`, it can only prove that there is no fit.
+    """
+    cdef ExactSearch x = new_exact_search(s, plan)
+    cdef list contents = [], numbers = [], own
+    cdef bint is_limited = False
+    for offset, part in refills:
+        what, own = part, [1]
+        if isinstance(part, Refill):
+            own = []
+            what = refill_want(x, part, own)
+            is_limited |= (<Refill>part).plan.max_per is not None
+            if len(refills) == 1:
+                admit_survivors(s, part)
+        contents.append((what, 1, len(numbers), len(own)))
+        numbers += [n + offset if n else 0 for n in own]
+    cdef Want whole = domain_want(x, NONE, top, tuple(contents))
+    cdef Outcome outcome = decide(x, whole)
+    if outcome == FOUND and is_limited and len(refills) > 1:
+        outcome = UNSURE
+    return finish(x, whole, outcome, numbers)
