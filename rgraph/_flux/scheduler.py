@@ -26,6 +26,8 @@ from rgraph._formats.r.execution import read_execution
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
 from rgraph._requests.request import Request
+from rgraph._requests.resources import all_terms
+from rgraph._terms import LITE_TYPES
 from rgraph.adapters.acquire import AcquireAdapter
 
 _ID_BITS = 64  # RFC 19
@@ -112,6 +114,9 @@ class Scheduler:
     def vet(self, jobspec: Mapping[str, Any]) -> Request:
         """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
         request = Request(as_mapping(jobspec, "jobspec"), spill=True)  # as Flux's scheduler does
+        for term in all_terms(request._fields.terms):
+            if term.fraction and term.type in LITE_TYPES:
+                raise _unshareable(term.type)
         self._tick()
         if (reason := self._objection(request)) is not None:
             raise Refusal(reason)
@@ -173,6 +178,9 @@ class Scheduler:
         if not offer.ranks or set(offer.ranks) - offer.ids("core").keys():
             self._release(job, None)
             raise Refusal("impossible: Flux runs a job only on nodes where it has a core")
+        if (type := _used_through_pools(offer)) is not None:
+            self._release(job, None)
+            raise _unshareable(type)
         return True
 
     def free(self, job: str, r: Mapping[str, Any] | None) -> None:
@@ -324,6 +332,20 @@ class Scheduler:
                 refused[job] = reason
                 self.cancel(job)
         return refused
+
+
+def _unshareable(type: str) -> Refusal:
+    """If two jobs' `R_lite` name one, `flux resource list` fails with `duplicate allocation`."""
+    return Refusal(f"impossible: Flux can't share a {type} among jobs; ask for a whole one")
+
+
+def _used_through_pools(offer: Allocation) -> str | None:
+    """The type of a core or GPU that an offer names without holding it."""
+    if offer._fits_r_lite():
+        return None
+    passed = (vertex for vertex, _, _, is_held in offer._outline(implied=True) if not is_held)
+    named = (v.type for v in passed if v.type in LITE_TYPES and v in offer.vertices(v.type))
+    return next(named, None)
 
 
 def r_of(offer: Allocation) -> dict[str, Any]:

@@ -25,7 +25,8 @@ from rgraph._terms import LITE_TYPES, NODE_TYPES
 def take_over(graph: Graph, job: str, r: Mapping[str, Any], released: IdSet) -> None:
     """Hold all that a job has, or raise an RGraphError and hold nothing."""
     section = jgf_section(r)
-    had = [] if section is None else _as_described(section)
+    fractions = {} if section is None else _as_described(section)
+    had = list(fractions)
     if not _is_the_jobs(had, r):
         graph.claim({**r, "scheduling": None}, job=job, released=released)
         return
@@ -39,22 +40,31 @@ def take_over(graph: Graph, job: str, r: Mapping[str, Any], released: IdSet) -> 
         pass  # the paths are not this graph's, or its pools have no room at those paths
     with graph.transaction():
         held = graph.claim({**r, "scheduling": None}, job=job, released=released)
-        if graph._put_holds(summed(_Rest(graph, job, _on(held.ranks, had)).holds())):
+        rest = _Rest(graph, job, _on(held.ranks, had), fractions)
+        if graph._put_holds(summed(rest.holds())):
             raise ConflictError(f"another job has a device or drive of job {quote(job)}")
 
 
-def _as_described(section: Mapping[str, Any]) -> list[Vertex]:
-    """What a job holds, in a graph of its own, where each pool has the size of the job's share."""
+def _as_described(section: Mapping[str, Any]) -> dict[Vertex, float | None]:
+    """What a job holds, in a graph of its own, where each pool has the size of the job's share.
+
+    A device that it has only part of comes with that fraction.
+    """
     # Imported late, since msgspec is slow to import and most jobs have no JGF.
     from rgraph._formats.jgf.reader import read_exclusive, read_jgf
 
     # The paths that a document states may start above its first vertex, so their ends decide.
     listed = read_exclusive(section, "scheduling.")
-    if not (held := {(rank, type, path.rpartition("/")[2]) for path, rank, type, _, _ in listed}):
-        return []
+    held = {
+        (rank, type, path.rpartition("/")[2]): units if isinstance(units, float) else None
+        for path, rank, type, units, _ in listed
+    }
+    if not held:
+        return {}
     graph = Graph._blank()
     graph._fill(read_jgf(section, "scheduling."))
-    return [v for v in graph.find() if {(v.rank, v.type, v.name), (-1, v.type, v.name)} & held]
+    keys = ((v, (rank, v.type, v.name)) for v in graph.find() for rank in (-1, v.rank))
+    return {vertex: held[key] for vertex, key in keys if key in held}
 
 
 def _is_the_jobs(had: Sequence[Vertex], r: Mapping[str, Any]) -> bool:
@@ -85,8 +95,14 @@ def _amounts(vertices: Sequence[Vertex]) -> set[tuple[object, ...]]:
 class _Rest:
     """Places what a job has besides the cores, GPUs and whole nodes that it holds already."""
 
-    def __init__(self, graph: Graph, job: str, had: Sequence[Vertex]) -> None:
-        self._graph, self._job, self._had = graph, job, had
+    def __init__(
+        self,
+        graph: Graph,
+        job: str,
+        had: Sequence[Vertex],
+        fractions: Mapping[Vertex, float | None],
+    ) -> None:
+        self._graph, self._job, self._had, self._fractions = graph, job, had, fractions
         self._held = set(graph.jobs[job].vertices())
         self._around = {above for vertex in self._held for above in ancestors(vertex)}
         self._ledger = Ledger()
@@ -103,14 +119,15 @@ class _Rest:
 
     def _by_name(self, had: Sequence[Vertex], rank: int | None) -> Iterator[Hold]:
         """A socket or a rack is no loss, since the job has what was in it. A device is."""
-        wanted = [v for v in had if not v.children or v.type in NODE_TYPES]
+        wanted = [v for v in had if not v.children or v.type in NODE_TYPES or self._fractions[v]]
         there = [v for type in {v.type for v in wanted} for v in self._of_type(type, rank)]
         heirs = find_successors(wanted, there, {})
         for vertex in wanted:
             if (heir := heirs.get(vertex)) is None:
                 raise UnknownResourceError(f"nothing stands for {quote(vertex.path)}")
             if heir not in self._held:
-                yield Hold(self._job, heir, heir.type, heir.size)
+                self._around.add(heir)
+                yield Hold(self._job, heir, heir.type, self._fractions[vertex] or heir.size)
 
     def _by_amount(self, share: Vertex) -> Iterator[Hold]:
         home, pools = self._stock(share)

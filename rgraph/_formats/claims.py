@@ -160,7 +160,10 @@ def _from_r(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Clai
 def _from_lite(
     graph: Engine, entries: list[Entry], released: IdSet
 ) -> Iterator[tuple[Vertex, int, bool]]:
-    """R can't say that a node is held, so one is if all its cores and GPUs are."""
+    """R can't say that a node is held, so one is if all its cores and GPUs are.
+
+    Nor can it say that a job has only part of a device, so each is held whole.
+    """
     for ranks, children in entries:
         for rank in filterfalse(released.__contains__, ranks):
             named: list[Vertex] = []
@@ -180,12 +183,27 @@ def _from_jgf(graph: Engine, document: Mapping[str, Any], prefix: str, released:
 
     is_short = document.get("writer") == SHORTHAND
     holdings = [
-        Holding(path, rank, type, units, with_all_below=is_leaf, names_all_below=is_short)
-        for path, rank, type, units, is_leaf in read_exclusive(document, prefix)
+        Holding(path, rank, type, units, with_all_below=with_all, names_all_below=is_short)
+        for path, rank, type, units, with_all in read_exclusive(document, prefix)
     ]
     if not holdings:
         raise FormatError(f"{prefix}graph: no vertex is `exclusive`, so it holds nothing")
-    return _find(graph, holdings, released)
+    claim = _find(graph, holdings, released)
+    for vertex, units, _ in claim.held:
+        if type(units) is float and not _is_device(vertex):
+            raise FormatError(
+                f"{prefix}graph: {quote(vertex.path)} has a `fraction`, but is not a device: "
+                "a vertex of size 1 inside a node, with nothing under it but pools"
+            )
+    return claim
+
+
+def _is_device(vertex: Vertex) -> bool:
+    above = vertex.parent
+    while above is not None and above.type not in NODE_TYPES:
+        above = above.parent
+    is_single = vertex.size == 1 and not vertex._divisible
+    return above is not None and is_single and all(pool._divisible for pool in vertex.children)
 
 
 def _find(graph: Engine, holdings: list[Holding], released: IdSet) -> Claim:

@@ -25,9 +25,6 @@ class Listing:
         self.is_job = job is not None
         self._times = (0.0, None) if job is None else (job.start, job.end)
 
-    def _outline(self) -> list[Row]:
-        return self.rows
-
     def _r_lite_text(self) -> str:
         return self._stand_in()._r_lite_text()
 
@@ -49,12 +46,33 @@ def list_vertices(graph: Engine, vertices: Iterable[Vertex], subsystem: str) -> 
     return Listing(graph, rows, subsystem)
 
 
+def job_outline(job: Allocation) -> list[Row]:
+    """What a job asked for, without what came with that, except the pools of its fractions.
+
+    Those are listed, since each share was rounded down, and so doesn't follow from their sum.
+    """
+    rows = job._outline()
+    devices = {vertex for vertex, _, amount, _ in rows if type(amount) is float}
+    if not devices:
+        return rows
+    asked, listed = {row[0]: row for row in rows}, []
+    above: list[Vertex | None] = [None]  # by depth, the parent of the next row
+    for row in job._outline(implied=True):
+        vertex, depth = row[:2]
+        above[depth + 1 :] = [vertex]
+        if above[depth] in devices:
+            listed.append(row)
+        elif vertex in asked:
+            listed.append(asked[vertex])
+    return listed
+
+
 def list_job(graph: Engine, job: Allocation, subsystem: str) -> Listing:
-    held = {vertex: amount for vertex, _, amount, exclusive in job._outline() if exclusive}
+    held = {vertex: amount for vertex, _, amount, exclusive in job_outline(job) if exclusive}
     return Listing(graph, outline(graph, held, subsystem), subsystem, job)
 
 
-def outline(graph: Engine, amounts: Mapping[Vertex, int], subsystem: str) -> list[Row]:
+def outline(graph: Engine, amounts: Mapping[Vertex, float], subsystem: str) -> list[Row]:
     """Those of the vertices that are in a subsystem, with their ancestors, each only once."""
     rows: list[Row] = []
     seen: set[Vertex] = set()

@@ -12,7 +12,7 @@ from rgraph._core import Allocation, Vertex
 from rgraph._documents.fields import as_choice
 from rgraph._formats.jgf.writer import SHORTHAND, Row, children_first, outline_to_jgf
 from rgraph._formats.layout import default_name
-from rgraph._formats.listings import Listing
+from rgraph._formats.listings import Listing, job_outline
 from rgraph._requests.resources import SLOT_TYPES
 from rgraph._terms import Term
 
@@ -33,8 +33,12 @@ def pretty_simple(resources: Resources, _: Terms) -> str:
 def _tree(resources: Resources, held: str, shared: str) -> list[str]:
     return [
         f"      {'---' * (depth + 1)}{_name(vertex)}[{amount}:{held if exclusive else shared}]\n"
-        for (vertex, depth, amount, exclusive), _ in children_first(resources._outline())
+        for (vertex, depth, amount, exclusive), _ in children_first(_outline(resources))
     ]
+
+
+def _outline(resources: Resources) -> list[Row]:
+    return resources.rows if isinstance(resources, Listing) else job_outline(resources)
 
 
 def _name(vertex: Vertex) -> str:
@@ -50,7 +54,7 @@ def _json_line(text: str) -> str:
 
 
 def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
-    full = resources._outline()
+    full = _outline(resources)
     short = list(_down_to_exclusive(full)) if shorthand else full
     outline = short if isinstance(resources, Allocation) or resources.is_job else full
     document = outline_to_jgf(outline, resources._subsystem)
@@ -90,12 +94,21 @@ def _without_slots(terms: Terms) -> Iterator[Term]:
 
 
 def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
-    held_at = None
+    """Nothing is left out at or above a fraction, as that would say that the job has it all."""
+    held_at, in_full = None, set(_around_fractions(outline))
     for row in outline:
-        _, depth, _, exclusive = row
+        vertex, depth, _, exclusive = row
         if held_at is None or depth <= held_at:
-            held_at = depth if exclusive else None
+            held_at = depth if exclusive and vertex not in in_full else None
             yield row
+
+
+def _around_fractions(outline: list[Row]) -> Iterator[Vertex]:
+    path: list[Vertex] = []
+    for vertex, depth, amount, _ in outline:
+        path[depth:] = [vertex]
+        if type(amount) is float:
+            yield from path
 
 
 def rlite(resources: Resources, _: Terms) -> str:

@@ -27,7 +27,8 @@ class Hold(NamedTuple):
     job: int | str
     vertex: Vertex
     type: str
-    units: int
+    units: float
+    """An int, unless it is a fraction of a device."""
     is_debt: bool = False
     """If so, `vertex` is a node, and `type` is what the job uses of it beyond what it has."""
     is_implied: bool = False
@@ -36,7 +37,7 @@ class Hold(NamedTuple):
 
 def summed(holds: Iterable[Hold]) -> list[Hold]:
     """One hold for all that a job, or one member of it, has of a vertex."""
-    found: dict[Hold, int] = defaultdict(int)
+    found: dict[Hold, float] = defaultdict(int)
     for hold in holds:
         found[hold._replace(units=0)] += hold.units
     return [hold._replace(units=units) for hold, units in found.items()]
@@ -90,10 +91,12 @@ class Handover:
         heir, stock = heirs.successors.get(hold.vertex), heirs.stocks.get(hold.vertex)
         if hold.is_debt:
             node = heir or hold.vertex
-            yield hold._replace(vertex=node, units=heirs.owed(node, hold.type, hold.units))
+            yield hold._replace(vertex=node, units=heirs.owed(node, hold.type, int(hold.units)))
         elif self._graph._job_state(hold.job) == "downtime":
             covering = heirs.covering(hold.vertex)
             yield from (hold._replace(vertex=vertex, units=1) for vertex in covering)
+        elif isinstance(hold.units, float):
+            yield hold._replace(vertex=heir or hold.vertex)
         elif stock is not None and (pools := heirs.covering(hold.vertex)):
             yield from self._charge(hold, stock, pools)
         elif heir is not None:
@@ -109,7 +112,7 @@ class Handover:
             yield hold._replace(vertex=first, units=first.size)
             return
         rates = {pool: stock.rate(hold.vertex, pool) for pool in (*pools, *stock.new)}
-        taken, left = self._ledger.spread(hold.units, rates, *time)
+        taken, left = self._ledger.spread(int(hold.units), rates, *time)
         yield from (hold._replace(vertex=pool, units=units) for pool, units in taken.items())
         if left and time[0] == -inf and can_owe(self._graph, stock.home, first):
             yield Hold(hold.job, stock.home, hold.type, left, is_debt=True, member=hold.member)

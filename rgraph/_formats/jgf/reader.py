@@ -8,7 +8,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rgraph._base.quoting import quote
 from rgraph._core import Part, split_name
@@ -19,12 +20,23 @@ from rgraph._formats.jgf.edges import Index, read_arcs
 from rgraph._formats.jgf.schema import Graph, Metadata, Node, decode_graphs
 from rgraph._formats.jgf.tree import Indexes, Tree, is_anonymous, metadata_of
 from rgraph._formats.layout import CONTAINMENT, Layout, default_name, members
-from rgraph._terms import MAX_DEPTH, NODE_TYPES
+from rgraph._terms import MAX_DEPTH, NODE_TYPES, WHOLE_DEVICE
 
 if TYPE_CHECKING:
     from rgraph._core import _Link
 
 _DOWN = (("admin", ""),)
+
+
+class Listed(NamedTuple):
+    """A vertex that a job's graph says it holds."""
+
+    path: str
+    rank: int
+    type: str
+    units: float
+    """An int, unless it is a fraction of a device."""
+    with_all_below: bool
 
 
 def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
@@ -45,12 +57,15 @@ def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
     return Layout(parts, links)
 
 
-def read_exclusive(
-    document: Mapping[str, Any], prefix: str
-) -> Iterator[tuple[str, int, str, int, bool]]:
-    """The path, rank, type and size of each exclusive vertex, and whether nothing is under it."""
+def read_exclusive(document: Mapping[str, Any], prefix: str) -> Iterator[Listed]:
+    """A vertex with nothing under it stands for all below it, unless it is a fraction."""
     for graph, place in decode_graphs(document, prefix):
         yield from _Reader(graph, place).exclusive()
+
+
+def _truncated(fraction: float) -> float:
+    """In whole parts of a device. 0.29 is 2,900 of them, though the float is a little less."""
+    return int(round(fraction * WHOLE_DEVICE, 6)) / WHOLE_DEVICE
 
 
 def _properties(vertex: Metadata[Any]) -> Mapping[str, str] | None:
@@ -82,12 +97,14 @@ class _Reader:
         parts = self._parts(roots, -1, False, 1)
         if self._reached < len(self._vertices):
             raise FormatError(f"{self._name(self._find_cycle())} is its own ancestor")
+        if any(map(attrgetter("fraction"), self._vertices)):
+            self._check_fractions()
         first = self._first_tag
         return Layout(
             parts, [(first + a, first + b, subsystem) for a, b, subsystem in self._tree.links]
         )
 
-    def exclusive(self) -> Iterator[tuple[str, int, str, int, bool]]:
+    def exclusive(self) -> Iterator[Listed]:
         """A job's graph may start anywhere, so here `paths` come before the edges."""
         self.layout()  # to refuse what is malformed
         pending = [(i, "", -1) for i in self._tree.roots()]
@@ -100,9 +117,21 @@ class _Reader:
                 path = f"{above}/{self._given_name(i) or default}"
             rank = rank if vertex.rank < 0 else vertex.rank
             children = self._tree.children(i)
-            if vertex.exclusive:
-                yield path, rank, vertex.type, vertex.size, not children
+            if vertex.fraction is not None:
+                yield Listed(path, rank, vertex.type, _truncated(vertex.fraction), False)
+            elif vertex.exclusive:
+                yield Listed(path, rank, vertex.type, vertex.size, not children)
             pending += ((child, path, rank) for child in reversed(children))
+
+    def _check_fractions(self) -> None:
+        for i, vertex in enumerate(self._vertices):
+            if vertex.fraction is not None and (
+                vertex.type in NODE_TYPES or vertex.divisible or vertex.size != 1
+            ):
+                raise FormatError(
+                    f"{self._name(i)}: only a device, such as a GPU, can have a `fraction`; "
+                    "a node can't be split, and a share of a pool is its `size`"
+                )
 
     def _index(self, nodes: list[Node[Any]]) -> Indexes:
         index = Indexes(nodes)

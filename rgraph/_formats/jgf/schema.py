@@ -16,9 +16,11 @@ from rgraph._documents import Document, parse_json
 from rgraph._documents.fields import as_list, as_mapping
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
+from rgraph._terms import WHOLE_DEVICE
 
 Paths = TypeVar("Paths")
 Number = Annotated[int, Meta(ge=-1, le=2**63 - 2)]
+Fraction = Annotated[float, Meta(ge=1 / WHOLE_DEVICE, le=1)]
 
 _GRAPH_KEYS = ("nodes", "edges", "hyperedges", "directed", "id", "label", "type", "metadata")
 
@@ -34,6 +36,8 @@ class Metadata(Struct, Generic[Paths], gc=False):
     unit: str = ""
     divisible: bool = False
     exclusive: bool = False
+    fraction: Fraction | None = None
+    """How much of a device a job has. A graph that is loaded has the whole vertex."""
     status: Literal[0, 1] = 0
     """1 is down."""
     properties: dict[str, str] | list[str] | None = None

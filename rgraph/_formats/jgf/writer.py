@@ -13,8 +13,11 @@ if TYPE_CHECKING:
 SHORTHAND = "fluxion:jgf_shorthand"
 """The `writer` of a job's graph that leaves out what is below an exclusive vertex."""
 
-Row: TypeAlias = "tuple[Vertex, int, int, bool]"
-"""A line of an outline: a vertex, its depth, the amount of it, and whether it is exclusive."""
+Row: TypeAlias = "tuple[Vertex, int, float, bool]"
+"""A line of an outline: a vertex, its depth, the amount of it, and whether it is exclusive.
+
+The amount is an int, unless it is a fraction of a device.
+"""
 
 
 def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]]:
@@ -59,7 +62,7 @@ def outline_to_jgf(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
     return {"graph": {"nodes": nodes, "edges": edges}}
 
 
-def _metadata(vertex: Vertex, size: int, exclusive: bool) -> dict[str, Any]:
+def _metadata(vertex: Vertex, amount: float, exclusive: bool) -> dict[str, Any]:
     metadata: dict[str, Any] = {"type": vertex.type}
     if vertex._basename != vertex.type:
         metadata["basename"] = vertex._basename
@@ -74,8 +77,10 @@ def _metadata(vertex: Vertex, size: int, exclusive: bool) -> dict[str, Any]:
         "divisible": vertex._divisible,
     }
     metadata |= {key: value for key, value in optional.items() if value}
-    if size != 1:
-        metadata["size"] = size
+    if isinstance(amount, float):
+        metadata["fraction"] = amount  # Fluxion skips the key, and so takes all of the device
+    elif amount != 1:
+        metadata["size"] = amount
     metadata["paths"] = dict(vertex._paths)
     return metadata
 

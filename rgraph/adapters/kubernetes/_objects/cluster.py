@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain
+from math import ceil
 
 from rgraph._base.quoting import quote
 from rgraph._core import Engine, Vertex
@@ -202,6 +203,6 @@ def _pods_in(graph: Engine) -> Iterator[Pod]:
             request: dict[str, int] = {}
             for _, _, type, units, _, _ in held._holdings():
                 if name := resource_name(type):
-                    request[name] = request.get(name, 0) + units
+                    request[name] = request.get(name, 0) + ceil(units)
             for node in held.hosts[:1]:
                 yield Pod(job.removeprefix(POD), "", None, node, request)
