@@ -192,8 +192,8 @@ def test_every_truncation_is_refused(tmp_path):
 
 
 def test_a_newer_version_is_refused_as_such():
-    with pytest.raises(FormatError, match="version 4, from a newer rgraph"):
-        rgraph.load({"rgraph_snapshot": 4, "anything": "else"})
+    with pytest.raises(FormatError, match="version 5, from a newer rgraph"):
+        rgraph.load({"rgraph_snapshot": 5, "anything": "else"})
 
 
 @pytest.mark.parametrize(

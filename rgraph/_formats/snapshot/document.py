@@ -51,6 +51,7 @@ class Group(Record):
 class Shape(Record):
     resources: list[Any]
     one_slot: bool = False
+    taskless: list[str] = []
     constraints: dict[str, Any] = {}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from rgraph._base.quoting import quote
-from rgraph._documents.fields import at
+from rgraph._documents.fields import as_unicode, at
 from rgraph._errors import FormatError
 from rgraph._requests.constraints import constraint_data, constraint_from_data
 from rgraph._requests.counts import ONE, count_text
@@ -24,9 +24,20 @@ def request_of_job(job: snapshot.Job) -> Gang | Group | None:
     with at(f"job {quote(job.id)}"):
         if job.gang is not None and job.group is not None:
             raise FormatError("it is both a gang and a group")
+        _check_labels(job)
         if job.group is not None:
             return _group_from_data(job.group)
         return None if job.gang is None else _gang_from_data(job.gang, "gang")
+
+
+def _check_labels(job: snapshot.Job) -> None:
+    seen = set()
+    for i, (part, label, _) in enumerate(job.labels or ()):
+        if part is not None and not (job.group and 0 <= part < len(job.group.parts)):
+            raise FormatError(f"labels[{i}]: it has no part {quote(part)}")
+        if (part, as_unicode(label, f"labels[{i}]")) in seen:
+            raise FormatError(f"labels[{i}]: {quote(label)} is repeated")
+        seen.add((part, label))
 
 
 def version_for(gang: Gang) -> int:
@@ -36,7 +47,7 @@ def version_for(gang: Gang) -> int:
     constraints = [each._constraint for each in (gang, grouping.leader) if each]
     if grouping.amount or grouping.max_per or any(map(_compares, constraints)):
         return 4
-    if any(term.fraction or term.requires for term in all_terms(terms)):
+    if any(term.fraction or term.requires or term.taskless for term in all_terms(terms)):
         return 4
     return 2 if gang._spill is None else 3
 
@@ -102,6 +113,8 @@ def _group_from_data(data: snapshot.Assembly) -> Group:
             raise FormatError(f"{place}: the name {quote(part.name)} is repeated")
         if part.gang is not None and part.shape is None:
             parts[part.name] = _gang_from_data(part.gang, f"{place}.gang")
+            if part.flexible or part.spill is not None:
+                raise FormatError(f"{place}: `flexible` and `spill` are for a shape, not a gang")
         elif part.shape is not None and part.gang is None:
             shape = _shape_from_data(part.shape, f"{place}.shape")
             parts[part.name] = Request(shape, flexible=part.flexible, spill=part.spill)
@@ -122,6 +135,8 @@ def _shape_to_data(request: Request) -> dict[str, Any]:
     }
     if terms[0].implied:
         data["one_slot"] = True
+    if taskless := {_label(term) for term in all_terms(terms) if term.taskless}:
+        data["taskless"] = sorted(taskless)
     if request._constraint is not None:
         data["constraints"] = constraint_data(request._constraint)
     return data
@@ -138,9 +153,7 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
             "unit": term.unit,
             "exclusive": term.exclusive,
             "requires": term.requires and constraint_data(term.requires),
-            "label": DEFAULT_LABEL
-            if term.type in SLOT_TYPES and term.label is None
-            else term.label,
+            "label": _label(term) if term.type in SLOT_TYPES else term.label,
             "with": _resources(term.children) or None,
         }
         for term in terms
@@ -148,8 +161,27 @@ def _resources(terms: tuple[Term, ...]) -> list[dict[str, Any]]:
     return [{key: value for key, value in each.items() if value is not None} for each in fields]
 
 
+def _label(slot: Term) -> str:
+    return DEFAULT_LABEL if slot.label is None else slot.label
+
+
+def _with_taskless(terms: tuple[Term, ...], labels: set[str]) -> tuple[Term, ...]:
+    return tuple(
+        term._replace(
+            children=_with_taskless(term.children, labels),
+            taskless=term.type in SLOT_TYPES and _label(term) in labels,
+        )
+        for term in terms
+    )
+
+
 def _shape_from_data(data: snapshot.Shape, place: str) -> Request:
     terms = compile_resources(data.resources, f"{place}.resources")
+    if data.taskless:
+        labels = {_label(term) for term in all_terms(terms) if term.type in SLOT_TYPES}
+        if unknown := set(data.taskless) - labels:
+            raise FormatError(f"{place}.taskless: no slot has the label {quote(min(unknown))}")
+        terms = _with_taskless(terms, set(data.taskless))
     if data.one_slot:
         terms = (Term("slot", ONE, None, terms, implied=True),)
     constraint = constraint_from_data(data.constraints, f"{place}.constraints")
