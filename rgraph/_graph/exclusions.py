@@ -53,19 +53,26 @@ def _required(
     meeting, total = graph._count_meeting(type, requirement)
     if meeting < total:
         noun, text = agreeing(total, type, plural(type)), constraint_text(requirement)
-        clause = f"{meeting or 'none'} of {total} {noun} {agreeing(meeting, 'meets', 'meet')}"
-        unknown = [] if meeting else list(_unknown(graph, type, requirement, facts))
-        yield f"{clause} {quote(text)}" + (
-            f", and there is no {listing(unknown, 'or')}" if unknown else ""
-        )
+        verb = agreeing(meeting, "meets", "meet")
+        clause = f"{meeting or 'none'} of {total} {noun} {verb} {quote(text)}"
+        if meeting:
+            yield clause
+        elif requirement[0] == "property":  # to add that none has it would say the same again
+            yield clause + _hint(graph, type, requirement[1], facts)
+        else:
+            yield _with_unknown(clause, _unknown(graph, type, requirement, facts))
 
 
 def _constrained(graph: Graph, constraint: Constraint, facts: dict[str, Any]) -> str:
     allowed, nodes = facts["allowed"]
     noun = agreeing(nodes, "node", "nodes")
     clause = f"the constraints allow {allowed or 'none'} of {nodes} {noun}"
-    unknown = list(_unknown(graph, None, constraint, facts))
-    return f"{clause}, and there is no {listing(unknown, 'or')}" if unknown else clause
+    return _with_unknown(clause, _unknown(graph, None, constraint, facts))
+
+
+def _with_unknown(clause: str, unknown: Iterator[str]) -> str:
+    names = list(unknown)
+    return f"{clause}, and there is no {listing(names, 'or')}" if names else clause
 
 
 def _unknown(
@@ -75,11 +82,6 @@ def _unknown(
 
     It is for the vertices of a type, or with None for the nodes.
     """
-
-    def is_known(wanted: str) -> bool:
-        test: Constraint = "property", wanted
-        return bool(graph._count_meeting(type, test)[0] if type else graph._count_nodes(test))
-
     operator, subject = constraint
     if operator in ("and", "or"):
         for operand in subject:
@@ -92,8 +94,25 @@ def _unknown(
             yield f"host {Hostlist(hosts)}"
     elif operator in ("property", "compare"):
         wanted = subject if operator == "property" else subject[0]
-        if not is_known(wanted):
-            name, equals, value = wanted.partition("=")
-            meant = (nearest(name, sorted(facts["properties"])) or name) + equals + value
-            hint = f" (did you mean {quote(meant)}?)" if meant != wanted and is_known(meant) else ""
+        if not _is_known(graph, type, wanted):
+            hint = _hint(graph, type, wanted, facts)
             yield f"{type or 'node'} with the property {quote(wanted)}{hint}"
+
+
+def _is_known(graph: Graph, type: str | None, property: str) -> bool:
+    test: Constraint = "property", property
+    return bool(graph._count_meeting(type, test)[0] if type else graph._count_nodes(test))
+
+
+def _hint(graph: Graph, type: str | None, wanted: str, facts: dict[str, Any]) -> str:
+    """What may have been meant by a property that no vertex of a type, or no node, has."""
+    name, equals, value = wanted.partition("=")
+    meant = (nearest(name, sorted(facts["properties"])) or name) + equals + value
+    if meant != wanted and _is_known(graph, type, meant):
+        return f" (did you mean {quote(meant)}?)"
+    if name in facts["properties"]:
+        asked = {term.type for term in all_terms(facts.get("terms", ()))}
+        for other in sorted(asked.intersection(facts["types"])):
+            if _is_known(graph, other, wanted):
+                return f" (a {other} has it: put `requires` on the {other})"
+    return ""

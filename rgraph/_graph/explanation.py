@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, filterfalse
@@ -12,7 +13,15 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 from rgraph._base.quoting import printable, quote
 from rgraph._base.spelling import nearest
 from rgraph._graph.exclusions import exclusions
-from rgraph._graph.wording import Words, agreeing, lazy_listing, listing, seconds, there_are
+from rgraph._graph.wording import (
+    Words,
+    agreeing,
+    lazy_listing,
+    listing,
+    plural,
+    seconds,
+    there_are,
+)
 from rgraph._requests.gang import Gang
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
@@ -125,7 +134,7 @@ def _any_shortfall(graph: Graph, query: Query, facts: _Facts) -> _Shortfall | No
         shortfall = _booked(graph, query, facts)
     elif isinstance(query, Repair):
         shortfall = _repair_shortfall(graph, query, facts)
-    elif "part" in facts:
+    elif "part" in facts and not _lacks_within(query, facts):
         name, part, own = facts["part"]
         nothing: _Shortfall = ["would hold nothing: it needs a slot or an exclusive term"], {}
         (demand, *clauses), figures = _any_shortfall(graph, part, own) or nothing
@@ -155,6 +164,8 @@ def _circumstances(graph: Graph, query: Query, facts: _Facts) -> list[str]:
     if down := facts.get("down"):
         outages = lazy_listing(map(_outage, down), len(down))
         clauses.append(f"{outages} {agreeing(len(down), 'is', 'are')} down")
+    if len(query._variants) > 1 and not (facts["gave_up"] or "until" in facts):
+        clauses.append("no other alternative fits either")
     if facts.get("spill"):
         clauses.append(
             f"{_SPILLING[verdict]} if its slots could spill across sockets or caches (spill=True)"
@@ -213,7 +224,8 @@ def _demand(words: Words, step: _Step, one_node: bool) -> str:
     if step.room:
         return f"{needs} and none has more than {step.room / WHOLE_DEVICE} left"
     if term.children or term.fraction:
-        return f"{needs} and {got or 'none'} {agreeing(got, 'has', 'have')} {'them' if term.children else 'that'}"
+        wanted = "them" if term.children else "room"
+        return f"{needs} and {got or 'none'} {agreeing(got, 'has', 'have')} {wanted}"
     if not got and term.unit in BYTE_UNITS:  # the count was rounded down
         return f"{needs} and there is under 1 {term.unit}"
     return f"{needs} and {there_are(got)}"
@@ -234,8 +246,10 @@ def _has(words: Words, step: _Step, limit: str | None = None) -> str:
     wanted = words.term(term, idle=step.idle)
     if step.room:
         return f"{place} has {step.room / WHOLE_DEVICE} of one {term.type} left"
+    if term.fraction and step.got:
+        return f"{place} has room on {step.got} of the {term.amount.low} {plural(term.type)}"
     if term.fraction:
-        return f"{place} has {f'{step.got} of the' if step.got else 'no room for'} {wanted}"
+        return f"{place} has no room for {wanted}"
     if term.amount.low == 1 and not term.unit:
         return f"{place} has no{wanted.removeprefix('1')}"
     if not step.got and term.unit in BYTE_UNITS:  # the count was rounded down
@@ -282,8 +296,7 @@ def _gang_shortfall(gang: Gang, facts: _Facts) -> _Shortfall:
     count, within, _, slices, leader, amount, max_per = gang._grouping
     words = Words("", facts["pooled"])
     member, leads = gang._variants[0], leader._variants[0] if leader else ()
-    demand = f"needs {'at least ' if amount else ''}{count} {agreeing(count, 'member', 'members')}"
-    demand += f" of {words.terms(member)}"
+    demand = f"needs {'at least ' if amount else ''}{_members(count)} of {words.terms(member)}"
     demand += f", and a leader of {words.terms(leads)}," if leader else ""
     demand += f" in one {within}" if within else ""
     demand = demand.removesuffix(",") + "".join(f", {size} to a {type}" for type, size in slices)
@@ -308,7 +321,8 @@ def _gang_shortfall(gang: Gang, facts: _Facts) -> _Shortfall:
 
 
 def _at_most(max_per: Iterable[tuple[str, int]]) -> str:
-    return "".join(f", at most {most} to a {type}" for type, most in max_per)
+    limits = [f"{most} to a {type}" for type, most in max_per]
+    return f", at most {listing(limits, most=len(limits))}" if limits else ""
 
 
 def _group_shortfall(group: Group, facts: _Facts) -> _Shortfall:
@@ -317,7 +331,7 @@ def _group_shortfall(group: Group, facts: _Facts) -> _Shortfall:
     names = listing([quote(name) for name, _ in parts])
     demand = f"needs its {agreeing(len(parts), 'part', 'parts')} {names}"
     demand += f" in one {within}" if within else ""
-    if missing := _missing(filter(None, [within]), facts):
+    if missing := _lacks_within(group, facts):
         return _lacking([demand], missing, facts), {"type": within, "needed": 1}
     if not facts["total"]:
         has = f"no {within} has" if within else "there is no"
@@ -328,21 +342,24 @@ def _group_shortfall(group: Group, facts: _Facts) -> _Shortfall:
     return [demand, f"that takes {needed} in all, and {has} {total.available}"], _of_total(total)
 
 
+def _lacks_within(group: Query, facts: _Facts) -> list[str]:
+    """A group's `within`, if the graph has no such type. That is no fault of any one part."""
+    return _missing(filter(None, [group._assembly.within]), facts)
+
+
 def _repair_shortfall(graph: Graph, repair: Repair, facts: _Facts) -> _Shortfall:
     """`wanted` has the numbers of the members to replace, and `room` is for the first so many."""
     job, wanted, room = repair._repair[0], facts["wanted"], facts["room"]
     record: Any = graph.jobs[job]._gang()
     request, sizes = record[0], record[3]
-    noun, place = agreeing(len(wanted), "member", "members"), facts.get("where")
-    demand = f"job {job} needs {len(wanted)} {noun} replaced"
+    demand, place = f"job {job} needs to replace ", facts.get("where")
     if isinstance(request, Group):
         ends = list(accumulate(sizes))
-        names = {request._assembly.parts[bisect_left(ends, n)][0]: None for n in wanted}
-        demand += (
-            f", in its {agreeing(len(names), 'part', 'parts')} {listing([*map(quote, names)])}"
-        )
+        broken = Counter(bisect_left(ends, number) for number in wanted)
+        demand += listing([_of_part(request._assembly.parts[n], broken[n]) for n in broken])
     else:
-        demand += f", of {Words('', facts['pooled']).terms(request._variants[0])}"
+        shape = Words("", facts["pooled"]).terms(request._variants[0])
+        demand += f"{_members(len(wanted))} of {shape}"
         demand += "".join(f", {size} to a {type}" for type, size in request._grouping.slices)
         demand += _at_most(request._grouping.max_per)
     if room is None:
@@ -350,6 +367,15 @@ def _repair_shortfall(graph: Graph, repair: Repair, facts: _Facts) -> _Shortfall
     figures = {"type": facts.get("type"), "needed": len(wanted), "available": room}
     has = f"beside those that stay, {place or 'the graph'} has room for {room or 'none'}"
     return [demand, has], figures | {"in_slots": True, "where": place or None}
+
+
+def _of_part(named: tuple[str, Query], members: int) -> str:
+    name, part = named
+    return f"{f'{_members(members)} of ' if part._grouping else ''}its part {quote(name)}"
+
+
+def _members(count: int) -> str:
+    return f"{count} {agreeing(count, 'member', 'members')}"
 
 
 def _missing(types: Iterable[str], facts: _Facts) -> list[str]:
