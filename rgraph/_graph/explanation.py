@@ -25,6 +25,7 @@ from rgraph._graph.wording import (
 from rgraph._requests.gang import Gang
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
+from rgraph._requests.resources import all_terms
 from rgraph._terms import BYTE_UNITS, WHOLE_DEVICE, Term
 
 if TYPE_CHECKING:
@@ -164,7 +165,7 @@ def _circumstances(graph: Graph, query: Query, facts: _Facts) -> list[str]:
     if down := facts.get("down"):
         outages = lazy_listing(map(_outage, down), len(down))
         clauses.append(f"{outages} {agreeing(len(down), 'is', 'are')} down")
-    if len(query._variants) > 1 and not (facts["gave_up"] or "until" in facts):
+    if _tells_of_one_alternative(query, facts):
         clauses.append("no other alternative fits either")
     if facts.get("spill"):
         clauses.append(
@@ -174,6 +175,12 @@ def _circumstances(graph: Graph, query: Query, facts: _Facts) -> list[str]:
         state = "with no jobs" if verdict == "busy" else "with everything up"
         clauses.append(f"the search gave up on whether there is room {state}, and a fit may exist")
     return clauses
+
+
+def _tells_of_one_alternative(query: Query, facts: _Facts) -> bool:
+    if len(query._variants) < 2 or facts["gave_up"] or "until" in facts:
+        return False
+    return not any(term.mixed for term in all_terms(facts["terms"]))
 
 
 def _shortfall(facts: _Facts) -> _Shortfall:
@@ -352,21 +359,32 @@ def _repair_shortfall(graph: Graph, repair: Repair, facts: _Facts) -> _Shortfall
     job, wanted, room = repair._repair[0], facts["wanted"], facts["room"]
     record: Any = graph.jobs[job]._gang()
     request, sizes = record[0], record[3]
-    demand, place = f"job {job} needs to replace ", facts.get("where")
+    demand, place, type = f"job {job} needs to replace ", facts.get("where"), facts.get("type")
     if isinstance(request, Group):
         ends = list(accumulate(sizes))
         broken = Counter(bisect_left(ends, number) for number in wanted)
         demand += listing([_of_part(request._assembly.parts[n], broken[n]) for n in broken])
     else:
-        shape = Words("", facts["pooled"]).terms(request._variants[0])
-        demand += f"{_members(len(wanted))} of {shape}"
-        demand += "".join(f", {size} to a {type}" for type, size in request._grouping.slices)
-        demand += _at_most(request._grouping.max_per)
+        demand += _of_gang(request, wanted, Words("", facts["pooled"]))
+        if request._grouping.leader and wanted[0] == 1:
+            type = None  # which would be that of the other members
     if room is None:
         return [demand, "there is no room for them all"], {}
-    figures = {"type": facts.get("type"), "needed": len(wanted), "available": room}
+    figures = {"type": type, "needed": len(wanted), "available": room}
     has = f"beside those that stay, {place or 'the graph'} has room for {room or 'none'}"
     return [demand, has], figures | {"in_slots": True, "where": place or None}
+
+
+def _of_gang(gang: Gang, wanted: list[int], words: Words) -> str:
+    """Some members of a gang, by their numbers. Those count from 1, which is any leader's."""
+    grouping, count, phrases = gang._grouping, len(wanted), []
+    if grouping.leader and wanted[0] == 1:
+        phrases.append(f"its leader of {words.terms(grouping.leader._variants[0])}")
+        count -= 1
+    if count:
+        slices = "".join(f", {size} to a {type}" for type, size in grouping.slices)
+        phrases.append(f"{_members(count)} of {words.terms(gang._variants[0])}{slices}")
+    return ", and ".join(phrases) + _at_most(grouping.max_per)
 
 
 def _of_part(named: tuple[str, Query], members: int) -> str:

@@ -198,6 +198,17 @@ def test_a_repair_that_has_no_room_is_explained_and_has_victims():
     assert not graph.satisfiable(Repair("g"))
 
 
+def test_an_explanation_tells_a_broken_leader_from_a_member():
+    graph = generate("node=3/[core;gpu]")
+    graph.allocate(Gang("gpu", 2, leader="core", max_per={"node": 1}), job="g")
+    graph.mark_down(0)
+    why = graph.explain(Repair("g"))
+    assert "job g needs to replace its leader of 1 core, at most 1 to a node;" in str(why)
+    assert (why.type, why.needed, why.available) == (None, 1, 0)
+    graph.mark_down(1)
+    assert "its leader of 1 core, and 1 member of 1 gpu," in str(graph.explain(Repair("g")))
+
+
 MISUSES = {
     "none of 3,5 is a multiple of 2": lambda _: Gang("core", "3,5", slices={"node": 2}),
     "count: expected a range that rises": lambda _: Gang("core", range(0)),
