@@ -17,7 +17,7 @@ from pathlib import Path
 from rgraph import _core
 
 STUB = Path(__file__).parent.parent / "rgraph" / "_core.pyi"
-PRIVATE_CLASSES = ("Part", "Query", "State")
+PRIVATE_CLASSES = ("Part", "Query", "State", "Workload")
 
 
 def docstring_of(value: object) -> str:

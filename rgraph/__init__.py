@@ -13,6 +13,7 @@ from rgraph._errors import (
 )
 from rgraph._graph import Graph, from_networkx, generate
 from rgraph._loading import load
+from rgraph._requests.fragmentation import LeastFragmentation
 from rgraph._requests.gang import Gang
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
@@ -30,6 +31,7 @@ __all__ = [
     "Group",
     "Hostlist",
     "IdSet",
+    "LeastFragmentation",
     "RGraphError",
     "Repair",
     "Request",

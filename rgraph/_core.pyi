@@ -2,7 +2,18 @@
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Literal, NamedTuple, Self, SupportsIndex, TypeAlias, final, overload
+from typing import (
+    Any,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    SupportsIndex,
+    TypeAlias,
+    final,
+    overload,
+    type_check_only,
+)
 
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
@@ -23,7 +34,7 @@ NOT_IN_PROPERTIES: str
 _Place: TypeAlias = Vertex | SupportsIndex | IdSet | Hostlist | range | str
 _Where: TypeAlias = _Place | Collection[_Place]
 _Request: TypeAlias = Query | str | Mapping[str, Any]
-_Policy: TypeAlias = str | NDArray[Any] | None
+_Policy: TypeAlias = str | NDArray[Any] | _Packer | None
 _Ranks: TypeAlias = str | SupportsIndex | Iterable[SupportsIndex]
 _State: TypeAlias = Literal["total", "up", "down", "allocated", "free"]
 _Hold: TypeAlias = tuple[int | str, Vertex, str, float, bool, bool, int]
@@ -156,6 +167,17 @@ class Query:
     def _duration(self) -> float | None: ...
     @property
     def _constraint(self) -> Constraint | None: ...
+
+@final
+class Workload:
+    def __init__(self, requests: tuple[tuple[Query, float], ...]) -> None: ...
+    @property
+    def requests(self) -> tuple[tuple[Query, float], ...]: ...
+
+@type_check_only
+class _Packer(Protocol):
+    @property
+    def _workload(self) -> Workload: ...
 
 def restore_allocation(
     excerpt: State,

@@ -53,7 +53,8 @@ def _order_of_scores(scores: object) -> bytes:
 
     array = np.asarray(scores if isinstance(scores, np.ndarray) else None)
     if array.ndim != 1 or array.dtype.kind not in "biuf":
-        raise mismatch("policy", "a name, or a numpy array with a number for each rank", scores)
+        kinds = "a name, a LeastFragmentation, or a numpy array with a number for each rank"
+        raise mismatch("policy", kinds, scores)
     if (array != array).any():
         raise FormatError(f"policy: score {np.argmax(array != array)} is not a number")
     different, places = np.unique(array, return_inverse=True)
@@ -81,7 +82,8 @@ class Graph(Engine):
     - `request`: a Request, a Gang, a Group, a shape such as "node=2/gpu=4", or a jobspec.
     - `where`: a Vertex; a rank, an IdSet or text such as "3-7"; a Hostlist or text such as
       "elm[3-7]"; a path, which may have globs; "all"; or a list of those.
-    - `policy`: a name such as "hinode", or a numpy array with a score for each of `ranks`.
+    - `policy`: a name such as "hinode", a LeastFragmentation, or a numpy array with a score for
+      each of `ranks`.
     - `job`: an id, which is an integer or text.
 
     Args:

@@ -176,7 +176,7 @@ def _exact(spec: _Spec, place: str) -> Request:
     for term in all_terms(request._variants[0]):
         if term.amount.low != term.amount.high:
             raise FormatError(f"{place}: a gang needs one count of {quote(term.type)}, not a range")
-    return request
+    return Request(request, flexible=False)  # which means nothing, with no slots to choose among
 
 
 def as_request(spec: _Spec, place: str) -> Request:

@@ -166,7 +166,7 @@ cdef list holdings(State g, Selection held):
 
 
 cdef dict leaves_by_rank(State g, Selection held):
-    """(type, folder, names, units of each) for each row with no children, and each debt.
+    """(type, folder, names, units of each) for each row with no children, fraction and debt.
 
     Paths start below the rank's top vertex, whose own name is "". A debt has no names.
     """
@@ -176,7 +176,7 @@ cdef dict leaves_by_rank(State g, Selection held):
     cdef uint64_t bits
     for pick in held.picks.at[:held.picks.used]:
         bits = picked_vertices(g, &pick)
-        is_leaf = bits != 0 and g.rows[pick.row].first == NONE
+        is_leaf = bits != 0 and (g.rows[pick.row].first == NONE or pick.fraction)
         if is_leaf or pick.flags & DEBT:
             rank = None if g.rows[pick.row].rank == NO_RANK else g.rows[pick.row].rank
             top = WORLD if rank is None else enclosing(g, pick.row, RANKED)

@@ -329,7 +329,7 @@ cdef inline Allocation new_allocation(State g, id, const Job* record, labels, co
         may_have_pools |= g.types[picks.at[i].type].traits.divisible
     if labels is not None:
         made.labels = labels
-    if may_have_pools:
+    if may_have_pools and record.state != DOWNTIME:
         made.device_pools = pools_of_devices(g, picks)
     return made
 

@@ -23,6 +23,8 @@ cdef int check_caches(State g, list live) except -1:
             check_room_counts(search_of(g), tree, counts, view=key[3], whole_nodes=key[4])
     for forecast in g.forecasts.values():
         check_forecast(search_of(g), forecast)
+    for packing in g.packings.values():
+        check_packing(g, packing)
     if g.agenda is not None:
         for j in g.job_indexes.values():
             check_gaps(search_of(g), j)
@@ -102,6 +104,27 @@ cdef int check_forecast(Search s, Forecast kept) except -1:
             room = room_at(&true.regions[i // 2], time)
             if promised < room or kept.clock == s.graph.clock:
                 expect(s.graph, region.row, f"its room at {time}", promised, room)
+    return 0
+
+
+cdef int check_packing(State g, Packing kept) except -1:
+    """Check the costs in each of a Packing's tables, and the cheapest node."""
+    cdef Packing true = new_packing(g, kept.tasks)
+    cdef CostTable table, fresh
+    cdef int32_t i, node
+    if kept.schema != g.schema:
+        return 0
+    update_packing(g, kept)
+    update_packing(g, true)
+    for table in kept.tables.values():
+        fresh, node = new_cost_table(true, table.task, &table.goal, table.filters), WORLD
+        update_costs(g, kept, table)
+        update_costs(g, true, fresh)
+        while (node := next_node(g, node, WORLD)) != NONE:
+            i = g.rows[node].tally_index
+            expect(g, node, "a task's cost", table.costs[i], fresh.costs[i])
+        cheapest = table.costs[table.winners[1]], fresh.costs[fresh.winners[1]]
+        expect(g, WORLD, "a task's least cost", cheapest[0], cheapest[1])
     return 0
 
 

@@ -84,4 +84,5 @@ cdef void forget_unfinished(State g) noexcept:
     g.agenda = g.samples = None
     g.lazy_peaks.clear()
     g.forecasts.clear()
+    g.packings.clear()
     g.domain_trees.clear()

@@ -6,6 +6,7 @@ from rgraph._errors import FormatError
 
 cdef dict compiled_shapes = {}  # the Query for each shape that was lately given as text
 cdef Py_ssize_t MAX_SHAPES = 1024
+cdef Py_ssize_t MAX_PACKINGS = 4
 
 
 cdef inline Query read_request(State g, request):
@@ -32,13 +33,15 @@ cdef Query read_wishes_or_text(State g, request):
 
 
 cdef inline object plain_policy(State g, value):
-    """A `policy` argument as None, as a policy's name, or as an array's order and scores."""
+    """A `policy` argument as None, a policy's name, a Workload, or an array's order and scores."""
     return None if value is None else name_or_scores(g, value)
 
 
 cdef object name_or_scores(State g, value):
     if isinstance(value, str):
         return plain_text(value, "a policy")
+    if isinstance(workload := getattr(value, "_workload", None), Workload):
+        return workload
     return g._hook("scores", value), bytes(value.astype("float64").tobytes())
 
 
@@ -51,8 +54,21 @@ cdef Policy given_policy(State g, value) except *:
     cdef Policy policy
     if type(value) is tuple:
         return policy_of_scores(search_of(g), value[0], value[1])
+    if type(value) is Workload:
+        return policy_of_packing(search_of(g), packing_for(g, value))
     read_policy(value, &policy)
     return policy
+
+
+cdef Packing packing_for(State g, Workload workload):
+    """The graph's Packing for a workload, made if need be. It keeps the latest few."""
+    cdef Packing packing = g.packings.get(workload)
+    if packing is None or packing.schema != g.schema:
+        if len(g.packings) >= MAX_PACKINGS:
+            del g.packings[next(iter(g.packings))]
+        plans = [(plan_for(g, <Query?>query), weight) for query, weight in workload.requests]
+        g.packings[workload] = packing = new_packing(g, tasks_of_plans(g, plans))
+    return packing
 
 
 cdef inline object plain_under(under):

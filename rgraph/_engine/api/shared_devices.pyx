@@ -50,6 +50,16 @@ cdef int64_t spare_in_row(State g, int32_t r, uint64_t used) except -1:
     return spare
 
 
+cdef uint64_t vertices_used_by(State g, int32_t r, int32_t j) noexcept:
+    """As `vertices_held_by`, with a device that the job has only units of a pool of."""
+    cdef int32_t pool = g.rows[r].first if g.job_table[j].state != DOWNTIME else NONE
+    while pool != NONE and is_pool_of_device(g, pool):
+        if vertices_held_by(g, pool, j):
+            return 1
+        pool = g.rows[pool].next
+    return vertices_held_by(g, r, j)
+
+
 cdef Selection pools_of_devices(State g, const Picks* picks):
     """The pools of devices that some picks have units of, each with its size for `bits`; or None.
 

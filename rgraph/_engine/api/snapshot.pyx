@@ -225,6 +225,8 @@ cdef int load_job(State g, Numbering numbering, entry, Query gang, dict excess) 
         raise FormatError("it is listed twice")
     if job.end < job.start:
         raise FormatError("it ends before it starts")
+    if job.state == DOWNTIME and (entry.fractions or gang is not None):
+        raise FormatError("a maintenance window has only whole vertices")
     cdef PlacedGang placed = load_gang(gang, entry)
     for number, part in enumerate([entry, *entry.members]):
         found = load_picks(g, numbering, {key: getattr(part, key) for key in PICK_KEYS})
@@ -275,6 +277,8 @@ cdef Selection load_picks(State g, Numbering numbering, dict entry):
         numbering.add_picks(&held.picks, IdSet(integer_in(number, 0, UNLIMITED, "a device")), 0)
         fraction = integer_in(fraction, 1, ONE_DEVICE, "a fraction")
         held.picks.at[held.picks.used - 1].fraction = fraction
+        if g.rows[held.picks.at[held.picks.used - 1].row].flags & NODE:
+            raise FormatError(f"vertex {number} is a node, so nobody can have a fraction of it")
     for parent, child in entry.get("links", ()):
         r = numbering.rows.picks.at[numbering.position(parent)].row
         for link in g.links.get(numbering.rows.picks.at[numbering.position(child)].row, ()):

@@ -328,7 +328,7 @@ cdef list find_vertices(State g, where, type, id, state, job, property):
         if id is not None:
             pick.bits &= bit_at(wanted_id - row.id) if 0 <= wanted_id - row.id < 64 else 0
         if holder != NONE:
-            pick.bits &= vertices_held_by(g, pick.row, holder)
+            pick.bits &= vertices_used_by(g, pick.row, holder)
         if wanted_property is not None:
             pick.bits = vertices_with_property(g, pick.row, pick.bits, wanted_property)
     return vertices_in(g, &found.picks)

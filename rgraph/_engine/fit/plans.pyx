@@ -54,6 +54,7 @@ cdef Plan make_group_plans(State g, Query query):
     cdef int within = NONE if level is None else read_type(g, level)
     cdef Plan plan, part_plan
     cdef Query part
+    refuse_leaf_domain(g, within, "within")
     for spilling in ((), (True,), (True, None)):
         if spilling and not any([part._spill is spilling[len(spilling) - 1] for part in parts]):
             continue

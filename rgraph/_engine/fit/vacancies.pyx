@@ -13,6 +13,8 @@ cdef bint fill_vacancies(Search s, Plan plan) except -1:
     cdef View view = IN_FUTURE if s.view == AT_PRESENT and wanted.start > s.graph.clock else s.view
     set_view(s, view, wanted.start, wanted.end)
     s.policy.whole_nodes = wanted.whole_nodes
+    if not wanted.numbers:
+        return True
     if view in (IF_IDLE, IF_PERFECT):
         hold_survivors(s, wanted.survivors)
     cdef int32_t top = region_of_group(s.graph, plan, wanted.survivors)

@@ -11,6 +11,7 @@ cimport cython
 from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 
+from rgraph._errors import FormatError
 from rgraph._terms import NODE_TYPES
 
 
@@ -89,11 +90,25 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader, int encl
         plan.has_requirements |= gang.leader.has_requirements
         if homes_of(g, gang.leader) != gang.homes:
             gang.homes = ()
+    if plan.has_fractions:
+        refuse_leaf_domain(g, gang.within, "within")
+        for type, _ in gang.slices:
+            refuse_leaf_domain(g, type, "slices")
     describe_counting(g, plan, gang)
     gang.contended = is_contended(g, plan, gang)
     if grouping.max_per:
         bind_max_per(g, plan, gang, grouping.max_per)
     return gang
+
+
+cdef int refuse_leaf_domain(State g, int type, str place) except -1:
+    """Raise FormatError for a type of leaves, which can't be a domain even if members share one."""
+    if type > WORLD and g.types[type].inner and not g.types[type].traits.branches:
+        raise FormatError(
+            f"{place}: a {quote(g.type_names[type])} has nothing under it to place members in; "
+            "to keep fractions on one device, ask for their sum"
+        )
+    return 0
 
 
 cdef int bind_max_per(State g, Plan plan, GangPlan gang, tuple max_per) except -1:
@@ -105,7 +120,7 @@ cdef int bind_max_per(State g, Plan plan, GangPlan gang, tuple max_per) except -
         gang.leader.max_per = plan.max_per
     note_most_sharers(plan, plan.goals)
     for type, _ in plan.max_per:
-        if gang.spans_nodes or g.types[type].inner:
+        if NODE_TYPE not in gang.homes or g.types[type].inner:
             gang.countable, gang.contended = False, True
     return 0
 

@@ -52,8 +52,9 @@ cdef inline bint is_counted_exactly(Search s, Plan plan) except -1:
 
 cdef bint names_inner_domain(Search s, Plan plan) except -1:
     """Whether a gang, or its slices, must lie in something that is found inside nodes."""
+    cdef GangPlan gang = plan.gang
     cdef int type
-    for type, _ in ((plan.gang.within, 0), (plan.gang.enclosure, 0), *plan.gang.slices):
+    for type, _ in ((gang.within, 0), (gang.enclosure, 0), *gang.slices):
         if type != NONE and s.graph.types[type].inner:
             return True
     return False
@@ -116,6 +117,6 @@ cdef tuple members_entry(ExactSearch x, Plan plan, Plan member, int64_t count, i
 
     If they are limited, each stays in one piece as far as its node, so that they can be counted.
     """
-    if plan.max_per is None or plan.gang.spans_nodes:
+    if plan.max_per is None or NODE_TYPE not in plan.gang.homes:
         return member, count, first, 1
     return want_of_members(x, plan, ANY_NODE, NONE, ((member, 1, 0, 1),)), count, first, 1

@@ -26,8 +26,7 @@ cdef list jobs_on(State g, Selection where, bint with_windows):
     keep_outermost(g, &where.picks)
     for pick in where.picks.at[:where.picks.used]:
         add_holders_of(g, &ever, pick.row, pick.bits, ALL_USERS, holders)
-        add_holders_of(g, &ever, g.rows[pick.row].parent, 1, SHARERS_TOO, holders)
-        add_holders(g, &ever, &pick, holders)
+        add_holders(g, &ever, &pick, holders, above=SHARERS_TOO)
     return ids_in_order([g.job_ids[j] for j in holders])
 
 
@@ -45,7 +44,9 @@ cdef dict find_rivals(State g, const Window* window, const Picks* picks):
     return rivals
 
 
-cdef int add_holders(State g, const Window* window, const Pick* pick, dict rivals) except -1:
+cdef int add_holders(
+    State g, const Window* window, const Pick* pick, dict rivals, Users above=OWNERS_ONLY
+) except -1:
     """Add to `rivals` the jobs that hold the picked vertices, or anything above or below them.
 
     A pool or a fraction's device can be shared, so those that share it are left to `pool_rivals`.
@@ -61,7 +62,7 @@ cdef int add_holders(State g, const Window* window, const Pick* pick, dict rival
         r = walk(g, r, pick.row)
     r = g.rows[pick.row].parent
     while r != NONE:
-        add_holders_of(g, window, r, 1, OWNERS_ONLY, rivals)
+        add_holders_of(g, window, r, 1, above, rivals)
         r = g.rows[r].parent
     return 0
 

@@ -24,7 +24,7 @@ cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
     """The key that the candidates under a row start from, given the key from above it."""
     if s.has_fractions and s.rows[r].flags & INNER:
         pass  # a node's fullest device is the best, whichever socket it is in
-    elif goes_by_free_units(s):  # this keeps only the last two levels; `descent_key` serves any depth
+    elif goes_by_free_units(s):  # only by the last two levels; `descent_key` serves any depth
         key.primary, key.secondary = key.secondary, key_by_free_units(s, r)
     elif s.rows[r].flags & NODE and s.policy.by_node:
         s.sequence += 1
@@ -74,6 +74,9 @@ cdef inline int open_stream(
 ) except -1:
     """Start a stream of the vertices of a type, or of ANY_NODE, that may give one of a goal."""
     stream.goal, stream.type, stream.scope, stream.used = goal, type, scope, 0
+    if ranks_by_cost(s, stream):
+        stream.indexed = False
+        return open_by_cost(s, stream)
     stream.indexed = not s.rows[scope].flags & (NODE | INNER) and index_serves(s, stream)
     if stream.indexed:
         return open_cursor(s, stream)
@@ -89,7 +92,7 @@ cdef bint index_serves(Search s, const Stream* stream) noexcept:
     """
     cdef int type = NODE_TYPE if stream.type == ANY_NODE else stream.type
     cdef const TypeTable* table = &s.graph.types[type]
-    if s.follows_links or s.is_limited or s.policy.scoring != BY_ID:
+    if s.follows_links or s.is_limited or s.policy.scoring not in (BY_ID, BY_FRAGMENTATION):
         return False
     if table.inner or table.traits.nested or not table.outer:
         return False
@@ -274,7 +277,10 @@ cdef inline bint next_candidate(Search s, Stream* stream, Candidate* candidate) 
         pop_candidate(stream, candidate)
         if candidate.bits:
             return True
-        gather(s, stream, candidate.row, candidate.key, seen=None)
+        if candidate.row != NONE:
+            gather(s, stream, candidate.row, candidate.key, seen=None)
+        elif open_branch(s, stream, candidate):
+            return True
     return next_from_index(s, stream, candidate) if stream.indexed else False
 
 
@@ -283,10 +289,17 @@ cdef bint next_from_index(Search s, Stream* stream, Candidate* candidate) except
     cdef int32_t r = next_indexed_row(&stream.cursor)
     while r != NONE:
         count_offer(s, stream)
-        if is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r):
-            if may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope):
-                if stream.type == ANY_NODE or suitable_vertices(s, stream.goal, r, 1):
-                    candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
-                    return True
+        if passes_cheap_checks(s, stream, r):
+            candidate[0] = Candidate(key=NO_KEY, bits=1, row=r, edge=r)
+            return True
         r = next_indexed_row(&stream.cursor)
     return False
+
+
+cdef inline bint passes_cheap_checks(Search s, const Stream* stream, int32_t r) except -1:
+    """Whether a row that was proposed from anywhere in the graph is a candidate for a stream."""
+    if not (is_wanted(stream, &s.rows[r]) and s.rows[r].present and may_nest(s.graph, stream, r)):
+        return False
+    if not (may_give(s, stream.goal, r, s.measure) and is_reachable(s, r, stream.scope)):
+        return False
+    return stream.type == ANY_NODE or suitable_vertices(s, stream.goal, r, 1)

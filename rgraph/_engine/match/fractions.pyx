@@ -95,8 +95,12 @@ cdef inline bint comes_with_fraction(Search s, int32_t pool) noexcept:
 
 
 cdef inline int64_t score_of_fraction(Search s, int32_t r, int bit, int64_t room) except -1:
-    """What a device adds to a slot's score. The fullest is the best, and then its id decides."""
-    cdef int64_t own = min(score_of(s, r, bit), <int64_t>bit_at(ID_BITS - 1))
+    """What a device adds to a slot's score: first by its room, and then by its id.
+
+    The fullest is the best, of those that have at least the room that the policy favours.
+    """
+    cdef int64_t own = min(score_by_itself(s, r, bit), <int64_t>bit_at(ID_BITS - 1))
+    room = (room + ONE_DEVICE + 1 - favoured_room(s, r)) % (ONE_DEVICE + 1)
     return (room if s.policy.order == LOW_ID else ONE_DEVICE - room) << ID_BITS | own
 
 

@@ -181,17 +181,12 @@ cdef int measure_choices(State g, LazyPeaks peaks, int32_t top, double* values) 
 cdef void measure_rooms(State g, int32_t r, uint64_t devices, double* values) noexcept:
     """Raise the largest rooms to those of some devices of a row."""
     cdef int32_t rooms[64]
-    cdef int32_t room = 0, pool = g.rows[r].first
-    cdef int64_t spare
+    cdef int32_t room = 0
     find_unheld_rooms(g, r, devices, rooms)
     while devices:
         room, devices = max(room, rooms[lowest(devices)]), devices & (devices - 1)
     values[<int>LARGEST_ROOM] = max(values[<int>LARGEST_ROOM], room)
-    while pool != NONE:
-        if up_vertices(g, &g.rows[pool]) and not g.rows[pool].flags & FOREIGN:
-            spare = size_of(g, pool) - <int64_t>g.rows[pool].busy
-            room = min(room, room_in_pool(size_of(g, pool), spare))
-        pool = g.rows[pool].next
+    room = min(room, room_in_pools(g, r))
     values[<int>LARGEST_ROOM_WITH_POOLS] = max(values[<int>LARGEST_ROOM_WITH_POOLS], room)
 
 

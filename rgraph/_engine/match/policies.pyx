@@ -58,6 +58,12 @@ cdef Policy policy_of_scores(Search s, bytes order, bytes scores) except *:
     return Policy(order=LOW_ID, by_node=True, whole_nodes=False, scoring=BY_RANK_SCORE)
 
 
+cdef Policy policy_of_packing(Search s, packing) noexcept:
+    """The policy for a LeastFragmentation, whose Packing is stored in the Search."""
+    s.packing, s.costs = packing, None
+    return Policy(order=LOW_ID, by_node=True, whole_nodes=False, scoring=BY_FRAGMENTATION)
+
+
 cdef tuple custom_policy(str text):
     """Parse a string such as `policy=low node_centric=true` into a row like those of POLICIES."""
     cdef dict settings = {}
@@ -85,7 +91,14 @@ cdef str policy_name(Policy policy):
 
 
 cdef inline int64_t score_of(Search s, int32_t r, int bit) except -1:
-    """What a vertex adds to a slot's score: its class under `variation`, and else id + 2."""
+    """What a vertex adds to a slot's score. LeastFragmentation goes by a device's pools too."""
+    if s.policy.scoring == BY_FRAGMENTATION and s.rows[r].first != NONE and is_device(s.graph, r):
+        return score_of_fraction(s, r, bit, room_in_pools(s.graph, r))
+    return score_by_itself(s, r, bit)
+
+
+cdef inline int64_t score_by_itself(Search s, int32_t r, int bit) except -1:
+    """A vertex's class under `variation`, and else its id + 2."""
     return class_of(s.graph, r, bit) if s.policy.scoring == BY_CLASS else s.rows[r].id + bit + 2
 
 

@@ -109,7 +109,9 @@ cdef bint cut_slots(
         if not fill_members(s, slot, host, host, is_first=made == 0, score=&score):
             unwind(s, before)
             return False
-        if s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
+        if s.has_fractions and made:  # a device is only the fuller if the earlier slots are kept
+            key.tertiary = max(key.tertiary, by_policy(s, score))
+        elif s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
             key.tertiary = by_policy(s, score)
         if slot.is_form:
             add_slots(s, slot.label, run_tasks=False, count=1)
@@ -146,6 +148,8 @@ cdef inline bint fill_members(
             if member.fraction and not is_first:  # this slot may share the last one's devices
                 open_stream(s, stream, member, member.type, scope)
             got = pull(s, member, stream.share)
+            if member.label:  # it stands for an inner slot
+                add_slots(s, member.label, member.counted, got)
         if got < stream.share:
             return False
         score[0], stream.is_drawn_on = plus(score[0], stream.score), True

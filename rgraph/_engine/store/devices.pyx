@@ -47,6 +47,19 @@ cdef int room_in_pool(int64_t size, int64_t spare) noexcept:
     return fraction
 
 
+cdef int room_in_pools(State g, int32_t device) noexcept:
+    """The largest fraction that the running jobs leave a share for in each of a device's pools."""
+    cdef int32_t pool = g.rows[device].first
+    cdef int room = ONE_DEVICE
+    cdef int64_t size
+    while pool != NONE:
+        if up_vertices(g, &g.rows[pool]) and not g.rows[pool].flags & FOREIGN:
+            size = size_of(g, pool)
+            room = min(room, room_in_pool(size, size - <int64_t>g.rows[pool].busy))
+        pool = g.rows[pool].next
+    return room
+
+
 cdef int fraction_of_pool(size, units) except -1:
     """The fraction of a device that some units of one of its pools count as."""
     return max(1, units * <int>ONE_DEVICE // size) if units < size else ONE_DEVICE

@@ -75,6 +75,7 @@ cdef int forget_layout(State g) except -1:
     g.agenda = g.samples = None
     g.domain_trees.clear()
     g.forecasts.clear()
+    g.packings.clear()
     return 0
 
 

@@ -299,6 +299,7 @@ cdef enum Scoring:
     BY_ID
     BY_CLASS  # `variation`: the property perf_class
     BY_RUN  # `locality`: id, but consecutive ids tie
+    BY_FRAGMENTATION  # LeastFragmentation: nodes and devices by their cost, and all else by id
     BY_LEAST_LEFT  # `pack`
     BY_MOST_LEFT  # `spread`
     BY_RANK_SCORE  # the caller's array of scores

@@ -76,8 +76,8 @@ cdef struct Candidate:
     # Of a PACKED row, those still to be offered. Of a pool, one more than the units that a shared
     # goal has had. 0 for a row that is to be looked in, and else 1.
     uint64_t bits
-    int32_t row
-    int32_t edge  # the row, or the link that led to it
+    int32_t row  # NONE for a branch of a CostTable's tree
+    int32_t edge  # the row, or the link that led to it, or the branch's position
 
 
 cdef struct Stream:
@@ -192,6 +192,9 @@ cdef class Search:
     cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
     cdef RowList regions  # the only ones that may have room for a gang; if empty, any may
     cdef bint masked  # the marks hide rows that the search has not picked
+    cdef object packing  # the call's Packing, under LeastFragmentation
+    cdef dict cost_tables  # by the index of a stream that goes by one, its CostTable
+    cdef object costs  # the latest of those, or None
     cdef int scarce  # the type that `pack` and `spread` go by
     cdef bint backwards  # sibling goals are met last to first
     cdef bint minimum_counts  # ranges take their minimum
@@ -233,6 +236,7 @@ cdef class Search:
 
     def __cinit__(self):
         self.fresh_counts = RoomCounts.__new__(RoomCounts)
+        self.cost_tables = {}
 
     def __dealloc__(self):
         free_arrays(self)

@@ -100,6 +100,7 @@ cdef class State:
     cdef ChangeLog changes
     cdef dict lazy_peaks  # see match/lazy_peaks.pyx
     cdef dict forecasts  # see analysis/forecasts.pyx
+    cdef dict packings  # by Workload; see match/fragmentation.pyx
     cdef dict pool_timelines  # by the row of a pool outside the nodes
     cdef Events pool_changes  # for `pool_use` to work in
     cdef uint64_t* hardware  # by a node's tally index; 0 if it is not known. See hardware.pyx.
@@ -128,7 +129,7 @@ cdef class State:
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], JobIndexes(), set()
         self.gangs, self.job_labels, self.domain_trees = {}, [], {}
-        self.lazy_peaks, self.forecasts, self.pool_timelines = {}, {}, {}
+        self.lazy_peaks, self.forecasts, self.packings, self.pool_timelines = {}, {}, {}, {}
         self.pool_changes, self.unsampled = Events.__new__(Events), set()
         grow_zeroed(&self.profiles, &self.profile_capacity, 1, sizeof(Profile))
         self.profile_count, self.profile_ids = 1, {}
