@@ -84,6 +84,7 @@ def test_a_device_whose_whole_pool_is_taken_is_not_free_and_its_job_names_it():
     assert graph.allocate("node/gpu") is None
     assert (graph.count("gpu", "free"), graph.count("gpu", "free", fractional=True)) == (0, 0)
     assert held.ids("gpu") == {0: IdSet("0")}
+    assert graph.find(type="gpu", job=held.job) == held.vertices("gpu") == graph.find(type="gpu")
     assert held.to_r()["execution"]["R_lite"][0]["children"]["gpu"] == "0"
     graph.release(held.job)
     assert graph.count("gpu", "free") == 1

@@ -57,6 +57,16 @@ def test_parts_share_a_node_or_a_device_unless_the_policy_takes_whole_nodes():
     assert hosts(graph.match(halves, policy="lonodex")) == {"a": ["node0"], "b": ["node1"]}
 
 
+def test_a_device_can_be_the_within_only_if_it_has_a_pool():
+    halves = {"a": "gpu=0.5", "b": "gpu=0.5"}
+    for request in Group(halves, within="gpu"), Gang("gpu=0.5", 2, within="gpu"):
+        graph = generate("node/gpu=2/vram=80{unit:GB}")
+        graph.allocate("gpu=0.25")
+        assert graph.match(request).ids("gpu") == {0: rgraph.IdSet(1)}
+        with pytest.raises(FormatError, match="within: a 'gpu' has nothing under it"):
+            generate("node/gpu=2").match(request)
+
+
 def test_each_part_has_its_own_alternatives():
     either = "[xor_slot{whole}/node;xor_slot{some}/core]"
     held = generate("node=2/core=2").match(Group({"a": "core", "b": either, "c": either}))
