@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 from rgraph._core import Allocation
 from rgraph._diff.findings import Finding, Findings, either, fold, only, when
+from rgraph._terms import DEFAULT_LABEL
 
-_Leaves: TypeAlias = tuple[tuple[str, str, tuple[str, ...], int], ...]
+_Leaves: TypeAlias = tuple[tuple[str, str, tuple[str, ...], float], ...]
 
 
 def compare_jobs(
@@ -32,29 +33,56 @@ def compare_jobs(
         for rank in (None, *ranks_a & ranks_b):
             for finding in compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, finding
-    if a._gang() and b._gang():
+    if a._gang() and _kind(a) == _kind(b) and a.parts.keys() == b.parts.keys():
+        words = f"held by other {'parts or ' if a.parts else ''}members in b"
         for rank in {rank for rank, *_ in _members_shares(a) ^ _members_shares(b)}:
             if not compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
-                yield rank, Finding("holdings", "held by other members in b")
+                yield rank, Finding("holdings", words)
 
 
-def _members_shares(gang: Allocation) -> set[tuple[int | None, int, str, int]]:
+def _kind(job: Allocation) -> str | None:
+    record = job._gang()
+    return record and ("a gang" if record[0]._assembly is None else "a group")
+
+
+def _members_shares(job: Allocation) -> set[tuple[int | None, str, int, str, float]]:
     return {
-        (rank, index, path, units)
-        for index, member in enumerate(gang.members)
+        (rank, name, index, path, units)
+        for name, part in (job.parts or {"": job}).items()
+        for index, member in enumerate(part.members)
         for rank, leaves in member._leaves().items()
         for path, units in _units(tuple(leaves)).items()
     }
 
 
 def _compare_records(a: Allocation, b: Allocation) -> Iterator[str]:
-    if (is_gang := bool(a._gang())) != bool(b._gang()):
-        yield f"a gang {only(is_gang)}"
+    yield from _compare_makeup(a, b)
     if a.reserved != b.reserved:
         yield either(*("reserved" if job.reserved else "running" for job in (a, b)))
     for verb, ours, theirs in (("starts", a.start, b.start), ("ends", a.end, b.end)):
         if ours != theirs:
             yield f"{verb} {when(ours, theirs)}"
+
+
+def _compare_makeup(a: Allocation, b: Allocation) -> Iterator[str]:
+    """The parts, members and slots of a job, or of one part of a group."""
+    ours, theirs = _kind(a), _kind(b)
+    if ours != theirs:
+        yield either(ours, theirs) if ours and theirs else f"{ours or theirs} {only(not theirs)}"
+    elif parts := a.parts:
+        others = b.parts
+        for name in parts | others:
+            if name in parts and name in others:
+                found = _compare_makeup(parts[name], others[name])
+                yield from (f"part {name!r}: {words}" for words in found)
+            else:
+                yield f"part {name!r} {only(name in parts)}"
+        return
+    elif ours and len(a.members) != len(b.members):
+        yield f"members: {either(len(a.members), len(b.members))}"
+    # R has no labels, so a job that was claimed from it has lost them, which is no difference.
+    if a.slots != b.slots and all(job.slots.keys() - {DEFAULT_LABEL} for job in (a, b)):
+        yield f"slots {either(a.slots, b.slots)}"
 
 
 def compare_leaves(a: _Leaves, b: _Leaves) -> list[Finding]:
@@ -66,13 +94,13 @@ def compare_leaves(a: _Leaves, b: _Leaves) -> list[Finding]:
     )
 
 
-def _units(leaves: _Leaves) -> Counter[str]:
-    units: Counter[str] = Counter()
+def _units(leaves: _Leaves) -> defaultdict[str, float]:
+    units: defaultdict[str, float] = defaultdict(int)
     for type, folder, names, each in leaves:
         for name in names or [f"{type}(debt)"]:
             units[f"/{folder}{name}"] += each
     return units
 
 
-def _shares(ours: int, theirs: int) -> str:
+def _shares(ours: float, theirs: float) -> str:
     return f"holds {either(ours, theirs)}" if ours and theirs else f"held {only(not theirs)}"

@@ -9,12 +9,13 @@ read from shared Parts, unless just one node was asked about; then they are told
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
 
 from rgraph._core import Part, Vertex
-from rgraph._display.survey import Item, inner_outages, running
+from rgraph._display.devices import read_sharers
+from rgraph._display.survey import Item, count, inner_outages, running
 from rgraph._display.windows import closed_now, lineage, read_windows
 from rgraph._formats.layout import members
 from rgraph._graph import Graph
@@ -42,8 +43,10 @@ class Row(NamedTuple):
     """How many are none of those three."""
     jobs: Sequence[int | str] = ()
     """The running jobs, if all the vertices have the same."""
-    free: int = 0
-    """The units left, in divisible pools."""
+    shares: Mapping[int | str, float] = {}
+    """If the vertices are devices that those jobs have parts of, how much of each."""
+    free: float = 0
+    """What is left, of divisible pools or of such devices."""
     unseen: int = 0
     """How many outages lie deeper than was asked for."""
 
@@ -71,6 +74,7 @@ class _Folder:
     def __init__(self, graph: Graph, within_node: bool) -> None:
         self._graph, self._within_node = graph, within_node
         self._running = running(graph)
+        self._sharers = read_sharers(graph) if within_node else {}
         self._closed = closed_now(read_windows(graph))
         self._builds: dict[Hashable, int] = {}
         self._build = cache(self._number_build)
@@ -102,6 +106,7 @@ class _Folder:
             for vertex, its in zip(vertices, jobs, strict=True)
             if vertex.is_up
         ]
+        shares = self._sharers.get(vertices[0], {})
         return Row(
             part,
             [vertex.name for vertex in vertices],
@@ -113,7 +118,8 @@ class _Folder:
             in_maintenance=sum(closed for _, closed in up),
             idle=up.count((False, False)),
             jobs=jobs[0] if len(set(jobs)) == 1 else (),
-            free=self._graph.count(part.type, "free", under=vertices) if part.divisible else 0,
+            shares=shares,
+            free=count(self._graph, part.type, "free", vertices) if part.divisible or shares else 0,
             unseen=unseen,
         )
 
@@ -138,7 +144,8 @@ class _Folder:
     def _likeness(self, item: Item) -> Hashable:
         part = item.part
         jobs = self._jobs(item.vertex) if self._within_node else ()
-        return self._build(part), part.down, frozenset(part.properties.items()), jobs
+        shares = tuple(self._sharers.get(item.vertex, {}).items()) if self._sharers else ()
+        return self._build(part), part.down, frozenset(part.properties.items()), jobs, shares
 
     def _is_closed(self, vertex: Vertex) -> bool:
         return bool(self._closed) and not self._closed.isdisjoint(lineage(vertex))

@@ -12,7 +12,7 @@ const BLOCK = 256;
 
 // The graph
 
-const number = (value) => value.toLocaleString("en");
+const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
 const brief = (value) =>
   value < 1e6 ? number(value) : value.toLocaleString("en", { notation: "compact", maximumFractionDigits: 2 });
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
@@ -20,7 +20,10 @@ const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 const folderOf = (path) => path.slice(0, path.lastIndexOf("/"));
 const units = new Map(data.totals.map(([type, unit]) => [type, unit]));
 const amount = (type, count) => [number(count), units.get(type), type].filter(Boolean).join(" ");
-const jobs = data.jobs.map(([id, start, end, reserved]) => ({ id, start, end, reserved, nodes: [] }));
+const readMakeup = ([members = null, slots = [], parts = []]) =>
+  ({ members, slots, parts: parts.map(([name, ranks, ...rest]) => ({ name, ranks: new Set(expand(ranks)), ...readMakeup(rest) })) });
+const jobs = data.jobs.map(([id, start, end, reserved, ...rest]) => ({ id, start, end, reserved, nodes: [], ...readMakeup(rest) }));
+const partInUse = new Map(data.devices.map(([rank, path, used]) => [`${rank}/${path}`, used]));
 const causes = data.outages.map(([source, reason, paths]) => ({ source, reason, paths, nodes: new Set() }));
 const windows = data.windows.map(([id, start, end, phase, places]) =>
   ({ id, start, end, phase, places, paths: places.map(([path]) => path), nodes: new Set() }));
@@ -50,8 +53,8 @@ function readNode(parent, inherited, [name, rank, kind, usage, ...pairs]) {
   const counts = data.counts[usage];
   const node = { name, rank, path, properties, counts, leaves: data.layouts[layout], holds: [] };
   for (let i = 0; i < pairs.length; i += 2) {
-    const [positions, amounts] = data.shares[pairs[i + 1]];
-    node.holds.push({ job: jobs[pairs[i]], positions, amounts });
+    const [positions, amounts, fractions] = data.shares[pairs[i + 1]];
+    node.holds.push({ job: jobs[pairs[i]], positions, amounts, fractions });
     jobs[pairs[i]].nodes.push(node);
   }
   node.outages = [...inherited, ...readOutages(path, outages)];
@@ -242,9 +245,24 @@ function times({ start, end, reserved }) {
   return `${reserved ? "reserved from" : "since"} ${time(start)}${end === null ? "" : ` until ${time(end)}`}`;
 }
 
-function showJob(job) {
-  showNodes(`job ${job.id}`, job.nodes, make("p", "faint", times(job)));
+/** The members and labelled slots of a job, or of one of its parts. */
+function drawMakeup({ members, slots }) {
+  const notes = slots.map(([label, count]) => `${counted(count, "slot")} of ${label}`);
+  if (members !== null) notes.unshift(counted(members, "member"));
+  return notes.length ? make("p", "", notes.join(", ")) : [];
 }
+
+function showJob(job) {
+  const drawPart = (part) =>
+    make("div", "entry",
+      make("b", "", part.name), drawMakeup(part),
+      links(job.nodes.filter((node) => part.ranks.has(node.rank)), nodeLink, 12));
+  showNodes(`job ${job.id}`, job.nodes, make("p", "faint", times(job)), drawMakeup(job),
+    section("Parts", some(job.parts, drawPart)));
+}
+
+const holder = ({ job, fraction }) => `job ${job.id}${fraction ? ` (${number(fraction)})` : ""}`;
+const holderLink = (each) => button(holder(each), () => showJob(each.job));
 
 function drawType(node, holders, [type, total, free, allocated]) {
   const leaves = node.leaves.flatMap(([folder, name, its, divisible], position) => {
@@ -252,13 +270,19 @@ function drawType(node, holders, [type, total, free, allocated]) {
     const why = whyDown(node, `${node.path}/${folder}${name}`).map(({ cause }) => `down: ${cause.reason || cause.source}`);
     const held = holders.get(position) ?? [];
     const closed = isClosed(node, `${node.path}/${folder}${name}`);
-    const cell = make("i", `cell ${why.length ? "down" : held.length ? "full" : closed ? "maintenance" : "idle"}`);
+    const used = partInUse.get(`${node.rank}/${folder}${name}`) ?? 1;
+    const busy = used < 1 ? "partial" : "full";
+    const cell = make("i", `cell ${why.length ? "down" : held.length ? busy : closed ? "maintenance" : "idle"}`);
     if (closed) why.push(STATES.maintenance);
-    cell.title = [folder + name, ...held.map((job) => `job ${job.id}`), ...why].join(" · ");
+    if (used < 1) {
+      cell.style.setProperty("--load", `${100 * used}%`);
+      why.push(`${number(used)} in use`);
+    }
+    cell.title = [folder + name, ...held.map(holder), ...why].join(" · ");
     return [{ name, cell, held, why }];
   });
   const named = ({ name, cell, held, why }) =>
-    [cell, make("span", "", name), make("span", "links faint", held.map(jobLink), why[0] ?? (held.length ? [] : "free"))];
+    [cell, make("span", "", name), make("span", "links faint", held.map(holderLink), why[0] ?? (held.length ? [] : "free"))];
   let body = make("div", "bar");
   body.style.setProperty("--load", `${total && Math.min(100, (100 * allocated) / total)}%`);
   if (leaves.length) {
@@ -272,8 +296,9 @@ function drawType(node, holders, [type, total, free, allocated]) {
 
 function showNode(node) {
   const holders = new Map();
-  for (const { job, positions } of node.holds) {
-    if (!job.reserved) for (const position of expand(positions)) push(holders, position, job);
+  for (const { job, positions, fractions } of node.holds.filter(({ job }) => !job.reserved)) {
+    const parts = new Map(fractions);
+    for (const position of expand(positions)) push(holders, position, { job, fraction: parts.get(position) });
   }
   const relative = (path) => (path.startsWith(`${node.path}/`) ? path.slice(node.path.length + 1) : path);
   const drawOutage = ({ path, cause }) =>
@@ -283,6 +308,7 @@ function showNode(node) {
   const drawHold = ({ job, amounts }) =>
     make("div", "entry",
       jobLink(job), make("span", "faint", ` ${times(job)}`),
+      job.parts.filter(({ ranks }) => ranks.has(node.rank)).map(({ name }) => make("p", "faint", `part ${name}`)),
       make("p", "", amounts.map(([type, count]) => amount(type, count)).join(", ")));
   fill(node,
     titled(node.name),

@@ -11,13 +11,18 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from string import Template
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-from rgraph._core import IdSet, Part, Vertex
+from rgraph._core import Allocation, IdSet, Part, Vertex
 from rgraph._display import survey
+from rgraph._display.devices import has_only_pools, shares_of
 from rgraph._display.windows import read_windows
-from rgraph._formats.layout import members
+from rgraph._formats.layout import members, walk
 from rgraph._graph import Graph
+from rgraph._terms import DEFAULT_LABEL
+
+_Held: TypeAlias = tuple[str, str, tuple[str, ...], float]
+"""A type, a folder, names in it, and the units of each, as in `Allocation._leaves`."""
 
 
 def page(graph: Graph) -> str:
@@ -40,6 +45,8 @@ class _Table(dict[Hashable, int]):
 
 
 class _Leaf(NamedTuple):
+    """A vertex with nothing under it, or a device with only pools."""
+
     folder: str
     """The path from its node, which is empty or ends in a slash."""
     name: str
@@ -75,14 +82,22 @@ def _data(graph: Graph) -> dict[str, Any]:
         return _Inside(layouts[leaves], positions, types, down)
 
     @cache
-    def share(children: tuple[Part, ...], held: tuple[Any, ...]) -> int:
+    def share(children: tuple[Part, ...], held: tuple[_Held, ...]) -> int:
         return shares[_share(inside(children).positions, held)]
 
     holds: dict[int | None, list[int]] = {}
     children_of = {node.vertex.rank: node.part.children for node in nodes}
     jobs = list(graph.jobs.values())
+    inner = {part for children in set(children_of.values()) for part in walk(children)}
+    inner_types = {part.type for part in inner}
+    with_pools = {part.type for part in inner if has_only_pools(part)}
+    in_use: dict[Vertex, float] = {}  # of each device that running jobs have parts of
     for number, job in enumerate(jobs):
-        for rank, held in job._leaves().items():
+        parts = shares_of(job, inner_types)
+        for device in parts:
+            if not job.reserved and device not in in_use:
+                in_use[device] = survey.count(graph, device.type, "allocated", device)
+        for rank, held in _with_devices(graph, job, parts, with_pools).items():
             if rank in children_of:
                 holds.setdefault(rank, []).extend((number, share(children_of[rank], tuple(held))))
 
@@ -110,7 +125,8 @@ def _data(graph: Graph) -> dict[str, Any]:
         "kinds": list(kinds),
         "counts": list(counts),
         "shares": list(shares),
-        "jobs": [[str(job.job), job.start, job.end, int(job.reserved)] for job in jobs],
+        "devices": [[v.rank, "".join(_address(graph, v)), used] for v, used in in_use.items()],
+        "jobs": [[str(j.job), j.start, j.end, int(j.reserved), *_makeup(j)] for j in jobs],
         "windows": [
             [str(id), start, end, phase, [(vertex.path, vertex.rank) for vertex in vertices]]
             for id, vertices, start, end, phase in read_windows(graph)
@@ -122,24 +138,56 @@ def _data(graph: Graph) -> dict[str, Any]:
 def _leaves(parts: Iterable[Part], folder: str) -> Iterator[_Leaf]:
     for part in parts:
         for member in members(part):
-            if part.children:
-                yield from _leaves(part.children, f"{folder}{member.name}/")
-            else:
+            if not part.children or has_only_pools(part):
                 yield _Leaf(folder, member.name, part.type, part.divisible)
+            yield from _leaves(part.children, f"{folder}{member.name}/")
+
+
+def _with_devices(
+    graph: Graph, job: Allocation, parts: dict[Vertex, float], with_pools: set[str]
+) -> dict[int | None, list[_Held]]:
+    """A job's leaves by rank, with its `parts` of devices, and those that it has with pools."""
+    leaves = job._leaves()
+    if parts:
+        leaves = {rank: [h for h in its if type(h[3]) is int] for rank, its in leaves.items()}
+    whole = (v for kind in sorted(with_pools) for v in job.vertices(kind) if v.children)
+    for device, units in (dict.fromkeys(whole, 1) | parts).items():
+        if device.rank is not None:
+            folder, name = _address(graph, device)
+            leaves.setdefault(device.rank, []).append((device.type, folder, (name,), units))
+    return leaves
+
+
+def _address(graph: Graph, device: Vertex) -> tuple[str, str]:
+    """Its folder, as a _Leaf has it, and its name."""
+    top = "" if device.rank is None else graph[device.rank].path
+    return device.path[len(top) + 1 : -len(device.name)], device.name
+
+
+def _makeup(job: Allocation) -> list[object]:
+    """Its members, its labelled slots and its parts. A plain job, as most are, has no entries."""
+    slots = job.slots
+    labelled = list(slots.items()) if slots.keys() - {DEFAULT_LABEL} else []
+    parts = [[name, str(part.ranks), *_makeup(part)] for name, part in job.parts.items()]
+    members = survey.members_left(job)
+    if parts:
+        return [None, [], parts]
+    return [members, labelled] if labelled or members is not None else []
 
 
 def _counts(graph: Graph, node: Vertex, types: Iterable[str]) -> Iterator[Hashable]:
     for type in types:
-        yield type, *(graph.count(type, state, under=node) for state in survey.STATES)
+        yield type, *(survey.count(graph, type, state, node) for state in survey.STATES)
 
 
-def _share(
-    positions: dict[str, int], held: Iterable[tuple[str, str, tuple[str, ...], int]]
-) -> Hashable:
-    """A job's part of a node: the positions of its leaves, and its units of each type."""
+def _share(positions: dict[str, int], held: Iterable[_Held]) -> Hashable:
+    """A job's part of a node: its leaves' positions, its units of each type, and its fractions."""
     taken: list[int] = []
-    amounts: dict[str, int] = {}
+    amounts: dict[str, float] = {}
+    fractions: list[tuple[int, float]] = []
     for type, folder, names, units in held:
-        taken += (positions[folder + name] for name in names if folder + name in positions)
-        amounts[type] = amounts.get(type, 0) + units * max(1, len(names))
-    return str(IdSet(taken)), tuple(amounts.items())
+        found = [positions[folder + name] for name in names if folder + name in positions]
+        taken += found
+        fractions += [(position, units) for position in found] if isinstance(units, float) else []
+        amounts[type] = round(amounts.get(type, 0) + units * max(1, len(names)), 4)
+    return str(IdSet(taken)), tuple(amounts.items()), tuple(fractions)

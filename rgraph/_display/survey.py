@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from rgraph._core import Part, Vertex
+from rgraph._core import Allocation, Part, Vertex
 from rgraph._formats.layout import members
 from rgraph._graph import Graph
 from rgraph._terms import NODE_TYPES
 
 if TYPE_CHECKING:
-    from rgraph._core import _State
+    from rgraph._core import _State, _Where
 
 STATES: tuple[_State, ...] = ("total", "free", "allocated", "down")
 
@@ -68,15 +68,31 @@ def units(parts: Iterable[Part]) -> dict[str, str]:
     return found
 
 
-def totals(graph: Graph, tops: Sequence[Item]) -> list[tuple[str, str, list[int]]]:
+def totals(graph: Graph, tops: Sequence[Item]) -> list[tuple[str, str, list[float]]]:
     """Each type, its unit, and its count in each of STATES. A lone root is not worth a row."""
     parts = [top.part for top in tops]
     if len(parts) == 1 and parts[0].children and parts[0].type not in NODE_TYPES:
         parts = list(parts[0].children)
     return [
-        (type, unit, [graph.count(type, state) for state in STATES])
+        (type, unit, [count(graph, type, state) for state in STATES])
         for type, unit in units(parts).items()
     ]
+
+
+def count(graph: Graph, type: str, state: _State, under: _Where | None = None) -> float:
+    """With devices counted by the part in use. It is an int if it is whole, so that it is exact."""
+    whole = graph.count(type, state, under=under)
+    if state not in ("free", "allocated"):
+        return whole
+    finer = graph.count(type, state, under=under, fractional=True)
+    return whole if finer == float(whole) else int(finer) if finer.is_integer() else finer
+
+
+def members_left(job: Allocation) -> int | None:
+    """How many members of a gang have something. It is None for any other job."""
+    if job._gang() is None or job.parts:
+        return None
+    return sum(bool(member.ranks or member.vertices()) for member in job.members)
 
 
 def running(graph: Graph) -> set[int | str]:

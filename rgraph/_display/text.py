@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeVar
 
 from rgraph._base.quoting import printable
-from rgraph._core import Hostlist, Vertex
+from rgraph._core import Allocation, Hostlist, Vertex
 from rgraph._display import survey
+from rgraph._display.devices import read_sharers
 from rgraph._display.folding import Fault, Row, fold, node_around
 from rgraph._display.windows import Window, read_windows, touching
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._graph import Graph
 from rgraph._terms import MAX_DEPTH, NODE_TYPES
+
+_T = TypeVar("_T")
 
 _MOST_ROWS = 12  # under one parent
 _LONGEST = 56  # a list of names, or a reason
@@ -57,8 +60,10 @@ def report(graph: Graph, style: Style) -> str:
     rows = fold(graph, tops, MAX_DEPTH)
     lines = [_headline(graph, rows, style), "", *_table(graph, tops, style), ""]
     lines += _lines(_entries(rows, style))
-    if schedule := _schedule(graph, read_windows(graph), style):
-        lines += ["", *_lines(schedule)]
+    schedule = _schedule(graph, read_windows(graph), style)
+    for section in _shared_devices(graph, style), _groups(graph, style), schedule:
+        if section:
+            lines += ["", *_lines(section)]
     return "\n".join(lines)
 
 
@@ -185,11 +190,10 @@ def _notes(row: Row, style: Style) -> Iterator[str]:
         pairs = (f"{name}={value}" if value else name for name, value in part.properties.items())
         yield style.paint(_DIM, f"{{{style.shorten(', '.join(pairs))}}}")
     if row.jobs:
-        jobs = style.shorten(", ".join(map(str, row.jobs)))
-        yield style.paint(_BUSY, f"{'job' if len(row.jobs) == 1 else 'jobs'} {jobs}")
+        yield _jobs(row.jobs, row.shares, style)
     elif row.in_use:
         yield style.paint(_BUSY, f"{row.in_use:,} in use")
-    if part.divisible and row.in_use:
+    if (part.divisible or row.shares) and row.in_use:
         yield printable(f"{row.free:,} {part.unit}".rstrip() + " free")
     if row.in_maintenance:
         some = "" if row.in_maintenance == count else f"{row.in_maintenance:,} "
@@ -199,6 +203,11 @@ def _notes(row: Row, style: Style) -> Iterator[str]:
         yield style.paint(_ALARM, "down" if row.down == count else f"{row.down:,} down")
     if row.unseen:
         yield style.paint(_ALARM, f"{_counted(row.unseen, 'outage')} inside")
+
+
+def _jobs(jobs: Sequence[int | str], shares: Mapping[int | str, float], style: Style) -> str:
+    named = (f"{job} ({shares[job]:g})" if job in shares else str(job) for job in jobs)
+    return style.paint(_BUSY, f"job{'s' * (len(jobs) > 1)} {style.shorten(', '.join(named))}")
 
 
 def _fault(fault: Fault, style: Style) -> _Entry:
@@ -218,15 +227,49 @@ def _fault(fault: Fault, style: Style) -> _Entry:
     return _Entry(f"{count:,} {why}", _capped(places, style), (count, count))
 
 
-def _schedule(graph: Graph, windows: Sequence[Window], style: Style) -> list[_Entry]:
-    """A heading with the first few windows under it, or nothing if there are none."""
-    shown = windows if style.complete or len(windows) <= _MOST_ROWS + 1 else windows[:_MOST_ROWS]
-    entries = [_Entry(_window(window, style)) for window in shown]
-    if rest := len(windows) - len(shown):
+def _section(
+    heading: str, values: Sequence[_T], describe: Callable[[_T], _Entry], style: Style
+) -> list[_Entry]:
+    """A heading with the first few values under it, or nothing if there are none."""
+    shown = values if style.complete or len(values) <= _MOST_ROWS + 1 else values[:_MOST_ROWS]
+    entries = [describe(value) for value in shown]
+    if rest := len(values) - len(shown):
         entries.append(_Entry(style.paint(_DIM, f"… and {rest:,} more")))
+    return [_Entry(heading, entries)] if values else []
+
+
+def _shared_devices(graph: Graph, style: Style) -> list[_Entry]:
+    sharers = read_sharers(graph)
+
+    def describe(device: Vertex) -> _Entry:
+        used = survey.count(graph, device.type, "allocated", device)
+        jobs = _jobs(list(sharers[device]), sharers[device], style)
+        return _Entry(f"{style.paint(_BOLD, _place(device))}  {used} in use  {jobs}")
+
+    devices = sorted(sharers, key=lambda device: (device.rank or 0, device.type, device.id))
+    return _section(style.paint(_BOLD, "shared devices"), devices, describe, style)
+
+
+def _groups(graph: Graph, style: Style) -> list[_Entry]:
+    def describe_part(named: tuple[str, Allocation]) -> _Entry:
+        name, part = named
+        members = survey.members_left(part)
+        notes = [] if members is None else [_counted(members, "member")]
+        notes += [style.names(part.hosts)] if part.ranks else []
+        return _Entry(style.paint("", "  ".join([style.shorten(name), *notes])))
+
+    def describe(group: Allocation) -> _Entry:
+        heading = _jobs([group.job], {}, style) + ("  reserved" if group.reserved else "")
+        return _section(heading, list(group.parts.items()), describe_part, style)[0]
+
+    groups = [held for held in graph.jobs.values() if held.parts]
+    return _section(style.paint(_BOLD, "groups"), groups, describe, style)
+
+
+def _schedule(graph: Graph, windows: Sequence[Window], style: Style) -> list[_Entry]:
     heading = style.paint(_BOLD, "maintenance windows")
     heading += style.paint(_DIM, f"  the time is {graph.now:.15g}")
-    return [_Entry(heading, entries)] if windows else []
+    return _section(heading, windows, lambda window: _Entry(_window(window, style)), style)
 
 
 def _window(window: Window, style: Style) -> str:

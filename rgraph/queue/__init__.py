@@ -18,6 +18,7 @@ from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
 from rgraph._requests.gang import Gang, refuse_misspelt_wishes
 from rgraph._requests.group import Group
+from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
 from rgraph.queue import _backfill
 
@@ -78,6 +79,8 @@ class Queue:
             ConflictError: The id is waiting already, or is in `graph.jobs`.
         """
         job, line = job_id(job), self._line
+        if isinstance(request, Repair):
+            raise FormatError("request: a Repair starts no job, so can't wait; call Graph.repair")
         if not isinstance(request, Request | Gang | Group):
             request = Request(request)
         refuse_misspelt_wishes(self._graph, request)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar, overload
 
 from hypothesis import strategies as st
 
 from rgraph._documents.fields import as_instance
 from rgraph._graph import Graph
+from rgraph._requests.gang import Gang
+from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 from rgraph.testing._drawing import (
     POSITIONS,
@@ -18,30 +20,43 @@ from rgraph.testing._drawing import (
 from rgraph.testing._graphs import places_of
 from rgraph.testing._requests import requests
 
+_Wanted = TypeVar("_Wanted")
 _Event: TypeAlias = (
-    tuple[Literal["submit"], int, Request]
+    tuple[Literal["submit"], int, _Wanted]
     | tuple[Literal["finish"], int]
     | tuple[Literal["down", "up"], int | str]
     | tuple[Literal["time"], float]
 )
 
 
-def events(graph: Graph) -> st.SearchStrategy[list[_Event]]:
+@overload
+def events(
+    graph: Graph, *, devices: bool = False, gangs: Literal[False] = False
+) -> st.SearchStrategy[list[_Event[Request]]]: ...
+@overload
+def events(
+    graph: Graph, *, devices: bool = False, gangs: bool
+) -> st.SearchStrategy[list[_Event[Request | Gang | Group]]]: ...
+def events(
+    graph: Graph, *, devices: bool = False, gangs: bool = False
+) -> st.SearchStrategy[list[_Event[Any]]]:
     """Draw what may happen to a scheduler.
 
     Args:
         graph: The cluster, as it is now. It is not changed.
+        devices: As for `requests`.
+        gangs: As for `requests`.
 
     Returns:
         A strategy for lists of tuples: `("submit", job, request)`, `("finish", job)`,
         `("down", where)`, `("up", where)` and `("time", now)`.
 
     Raises:
-        FormatError: `graph` is not a Graph.
+        FormatError: `graph` is not a Graph, or another argument is not a bool.
     """
     graph = as_instance(graph, Graph, "graph").copy()
     steps: dict[str, st.SearchStrategy[tuple[str, Any]]] = {
-        "submit": st.tuples(st.just("submit"), requests(graph)),
+        "submit": st.tuples(st.just("submit"), requests(graph, devices=devices, gangs=gangs)),
         "finish": st.tuples(st.just("finish"), POSITIONS),
         "time": st.tuples(st.just("time"), SECONDS),
         "down": st.tuples(st.just("down"), _failures(graph)),
@@ -72,7 +87,7 @@ def _failures(graph: Graph) -> st.SearchStrategy[Sequence[int | str]]:
 
 def _play(
     graph: Graph, troubled: list[int | str], steps: Sequence[tuple[str, Any]]
-) -> Iterator[_Event]:
+) -> Iterator[_Event[Any]]:
     """Turn steps into events. Those with nothing to act on are dropped, so any can be deleted."""
     now = graph.now
     job = max((job for job in graph.jobs if isinstance(job, int)), default=0)

@@ -9,7 +9,7 @@ from hypothesis import note
 from hypothesis import strategies as st
 
 from rgraph._core import IdSet, Vertex
-from rgraph._documents.fields import as_positive
+from rgraph._documents.fields import as_flag, as_positive
 from rgraph._graph import Graph
 from rgraph.testing._drawing import (
     counted,
@@ -18,6 +18,14 @@ from rgraph.testing._drawing import (
     seldom,
     siblings,
 )
+
+
+class _Device(NamedTuple):
+    type: str
+    number: int
+    pools: str
+    """The shape of what each has under it."""
+    properties: dict[str, str]
 
 
 class _Batch(NamedTuple):
@@ -36,6 +44,8 @@ class _Batch(NamedTuple):
     properties: dict[str, str]
     outages: list[tuple[int, str]]
     """Each is a position among the vertices near these nodes, and a source."""
+    devices: Sequence[_Device] = ()
+    """More for each of these nodes to have."""
 
 
 def _inside(cores: int, gpus: int, sockets: int, memory: int) -> str:
@@ -69,6 +79,27 @@ BATCHES = st.builds(
         st.sampled_from([("big", ""), ("ssd", ""), ("arch", "x86"), ("arch", "arm")])
     ).map(dict),
     outages=seldom(st.tuples(st.integers(0, 15), mostly("admin", "health"))),
+    devices=st.just(()),
+)
+_DEVICES = st.builds(
+    _Device,
+    type=mostly("gpu", "fpga", odds=3),
+    number=mostly(1, 2, 3, odds=1),
+    pools=st.sampled_from(
+        ["", "vram=80{unit:GB}", "vram=3{unit:GB}", "[vram=40{unit:GB};encoder=2{unit:streams}]"]
+    ),
+    properties=st.sampled_from(
+        [
+            {},
+            {"model": "h100", "vram": "80"},
+            {"model": "a100", "vram": "39.5"},
+            {"model": "t4"},
+            {"vram": "unknown"},
+        ]
+    ),
+)
+_WITH_DEVICES = st.builds(
+    lambda batch, devices: batch._replace(devices=devices), BATCHES, st.lists(_DEVICES, max_size=3)
 )
 
 
@@ -102,6 +133,10 @@ class Builder:
         )
         self._nodes += count
         self._next_rank = first + count
+        for rank in range(first, first + count):
+            for type, number, pools, properties in batch.devices:
+                shape = counted(type, number) + (pools and f"/{pools}")
+                self._call("add", rank, shape, properties=properties)
         if batch.neighbour:
             added += self._call("add", parent, batch.neighbour)
         near = [*added, *([self.graph[parent]] if batch.groups else [])]
@@ -140,21 +175,24 @@ def builders_of(batches: st.SearchStrategy[_Batch], max_nodes: int) -> st.Search
     return lists(batches, most).filter(bool).map(lambda drawn: Builder(drawn, most))
 
 
-def graphs(*, max_nodes: int = 8) -> st.SearchStrategy[Graph]:
+def graphs(*, max_nodes: int = 8, devices: bool = False) -> st.SearchStrategy[Graph]:
     """Draw uneven trees with gaps in their ranks, and with outages, properties and pools.
 
     A failing test's report has the Python that builds its graph.
 
     Args:
         max_nodes: The most nodes that a graph may have.
+        devices: Whether nodes also get devices that have pools, and properties of their own.
 
     Returns:
         A strategy for new graphs, each with at least one node and no jobs.
 
     Raises:
-        FormatError: `max_nodes` is not a count above 0.
+        FormatError: `max_nodes` is not a count above 0, or `devices` is not a bool.
     """
-    return _graphs(builders_of(BATCHES, max_nodes))
+    return _graphs(
+        builders_of(_WITH_DEVICES if as_flag(devices, "devices") else BATCHES, max_nodes)
+    )
 
 
 @st.composite

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias, overload
 
 from hypothesis import strategies as st
 
 from rgraph._core import Part
-from rgraph._documents.fields import as_instance
+from rgraph._documents.fields import as_flag, as_instance
 from rgraph._errors import FormatError
 from rgraph._formats.layout import members, node_parts
 from rgraph._graph import Graph, generate
+from rgraph._requests.gang import Gang
+from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 from rgraph._terms import MAX_COUNT, NODE_TYPES
+from rgraph.testing._devices import device_terms, node_conditions
 from rgraph.testing._drawing import (
     SECONDS,
     counted,
@@ -23,9 +26,13 @@ from rgraph.testing._drawing import (
     siblings,
     some,
 )
+from rgraph.testing._gangs import composites
+
+_Constraints: TypeAlias = "st.SearchStrategy[dict[str, Any] | str | None]"
 
 _TYPICAL = "rack=2/[node=2/[socket=2/[core=2;gpu];memory=8{unit:GB}];storage=10{unit:GB}]"
 _JOINTS = st.sampled_from(["", "", "", "/", "/", "/", "{x}/"])
+_AROUND_DEVICES = mostly("", "node/", "slot=2/", "node=2/", "node/slot=2/", odds=1)
 
 
 class _Stock(NamedTuple):
@@ -55,27 +62,28 @@ def _take_stock(parts: tuple[Part, ...], known: dict[tuple[Part, ...], _Stock]) 
     return known[parts]
 
 
-def _count(draw: st.DrawFn, most: int, ranges: Sequence[str] = ("{0}-{1}", "{0}+")) -> str:
+def _count(draw: st.DrawFn, most: int, ranges: Sequence[str]) -> str:
     """Mostly small, and at most one more than there is."""
     low = draw(st.integers(1, min(most, MAX_COUNT - 3) + 1))
     if draw(mostly(True, False)):
         low = 1 + (low - 1) % min(most, 2)
-    return draw(mostly("{0}", *ranges, odds=7)).format(low, low + 2)
+    return draw(mostly("{0}", *ranges, odds=7)).format(low, low + 2) if ranges else str(low)
 
 
-def _shape(draw: st.DrawFn, stock: _Stock, in_slot: bool = False) -> str:
+def _shape(draw: st.DrawFn, stock: _Stock, has_ranges: bool, in_slot: bool = False) -> str:
     """Terms for what one vertex has. Types come from any depth, so levels get skipped."""
+    ranges = ["{0}-{1}", "{0}+"] if has_ranges else []
     if not in_slot and draw(mostly(False, True, odds=3)):
-        slots = _count(draw, 3, ["{0}-{1}"])  # with no end, a pool of bytes would give billions
-        return f"{counted('slot', slots)}/{_shape(draw, stock, in_slot=True)}"
+        slots = _count(draw, 3, ranges[:1])  # with no end, a pool of bytes would give billions
+        return f"{counted('slot', slots)}/{_shape(draw, stock, has_ranges, in_slot=True)}"
     terms, covered = [], set[str]()
     for type in draw(st.lists(st.sampled_from(list(stock.units)), min_size=1, max_size=3)):
         inner = draw(st.sampled_from(stock.below[type]))
         if covered.isdisjoint([type, *inner.units]):  # or they would compete
             covered.update([type, *inner.units])
-            term = counted(type, _count(draw, stock.units[type]))
+            term = counted(type, _count(draw, stock.units[type], ranges))
             if (joint := draw(_JOINTS)) and inner.units:
-                term += joint + _shape(draw, inner, in_slot)
+                term += joint + _shape(draw, inner, has_ranges, in_slot)
             terms.append(term)
     return siblings(terms)
 
@@ -114,30 +122,58 @@ def _can_be_written(constraints: dict[str, Any]) -> bool:
     return True
 
 
-def requests(graph: Graph | None = None) -> st.SearchStrategy[Request]:
+@overload
+def requests(
+    graph: Graph | None = None, *, devices: bool = False, gangs: Literal[False] = False
+) -> st.SearchStrategy[Request]: ...
+@overload
+def requests(
+    graph: Graph | None = None, *, devices: bool = False, gangs: bool
+) -> st.SearchStrategy[Request | Gang | Group]: ...
+def requests(
+    graph: Graph | None = None, *, devices: bool = False, gangs: bool = False
+) -> st.SearchStrategy[Request | Gang | Group]:
     """Draw requests with slots, ranges, skipped levels, durations and constraints.
 
     Args:
         graph: The cluster whose resources they name, as it is now. By default, a typical one.
+        devices: Whether to draw fractions, `requires` and constraints as text too.
+        gangs: Whether to draw Gangs and Groups too.
 
     Returns:
-        A strategy for Requests, most of which fit when the cluster is idle.
+        A strategy for requests, most of which fit when the cluster is idle.
 
     Raises:
-        FormatError: `graph` is not a Graph.
+        FormatError: `graph` is not a Graph, or another argument is not a bool.
     """
-    roots, _ = (
-        generate(_TYPICAL) if graph is None else as_instance(graph, Graph, "graph")
-    )._parts()
+    devices, gangs = as_flag(devices, "devices"), as_flag(gangs, "gangs")
+    cluster = generate(_TYPICAL) if graph is None else as_instance(graph, Graph, "graph")
+    roots, _ = cluster._parts()
     stock = _take_stock(tuple(part for root in roots for part in root.children), {})
     if not stock.units:
-        return requests()
-    return _requests(stock, _constraints(roots))
+        return requests(devices=devices, gangs=gangs)
+    constraints: _Constraints = _constraints(roots)
+    if devices:
+        constraints |= optional([False, True], node_conditions(roots))
+    terms = device_terms(roots) if devices else None
+    plain = _requests(stock, terms, constraints, has_ranges=True)
+    if not gangs:
+        return plain
+    levels = [type for type in stock.units if any(inner.units for inner in stock.below[type])]
+    return composites(plain, _requests(stock, terms, constraints, has_ranges=False), levels)
 
 
 @st.composite
 def _requests(
-    draw: st.DrawFn, stock: _Stock, constraints: st.SearchStrategy[dict[str, Any] | None]
+    draw: st.DrawFn,
+    stock: _Stock,
+    devices: st.SearchStrategy[str] | None,
+    constraints: _Constraints,
+    has_ranges: bool,
 ) -> Request:
     duration = draw(st.none() | SECONDS)
-    return Request(_shape(draw, stock), duration=duration, constraints=draw(constraints))
+    if devices is not None and draw(st.booleans()):
+        shape = draw(_AROUND_DEVICES) + siblings(draw(st.lists(devices, min_size=1, max_size=2)))
+    else:
+        shape = _shape(draw, stock, has_ranges)
+    return Request(shape, duration=duration, constraints=draw(constraints))

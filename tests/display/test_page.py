@@ -104,3 +104,23 @@ def test_windows_and_the_expiration(visit):
     for fact in ("gpu1 in maintenance", "swap now: from 0 s until 30 s gpu1", "later ahead"):
         assert fact in node
     assert seen["train"]["hits"] == ["node2", "node3"]
+
+
+def test_shared_devices_and_parts(visit):
+    graph = rgraph.generate("node=4/[core=4;nic;gpu=3/vram=80{unit:GB}]")
+    graph.mark_down("/cluster0/node0/core3")
+    graph.allocate("[gpu=0.25;nic=0.0001]", job="a")
+    graph.allocate("gpu/vram=40", job="b")
+    graph.allocate("gpu", job="whole")
+    parts = {REASON: f"slot{{{json.dumps(REASON)}}}/core", "workers": rgraph.Gang("node", 2)}
+    graph.allocate(rgraph.Group(parts), job="train")
+    graph.mark_down(3)
+    seen = visit(graph)
+
+    node, job = (" ".join(seen[view]["panel"].split()) for view in ("node", "train"))
+    assert "gpu 1.25 of 3 free gpu0 job a (0.25) job b (0.5) 0.75 in use" in node
+    assert "gpu1 job whole gpu2 free" in node
+    assert "nic0 job a (0.0001) 0.0001 in use" in node
+    assert f"part {REASON}" in node
+    assert f"Parts {REASON} 1 slot of {REASON} node0 workers 2 members node1 node2" in job
+    assert seen["images"] == 0

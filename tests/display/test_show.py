@@ -219,3 +219,32 @@ def test_a_view_lists_the_windows_on_above_and_below_it(tmp_path, command, ids):
     _, lines, _ = query(command, "-L", tmp_path / "graph")
     listed = lines[lines.index("maintenance windows  the time is 10") + 1 :]
     assert [line.split()[1] for line in listed] == ids
+
+
+def sharing(name="head"):
+    graph = rgraph.generate("node=2/[core=4;gpu=2/vram=80{unit:GB}]")
+    graph.allocate("gpu=0.25", job="a")
+    graph.allocate("gpu/vram=40", job="b")
+    graph.allocate(rgraph.Group({name: "core=4", "workers": rgraph.Gang("core", "1-3")}), job="g")
+    return graph
+
+
+def test_shared_devices_and_groups_are_listed():
+    lines = rgraph.show(sharing()).splitlines()
+    assert ["gpu", "4", "3.25", "0.75", "0"] in [line.split() for line in lines]
+    assert lines[lines.index("shared devices") :] == [
+        "shared devices",
+        "└─ node0/gpu0  0.75 in use  jobs a (0.25), b (0.5)",
+        "",
+        "groups",
+        "└─ job g",
+        "   ├─ head  node0",
+        "   └─ workers  3 members  node1",
+    ]
+    assert "\x1b" not in rgraph.show(sharing("\x1b[2J"))
+
+
+def test_the_tree_of_a_node_says_who_shares_a_device(tmp_path):
+    sharing().save(tmp_path / "graph")
+    _, lines, _ = query("tree node0", "-L", tmp_path / "graph")
+    assert "├─ gpu0  jobs a (0.25), b (0.5)  0.25 free" in lines

@@ -232,3 +232,11 @@ def test_values_compare_by_content():
 def test_bad_values_are_refused_by_name(call, place):
     with pytest.raises(FormatError, match=f"^{place}"):
         call()
+
+
+def test_a_partly_used_device_is_taken_for_a_used_one():
+    graph = rgraph.generate("node=2/gpu=2/vram=80{unit:GB}")
+    for shape in "gpu=0.75", "gpu=0.25", "gpu/vram=1", 'gpu=0.5{requires:"rank:1"}':
+        assert graph.allocate(shape)
+    types = [NodeType("t", {"gpu": 1})]
+    assert [bought(types, Demand({"gpu": 1}, n), graph=graph)["t"] for n in (1, 2)] == [0, 1]

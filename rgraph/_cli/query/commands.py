@@ -9,6 +9,7 @@ from rgraph._cli.arguments import READERS
 from rgraph._cli.query import core, jobs, resources
 from rgraph._cli.query.browsing import BROWSING
 from rgraph._cli.query.core import Command, Session
+from rgraph._cli.query.gangs import GANGS
 from rgraph._cli.query.syntax import Kind, Parameter, choice
 from rgraph._errors import FormatError
 from rgraph._graph.criteria import WORDS
@@ -87,6 +88,7 @@ COMMANDS = (
         "Free a job's share of the ranks in a file",
         ("partial-cancel 1 rv1exec R.json",),
     ),
+    *GANGS,
     Command("list", ("l",), (), jobs.list_jobs, "List the jobs"),
     Command("info", ("i",), (_JOB,), jobs.info, "Show one job", ("info 1",)),
     Command("stat", ("s", "stats"), (), jobs.stat, "Show how long the matches took"),

@@ -26,8 +26,11 @@ class Offer(NamedTuple):
     note: str = ""
 
 
-def completions(graph: Graph, line: str) -> tuple[str, list[Offer]]:
-    """The unfinished word that ends a line, and what it could become."""
+def completions(graph: Graph, line: str, names: Iterable[str] = ()) -> tuple[str, list[Offer]]:
+    """The unfinished word that ends a line, and what it could become.
+
+    `names` are those of the gangs and groups that have been defined.
+    """
     *before, word = f"{line}.".split()
     word = word[:-1]
     offers: Iterable[Offer] = ()
@@ -36,7 +39,8 @@ def completions(graph: Graph, line: str) -> tuple[str, list[Offer]]:
             Offer(f"{c.name} ", c.name, c.summary) for c in COMMANDS if c.name.startswith(word)
         )
     elif before[0] in BY_WORD and (parameter := _parameter(BY_WORD[before[0]], len(before) - 1)):
-        offers = _offers(graph, parameter, word)
+        named = _words(names if parameter.kind is Kind.JOBSPEC else (), word)
+        offers = [*named, *_offers(graph, parameter, word)]
     found = list(dict.fromkeys(offers))
     if len(found) > _MOST_OFFERS:  # the extremes keep the prefix that they all share as it was
         found = list(dict.fromkeys([*found[:_MOST_OFFERS], min(found), max(found)]))

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import re
+from collections.abc import Iterator
 from time import perf_counter
 
 from rgraph._base.quoting import printable, quote
 from rgraph._cli.arguments import read_resources
 from rgraph._cli.query.core import Session, report_match, report_refusal, whole_number
+from rgraph._core import Allocation
 from rgraph._documents import read
 from rgraph._documents.fields import at
 from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownJobError
@@ -65,6 +67,24 @@ def info(session: Session, id: str) -> None:
     if job not in session.history:
         raise UnknownJobError(f"no job {quote(job)}")
     _describe(session, job)
+    if (held := session.graph.jobs.get(job)) is not None:
+        for line in _pieces(held):
+            session.say(printable(f"INFO: {line}", whole=True))
+
+
+def _pieces(job: Allocation, prefix: str = "") -> Iterator[str]:
+    """Where each part of a group is, and each member of a gang."""
+    for name, part in job.parts.items():
+        yield f"part {name}: {_whereabouts(part)}"
+        yield from _pieces(part, f"part {name}, ")
+    if job._gang() and not job.parts:
+        yield from (f"{prefix}member {i}: {_whereabouts(m)}" for i, m in enumerate(job.members))
+
+
+def _whereabouts(piece: Allocation) -> str:
+    if ranks := piece.ranks:
+        return f"rank{'s' * (len(ranks) > 1)} {ranks}"
+    return "no rank" if piece.vertices() else "nothing"
 
 
 def list_jobs(session: Session) -> None:
@@ -80,6 +100,12 @@ def stat(session: Session) -> None:
         f"INFO: Max. Match Time: {max(times, default=0):g}\n"
         f"INFO: Avg. Match Time: {sum(times) / max(len(times), 1):g}"
     )
+    graph = session.graph
+    for type in graph._types(parents_only=False):
+        used, touched = (graph.count(type, "allocated", fractional=f) for f in (True, False))
+        if used != float(touched):
+            line = f"INFO: In Use: {used:.15g} {type}, on {touched} of {graph.count(type)}"
+            session.say(printable(line, whole=True))
 
 
 def cat(session: Session, file: str) -> None:

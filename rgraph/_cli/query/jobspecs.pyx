@@ -26,6 +26,8 @@ cdef object compile_request(str argument, str subsystem, bint flexible):
         or os.path.exists(argument)
         or has_suffix(argument, *FILE_SUFFIXES)
     )
+    if not is_file and argument.startswith("@"):
+        raise FormatError(f"no gang or group is named {quote(argument)}")
     return compile_once(argument, read(argument) if is_file else None, subsystem, flexible)
 
 

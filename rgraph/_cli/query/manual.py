@@ -10,7 +10,7 @@ from rgraph._cli.query.syntax import Kind, Parameter
 
 _MEANINGS = {
     Kind.PLACE: "a path or glob (/cluster0/*/node3), hosts (node[3-7]) or ranks (3-7)",
-    Kind.JOBSPEC: "a jobspec file, or a shape such as node=2/[core=8;gpu]",
+    Kind.JOBSPEC: "a jobspec file, a shape such as node=2/[core=8;gpu], or an @NAME",
 }
 
 

@@ -4,7 +4,9 @@ import os
 from time import perf_counter
 
 from rgraph._base.quoting import quote
+from rgraph._cli.query.syntax import regrouped
 from rgraph._errors import FormatError
+from rgraph._requests.request import Request
 from rgraph._requests.resources import SLOT_TYPES
 
 
@@ -58,13 +60,18 @@ def match(Session session not None, str how not None, str jobspec not None):
         return False
     if way & HOLDS:
         session.history[job] = held.start, jobspec, took
-    text = session.writer(held, request._fields.terms)
+    text = session.writer(held, terms_of(request))
     report_match(session, text, held, job, took, way & HOLDS)
     return True
 
 
+cdef inline tuple terms_of(request):
+    """A gang or a group has no one tree of terms."""
+    return request._fields.terms if type(request) is Request else ()
+
+
 def multi_match(session, how, *jobspecs):
-    for jobspec in jobspecs:
+    for jobspec in regrouped(jobspecs):
         if not match(session, how, jobspec):
             break
 
@@ -123,7 +130,7 @@ cdef int give_reasons(Session session, str jobspec) except -1:
         explain(session, jobspec)
     elif jobspec not in session.refused:
         session.refused.add(jobspec)
-        pending = list(session.request(jobspec)._fields.terms)
+        pending = list(terms_of(session.request(jobspec)))
         for term in pending:
             pending += term.children
             if term.type not in SLOT_TYPES and not session.graph.count(term.type):

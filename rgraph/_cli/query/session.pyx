@@ -27,6 +27,7 @@ cdef class Session:
     cdef public object next_job
     cdef set refused  # the jobspecs that have failed to fit
     cdef dict requests  # by argument, for one call of `run_lines`
+    cdef readonly dict named  # the gangs and groups that have been defined, by `@name`
     cdef readonly set inputs  # the words that commands were given in the place of a file
 
     def __init__(
@@ -49,10 +50,12 @@ cdef class Session:
         self.history = {job: (held.start, "-", 0.0) for job, held in graph.jobs.items()}
         self.windows = set(graph.windows)
         self.next_job = 1 + max([job for job in graph.jobs if isinstance(job, int)], default=0)
-        self.refused, self.requests = set(), {}
+        self.refused, self.requests, self.named = set(), {}, {}
         self.inputs = set() if inputs is None else inputs
 
-    cdef object request(self, str jobspec):
+    cpdef object request(self, str jobspec):
+        if self.named and jobspec in self.named:
+            return self.named[jobspec]
         request = self.requests.get(jobspec)
         if request is None:
             request = compile_request(jobspec, self.subsystem, self.flexible)

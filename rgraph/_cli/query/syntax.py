@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
+
+_WORD = r"""(?:"(?:[^"\\]|\\.)*"|\{[^{}"]*\}|\S)+"""
 
 
 class Kind(Enum):
@@ -13,7 +17,7 @@ class Kind(Enum):
     """A path, a host list or ranks."""
     JOB = auto()
     JOBSPEC = auto()
-    """A file or a shape."""
+    """A file, a shape, or the name of a gang or a group."""
     FILE = auto()
     COMMAND = auto()
     CHOICE = auto()
@@ -32,6 +36,11 @@ class Parameter(NamedTuple):
     def usage(self) -> str:
         text = f"{self.name}..." if self.repeats else self.name
         return f"[{text}]" if self.optional else text
+
+
+def regrouped(words: Iterable[str]) -> list[str]:
+    """The words of a line, where a space in double quotes or in braces doesn't end one."""
+    return re.findall(_WORD, " ".join(words))
 
 
 def choice(*choices: str, name: str = "", optional: bool = False) -> Parameter:

@@ -16,7 +16,6 @@ from rgraph._base.quoting import printable
 from rgraph._cli.query.commands import execute
 from rgraph._cli.query.core import Session
 from rgraph._cli.query.hints import completions, suggestion
-from rgraph._graph import Graph
 
 
 def interact(session: Session, prompt: str) -> None:
@@ -26,7 +25,7 @@ def interact(session: Session, prompt: str) -> None:
         [("bold", prompt)],
         history=_History(_history_file()),
         auto_suggest=AutoSuggestFromHistory(),
-        completer=_Completer(graph),
+        completer=_Completer(session),
         complete_while_typing=False,
     )
     print(
@@ -52,13 +51,14 @@ def _run(session: Session, line: str) -> None:
 
 
 class _Completer(Completer):
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
     def get_completions(
         self, document: Document, complete_event: CompleteEvent
     ) -> Iterator[Completion]:
-        word, offers = completions(self._graph, document.current_line_before_cursor)
+        line = document.current_line_before_cursor
+        word, offers = completions(self._session.graph, line, self._session.named)
         for text, label, note in offers:
             yield Completion(text, -len(word), printable(label), note)
 
