@@ -11,7 +11,7 @@ refuses those itself, at submission, and a job that it has accepted starts with 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from math import inf
 from typing import Any, NamedTuple
@@ -25,9 +25,10 @@ from rgraph._flux.takeover import take_over
 from rgraph._formats.r.execution import read_execution
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
+from rgraph._graph.successors import ancestors
 from rgraph._requests.request import Request
-from rgraph._requests.resources import all_terms
-from rgraph._terms import LITE_TYPES
+from rgraph._requests.resources import SLOT_TYPES
+from rgraph._terms import LITE_TYPES, Term
 from rgraph.adapters.acquire import AcquireAdapter
 
 _ID_BITS = 64  # RFC 19
@@ -114,9 +115,8 @@ class Scheduler:
     def vet(self, jobspec: Mapping[str, Any]) -> Request:
         """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
         request = Request(as_mapping(jobspec, "jobspec"), spill=True)  # as Flux's scheduler does
-        for term in all_terms(request._fields.terms):
-            if term.fraction and term.type in LITE_TYPES:
-                raise _unshareable(term.type)
+        if type := next(_open_fractions(request._fields.terms, in_slot=False), None):
+            raise _unshareable(type)
         self._tick()
         if (reason := self._objection(request)) is not None:
             raise Refusal(reason)
@@ -178,7 +178,7 @@ class Scheduler:
         if not offer.ranks or set(offer.ranks) - offer.ids("core").keys():
             self._release(job, None)
             raise Refusal("impossible: Flux runs a job only on nodes where it has a core")
-        if (type := _used_through_pools(offer)) is not None:
+        if type := min(_open_devices(offer), default=None):
             self._release(job, None)
             raise _unshareable(type)
         return True
@@ -336,16 +336,27 @@ class Scheduler:
 
 def _unshareable(type: str) -> Refusal:
     """If two jobs' `R_lite` name one, `flux resource list` fails with `duplicate allocation`."""
-    return Refusal(f"impossible: Flux can't share a {type} among jobs; ask for a whole one")
+    return Refusal(
+        f"impossible: Flux can't share a {type} among jobs; ask for all of it, or of its node"
+    )
 
 
-def _used_through_pools(offer: Allocation) -> str | None:
-    """The type of a core or GPU that an offer names without holding it."""
-    if offer._fits_r_lite():
-        return None
-    passed = (vertex for vertex, _, _, is_held in offer._outline(implied=True) if not is_held)
-    named = (v.type for v in passed if v.type in LITE_TYPES and v in offer.vertices(v.type))
-    return next(named, None)
+def _open_fractions(terms: tuple[Term, ...], in_slot: bool) -> Iterator[str]:
+    """The types of the cores and GPUs that a request would leave other jobs a part of."""
+    for term in terms:
+        is_held = in_slot if term.exclusive is None else term.exclusive
+        if term.fraction and term.type in LITE_TYPES:
+            yield term.type
+        elif term.type in SLOT_TYPES or not is_held:
+            yield from _open_fractions(term.children, in_slot or term.type in SLOT_TYPES)
+
+
+def _open_devices(offer: Allocation) -> Iterator[str]:
+    """The same for those that an offer uses through their pools."""
+    types = [type for type in LITE_TYPES if isinstance(offer.amount(type), float)]
+    used = {vertex for type in types for vertex in offer.vertices(type)}
+    held = {row[0] for row in offer._outline() if row[3]} if used else set()
+    return (vertex.type for vertex in used if held.isdisjoint([vertex, *ancestors(vertex)]))
 
 
 def r_of(offer: Allocation) -> dict[str, Any]:

@@ -39,6 +39,20 @@ def test_a_gpu_is_not_given_through_its_pool_alone():
     assert scheduler.confirm(offer(scheduler, "b", whole))
 
 
+@pytest.mark.parametrize("after", [f"node/{INSIDE}", f"rack/node/{INSIDE}"])
+@pytest.mark.parametrize("part", [{"type": "gpu", "fraction": 0.25}, {"type": "vram", "count": 20}])
+def test_a_part_of_a_gpu_is_allowed_in_an_exclusive_node(part, after):
+    old, new = (scheduler_of(rgraph.generate(shape)) for shape in (f"node/{INSIDE}", after))
+    tasks = slot(CORE, {"count": 1} | part) | {"count": 3}
+    node = {"type": "node", "count": 1, "exclusive": True, "with": [tasks]}
+    old.submit("a", jobspec_of(node), number=1, priority=1)
+    [made] = old.schedule()
+    assert old.confirm(made)
+    new.replay("a", r_of(made))
+    assert new.graph.jobs["a"].ids("gpu") == made.ids("gpu")
+    assert new.graph.allocate("gpu") is None
+
+
 def test_a_requirement_is_obeyed():
     graph = rgraph.generate(f"node/{INSIDE}")
     graph.set_property("/cluster0/node0/gpu1", "model", "h100")

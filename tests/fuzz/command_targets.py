@@ -20,6 +20,12 @@ match satisfiability node=9
 explain node=4
 update allocate jgf job.json 9 500 10
 partial-cancel 3 rv1exec R.json stats
+gang @w 1-2 core=0.5 max_per=node:1 constraints="not rank:0"
+group @g head=core workers=@w within=node
+match allocate @w
+grow 4 1
+cancel-members 4 0
+repair 4 admin
 cancel 1
 """
 BROWSING = """
