@@ -6,18 +6,17 @@ from typing import (
     Any,
     Literal,
     NamedTuple,
-    Protocol,
     Self,
     SupportsIndex,
     TypeAlias,
     final,
     overload,
-    type_check_only,
 )
 
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
+from rgraph._requests.fragmentation import LeastFragmentation
 from rgraph._terms import Assembly, Constraint, Grouping, Term
 
 BYTE_UNITS: dict[str, int]
@@ -34,7 +33,7 @@ NOT_IN_PROPERTIES: str
 _Place: TypeAlias = Vertex | SupportsIndex | IdSet | Hostlist | range | str
 _Where: TypeAlias = _Place | Collection[_Place]
 _Request: TypeAlias = Query | str | Mapping[str, Any]
-_Policy: TypeAlias = str | NDArray[Any] | _Packer | None
+_Policy: TypeAlias = str | NDArray[Any] | LeastFragmentation | None
 _Ranks: TypeAlias = str | SupportsIndex | Iterable[SupportsIndex]
 _State: TypeAlias = Literal["total", "up", "down", "allocated", "free"]
 _Hold: TypeAlias = tuple[int | str, Vertex, str, float, bool, bool, int]
@@ -173,11 +172,6 @@ class Workload:
     def __init__(self, requests: tuple[tuple[Query, float], ...]) -> None: ...
     @property
     def requests(self) -> tuple[tuple[Query, float], ...]: ...
-
-@type_check_only
-class _Packer(Protocol):
-    @property
-    def _workload(self) -> Workload: ...
 
 def restore_allocation(
     excerpt: State,

@@ -115,9 +115,8 @@ cdef Selection try_division(
         s.marks[pick.row].taken = pick.bits
         s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
     for pick in held.picks.at[:held.picks.used]:
-        if 0 < pick.fraction < ONE_DEVICE:
-            rest = ONE_DEVICE - <int>pick.fraction
-            add_sharing_pick(s, pick.row, lowest(pick.bits), rest, PLACEHOLDER)
+        if pick.fraction:
+            mask_fraction(s, &pick)
     s.masked = True
     cdef bint is_placed
     if plan.parts is not None:

@@ -106,15 +106,22 @@ cdef bint would_share_a_node(Search s, int32_t r, list demands) except -1:
     return members + len(tenants) > 1
 
 
-cdef bint would_crowd(Search s, int32_t r, list demands) except -1:
-    """Whether some demands have more of a gang's members than its `max_per` lets a row have."""
+cdef bint would_crowd(Search s, int32_t r, int bit, list demands, list amounts) except -1:
+    """Whether so much of some demands is more of a gang's members than may use one vertex."""
     cdef Demand demand
-    cdef dict members = {}
-    for demand in demands:
-        if (plan := demand.want.limited) is not None:
-            members[plan] = members.get(plan, 0) + times(demand.amount, demand.want.members)
-    for plan, count in members.items():
-        if count + members_present(s, r, 0) > most_members_in(plan, s.rows[r].type):
+    cdef Plan plan
+    cdef dict members = {}  # by the gang's index in its group
+    cdef set tenants = set()
+    for demand, amount in zip(demands, amounts):
+        if amount and demand.want.limited is not None:
+            plan, count = demand.want.limited, times(amount, demand.want.members)
+        elif amount and demand.want.tenant is not None and demand.want.tenant not in tenants:
+            plan, count = demand.want.plan, 1
+            tenants.add(demand.want.tenant)
+        else:
+            continue
+        members[plan.part] = count = members.get(plan.part, 0) + count
+        if count + members_present(s, r, bit) > most_members_in(plan, s.rows[r].type):
             return True
     return False
 

@@ -73,6 +73,7 @@ cdef uint64_t likeness_of_vertices(ExactSearch x, int32_t r, uint64_t vertices) 
     while vertices:
         bit, vertices = lowest(vertices), vertices & (vertices - 1)
         state = mixed(0, 2 * (rooms[bit] if devices >> bit & 1 else 0) + (usable >> bit & 1))
+        state = mixed(state, members_present(s, r, bit))
         for filter in x.requirements:
             state = mixed(state, passes(s.graph, (<Filter>filter).test, r, bit))
         spend(x, 1 + 2 * len(x.requirements))

@@ -44,7 +44,8 @@ cdef bint add_members(
     cdef int i
     if not (holds_anything(s, plan.goals) and is_allowed_in(x, plan, r)):
         return False
-    if not (s.policy.whole_nodes and takes_parts_of_nodes(s.graph, plan.goals)):
+    cdef bint is_limited = x.tells_members_apart and plan.max_per is not None
+    if not (is_limited or s.policy.whole_nodes and takes_parts_of_nodes(s.graph, plan.goals)):
         tenants = (None,)
     elif copies.count > MAX_DEMANDS:
         raise OutOfSteps

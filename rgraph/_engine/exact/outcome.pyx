@@ -54,12 +54,17 @@ cdef bint finish(ExactSearch x, Want whole, Outcome outcome, numbers) except -1:
     but is not to be picked. It is None unless the request is a gang or a group.
     """
     cdef Search s = x.search
+    cdef int64_t budget = x.budget
     if outcome == FOUND:
         s.minimum_counts, s.filter = True, None
         x.budget = UNLIMITED  # all that is left to do is in proportion to the fit
         if settle(x, x.top, (new_demand(whole, 1, deque([(0, 1)])),), (), level=0):
             if pick_takings(x, numbers):
                 return True
+        x.budget, x.takings, x.slots = budget, [], []
+        if x.limited_types and not x.tells_members_apart:
+            x.tells_members_apart, x.verdicts = True, None
+            return finish(x, whole, decide(x, whole), numbers)
     s.is_unsure |= outcome != NO_FIT
     return False
 
@@ -67,8 +72,8 @@ cdef bint finish(ExactSearch x, Want whole, Outcome outcome, numbers) except -1:
 cdef bint pick_takings(ExactSearch x, numbers) except -1:
     """Pick what the search has noted, member by member. False if that is not all free.
 
-    Through a second parent, one part of a fit can be in the way of another. And the search
-    overlooks a `max_per` wherever it can't tell members apart.
+    Through a second parent, one part of a fit can be in the way of another. And unless it
+    tells members apart, the search may overlook a `max_per` below their nodes.
     """
     cdef Search s = x.search
     cdef dict by_owner = {}

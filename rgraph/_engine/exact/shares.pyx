@@ -14,6 +14,7 @@ cdef class ShareSearch:
 
     cdef ExactSearch search
     cdef int32_t row
+    cdef int bit
     cdef int level
     cdef list demands
     cdef list limits  # by demand, the most that could be of use
@@ -49,6 +50,7 @@ cdef tuple shares_of(
         return shares
     cdef ShareSearch t = ShareSearch.__new__(ShareSearch)
     t.search, t.row, t.level, t.demands, t.limits, t.found = x, r, level, demands, limits, []
+    t.bit = lowest(place.bits)
     t.order = sorted([i for i in range(len(limits)) if limits[i]], key=limits.__getitem__)
     t.trial, t.supplies = limits.copy(), supplies or plain_supplies(t)
     if t.order and trial_fits(t):
@@ -70,18 +72,17 @@ cdef list supplies_of_leaf(Search s, const Pick* leaf, list demands, list limits
     cdef int32_t room = 0
     cdef list costs = []
     cdef bint is_shared = False
-    if find_rooms(s, leaf.row, rooms) & leaf.bits:
-        room = max(0, rooms[lowest(leaf.bits)])
     for i in range(len(demands)):
         goal = (<Demand>demands[i]).want.goal
         if not limits[i]:
             continue
-        if not suitable_vertices(s, goal, leaf.row, leaf.bits):
-            limits[i] = 0
-        elif goal.fraction:
+        if goal.fraction and find_rooms_for(s, goal, leaf.row, rooms) & leaf.bits:
+            room = max(0, rooms[lowest(leaf.bits)])
             limits[i] = min(limits[i], room // goal.fraction)
             is_shared |= limits[i] > 0
-        elif not usable_vertices(s, leaf.row) & leaf.bits:
+        elif goal.fraction or not usable_vertices(s, leaf.row) & leaf.bits:
+            limits[i] = 0
+        elif not suitable_vertices(s, goal, leaf.row, leaf.bits):
             limits[i] = 0
         costs.append((i, goal.fraction or ONE_DEVICE))
     return [(room, costs)] if is_shared else None
@@ -147,6 +148,8 @@ cdef bint trial_fits(ShareSearch t) except -1:
     cdef uint64_t question = likeness_of(x, t.row)
     cdef Demand demand
     cdef list given = []
+    if x.limited_types and would_crowd(x.search, t.row, t.bit, t.demands, t.trial):
+        return False
     if t.supplies is not None:
         return is_supplied(t)
     spend(x, 10 + 5 * len(t.demands))
@@ -155,8 +158,6 @@ cdef bint trial_fits(ShareSearch t) except -1:
             question = mixed(mixed(question, demand.want.number), amount)
             given.append(new_demand(demand.want, amount))
     if has_too_little(x.search, t.row, given):
-        return False
-    if x.limited_types and would_crowd(x.search, t.row, given):
         return False
     if (verdict := x.verdicts.get(question)) is None:
         verdict = x.verdicts[question] = settle(x, t.row, tuple(given), (), t.level)

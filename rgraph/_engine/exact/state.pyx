@@ -46,6 +46,7 @@ cdef class ExactSearch:
     cdef int32_t top  # the row that all of the fit must lie at or under
     cdef int64_t steps, budget, next_signal_check
     cdef bint takes_links  # it may reach a vertex twice, so it can only prove that there is no fit
+    cdef bint tells_members_apart  # those of a gang with a `max_per`, which costs far more
     cdef bint is_ideal  # the view has been changed to an idle cluster, to ask what is a host
 
     # What tells one vertex from another; see likeness.pyx

@@ -33,7 +33,7 @@ cdef class Want:
     cdef Goal summary  # has only `needs`: the least that one of it holds
     cdef int64_t sharers  # how many of it may use the same shared vertex
     cdef int64_t piece  # for VERTICES, the grains in one of it
-    cdef object tenant  # the member that it is for, if members may not share a node; else None
+    cdef object tenant  # the member that it is for, if members must be told apart; else None
     cdef int type  # for DOMAINS, the type that each lies in, or ANY_NODE; NONE if `row` says where
     cdef int32_t row
     cdef int64_t members  # for DOMAINS, how many are in one, with the leader

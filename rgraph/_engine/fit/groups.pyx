@@ -179,9 +179,11 @@ cdef bint place_group_exactly(Search s, Plan plan, list regions) except -1:
         what = part if part.gang is None else gang_want(x, part, WORLD)
         contents.append((what, 1, offsets[i], members_of_plan(part)))
     cdef Want whole = domain_want(x, NONE, WORLD, tuple(contents))
-    cdef Outcome outcome
     for region in regions:
         x.top = whole.row = region
-        if (outcome := decide(x, whole)) != NO_FIT:
-            return finish(x, whole, outcome, numbers=range(1, 1 + whole.members))
+        if place_exactly(x, whole, numbers=range(1, 1 + whole.members)):
+            return True
+        if x.steps > x.budget:
+            s.is_unsure = True
+            break
     return False

@@ -9,7 +9,8 @@ from libc.stdint cimport int32_t
 
 cdef inline bint is_owed(Search s, int32_t r) noexcept:
     """Whether the view is of the future, and a row's node then has a debt of the row's type."""
-    return s.view == IN_FUTURE and has_debt(s, r)
+    cdef bint is_later = s.view == IF_RELEASED and s.window.start > s.graph.clock
+    return (s.view == IN_FUTURE or is_later) and has_debt(s, r)
 
 
 cdef bint has_debt(Search s, int32_t r) noexcept:

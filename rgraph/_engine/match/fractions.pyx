@@ -33,7 +33,7 @@ cdef uint64_t find_rooms(Search s, int32_t r, int32_t* rooms) except? 0:
         vertices = left_by_debt(s, r, vertices, rooms)
     rest = 0 if sharing == NULL else vertices & sharing.partly_taken
     while rest:
-        rooms[lowest(rest)] -= sharing.fractions[lowest(rest)]
+        rooms[lowest(rest)] -= sharing.fractions[lowest(rest)] - s.masked
         rest &= rest - 1
     return vertices
 
@@ -45,7 +45,7 @@ cdef uint64_t left_by_debt(Search s, int32_t r, uint64_t vertices, const int32_t
     offers those that would be.
     """
     cdef uint64_t rest = vertices
-    if s.view != IF_RELEASED or s.rows[r].first != NONE and not is_vacant(s, r):
+    if s.view != IF_RELEASED or is_owed(s, r) or s.rows[r].first != NONE and not is_vacant(s, r):
         return 0
     while rest:
         if rooms[lowest(rest)] < ONE_DEVICE:
@@ -78,6 +78,8 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
     """As `find_rooms`, for the devices that suit a goal, and with the pools that it would share."""
     cdef uint64_t vertices = suitable_vertices(s, goal, r, find_rooms(s, r, rooms))
     cdef int32_t pool = s.rows[r].first if vertices and not goal.width else NONE
+    if s.masked:
+        return vertices_held_for(s, goal, r, vertices)
     if pool != NONE and not has_something_to_give(s, r):
         return 0
     while pool != NONE:
@@ -85,6 +87,22 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
             rooms[0] = min(rooms[0], room_in_pool(size_of(s.graph, pool), usable_units(s, pool)))
         pool = s.rows[pool].next
     return vertices
+
+
+cdef int mask_fraction(Search s, const Pick* held) except -1:
+    """Hide all but a job's fraction of a device, from a search that divides what the job holds.
+
+    It hides one part too many, which `find_rooms` adds again, so that no device looks whole.
+    """
+    cdef int hidden = max(0, ONE_DEVICE - <int>held.fraction) + 1
+    return add_sharing_pick(s, held.row, lowest(held.bits), hidden, PLACEHOLDER)
+
+
+cdef uint64_t vertices_held_for(Search s, const Goal* goal, int32_t r, uint64_t among) noexcept:
+    """Those of some devices that a job, whose resources are being divided, may have for a goal."""
+    if goal.is_covered or s.policy.whole_nodes:
+        return among
+    return among & sharing_of(s, r).partly_taken if s.marks[r].sharing else 0
 
 
 cdef inline bint comes_with_fraction(Search s, int32_t pool) noexcept:
@@ -111,6 +129,8 @@ cdef int pick_fraction(Search s, int32_t r, int bit, int fraction, bint with_poo
     add_sharing_pick(s, r, bit, fraction, flags=0)
     while pool != NONE:
         units = share_of_pool(size_of(s.graph, pool), fraction)
+        if s.masked:  # the pool may have been down when the job was placed
+            units = min(units, usable_units(s, pool))
         if units and comes_with_fraction(s, pool):
             add_pick(s, pool, units, IMPLICIT)
         pool = s.rows[pool].next

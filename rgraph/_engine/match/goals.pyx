@@ -128,6 +128,7 @@ cdef int bind_term(State g, Plan plan, Goal* goal, term, Context context) except
         bind_requirement(g, plan, goal, requirement)
     if goal.fraction:
         goal.mode, plan.has_fractions = FRACTIONAL, True
+        goal.is_covered = context == IN_AN_EXCLUSIVE_TERM
         context = IN_A_SLOT if context == IN_THE_OPEN else context
     elif exclusive:
         goal.mode, context = ENTIRE, IN_AN_EXCLUSIVE_TERM

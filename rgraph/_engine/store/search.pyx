@@ -54,6 +54,7 @@ cdef struct Goal:
     bint enters_nodes  # looks inside the nodes of a scope that is outside them
     bint mixed  # a slot whose children are the forms that it may take
     bint is_form  # one of those
+    bint is_covered  # a goal above it holds all that it could pick
     bint units_differ  # the vertices of its type are not all in one unit
     bint spills  # a slot that may draw on several sockets or caches of its node
     bint contended  # the order in which the goals under it are met may decide whether it is
