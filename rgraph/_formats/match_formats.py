@@ -55,6 +55,8 @@ def _json_line(text: str) -> str:
 
 def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> str:
     full = _outline(resources)
+    # Shorthand says that a job has all that is below a vertex, which is not so of a fraction.
+    shorthand = shorthand and not any(type(row[2]) is float for row in full)
     short = list(_down_to_exclusive(full)) if shorthand else full
     outline = short if isinstance(resources, Allocation) or resources.is_job else full
     document = outline_to_jgf(outline, resources._subsystem)
@@ -94,21 +96,12 @@ def _without_slots(terms: Terms) -> Iterator[Term]:
 
 
 def _down_to_exclusive(outline: list[Row]) -> Iterator[Row]:
-    """Nothing is left out at or above a fraction, as that would say that the job has it all."""
-    held_at, in_full = None, set(_around_fractions(outline))
+    held_at = None
     for row in outline:
-        vertex, depth, _, exclusive = row
+        _, depth, _, exclusive = row
         if held_at is None or depth <= held_at:
-            held_at = depth if exclusive and vertex not in in_full else None
+            held_at = depth if exclusive else None
             yield row
-
-
-def _around_fractions(outline: list[Row]) -> Iterator[Vertex]:
-    path: list[Vertex] = []
-    for vertex, depth, amount, _ in outline:
-        path[depth:] = [vertex]
-        if type(amount) is float:
-            yield from path
 
 
 def rlite(resources: Resources, _: Terms) -> str:

@@ -17,6 +17,7 @@ SHAPES = [
     "gpu=2{fraction:0.29}",
     "slot=2/gpu=0.3333",
     "slot=2/gpu=0.5",
+    "slot/[gpu/vram=1;nic=0.5]",
     "[gpu=0.25;gpu=0.25/vram=3]",
     "node/[core=4;gpu=2{fraction:0.5};nic=2]",
     "node{x}/[core;gpu=0.5]",
