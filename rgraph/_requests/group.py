@@ -117,7 +117,7 @@ def _duration(parts: dict[str, Request | Gang]) -> float | None:
     if len(names) > 1:
         (one, first), (other, second), *_ = names.items()
         raise FormatError(
-            f"{_place(first)} lasts {one:.15g} seconds and {_place(second)} {other:.15g}, "
+            f"{_place(first)} lasts {one:.15g} s and {_place(second)} {other:.15g} s, "
             "but they end together: give the Group a duration"
         )
     return next(iter(names), None)

@@ -112,8 +112,8 @@ cdef IndexSet jobs_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows,
     cdef Window window = s.window
     cdef WantedRows wanted = WantedRows.__new__(WantedRows)
     cdef dict rivals = {}
-    cdef Pick pick
-    cdef int32_t j
+    cdef Pick pick, unit
+    cdef int32_t j, pool
     wanted.plan, wanted.rows, wanted.named = plan, rows, types_named(g, plan)
     wanted.checks_outer = has_only_node_cells(g, plan)
     # A node that fails the constraint is never a costly cell.
@@ -126,6 +126,11 @@ cdef IndexSet jobs_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows,
         add_holders(g, &window, &pick, rivals)
         if pool_rivals(g, &window, &pick) and may_use_row(g, wanted.named, &pick):
             add_holders_of(g, &window, pick.row, picked_vertices(g, &pick), ALL_USERS, rivals)
+        pool = g.rows[pick.row].first if pick.fraction else NONE
+        while pool != NONE:  # its share may round to nothing, but the pool must not be used up
+            unit = pick_of(g, pool, 1)
+            rivals.update(dict.fromkeys(pool_rivals(g, &window, &unit)))
+            pool = g.rows[pool].next
     for j in rivals:
         jobs.add(j)
     return jobs

@@ -61,13 +61,14 @@ cdef class LookupCalls(State):
             FormatError: An argument is malformed.
         """
         under = None if under is None else plain_where(under)
-        cdef bint has_fractions = fractional
+        if not isinstance(fractional, bool):
+            raise FormatError(f"fractional must be True or False, not {quote(fractional)}")
         _guard = enter_call(self)
         cdef int counted = read_type(self, type), measure = read_state(state)
         cdef Selection tops = select_tops(self, under)
         cdef int64_t units = 0
         cdef int32_t i
-        if has_fractions:
+        if fractional is True:
             return count_with_fractions(self, &tops.picks, counted, measure)
         for i in range(tops.picks.used):
             units += units_in_state(self, &tops.picks.at[i], counted, measure)

@@ -110,6 +110,6 @@ cpdef frozenset plain_sources(sources):
     """A `sources` argument as a set of text, or None."""
     if sources is None:
         return None
-    if isinstance(sources, (str, bytes)) or not hasattr(sources, "__iter__"):
+    if isinstance(sources, (str, bytes, type)) or not hasattr(sources, "__iter__"):
         raise FormatError(f"sources must be a list of the sources of outages, not {quote(sources)}")
     return frozenset([required_text(source, "a source") for source in sources])

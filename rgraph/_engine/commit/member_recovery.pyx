@@ -111,12 +111,14 @@ cdef Selection try_division(
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
     begin_search(s, plan, policy)
     list_masks(s.graph, held, &masks.picks)
+    s.held_fractions = {}
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = pick.bits
         s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
     for pick in held.picks.at[:held.picks.used]:
         if pick.fraction:
-            mask_fraction(s, &pick)
+            s.held_fractions.setdefault(pick.row, {})[lowest(pick.bits)] = pick.fraction
+            s.marks[pick.row].below = s.rows[pick.row].first != NONE
     s.masked = True
     cdef bint is_placed
     if plan.parts is not None:
@@ -139,6 +141,7 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     """List what to hide from a search: the rest of each held row, and whatever is beside its path.
 
     An ancestor that is not held itself is IMPLICIT: a member may pass through it, but not have it.
+    A leaf of which only a fraction is held is hidden, from all but `find_masked_rooms`.
     """
     cdef dict kept = {}  # row -> the bits that the search may see
     cdef set held_rows = set()
@@ -147,7 +150,8 @@ cdef int list_masks(State g, Selection held, Picks* masks) except -1:
     cdef uint64_t hidden
     cdef bint is_only_ancestor
     for pick in held.picks.at[:held.picks.used]:
-        kept[pick.row] = pick.bits | (kept[pick.row] if pick.row in held_rows else 0)
+        bits = 0 if pick.fraction and g.rows[pick.row].first == NONE else pick.bits
+        kept[pick.row] = bits | (kept[pick.row] if pick.row in held_rows else 0)
         held_rows.add(pick.row)
         r = g.rows[pick.row].parent
         while r != NONE and r not in kept:

@@ -13,7 +13,7 @@ from rgraph._errors import FormatError
 cdef PlacedGang placed_gang_of(State g, int32_t j):
     """A job's record as a gang or group. Raises FormatError if it is neither."""
     if j not in g.gangs:
-        raise FormatError(f"job {quote(g.job_ids[j])} is not a gang")
+        raise FormatError(f"job {quote(g.job_ids[j])} is not a gang or a group")
     return g.gangs[j]
 
 

@@ -57,7 +57,8 @@ cdef bint settle_one(
     cdef int64_t lower
     if want.kind == FORMS:
         return choose_forms(x, r, demand, 0, pending, below, level)
-    if want.kind == SLOTS and may_have_hosts_below(want.goal, &x.search.rows[r]):
+    cdef bint is_alone = want.kind != SLOTS or hosts_alone(x.search, want.goal, r)
+    if not is_alone and may_have_hosts_below(want.goal, &x.search.rows[r]):
         # The hosts further down get as many as they can.
         for lower in range(most_hosted_below(x, demand, r), 0, -1):
             rest, hosted = split(demand, lower)

@@ -135,9 +135,11 @@ cdef inline int begin_part(Search s, Plan part) except -1:
 cdef bint place_part(Search s, Plan part, int32_t top) except -1:
     """Pick one part at or under a row, or nothing. Its members are numbered from 1."""
     begin_part(s, part)
-    if part.gang is None:
-        return place_member(s, part, top, number=1)
-    return place_by_room(s, part, top)
+    if part.gang is not None:
+        return place_by_room(s, part, top)
+    if s.rows[top].flags & INNER and not is_allowed(s, enclosing(s.graph, top, NODE)):
+        return False
+    return place_member(s, part, top, number=1)
 
 
 cdef void finish_part(Search s, int32_t first, int32_t offset) noexcept:
@@ -164,7 +166,8 @@ cdef bint may_fit_alone(Search s, Plan part, int32_t top) except -1:
 cdef inline bint is_part_certain(Search s, Plan part, int32_t top) noexcept:
     """Whether the matcher has the last word on a part that is no gang."""
     if top != WORLD and starts_with_type(part.goals, s.rows[top].type):
-        return part.goals.children.type == s.rows[top].type and not part.goals.contended
+        if part.goals.width > 1 or part.goals.children.type != s.rows[top].type:
+            return False
     return not part.goals.contended
 
 

@@ -207,6 +207,8 @@ cdef bint cut_member(Search s, Plan plan, int32_t cell) except -1:
     if cell != WORLD and plan.goals.width == 1 and top.type == s.rows[cell].type:
         if top.low > size_of(s.graph, cell) or not try_vertex(s, top, cell, cell):
             return False
+        if top.label:
+            add_slots(s, top.label, top.counted, top.low)
     elif not meet_children(s, plan.goals, cell):
         return False
     complete_picks(s, before)

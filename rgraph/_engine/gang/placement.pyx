@@ -8,9 +8,37 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef bint place_gang(Search s, Plan plan) except -1:
     """Pick a whole gang, or nothing. Each pick gets its member's number, from 1."""
-    if place_by_room(s, plan):
+    if goes_by_cost(s, plan.gang) and place_by_cost(s, plan) or place_by_room(s, plan):
         return True
     return may_have_missed_gang(s, plan, WORLD) and place_gang_exactly(s, plan)
+
+
+cdef inline bint goes_by_cost(Search s, GangPlan gang) except -1:
+    """Whether LeastFragmentation chooses a gang's nodes, as it does if any will do."""
+    if s.policy.scoring != BY_FRAGMENTATION or s.view != AT_PRESENT:
+        return False
+    return gang.best_fit and not gang.slices and NODE_TYPE in gang.homes
+
+
+cdef bint place_by_cost(Search s, Plan plan) except -1:
+    """Pick a whole gang, or nothing, filling first the nodes where one member costs the least."""
+    cdef int32_t before = s.picks.used, leaders = plan.gang.leader is not None
+    if not leaders or fill_cheapest_nodes(s, plan.gang.leader, first=1, last=1):
+        if fill_cheapest_nodes(s, plan, first=1 + leaders, last=leaders + plan.gang.count):
+            return True
+    unwind(s, before)
+    return False
+
+
+cdef bint fill_cheapest_nodes(Search s, Plan member, int32_t first, int32_t last) except -1:
+    """Pick the members with a range of numbers, or as many of them as there is room for."""
+    cdef Candidate node
+    use_constraint(s, member)
+    cdef Stream* nodes = open_nodes(s, member.goals, member.goals.children, WORLD)
+    while first <= last and next_candidate(s, nodes, &node):
+        while first <= last and place_member(s, member, node.row, first):
+            first += 1
+    return first > last
 
 
 cdef bint place_by_room(Search s, Plan plan, int32_t top=WORLD) except -1:

@@ -23,7 +23,9 @@ cdef uint64_t find_rooms(Search s, int32_t r, int32_t* rooms) except? 0:
     vertices &= ~wholly_taken(s, r)
     if obeys_limits(s):
         vertices &= inside_limits(s, r)
-    if s.reads_holds:
+    if s.masked:
+        vertices = find_masked_rooms(s, r, rooms)
+    elif s.reads_holds:
         find_rooms_in_window(s, r, vertices, rooms)
     elif s.view == AT_PRESENT:
         find_unheld_rooms(s.graph, r, vertices, rooms)
@@ -33,7 +35,7 @@ cdef uint64_t find_rooms(Search s, int32_t r, int32_t* rooms) except? 0:
         vertices = left_by_debt(s, r, vertices, rooms)
     rest = 0 if sharing == NULL else vertices & sharing.partly_taken
     while rest:
-        rooms[lowest(rest)] -= sharing.fractions[lowest(rest)] - s.masked
+        rooms[lowest(rest)] -= sharing.fractions[lowest(rest)]
         rest &= rest - 1
     return vertices
 
@@ -78,8 +80,9 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
     """As `find_rooms`, for the devices that suit a goal, and with the pools that it would share."""
     cdef uint64_t vertices = suitable_vertices(s, goal, r, find_rooms(s, r, rooms))
     cdef int32_t pool = s.rows[r].first if vertices and not goal.width else NONE
-    if s.masked:
-        return vertices_held_for(s, goal, r, vertices)
+    if s.masked:  # the job has this fraction as one, unless it came with a vertex above
+        is_covered = goal.is_covered or s.policy.whole_nodes
+        return vertices if is_covered else vertices & fractions_held(s, r)
     if pool != NONE and not has_something_to_give(s, r):
         return 0
     while pool != NONE:
@@ -89,20 +92,23 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
     return vertices
 
 
-cdef int mask_fraction(Search s, const Pick* held) except -1:
-    """Hide all but a job's fraction of a device, from a search that divides what the job holds.
+cdef uint64_t find_masked_rooms(Search s, int32_t r, int32_t* rooms) except? 0:
+    """Find how much of each vertex of a row a job has, whose resources are being divided."""
+    cdef uint64_t rest, vertices = s.rows[r].present & ~s.marks[r].taken
+    fill_rooms(rooms, vertices)
+    rest = fractions_held(s, r)
+    while rest:
+        rooms[lowest(rest)] = s.held_fractions[r][lowest(rest)]
+        vertices, rest = vertices | bit_at(lowest(rest)), rest & (rest - 1)
+    return vertices
 
-    It hides one part too many, which `find_rooms` adds again, so that no device looks whole.
-    """
-    cdef int hidden = max(0, ONE_DEVICE - <int>held.fraction) + 1
-    return add_sharing_pick(s, held.row, lowest(held.bits), hidden, PLACEHOLDER)
 
-
-cdef uint64_t vertices_held_for(Search s, const Goal* goal, int32_t r, uint64_t among) noexcept:
-    """Those of some devices that a job, whose resources are being divided, may have for a goal."""
-    if goal.is_covered or s.policy.whole_nodes:
-        return among
-    return among & sharing_of(s, r).partly_taken if s.marks[r].sharing else 0
+cdef uint64_t fractions_held(Search s, int32_t r) except? 0:
+    """The vertices of a row that a job, whose resources are being divided, has only part of."""
+    cdef uint64_t vertices = 0
+    for bit in s.held_fractions.get(r, ()):
+        vertices |= bit_at(bit)
+    return vertices
 
 
 cdef inline bint comes_with_fraction(Search s, int32_t pool) noexcept:

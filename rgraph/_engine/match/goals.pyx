@@ -217,6 +217,7 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
         member = &slot.children[i]
         slot.inner &= member.inner
         slot.may_be_inner &= member.may_be_inner or slot.mixed
+        slot.has_shared_member |= member.type != SLOT and member.mode == SHARED and member.width
         slot.elastic |= member.low != member.high
         member.has_rivals = slot.contended and slot.width > 1
         slot.contended |= slot.mixed or member.type == SLOT and (slot.high > 1 or member.high > 1)

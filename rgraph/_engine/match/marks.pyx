@@ -87,10 +87,12 @@ cdef void mark_sharing(Search s, const Pick* pick, int sign) noexcept:
     sharing.fractions[bit] += sign * pick.fraction
     if (sharing.fractions[bit] != 0) != (sharing.partly_taken & pick.bits != 0):
         sharing.partly_taken ^= pick.bits
-        if s.rows[r].first == NONE:
-            mark(s, r, pick.bits, sign)
-        else:
+        if s.rows[r].first != NONE:
             mark_below(s, r, sign)
+        elif s.masked:  # which has marked it as taken already
+            mark_below(s, s.rows[r].parent, sign)
+        else:
+            mark(s, r, pick.bits, sign)
     sharing.picks += sign
     if not sharing.picks:
         sharing.next_spare, s.spare_sharing = s.spare_sharing, s.marks[r].sharing

@@ -33,6 +33,16 @@ cdef inline bint hosts_above_others(Search s, const Goal* slot, int32_t r) noexc
     return slot.spills and s.rows[r].flags & (NODE | INNER) or has_every_member(s, slot, r)
 
 
+cdef inline bint hosts_alone(Search s, const Goal* slot, int32_t r) noexcept:
+    """Whether a host in a node cuts all the slots itself, though there may be hosts below it.
+
+    Only one host at a time can see to it that slots don't share a vertex.
+    """
+    if not (slot.has_shared_member and s.rows[r].flags & (NODE | INNER)):
+        return False
+    return hosts_above_others(s, slot, r)
+
+
 cdef inline bint comes_from_node(Search s, const Goal* member, int32_t host) noexcept:
     """Whether a host is above the nodes, and can only get this member from inside one."""
     if s.rows[host].flags & (NODE | INNER) or not member.may_be_inner:

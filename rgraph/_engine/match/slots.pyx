@@ -52,7 +52,7 @@ cdef int visit_hosts(Search s, const Goal* slot, int32_t r, int64_t wanted, Key 
     """Carve up to `wanted` slots from each host at or under a row."""
     cdef int32_t child, edge = s.rows[r].first, offers_before = s.offer_count
     count_step(s)
-    if may_have_hosts_below(slot, &s.rows[r]):
+    if may_have_hosts_below(slot, &s.rows[r]) and not hosts_alone(s, slot, r):
         while edge != NONE:
             child = child_through(s, edge)
             if child != NONE and may_host(slot, &s.rows[child]):

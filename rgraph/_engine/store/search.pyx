@@ -59,6 +59,7 @@ cdef struct Goal:
     bint spills  # a slot that may draw on several sockets or caches of its node
     bint contended  # the order in which the goals under it are met may decide whether it is
     bint has_rivals  # it is a slot's member, and another may take what it has lined up
+    bint has_shared_member  # a slot whose copies must each have different shared vertices
     bint elastic  # a slot with a range among its members
     int need_count
     Need needs[MAX_NEEDS]  # the least that must be free on or below a vertex to give one
@@ -193,6 +194,7 @@ cdef class Search:
     cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
     cdef RowList regions  # the only ones that may have room for a gang; if empty, any may
     cdef bint masked  # the marks hide rows that the search has not picked
+    cdef dict held_fractions  # if it is, what it may have of devices: by row and then by bit
     cdef object packing  # the call's Packing, under LeastFragmentation
     cdef dict cost_tables  # by the index of a stream that goes by one, its CostTable
     cdef object costs  # the latest of those, or None
