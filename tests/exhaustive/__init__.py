@@ -4,4 +4,6 @@ The search follows docs/reference/matching.md, and shares nothing with the engin
 
     PYTHONPATH=tests python -m exhaustive --cases 100000 --jobs 2
     PYTHONPATH=tests python -m exhaustive --seed 7      # one case, as a script
+
+Seeds from 1000000 up give cases with fractions, requirements, groups and elastic gangs.
 """

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from random import Random
 
-from exhaustive.data import Job, Term, Vertex, units_of
-from exhaustive.search import State, fits
+from exhaustive.data import Group, Job, Term, Units, Vertex, units_of
+from exhaustive.groups import fits
+from exhaustive.search import State
 
 POLICIES = [
     *("lonode", "hinode", "first", "low", "high", "variation", "locality", "pack", "spread"),
@@ -22,30 +23,41 @@ CASES_PER_CLUSTER = 8
 @dataclass
 class Case:
     kind: str
-    job: Job
+    group: Group
     state: State
     claims: list[dict[Vertex, int]]
     outages: list[Vertex]
     random: Random  # for what fails once the job runs
+    shares: list[tuple[Vertex, Term]] = field(default_factory=list)  # jobs on part of a device
+    more: int | Job | None = None  # what it is to grow by
 
 
 def make_case(seed: int) -> Case:
     random = Random(seed)
     root = make_cluster(seed // CASES_PER_CLUSTER)
     claims = make_claims(random, root) if random.random() < 0.55 else []
+    outages = make_outages(random, root)
+    state = State(root, claimed(claims), units_of(outages))
+    for _ in range(4):
+        kind, job = Requests(random, root).job()
+        if tighten(random, Group([job]), state):
+            break
+    return Case(kind, Group([job]), state, claims, outages, random)
+
+
+def make_outages(random: Random, root: Vertex) -> list[Vertex]:
     outages = random.sample(root.subtree[1:], 1) if random.random() < 0.3 else []
     if outages and random.random() < 0.4:
         outages.append(random.choice(root.subtree[1:]))
+    return outages
+
+
+def claimed(claims: list[dict[Vertex, int]]) -> Units:
     busy: set[object] = set()
     for claim in claims:
         for vertex, amount in claim.items():
             busy.update(vertex.own_units[:amount] if vertex.is_pool else vertex.units)
-    state = State(root, frozenset(busy), units_of(outages))
-    for _ in range(4):
-        kind, job = Requests(random, root).job()
-        if tighten(random, job, state):
-            break
-    return Case(kind, job, state, claims, outages, random)
+    return frozenset(busy)
 
 
 @lru_cache(maxsize=1)
@@ -126,19 +138,21 @@ def make_claims(random: Random, root: Vertex) -> list[dict[Vertex, int]]:
     return [claim for claim in claims if claim]
 
 
-def tighten(random: Random, job: Job, state: State) -> bool:
+def tighten(random: Random, group: Group, state: State) -> bool:
     """Raise counts until the job just fits or just doesn't. False if it never did fit."""
-    if not fits(job, state):
+    if not fits(group, state):
         return False
-    terms = [term for top in job.member + (job.leader or []) for term in top.walk()]
-    stride = max(job.slices.values(), default=1)
     for _ in range(6):
-        raised = job if job.count and random.random() < 0.5 else random.choice(terms)
-        step = stride if raised is job else 1
-        raised.count = (raised.count or 0) + step
-        if not fits(job, state):
+        job = random.choice(group.parts) if len(group.parts) > 1 else group.parts[0]
+        raised = job if job.count and random.random() < 0.5 else random.choice(job.terms())
+        name, step = "count", max(job.slices.values(), default=1) if raised is job else 1
+        if isinstance(raised, Term) and 0 < raised.tenths < 9 and random.random() < 0.6:
+            name = "tenths"
+        before = getattr(raised, name)
+        setattr(raised, name, before + step)
+        if not fits(group, state):
             if random.random() < 0.55:
-                raised.count -= step
+                setattr(raised, name, before)
             break
     return True
 

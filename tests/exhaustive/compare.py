@@ -8,8 +8,10 @@ from typing import Any
 
 import rgraph
 from exhaustive.cases import Case, make_case
-from exhaustive.data import Job, Units, Vertex, shape, to_jgf
-from exhaustive.search import NOTHING, Search, State, TooHardError, attempt, fits, spill_modes
+from exhaustive.data import Group, Job, Units, Vertex, shape, to_jgf
+from exhaustive.gpu_cases import FIRST_GPU_SEED, make_gpu_case
+from exhaustive.groups import Kept, attempt, fits, fits_beside, largest, may_spill
+from exhaustive.search import NOTHING, Search, State, TooHardError
 
 
 @dataclass
@@ -25,7 +27,8 @@ class Result:
 def check(seed: int) -> Result:
     result = Result(seed)
     try:
-        Comparison(make_case(seed), result).run()
+        case = make_case(seed) if seed < FIRST_GPU_SEED else make_gpu_case(seed)
+        Comparison(case, result).run()
     except TooHardError:
         result.also.append("gave up")
     except rgraph.RGraphError as error:
@@ -48,27 +51,48 @@ def cluster_jgf(root: Vertex) -> dict[str, Any]:
 
 
 def sketch(vertex: Vertex) -> str:
+    properties = ",".join(f"{name}{value}" for name, value in vertex.properties.items())
+    name = f"{vertex.type}{vertex.id}" + (f"<{properties}>" if properties else "")
     if vertex.children:
-        return f"{vertex.type}{vertex.id}[{' '.join(map(sketch, vertex.children))}]"
-    size = f"={vertex.size}{'(pool)' * vertex.is_pool}" if vertex.size > 1 else ""
-    return f"{vertex.type}{vertex.id}{size}"
+        return f"{name}[{' '.join(map(sketch, vertex.children))}]"
+    return name + (f"={vertex.size}{'(pool)' * vertex.is_pool}" if vertex.size > 1 else "")
 
 
-def arguments(job: Job) -> tuple[type, list[Any], dict[str, Any]]:
-    """How to write the job for rgraph."""
+def write_job(job: Job) -> tuple[Any, str]:
+    """The job as rgraph takes it, and the code that makes that."""
     options: dict[str, Any] = {"within": job.within, "prefer": job.prefer, "spill": job.spill}
     options.update(slices=job.slices or None, leader=shape(job.leader) if job.leader else None)
+    options.update(max_per=job.max_per or None)
     if job.barred:
         options["constraints"] = {"not": [{"ranks": [str(node.id) for node in job.barred]}]}
     options = {name: value for name, value in options.items() if value is not None}
+    given: list[Any] = [shape(job.member)]
     if job.count:
-        return rgraph.Gang, [shape(job.member), job.count], options
-    return rgraph.Request, [shape(job.member)], options
+        given.append(
+            f"{job.count}-{job.count + job.extra}:{job.stride}" if job.extra else job.count
+        )
+    make = rgraph.Gang if job.count else rgraph.Request
+    written = [*map(repr, given), *(f"{name}={value!r}" for name, value in options.items())]
+    return make(*given, **options), f"rgraph.{make.__name__}({', '.join(written)})"
+
+
+def write_group(group: Group) -> tuple[Any, str]:
+    if len(group.parts) == 1:
+        return write_job(group.parts[0])
+    parts = {f"part{number}": write_job(job) for number, job in enumerate(group.parts)}
+    request = rgraph.Group({name: part for name, (part, _) in parts.items()}, within=group.within)
+    written = ", ".join(f"{name!r}: {code}" for name, (_, code) in parts.items())
+    return request, f"rgraph.Group({{{written}}}, within={group.within!r})"
+
+
+def members_by_part(held: rgraph.Allocation) -> list[list[rgraph.Allocation]]:
+    return [part.members for part in held.parts.values()] or [held.members]
 
 
 class Comparison:
     def __init__(self, case: Case, result: Result) -> None:
-        self.case, self.job, self.root, self.result = case, case.job, case.state.root, result
+        self.case, self.group, self.root, self.result = case, case.group, case.state.root, result
+        self.policy = self.group.parts[0].policy
         self.by_path = {vertex.path: vertex for vertex in self.root.subtree}
         self.fail, self.note = result.failures.append, result.script.append
         self.note(lambda: f"# {sketch(self.root)}\nimport rgraph\n")
@@ -79,13 +103,15 @@ class Comparison:
             self.note(lambda c=claim: f"# busy: { ({v.path: n for v, n in c.items()}) }")
             self.note(lambda j=jgf, n=number: f"graph.claim({j}, job={n})")
             self.graph.claim(jgf, job=number)
+        for device, term in case.shares:
+            self.note(f"assert graph.allocate({str(term)!r}, under={device.path!r})")
+            if self.graph.allocate(str(term), under=device.path) is None:
+                self.fail("missed share")
         for vertex in case.outages:
             self.mark_down(vertex)
-        make, given, options = arguments(self.job)
-        written = [*map(repr, given), *(f"{name}={value!r}" for name, value in options.items())]
-        self.note(f"request = rgraph.{make.__name__}({', '.join(written)})")
-        self.note(f"policy = {self.job.policy!r}")
-        self.request = make(*given, **options)
+        self.request, code = write_group(self.group)
+        self.note(f"request = {code}")
+        self.note(f"policy = {self.policy!r}")
 
     def mark_down(self, vertex: Vertex) -> None:
         self.note(f"graph.mark_down({vertex.path!r})")
@@ -93,14 +119,14 @@ class Comparison:
 
     def verdict(self) -> str:
         state = self.case.state
-        if fits(self.job, state):
+        if fits(self.group, state):
             return "fits"
-        if state.busy and fits(self.job, replace(state, busy=NOTHING)):
+        if state.busy and fits(self.group, replace(state, busy=NOTHING)):
             return "busy"
-        return "down" if state.down and fits(self.job, State(self.root)) else "impossible"
+        return "down" if state.down and fits(self.group, State(self.root)) else "impossible"
 
     def run(self) -> None:
-        graph, request, policy = self.graph, self.request, self.job.policy
+        graph, request, policy = self.graph, self.request, self.policy
         self.result.verdict = verdict = self.verdict()
         self.result.kind = self.case.kind
         self.note("why = graph.explain(request, policy=policy)")
@@ -126,10 +152,20 @@ class Comparison:
         if held is None or self.result.failures:
             return
         graph.check()
-        members = self.check_given(held, self.case.state, {})
-        if self.job.count and not self.result.failures and self.case.random.random() < 0.5:
+        sized = largest(self.group, self.case.state)
+        got = [len(members) for members in members_by_part(held)]
+        most = [len(job.members) for job in sized.parts]
+        if got != most:
+            self.note(f"assert [len(p.members) for p in held.parts.values() or [held]] == {most}")
+            self.fail("missed members" if got < most else "false members")
+            return
+        placed = self.check_given(held, sized, self.case.state, [{} for _ in sized.parts])
+        if self.case.more is not None and not self.result.failures:
+            self.check_grow(sized, placed, self.case.more)
+        has_members = len(sized.parts) > 1 or sized.parts[0].count
+        if has_members and not self.result.failures and self.case.random.random() < 0.5:
             self.check_claim(held)
-            self.check_repair(members)
+            self.check_repair(sized, placed)
 
     def read(self, held: rgraph.Allocation, taken: Units) -> tuple[Units, Units] | None:
         """The units that a member was given, and those with what it blocks. None if taken."""
@@ -139,48 +175,54 @@ class Comparison:
             metadata = item["metadata"]
             if metadata.get("exclusive"):
                 vertex = self.by_path[metadata["paths"]["containment"]]
-                amount = metadata.get("size", 1) if vertex.is_pool else 1
-                free = [unit for unit in vertex.own_units if unit not in taken][:amount]
+                if "fraction" in metadata:
+                    units, amount = vertex.tenths, round(metadata["fraction"] * 10)
+                else:
+                    units = vertex.own_units + vertex.tenths
+                    amount = metadata.get("size", 1) if vertex.is_pool else len(units)
+                free = [unit for unit in units if unit not in taken][:amount]
                 if len(free) < amount:
                     return None
                 given.update(free)
-                blocked.update(free if vertex.is_pool else vertex.units)
+                blocked.update(vertex.units if vertex in free else free)
         return (frozenset(given), frozenset(blocked)) if blocked.isdisjoint(taken) else None
 
-    def check_given(
-        self, held: rgraph.Allocation, state: State, kept: dict[int, Units]
-    ) -> list[Units]:
+    def check_given(self, held: rgraph.Allocation, group: Group, state: State, kept: Kept) -> Kept:
         """Each member that is not `kept` must have a fit of its own. Returns what each blocks."""
-        job, taken, members = self.job, state.busy, []
-        if len(held.members) != len(job.parts):
+        taken, placed, parts = state.busy, [dict(units) for units in kept], members_by_part(held)
+        if list(map(len, parts)) != [len(job.members) for job in group.parts]:
             self.fail("invalid: the number of members")
-            return []
-        # A request spills only if it must. So does a gang, but a repair may go member by member.
-        modes = list(spill_modes(job, self.root))
-        if len(modes) > 1 and not kept and attempt(job, state, False):
-            modes = [False]
-        for number, (member, terms) in enumerate(zip(held.members, job.parts, strict=True)):
-            if number in kept:
-                members.append(kept[number])
-                continue
-            units = self.read(member, taken)
-            if units is None:
-                self.fail("invalid: given what is taken")
-                return []
-            given, blocked = units
-            alone = Job(terms, barred=job.barred, policy=job.policy)
-            searches = [Search(alone, state, spill, only=given) for spill in modes]
-            if not given <= searches[0].usable:
-                self.fail("invalid: given what is down or ruled out")
-            elif not any(search.fits() for search in searches):
-                self.fail("invalid: what is given is no fit")
-            elif job.whole_nodes and any(n.units & given and n not in given for n in self.nodes()):
-                self.fail("invalid: part of a node under an x policy")
-            taken |= blocked
-            members.append(blocked)
-        if not Search(job, state, False).fits(dict(enumerate(members))):
-            self.fail("invalid: outside its `within` or its slice")
-        return members
+            return placed
+        spills = may_spill(group, self.root)
+        # A job spills only if it must, but a repair may go member by member.
+        if any(spills) and not any(kept) and attempt(group, state):
+            spills = [False] * len(spills)
+        for job, members, spill, blocks in zip(group.parts, parts, spills, placed, strict=True):
+            for number, (member, terms) in enumerate(zip(members, job.members, strict=True)):
+                if number in blocks:
+                    continue
+                units = self.read(member, taken)
+                if units is None:
+                    self.fail("invalid: given what is taken")
+                    return placed
+                given, blocks[number] = units
+                taken |= blocks[number]
+                forms = Job(terms, barred=job.barred, policy=job.policy).forms()
+                if len(forms) > 1 and len(parts) == 1 and not spill:
+                    forms = [next(form for form in forms if attempt(Group([form]), state))]
+                self.check_member(forms, state, spill, given)
+        if not fits_beside(group, state, spills, placed):
+            self.fail("invalid: outside its `within` or its slice, or over its `max_per`")
+        return placed
+
+    def check_member(self, forms: list[Job], state: State, spill: bool, given: Units) -> None:
+        searches = [Search(form, state, s, only=given) for s in {False, spill} for form in forms]
+        if not given <= searches[0].usable:
+            self.fail("invalid: given what is down or ruled out")
+        elif not any(search.fits() for search in searches):
+            self.fail("invalid: what is given is no fit")
+        elif forms[0].whole_nodes and any(n.units & given and n not in given for n in self.nodes()):
+            self.fail("invalid: part of a node under an x policy")
 
     def nodes(self) -> list[Vertex]:
         return self.root.topmost("node")
@@ -195,36 +237,87 @@ class Comparison:
             self.fail(f"missed claim: {error}")
             return
         fresh.check()
-        if len(back.members) != len(held.members) or not all(m.vertices() for m in back.members):
-            self.fail("invalid claim")
+        # R doesn't say how many members a ranged gang had, so any acceptable number will do.
+        for job, members in zip(self.group.parts, members_by_part(back), strict=True):
+            count = len(members) - bool(job.leader)
+            if count not in job.counts or not all(member.vertices() for member in members):
+                self.fail("invalid claim")
 
-    def check_repair(self, members: list[Units]) -> None:
-        job, state, random = self.job, self.case.state, self.case.random
-        terms = [term for part in job.parts for top in part for term in top.walk()]
-        if any(term.exclusive is False and not term.under for term in terms):
-            return  # The manual doesn't say whether a survivor can meet a condition.
-        before = self.graph.jobs["it"].members
-        failed = self.by_path[random.choice(random.choice(before).vertices()).path]
+    def has_condition(self) -> bool:
+        """The manual doesn't say whether the members that a job already has can meet one."""
+        terms = [term for job in self.group.parts for term in job.terms()]
+        return any(term.exclusive is False and not term.under for term in terms)
+
+    def beside(self, kept: Kept, down: Units = NOTHING) -> State:
+        state = self.case.state
+        staying = [units for members in kept for units in members.values()]
+        return State(self.root, state.busy.union(*staying), state.down | down)
+
+    def check_grow(self, group: Group, placed: Kept, more: int | Job) -> None:
+        if self.has_condition():
+            return
+        state = self.beside(placed)
+        if isinstance(more, int):
+            request, code = more, str(more)
+            grown = group.with_part(0, count=(group.parts[0].count or 0) + more)
+            possible = fits_beside(grown, state, may_spill(grown, self.root), placed)
+        else:
+            request, code = write_job(more)
+            grown = Group([*group.parts, more], group.within)
+            spills = [bool(job.spill) for job in grown.parts]
+            possible = fits_beside(grown, state, spills, [*placed, {}])
+        self.result.also.append("grown" if possible else "no room to grow")
+        self.note(f"grown = graph.copy().grow('it', {code}, policy=policy)")
+        self.note("print(grown and [member.vertices() for member in grown.members])")
+        self.note(f"assert (grown is not None) == {possible}")
+        graph = self.graph.copy()
+        held = graph.grow("it", request, policy=self.policy)
+        graph.check()
+        if (held is not None) != possible:
+            self.fail("missed growth" if possible else "false growth")
+        elif held is not None and isinstance(more, int):
+            self.check_change("growth", held, grown, state, placed)
+
+    def check_repair(self, group: Group, placed: Kept) -> None:
+        if self.has_condition():
+            return
+        random, before = self.case.random, members_by_part(self.graph.jobs["it"])
+        broken = random.choice([member for members in before for member in members])
+        failed = self.by_path[random.choice(broken.vertices()).path]
         if failed.node and random.random() < 0.4:
             failed = failed.node
         self.mark_down(failed)
-        kept = {
-            number: members[number]
-            for number, member in enumerate(before)
-            if all(vertex.is_up for vertex in member.vertices())
-        }
-        state = State(self.root, state.busy.union(*kept.values()), state.down | failed.units)
-        possible = any(Search(job, state, s).fits(kept) for s in spill_modes(job, self.root))
+        kept = [
+            {n: blocks[n] for n, m in enumerate(members) if all(v.is_up for v in m.vertices())}
+            for members, blocks in zip(before, placed, strict=True)
+        ]
+        state = self.beside(kept, failed.units)
+        possible = fits_beside(group, state, may_spill(group, self.root), kept)
         self.result.also.append("repaired" if possible else "beyond repair")
         self.note("held = graph.repair('it')")
         self.note("print(held and [member.vertices() for member in held.members])")
         self.note(f"assert (held is not None) == {possible}")
-        held = self.graph.repair("it")
+        graph = self.graph.copy()
+        why = graph.explain(rgraph.Repair("it"))
+        held = graph.repair("it")
+        graph.check()
+        if not why.certain:
+            self.fail("unsure")
         if (held is not None) != possible:
             self.fail("missed repair" if possible else "false repair")
+        elif (why.verdict == "fits") != possible:
+            self.fail(f"wrong verdict on a repair: {why.verdict}")
         elif held is not None:
-            self.graph.check()
-            if any(held.members[n].vertices() != before[n].vertices() for n in kept):
+            self.check_change("repair", held, group, state, kept)
+
+    def check_change(
+        self, change: str, held: rgraph.Allocation, group: Group, state: State, kept: Kept
+    ) -> None:
+        """The members that are `kept` must be as they were, and the others must fit."""
+        failures, earlier = self.result.failures, len(self.result.failures)
+        before, after = members_by_part(self.graph.jobs["it"]), members_by_part(held)
+        for old, new, numbers in zip(before, after, kept, strict=True):
+            if any(new[n].to_jgf() != old[n].to_jgf() for n in numbers):
                 self.fail("invalid: a survivor moved")
-            self.check_given(held, state, kept)
-            self.result.failures[:] = [f"repair {failure}" for failure in self.result.failures]
+        self.check_given(held, group, state, kept)
+        failures[earlier:] = [f"{change} {failure}" for failure in failures[earlier:]]

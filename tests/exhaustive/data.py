@@ -1,14 +1,16 @@
 """Clusters and requests as plain data.
 
-A *unit* is what only one holder can have: a vertex, or `(pool, n)` for part of a divisible pool.
+A *unit* is what only one holder can have: a vertex, `(pool, n)` for part of a divisible pool, or
+`(device, n)` for a tenth of a device.
 What jobs have is a set of units, which includes all that lies below a held vertex.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import product
 from typing import Any
 
 Units = frozenset[object]
@@ -22,6 +24,8 @@ class Vertex:
     size: int = 1
     is_pool: bool = False
     children: list[Vertex] = field(default_factory=list)
+    is_device: bool = False  # whether requests may ask for a fraction of it
+    properties: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.topmost, self.nearest = cache(self.find_topmost), cache(self.find_nearest)
@@ -44,8 +48,14 @@ class Vertex:
         return [(self, n) for n in range(self.size)] if self.is_pool else [self]
 
     @cached_property
+    def tenths(self) -> list[object]:
+        return [(self, n) for n in range(10)] if self.is_device else []
+
+    @cached_property
     def units(self) -> Units:
-        return frozenset(self.own_units).union(*(child.units for child in self.children))
+        return frozenset(self.own_units + self.tenths).union(
+            *(child.units for child in self.children)
+        )
 
     @cached_property
     def worths(self) -> dict[str, dict[object, int]]:
@@ -54,6 +64,7 @@ class Vertex:
         for vertex in self.subtree:
             own = dict.fromkeys(vertex.own_units, 1 if vertex.is_pool else vertex.size)
             worths.setdefault(vertex.type, {}).update(own)
+            worths.setdefault(tenths_of(vertex.type), {}).update(dict.fromkeys(vertex.tenths, 1))
         return worths
 
     def amount(self, type: str, units: Units) -> int:
@@ -73,6 +84,29 @@ class Vertex:
         return own or [vertex for child in self.children for vertex in child.nearest(type)]
 
 
+def tenths_of(type: str) -> str:
+    """What fractions of a type are counted under, apart from its whole vertices."""
+    return f"tenths of {type}"
+
+
+def speed(vertex: Vertex) -> float:
+    """Not a number if the property is missing or is none, so that no comparison holds."""
+    text = vertex.properties.get("speed", "")
+    return float(text if text.isdigit() else "nan")
+
+
+# What a term may require, and what that means. They overlap, so a greedy choice can go wrong.
+REQUIREMENTS: dict[str, Callable[[Vertex], bool]] = {
+    "a": lambda vertex: "a" in vertex.properties,
+    "b": lambda vertex: "b" in vertex.properties,
+    "not a": lambda vertex: "a" not in vertex.properties,
+    "a or b": lambda vertex: "a" in vertex.properties or "b" in vertex.properties,
+    "speed>=2": lambda vertex: speed(vertex) >= 2,
+    "speed<3": lambda vertex: speed(vertex) < 3,
+    "not rank:0": lambda vertex: vertex.node is None or vertex.node.id != 0,
+}
+
+
 def units_of(vertices: Iterable[Vertex]) -> Units:
     return frozenset().union(*(vertex.units for vertex in vertices))
 
@@ -89,6 +123,8 @@ def to_jgf(amounts: dict[Vertex, int], *, held: bool = False) -> dict[str, Any]:
             metadata["rank"] = vertex.node.id
         if vertex.is_pool or vertex.size > 1:
             metadata.update(size=amounts[vertex], divisible=vertex.is_pool)
+        if vertex.properties and not held:
+            metadata["properties"] = vertex.properties
         if held:
             metadata.update(exclusive=vertex in amounts, paths={"containment": vertex.path})
 
@@ -106,6 +142,8 @@ class Term:
     under: list[Term] = field(default_factory=list)
     exclusive: bool | None = None
     extra: int = 0  # how far its range goes above `count`
+    tenths: int = 0  # its fraction of each device
+    requires: str | None = None  # a key of REQUIREMENTS
 
     @cached_property
     def holds(self) -> bool:
@@ -124,12 +162,27 @@ class Term:
 
     def __str__(self) -> str:
         text = f"{self.type}={self.count}" + (f"-{self.count + self.extra}" if self.extra else "")
-        text += {None: "", True: "{x}", False: "{-x}"}[self.exclusive]
+        options = [] if self.exclusive is None else ["x" if self.exclusive else "-x"]
+        options += [f"fraction:0.{self.tenths}"] if self.tenths else []
+        options += [f'requires:"{self.requires}"'] if self.requires else []
+        text += f"{{{','.join(options)}}}" if options else ""
         return f"{text}/{shape(self.under)}" if self.under else text
 
 
 def shape(terms: list[Term]) -> str:
     return str(terms[0]) if len(terms) == 1 else f"[{';'.join(map(str, terms))}]"
+
+
+def alternatives(terms: list[Term]) -> list[list[Term]]:
+    """Each way to use one of every set of sibling `xor_slot`s, in the order they are tried."""
+    choices = [
+        [replace(term, under=under) for under in alternatives(term.under)]
+        for term in terms
+        if term.type != "xor_slot"
+    ]
+    if slots := [replace(term, type="slot") for term in terms if term.type == "xor_slot"]:
+        choices.append(slots)
+    return [list(chosen) for chosen in product(*choices)]
 
 
 @dataclass
@@ -145,17 +198,53 @@ class Job:
     spill: bool | None = None
     barred: list[Vertex] = field(default_factory=list)  # the nodes that fail its constraints
     policy: str = "lonode"
+    max_per: dict[str, int] = field(default_factory=dict)
+    extra: int = 0  # how far a gang's range goes above `count`
+    stride: int = 1  # the step of that range
 
     def __str__(self) -> str:
         """All that one attempt at it depends on."""
         shapes = [shape(terms) for terms in (self.member, self.leader) if terms]
         barred = [node.id for node in self.barred]
-        return f"{shapes} {self.count} {self.within} {self.slices} {barred} {self.whole_nodes}"
+        limits = f"{self.within} {self.slices} {self.max_per}"
+        return f"{shapes} {self.count} {limits} {barred} {self.whole_nodes}"
 
     @property
     def whole_nodes(self) -> bool:
         return self.policy.endswith("x")
 
     @property
-    def parts(self) -> list[list[Term]]:
+    def members(self) -> list[list[Term]]:
         return ([self.leader] if self.leader else []) + [self.member] * (self.count or 1)
+
+    @property
+    def counts(self) -> list[int]:
+        """Of a gang: the acceptable numbers of members, the least first."""
+        least, largest_slice = self.count or 1, max(self.slices.values(), default=1)
+        in_range = range(least, least + self.extra + 1, self.stride)
+        return [count for count in in_range if count % largest_slice == 0]
+
+    def terms(self) -> list[Term]:
+        return [term for top in self.member + (self.leader or []) for term in top.walk()]
+
+    def forms(self) -> list[Job]:
+        """The job with each of its alternatives."""
+        if all(term.type != "xor_slot" for term in self.terms()):
+            return [self]
+        return [replace(self, member=terms) for terms in alternatives(self.member)]
+
+
+@dataclass
+class Group:
+    """Jobs that are placed together. Any other job is searched for as a group of one."""
+
+    parts: list[Job]
+    within: str | None = None
+
+    def __str__(self) -> str:
+        return f"{[str(part) for part in self.parts]} {self.within}"
+
+    def with_part(self, number: int, **changes: Any) -> Group:
+        parts = list(self.parts)
+        parts[number] = replace(parts[number], **changes)
+        return Group(parts, self.within)

@@ -1,4 +1,4 @@
-"""Whether a job fits, by trying every way.
+"""Every way to place one request or gang.
 
 Each method takes the units that are `taken`, and yields what that set could become. The only
 shortcuts are that alike leaves of one parent are taken in order, that a dead end is not entered
@@ -9,11 +9,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from exhaustive.data import Job, Term, Units, Vertex, shape, units_of
+from exhaustive.data import REQUIREMENTS, Job, Term, Units, Vertex, shape, tenths_of, units_of
 
 T = TypeVar("T")
 Ways = Iterator[Units]
@@ -35,7 +35,7 @@ class State:
 
 
 @dataclass
-class Part:
+class Member:
     """A request, or one member of a gang, with its defaults spelt out.
 
     A term is exclusive if it is taken whole, False if it is shared, and otherwise None.
@@ -47,14 +47,6 @@ class Part:
     def __post_init__(self) -> None:
         self.needs = needs(self.terms)
         self.has_slot = has_slot(self.terms)
-
-
-def fits(job: Job, state: State) -> bool:
-    return any(attempt(job, state, spill) for spill in spill_modes(job, state.root))
-
-
-def attempt(job: Job, state: State, spill: bool) -> bool:
-    return recall(state.root, (str(job), state, spill), lambda: Search(job, state, spill).fits())
 
 
 def recall(root: Vertex, key: object, work_out: Callable[[], T]) -> T:
@@ -70,48 +62,41 @@ def memo(root: Vertex) -> dict[object, Any]:
     return {}
 
 
-def spill_modes(job: Job, root: Vertex) -> Iterator[bool]:
-    """Whether slots spill, in each attempt that the job gets."""
-    yield False
-    if job.spill is False or not any(part.has_slot for part in parts_of(job, root)):
-        return
-    if job.spill or not attempt(job, State(root), False):
-        yield True
-
-
-def parts_of(job: Job, root: Vertex) -> list[Part]:
-    def part(terms: list[Term]) -> Part:
+def members_of(job: Job, root: Vertex) -> list[Member]:
+    def member(terms: list[Term]) -> Member:
         return recall(root, shape(terms), lambda: spell_out(terms, root))
 
-    return ([part(job.leader)] if job.leader else []) + [part(job.member)] * (job.count or 1)
+    return ([member(job.leader)] if job.leader else []) + [member(job.member)] * (job.count or 1)
 
 
 def has_slot(terms: list[Term]) -> bool:
     return any(term.type == "slot" or has_slot(term.under) for term in terms)
 
 
-def spell_out(terms: list[Term], root: Vertex) -> Part:
+def spell_out(terms: list[Term], root: Vertex) -> Member:
     holds_leaves = not has_slot(terms)
 
     def marked(term: Term, held: bool) -> Term:
         exclusive = term.exclusive
-        if exclusive is None and not term.under and (held or holds_leaves):
+        if term.tenths:
+            held = True
+        elif exclusive is None and not term.under and (held or holds_leaves):
             exclusive = True
         elif exclusive is None and not held:
             exclusive = False
         below = held or term.type == "slot" or bool(exclusive)
         under = [marked(t, below) for t in term.under]
-        return Term(term.type, term.count, under, exclusive, term.extra)
+        return replace(term, under=under, exclusive=exclusive)
 
     spelt = [marked(term, False) for term in terms]
     types = {term.type for term in terms}
     if not holds_leaves:
-        return Part(spelt)
+        return Member(spelt)
     if any(term.under for term in terms):
-        return Part(spelt, len(terms) > 1 and types.isdisjoint(types_outside_nodes(root)))
+        return Member(spelt, len(terms) > 1 and types.isdisjoint(types_outside_nodes(root)))
     if len(terms) == 1 and types <= {"node", "rack"}:
-        return Part(spelt)
-    return Part([Term("slot", 1, spelt)])
+        return Member(spelt)
+    return Member([Term("slot", 1, spelt)])
 
 
 def types_outside_nodes(root: Vertex) -> set[str]:
@@ -122,7 +107,9 @@ def needs(terms: list[Term]) -> Counter[str]:
     """The least that the terms hold of each type."""
     total: Counter[str] = Counter()
     for term in terms:
-        if term.type != "slot" and term.exclusive is not False:
+        if term.tenths:
+            total[tenths_of(term.type)] += term.count * term.tenths
+        elif term.type != "slot" and term.exclusive is not False:
             total[term.type] += term.count
         for type, count in needs(term.under).items():
             total[type] += count * term.count
@@ -169,17 +156,19 @@ class Search:
 
     # Jobs
 
-    def fits(self, kept: dict[int, Units] | None = None) -> bool:
+    def fits(self) -> bool:
+        return exists(self.ways({}, self.root, self.state.busy))
+
+    def ways(self, kept: dict[int, Units], scope: Vertex, taken: Units) -> Ways:
         """`kept` has the units of the members that stay where they are, which count as busy."""
-        job, kept = self.job, kept or {}
-        parts = parts_of(job, self.root)
-        wanted = [part.needs for n, part in enumerate(parts) if n not in kept]
-        free = self.holdable - self.state.busy
+        job, members = self.job, members_of(self.job, self.root)
+        wanted = [member.needs for n, member in enumerate(members) if n not in kept]
+        free = self.holdable - taken
         for type in set().union(*wanted):
-            if self.root.amount(type, free) < sum(amounts[type] for amounts in wanted):
-                return False
+            if scope.amount(type, free) < sum(amounts[type] for amounts in wanted):
+                return
         if not all(wanted) or any(map(contradicts, job.member + (job.leader or []))):
-            return False
+            return
 
         def group(numbers: range, type: str | None, slices: Slices, scope: Vertex) -> Step:
             """The step that puts these members in one vertex of a type."""
@@ -190,10 +179,10 @@ class Search:
                 if job.leader and 0 in numbers:
                     rest = numbers[1:]
                     if 0 not in kept:
-                        yield partial(self.member, parts[0], domain)
+                        yield partial(self.member, members[0], domain)
                 if not slices:
                     yield from (
-                        partial(self.member, parts[n], domain) for n in rest if n not in kept
+                        partial(self.member, members[n], domain) for n in rest if n not in kept
                     )
                     return
                 (inner, size), *smaller = slices
@@ -201,29 +190,45 @@ class Search:
                     yield group(rest[first : first + size], inner, smaller, domain)
 
             def step(taken: Units) -> Ways:
-                for domain in self.domains(type, scope):
-                    reach = domain.node if job.whole_nodes and domain.node else domain
-                    if staying <= reach.units:
-                        yield from self.in_turn(list(inside(domain)), taken)
+                for domain in self.domains(type, scope, staying):
+                    yield from self.in_turn(list(inside(domain)), taken)
 
             return step
 
-        everyone = group(range(len(parts)), job.within, list(job.slices.items()), self.root)
-        return exists(everyone(self.state.busy))
+        everyone = group(range(len(members)), job.within, list(job.slices.items()), scope)
+        survivors = [partial(self.counted, units) for units in kept.values() if job.max_per]
+        for after in self.in_turn([*survivors, everyone], taken):
+            yield after & self.root.units  # without the marks that count members
 
-    def member(self, part: Part, domain: Vertex, taken: Units) -> Ways:
+    def member(self, member: Member, domain: Vertex, taken: Units) -> Ways:
         """One request, or one member of a gang, with nothing outside the domain."""
         fenced = taken | (self.root.units - domain.units)
-        for place in self.nodes if part.one_node else [self.root]:
-            steps = [self.term(term, place, place.topmost(term.type)) for term in part.terms]
+        for place in self.nodes if member.one_node else [self.root]:
+            steps = [self.term(term, place, place.topmost(term.type)) for term in member.terms]
             for after in self.in_turn(steps, fenced):
                 new = (after - fenced) & self.root.units  # without the marks on shared vertices
                 if self.job.whole_nodes:
                     new |= units_of(node for node in self.nodes if node.units & new)
-                yield taken | new
+                yield from self.counted(new, taken | new)
 
-    def domains(self, type: str | None, scope: Vertex) -> list[Vertex]:
-        return [v for v in self.root.topmost(type) if v in scope.units] if type else [scope]
+    def counted(self, units: Units, taken: Units) -> Ways:
+        """Mark one more member on each vertex that has these units, if `max_per` allows it."""
+        for type, most in self.job.max_per.items():
+            for vertex in self.root.subtree:
+                if vertex.type == type and not vertex.units.isdisjoint(units):
+                    marks = [("member", vertex, n) for n in range(most)]
+                    if marks[-1] in taken:
+                        return
+                    taken |= {next(mark for mark in marks if mark not in taken)}
+        yield taken
+
+    def domains(self, type: str | None, scope: Vertex, staying: Units) -> Iterator[Vertex]:
+        """What lies both in the scope and in one vertex of a type, and has all that is staying."""
+        for vertex in self.root.topmost(type) if type else [scope]:
+            domain = scope if scope in vertex.units else vertex
+            reach = domain.node if self.job.whole_nodes and domain.node else domain
+            if domain in scope.units and staying <= reach.units:
+                yield domain
 
     def in_turn(self, steps: Sequence[Step], taken: Units) -> Ways:
         """Every way to take all the steps."""
@@ -256,15 +261,19 @@ class Search:
             return partial(
                 self.slots, term, idle(self.root, self.spill).hosts(term, scope), term.count
             )
+        if term.requires:
+            vertices = list(filter(REQUIREMENTS[term.requires], vertices))
         if not term.holds:
             busy = self.state.busy
             met = sum(
                 vertex.size
                 for vertex in vertices
-                if vertex in self.usable - busy and exists(self.under(term.under, vertex, busy))
+                if vertex in self.usable - busy
+                and (term.under or busy.isdisjoint(vertex.tenths))
+                and exists(self.under(term.under, vertex, busy))
             )
             return lambda taken: [taken] if met >= term.count else []
-        if not term.under and not any(vertex.children for vertex in vertices):
+        if not term.under and not any(v.children or v.is_device for v in vertices):
             return partial(self.leaves, vertices, term.count)
         return partial(self.distinct, term, vertices, term.count)
 
@@ -278,7 +287,9 @@ class Search:
 
     def use(self, term: Term, vertex: Vertex, taken: Units) -> Ways:
         exclusive = term.exclusive or (self.job.whole_nodes and term.type == "node")
-        if term.exclusive is False and not exclusive:
+        if term.tenths:
+            yield from self.fraction(term, vertex, taken)
+        elif term.exclusive is False and not exclusive:
             mark = (term, vertex)  # keeps the term's other slots off this vertex
             if vertex in self.usable and vertex not in taken and mark not in taken:
                 yield from self.under(term.under, vertex, taken | {mark})
@@ -290,6 +301,19 @@ class Search:
         ):
             yield taken | vertex.units
 
+    def fraction(self, term: Term, device: Vertex, taken: Units) -> Ways:
+        shares = [(device.tenths, term.tenths)]
+        if not term.under:
+            pools = [pool for pool in device.children if pool.own_units[0] in self.usable]
+            shares += [(pool.own_units, pool.size * term.tenths // 10) for pool in pools]
+        for units, amount in shares:
+            free = [unit for unit in units if unit in self.holdable and unit not in taken]
+            if len(free) < max(amount, 1):
+                return
+            taken = taken.union(free[:amount])
+        if self.has_something(device):
+            yield from self.under(term.under, device, taken)
+
     def has_something(self, vertex: Vertex) -> bool:
         """Whether there is anything to get by taking the vertex whole."""
         if not vertex.node:
@@ -297,12 +321,13 @@ class Search:
         return any(not v.children and v.own_units[0] in self.usable for v in vertex.subtree)
 
     def leaves(self, vertices: list[Vertex], count: int, taken: Units) -> Ways:
-        alike: dict[tuple[Vertex | None, int], list[object]] = {}
+        alike: dict[tuple[object, int], list[object]] = {}
         for vertex in vertices:
+            kind = vertex if vertex.is_pool else (vertex.parent, *vertex.properties.items())
             for unit in vertex.own_units:
                 if unit in self.holdable and unit not in taken:
                     worth = 1 if vertex.is_pool else vertex.size
-                    alike.setdefault((vertex.parent, worth), []).append(unit)
+                    alike.setdefault((kind, worth), []).append(unit)
 
         def cover(heaps: list[tuple[int, list[object]]], count: int, taken: Units) -> Ways:
             if count <= 0:
