@@ -69,6 +69,7 @@ def _entries(workload: Any) -> list[tuple[str, Any, float]]:
 
 
 def _weight(value: Any, place: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < _HEAVIEST:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and 0 <= value < _HEAVIEST):
         raise mismatch(place, "a weight, which is a number from 0", value)
     return float(value)

@@ -5,8 +5,10 @@
 # part, a running bound goes down the agenda, recomputing the cells that each job leaves, and
 # skipping the gaps that are known to be too small. The total that it keeps may be too high, since
 # the window slides into later bookings, so a total that seems enough is confirmed. The matcher runs
-# only at a time that they all agree on, and looks only where they found something. A group waits
-# until its own goals, and each of its parts alone, could fit.
+# only at a time that they all agree on, and looks only where they found something.
+#
+# A group waits until its own goals, and each of its parts alone, could fit. Most parts are not what
+# holds it up, so a part's running bounds are started only once it is seen not to fit.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -27,6 +29,7 @@ cdef class Prospect:
 
     cdef Plan plan
     cdef list openings, running_bounds
+    cdef bint is_followed  # its running bounds have been started
     cdef list dear  # the bounds that are not followed until there have been some false starts
 
 
@@ -54,15 +57,10 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
         return False
     cdef list prospects = [new_prospect(s, each, policy) for each in (*(plan.parts or ()), plan)]
     cdef Prospect prospect, whole = prospects[len(prospects) - 1]
-    cdef Agenda agenda = None
+    cdef Agenda agenda = follow_what_waits(s, prospects, policy, after, agenda=None)
+    cdef double start = after if agenda is None else agenda.ends.first_after(after)
     cdef int64_t false_starts = 0
     cdef bint fits = False
-    for prospect in prospects:
-        if prospect.running_bounds:
-            # It is fetched only once, since that may renumber the ends that the bounds have seen.
-            agenda = agenda or agenda_of(s.graph)
-            start_following(s, prospect, policy, prospect.running_bounds)
-    cdef double start = after if agenda is None else agenda.ends.first_after(after)
     while (start := first_agreed(s, prospects, policy, start)) != INFINITY:
         if start > after:
             narrow_search(s, plan, whole.openings, whole.running_bounds)
@@ -71,14 +69,16 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
             if fits:
                 break
         agenda, false_starts = agenda or agenda_of(s.graph), false_starts + 1
+        if plan.parts is not None:
+            defer_open_regions(s, whole, start)
+            follow_what_waits(s, prospects, policy, start, agenda)
         for prospect in prospects:
             for running in prospect.running_bounds:
                 distrust_gaps(running)
-            if false_starts == MAX_FALSE_STARTS:
+            if false_starts >= MAX_FALSE_STARTS and prospect.dear:
                 begin_search(s, prospect.plan, policy)
-                more = follow_bounds(s, prospect.dear, agenda.spare_bounds)
-                start_following(s, prospect, policy, more)
-                prospect.running_bounds += more
+                dear, prospect.dear = prospect.dear, []
+                add_running_bounds(s, prospect, follow_bounds(s, dear, agenda.spare_bounds))
         start = agenda.ends.first_after(start)
     for prospect in prospects:
         spare_bounds(s.graph).extend(prospect.running_bounds)
@@ -88,15 +88,57 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
 cdef Prospect new_prospect(Search s, Plan plan, Policy policy):
     cdef Prospect prospect = Prospect.__new__(Prospect)
     begin_search(s, plan, policy)
-    prospect.plan, prospect.openings, prospect.dear = plan, openings_for(s, plan), []
-    prospect.running_bounds = cheap_sweeps(s, plan, prospect.openings, prospect.dear)
+    prospect.plan, prospect.openings = plan, openings_for(s, plan)
+    prospect.running_bounds, prospect.dear = [], []
     return prospect
 
 
-cdef int start_following(Search s, Prospect prospect, Policy policy, list new_bounds) except -1:
-    begin_search(s, prospect.plan, policy)
+cdef Agenda follow_what_waits(Search s, list prospects, Policy policy, double time, Agenda agenda):
+    """Start the running bounds of what keeps a request from fitting at some time.
+
+    That is each part that doesn't fit alone. If there is no new one, it is the whole, unless that
+    is a group with an opening. The agenda is fetched only once, since that may renumber the ends
+    that running bounds have seen. So it is passed in if it has been, and is returned.
+    """
+    cdef Prospect prospect
+    cdef View view = AT_PRESENT if time == s.graph.clock else IN_FUTURE
+    cdef bint has_found_part = False
+    for prospect in prospects:
+        if prospect.is_followed:
+            continue
+        if prospect is not prospects[len(prospects) - 1]:
+            set_view(s, view, time, end_of(s.graph, prospect.plan, time))
+            if prospect.openings or has_fit(s, prospect.plan, policy):
+                continue
+            has_found_part = True
+        elif has_found_part or prospect.plan.parts is not None and prospect.openings:
+            continue
+        begin_search(s, prospect.plan, policy)
+        prospect.is_followed = True
+        if bounds := cheap_sweeps(s, prospect.plan, prospect.openings, prospect.dear):
+            agenda = agenda or agenda_of(s.graph)
+            add_running_bounds(s, prospect, bounds)
+    return agenda
+
+
+cdef int add_running_bounds(Search s, Prospect prospect, list new_bounds) except -1:
     for running in new_bounds:
         recompute_present(s, prospect.plan, running)
+    prospect.running_bounds += new_bounds
+    return 0
+
+
+cdef int defer_open_regions(Search s, Prospect group, double start) except -1:
+    """Have the regions in which a group has just failed to fit wait until a job there ends."""
+    cdef Opening opening
+    cdef int32_t i
+    cdef double time
+    set_view(s, IN_FUTURE, start, end_of(s.graph, group.plan, start))
+    for opening in group.openings:
+        while opening.open.used:
+            i = opening.open.pop()
+            if (time := next_chance(s, opening, opening.forecast.regions[i].row)) != INFINITY:
+                opening.waiting.push(time, i)
     return 0
 
 
@@ -169,7 +211,8 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
             invalidate_cell(running, node.row)
     recompute_stale(s, running)
     running.wanted = gap_wanted(s, goal, is_node and goal.mode != SHARED or s.policy.whole_nodes)
-    running.trusts_gaps = is_node and running.bound.gang is None and not s.is_limited
+    running.trusts_gaps = is_node and running.bound.gang is None
+    running.trusts_gaps &= not (s.is_limited or s.has_fractions or s.has_requirements)
     return 0
 
 

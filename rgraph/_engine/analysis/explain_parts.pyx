@@ -66,7 +66,7 @@ cdef tuple short_in_every_region(Search s, Plan plan):
     cdef int64_t units, most
     cdef int32_t best = WORLD
     if plan.goals.width:
-        regions = vertices_of_type(g, plan.goals.children.type)
+        regions = topmost_of_type(g, plan.goals.children.type)
     else:
         append(&regions.picks, pick_of(g, WORLD, 1))
     for need in plan.goals.needs[:plan.goals.need_count if regions.picks.used else 0]:
@@ -77,17 +77,6 @@ cdef tuple short_in_every_region(Search s, Plan plan):
         if most < need.units and all([adds_up(g, each, need.type) for each in plans_within(plan)]):
             return g.type_names[need.type], path_of(g, best, 0), need.units, most
     return None
-
-
-cdef Selection vertices_of_type(State g, int type):
-    """The topmost vertices of a type that have tallies."""
-    cdef Selection found = new_selection()
-    cdef int32_t r = walk(g, WORLD, WORLD)
-    while r != NONE:
-        if g.rows[r].type == type and g.rows[r].tally_index != NONE:
-            append(&found.picks, pick_of(g, r, 1))
-        r = skip(g, r, WORLD) if g.rows[r].type == type else walk(g, r, WORLD)
-    return found
 
 
 cdef int add_room_for_vacancies(

@@ -81,6 +81,8 @@ cdef Opening goal_opening(Search s, Plan plan, Bound bound):
     cdef int64_t room = cells.needed
     if goal.width and not (cells.goal.inner or s.graph.types[cells.goal.type].pooled):
         cells.needed = 1  # a node yields no more, so any number of them can share the forecast
+    elif goal.width and cells.goal.inner and not (cells.goal.width or cells.goal.fraction):
+        cells.needed = max(cells.needed, <int64_t>MAX_ROOM)  # likewise, with all that each has
     return new_opening(forecast_for(s, plan, cells, outline), bound, room, regions=bound.needed)
 
 

@@ -106,10 +106,13 @@ cdef list cheapest_victims(VictimSearch trial):
             break
         if best is not None and trial.costs[jobs[0]] >= total_cost(trial, best):
             break
+        if region != NONE and trial.plan.parts is not None:
+            append_row(&s.regions, region)
         best = cheaper(trial, best, release_until_fit(trial, jobs))
         if region == NONE or not s.rows[region].flags & (NODE | INNER):
             prices = {j: price_of(trial, j) for j in jobs}
             best = cheaper(trial, best, release_until_fit(trial, sorted(jobs, key=prices.get)))
+        s.regions.used = 0
     return best
 
 
@@ -147,7 +150,21 @@ cdef dict start_victim_search(VictimSearch trial):
     if len(trial.running_bounds) == 1 and (<RunningBound>trial.running_bounds[0]).enough == 1:
         return jobs_by_region(trial, trial.running_bounds[0])
     assume_all_released(trial, list(trial.costs), is_released=False)
-    return {}
+    return jobs_by_region_of_group(trial) if plan.parts and plan.vacancies is None else {}
+
+
+cdef dict jobs_by_region_of_group(VictimSearch trial):
+    """Map each vertex that a group could lie in to the candidates that have something in it."""
+    cdef dict regions = {}
+    cdef list jobs
+    cdef int32_t i, j, region
+    for j in trial.costs if trial.plan.goals.width else ():
+        for i in range(trial.footprints[j].first, trial.footprints[j].end):
+            region = region_around_row(trial.search.graph, trial.plan, trial.rows.at[i])
+            jobs = [] if region == NONE else regions.setdefault(region, [])
+            if not jobs or jobs[len(jobs) - 1] != j:
+                jobs.append(j)
+    return regions
 
 
 cdef dict jobs_by_region(VictimSearch trial, RunningBound running):
@@ -283,7 +300,7 @@ cdef bint would_fit(VictimSearch trial, bint any_variant) except -1:
             return False
     if trial.bounds_decide:
         return True
-    trial.effort += nodes_under(s.graph, WORLD) // 4
+    trial.effort += nodes_under(s.graph, s.regions.at[0] if s.regions.used else WORLD) // 4
     return fits_at(s, trial.plan, trial.policy, IF_RELEASED, s.graph.clock)
 
 

@@ -53,10 +53,11 @@ cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint ma
 cdef Selection divide_as_asked(Search s, Plan plan, Selection held, bint may_lack):
     """Divide with members sharing nodes, or with whole nodes if sharing leaves a held node unowned.
 
-    The gang may have been placed under an `x` policy, which its resources don't record.
+    The gang may have been placed under an `x` policy, which its resources don't record. Its
+    fractions then came as whole devices.
     """
     cdef Selection members = divide_in_any_order(s, plan, held, may_lack, whole_nodes=False)
-    if members is not None and has_ownerless_node(s.graph, members):
+    if plan.has_fractions if members is None else has_ownerless_node(s.graph, members):
         return divide_in_any_order(s, plan, held, may_lack, whole_nodes=True) or members
     return members
 

@@ -69,7 +69,7 @@ cdef list plans_for_vacancies(State g, int32_t j, tuple sizes, list numbers):
     cdef Plan first = plans_of_size(g, placed.query, sizes)[0]
     cdef list plans = allowed_variants(search_of(g), first, policy)
     for plan in plans:
-        plan.vacancies, plan.duration, plan.is_last_resort = wanted, INFINITY, False
+        plan.vacancies, plan.is_last_resort = wanted, False
     chained(plans)
     return plans
 

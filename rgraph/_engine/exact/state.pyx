@@ -12,7 +12,7 @@
 
 cimport cython
 from cpython.exc cimport PyErr_CheckSignals
-from cpython.mem cimport PyMem_Free
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 
@@ -57,7 +57,7 @@ cdef class ExactSearch:
     cdef set limited_types  # that a gang's `max_per` names
     cdef set pinned_rows  # that something must go to
     cdef uint64_t* likenesses  # two for each row, the second for the ideal view; 0 until needed
-    cdef int32_t named_capacity, likeness_capacity
+    cdef int32_t named_capacity
 
     # What it has learnt
     cdef int want_count
@@ -106,9 +106,12 @@ cdef int note_plan(ExactSearch x, Plan plan) except -1:
 cdef int start_afresh(ExactSearch x, bint takes_links) except -1:
     """Forget what has been learnt of the graph, and choose whether links may be followed."""
     x.takes_links, x.verdicts, x.shares, x.hosts = takes_links, {}, {}, {}
-    free_array(&x.likenesses, &x.likeness_capacity)
-    cdef int64_t rows = x.search.graph.row_count
-    return grow_zeroed(&x.likenesses, &x.likeness_capacity, 2 * rows, sizeof(uint64_t))
+    PyMem_Free(x.likenesses)
+    # A search of one region touches few of these, and `calloc` need not touch the rest.
+    x.likenesses = <uint64_t*>PyMem_Calloc(2 * <size_t>x.search.graph.row_count, sizeof(uint64_t))
+    if x.likenesses == NULL:
+        raise MemoryError
+    return 0
 
 
 cdef inline int spend(ExactSearch x, int64_t steps) except -1:

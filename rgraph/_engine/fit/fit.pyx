@@ -49,9 +49,9 @@ cdef inline double end_of(State g, Plan plan, double start) noexcept:
     cdef double end = g.expires_at if plan.duration == INFINITY else start + plan.duration
     if end == start and plan.duration != INFINITY:  # it is too short for so large a time to show
         end = nextafter(start, INFINITY)
-    if start < end <= g.expires_at:
-        return end
-    return NEVER if plan.vacancies is None else INFINITY  # those have their job's own window
+    if plan.vacancies is not None:
+        return INFINITY  # they are looked for in their job's own window
+    return end if start < end <= g.expires_at else NEVER
 
 
 cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:

@@ -74,8 +74,11 @@ cdef bint place_group(Search s, Plan plan) except -1:
     cdef const Goal* goal = plan.goals.children
     cdef list doubtful = []
     cdef Candidate region
-    if not plan.goals.width:
-        return place_in_region(s, plan, WORLD, doubtful) or place_group_exactly(s, plan, doubtful)
+    cdef int32_t only = s.regions.at[0] if s.regions.used == 1 else WORLD
+    if only != WORLD or not plan.goals.width:
+        if only != WORLD and not (is_open(s, only) and is_reachable(s, only, WORLD)):
+            return False
+        return place_in_region(s, plan, only, doubtful) or place_group_exactly(s, plan, doubtful)
     open_stream(s, stream_of(s, goal), goal, goal.type, WORLD)
     while next_candidate(s, stream_of(s, goal), &region):
         if not s.rows[region.row].flags & (PACKED | POOL) and is_open(s, region.row):
@@ -137,7 +140,7 @@ cdef bint place_part(Search s, Plan part, int32_t top) except -1:
     begin_part(s, part)
     if part.gang is not None:
         return place_by_room(s, part, top)
-    if s.rows[top].flags & INNER and not is_allowed(s, enclosing(s.graph, top, NODE)):
+    if top != WORLD and not is_reachable(s, top, WORLD):
         return False
     return place_member(s, part, top, number=1)
 

@@ -18,13 +18,17 @@ cdef bint fill_vacancies(Search s, Plan plan) except -1:
     if view in (IF_IDLE, IF_PERFECT):
         hold_survivors(s, wanted.survivors)
     cdef int32_t top = region_of_group(s.graph, plan, wanted.survivors)
-    if top == NONE:
-        is_filled = place_group(s, plan) and keep_only(s, set(wanted.numbers))
+    cdef Selection regions = new_selection()
+    cdef Pick region
+    if top == NONE:  # nothing is left to tie the group to one
+        regions = topmost_of_type(s.graph, plan.goals.children.type)
     else:
-        is_filled = fill_parts(s, plan, refills_of(s.graph, plan, top), top)
-    if not is_filled:
-        unwind(s, 0)
-    return is_filled
+        append(&regions.picks, pick_of(s.graph, top, 1))
+    for region in regions.picks.at[:regions.picks.used]:
+        if fill_parts(s, plan, refills_of(s.graph, plan, region.row), region.row):
+            return True
+    unwind(s, 0)
+    return False
 
 
 cdef int hold_survivors(Search s, Selection survivors) except -1:
@@ -43,24 +47,33 @@ cdef int32_t region_of_group(State g, Plan plan, Selection held) noexcept:
 
     It is WORLD for a plan that needs no such vertex.
     """
-    cdef int32_t i, r, region = NONE
+    cdef int32_t i, region
     if plan.parts is None or not plan.goals.width:
         return WORLD
     for i in range(held.picks.used):
-        r = held.picks.at[i].row if region == NONE else NONE
-        while r != NONE:
-            region = r if g.rows[r].type == plan.goals.children.type else region
-            r = g.rows[r].parent
+        if (region := region_around_row(g, plan, held.picks.at[i].row)) != NONE:
+            return region
+    return NONE
+
+
+cdef int32_t region_around_row(State g, Plan group, int32_t r) noexcept:
+    """The topmost vertex of a group's `within`, which it must have, at or above a row; or NONE."""
+    cdef int32_t region = NONE
+    while r != NONE:
+        region = r if g.rows[r].type == group.goals.children.type else region
+        r = g.rows[r].parent
     return region
 
 
-cdef bint keep_only(Search s, set numbers) except -1:
-    """Give back the picks of every member but some. Returns True."""
-    cdef int32_t i
-    for i in range(s.picks.used):
-        if s.picks.at[i].member not in numbers:
-            cancel_pick(s, &s.picks.at[i])
-    return True
+cdef Selection topmost_of_type(State g, int type):
+    """The topmost vertices of a type, of those that have tallies."""
+    cdef Selection found = new_selection()
+    cdef int32_t r = walk(g, WORLD, WORLD)
+    while r != NONE:
+        if g.rows[r].type == type and g.rows[r].tally_index != NONE:
+            append(&found.picks, pick_of(g, r, 1))
+        r = skip(g, r, WORLD) if g.rows[r].type == type else walk(g, r, WORLD)
+    return found
 
 
 cdef list refills_of(State g, Plan plan, int32_t top):

@@ -1,8 +1,8 @@
 # How many of a gang's members each domain has room for, in the search's view. `count_room` leaves
 # that in the Search's `rooms` and `rooms_with_leader`, and no picks.
 #
-# Where it is plain division, the domain tree keeps the counts for each kind of member, and counts
-# again only the domains in which something has changed. Each count holds for a range of windows.
+# Where each member fits in a node, the domain tree keeps the counts for each kind of member, and
+# counts again only where something has changed. Each count holds for a range of windows.
 #
 # Here and in the rest of this folder, `leads` says that the leader must be placed as well.
 
@@ -83,13 +83,16 @@ cdef bint may_keep_counts(Search s, Plan plan) except -1:
             return False
     elif s.view not in (IF_IDLE, IF_PERFECT):
         return False
-    return plan.gang.countable and NODE_TYPE in plan.gang.homes
+    if NODE_TYPE not in plan.gang.homes or plan.follows_links:
+        return False
+    # What the matcher cuts from a node may depend on the order, so that is kept for only one.
+    return plan.gang.countable or s.policy.order == LOW_ID and s.policy.scoring == BY_ID
 
 
 cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
     """A tree's counts for a kind of member, with the domains that have changed marked as stale."""
     key = kind_of_goal(plan.goals), plan.schema, plan.filter, s.view, s.policy.whole_nodes
-    key += (plan.max_per,)
+    key += plan.max_per, 0 if plan.gang.countable else plan.gang.count
     cdef RoomCounts counts = t.kept_counts.pop(key, None) or RoomCounts.__new__(RoomCounts)
     cdef Unseen unseen = catch_up(s.graph, &counts.seen)
     cdef int64_t number
