@@ -24,11 +24,16 @@ def attempt(group: Group, state: State, spills: Sequence[bool] = ()) -> bool:
 
 
 def may_spill(group: Group, root: Vertex) -> list[bool]:
+    def fits_idle() -> bool:
+        """Whether it could ever fit if only the parts that say so spill."""
+        asked = [bool(job.spill) for job in group.parts]
+        return attempt(group, State(root)) or attempt(group, State(root), asked)
+
     def allowed(job: Job) -> bool:
         members = [member for form in job.forms() for member in members_of(form, root)]
         if job.spill is False or not any(member.has_slot for member in members):
             return False
-        return job.spill or not attempt(group, State(root))
+        return job.spill or not fits_idle()
 
     return list(map(allowed, group.parts))
 
