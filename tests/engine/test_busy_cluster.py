@@ -9,7 +9,7 @@ import random
 import pytest
 
 import rgraph
-from rgraph import Gang, Request
+from rgraph import Gang, Group, Request
 
 NODES = [
     "[core=8;gpu=2;memory=16{unit:GB}]",
@@ -68,6 +68,55 @@ def draw(rng):
     return Gang(rng.choice(MEMBERS), 2 * rng.randint(1, 4), within=within, slices=slices, **limits)
 
 
+def draw_device_shape(rng):
+    part, nodes = rng.choice([0.25, 0.3, 0.5, 0.75]), rng.choice([1, 2, 3, 8, 20])
+    large = 'requires:"mem>=80"'
+    return rng.choice(
+        [
+            f"gpu={part}",
+            f"[core={rng.randint(1, 4)};gpu={part}]",
+            f"slot={nodes}/[core;gpu={part}]",
+            f"node={nodes}/gpu=2{{fraction:{part}}}",
+            f"node={nodes}/gpu={part}/vram={rng.randint(1, 5)}",
+            f"rack/slot={nodes}/gpu={part}{{{large}}}",
+            f"node={nodes}/gpu{{{large}}}",
+            f"node={nodes}{{requires:big}}",
+            f"rack{{requires:cooled}}/node=3/gpu={part}",
+        ]
+    )
+
+
+def draw_for_devices(rng):
+    """Fractions, requirements, groups, ranges and limits, among jobs that have none."""
+    limits = {
+        "duration": 10 * rng.randint(1, 30),
+        "constraints": rng.choice(["big", "not rank:0-50", *[None] * 8]),
+    }
+    member = rng.choice(["gpu=0.5", "[core;gpu=0.3]", "gpu{requires:mem>=80}", *MEMBERS[:4]])
+    count, max_per = rng.choice([3, 8, "2-12"]), rng.choice([{"node": 1}, {"rack": 2}, {"gpu": 1}])
+    gang = Gang(member, count, within=rng.choice([None, "block"]), max_per=max_per, **limits)
+    plain = Request(draw_device_shape(rng), **limits)
+    group = Group({"head": plain, "workers": gang}, within=rng.choice([None, "rack", "block"]))
+    return rng.choice([plain, plain, plain, gang, group, draw(rng), draw(rng)])
+
+
+def disturb_devices(graph, rng):
+    job, rack = rng.choice(list(graph.jobs)), f"/cluster0/block*/rack{rng.randrange(15)}"
+    gpu = rng.choice(graph.find(type="gpu"))
+    changes = [
+        *[lambda: disturb(graph, rng)] * 12,
+        lambda: graph.set_property(gpu, "mem", rng.choice(["40", "80"])),
+        lambda: graph.remove_property(graph.find(rack, type="gpu"), "mem"),
+        lambda: graph.set_property(rack, "cooled"),
+        lambda: graph.mark_down(rng.choice([gpu, *gpu.children])),
+        lambda: graph.grow(job, 1 if len(graph.jobs[job].members) > 1 else "gpu=0.25"),
+        lambda: graph.release(job, members=[0]),
+        lambda: graph.repair(job),
+    ]
+    with contextlib.suppress(rgraph.FormatError, rgraph.UnknownResourceError):
+        rng.choice(changes)()
+
+
 def disturb(graph, rng):
     job, host = rng.choice(list(graph.jobs)), f"node{rng.randrange(90)}"
     rack, start = f"/cluster0/block0/rack{rng.randrange(5)}", graph.now + rng.randint(0, 200)
@@ -90,14 +139,20 @@ def disturb(graph, rng):
 
 
 def placement(held):
-    return held and (held.start, held.end, [vertex.path for vertex in held.vertices()])
+    return held and (held.start, held.end, held.amount("gpu"), held.to_jgf())
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_what_a_graph_keeps_never_changes_an_answer(seed):
+@pytest.mark.parametrize(
+    ("draw", "disturb"), [(draw, disturb), (draw_for_devices, disturb_devices)]
+)
+def test_what_a_graph_keeps_never_changes_an_answer(draw, disturb, seed):
     rng = random.Random(seed)
     graph, policy = cluster(NODES[seed % 4]), ["lonode", "first", "hinodex"][seed % 3]
     graph.set_property(rng.sample(range(90), 30), "big")
+    for gpu in graph.find(type="gpu"):
+        graph.set_property(gpu, "mem", rng.choice(["40", "40", "80"]))
+    graph.set_property(graph.find(type="rack")[::3], "cooled")
     waited = refused = 0
     for step in range(400):
         if graph.jobs and rng.random() < 0.3:

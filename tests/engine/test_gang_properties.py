@@ -87,7 +87,7 @@ def repair(rng, twin):
             return
         for vertex in rng.sample(list(job.held), min(len(job.held), rng.randint(1, 2))):
             if vertex in job.held:
-                where = rng.choice([vertex, vertex.node or vertex])
+                where = rng.choice([vertex.owner, vertex.node or vertex])
                 twin.call("remove" if one_in(rng, 4) else "mark_down", where)
         if len(ranks := list(twin.graph.jobs["gang"].ranks)) > 1 and one_in(rng, 6):
             twin.call("release", "gang", IdSet(rng.choice(ranks)))

@@ -1,189 +1,41 @@
 """Random histories of calls, in which the engine must keep in step with the reference model."""
 
-import pickle
 import random
 from collections import Counter
-from dataclasses import replace
+from contextlib import suppress
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pytest
 from hypothesis import currently_in_test_context, note, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    precondition,
-    rule,
-    run_state_machine_as_test,
-)
+from hypothesis.stateful import invariant, run_state_machine_as_test
 from model import arguments, trees
 from model.cluster import STATES
-from model.policies import POLICIES, wants_whole_nodes
+from model.job_rules import (
+    CREWED,
+    STEPS,
+    JobRules,
+    has_jobs,
+    pickled_and_loaded,
+    reading,
+    refused,
+    step,
+)
+from model.matching import OpenToChoiceError
+from model.pairing import identity
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
-from model.twin import identity
 
 from rgraph import ConflictError, FormatError, Graph, IdSet, RGraphError, generate, load
 
-# Hypothesis draws only a seed for each step, so it shrinks a failure by dropping steps. When it
-# made every choice itself, most trees and requests came out trivial.
-randoms = st.randoms(use_true_random=True)
-STEPS = []
 GROWING = ("add", "attach")
+# A history takes half of its steps from one of these, or few would get far with either subject.
+DEVICES = "share_devices reserve_devices report_usage resize start set_end claim release add move"
+CREWS = """allocate_gang allocate_group reserve_gang repair repair repair resize_gang resize_gang
+    release mark_up"""
 
 
-def step(when=lambda model: True):
-    """Makes a method one of the machine's rules, and lists it in STEPS."""
-
-    def register(method):
-        STEPS.append((method, when))
-        return precondition(lambda self: when(self.model))(rule(rng=randoms)(method))
-
-    return register
-
-
-def has_jobs(model):
-    return model.jobs
-
-
-def gangs(model):
-    return [id for id, job in model.jobs.items() if job.crew]
-
-
-class Graphs(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.twin = None
-        self.old_allocations = []
-
-    @initialize(rng=randoms, most_vertices=st.just(inf))
-    def build(self, rng, most_vertices):
-        while self.twin is None or len(self.twin.model.vertices) > most_vertices:
-            self.twin = trees.twin(rng)
-        self.model = self.twin.model
-        self.twin.log.append(f"{self.model.policy} {self.model.top.children[0].sketch()}")
-        self.allocate(rng)
-
-    # Arguments
-
-    def place(self, rng):
-        return arguments.place(rng, self.model.vertices)
-
-    def policy(self, rng):
-        return arguments.policy(rng, self.model.ranks)
-
-    def request(self, rng, gang=False, **options):
-        """Left to chance, most requests wouldn't fit, so one that doesn't is often redrawn."""
-        for _ in range(8 if gang else 3):
-            request, choices = self.any_request(rng, gang)
-            options |= choices
-            if self.twin.on_graph("match", request, **options) or one_in(rng, 12 if gang else 4):
-                break
-        return request, options
-
-    def any_request(self, rng, gang):
-        policy = self.policy(rng)
-        options = {"policy": policy, "under": arguments.limit(rng, self.model.vertices)}
-        if gang:
-            whole_nodes = wants_whole_nodes(policy or self.model.policy)
-            return arguments.gang(rng, self.model.top, whole_nodes), options
-        return arguments.request(rng, self.model.top), options
-
-    def job(self, rng, among=None):
-        among = list(self.model.ledger if among is None else among)
-        return "stranger" if not among or one_in(rng, 12) else rng.choice(among)
-
-    def new_id(self, rng):
-        job = rng.choice([None, None, "a", "b", 3, 10**30])
-        return None if job in self.model.ledger else job
-
-    def time(self, rng):
-        return self.model.now + rng.choice([0, 1, 5, 10, 10, 20, 30, 60])
-
-    # Jobs
-
-    def grant(self, rng, request, **options):
-        if allocation := self.twin.allocate(request, self.new_id(rng), **options):
-            self.twin.check_allocation(allocation)
-            assert pickled_and_loaded(allocation).to_r() == allocation.to_r()
-            self.old_allocations.append((allocation, reading(allocation)))
-        return allocation
-
-    @step()
-    def allocate(self, rng):
-        for _ in range(rng.randint(1, 3)):
-            request, options = self.request(rng)
-            self.grant(rng, request, **options)
-
-    @step()
-    def reserve(self, rng, gang=False):
-        """The same request several times on the same nodes, so that the later ones have to wait."""
-        request, options = self.request(rng, gang, reserve=True)
-        if found := self.twin.on_graph("match", request, **options):
-            request = replace(request, constraints={"ranks": [str(found.ranks)]})
-        if one_in(rng, 4):
-            options["not_before"] = abs(self.time(rng) - 5)
-        for _ in range(rng.randint(2, 4)):
-            self.grant(rng, replace(request, duration=rng.choice(arguments.DURATIONS)), **options)
-
-    @step()
-    def change_policy(self, rng):
-        self.twin.set_policy(rng.choice(POLICIES))
-        self.grant(rng, self.request(rng)[0])
-
-    @step(when=has_jobs)
-    def release(self, rng):
-        self.twin.call("release", self.job(rng))
-
-    @step(when=has_jobs)
-    def release_ranks(self, rng):
-        job = rng.choice(list(self.model.jobs))
-        ranks = [*self.twin.graph.jobs[job].ranks, rng.choice([*self.model.ranks, 12345])]
-        self.twin.call("release", job, IdSet(arguments.some(rng, ranks, 2)))
-
-    @step(when=lambda model: model.ranked)
-    def report_usage(self, rng):
-        node = rng.choice(self.model.ranked[:3])
-        types = arguments.some(rng, ["core", "gpu", "memory"], 2) if not one_in(rng, 5) else []
-        amounts = {type: rng.choice([1, 1, 2, 3, 9, 0]) for type in types}
-        running = [id for id, job in self.model.jobs.items() if job.kind == "running"]
-        job = rng.choice(["pod1", "pod2", *running[:1]])
-        self.twin.call("set_usage", rng.choice([node, node.rank]), amounts, job=job)
-
-    # Gangs
-
-    @step()
-    def allocate_gang(self, rng):
-        request, options = self.request(rng, gang=True)
-        allocation = self.grant(rng, request, **options)
-        if allocation and one_in(rng, 2):
-            for document, times in arguments.gang_documents(allocation, self.model):
-                self.twin.replay_gang(allocation.job, document, **times)
-
-    @step()
-    def reserve_gang(self, rng):
-        self.reserve(rng, gang=True)
-
-    @step(when=gangs)
-    def repair(self, rng):
-        """Usually something of the gang's has just failed."""
-        id = rng.choice(gangs(self.model))
-        for _ in range(rng.choice([0, 1, 1, 1, 2, 3])):
-            if held := list(self.model.jobs[id].held):
-                vertex = rng.choice(held)
-                where = rng.choice([vertex, vertex.node or vertex])
-                self.twin.call("remove" if one_in(rng, 3) else "mark_down", where)
-        self.twin.repair(id)
-
-    @step(when=has_jobs)
-    def victims(self, rng):
-        request, options = self.any_request(rng, gang=one_in(rng, 2))
-        jobs = rng.sample(list(self.model.ledger), min(len(self.model.ledger), 5))
-        self.twin.victims(request, {id: rng.choice([0, 1, 1, 2.5, 9]) for id in jobs}, **options)
-
+class Graphs(JobRules):
     # Time
 
     @step()
@@ -241,9 +93,12 @@ class Graphs(RuleBasedStateMachine):
         if resources is allocation:
             resources = rng.choice([allocation, pickled_and_loaded(allocation)])
         else:
-            wanted.crew = None
+            wanted.crews, wanted.within, wanted.slots = {}, None, None
             wanted.kind = "reserved" if options.get("start", 0) > self.model.now else "running"
+            if "execution" in resources:
+                wanted.slots = {"default": resources["execution"]["nslots"]}
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
+        wanted.slots = wanted.slots if released.isdisjoint(allocation.ranks) else None
         has_lapsed = job.kind == "reserved" and (job.end or inf) <= self.model.now
         if not one_in(rng, 5) or has_lapsed:  # the manual doesn't say what that conflicts with
             self.twin.call("release", id)
@@ -279,9 +134,11 @@ class Graphs(RuleBasedStateMachine):
         if not one_in(rng, 4):
             self.twin.end(is_failure=one_in(rng, 2))
 
-    def any_step(self, rng, barred=()):
+    def any_step(self, rng, barred=(), favoured=()):
         rules = [f for f, when in STEPS if when(self.model) and f.__name__ not in barred]
-        rng.choice(rules)(self, rng)
+        rng.choice([f for name in favoured for f in rules if f.__name__ == name] or rules)(
+            self, rng
+        )
 
     # Status and properties
 
@@ -300,21 +157,29 @@ class Graphs(RuleBasedStateMachine):
     @step()
     def change_property(self, rng):
         nodes = [vertex for vertex in self.model.vertices if vertex.is_node]
-        where = arguments.place(rng, nodes) if nodes and not one_in(rng, 3) else self.place(rng)
+        where = arguments.place(rng, nodes) if nodes and not one_in(rng, 2) else self.place(rng)
         name = rng.choice(arguments.PROPERTY_NAMES)
         if one_in(rng, 3):
             self.twin.call("remove_property", where, name)
         else:
-            self.twin.call("set_property", where, name, rng.choice(["", "arm", "x86"]))
+            self.twin.call("set_property", where, name, rng.choice(trees.VALUES))
 
     # Growing and shrinking
+
+    def some_vertices(self, rng):
+        """All but the root, or now and then just the partly used devices and their pools."""
+        in_use = [each for device in self.devices_in_use() for each in device.subtree()]
+        return in_use if in_use and one_in(rng, 4) else self.model.vertices[1:]
 
     @step(when=lambda model: len(model.vertices) < 250)
     def add(self, rng):
         parents = [vertex for vertex in self.model.vertices if not vertex.unit]
-        parent = arguments.vertex(rng, parents)
+        in_use = self.devices_in_use()
+        parent = rng.choice(in_use) if in_use and one_in(rng, 4) else arguments.vertex(rng, parents)
+        self.twin.tally["added under a device in use"] += parent in in_use
         kind = parent.type if parent.type in ("cluster", "socket") else "rack"
         kind = "node" if parent.is_node else "socket" if parent.node else kind
+        kind = "gpu" if parent.is_device and one_in(rng, 2) else kind
         shape, options = trees.shape(rng, kind, self.model.ranks)
         if one_in(rng, 4):
             options["down"] = rng.choice(arguments.SOURCES)
@@ -324,21 +189,22 @@ class Graphs(RuleBasedStateMachine):
 
     @step(when=lambda model: len(model.vertices) > 1)
     def remove(self, rng):
-        where = arguments.place(rng, self.model.vertices[1:])
+        where = arguments.place(rng, self.some_vertices(rng))
         self.twin.call("remove", where)
 
     @step(when=lambda model: len(model.vertices) > 1)
     def move(self, rng):
         """Mostly to where such a vertex could be: a node to a rack, or a GPU to another node."""
         vertices = self.model.vertices
-        vertex = arguments.vertex(rng, vertices[1:])
+        vertex = arguments.vertex(rng, self.some_vertices(rng))
         homes = {each.parent.type for each in vertices if each.type == vertex.type}
         homes |= set() if vertex.inside_node else {"cluster"}
         parent = rng.choice([each for each in vertices if each.type in homes])
         if one_in(rng, 8):
             parent = rng.choice([*vertex.subtree(), *(each for each in vertices if each.divisible)])
         alike = [each for each in vertices if each.type == vertex.type and one_in(rng, 8)]
-        self.twin.call("move", [vertex, *alike], parent)
+        with suppress(OpenToChoiceError):
+            self.twin.call("move", [vertex, *alike], parent)
 
     @step(when=lambda model: len(model.vertices) < 150)
     def attach(self, rng):
@@ -357,12 +223,12 @@ class Graphs(RuleBasedStateMachine):
 
     @step()
     def ask(self, rng):
-        for gang in (False, False, True):
-            request, options = self.any_request(rng, gang)
+        for kind in (arguments.request, arguments.device_request, rng.choice(CREWED)):
+            request, options = self.any_request(rng, kind)
             self.twin.satisfiable(request, **options)
             self.twin.explain(request, **options)
-            if not gang:
-                self.twin.check_policies_agree(request)
+            if kind not in CREWED:
+                self.twin.check_policies_agree(request, [arguments.workload(rng)])
 
     @step()
     def look(self, rng):
@@ -376,15 +242,14 @@ class Graphs(RuleBasedStateMachine):
         self.twin.call("count", vertex.type, state, under=where)
         self.twin.call("jobs_on", where)
         self.twin.check_handle(vertex)
+        self.twin.check_fractional_count(vertex.type, state, under=vertex.node)
+        if job is not None:
+            self.twin.check_allocation(self.twin.graph.jobs[job])
 
     @step()
     def make_mistakes(self, rng):
         """Where it can, each call starts with something valid, which must not take effect."""
         graph, request = self.twin.graph, self.request(rng)[0].compiled
-
-        def refused(error, method, *args, **options):
-            with pytest.raises(error):
-                method(*args, **options)
 
         refused(FormatError, graph.allocate, request, policy="nonesuch")
         refused(FormatError, graph.mark_down, ["/cluster0", "3-1"])
@@ -426,35 +291,21 @@ class Graphs(RuleBasedStateMachine):
             assert identity(handle)[:fields] == identity(vertex)[:fields]
 
 
-def pickled_and_loaded(value):
-    return pickle.loads(pickle.dumps(value))
-
-
 def saved_and_loaded(graph):
     with TemporaryDirectory() as folder:
         graph.save(Path(folder, "graph"))
         return load(Path(folder, "graph"))
 
 
-def reading(allocation):
-    vertices = allocation.vertices()
-    types = {vertex.type for vertex in vertices}
-    by_type = {type: (allocation.amount(type), allocation.ids(type)) for type in types}
-    r_lite = allocation.to_r()["execution"]["R_lite"]
-    paths = [node["metadata"]["paths"] for node in allocation.to_jgf()["graph"]["nodes"]]
-    members = [member.vertices() for member in allocation.members]
-    whole = allocation.ranks, allocation.hosts, allocation.end
-    return vertices, members, by_type, r_lite, paths, whole
-
-
 def history(seed, steps=50, most_vertices=inf):
-    """Run rules that are drawn evenly, and return the Twin. The model is slow on large graphs."""
-    rng = random.Random(seed)
+    """Run rules drawn at random, and return the Twin. The model is slow on large graphs."""
+    rng, subject = random.Random(seed), ["", DEVICES, CREWS][seed % 3].split()
     machine = Graphs()
     try:
-        machine.build(rng, most_vertices)
+        machine.build(rng, most_vertices, is_racked="repair" in subject)
         for _ in range(steps):
-            machine.any_step(rng, GROWING if len(machine.model.vertices) > most_vertices else ())
+            barred = GROWING if len(machine.model.vertices) > most_vertices else ()
+            machine.any_step(rng, barred, subject if one_in(rng, 2) else ())
             machine.agrees_with_the_model()
         machine.teardown()
     except BaseException as error:
@@ -464,11 +315,11 @@ def history(seed, steps=50, most_vertices=inf):
 
 
 def test_the_engine_keeps_in_step_with_the_model():
-    budget = settings(max_examples=settings().max_examples // 4, stateful_step_count=40)
+    budget = settings(max_examples=settings().max_examples // 6, stateful_step_count=40)
     run_state_machine_as_test(Graphs, settings=budget)
 
 
-def test_histories_that_mix_all_the_rules_evenly():
+def test_histories_that_mix_all_the_rules():
     """Hypothesis dwells on a few rules at a time, so a short run misses the rarer outcomes."""
     tally = sum((history(seed).tally for seed in range(settings().max_examples // 4)), Counter())
     print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
@@ -480,3 +331,17 @@ def test_histories_that_mix_all_the_rules_evenly():
     for outcome in ("committed", "failed", "rolled back"):
         assert tally[f"transaction {outcome}"], outcome
     assert tally["move"] > tally["move raised"] > 0
+    for feature in ("fraction", "fraction with terms", "requires", "text", "group", "max_per"):
+        assert tally[f"{feature} running"] + tally[f"{feature} reserved"] >= 5, feature
+    for outcome in ("a device is shared", "added under a device in use", "range raised"):
+        assert tally[outcome], outcome
+    for outcome in ("gang grown", "gang not grown", "job grown", "members released"):
+        assert tally[outcome], outcome
+    for outcome in ("group replayed", "group repair made", "repair leaves a broken member"):
+        assert tally[outcome], outcome
+    for outcome in ("fraction reserved", "least fragmentation running", "repair explained down"):
+        assert tally[outcome], outcome
+    for feature in ("fraction", "group"):  # the model must know the answer for most of them
+        known = sum(tally[f"{feature} {outcome}"] for outcome in ("running", "reserved", "refused"))
+        assert known > 2 * tally[f"{feature} open to choice"], feature
+    assert 50 * tally["search gave up"] < tally["explained fits"]

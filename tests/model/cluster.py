@@ -5,11 +5,15 @@ The methods that share a name with Graph's mean the same, and raise the same.
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from fractions import Fraction
+from itertools import permutations
 
-from model.jobs import Job
+from model.constraints import has_property
+from model.devices import named, partly_used
+from model.jobs import Job, total
+from model.matching import OpenToChoiceError
 from model.places import at_or_under, select
-from model.requests import has_property
-from model.tree import Vertex, grow, host_id
+from model.tree import WHOLE, Vertex, grow, host_id
 from rgraph import (
     ConflictError,
     FormatError,
@@ -74,27 +78,36 @@ class Cluster:
             raise UnknownJobError
         return self.ledger[id]
 
+    def has_lapsed(self, job):
+        return job.end is not None and job.end <= self.now
+
     def footprint(self, id):
-        """The vertices that a job holds, and the nodes on which it has debts."""
-        return {*self.job(id).held, *(debt.node for debt in self.debts if debt.job == id)}
+        """The vertices that a job holds or has a fraction of, and the nodes of its debts."""
+        held = {vertex.owner for vertex in self.job(id).held}
+        return held | {debt.node for debt in self.debts if debt.job == id}
 
     def charges(self):
-        return sum((job.held for job in self.ledger.values() if job.kind == "running"), Counter())
+        return total(job.held for job in self.ledger.values() if job.kind == "running")
 
-    def census(self):
-        """The states that each vertex is in, with its units in each."""
+    def census(self, fractional=False, type=None):
+        """The states that each vertex, or each of a type, is in, with its units in each."""
         charges = self.charges()
-        return {vertex: _units(vertex, charges) for vertex in self.vertices}
+        holders = set(charges)
+        for device, part in partly_used(charges).items():
+            is_whole = not fractional or holders.intersection(device.lineage())
+            charges[device] = 1 if is_whole else Fraction(part, WHOLE)
+        vertices = [each for each in self.vertices if type in (None, each.type)]
+        return {vertex: _units(vertex, charges[vertex], holders) for vertex in vertices}
 
-    def count(self, type, state="total", *, under=None):
-        census, vertices = self.census(), at_or_under(self.top, under)
+    def count(self, type, state="total", *, under=None, fractional=False):
+        census, vertices = self.census(fractional, type), at_or_under(self.top, under)
         owed = [debt.units for debt in self.debts if debt.type == type and debt.node in vertices]
         units = [census[each].get(state, 0) for each in vertices if each.type == type]
         return sum(units + owed if state == "allocated" else units)
 
     def find(self, where=None, *, type=None, id=None, state=None, job=None, property=None):
         census = self.census()
-        held = None if job is None else self.job(job).held
+        held = None if job is None else named(self.job(job).held)
         return [
             vertex
             for vertex in at_or_under(self.top, where)
@@ -109,6 +122,7 @@ class Cluster:
         under = set(at_or_under(self.top, where))
         above = {each for vertex in under for each in vertex.lineage()}
         jobs = self.jobs.items()
+        above |= {each.share for each in above}
         return {id for id, job in jobs if under & self.footprint(id) or above & set(job.held)}
 
     # Status and properties
@@ -146,20 +160,21 @@ class Cluster:
             parents[0].adopt(vertex)
             vertex.properties.update(properties or {})
             vertex.outages.update({down: ""} if down else {})
-        self._collect_debts()
+        self.collect_debts()
         return tops
 
     def attach(self, root):
         _merge(self.top, [root])
-        self._collect_debts()
+        self.collect_debts()
 
     def remove(self, where):
         for vertex in at_or_under(self.top, where):
             vertex.parent.children.remove(vertex)
             for job in self.ledger.values():
                 job.drop(vertex, is_lost=True)
+                job.drop(vertex.share, is_lost=True)
             self.debts = [debt for debt in self.debts if debt.node is not vertex]
-        self._collect_debts()
+        self.collect_debts()
 
     def move(self, where, parent):
         if len(parents := select(self.top, parent)) != 1:
@@ -171,31 +186,34 @@ class Cluster:
             has_nodes = any(each.is_node for each in top.subtree())
             if top in parent.lineage() or parent.divisible or (parent.node and has_nodes):
                 raise FormatError
-            if self._would_intrude(top, parent):
-                raise ConflictError
+            if intrusions := self._intrusions(top, parent):
+                raise ConflictError if any(map(self._is_certain, intrusions)) else OpenToChoiceError
         for top in tops:
             top.parent.children.remove(top)
             parent.adopt(top)
-        self._collect_debts()
+        self.collect_debts()
 
-    def _would_intrude(self, top, parent):
-        """Whether a job would come to be above the subtree at a time when another is on it."""
+    def _is_certain(self, rivals):
+        """The manual doesn't say when a job that is past its end meets a reservation."""
+        jobs = [self.job(id) for id in rivals]
+        return all(job.kind == "running" for job in jobs) or not any(map(self.has_lapsed, jobs))
+
+    def _intrusions(self, top, parent):
+        """Each job that would come to be above the subtree, with one that is on it at the time."""
         kept = set(parent.lineage()) & set(top.lineage())
         new_ancestors = set(parent.lineage()) - kept
         spans = {
             id: (max(job.span(self.now)[0], self.now), job.span(self.now)[1])
             for id, job in self.jobs.items()
-            if job.kind == "running" or job.end is None or job.end > self.now
         }
-        return any(
-            owner != user
-            and new_ancestors & self.job(owner).held.keys()
+        return [
+            (owner, user)
+            for owner, user in permutations(spans, 2)
+            if new_ancestors & self.job(owner).held.keys()
             and kept.isdisjoint(self.job(owner).held)
             and self.footprint(user).intersection(top.subtree())
             and max(spans[owner][0], spans[user][0]) < min(spans[owner][1], spans[user][1])
-            for owner in spans
-            for user in spans
-        )
+        ]
 
     def resize(self, where, type, total):
         pools = [
@@ -206,18 +224,31 @@ class Cluster:
             raise RGraphError
         for [pool] in pools:
             pool.size = total
-        self._collect_debts()
+        self.collect_debts()
 
     # Release and reported usage
 
-    def release(self, job, ranks=None):
+    def release(self, job, ranks=None, *, members=None):
+        if members is not None:
+            self._release_members(job, ranks, members)
+            return
         nodes = {vertex.node for vertex in self.footprint(job)} - {None}
-        had_ranks = nodes or any(self.job(job).lost)
+        had_ranks = nodes or any(loss.was_in_a_node for loss in self.job(job).lost)
         released = {node for node in nodes if ranks is None or node.rank in ranks}
         self._give_up(job, released)
         if ranks is None or (had_ranks and released == nodes):
             del self.ledger[job]
-        self._collect_debts()
+        self.collect_debts()
+
+    def _release_members(self, id, ranks, indexes):
+        job = self.job(id)
+        if not job.crew or ranks is not None or set(indexes) - set(range(len(job.crew.members))):
+            raise FormatError
+        for index in indexes:
+            job.seat(None, index, Counter())
+        if not self.footprint(id) and not job.crew.lost:
+            self.release(id)
+        self.collect_debts()
 
     def _give_up(self, job, nodes):
         self.ledger[job].give_up(nodes)
@@ -229,16 +260,16 @@ class Cluster:
         self._give_up(job, [node])
         debts = [Debt(job, node, type, units) for type, units in amounts.items()]
         self.debts += debts
-        self._collect_debts(first=debts)
+        self.collect_debts(first=debts)
         if not self.footprint(job):
             del self.ledger[job]
 
-    def _collect_debts(self, first=()):
+    def collect_debts(self, first=()):
         for debt in [*first, *self.debts]:
             vertices = [vertex for vertex in debt.node.below() if vertex.type == debt.type]
             for vertex in sorted(vertices, key=_has_outage_inside_node):
                 charges = self.charges()
-                relatives = vertex.parent.lineage() + vertex.below()
+                relatives = vertex.parent.lineage() + vertex.holdables()[1:]
                 spare = vertex.size - charges[vertex]
                 if debt.units > 0 and spare > 0 and not charges.keys() & relatives:
                     units = min(spare, debt.units) if vertex.divisible else spare
@@ -274,10 +305,10 @@ def _merge(parent, newcomers):
             parent.adopt(new)
 
 
-def _units(vertex, charges):
-    is_up, used = vertex.is_up, charges.get(vertex, 0)
+def _units(vertex, used, holders):
+    is_up = vertex.is_up
     units = {"total": vertex.size, "up" if is_up else "down": vertex.size}
-    if is_up and not charges.keys().isdisjoint(vertex.parent.lineage()):
+    if is_up and not holders.isdisjoint(vertex.parent.lineage()):
         return units | {"allocated": max(used, vertex.size)}
     if used:
         units["allocated"] = used

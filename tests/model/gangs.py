@@ -6,29 +6,34 @@ The model tries every cell for every member. Which domains a gang gets is left t
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import count as counter
 
 import rgraph
+from model.constraints import Query, written
 from model.matching import Matcher, OpenToChoiceError, with_spilling
 from model.policies import Order, is_modelled, wants_whole_nodes
-from model.requests import Request
-from model.rivalry import is_open_to_choice, needs_search
+from model.requests import Count, Request, has_fraction
+from model.rivalry import is_open_to_choice, needs_search, spreads_fractions
 from model.tree import NODE_TYPES
 from model.validity import has_enough
 
 MOST_CELLS = 12  # with room, beyond which trying them all takes too long
+MOST_TRIES = 3000
 
 
 @dataclass(frozen=True)
 class Gang:
     member: tuple  # of terms, as is the leader
-    count: int
+    count: int  # the least, if it has an `amount`
     within: str | None = None
     prefer: str | None = None
     slices: dict = field(default_factory=dict)
     leader: tuple | None = None
-    constraints: dict | None = None
+    constraints: dict | Query | None = None
     duration: int | None = None
     spill: bool | None = None
+    max_per: dict = field(default_factory=dict)
+    amount: Count | range | None = None  # a range of counts, as it is written
 
     def __repr__(self):
         return repr(self.compiled)
@@ -37,7 +42,25 @@ class Gang:
     def compiled(self):
         options = {name: value for name, value in vars(self).items() if name != "member"}
         options["leader"] = self.leader and str(Request(self.leader))
+        options["constraints"] = written(self.constraints)
+        if amount := options.pop("amount"):
+            options["count"] = amount.text if isinstance(amount, Count) else amount
         return rgraph.Gang(str(Request(self.member)), **options)
+
+    @property
+    def step(self):
+        """What any number of members must be a multiple of."""
+        return max(self.slices.values(), default=1)
+
+    @property
+    def counts(self):
+        """The acceptable ones, from the least."""
+        values = getattr(self.amount, "values", self.amount) or [self.count]
+        return [value for value in values if value % self.step == 0]
+
+    def sized(self, size):
+        """The same with just so many indexes."""
+        return replace(self, count=size - bool(self.leader), amount=None)
 
     @property
     def requests(self):
@@ -66,6 +89,16 @@ class Gang:
                 return False
         return True
 
+    def crowding(self, places):
+        """How many of these members hold something at or under each vertex that has a limit."""
+        around = ({each for vertex in place for each in vertex.lineage()} for place in places)
+        return Counter(each for some in around for each in some if each.type in self.max_per)
+
+    def may_join(self, place, places):
+        """Whether `max_per` allows one more member."""
+        crowding = self.crowding(places) if self.max_per else Counter()
+        return all(crowding[each] < self.max_per[each.type] for each in self.crowding([place]))
+
     def cells(self, top):
         homes = {_home(top, request) for request in self.requests}
         types = self.levels.union(homes.pop() if len(homes) == 1 else ())
@@ -84,66 +117,66 @@ def _home(top, request):
     return NODE_TYPES if is_inner or types <= set(NODE_TYPES) else (term.type,)
 
 
-@dataclass
-class Crew:
-    """A gang that has been placed."""
+def seats(top, gang, policy, room, wanted=None, survivors=None):
+    """Some holdings that would do for these indexes, or all, beside the others' vertices.
 
-    gang: Gang
-    members: list  # a Counter for each index
-    whole_nodes: bool
-    lost: frozenset = frozenset()  # the indexes that have had a vertex removed
-
-    def copy(self):
-        return replace(self, members=[member.copy() for member in self.members])
-
-    def drop(self, vertex, is_lost=False):
-        had = {i for i, member in enumerate(self.members) if member.pop(vertex, None)}
-        self.lost |= had if is_lost else set()
-
-    @property
-    def broken(self):
-        return [
-            i
-            for i, member in enumerate(self.members)
-            if i in self.lost or not all(vertex.is_up for vertex in member)
-        ]
-
-
-def can_seat(top, gang, policy, room, wanted=None, survivors=None):
-    """Whether there is a place for these indexes, or all, beside the others' vertices."""
-    attempt = partial(_can_seat, top, gang, policy, wanted, survivors)
+    None if there are none.
+    """
+    wanted = range(len(gang.requests)) if wanted is None else wanted
+    attempt = partial(_seats, top, gang, policy, wanted, survivors or {})
     return with_spilling(gang, attempt, room)
 
 
-def _can_seat(top, gang, policy, wanted, survivors, room, spills):
-    wanted = range(len(gang.requests)) if wanted is None else wanted
+def _seats(top, gang, policy, wanted, survivors, room, spills):
     leads = bool(gang.leader) and 0 in wanted
-    cells, places, workers = gang.cells(top), survivors or {}, list(wanted)[leads:]
+    cells, workers = gang.cells(top), list(wanted)[leads:]
     spans_nodes = any(cell.outermost("node") for cell in cells)
     if ((leads or spans_nodes) and not is_modelled(policy)) or (spans_nodes and gang.prefer):
         raise OpenToChoiceError  # what one member is given may decide whether the next fits
-    matcher = Matcher(Order(policy, top), room, gang.constraints, wants_whole_nodes(policy), spills)
-    leader, member = (_terms(top, gang.requests[i], matcher.whole_nodes) for i in (0, -1))
+    whole_nodes = wants_whole_nodes(policy)
+    leader, member = (_terms(top, gang.requests[i], whole_nodes) for i in (0, -1))
+    order = Order(policy, top, has_fraction(leader + member), spreads_fractions(member))
+    matcher = Matcher(order, room, gang.constraints, whole_nodes, spills)
+    cutter = Cutter(gang, matcher, list(survivors.values()))
 
-    def room_in(cell, taken):
-        count = 0
-        while count < len(workers) and (held := _cut(matcher, member, cell, taken)):
-            count, taken = count + 1, taken + held
-        return count
-
-    rooms = Counter({cell: room_in(cell, Counter()) for cell in cells})
-    if not leads and _can_share(gang, workers, places, +rooms):
-        return True
+    cuts = {cell: cutter.cut(member, len(workers), cell) for cell in cells}
+    if not leads and (held := _share_out(gang, workers, survivors, cuts)):
+        return held
     for cell in cells if leads else ():
-        if held := _cut(matcher, leader, cell, Counter()):
-            left = Counter({**rooms, cell: room_in(cell, held)})
-            if _can_share(gang, workers, places | {0: [cell]}, +left):
-                return True
+        for first in cutter.cut(leader, 1, cell) * gang.may_join([cell], survivors.values()):
+            left = cuts | {cell: cutter.cut(member, len(workers), cell, [first])}
+            held = _share_out(gang, workers, survivors | {0: [cell]}, left)
+            if held is not None:
+                return held + first
     is_nested = any(each.outermost(each.type) for each in top.below() if each.type in gang.levels)
+    may_do_better = spreads_fractions(member) or cutter.has_had_a_choice
     needs = [*leader * leads, *member * len(workers)]
-    if (leads or spans_nodes or is_nested) and has_enough(top, needs, room):
+    if (leads or spans_nodes or is_nested or may_do_better) and has_enough(top, needs, room):
         raise OpenToChoiceError  # only an exhaustive search could tell
-    return False
+    return None
+
+
+@dataclass
+class Cutter:
+    """Cuts members from cells, and keeps to `max_per` for what lies inside a cell."""
+
+    gang: Gang
+    matcher: Matcher
+    survivors: list
+    has_had_a_choice: bool = False  # of how many limited vertices one member uses up
+
+    def cut(self, terms, most, cell, earlier=()):
+        """The holdings of as many members as the cell has room for, after the earlier ones."""
+        made, limits = list(earlier), self.gang.max_per
+        limited = {each for each in cell.below() if each.type in limits} if limits else set()
+        while len(made) < most + len(earlier):
+            crowding = self.gang.crowding(self.survivors + made) if limited else Counter()
+            full = Counter({v: v.size for v in limited if crowding[v] >= limits[v.type]})
+            if not (held := _cut(self.matcher, terms, cell, sum(made, full))):
+                break
+            made.append(held)
+            self.has_had_a_choice |= len(limited & self.gang.crowding([held]).keys()) > 1
+        return made[len(earlier) :]
 
 
 def _terms(top, request, whole_nodes):
@@ -154,8 +187,10 @@ def _terms(top, request, whole_nodes):
 
 
 def _cut(matcher, terms, cell, taken):
-    is_the_cell = terms[0].is_one_node and terms[0].count.least == 1 and cell.is_node
-    term = terms[0].children[0] if is_the_cell else terms[0]
+    [only, *others] = terms[0].children if terms[0].is_slot else [None]
+    is_single = only and not others and terms[0].count.least == only.count.least == 1
+    is_the_cell = is_single and only.type == cell.type
+    term = only if is_the_cell else terms[0]
     if len(terms) == 1 and term.type == cell.type:
         pick = matcher.meet(term, [cell], taken, in_slot=terms[0].is_slot)
     else:
@@ -163,14 +198,29 @@ def _cut(matcher, terms, cell, taken):
     return pick and matcher.complete(pick.held)
 
 
-def _can_share(gang, indexes, places, rooms):
-    if rooms.total() < len(indexes) or not gang.is_together(places):
-        return False
-    if not indexes:
-        return True
-    if len(rooms) > MOST_CELLS:
-        raise OpenToChoiceError
-    return any(
-        _can_share(gang, indexes[1:], places | {indexes[0]: [cell]}, rooms - Counter([cell]))
-        for cell in rooms
-    )
+def _share_out(gang, indexes, places, cuts):
+    """What the indexes hold if each can be given one of the cells' cuts, or else None."""
+    tries, groups = counter(), gang.groups
+
+    def search(indexes, places, rooms, cells):
+        """Members of the same slices are alike, so those take their cells in order."""
+        if rooms.total() < len(indexes) or not gang.is_together(places):
+            return None
+        if not indexes:
+            return rooms
+        if len(rooms) > MOST_CELLS or next(tries) > MOST_TRIES:
+            raise OpenToChoiceError
+        index, rest = indexes[0], indexes[1:]
+        is_alike = rest and all((index in each) == (rest[0] in each) for each, _ in groups)
+        for i, cell in enumerate(cells):
+            if rooms[cell] and gang.may_join([cell], places.values()):
+                after = places | {index: [cell]}, rooms - Counter([cell])
+                left = search(rest, *after, cells[i:] if is_alike else list(rooms))
+                if left is not None:
+                    return left
+        return None
+
+    rooms = +Counter({cell: len(made) for cell, made in cuts.items()})
+    if (left := search(indexes, places, rooms, list(rooms))) is None:
+        return None
+    return sum((held for cell, n in (rooms - left).items() for held in cuts[cell][:n]), Counter())

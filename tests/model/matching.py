@@ -1,16 +1,19 @@
 """Which vertices a request gets: docs/reference/matching.md, as code.
 
 Holdings are Counters from a vertex to units. A vertex that isn't a divisible pool is held whole.
+A fraction of a device is so many units of its `share`.
 """
 
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
+from heapq import merge
 from itertools import islice, product, takewhile
 from math import ceil
 from operator import add, attrgetter, itemgetter
 from typing import NamedTuple
 
+from model.constraints import meets
 from model.jobs import Room
 from model.policies import ORDERS, Order, wants_whole_nodes
 from model.requests import (
@@ -20,9 +23,10 @@ from model.requests import (
     contradicts_itself,
     every,
     has_condition,
-    meets,
+    has_fraction,
 )
 from model.rivalry import is_open_to_choice, needs_search
+from model.tree import WHOLE
 from model.validity import has_enough, is_of_use
 
 
@@ -34,6 +38,7 @@ class Pick(NamedTuple):
     members: list  # the vertices that the terms themselves name
     held: Counter
     shared: tuple = ()  # those that something is held in, but which aren't held themselves
+    rooms: tuple = ()  # what each device that it takes a fraction of had left
 
     def __add__(self, other):
         return Pick(*map(add, self, other))
@@ -68,18 +73,25 @@ def placements(top, request, policy, room):
 
 
 def _placements(top, terms, constraints, policy, room, spills):
-    def attempt(order, terms):
-        matcher = Matcher(Order(order, top), room, constraints, wants_whole_nodes(policy), spills)
-        return matcher.match(top, terms)
+    def try_once(name, terms, emptiest_first=False):
+        order = Order(name, top, has_fraction(terms), emptiest_first)
+        matcher = Matcher(order, room, constraints, wants_whole_nodes(policy), spills)
+        return matcher.match(top, terms), matcher.is_exact
 
-    if held := attempt(policy, terms):
+    def attempt(*args):
+        return try_once(*args)[0]
+
+    held, is_exact = try_once(policy, terms)
+    if held:
         may_avoid_a_condition = has_condition(terms) and needs_search(top, terms)
-        return [held, None] if may_avoid_a_condition else [held]
+        return [held, None] if may_avoid_a_condition or not is_exact else [held]
     if not (needs_search(top, terms) and has_enough(top, terms, room)):
         return []
     variants = [terms, backwards(terms), at_minimum(terms), at_minimum(backwards(terms))]
     distinct = {str(variant): variant for variant in variants}.values()
     found = [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
+    if has_fraction(terms) and (found or any(attempt(policy, each, True) for each in distinct)):
+        return [*found, None]
     if not found:
         raise OpenToChoiceError  # only an exhaustive search could tell
     fits_as_written = any(attempt(order, terms) for order in ORDERS)
@@ -99,6 +111,7 @@ class Matcher:
     constraints: dict | None = None
     whole_nodes: bool = False
     spills: bool = False
+    is_exact: bool = True  # until it makes a choice that the manual leaves open
 
     def match(self, top, terms):
         pick = self.meet_all(terms, top, Counter(), in_slot=False, at_top=True)
@@ -106,12 +119,13 @@ class Matcher:
 
     def complete(self, held):
         nodes = {vertex.node for vertex in held if vertex.node and self.whole_nodes}
-        return held | sum(map(self.whole, nodes), Counter())
+        wholes = sum(map(self.whole, nodes), Counter())
+        return wholes | Counter({each: held[each] for each in held if each.node not in nodes})
 
     # Vertices
 
     def is_eligible(self, vertex):
-        node = vertex.node
+        node = self.constraints and vertex.node
         return vertex not in self.room.down and (not node or meets(node, self.constraints))
 
     def units(self, vertex, taken):
@@ -121,13 +135,15 @@ class Matcher:
         node = self.whole_nodes and vertex.node
         if node and (node in self.room.passages or not self.is_idle(node, Counter())):
             return 0
-        if any(above in self.room.used or above in taken for above in vertex.parent.lineage()):
+        above = vertex.parent.lineage()
+        if not (self.room.used.keys().isdisjoint(above) and taken.keys().isdisjoint(above)):
             return 0
         return max(0, vertex.size - self.room.used[vertex] - taken[vertex])
 
     def is_idle(self, vertex, taken):
         busy = self.room.used, self.room.indebted, self.room.owed, taken
-        return not any(each in some for each in vertex.subtree() for some in busy)
+        parts = vertex.holdables()
+        return not any(any(map(some.__contains__, parts)) for some in busy if some)
 
     def whole(self, vertex):
         return Counter({each: each.size for each in vertex.subtree() if self.is_eligible(each)})
@@ -135,19 +151,54 @@ class Matcher:
     def qualify(self, term, vertex, taken, in_slot):
         """What the term would get by choosing this vertex, or None if it doesn't qualify."""
         units, holds = self.units(vertex, taken), term.holds(in_slot)
-        if not units or (holds and not vertex.divisible and not self.is_idle(vertex, taken)):
+        if not units or (term.requires and not meets(vertex, term.requires)):
             return None
         if vertex in self.room.passages if holds else ("shared", vertex) in taken:
+            return None
+        if term.fraction:
+            return self.take_fraction(term, vertex, taken)
+        if holds and not vertex.divisible and not self.is_idle(vertex, taken):
+            return None
+        if not term.children and vertex.share in self.room.used:
             return None
         inside = self.meet_all(term.children, vertex, taken, term.passes_on(in_slot))
         if inside is None:
             return None
         if not holds:
-            return Pick([vertex], inside.held, inside.shared + (vertex,) * bool(inside.held))
+            shared = inside.shared + (vertex,) * bool(inside.held)
+            return inside._replace(members=[vertex], shared=shared)
         if term.children and not term.exclusive:
-            return Pick([vertex], inside.held + Counter({vertex: units}), inside.shared)
+            return inside._replace(members=[vertex], held=inside.held + Counter({vertex: units}))
         whole = self.whole(vertex)
         return Pick([vertex], whole) if is_of_use(vertex, whole) else None
+
+    # Fractions
+
+    def pools(self, term, device):
+        """Those that a fraction takes its part of. One that a debt waits for is up, but full."""
+        owed = [each for each in device.children if each in self.room.owed and each.is_up]
+        up = [each for each in device.children if each not in self.room.down]
+        return [] if term.children else [each for each in up + owed if each.size]
+
+    def room_on(self, term, device, taken):
+        """The largest fraction that is left of a device."""
+        pools = self.pools(term, device)
+        limits = [self.units(each, taken) * WHOLE // each.size for each in pools]
+        return min([WHOLE - self.room.used[device.share] - taken[device.share], *limits])
+
+    def take_fraction(self, term, device, taken):
+        if not device.is_device or (device.node, device.type) in self.room.owing:
+            return None
+        parts = {each: each.size * term.fraction // WHOLE for each in self.pools(term, device)}
+        if any(self.units(each, taken) < max(units, 1) for each, units in parts.items()):
+            return None
+        if self.room.used[device.share] + taken[device.share] + term.fraction > WHOLE:
+            return None
+        inside = self.meet_all(term.children, device, taken, in_slot=True)
+        if inside is None or not (term.children or is_of_use(device, self.whole(device))):
+            return None
+        held = inside.held + Counter({device.share: term.fraction, **parts})
+        return Pick([device], held, rooms=(self.room_on(term, device, taken),))
 
     # Terms
 
@@ -162,21 +213,29 @@ class Matcher:
                 top_ones = at_top and dict.fromkeys(scope.outermost(term.type), 0)
                 distances = top_ones if at_top else scope.nearest(term.type)
                 vertices = [each for each in distances if enter_nodes or not each.inside_node]
-                vertices.sort(key=lambda each: (distances[each], self.order.of_vertex(each)))
+                vertices.sort(key=partial(self.rank, term, distances, so_far))
                 pick = self.meet(term, vertices, so_far, in_slot)
             if pick is None:
                 return None
             total += pick
         return total
 
+    def rank(self, term, distances, taken, vertex):
+        if term.fraction:
+            return self.order.of_device(vertex, self.room_on(term, vertex, taken))
+        return distances[vertex], self.order.of_vertex(vertex)
+
     def meet(self, term, vertices, taken, in_slot):
         """Take from the vertices in the order given."""
-        offers = [
-            (vertex, self.units(vertex, taken), pick)
-            for vertex in vertices
-            if (pick := self.qualify(term, vertex, taken, in_slot))
-        ]
-        wanted = term.count.largest(sum(units * term.worth(each) for each, units, _ in offers))
+        offers, available = [], 0
+        for vertex in vertices:
+            if available < term.count.values[-1] and (
+                pick := self.qualify(term, vertex, taken, in_slot)
+            ):
+                units = self.units(vertex, taken)
+                offers.append((vertex, units, pick))
+                available += units * term.worth(vertex)
+        wanted = term.count.largest(available)
         if wanted is None:
             return None
         total = NOTHING
@@ -213,15 +272,24 @@ class Matcher:
         return wanted and sum(offers[:wanted], NOTHING)
 
     def offers(self, slot, members, hosts, taken):
-        """The slots that the hosts can give, in the policy's order."""
+        """The slots that the hosts can give, in the policy's order.
+
+        Each fraction changes the room on its device, so the next slot is the best of the hosts'
+        next ones. What the hosts below one leave to it can't be ranked by room, and of a pod the
+        manual says only that it lies in one node.
+        """
         offers, taken = [], taken.copy()
         for host in hosts:
             picks = list(islice(self.carve(slot, members, host, taken), slot.count.values[-1]))
-            keys = [self.order.of_slot(slot, host, pick.members) for pick in picks]
-            if keys != sorted(keys):
+            keys = [self.order.of_slot(slot, host, pick.members, pick.rooms) for pick in picks]
+            if keys != sorted(keys) and not has_fraction(members):
                 raise OpenToChoiceError
-            offers += zip(keys, picks, strict=True)
-        return [pick for _, pick in sorted(offers, key=itemgetter(0))]
+            is_leftover = any(host in each.lineage() for each in hosts[: len(offers)])
+            is_pod_in_a_socket = slot.is_pod and not host.is_node
+            if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(members))):
+                self.is_exact = False
+            offers.append(zip(keys, picks, strict=True))
+        return [pick for _, pick in merge(*offers, key=itemgetter(0))]
 
     def hosts(self, slot, members, vertex):
         """In graph order, except that a host comes after those below it."""
@@ -230,6 +298,9 @@ class Matcher:
         own_types = {child.type for child in vertex.children}
         spills = (self.spills or slot.is_pod) and vertex.node
         if not own_types or (lower and not (spills or own_types.issuperset(map(_type, members)))):
+            return lower
+        types = {"slot", *(each.type for each in vertex.below())}
+        if not types.issuperset(member.type for member in members):
             return lower
         when_idle = Matcher(self.order, Room(), spills=self.spills)
         big_enough = any(when_idle.carve(slot, members, vertex, Counter()))

@@ -1,5 +1,6 @@
 """Requests as plain trees, which can be written out for the engine to parse."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -7,8 +8,8 @@ from functools import cached_property
 from itertools import takewhile
 
 import rgraph
-from model.tree import NODE_TYPES
-from rgraph import Hostlist, IdSet
+from model.constraints import Query, written
+from model.tree import NODE_TYPES, WHOLE
 
 MANY = 10_000  # more units than any test's graph has
 BYTES = {"MB": 10**6, "GB": 10**9, "GiB": 2**30}
@@ -57,6 +58,9 @@ class Term:
     exclusive: bool | None = None
     unit: str = ""
     is_pod: bool = False  # a slot that nobody wrote, which only keeps its members in one node
+    fraction: int = 0  # of WHOLE, on each of its devices
+    requires: Query | None = None
+    label: str | None = None  # of a slot
 
     @property
     def is_slot(self):
@@ -75,12 +79,15 @@ class Term:
         return 1
 
     def holds(self, in_slot):
-        """Whether the term holds its own vertices."""
+        """Whether the term holds its own vertices, or fractions of them."""
+        in_slot = bool(in_slot or self.fraction)
         return not self.is_slot and (in_slot if self.exclusive is None else self.exclusive)
 
     def passes_on(self, in_slot):
         """Whether the terms under this one are held, unless they say otherwise."""
-        return bool(in_slot or self.exclusive or (self.is_slot and not self.is_pod))
+        return bool(
+            in_slot or self.exclusive or self.fraction or (self.is_slot and not self.is_pod)
+        )
 
     def is_condition(self, in_slot):
         """Whether neither this term nor any under it holds anything."""
@@ -94,14 +101,24 @@ class Term:
     def __str__(self):
         options = {None: [], True: ["x"], False: ["-x"]}[self.exclusive]
         options += [f"unit:{self.unit}"] if self.unit else []
-        options = f"{{{','.join(options)}}}" if options else ""
+        options += [self.label] if self.label else []
+        options += [f"requires:{json.dumps(str(self.requires))}"] if self.requires else []
         count = "" if self.count == ONE else f"={self.count.text}"
+        if self.fraction and count:
+            options.append(f"fraction:{self.fraction / WHOLE}")
+        elif self.fraction:
+            count = f"={self.fraction / WHOLE}"
+        options = f"{{{','.join(options)}}}" if options else ""
         return self.type + count + options + (f"/{shape(self.children)}" if self.children else "")
 
     def to_jobspec(self):
         resource = {"type": self.type, "count": self.count.text}
         if self.is_slot:
-            resource["label"] = "task"
+            resource["label"] = self.label or "default"
+        if self.fraction:
+            resource["fraction"] = self.fraction / WHOLE
+        if self.requires:
+            resource["requires"] = str(self.requires)
         if self.exclusive is not None:
             resource["exclusive"] = self.exclusive
         if self.unit:
@@ -136,7 +153,7 @@ def backwards(terms):
 @dataclass(frozen=True, repr=False)
 class Request:
     terms: tuple
-    constraints: dict | None = None
+    constraints: dict | Query | None = None
     duration: int | None = None
     is_jobspec: bool = False
     spill: bool | None = None
@@ -154,8 +171,10 @@ class Request:
         if self.is_jobspec:
             resources = [term.to_jobspec() for term in self.terms]
             spec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
-        options = {"duration": self.duration, "constraints": self.constraints, "spill": self.spill}
-        return rgraph.Request(spec, **options)
+        constraints = written(self.constraints)
+        return rgraph.Request(
+            spec, duration=self.duration, constraints=constraints, spill=self.spill
+        )
 
     def meaning(self, top, whole_nodes=False):
         """The terms, with all that a shape with no slot or an `x` policy leaves unsaid."""
@@ -190,7 +209,16 @@ def _hold_node(term):
 
 
 def _hold_leaf(term):
-    return term if term.children or term.exclusive is False else replace(term, exclusive=True)
+    is_settled = term.children or term.fraction or term.exclusive is False
+    return term if is_settled else replace(term, exclusive=True)
+
+
+def has_fraction(terms):
+    return any(term.fraction for term in every(terms))
+
+
+def has_range(terms):
+    return any(term.count.is_range for term in every(terms))
 
 
 def has_condition(terms, in_slot=False):
@@ -204,24 +232,3 @@ def contradicts_itself(terms):
     """Whether a term is marked as shared under an exclusive term."""
     holders = [term for term in every(terms) if term.exclusive]
     return any(term.exclusive is False for holder in holders for term in every(holder.children))
-
-
-def meets(node, constraints):
-    return all(_OPERATORS[name](node, items) for name, items in (constraints or {}).items())
-
-
-def has_property(vertex, item):
-    if item.startswith("^"):
-        return not has_property(vertex, item[1:])
-    name, equals, value = item.partition("=")
-    return vertex.properties.get(name) == value if equals else name in vertex.properties
-
-
-_OPERATORS = {
-    "properties": lambda node, items: all(has_property(node, item) for item in items),
-    "hostlist": lambda node, items: any(node.name in Hostlist(item) for item in items),
-    "ranks": lambda node, items: any(node.rank in IdSet(item) for item in items),
-    "and": lambda node, items: all(meets(node, item) for item in items),
-    "or": lambda node, items: not items or any(meets(node, item) for item in items),
-    "not": lambda node, items: not all(meets(node, item) for item in items),
-}

@@ -15,7 +15,14 @@ def needs_search(top, terms):
         for each in _slot_members(top, terms)
     }
     unequal = len(kinds) > len({type for type, *_ in kinds})
-    return unequal or bool(_rivalries(terms, top, held=False))
+    slots = [term for term in every(terms) if term.is_slot and term.count.values[-1] > 1]
+    is_spread = any(spreads_fractions(slot.children) for slot in slots)
+    return unequal or is_spread or bool(_rivalries(terms, top, held=False))
+
+
+def spreads_fractions(terms):
+    """Whether repeats of these terms may fill some devices and leave too few different ones."""
+    return any(term.fraction and term.count.values[-1] > 1 for term in every(terms))
 
 
 def is_open_to_choice(top, terms):
@@ -35,12 +42,19 @@ def _slot_members(top, terms):
 
 
 def _rivalries(terms, scope, held):
-    """For each pair of siblings that compete, whether a slot or exclusive term is above them."""
-    reaches = [_reach(term, scope, held) for term in terms] if len(terms) > 1 else []
-    found = [held for ours, theirs in combinations(reaches, 2) if ours & theirs]
+    """For each pair of siblings that compete, whether a slot or exclusive term is above them.
+
+    Two fractions are met one after the other wherever they are, so they count as having none.
+    """
+    reaches = [(term, _reach(term, scope, held)) for term in terms] if len(terms) > 1 else []
+    found = [
+        held and not (one.fraction and other.fraction)
+        for (one, ours), (other, theirs) in combinations(reaches, 2)
+        if ours & theirs
+    ]
     for term in terms:
         for vertex in _scopes(term, scope) if term.children else ():
-            found += _rivalries(term.children, vertex, held or term.is_slot or term.exclusive)
+            found += _rivalries(term.children, vertex, term.passes_on(held) or term.is_slot)
     return found
 
 
@@ -51,7 +65,7 @@ def _scopes(term, scope):
 def _reach(term, scope, held):
     """The vertices that a term might hold, block or depend on."""
     scopes = _scopes(term, scope)
-    if not term.is_slot and (held or term.exclusive or not term.children):
+    if not term.is_slot and (held or term.exclusive or term.fraction or not term.children):
         return {each for vertex in scopes for each in vertex.subtree()}
     pairs = product(term.children, scopes)
     return {each for child, vertex in pairs for each in _reach(child, vertex, term.is_slot)}

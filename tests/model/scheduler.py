@@ -6,11 +6,15 @@ from itertools import product
 from math import inf
 
 from model.cluster import Cluster
-from model.gangs import Gang, can_seat
+from model.gangs import Gang, seats
+from model.groups import Group, Need, assemblies
 from model.jobs import Job, Room, peak_use
 from model.matching import OpenToChoiceError, placements
 from model.places import at_or_under, select
+from model.policies import is_modelled
 from model.requests import MANY
+from model.tree import WHOLE
+from model.validity import domains, is_together
 from rgraph import ConflictError, FormatError, UnknownResourceError
 
 
@@ -30,7 +34,8 @@ class Scheduler(Cluster):
         owed = owed if start > self.now else set()  # they have taken what they can have now
         off_limits = self.down().union(*(each.subtree() for each in owed))
         used = peak_use(jobs, self.now, start, _until(end))
-        return Room(used, off_limits, {debt.node for debt in debts}, owed)
+        owing = {(debt.node, debt.type) for debt in debts}
+        return Room(used, off_limits, {debt.node for debt in debts}, owed, owing)
 
     def limit(self, room, under):
         if under is None:
@@ -74,42 +79,88 @@ class Scheduler(Cluster):
 
     def _placements(self, request, policy, room, under):
         """Of a gang, there is only a stand-in."""
-        room = self.limit(room, under)
+        room, policy = self.limit(room, under), policy or self.policy
         if isinstance(request, Gang):
-            return [None] * can_seat(self.top, request, policy or self.policy, room)
-        return placements(self.top, request, policy or self.policy, room)
+            return [None] * bool(seats(self.top, request, policy, room))
+        if isinstance(request, Group):
+            needs = [Need(part) for part in request.parts.values()]
+            places = domains(self.top, request.within) if request.within else [self.top]
+            return assemblies(self.top, needs, places, policy, room)
+        return placements(self.top, request, policy, room)
+
+    def could_be_larger(self, job, name, gang, policy, room):
+        """Whether a gang that has just been placed would fit with its next count as well."""
+        crew = job.crews[name]
+        larger = [count for count in gang.counts if count > crew.request.count]
+        room = room.less(job.held - crew.held)
+        if job.within:
+            room = room.inside(*domains(self.top, job.within, job.held), self.vertices)
+        spill = gang.spill
+        if spill is None and name is None:  # its least count decides
+            spill = not seats(self.top, replace(gang, spill=False), policy, room.at_best())
+        return bool(larger) and bool(
+            seats(self.top, replace(gang, count=larger[0], spill=bool(spill)), policy, room)
+        )
 
     def admit(self, id, job):
         assert id not in self.ledger
         self.ledger[id] = job
 
-    # Repair
+    # Jobs that change
 
-    def room_for_repair(self, job):
-        """The room in what is left of a gang's time, once its broken members are freed."""
-        freed = sum((job.crew.members[i] for i in job.crew.broken), Counter())
+    def room_beside(self, job, freed=None):
+        """The room in what is left of a job's time, once some of its members are freed."""
         others = [each for each in self.ledger.values() if each is not job]
         start, end = job.span(self.now)
-        return self.room(max(start, self.now), end, [*others, replace(job, held=job.held - freed)])
+        return self.room(max(start, self.now), end, [*others, job.without(freed or {})])
 
-    def policy_for_repair(self, job):
-        if job.crew.whole_nodes:
+    def policy_for_members(self, job, policy=None):
+        """Members that come later get whole nodes if the first ones did."""
+        policy = policy or self.policy
+        if job.whole_nodes:
             return "lonodex"
-        return self.policy.replace("firstnodex", "first").removesuffix("x")
+        return (
+            policy.replace("firstnodex", "first").removesuffix("x")
+            if is_modelled(policy)
+            else policy
+        )
 
-    def can_repair(self, job):
-        crew, policy, room = job.crew, self.policy_for_repair(job), self.room_for_repair(job)
-        survivors = {i: member for i, member in enumerate(crew.members) if i not in crew.broken}
-        for indexes, _ in crew.gang.groups[bool(crew.gang.within) :]:
-            is_adrift = not any(map(survivors.get, indexes)) and set(indexes) & set(crew.broken)
-            if is_adrift and survivors.keys() & indexes:
-                raise OpenToChoiceError  # the engine wants room for its released members too
-        return can_seat(self.top, crew.gang, policy, room, crew.broken, survivors)
+    def can_repair(self, job, broken, room):
+        policy, left = self.policy_for_members(job), job.without(broken)
+        places = domains(self.top, job.within, left.held) if job.within else [self.top]
+        if not is_together(self.top, left):
+            raise OpenToChoiceError
+        needs = [_need(left.crews[name], indexes) for name, indexes in broken.items()]
+        if job.crew:
+            return bool(seats(self.top, needs[0].request, policy, room, *needs[0][1:]))
+        return bool(assemblies(self.top, needs, places, policy, room))
 
-    def replace_members(self, job, members):
-        job.held = job.held - sum(job.crew.members, Counter()) + sum(members, Counter())
-        job.crew, job.lost = replace(job.crew, members=members, lost=frozenset()), ()
-        self._collect_debts()
+    def verdict_on_repair(self, job, broken):
+        if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
+            return "fits"
+        alone = Room(job.without(broken).held)
+        if not self.can_repair(job, broken, alone):
+            return "impossible"
+        return "busy" if self.can_repair(job, broken, replace(alone, down=self.down())) else "down"
+
+    def can_add_members(self, job, number, policy, under):
+        if not is_together(self.top, job):
+            raise OpenToChoiceError
+        members, room = job.crew.members, self.limit(self.room_beside(job), under)
+        gang, new = job.crew.request.sized(len(members) + number), range(number)
+        wanted, policy = [len(members) + i for i in new], self.policy_for_members(job, policy)
+        return bool(seats(self.top, gang, policy, room, wanted, dict(enumerate(members))))
+
+    def additions(self, job, request, policy, under):
+        """The holdings that the manual allows `grow` to add to a job that is no gang."""
+        if not is_together(self.top, job):
+            raise OpenToChoiceError
+        places = domains(self.top, job.within, job.held) if job.within else [self.top]
+        rooms = [
+            self.limit(self.room_beside(job), under).inside(each, self.vertices) for each in places
+        ]
+        found = [held for room in rooms for held in self._placements(request, policy, room, None)]
+        return [None] if found and len(places) > 1 else found
 
     # Time
 
@@ -128,14 +179,11 @@ class Scheduler(Cluster):
         return job
 
     def _comes_before(self, other, reservation):
-        is_due = other.start < reservation.start and not self._has_lapsed(other)
+        is_due = other.start < reservation.start and not self.has_lapsed(other)
         return other.kind != "reserved" or is_due
 
-    def _has_lapsed(self, job):
-        return _until(job.end) <= self.now
-
     def _is_stale(self, job):
-        return job.kind == "reserved" and self._has_lapsed(job)
+        return job.kind == "reserved" and self.has_lapsed(job)
 
     def set_end(self, id, end):
         job = self.job(id)
@@ -175,6 +223,7 @@ class Scheduler(Cluster):
         jobs = [each for each in self.jobs.values() if not self._is_stale(each)]
         peak = peak_use(jobs, self.now, max(start, self.now), end)
         shared = job.held.keys() & other.held.keys()
+        peak.update({each.share: WHOLE for each in peak if not each.divisible})
         return end > self.now and any(peak[pool] > pool.size for pool in shared)
 
     def downtime(self, where, start, end):
@@ -190,23 +239,35 @@ class Scheduler(Cluster):
         claimed = replace(wanted.copy(), lost=())
         claimed.give_up({each.node for each in claimed.held if each.node and each.rank in released})
         claimed.duration = None if claimed.end is None else claimed.end - claimed.start
-        here = {(vertex.path, vertex.rank): vertex for vertex in self.vertices}
+        here = {(vertex.path, vertex.rank): vertex for vertex in self.top.holdables()}
         if any((vertex.path, vertex.rank) not in here for vertex in claimed.held):
             raise UnknownResourceError
-        for held in [claimed.held, *(claimed.crew.members if claimed.crew else ())]:
+        members = [member for crew in claimed.crews.values() for member in crew.members]
+        for held in [claimed.held, *members]:
             for vertex in list(held):
                 held[here[vertex.path, vertex.rank]] = held.pop(vertex)
         begins, ends = claimed.span(self.now)
         rivals = [
             each
             for each in self.jobs.values()
-            if each.kind == "running" or not (self._has_lapsed(each) or self._has_lapsed(claimed))
+            if each.kind == "running" or not (self.has_lapsed(each) or self.has_lapsed(claimed))
         ]
         room = replace(self.room(max(begins, self.now), ends, rivals), down=set())
         if job in self.ledger or not room.admits(claimed.held):
             raise ConflictError
         self.ledger[job] = claimed
         return claimed
+
+
+def _need(crew, broken):
+    if not isinstance(crew.request, Gang):
+        return Need(crew.request)
+    survivors = {i: member for i, member in enumerate(crew.members) if i not in broken}
+    for indexes, _ in crew.request.groups[bool(crew.request.within) :]:
+        is_adrift = not any(map(survivors.get, indexes)) and set(indexes) & set(broken)
+        if is_adrift and survivors.keys() & indexes:
+            raise OpenToChoiceError  # the engine wants room for its released members too
+    return Need(crew.request, broken, survivors)
 
 
 def _until(end):

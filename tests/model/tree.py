@@ -2,8 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 
 NODE_TYPES = ("node", "storage_node")
+WHOLE = 10_000  # a fraction of a device is counted in these parts of one
 
 
 @dataclass(eq=False, repr=False)
@@ -19,6 +21,7 @@ class Vertex:
     properties: dict = field(default_factory=dict)
     outages: dict = field(default_factory=dict)  # source to reason
     parent: "Vertex | None" = None
+    is_share: bool = False
 
     def __post_init__(self):
         if self.name is None and self.id is not None:
@@ -51,9 +54,27 @@ class Vertex:
     def below(self):
         return self.subtree()[1:]
 
+    @cached_property
+    def share(self):
+        """What fractions of this vertex are units of: a pool under it that is not its child."""
+        return Vertex("share", size=WHOLE, divisible=True, parent=self, is_share=True)
+
+    @property
+    def owner(self):
+        """The vertex of the graph that this is, or is the share of."""
+        return self.parent if self.is_share else self
+
+    def holdables(self):
+        """This vertex, and then all else at or below it that a job can have units of."""
+        vertices = self.subtree()
+        return vertices + [vertex.share for vertex in vertices]
+
     def lineage(self):
         """This vertex and its ancestors, from here up."""
-        return [self, *self.parent.lineage()] if self.parent else [self]
+        vertices = [self]
+        while parent := vertices[-1].parent:
+            vertices.append(parent)
+        return vertices
 
     def outermost(self, type):
         """The descendants of a type that have no ancestor of that type."""
@@ -90,6 +111,11 @@ class Vertex:
     @property
     def inside_node(self):
         return self.node not in (None, self)
+
+    @property
+    def is_device(self):
+        is_single = self.size == 1 and not self.divisible
+        return is_single and all(each.divisible for each in self.children) and self.inside_node
 
     @property
     def rank(self):

@@ -1,6 +1,7 @@
 """Makes irregular trees, and shapes to build them from. `rng` is a seeded Random."""
 
 from copy import deepcopy
+from itertools import product
 
 from model.policies import POLICIES
 from model.requests import Count, Request, Term
@@ -10,14 +11,18 @@ from model.twin import Twin
 MAX_RANK = 2**32 - 2
 HOSTS = [*(f"elm{i}" for i in range(24)), *["gateway", "login", "elm007", "fir3"] * 2]
 PROPERTIES = [{}, {}, {"big": ""}, {"ssd": ""}, {"big": "", "arch": "arm"}, {"arch": "x86"}]
+VALUES = ["", "arm", "x86", "40", "80", "7.5", "-1", "inf"]
+MODELS = [{}, {"mem": "40"}, {"mem": "80", "big": ""}, {"mem": "80"}, {"mem": "n/a", "arch": "arm"}]
 
 
 def one_in(rng, n):
     return rng.randrange(n) == 0
 
 
-def twin(rng):
+def twin(rng, is_racked=False):
     policy = rng.choice(POLICIES)
+    if is_racked:
+        return Twin.load(small_tree(rng), policy)
     if one_in(rng, 5):
         terms, options = shape(rng)
         return Twin.generate(terms, policy, **options)
@@ -37,6 +42,15 @@ def tree(rng):
         node.own_rank = rank
     if one_in(rng, 3):
         rng.choice(root.below()).outages["admin"] = ""
+    return _label(rng, root)
+
+
+def _label(rng, root):
+    """Gives properties to racks, and to what is in nodes, so that like vertices differ."""
+    types = rng.sample(["gpu", "gpu", "rack", "node", "core", "socket", "memory", "disk"], 4)
+    for vertex in root.below():
+        if vertex.type in types:
+            vertex.properties |= rng.choice(MODELS)
     return root
 
 
@@ -54,7 +68,8 @@ def small_tree(rng):
         chassis = [Vertex("chassis", i, nodes([1, 2, 3])) for i in range(rng.choice([0, 1, 2, 2]))]
         return Vertex("rack", id, chassis + nodes([0, 0, 1] if chassis else [2, 3]) + _storage(rng))
 
-    return Vertex("cluster", 0, [rack(i) for i in range(rng.randint(1, 3))] + nodes([0, 0, 0, 1]))
+    racks = [rack(i) for i in range(rng.randint(1, 3))]
+    return _label(rng, Vertex("cluster", 0, racks + nodes([0, 0, 0, 1])))
 
 
 def newcomer(rng, model):
@@ -97,7 +112,7 @@ def _node(rng, inside):
 
 
 def _small_node(rng):
-    return _singles(rng, "core", [1, 2]) + _singles(rng, "gpu", [0, 1])
+    return _singles(rng, "core", [1, 2]) + _gpus(rng, [0, 1])
 
 
 def _inside_node(rng):
@@ -106,7 +121,7 @@ def _inside_node(rng):
     if not sockets or one_in(rng, 6):
         children += _singles(rng, "core", [67] if one_in(rng, 20) else [1, 2, 3, 4, 6, 0])
     if not sockets or one_in(rng, 3):
-        children += _singles(rng, "gpu", [0, 1, 2]) + _capacity(rng, "memory")
+        children += _gpus(rng, [0, 1, 2, 3]) + _capacity(rng, "memory")
     if one_in(rng, 5):
         children += _storage(rng)
     return children[1::2] + children[::2] if one_in(rng, 8) else children
@@ -114,8 +129,20 @@ def _inside_node(rng):
 
 def _socket(rng, id, index):
     first = rng.choice([4 * index, 0, 4 - 4 * index])
-    inside = _singles(rng, "core", [1, 2, 3, 4], first) + _singles(rng, "gpu", [0, 1, 2], first)
+    inside = _singles(rng, "core", [1, 2, 3, 4], first) + _gpus(rng, [0, 1, 2], first)
     return Vertex("socket", id, inside + (_capacity(rng, "memory") if one_in(rng, 3) else []))
+
+
+def _gpus(rng, counts, first=0):
+    """Bare ones, or with a pool or two each, whose sizes may differ."""
+    gpus, types = (
+        _singles(rng, "gpu", counts, first),
+        ["vram", "lanes"][: rng.choice([0, 0, 1, 1, 2])],
+    )
+    sizes = rng.choice([[8], [8], [10, 40], [3, 8]])
+    for gpu, type in product(gpus, types):
+        gpu.adopt(Vertex(type, 0, size=rng.choice(sizes), unit="GB", divisible=True))
+    return gpus
 
 
 def _storage(rng):
@@ -163,12 +190,13 @@ _CHILD_TYPES = {
     "rack": ["node", "node", "node", "disk", "storage"],
     "node": ["core", "core", "gpu", "memory", "socket", "disk"],
     "socket": ["core", "gpu", "memory"],
+    "gpu": ["vram"],
 }
 
 
 def shape(rng, under="cluster", taken=()):
     """A shape for `generate` or `add`, and the ranks and hosts to give with it."""
-    terms = _levels(rng, under)
+    terms = _levels(rng, under, is_top=True)
     nodes = _count_nodes(terms)
     options = {}
     if nodes and one_in(rng, 2):
@@ -178,13 +206,13 @@ def shape(rng, under="cluster", taken=()):
     return Request(terms), options
 
 
-def _levels(rng, under):
-    if under not in _CHILD_TYPES:
+def _levels(rng, under, is_top=False):
+    if under not in _CHILD_TYPES or (under == "gpu" and not is_top and one_in(rng, 2)):
         return ()
     types = dict.fromkeys(rng.choice(_CHILD_TYPES[under]) for _ in range(rng.randint(1, 3)))
     return tuple(
         Term(type, Count.of(rng.choice([8, 5])), unit="GB")
-        if type in ("memory", "storage")
+        if type in ("memory", "storage", "vram")
         else Term(type, Count.of(rng.randint(1, 2 + (type == "core") * 2)), _levels(rng, type))
         for type in types
     )

@@ -2,17 +2,22 @@
 
 import pickle
 from functools import partial
+from operator import attrgetter
 
 import numpy
 
 import rgraph
-from rgraph import Gang, Request
+from rgraph import Gang, Group, LeastFragmentation, Repair, Request
 
 SHAPE = "rack=2/node=3/[socket=2/core=2;gpu=2;memory=8{unit:GB}]"
 GANG = Gang("node/gpu", 2, within="rack", leader="core", duration=50)
 LARGE = Request("node=5/core=4", duration=20)
 # Only the exact search finds that each member must have another pair of the three nodes.
 STAGGERED = Gang("node=2/memory=4", 3, duration=5, constraints={"ranks": ["2-4"]})
+# And only it finds that these fill two devices.
+PUZZLE = "[gpu=0.2;gpu=0.2;gpu=0.7;gpu=0.7;gpu=0.1;gpu=0.1]"
+HALVES = Gang("gpu=0.5", "1-2", max_per={"gpu": 1}, constraints="rank:1-2")
+TEAM = Group({"head": "gpu=0.25{requires:mem>=40}", "workers": HALVES}, within="rack", duration=60)
 
 
 def busy_graph():
@@ -25,13 +30,36 @@ def busy_graph():
     graph.downtime(4, 200, 300, job="work")
     graph.mark_down(graph.jobs["gang"].members[1].vertices("gpu"), reason="fan")
     graph.mark_down("/cluster0/rack1/node4/socket0", source="health")
+    share_devices(graph)
     return graph
+
+
+def share_devices(graph):
+    """A group and a plain job have parts of GPUs, and one of the group's is being drained."""
+    for gpu in graph.find("node2", type="gpu"):
+        graph.add(gpu, "vram=8{unit:GB}")
+        graph.set_property(gpu, "mem", "80")
+    graph.allocate(TEAM, job="team")
+    graph.allocate(Request("slot{task}/gpu{-x}/vram", duration=70), job="tenant")
+    graph.mark_down(graph.jobs["team"].parts["workers"].members[0].vertices("gpu"), source="drain")
 
 
 def claim_again(graph):
     """It divides resources among a gang's members."""
     document = rgraph.generate(SHAPE).allocate(Gang("gpu", 2, constraints={"ranks": ["3"]})).to_r()
     return lambda: graph.claim(document, job="heir", request=Gang("gpu", 2))
+
+
+def claim_a_group(graph):
+    """It divides resources, fractions among them, among a group's parts."""
+    group = Group({"head": "gpu", "workers": Gang("gpu=0.5", 2)}, within="node")
+    held = rgraph.generate(SHAPE).allocate("node/[gpu{x};slot=2/gpu=0.5]", under=3)
+    return lambda: graph.claim(held, job="heir", request=group)
+
+
+def claim_fractions(graph):
+    held = rgraph.generate(SHAPE).allocate("slot=3/gpu=0.5", under=3)
+    return lambda: graph.claim(held, job="heir")
 
 
 def in_a_transaction(graph, keep):
@@ -52,6 +80,16 @@ def bound(method, *args, **options):
     return lambda graph: lambda: getattr(graph, method)(*args, **options)
 
 
+def with_no_spare_gpu(method, *args):
+    """The gang then has no room to be repaired in."""
+
+    def prepare(graph):
+        graph.allocate("gpu=0.5", job="last", under="/cluster0/rack0/node2/gpu1")
+        return bound(method, *args)(graph)
+
+    return prepare
+
+
 def on_vertex(path, attribute):
     def prepare(graph):
         vertex = graph[path]
@@ -68,22 +106,37 @@ def on_job(job, method, *args):
 CHANGES = {
     "add": bound("add", "/cluster0/rack1", "node=40/[core=2;disk]", properties={"new": ""}),
     "add under a leaf": bound("add", "/cluster0/rack0/node0/gpu1", "slice=2", down="health"),
-    "allocate": bound("allocate", "node=2/[core;memory=2]", policy="pack"),
+    "add under a shared device": bound("add", "/cluster0/rack0/node2/gpu1", "lanes=4{unit:x}"),
+    "allocate": bound("allocate", Request("node=2/[core;memory=2]", duration=5), policy="pack"),
     "allocate a gang": bound("allocate", Gang("core", 3, slices={"rack": 3}, duration=5)),
+    "allocate a group": bound("allocate", Group({"a": "core=0.5", "b": Gang("gpu=0.2", "2-3")})),
+    "allocate a range": bound("allocate", Gang("gpu=0.25", "2+", max_per={"node": 2}, duration=5)),
     "allocate exactly": bound("allocate", STAGGERED),
+    "allocate fractions": bound("allocate", 'slot=2/gpu=0.125{requires:"fast or mem>40"}'),
+    "allocate fractions exactly": bound("allocate", PUZZLE, under=3),
     "attach": bound("attach", rgraph.generate("shelf/node/core=2", ranks=[77])),
     "claim": claim_again,
+    "claim a group": claim_a_group,
+    "claim fractions": claim_fractions,
     "downtime": bound("downtime", "/cluster0/rack*/node[0-1]", 400, 500),
+    "grow": bound("grow", "tenant", "[memory;gpu=0.1]"),
+    "grow a gang": bound("grow", "gang", 1),
+    "grow a group": bound("grow", "team", Gang("gpu=0.1", 2)),
     "mark_down": bound("mark_down", "/cluster0/*/*/gpu?", reason="recall"),
     "mark_up": bound("mark_up", "/cluster0/rack1/node4/*", source="health"),
     "move": bound("move", ["node0", "node4"], "/cluster0"),
     "move a leaf": bound("move", "/cluster0/rack0/node0/gpu1", "node5"),
     "release": bound("release", "small"),
+    "release a group": bound("release", "team"),
+    "release members": bound("release", "gang", members=[0, 2]),
     "release ranks": bound("release", "later", "0-1"),
     "remove": bound("remove", ["node0", "/cluster0/rack1/*/socket1"]),
     "remove a member's node": bound("remove", 0),
+    "remove a shared device": bound("remove", "/cluster0/rack0/node2/gpu*"),
     "remove_property": bound("remove_property", "all", "fast"),
     "repair": bound("repair", "gang"),
+    "repair a group": bound("repair", "team", sources=["drain"]),
+    "reserve a group": bound("reserve", Group({"a": "node=3/gpu=2", "b": "core=0.5"}, duration=5)),
     "reserve": bound("reserve", Request(LARGE, constraints={"not": [{"hostlist": ["node9"]}]})),
     "resize": bound("resize", "0-5", "memory", 2),
     "set_end": bound("set_end", "small", 150),
@@ -92,21 +145,29 @@ CHANGES = {
     "start": bound("start", "later"),
     "transaction": partial(in_a_transaction, keep=True),
     "rollback": partial(in_a_transaction, keep=False),
+    # These release the broken members, and then roll that back.
+    "explain a repair": with_no_spare_gpu("explain", Repair("gang")),
+    "match a repair": bound("match", Repair("gang", sources=["admin"])),
+    "victims for a repair": with_no_spare_gpu("victims", Repair("gang"), {"last": 1, "team": 2}),
 }
 QUESTIONS = {
     "check": bound("check"),
     "copy": bound("copy"),
     "count": bound("count", "core", "free", under="/cluster0/rack?"),
+    "count fractions": bound("count", "gpu", "free", fractional=True),
     "count_by_rank": bound("count_by_rank", "gpu"),
     "diff": lambda graph: partial(rgraph.diff, graph, rgraph.generate(SHAPE)),
     "explain": bound("explain", "node=6/gpu"),
     "explain a gang": bound("explain", Gang("node", 3, within="rack")),
+    "explain a group": bound("explain", Group({"a": "node=2/gpu=2", "b": HALVES}, within="rack")),
+    "explain fractions": bound("explain", "node/gpu=2{fraction:0.9,requires:mem}"),
     "find": bound("find", "/*/*/node[1,2]", type="core"),
     "find matching": bound("find", matching="status=down or property=fast"),
     "jobs_on": bound("jobs_on", "node[0-3]"),
-    "match": bound("match", "slot=3/core=1+"),
-    "match by scores": bound("match", "node=2/core", policy=numpy.arange(6)),
-    "match rivals": bound("match", Request("[slot=2/node/gpu;slot/[node;core]]", duration=5)),
+    "match": bound("match", Request("slot=3/core=1+", duration=5)),
+    "match by fragmentation": bound("match", "gpu=0.25", policy=LeastFragmentation(["gpu=0.75"])),
+    "match by scores": bound("match", Request("node=2/core", duration=5), policy=numpy.arange(6)),
+    "match rivals": bound("match", Request("[slot/node/gpu;slot/[node;core]]", duration=5)),
     "match later": bound("match", LARGE, reserve=True),
     "outages": lambda graph: lambda: graph.outages,
     "pickle": lambda graph: lambda: pickle.dumps(graph),
@@ -121,6 +182,8 @@ QUESTIONS = {
 }
 READINGS = {  # of an allocation, which takes no notice of what happens to its graph
     "ids": on_job("small", "ids", "core"),
+    "amount": on_job("team", "amount", "gpu"),
+    "parts": lambda graph: partial(attrgetter("parts", "slots"), graph.jobs["team"]),
     "vertices": on_job("gang", "vertices"),
     "text": on_job("later", "to_text"),
     "its pickle": lambda graph: partial(pickle.dumps, graph.jobs["gang"]),
