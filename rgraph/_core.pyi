@@ -497,36 +497,14 @@ class LookupCalls(State):
         property: str | None = None,
     ) -> list[Vertex]:
         """`Graph.find`, less its argument `matching`."""
-    @overload
     def count(
         self,
         type: str,
         state: _State = "total",
         *,
         under: _Where | None = None,
-        fractional: Literal[False] = False,
-    ) -> int:
-        """Count the units of a type that are in a state, without visiting the vertices.
-
-        Args:
-            type: A vertex type, such as "core".
-            state: "total", "up", "down", "allocated" or "free". What is only reserved is free.
-            under: Count only at and under these vertices, given like a `where` (see `Graph`).
-            fractional: Whether a device that is partly used is allocated only in part, with the
-                rest free. That takes a visit to each vertex that is in use.
-
-        Returns:
-            The number of units, which is 0 for a type that the graph lacks. With `fractional`, it
-            is a float.
-
-        Raises:
-            UnknownResourceError: `under` names something that the graph lacks.
-            FormatError: An argument is malformed.
-        """
-    @overload
-    def count(
-        self, type: str, state: _State = "total", *, under: _Where | None = None, fractional: bool
-    ) -> float:
+        fractional: bool = False,
+    ) -> int | Any:  # a float with `fractional`
         """Count the units of a type that are in a state, without visiting the vertices.
 
         Args:

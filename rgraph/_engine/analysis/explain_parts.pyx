@@ -37,9 +37,21 @@ cdef int add_causes_of_parts(
         jobs = jobs_in_the_way(s, plan, policy, no_rows, merged(g, &fit.picks))
         for id in () if own is None else own["jobs"]:
             jobs.add(job_index_of(g, id))
+        add_debtors(g, fit, jobs)
         if query._repair is not None:
             jobs.discard(job_index_of(g, query._repair[0]))
         add_jobs(g, jobs, facts)
+    return 0
+
+
+cdef int add_debtors(State g, Selection fit, IndexSet jobs) except -1:
+    """Add to `jobs` those whose debts would take any of a fit if it were freed."""
+    cdef Pick pick
+    for pick in fit.picks.at[:fit.picks.used if g.debts else 0]:
+        if g.rows[pick.row].flags & INNER:
+            for h, type, _ in debts_on(g, enclosing(g, pick.row, NODE)):
+                if type == pick.type:
+                    jobs.add(g.holds[<int32_t>h].job)
     return 0
 
 

@@ -88,7 +88,35 @@ cdef bint has_too_little(Search s, int32_t r, list demands) except -1:
     for demand in demands:
         for need in demand.want.summary.needs[:demand.want.summary.need_count]:
             add_need(&total, need.type, times(need.units, demand.amount))
-    return not may_give(s, &total, r, s.measure)
+    if not may_give(s, &total, r, s.measure):
+        return True
+    return s.has_fractions and has_too_few_devices(s, r, demands)
+
+
+cdef bint has_too_few_devices(Search s, int32_t r, list demands) except -1:
+    """Whether some demands' fractions add up to more devices than are at and under a row."""
+    cdef dict parts = {}  # by type
+    cdef Demand demand
+    if s.follows_links or s.rows[r].tally_index == NONE:
+        return False
+    for demand in demands:
+        if demand.want.kind in (SLOTS, VERTICES):
+            add_parts_of(s.graph, demand.want.goal, demand.amount, parts)
+    for type, needed in parts.items():
+        if divided_up(needed, ONE_DEVICE) > units_at(s.graph, r, type, TOTAL):
+            return True
+    return False
+
+
+cdef int add_parts_of(State g, const Goal* goal, int64_t copies, dict parts) except -1:
+    """Add up by type the least that some copies of a goal hold in fractions."""
+    cdef int i
+    if goal.fraction:
+        parts[goal.type] = plus(parts.get(goal.type, 0), times(copies, goal.fraction))
+    elif not goal.mixed and (goal.type == SLOT or not g.types[goal.type].pooled):
+        for i in range(goal.width):
+            add_parts_of(g, &goal.children[i], times(copies, goal.children[i].low), parts)
+    return 0
 
 
 cdef bint would_share_a_node(Search s, int32_t r, list demands) except -1:

@@ -158,11 +158,12 @@ cdef Want want_for(
     """The Want for a goal. Leaves that could stand in for one another get the same one."""
     cdef Search s = x.search
     cdef int i
-    if goal.width or goal.mode != ENTIRE or pieces.units == NONE:
+    cdef bint is_plain_leaf = goal.mode == ENTIRE or goal.fraction and copies.sharers == UNLIMITED
+    if goal.width or not is_plain_leaf or pieces.units == NONE:
         key = parent.number, goal.number, copies.level, copies.sharers, copy
     else:
         key = goal.type, goal.children_implicit, goal.grain, goal.grains_per_unit, parent.tenant
-        key = key, requirement_of(goal)
+        key = key, requirement_of(goal), goal.fraction, goal.is_covered
         if not s.rows[copies.scope].flags & (NODE | INNER):
             key = key, goal.anywhere, goal.enters_nodes, parent.plan.filter
     key = key, pieces.grains, pieces.units

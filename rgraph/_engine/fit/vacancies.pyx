@@ -118,7 +118,7 @@ cdef bint fill_part(Search s, part, int32_t top) except -1:
     if isinstance(part, Plan):
         return place_part(s, part, top)
     begin_part(s, (<Refill>part).plan)
-    admit_survivors(s, part)
+    admit_survivors(s, part, closes=True)
     return refill_by_room(s, part)
 
 
@@ -129,24 +129,25 @@ cdef bint is_fill_certain(Search s, part, int32_t top) except -1:
 cdef bint fill_exactly(Search s, Plan plan, list refills, int32_t top) except -1:
     """Fill every vacancy by the exact search.
 
-    The marks can count only one gang's survivors. So if several parts have vacancies and one has a
-    `max_per`, it can only prove that there is no fit.
+    The marks can count only one gang's survivors. So if several with vacancies have a `max_per`, it
+    can only prove that there is no fit.
     """
     cdef ExactSearch x = new_exact_search(s, plan)
-    cdef list contents = [], numbers = [], own
-    cdef bint is_limited = False
+    cdef list contents = [], numbers = [], limited = [], own
+    cdef int32_t before = s.picks.used
     for offset, part in refills:
         what, own = part, [1]
         if isinstance(part, Refill):
             own = []
             what = refill_want(x, part, own)
-            is_limited |= (<Refill>part).plan.max_per is not None
-            if len(refills) == 1:
-                admit_survivors(s, part)
+            limited += [] if (<Refill>part).plan.max_per is None else [part]
         contents.append((what, 1, len(numbers), len(own)))
         numbers += [n + offset if n else 0 for n in own]
+    if len(limited) == 1:
+        admit_survivors(s, limited[0], closes=len(refills) == 1)
     cdef Want whole = domain_want(x, NONE, top, tuple(contents))
     cdef Outcome outcome = decide(x, whole)
-    if outcome == FOUND and is_limited and len(refills) > 1:
-        outcome = UNSURE
-    return finish(x, whole, outcome, numbers)
+    if finish(x, whole, UNSURE if outcome == FOUND and len(limited) > 1 else outcome, numbers):
+        return True
+    unwind(s, before)
+    return False

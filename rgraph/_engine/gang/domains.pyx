@@ -103,7 +103,12 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader, int encl
 
 cdef int refuse_leaf_domain(State g, int type, str place) except -1:
     """Raise FormatError for a type of leaves, which can't be a domain even if members share one."""
-    if type > WORLD and g.types[type].inner and not g.types[type].traits.branches:
+    cdef int32_t r = WORLD
+    if type <= WORLD or not g.types[type].inner:
+        return 0
+    while r != NONE and (g.rows[r].type != type or g.rows[r].first == NONE):
+        r = walk(g, r, WORLD)
+    if r == NONE:
         raise FormatError(
             f"{place}: a {quote(g.type_names[type])} has nothing under it to place members in; "
             "to keep fractions on one device, ask for their sum"

@@ -39,11 +39,11 @@ cdef Refill new_refill(State g, Plan plan, int32_t top, list numbers, dict survi
     return f
 
 
-cdef int admit_survivors(Search s, Refill f) except -1:
+cdef int admit_survivors(Search s, Refill f, bint closes) except -1:
     """Count the survivors towards the gang's `max_per`."""
     cdef Selection held
     for held in f.members if f.plan.max_per is not None else ():
-        admit_member(s, f.plan, held.picks.at, held.picks.used)
+        admit_member(s, f.plan, held.picks.at, held.picks.used, closes)
     return 0
 
 

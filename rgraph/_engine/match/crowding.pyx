@@ -43,8 +43,13 @@ cdef set vertices_used(Search s, Plan plan, const Pick* picks, int32_t count):
     return used
 
 
-cdef bint admit_member(Search s, Plan plan, const Pick* picks, int32_t count) except -1:
-    """Count the member that has some picks. Returns False if a vertex then has too many."""
+cdef bint admit_member(
+    Search s, Plan plan, const Pick* picks, int32_t count, bint closes
+) except -1:
+    """Count the member that has some picks. Returns False if a vertex then has too many.
+
+    With `closes`, one that it fills is closed to every pick, of this gang or not.
+    """
     cdef bint fits = True
     cdef int64_t key, most
     cdef int32_t r
@@ -55,7 +60,7 @@ cdef bint admit_member(Search s, Plan plan, const Pick* picks, int32_t count) ex
             fits = False
             continue
         add_sharing_pick(s, r, key & 63, fraction=0, flags=PRESENCE | PLACEHOLDER)
-        if members_present(s, r, key & 63) == most:
+        if closes and members_present(s, r, key & 63) == most:
             close_vertex(s, r, key & 63)
     return fits
 
@@ -64,7 +69,7 @@ cdef inline bint admit_picks_from(Search s, Plan plan, int32_t first) except -1:
     """As `admit_member`, for the member that the search has just picked."""
     if plan.max_per is None:
         return True
-    return admit_member(s, plan, &s.picks.at[first], s.picks.used - first)
+    return admit_member(s, plan, &s.picks.at[first], s.picks.used - first, closes=True)
 
 
 cdef int close_vertex(Search s, int32_t r, int bit) except -1:

@@ -81,15 +81,24 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
     cdef uint64_t vertices = suitable_vertices(s, goal, r, find_rooms(s, r, rooms))
     cdef int32_t pool = s.rows[r].first if vertices and not goal.width else NONE
     if s.masked:  # the job has this fraction as one, unless it came with a vertex above
-        is_covered = goal.is_covered or s.policy.whole_nodes
-        return vertices if is_covered else vertices & fractions_held(s, r)
+        vertices &= ~0 if goal.is_covered or s.policy.whole_nodes else fractions_held(s, r)
+        pool = NONE if s.ignores_constraints else pool
     if pool != NONE and not has_something_to_give(s, r):
         return 0
     while pool != NONE:
         if comes_with_fraction(s, pool):
-            rooms[0] = min(rooms[0], room_in_pool(size_of(s.graph, pool), usable_units(s, pool)))
+            rooms[0] = min(rooms[0], room_in_view(s, pool))
         pool = s.rows[pool].next
     return vertices
+
+
+cdef int room_in_view(Search s, int32_t pool) except -1:
+    """As `room_in_pools`, for one pool in the view.
+
+    The search's own picks don't count as using it up, so that their order makes no difference.
+    """
+    cdef int64_t size = size_of(s.graph, pool), spare = usable_units(s, pool)
+    return room_in_pool(size, spare) if spare or s.marks[pool].taken or not size else 0
 
 
 cdef uint64_t find_masked_rooms(Search s, int32_t r, int32_t* rooms) except? 0:
@@ -135,7 +144,7 @@ cdef int pick_fraction(Search s, int32_t r, int bit, int fraction, bint with_poo
     add_sharing_pick(s, r, bit, fraction, flags=0)
     while pool != NONE:
         units = share_of_pool(size_of(s.graph, pool), fraction)
-        if s.masked:  # the pool may have been down when the job was placed
+        if s.masked:  # as a last resort, the pool is taken to have been down at the time
             units = min(units, usable_units(s, pool))
         if units and comes_with_fraction(s, pool):
             add_pick(s, pool, units, IMPLICIT)

@@ -38,9 +38,9 @@ cdef inline int64_t share_of_pool(int64_t size, int64_t fraction) noexcept:
 
 
 cdef int room_in_pool(int64_t size, int64_t spare) noexcept:
-    """The largest fraction whose share of a pool fits in its spare units; 0 if it has none."""
-    if spare <= 0 or spare >= size:
-        return ONE_DEVICE if spare >= size else 0
+    """The largest fraction whose share of a pool fits in some spare units, perhaps none."""
+    if spare >= size:
+        return ONE_DEVICE
     cdef int fraction = min(<int>((spare + 1.0) / size * ONE_DEVICE) + 1, <int>ONE_DEVICE)
     while share_of_pool(size, fraction) > spare:
         fraction -= 1
@@ -48,14 +48,17 @@ cdef int room_in_pool(int64_t size, int64_t spare) noexcept:
 
 
 cdef int room_in_pools(State g, int32_t device) noexcept:
-    """The largest fraction that the running jobs leave a share for in each of a device's pools."""
+    """The largest fraction that the running jobs leave a share for in each of a device's pools.
+
+    A pool that they have used up leaves none, even for a fraction whose share would round to 0.
+    """
     cdef int32_t pool = g.rows[device].first
     cdef int room = ONE_DEVICE
-    cdef int64_t size
+    cdef int64_t size, spare
     while pool != NONE:
         if up_vertices(g, &g.rows[pool]) and not g.rows[pool].flags & FOREIGN:
-            size = size_of(g, pool)
-            room = min(room, room_in_pool(size, size - <int64_t>g.rows[pool].busy))
+            size, spare = size_of(g, pool), size_of(g, pool) - <int64_t>g.rows[pool].busy
+            room = min(room, room_in_pool(size, max(spare, 0))) if spare > 0 or not size else 0
         pool = g.rows[pool].next
     return room
 
