@@ -244,9 +244,10 @@ class Cluster:
         job = self.job(id)
         if not job.crew or ranks is not None or set(indexes) - set(range(len(job.crew.members))):
             raise FormatError
+        indexes = [i for i in indexes if job.crew.members[i] or i in job.crew.lost]
         for index in indexes:
             job.seat(None, index, Counter())
-        if not self.footprint(id) and not job.crew.lost:
+        if indexes and not self.footprint(id) and not job.crew.lost:
             self.release(id)
         self.collect_debts()
 

@@ -25,7 +25,7 @@ from model.requests import (
     has_condition,
     has_fraction,
 )
-from model.rivalry import is_open_to_choice, needs_search
+from model.rivalry import is_open_to_choice, needs_search, spreads_fractions
 from model.tree import WHOLE
 from model.validity import has_enough, is_of_use
 
@@ -83,8 +83,10 @@ def _placements(top, terms, constraints, policy, room, spills):
 
     held, is_exact = try_once(policy, terms)
     if held:
-        may_avoid_a_condition = has_condition(terms) and needs_search(top, terms)
-        return [held, None] if may_avoid_a_condition or not is_exact else [held]
+        is_delicate = has_condition(terms) or spreads_fractions(terms)
+        return (
+            [held] if is_exact and not (is_delicate and needs_search(top, terms)) else [held, None]
+        )
     if not (needs_search(top, terms) and has_enough(top, terms, room)):
         return []
     variants = [terms, backwards(terms), at_minimum(terms), at_minimum(backwards(terms))]
@@ -181,16 +183,18 @@ class Matcher:
         return [] if term.children else [each for each in up + owed if each.size]
 
     def room_on(self, term, device, taken):
-        """The largest fraction that is left of a device."""
+        """The largest fraction that is left of a device. Its part of a pool is rounded down."""
         pools = self.pools(term, device)
-        limits = [self.units(each, taken) * WHOLE // each.size for each in pools]
+        limits = [((self.units(each, taken) + 1) * WHOLE - 1) // each.size for each in pools]
         return min([WHOLE - self.room.used[device.share] - taken[device.share], *limits])
 
     def take_fraction(self, term, device, taken):
         if not device.is_device or (device.node, device.type) in self.room.owing:
             return None
         parts = {each: each.size * term.fraction // WHOLE for each in self.pools(term, device)}
-        if any(self.units(each, taken) < max(units, 1) for each, units in parts.items()):
+        if any(self.units(each, taken) < units for each, units in parts.items()):
+            return None
+        if not all(self.units(each, Counter()) for each in parts):  # other jobs have left none
             return None
         if self.room.used[device.share] + taken[device.share] + term.fraction > WHOLE:
             return None
