@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -40,13 +40,12 @@ class LeastFragmentation:
         for place, spec, weight in _entries(workload):
             request = spec if isinstance(spec, Gang | Group) else as_request(spec, place)
             untimed = request._untimed() if request.duration else request
-            weights[untimed] = weights.get(untimed, 0) + weight
-        weights = {request: weight for request, weight in weights.items() if weight}
-        if not 0 < len(weights) <= _MAX_REQUESTS:
-            raise FormatError(
-                f"workload: it needs 1 to {_MAX_REQUESTS} different requests that have a weight, "
-                f"and has {len(weights)}"
-            )
+            if weight:
+                weights[untimed] = weights.get(untimed, 0) + weight
+            if len(weights) > _MAX_REQUESTS:
+                raise FormatError(f"workload: it has over {_MAX_REQUESTS} different requests")
+        if not weights:
+            raise FormatError("workload: it needs a request with a weight above 0")
         heaviest = max(weights.values())
         self._workload = Workload(tuple((each, w / heaviest) for each, w in weights.items()))
 
@@ -58,14 +57,16 @@ class LeastFragmentation:
         return f"<LeastFragmentation for {count} {'request' if count == 1 else 'requests'}>"
 
 
-def _entries(workload: Any) -> list[tuple[str, Any, float]]:
+def _entries(workload: Any) -> Iterator[tuple[str, Any, float]]:
     """The place of each request, for an error, with the request and its weight."""
-    if isinstance(workload, Mapping):
-        places = ((f"workload[{quote(spec)}]", spec, weight) for spec, weight in workload.items())
-        return [(place, spec, _weight(weight, place)) for place, spec, weight in places]
     if isinstance(workload, str | bytes) or not isinstance(workload, Iterable):
         raise mismatch("workload", "a list of requests, or a mapping of them to weights", workload)
-    return [(f"workload[{i}]", spec, 1) for i, spec in enumerate(workload)]
+    if isinstance(workload, Mapping):
+        for spec, weight in workload.items():
+            place = f"workload[{quote(spec)}]"
+            yield place, spec, _weight(weight, place)
+    else:
+        yield from ((f"workload[{i}]", spec, 1) for i, spec in enumerate(workload))
 
 
 def _weight(value: Any, place: str) -> float:

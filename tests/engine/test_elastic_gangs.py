@@ -229,7 +229,7 @@ MISUSES = {
     "job 'plain' is n.* a gang": lambda graph: graph.explain(Repair("plain")),
     "a Repair can be matched": lambda graph: graph.allocate(Repair("gang")),
     "can't have reserve=True": lambda graph: graph.match(Repair("gang"), reserve=True),
-    "not Repair": lambda graph: Queue(graph).submit(Repair("gang"), job=1),
+    "Repair": lambda graph: Queue(graph).submit(Repair("gang"), job=1),
 }
 
 

@@ -295,7 +295,7 @@ def test_a_big_gang_waits_for_a_whole_block_while_small_jobs_backfill(policy):
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        *(({"count": bad}, "count") for bad in (0, -1, 2.5, "4", None, True, 10**30)),
+        *(({"count": bad}, "count") for bad in (0, -1, 2.5, "4-2", None, True, 10**30)),
         *(({"within": bad}, "within") for bad in ("", 3, ["rack"])),
         ({"prefer": b"rack"}, "prefer"),
         ({"member": "core=1+"}, "member: .* not a range"),

@@ -29,6 +29,7 @@ GOOD = {
     "downtime": {"where": 3, "start": 5, "end": 9},
     "explain": {"request": "node=9"},
     "find": {},
+    "grow": {"job": "gang", "more": 1},
     "jobs_on": {"where": "0-2"},
     "mark_down": {"where": "0-2"},
     "mark_up": {"where": "0-2"},

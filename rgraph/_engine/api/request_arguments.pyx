@@ -2,11 +2,14 @@
 
 from libc.stdint cimport int32_t
 
+from itertools import islice as _islice
+
 from rgraph._errors import FormatError
 
 cdef dict compiled_shapes = {}  # the Query for each shape that was lately given as text
 cdef Py_ssize_t MAX_SHAPES = 1024
 cdef Py_ssize_t MAX_PACKINGS = 4
+cdef Py_ssize_t MAX_SOURCES = 4096
 
 
 cdef inline Query read_request(State g, request):
@@ -112,4 +115,7 @@ cpdef frozenset plain_sources(sources):
         return None
     if isinstance(sources, (str, bytes, type)) or not hasattr(sources, "__iter__"):
         raise FormatError(f"sources must be a list of the sources of outages, not {quote(sources)}")
-    return frozenset([required_text(source, "a source") for source in sources])
+    names = [required_text(each, "a source") for each in _islice(sources, MAX_SOURCES + 1)]
+    if len(names) > MAX_SOURCES:
+        raise FormatError(f"sources: there can be at most {MAX_SOURCES}")
+    return frozenset(names)

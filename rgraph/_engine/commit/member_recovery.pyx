@@ -202,10 +202,16 @@ cdef inline tuple key_of_pick(const Pick* pick):
     return pick.row, pick.bits if pick.fraction else 0
 
 
+cdef set members_of_picks(const Picks* picks):
+    cdef int32_t i
+    return {picks.at[i].member for i in range(picks.used)}
+
+
 cdef Selection members_among(Search s, Selection held):
     """Give each member what the search picked for it of `held`, which is used up in doing so.
 
-    Whatever is left of a node goes to the last member on it.
+    Whatever is left of a node goes to the last member on it. It is None if that leaves one of them
+    with nothing, as it was picked only what the job doesn't hold.
     """
     cdef Selection members = new_selection()
     cdef int32_t i
@@ -231,6 +237,8 @@ cdef Selection members_among(Search s, Selection held):
             last_members[enclosing(s.graph, pick.row, NODE)] = pick.member
             if pick.bits:
                 append(&members.picks, pick)
+    if members_of_picks(&members.picks) != members_of_picks(&s.picks):
+        return None
     last_members.pop(NONE, None)
     for pick in held.picks.at[:held.picks.used]:
         if pick.bits:

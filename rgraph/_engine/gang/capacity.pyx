@@ -92,7 +92,8 @@ cdef bint may_keep_counts(Search s, Plan plan) except -1:
 cdef RoomCounts kept_counts(Search s, Plan plan, DomainTree t):
     """A tree's counts for a kind of member, with the domains that have changed marked as stale."""
     key = kind_of_goal(plan.goals), plan.schema, plan.filter, s.view, s.policy.whole_nodes
-    key += plan.max_per, 0 if plan.gang.countable else plan.gang.count
+    # Unless it is division, room for more than the gang is estimated, and not always the same way.
+    key += plan.max_per, None if plan.gang.countable else (plan.gang.count, s.reads_holds)
     cdef RoomCounts counts = t.kept_counts.pop(key, None) or RoomCounts.__new__(RoomCounts)
     cdef Unseen unseen = catch_up(s.graph, &counts.seen)
     cdef int64_t number

@@ -38,7 +38,7 @@ cdef inline bint hosts_alone(Search s, const Goal* slot, int32_t r) noexcept:
 
     Only one host at a time can see to it that slots don't share a vertex.
     """
-    if not (slot.has_shared_member and s.rows[r].flags & (NODE | INNER)):
+    if not (slot.has_shared_member and slot.high > 1 and s.rows[r].flags & (NODE | INNER)):
         return False
     return hosts_above_others(s, slot, r)
 
