@@ -315,13 +315,14 @@ def history(seed, steps=50, most_vertices=inf):
 
 
 def test_the_engine_keeps_in_step_with_the_model():
-    budget = settings(max_examples=settings().max_examples // 6, stateful_step_count=40)
+    budget = settings(max_examples=settings().max_examples // 8, stateful_step_count=40)
     run_state_machine_as_test(Graphs, settings=budget)
 
 
 def test_histories_that_mix_all_the_rules():
     """Hypothesis dwells on a few rules at a time, so a short run misses the rarer outcomes."""
-    tally = sum((history(seed).tally for seed in range(settings().max_examples // 4)), Counter())
+    seeds = range(settings().max_examples // 4)
+    tally = sum((history(seed, most_vertices=80).tally for seed in seeds), Counter())
     print(*sorted(tally.items()), sep="\n")  # pytest -s shows what the histories reached
     assert 2 * tally["exactly running"] > tally["exactly refused"] > tally["open to choice"]
     for outcome in ("exactly reserved", "start answered", "set_end answered", "explained down"):

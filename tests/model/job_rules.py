@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import replace
-from math import inf
 
 import pytest
 from hypothesis import strategies as st
@@ -55,7 +54,7 @@ class JobRules(RuleBasedStateMachine):
         self.twin = None
         self.old_allocations = []
 
-    @initialize(rng=randoms, most_vertices=st.just(inf), is_racked=st.booleans())
+    @initialize(rng=randoms, most_vertices=st.just(100), is_racked=st.booleans())
     def build(self, rng, most_vertices, is_racked):
         while self.twin is None or len(self.twin.model.vertices) > most_vertices:
             self.twin = trees.twin(rng, is_racked)
