@@ -339,6 +339,8 @@ def gang_documents(allocation, model):
         overlap = max(widths) > 1 and sum(widths) > len(held.ranks)
         if overlap or (getattr(crew.request, "leader", None) and job.whole_nodes):
             return []  # they are cut in turn, and one may take what another needs
+        if job.whole_nodes and getattr(crew.request, "is_jobspec", False):
+            return []  # it may hold nothing without its `x` policy, which no document records
     return documents(allocation, job)[1:] if are_distinct(job.held, model.vertices) else []
 
 

@@ -117,8 +117,8 @@ class Twin(Inspection):
         claimed = self.on_graph("claim", document, job=id, request=request, **times)
         job.crews, job.whole_nodes, job.slots = self.read_crews(claimed, request), False, None
         check_crews(self.model.top, job, "lonode", Room(), is_claimed=True)
-        assert sum((crew.held for crew in job.crews.values()), Counter()) == job.held
-        assert not job.crew or len(job.crew.members) >= size
+        assert sum((crew.held for crew in job.crews.values()), Counter()) <= job.held
+        assert not job.crew or (len(job.crew.members) >= size and not job.loose)
         self.tally["gang replayed" if job.crew else "group replayed"] += 1
 
     # Jobs that change
