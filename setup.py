@@ -15,8 +15,10 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# The engine is one large unit, in which GCC would otherwise stop inlining before it is done.
+ON_LINUX = ["-fno-plt", "--param=inline-unit-growth=100"]
 FLAGS = {
-    "release": ["-O3", "-g0", *(["-fno-plt"] if sys.platform == "linux" else [])],
+    "release": ["-O3", "-g0", *(ON_LINUX if sys.platform == "linux" else [])],
     "debug": ["-O0", "-g"],
     "portable": ["-O0", "-g", "-DRGRAPH_PORTABLE"],
     # Python's own flags make signed overflow wrap, which would hide it.

@@ -72,8 +72,8 @@ def test_it_cannot_be_a_graphs_default():
 @pytest.mark.parametrize(
     ("workload", "message"),
     [
-        ([], "workload: it needs 1 to 10000"),
-        ({"gpu": 0}, "workload: it needs 1 to 10000"),
+        ([], "workload: it needs a request with a weight"),
+        ({"gpu": 0}, "workload: it needs a request with a weight"),
         ("gpu", "workload: expected a list of requests"),
         (["gpu", "gpu=1.5"], r"workload\[1\]: shape 'gpu=1.5'"),
         ({"gpu": -1}, r"workload\['gpu'\]: expected a weight"),

@@ -43,6 +43,7 @@ cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) exce
         if fits_later(s, plan, policy, after):
             start = min(start, s.window.start)
         plan = variant_after(s, first, plan, policy)
+    s.exact_steps = 0  # so that it is found again
     return start != INFINITY and first_to_fit(s, first, policy, IN_FUTURE, start) is not None
 
 
@@ -61,13 +62,17 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     cdef double start = after if agenda is None else agenda.ends.first_after(after)
     cdef int64_t false_starts = 0
     cdef bint fits = False
+    cdef list unsure = []  # the times at which a search gave up
     while (start := first_agreed(s, prospects, policy, start)) != INFINITY:
         if start > after:
             narrow_search(s, plan, whole.openings, whole.running_bounds)
+            s.is_unsure = False
             fits = fits_at(s, plan, policy, IN_FUTURE, start)
             s.shortlist, s.regions.used = NULL, 0
             if fits:
                 break
+            if s.is_unsure:
+                unsure.append(start)
         agenda, false_starts = agenda or agenda_of(s.graph), false_starts + 1
         if plan.parts is not None:
             defer_open_regions(s, whole, start)
@@ -82,7 +87,26 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
         start = agenda.ends.first_after(start)
     for prospect in prospects:
         spare_bounds(s.graph).extend(prospect.running_bounds)
-    return fits
+    return fits or fits_at_one_of(s, plan, policy, unsure)
+
+
+cdef bint fits_at_one_of(Search s, Plan plan, Policy policy, list times) except -1:
+    """Look again, by halves, for a fit at times when searches gave up.
+
+    The first few may have spent the call's whole budget, so each of these gets a new one.
+    """
+    cdef Py_ssize_t fails = -1, fits = len(times), trial = fits - 1
+    while fits - fails > 1:
+        s.exact_steps = 0
+        if fits_at(s, plan, policy, IN_FUTURE, times[trial]):
+            fits = trial
+        else:
+            fails = trial
+        trial = (fails + fits) // 2
+    if fits == len(times):
+        return False
+    s.exact_steps = 0
+    return fits_at(s, plan, policy, IN_FUTURE, times[fits])
 
 
 cdef Prospect new_prospect(Search s, Plan plan, Policy policy):

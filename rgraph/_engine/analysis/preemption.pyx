@@ -2,7 +2,7 @@
 #
 # No job is really ended. One is tried out by assuming it released, which hides its holds from the
 # view IF_RELEASED. Running bounds follow those changes, so most steps cost only the job's nodes,
-# and need no match. A composite plan has no bounds, so jobs are tried out many at a time.
+# and need no match. Where they don't decide, jobs are tried out many at a time.
 #
 # Jobs go by their index in the job table.
 
@@ -250,7 +250,7 @@ cdef list release_until_fit(VictimSearch trial, list jobs):
     cdef Py_ssize_t i
     for i, j in enumerate(jobs):
         assume_released(trial, j, is_released=True)
-        if is_composite(trial.plan) and i & (i + 1) and i + 1 < len(jobs):
+        if not trial.bounds_decide and i & (i + 1) and i + 1 < len(jobs):
             continue  # it is tried only as the number doubles
         if would_fit(trial, any_variant=False):
             found = spare_dearest(trial, jobs[:i + 1], any_variant=False)
@@ -266,7 +266,7 @@ cdef list spare_dearest(VictimSearch trial, list jobs, bint any_variant):
     The dearest are tried first. Returns those that stay released, the cheapest first.
     """
     jobs = sorted(jobs, key=trial.costs.get)
-    if is_composite(trial.plan):
+    if not trial.bounds_decide:
         return spare_together(trial, jobs, any_variant)
     return [j for j in reversed(jobs) if spare_together(trial, [j], any_variant)][::-1]
 

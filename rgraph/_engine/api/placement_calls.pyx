@@ -266,7 +266,8 @@ cdef class PlacementCalls(JobCalls):
             job: Its id.
             more: For a gang, a number of members, which go near the others and after them in
                 `members`. For any other job, a request (see `Graph`).
-            policy: In place of the graph's own, for this call (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`). For a gang it only
+                chooses inside a cell, so it can't be scores, or an `x` that the gang lacks.
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -290,6 +291,8 @@ cdef class PlacementCalls(JobCalls):
             raise FormatError(f"more: job {quote(id)} is a gang, so it takes a number of members")
         if not is_gang(self, j) and query is None:
             raise FormatError(f"more: job {quote(id)} is not a gang, so it takes a request")
+        if query is None and policy is not None:
+            check_policy_for_growth(self, j, chosen)
         limit_to_group(self, j, under)
         if query is None:
             has_grown = add_members_to(self, j, count, chosen)

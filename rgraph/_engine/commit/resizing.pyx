@@ -12,6 +12,15 @@ cdef inline bint is_gang(State g, int32_t j) except -1:
     return j in g.gangs and not is_group(g.gangs[j])
 
 
+cdef int check_policy_for_growth(State g, int32_t j, Policy policy) except -1:
+    """Raise FormatError for a policy that a gang's new members could not be placed by."""
+    if policy.scoring == BY_RANK_SCORE:
+        raise FormatError("policy: a gang grows near its members, so scores can't choose the nodes")
+    if policy.whole_nodes and not (<PlacedGang>g.gangs[j]).whole_nodes:
+        raise FormatError("policy: the gang's members share nodes, so new ones must too")
+    return 0
+
+
 cdef bint add_members_to(State g, int32_t j, int64_t count, Policy policy) except -1:
     """Give a gang more members, after its last. Returns whether there was room for them all."""
     cdef PlacedGang placed = g.gangs[j]

@@ -9,14 +9,10 @@ from libc.math cimport INFINITY, nextafter
 cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     """Search in the view that has been set. A fit is left in the Search's `picks` and `slots`."""
     begin_search(s, plan, policy)
-    if plan.vacancies is not None:
-        return fill_vacancies(s, plan) and keep_picks(s, merge=False) >= 0
+    if plan.gang is not None or plan.parts is not None:
+        return find_members(s, plan)
     if plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
         return False
-    if plan.parts is not None:
-        return place_group(s, plan) and keep_picks(s, merge=False) > 0
-    if plan.gang is not None:
-        return place_gang(s, plan) and keep_picks(s, merge=False) > 0
     if has_too_few_candidates(s, plan):
         return False
     if plan.spills and plan.goals.contended and is_ruled_out_early(s, plan, policy):
@@ -26,6 +22,20 @@ cdef bint find_fit(Search s, Plan plan, Policy policy) except -1:
     elif not (plan.goals.contended and rearrange(s, plan, policy)):
         return False
     return keep_picks(s, merge=True) > 0
+
+
+cdef bint find_members(Search s, Plan plan) except -1:
+    """As `find_fit`, for a gang or a group, once the search has been begun."""
+    cdef bint is_found
+    if plan.vacancies is not None:
+        is_found = fill_vacancies(s, plan)
+    elif plan.contradictory or not may_give(s, plan.goals, WORLD, s.measure):
+        return False
+    else:
+        is_found = place_gang(s, plan) if plan.parts is None else place_group(s, plan)
+    if is_found:
+        keep_picks(s, merge=False)
+    return is_found
 
 
 cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:

@@ -10,6 +10,10 @@
 from libc.stdint cimport int32_t
 
 
+cdef enum:
+    MAX_ORDERS = 8  # of a group's parts that are tried in one region, besides the one given
+
+
 cdef Plan make_group_plan(State g, tuple parts, int within):
     cdef Plan part, plan = Plan.__new__(Plan)
     plan.parts, plan.schema = parts, g.schema
@@ -92,18 +96,31 @@ cdef bint place_in_region(Search s, Plan plan, int32_t top, list doubtful) excep
 
     If they may fit there in some other way, the row is added to `doubtful`.
     """
-    cdef list order = list(range(len(plan.parts)))
+    cdef Py_ssize_t failed = place_parts(s, plan, list(range(len(plan.parts))), top)
     cdef Plan part
-    cdef bint is_placed = place_parts(s, plan, order, top)
-    if not is_placed and all([may_fit_alone(s, part, top) for part in plan.parts]):
-        is_placed = place_parts(s, plan, order[::-1], top)
-        if not is_placed and plan.ranged:
+    if failed != NONE and all([may_fit_alone(s, part, top) for part in plan.parts]):
+        failed = reorder_parts(s, plan, failed, top)
+        if failed != NONE and plan.ranged:
             s.minimum_counts = True
-            is_placed = place_parts(s, plan, order, top)
-        if not is_placed:
+            failed = reorder_parts(s, plan, 0, top)
+        if failed != NONE:
             doubtful.append(top)
     s.filter, s.minimum_counts = None, False
-    return is_placed
+    return failed == NONE
+
+
+cdef Py_ssize_t reorder_parts(Search s, Plan plan, Py_ssize_t failed, int32_t top) except -2:
+    """As `place_parts`, each time with the part that failed moved to the front, for a few times."""
+    cdef list order = list(range(len(plan.parts)))
+    cdef set tried = set()
+    while failed != NONE and len(tried) < MAX_ORDERS:
+        order.remove(failed)
+        order.insert(0, failed)
+        if tuple(order) in tried:
+            break
+        tried.add(tuple(order))
+        failed = place_parts(s, plan, order, top)
+    return failed
 
 
 cdef list first_numbers(Plan plan):
@@ -114,17 +131,17 @@ cdef list first_numbers(Plan plan):
     return offsets
 
 
-cdef bint place_parts(Search s, Plan plan, list order, int32_t top) except -1:
-    """Pick the parts with these indexes in turn, or else nothing."""
+cdef Py_ssize_t place_parts(Search s, Plan plan, list order, int32_t top) except -2:
+    """Pick the parts in some order. Returns NONE, or else picks nothing and says which failed."""
     cdef list offsets = first_numbers(plan)
     cdef int32_t first, before = s.picks.used
     for i in order:
         first = s.picks.used
         if not place_part(s, plan.parts[i], top):
             unwind(s, before)
-            return False
+            return i
         finish_part(s, first, offsets[i])
-    return True
+    return NONE
 
 
 cdef inline int begin_part(Search s, Plan part) except -1:

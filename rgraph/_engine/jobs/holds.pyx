@@ -112,32 +112,28 @@ cdef inline int charge(State g, const Pick* pick, int sign) except -1:
         change = Usage(allocated=sign * <int64_t>pick.bits, free=0)
         g.debts += sign
         g.types[pick.type].debts += sign
-    elif pick.fraction:
-        return charge_fraction(g, pick, sign)
     elif row.flags & PACKED:
+        if pick.fraction and not changes_use(g, pick, sign):
+            return 0
         change, keeper = charge_leaves(g, row, pick.bits, sign), row.parent
+    elif pick.fraction:
+        return update_partial_use(g, pick.row, ignored=pick if sign < 0 else NULL)
     else:
         change = charge_vertex(g, row, sign * pick.bits)
+        if row.flags & POOL and g.rows[row.parent].flags & INNER and is_device(g, row.parent):
+            update_partial_use(g, row.parent)
     if change.allocated or change.free:
         add_usage(g, keeper, pick.type, change)
     if row.first != NONE:
         update_descendants(g, pick.row)
     update_load(g, pick.row, change=sign if pick.flags & DEBT and pick.bits else 0)
-    if row.flags & POOL and g.rows[row.parent].flags & INNER and is_device(g, row.parent):
-        update_partial_use(g, row.parent)
     return 0
 
 
-cdef int charge_fraction(State g, const Pick* pick, int sign) except -1:
-    """As `charge`. Only a device's first fraction, and its last, change the counts."""
-    cdef Row* row = &g.rows[pick.row]
-    cdef const Pick* leaving = pick if sign < 0 else NULL
-    if not row.flags & PACKED:
-        return update_partial_use(g, pick.row, leaving)
-    if has_running_fraction(g, pick.row, pick.bits, leaving) != (row.busy & pick.bits != 0):
-        add_usage(g, row.parent, pick.type, charge_leaves(g, row, pick.bits, sign))
-        update_load(g, pick.row, change=0)
-    return 0
+cdef bint changes_use(State g, const Pick* pick, int sign) noexcept:
+    """Whether a fraction in a PACKED row is its device's first to come (1), or last to go (-1)."""
+    cdef bint is_used = has_running_fraction(g, pick.row, pick.bits, pick if sign < 0 else NULL)
+    return is_used != (g.rows[pick.row].busy & pick.bits != 0)
 
 
 cdef uint64_t vertices_held_by(State g, int32_t r, int32_t j) noexcept:

@@ -147,8 +147,8 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
     cdef Picks* picks = &s.picks
     cdef int32_t i, kept = 0
     cdef Pick* pick
-    s.slots = 0
-    for i in range(s.label_count):
+    s.slots = s.slots_by_label[0] = 0
+    for i in range(1, s.label_count):
         s.slots_by_label[i] = 0
     for i in range(picks.used):
         pick = &picks.at[i]

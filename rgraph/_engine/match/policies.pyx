@@ -91,7 +91,12 @@ cdef str policy_name(Policy policy):
 
 
 cdef inline int64_t score_of(Search s, int32_t r, int bit) except -1:
-    """What a vertex adds to a slot's score. LeastFragmentation goes by a device's pools too."""
+    """What a vertex adds to a slot's score, which under most policies is its id + 2."""
+    return s.rows[r].id + bit + 2 if s.policy.scoring == BY_ID else special_score(s, r, bit)
+
+
+cdef int64_t special_score(Search s, int32_t r, int bit) except -1:
+    """As `score_of`. LeastFragmentation goes by the room that a device's pools leave."""
     if s.policy.scoring == BY_FRAGMENTATION and s.rows[r].first != NONE and is_device(s.graph, r):
         return score_of_fraction(s, r, bit, room_in_pools(s.graph, r))
     return score_by_itself(s, r, bit)

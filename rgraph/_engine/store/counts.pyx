@@ -22,7 +22,7 @@ cdef inline uint64_t up_vertices(State g, const Row* row) noexcept:
 
 cdef inline uint64_t used_vertices(const Row* row) noexcept:
     """The vertices of a row, other than a pool, that running jobs have all or part of."""
-    return row.busy | (row.flags & PARTLY_USED != 0)
+    return row.busy | row.flags // <uint32_t>PARTLY_USED  # which is the top flag
 
 
 cdef inline uint64_t open_vertices(State g, const Row* row) noexcept:
