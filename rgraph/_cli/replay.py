@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import argparse
 import os
-import sys
-from collections.abc import Iterable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
 
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import quote
+from rgraph._cli import replay_report as report
 from rgraph._cli.overwriting import protect_inputs
-from rgraph._cli.streams import write_lines
+from rgraph._cli.streams import file_or_stdin, write_lines
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
 from rgraph._graph import Graph, generate
 from rgraph._loading import load
+from rgraph.queue import Queue
 from rgraph.queue._backfill import DEPTH, POLICIES
-
-if TYPE_CHECKING:
-    from rgraph._replay.simulation import Run
-    from rgraph._replay.swf import Trace
+from rgraph.simulation import Trace, read_trace, simulate
+from rgraph.simulation._reading import processor_of
 
 _PICTURES = (".png", ".svg", ".pdf")
 
@@ -43,28 +40,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from rgraph._replay import report, simulation, swf
-    from rgraph.queue import Queue
-
     if options.plot is not None:
         _check_plot(options.plot)
-    trace = swf.read_trace(options.trace)
-    name, graph = _open_graph(options, trace)
+    name, graph, trace = _open(options)
     protect_inputs([options.trace], [options.plot])
-    unit = _processor(graph, options.processor)
-    queue = Queue(graph, options.queue_policy, depth=options.depth or None)
-    jobs, refused = simulation.screen(graph, trace.jobs, unit)
-    runs = list(_with_progress(simulation.simulate(graph, queue, jobs, unit), len(jobs)))
+    unit = trace._processor
+    result = simulate(Queue(graph, options.queue_policy, depth=options.depth or None), trace)
+    runs, jobs, refused = [], [], dict[str, list[int | str]]()
+    for job, start, size in zip(trace, result._starts, result._sizes, strict=True):
+        if start == start:
+            runs.append((job.submit, start, start + job.run, size))
+            jobs.append(job)
+        else:
+            refused.setdefault(str(graph.explain(job.request)), []).append(job.job)
 
     capacity = graph.count(unit, "up")
     policies = f"{options.queue_policy} queue, {options.match_policy} match"
     counts = {
         "ran": len(runs),
-        "can't run here": len(trace.jobs) - len(jobs),
+        "can't run here": len(trace) - len(jobs),
         "skipped": sum(map(len, trace.skipped.values())),
     }
     tally = ", ".join(f"{count:,} {fate}" for fate, count in counts.items())
-    if overran := sum(job.run > job.limit for job in jobs):
+    if overran := sum(job.run > (job.request.duration or 0) for job in jobs):
         tally += f"; {overran:,} overran the requested time"
     lines = [
         report.labelled("Graph", f"{name}: {capacity:,} working processors of type {unit}"),
@@ -76,11 +74,11 @@ def run(options: argparse.Namespace) -> None:
     ]
     write_lines(lines)
     if not runs:
-        raise RGraphError(f"{trace.name}: no job could run")
+        raise RGraphError(f"{trace._name}: no job could run")
     if options.plot is not None:
-        from rgraph._replay.plot import draw
+        from rgraph.simulation._plot import draw
 
-        draw(runs, capacity, f"{os.path.basename(trace.name)}: {policies}", options.plot)
+        draw(runs, capacity, f"{os.path.basename(trace._name)}: {policies}", options.plot)
 
 
 def _check_plot(path: str) -> None:
@@ -93,41 +91,19 @@ def _check_plot(path: str) -> None:
         raise missing_extra("plot", "matplotlib", "--plot")
 
 
-def _open_graph(options: argparse.Namespace, trace: Trace) -> tuple[str, Graph]:
-    """An idle graph at time 0, and what to call it."""
-    graph = Graph(policy=options.match_policy)
-    if options.load_file is not None:
-        graph.attach(load(options.load_file))  # which leaves its jobs and times behind
-        return options.load_file, graph
-    if options.shape is not None:
-        return options.shape, generate(options.shape, policy=options.match_policy)
-    shape = _shape_of_machine(trace)
-    with at(f"{trace.name}: its machine, {shape}"):
-        return shape, generate(shape, policy=options.match_policy)
-
-
-def _shape_of_machine(trace: Trace) -> str:
-    nodes, processors = trace.header.get("MaxNodes"), trace.header.get("MaxProcs")
-    if processors is None:
-        processors = max(nodes or 1, *(job.processors for job in trace.jobs), 1)
-    if nodes is None or processors % nodes:
-        nodes = processors
-    return f"node={nodes}/core={processors // nodes}"
-
-
-def _processor(graph: Graph, chosen: str | None) -> str:
-    types = ["core", "node"] if chosen is None else [chosen]
-    for type in types:
-        if graph.count(type):
-            return type
-    missing = " or ".join(map(quote, types))
-    raise FormatError(f"the graph has no {missing}: give one of its types as --processor")
-
-
-def _with_progress(runs: Iterable[Run], total: int) -> Iterable[Run]:
-    if not sys.stderr.isatty():
-        return runs
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(runs, "Replaying", total, console=Console(stderr=True), transient=True)
+def _open(options: argparse.Namespace) -> tuple[str, Graph, Trace]:
+    """What to call the graph; the graph, idle and at time 0; and the jobs."""
+    source, graph = file_or_stdin(options.trace), Graph(policy=options.match_policy)
+    if (name := options.load_file) is not None:
+        graph.attach(load(name))  # which leaves its jobs and times behind
+    elif (name := options.shape) is not None:
+        graph = generate(name, policy=options.match_policy)
+    else:
+        trace = read_trace(source, processor=options.processor)
+        if trace.shape is None:
+            raise FormatError(f"{trace._name}: it describes no machine; give one with -L")
+        with at(f"{trace._name}: its machine, {trace.shape}"):
+            graph = generate(trace.shape, policy=options.match_policy)
+        processor_of(graph, options.processor)
+        return trace.shape, graph, trace
+    return name, graph, read_trace(source, graph=graph, processor=options.processor)

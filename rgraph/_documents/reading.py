@@ -21,8 +21,11 @@ class Document(NamedTuple):
     """Valid UTF-8, with no byte order mark. Line ends are as they were: every parser takes CRLF."""
 
 
-def read(source: Source) -> Document:
-    """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32, compressed or not."""
+def read(source: Source, *, errors: str = "strict") -> Document:
+    """Read a path, or the rest of an open file, in UTF-8, UTF-16 or UTF-32, compressed or not.
+
+    `errors` is as in `bytes.decode`.
+    """
     if isinstance(source, (str, os.PathLike)):
         path: object = source
     elif callable(getattr(source, "read", None)) and not isinstance(source, type):
@@ -37,7 +40,7 @@ def read(source: Source) -> Document:
         if isinstance(content, bytes) and content.startswith(SIGNATURES):
             with unpacked(content) as stream:
                 content = stream.read()
-        return Document(name, _as_utf8(content))
+        return Document(name, _as_utf8(content, errors))
     except UnicodeDecodeError as error:
         before = error.object[: error.start].decode(error.encoding, "replace")
         cut = error.reason in ("unexpected end of data", "truncated data")
@@ -76,13 +79,13 @@ def read_path(path: str | os.PathLike[str]) -> bytes:
         os.close(descriptor)
 
 
-def _as_utf8(content: object) -> bytes:
+def _as_utf8(content: object, errors: str) -> bytes:
     if isinstance(content, bytes):
         if content.isascii() and 0 not in content[:2]:  # in UTF-16 or UTF-32, ASCII has zeros
             return content
         from json import detect_encoding
 
-        content = content.decode(detect_encoding(content))
+        content = content.decode(detect_encoding(content), errors)
     if not isinstance(content, str):
         raise ValueError(f"it gave {quote(content)}")
     return content.removeprefix("\N{BYTE ORDER MARK}").encode()

@@ -8,17 +8,17 @@ from __future__ import annotations
 import io
 import json
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rgraph._base.quoting import printable
-from rgraph._documents.compression import unpacked
+from rgraph._documents import Document
 from rgraph._documents.fields import mismatch
-from rgraph._documents.reading import read_path, unreadable
 from rgraph._errors import FormatError
+from rgraph._requests.request import Request
+from rgraph.simulation._job import Job
+from rgraph.simulation._trace import Trace
 
 _FIELDS = (
     "job number",
@@ -51,7 +51,7 @@ _SIZE_HEADER = re.compile(
 )
 
 
-class Job(NamedTuple):
+class _Job(NamedTuple):
     number: int
     submit: float
     run: float
@@ -61,22 +61,21 @@ class Job(NamedTuple):
 
 
 @dataclass
-class Trace:
+class _Log:
     name: str
-    jobs: list[Job] = field(default_factory=list)
+    jobs: list[_Job] = field(default_factory=list)
     """In order of submission."""
-    skipped: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    skipped: defaultdict[str, list[int | str]] = field(default_factory=lambda: defaultdict(list))
     """The numbers of the jobs that can't be replayed, by reason."""
     header: dict[str, int] = field(default_factory=dict)
     """MaxNodes and MaxProcs, where they are known."""
 
 
-def read_trace(path: str) -> Trace:
-    """Read a file, or for `-` standard input. It may be compressed."""
-    trace = Trace("standard input" if path == "-" else printable(path))
+def read_swf(document: Document, processor: str) -> Trace:
+    trace = _Log(document.name)
     parts: defaultdict[int, list[list[float]]] = defaultdict(list)  # by the job's number
     whole: set[int] = set()
-    for values in _records(trace, _lines(path, trace.name)):
+    for values in _records(trace, _lines(document)):
         number = int(values[_NUMBER])
         # Only a job's first part has a submit time. Its last may have the status of the whole.
         if values[_STATUS] in _PARTIAL or (number in parts and values[_SUBMIT] < 0):
@@ -92,22 +91,27 @@ def read_trace(path: str) -> Trace:
     if not trace.jobs and not trace.skipped:
         raise FormatError(f"{trace.name}: it has no jobs")
     trace.jobs.sort(key=lambda job: job.submit)
-    return trace
+    jobs, seen = [], defaultdict[int, int](int)
+    for job in trace.jobs:
+        seen[job.number] += 1
+        id = job.number if seen[job.number] == 1 else f"{job.number}#{seen[job.number]}"
+        request = Request(f"slot={job.processors}/{json.dumps(processor)}", duration=job.limit)
+        jobs.append(Job(id, request, submit=job.submit, run=job.run))
+    nodes, processors = trace.header.get("MaxNodes"), trace.header.get("MaxProcs")
+    if processors is None:
+        processors = max(nodes or 1, *(job.processors for job in trace.jobs), 1)
+    if nodes is None or processors % nodes:
+        nodes = processors
+    shape = f"node={nodes}/core={processors // nodes}"
+    return Trace(trace.name, jobs, dict(trace.skipped), processor, trace.header, shape)
 
 
-def _lines(path: str, name: str) -> Iterator[str]:
-    try:
-        stream = unpacked(sys.stdin.buffer.read() if path == "-" else read_path(path))
-    except (OSError, ValueError) as error:
-        raise unreadable(name, error) from None
-    encoding = json.detect_encoding(stream.read(4))
-    stream.seek(0)
-    # Old logs name people in Latin-1, but only in comments.
-    with io.TextIOWrapper(stream, encoding, "replace") as text:
+def _lines(document: Document) -> Iterator[str]:
+    with io.TextIOWrapper(io.BytesIO(document.data), "utf-8") as text:
         yield from iter(lambda: text.readline(_LONGEST_LINE), "")
 
 
-def _records(trace: Trace, lines: Iterator[str]) -> Iterator[list[float]]:
+def _records(trace: _Log, lines: Iterator[str]) -> Iterator[list[float]]:
     """The numbers on each line that has some. What the comments say goes in the trace's header."""
     for number, line in enumerate(lines, 1):
         try:
@@ -157,7 +161,7 @@ def _joined(parts: list[list[float]]) -> list[float]:
     return values
 
 
-def _add_job(trace: Trace, values: list[float]) -> None:
+def _add_job(trace: _Log, values: list[float]) -> None:
     number, submit, run = int(values[_NUMBER]), values[_SUBMIT], values[_RUN]
     processors = int(values[_REQUESTED] if values[_REQUESTED] > 0 else values[_ALLOCATED])
     if values[_STATUS] == _CANCELLED and run <= 0:
@@ -170,6 +174,6 @@ def _add_job(trace: Trace, values: list[float]) -> None:
         reason = "no processors"
     else:
         limit = values[_LIMIT] if values[_LIMIT] > 0 else run
-        trace.jobs.append(Job(number, submit, run, processors, max(limit, 1)))
+        trace.jobs.append(_Job(number, submit, run, processors, max(limit, 1)))
         return
     trace.skipped[reason].append(number)

@@ -6,19 +6,17 @@ from collections.abc import Iterator, Mapping
 from math import ceil, fsum
 from statistics import fmean, median
 
-from rgraph._replay.simulation import Run
-
 _SHORTEST_RUN = 10  # seconds: the usual bound on slowdown, so that tiny jobs don't swamp it
 _MOST_REASONS = 8
 _MOST_NUMBERS = 5
 
 
-def figures(runs: list[Run], capacity: int) -> Iterator[str]:
+def figures(runs: list[tuple[float, float, float, float]], capacity: int) -> Iterator[str]:
     """Lines on utilisation and waits, from the first submission to the last end."""
-    span = max(run.end for run in runs) - min(run.job.submit for run in runs)
-    work = fsum(run.job.processors * run.job.run for run in runs)
-    waits = [run.wait for run in runs]
-    slowdowns = [max(1, (r.wait + r.job.run) / max(r.job.run, _SHORTEST_RUN)) for r in runs]
+    span = max(end for _, _, end, _ in runs) - min(submit for submit, *_ in runs)
+    work = fsum(size * (end - start) for _, start, end, size in runs)
+    waits = [start - submit for submit, start, _, _ in runs]
+    slowdowns = [max(1, (e - s) / max(e - start, _SHORTEST_RUN)) for s, start, e, _ in runs]
     yield labelled("Makespan", f"{span:,.0f} s")
     yield labelled("Utilisation", f"{work / (capacity * span) if span else 0:.1%}")
     yield ""
@@ -27,7 +25,7 @@ def figures(runs: list[Run], capacity: int) -> Iterator[str]:
     yield _row("Bounded slowdown", [f"{value:,.2f}" for value in _spread(slowdowns)])
 
 
-def left_out(title: str, numbers: Mapping[str, list[int]]) -> Iterator[str]:
+def left_out(title: str, numbers: Mapping[str, list[int | str]]) -> Iterator[str]:
     """Lines that count and name jobs by reason, the commonest first."""
     if numbers:
         yield ""
@@ -52,7 +50,7 @@ def _row(label: str, cells: list[str]) -> str:
     return f"{label:<16}" + "".join(f" {cell:>12}" for cell in cells)
 
 
-def _jobs(numbers: list[int]) -> str:
+def _jobs(numbers: list[int | str]) -> str:
     named = ", ".join(map(str, numbers[:_MOST_NUMBERS]))
     if len(numbers) > _MOST_NUMBERS:
         named += f" and {len(numbers) - _MOST_NUMBERS:,} more"

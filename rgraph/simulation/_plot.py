@@ -8,16 +8,16 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from rgraph._base.files import replacing
-from rgraph._replay.simulation import Run
 
 _Column = NDArray[np.float64]
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 _MOST_STEPS = 500
 
 
-def draw(runs: list[Run], capacity: int, title: str, path: str) -> None:
-    rows = [(run.job.submit, run.start, run.end, run.job.processors) for run in runs]
-    submit, start, end, size = np.array(rows, dtype=float).T
+def draw(
+    runs: list[tuple[float, float, float, float]], capacity: int, title: str, path: str
+) -> None:
+    submit, start, end, size = np.array(runs, dtype=float).T
     origin, waits = submit.min(), start - submit
     time_unit, scale = _unit(end.max() - origin)
     wait_unit, wait_scale = _unit(waits.max())

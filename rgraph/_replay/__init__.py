@@ -1,1 +1,0 @@
-"""Runs a job trace through a queue, and reports on it."""
