@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 OWNERS = ("base", "store", "jobs", "topology")
 SEARCHES = ("match", "exact", "gang", "fit", "analysis")
-LAYERS = (*OWNERS, *SEARCHES, "commit", "api")
+LAYERS = (*OWNERS, *SEARCHES, "commit", "api", "queue")
 LOGS_A_CHANGE = "log_change"
 
 DEFINITION = re.compile(

@@ -17,6 +17,9 @@ from numpy.typing import NDArray
 from typing_extensions import disjoint_base
 
 from rgraph._requests.fragmentation import LeastFragmentation
+from rgraph._requests.gang import Gang
+from rgraph._requests.group import Group
+from rgraph._requests.request import Request
 from rgraph._terms import Assembly, Constraint, Grouping, Term
 
 BYTE_UNITS: dict[str, int]
@@ -135,6 +138,7 @@ class Hostlist:
 
 @disjoint_base
 class Query:
+    _kind: Query | None
     def __init__(
         self,
         variants: tuple[tuple[Term, ...], ...],
@@ -148,6 +152,7 @@ class Query:
         repair: tuple[int | str, frozenset[str] | None] | None = None,
         wishes: tuple[tuple[str, str], ...] | None = None,
     ) -> None: ...
+    def _with_duration(self, duration: float) -> Self: ...
     @property
     def _assembly(self) -> Any: ...
     @property
@@ -904,7 +909,7 @@ class PlacementCalls(JobCalls):
         """Choose jobs to end so that a request fits now, and change nothing.
 
         No job on the list can be spared, but it is not always the cheapest such list. Where
-        nodes have debts, end the jobs in the list's order.
+        nodes have debts, end the jobs in the list's order. A queue's promises are not in the way.
 
         Args:
             request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
@@ -935,7 +940,8 @@ class PlacementCalls(JobCalls):
             job: Its id.
             more: For a gang, a number of members, which go near the others and after them in
                 `members`. For any other job, a request (see `Graph`).
-            policy: In place of the graph's own, for this call (see `Graph`).
+            policy: In place of the graph's own, for this call (see `Graph`). For a gang it only
+                chooses inside a cell, so it can't be scores, or an `x` that the gang lacks.
             under: A `where` (see `Graph`), to use only what is at or below those vertices.
 
         Returns:
@@ -950,7 +956,8 @@ class PlacementCalls(JobCalls):
     def repair(self, job: int | str, *, sources: Iterable[str] | None = None) -> Allocation | None:
         """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
-        Healthy members stay where they are. The job keeps its times, and delays no reservation.
+        Healthy members stay where they are. The job keeps its times, and delays no reservation,
+        but may take what a queue has promised.
 
         Args:
             job: The id of a gang or a group, running or reserved.
@@ -996,3 +1003,72 @@ class Engine(PlacementCalls):
         Raises:
             RGraphError: They differ, which is a bug in rgraph.
         """
+
+@final
+class Entry:
+    """A job that was submitted to a Queue. `Queue.entry` gives one, and `order` is given them."""
+    @property
+    def job(self) -> int | str:
+        """Its id."""
+    @property
+    def request(self) -> Request | Gang | Group:
+        """What it asks for, as a Request, a Gang or a Group."""
+    @property
+    def priority(self) -> float:
+        """Its priority, as last set."""
+    @property
+    def submitted(self) -> float:
+        """The graph's `now` when it was submitted."""
+    @property
+    def account(self) -> str | None:
+        """The account that it is charged to, or None, as in any queue that has no accounts."""
+    @property
+    def data(self) -> Any:
+        """The data that it was submitted with, or None."""
+    @property
+    def _policy(self) -> Any: ...
+    @property
+    def _serial(self) -> int: ...
+    def __lt__(self, other: Entry, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@disjoint_base
+class Line:
+    """The jobs that wait for a graph, under one queue policy."""
+
+    untold: list[Allocation]
+    """The Allocations that passes have made, until the caller has them."""
+    def __init__(
+        self, graph: Engine, policy: str, depth: float, is_ranked_by_caller: bool
+    ) -> None: ...
+    def add(self, job: int | str, request: Query, priority: float, policy: Any, data: Any) -> None:
+        """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
+    def check_policy(self, policy: object) -> Any:
+        """A job's match policy, in the form that `add` takes."""
+    def cancel(self, job: int | str) -> None:
+        """Take out a waiting job, with its promise."""
+    def set_priority(self, job: int | str, priority: float) -> None:
+        """Give a waiting job another priority, which is an int or a float."""
+    def reorder(self, entries: list[Entry]) -> None:
+        """Serve the waiting jobs in this order from now on."""
+    def run(self, is_watched: bool) -> list[int | str]:
+        """Make a pass, and return the ids of the jobs that it started.
+
+        If it is watched, it adds their Allocations to `untold`, and pins every promise.
+        """
+    def pin(self) -> None:
+        """Pin every promise, after passes that were not watched."""
+    def estimates(self, depth: float) -> dict[int | str, float]:
+        """When the first jobs that have a start should start, by their ids."""
+    def lift(self, job: int | str) -> bool:
+        """Take a waiting job's pin out of the graph. Returns False if another job has its id."""
+    def barrier(self, job: int | str) -> int | str | None:
+        """The id of the job that the last pass would not let one by, or None."""
+    def next_promise(self) -> float:
+        """The earliest promised start after now, or infinity."""
+    def entry(self, job: int | str) -> Entry:
+        """The Entry of a job that waits, or that this line started and that still runs."""
+    def entries(self) -> list[Entry]:
+        """The Entries of the waiting jobs, in the order of service."""
+    def __len__(self) -> int: ...
+    def __contains__(self, job: object, /) -> bool: ...

@@ -12,7 +12,7 @@ from rgraph._cli.statuses import errors_as_trouble
 from rgraph._cli.streams import write_lines, write_output
 from rgraph._flux import MODULE
 from rgraph._formats.saving import LEAVES_OUT
-from rgraph.queue._backfill import DEPTH, POLICIES
+from rgraph.queue import DEPTH, POLICIES
 
 if TYPE_CHECKING:
     from rgraph._flux.instance import Instance

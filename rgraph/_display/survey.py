@@ -84,7 +84,7 @@ def count(graph: Graph, type: str, state: _State, under: _Where | None = None) -
     whole = graph.count(type, state, under=under)
     if state not in ("free", "allocated"):
         return whole
-    finer = graph.count(type, state, under=under, fractional=True)
+    finer = float(graph.count(type, state, under=under, fractional=True))
     return whole if finer == float(whole) else int(finer) if finer.is_integer() else finer
 
 

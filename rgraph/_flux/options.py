@@ -10,8 +10,7 @@ from urllib.parse import unquote as unescape
 from rgraph._base.quoting import quote
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
-from rgraph.queue import Queue
-from rgraph.queue._backfill import DEPTH
+from rgraph.queue import DEPTH, Queue
 
 
 class Options(NamedTuple):

@@ -24,6 +24,7 @@ from rgraph._formats.shapes import read_shape
 from rgraph._formats.snapshot.gangs import request_of_job
 from rgraph._graph.mappings import ByRank, Jobs, Window, Windows
 from rgraph._requests.gang import refuse_misspelt_wishes
+from rgraph._requests.kinds import kind_of
 from rgraph._requests.request import Request
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ def _order_of_scores(scores: object) -> bytes:
 
 _HOOKS: dict[str, Callable[[Any], object]] = {
     "request": Request,
+    "kind": kind_of,
     "blank graph": lambda _: Graph._blank(),
     "wishes": lambda graph_and_request: refuse_misspelt_wishes(*graph_and_request),
     "scores": _order_of_scores,

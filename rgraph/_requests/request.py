@@ -12,6 +12,7 @@ from rgraph._requests.alternatives import variants
 from rgraph._requests.conditions import ALWAYS, join
 from rgraph._requests.constraints import compile_constraint, constraint_data
 from rgraph._requests.jobspecs import compile_duration, compile_jobspec
+from rgraph._requests.kinds import kind_of
 from rgraph._requests.shapes import compile_shape, shape_of
 from rgraph._terms import Constraint, Term
 
@@ -111,6 +112,14 @@ class Request(Query):
 
     def _untimed(self) -> Request:
         return Request(self, duration=0)
+
+    def _timed(self, duration: float) -> Self:
+        """The same with a limit that is known to be valid. A trace needs thousands of these."""
+        kind_of(self)
+        terms, _, *rest = self._fields
+        request = self._with_duration(duration)
+        request._fields = tuple.__new__(_Fields, (terms, duration, *rest))
+        return request
 
     def __setstate__(self, fields: _Fields) -> None:
         terms, duration, constraint, subsystem, flexible, spill = fields

@@ -2,27 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from itertools import count
 from math import inf, isfinite
 from numbers import Integral, Real
+from operator import attrgetter
 from typing import Any, Literal
 
-from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
-from rgraph._core import Allocation, job_id
+from rgraph._core import Allocation, Entry, Line
 from rgraph._documents.fields import as_instance, as_positive, mismatch
-from rgraph._errors import ConflictError, FormatError, UnknownJobError
+from rgraph._errors import FormatError
 from rgraph._graph import Graph
 from rgraph._graph.explanation import Explanation
+from rgraph._requests.fragmentation import LeastFragmentation
 from rgraph._requests.gang import Gang, refuse_misspelt_wishes
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
-from rgraph.queue import _backfill
+from rgraph.queue._data import json_copy
 
-__all__ = ["Queue"]
+__all__ = ["Entry", "Queue"]
+
+POLICIES = ("fcfs", "easy", "conservative")
+DEPTH = 100
+_BY_AGE = attrgetter("_serial")
 
 
 @sealed
@@ -37,7 +41,9 @@ class Queue:
         policy: When a job may pass one ahead of it: never (`fcfs`), if the first isn't delayed
             (`easy`), or if none is (`conservative`).
         depth: How many waiting jobs get an estimate, and under `conservative`, how many a pass
-            reserves for before it stops. None is all of them.
+            plans for before it stops. None is all of them.
+        order: In place of priority and age, a function of a job's Entry and the time that returns
+            a sort key. The lowest goes first, and among equals the oldest.
 
     Raises:
         FormatError: An argument is not one of those.
@@ -48,17 +54,22 @@ class Queue:
         graph: Graph,
         policy: Literal["fcfs", "easy", "conservative"] = "easy",
         *,
-        depth: int | None = _backfill.DEPTH,
+        depth: int | None = DEPTH,
+        order: Callable[[Entry, float], Any] | None = None,
     ) -> None:
         self._graph = as_instance(graph, Graph, "graph")
-        self._line = _backfill.Line(graph)
-        if not isinstance(policy, str) or policy not in _backfill.POLICIES:
-            raise mismatch("policy", f"one of {', '.join(_backfill.POLICIES)}", policy)
-        self._policy = policy
-        self._depth = inf if depth is None else as_positive(depth, "depth")
-        self._serials = count()
-        self._stopped_at: int | str | None = None
-        self._started: list[Allocation] = []  # by a pass that has not returned them
+        if not isinstance(policy, str) or policy not in POLICIES:
+            raise mismatch("policy", f"one of {', '.join(POLICIES)}", policy)
+        if not (order is None or callable(order)):
+            raise mismatch("order", "a function of an entry and the time", order)
+        self._policy, self._order = str(policy), order
+        self._depth = inf if depth is None else min(as_positive(depth, "depth"), 2**62)
+        self._line = Line(graph, self._policy, self._depth, order is not None)
+
+    @property
+    def graph(self) -> Graph:
+        """The graph that its jobs run on."""
+        return self._graph
 
     def submit(
         self,
@@ -66,6 +77,8 @@ class Queue:
         *,
         job: int | str,
         priority: float = 0,
+        policy: str | LeastFragmentation | None = None,
+        data: Any = None,
     ) -> None:
         """Add a job. Only `schedule` starts it.
 
@@ -73,26 +86,17 @@ class Queue:
             request: A Request, a Gang, a Group, a shape, or a jobspec as a dict.
             job: The id that it will have in the graph.
             priority: Any finite number. The highest goes first.
+            policy: The match policy for this job, in place of the graph's own.
+            data: JSON data of your own, of which its Entry keeps a copy.
 
         Raises:
             FormatError: An argument is malformed.
             ConflictError: The id is waiting already, or is in `graph.jobs`.
         """
-        job, line = job_id(job), self._line
-        if isinstance(request, Repair):
-            raise FormatError("request: a Repair starts no job, so can't wait; call Graph.repair")
-        if not isinstance(request, Request | Gang | Group):
-            request = Request(request)
-        refuse_misspelt_wishes(self._graph, request)
-        key, limit = -_as_priority(priority), request.duration or inf
-        kind = _backfill.kind_of(request._untimed())
-        with self._graph.transaction():
-            if job in line.entries or job in self._graph.jobs:
-                raise ConflictError(f"job {quote(job)} already exists")
-            line.add(_backfill.Entry(key, next(self._serials), job, request, limit, kind))
+        self._line.add(job, *self._checked(request, priority=priority, policy=policy, data=data))
 
     def cancel(self, job: int | str) -> None:
-        """Take out a waiting job, with its reservation. One that has started is for `release`.
+        """Take out a waiting job, with its promise. One that has started is for `release`.
 
         Args:
             job: Its id.
@@ -100,12 +104,7 @@ class Queue:
         Raises:
             UnknownJobError: It is not waiting.
         """
-        job, line = self._entry(job).job, self._line
-        with self._graph.transaction():
-            if job in line.promises:
-                line.will_change_promises()
-                line.withdraw(job)
-            line.remove(job)
+        self._line.cancel(job)
 
     def set_priority(self, job: int | str, priority: float) -> None:
         """Move a waiting job. Among equals, it keeps its place by the order of submission.
@@ -118,10 +117,21 @@ class Queue:
             UnknownJobError: It is not waiting.
             FormatError: The priority is not a finite number.
         """
-        entry = self._entry(job)._replace(minus_priority=-_as_priority(priority))
-        with self._graph.transaction():
-            self._line.remove(entry.job)
-            self._line.add(entry)
+        self._line.set_priority(job, _as_priority(priority))
+
+    def entry(self, job: int | str) -> Entry:
+        """What a job was submitted with.
+
+        Args:
+            job: The id of a job that waits, or that has started from this queue and still runs.
+
+        Returns:
+            Its Entry.
+
+        Raises:
+            UnknownJobError: There is no such job.
+        """
+        return self._line.entry(job)
 
     def schedule(self) -> list[Allocation]:
         """Start what may start at `graph.now`, and plan again for what waits.
@@ -129,19 +139,15 @@ class Queue:
         Returns:
             The Allocations of the jobs that it started. If Ctrl-C came just as the last pass had
             finished, those that that pass started come first.
+
+        Raises:
+            FormatError: The matcher refuses the request of the waiting jobs in the error's `jobs`,
+                as for being too large. Nothing has started. Later passes skip them.
         """
-        places = self._depth if self._policy == "conservative" else 1
-        graph, attributes = self._graph, vars(self)
-        with graph.transaction():
-            before = {"_started": self._started, "_stopped_at": self._stopped_at}
-            graph._on_rollback(attributes.update, before)
-            untold = [held for held in self._started if held.job in graph.jobs]
-            started, self._stopped_at = _backfill.run_pass(
-                self._line, places, backfill=self._policy == "easy"
-            )
-            self._started = untold + started
+        line = self._line
+        self._pass(is_watched=True)
         # Python handles no signal from here to the caller, since nothing is called.
-        started, attributes["_started"] = self._started, []
+        started, line.untold = line.untold, []
         return started
 
     def estimates(self) -> dict[int | str, float]:
@@ -150,8 +156,11 @@ class Queue:
         Returns:
             Job id to start time, for the first `depth` jobs that have one.
         """
+        if self._order is None:
+            return self._line.estimates(self._depth)
         with self._graph.transaction() as trial:
-            starts = _backfill.forecast(self._line, self._depth, in_order=self._policy == "fcfs")
+            self._line.reorder(self._entries())
+            starts = self._line.estimates(self._depth)
             trial.rollback()
         return starts
 
@@ -166,47 +175,60 @@ class Queue:
 
         Raises:
             UnknownJobError: It is not waiting.
+            FormatError: The matcher refuses its request, as for being too large.
         """
-        entry, graph = self._entry(job), self._graph
-        with graph.transaction() as trial:
-            if self._line.is_reserved(entry.job):
-                graph.release(entry.job)
-            elif entry.job in graph.jobs:
-                return _held_up(entry.job, "another job in the graph has its id")
-            why = graph.explain(entry.request)
+        line = self._line
+        with self._graph.transaction() as trial:
+            if not line.lift(job):
+                return _held_up(line.entry(job).job, "another job in the graph has its id")
+            entry = line.entry(job)
+            why = self._graph.explain(entry.request, policy=entry._policy)
+            if why.verdict == "fits" and (ahead := line.barrier(job)) is not None:
+                why = _held_up(ahead, f"there is room, but it may not pass job {ahead}")
             trial.rollback()
-        if why.verdict == "fits" and (ahead := self._unpassable(entry)) is not None:
-            return _held_up(ahead, f"there is room, but it may not pass job {ahead}")
         return why
 
     def __len__(self) -> int:
-        return len(self._line.order)
+        return len(self._line)
 
     def __iter__(self) -> Iterator[int | str]:
-        return iter([entry.job for entry in self._line.order])
+        return iter([entry.job for entry in self._entries()])
 
     def __contains__(self, job: object) -> bool:
         try:
-            return job_id(job) in self._line.entries
+            return job in self._line
         except FormatError:
             return False
 
     def __repr__(self) -> str:
         return f"<Queue ({self._policy}) with {len(self)} waiting>"
 
-    def _entry(self, job: int | str) -> _backfill.Entry:
-        entry = self._line.entries.get(job_id(job))
-        if entry is None:
-            raise UnknownJobError(f"no waiting job {quote(job)}")
-        return entry
+    def _checked(
+        self, request: Any, *, priority: Any = 0, policy: Any = None, data: Any = None
+    ) -> tuple[Request | Gang | Group, float, Any, Any]:
+        """The arguments of `submit` as `Line.add` takes them."""
+        if isinstance(request, Repair):
+            raise FormatError("request: a Repair starts no job, so can't wait; call Graph.repair")
+        if not isinstance(request, Request | Gang | Group):
+            request = Request(request)
+        refuse_misspelt_wishes(self._graph, request)
+        return request, _as_priority(priority), self._line.check_policy(policy), json_copy(data)
 
-    def _unpassable(self, entry: _backfill.Entry) -> int | str | None:
-        """The job ahead that the last pass didn't let this one by."""
-        for job, promise in self._line.promises.items():
-            bars = job == self._stopped_at or promise == entry.limit == _backfill.NEVER
-            if bars and self._line.entries[job] < entry:
-                return job
-        return None
+    def _pass(self, is_watched: bool = False) -> list[int | str]:
+        """The ids that a pass starts. Unless it is watched, call `Line.pin` before anyone looks."""
+        if self._order is None:
+            return self._line.run(is_watched)
+        with self._graph.transaction():
+            self._line.reorder(self._entries())
+            return self._line.run(is_watched)
+
+    def _entries(self) -> list[Entry]:
+        """The waiting jobs, in the order in which a pass would serve them now."""
+        entries, order, now = self._line.entries(), self._order, self._graph.now
+        if order is not None:
+            entries.sort(key=_BY_AGE)
+            entries.sort(key=lambda entry: order(entry, now))
+        return entries
 
 
 def _held_up(by: int | str, reason: str) -> Explanation:

@@ -158,7 +158,7 @@ def test_siblings_that_lie_inside_nodes_come_from_one(request_):
     graph.allocate("node/core=4")
     held = graph.allocate(request_)
     assert paths(held, "core") + paths(held, "vram") == ["node1/core0", "node1/gpu0/vram0"]
-    assert (held.amount("gpu"), held.amount("vram")) == (0, 40)
+    assert (held.amount("gpu"), held.amount("vram")) == (0.5, 40)
 
 
 def test_siblings_that_no_node_has_together_are_impossible():

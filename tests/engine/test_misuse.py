@@ -242,6 +242,7 @@ def test_a_removed_vertex_still_describes_itself_and_is_refused_as_a_place():
     for vertex in vertices:
         assert (vertex.children, vertex.why_down, vertex.is_up) == ([], [], False)
         assert vertex not in graph
+    graph.allocate(rgraph.Gang("core", 1), job="gang")  # for `grow`
     for name in GOOD:
         for parameter in {"where", "under", "parent"} & set(parameters(name)):
             if name != "__contains__":

@@ -25,10 +25,23 @@ cdef int check_caches(State g, list live) except -1:
         check_forecast(search_of(g), forecast)
     for packing in g.packings.values():
         check_packing(g, packing)
+    for returns in g.supply.returns if g.supply is not None else ():
+        check_returns(g, returns_of(g, (<Returns>returns).type))
     if g.agenda is not None:
         for j in g.job_indexes.values():
             check_gaps(search_of(g), j)
     return 0
+
+
+cdef int check_returns(State g, Returns kept) except -1:
+    cdef Returns true = new_returns(g, kept.type)
+    return expect(g, WORLD, "what jobs will give back", figures_of(kept), figures_of(true))
+
+
+cdef tuple figures_of(Returns returns):
+    cdef Event end
+    ends = [(end.time, end.value) for end in returns.by_end.at[:returns.by_end.used]]
+    return returns.held, returns.blemishes, ends
 
 
 cdef int check_timeline(State g, int32_t pool, PoolTimeline kept) except -1:

@@ -185,13 +185,14 @@ cdef int check_censuses(State g, list live) except -1:
 
 cdef int check_jobs(State g, list live) except -1:
     cdef int32_t j, h, r
-    cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, ranked
+    cdef int64_t holds = 0, bookings = 0, downtimes = 0, debts = 0, promises = 0, ranked
     for id, j in g.job_indexes.items():
         expect(g, WORLD, "the id of a job", g.job_ids[j], id)
         expect(g, WORLD, "the index of a job", g.job_indexes.get(id, NONE), j)
         is_past = g.job_table[j].state == DOWNTIME and g.job_table[j].end <= g.clock
         expect(g, WORLD, "whether a window is past", g.job_table[j].is_past, is_past)
         bookings += is_booking(&g.job_table[j])
+        promises += is_promise(&g.job_table[j])
         downtimes += g.job_table[j].state == DOWNTIME
         h, ranked = g.job_table[j].holds, 0
         members = (<PlacedGang>g.gangs[j]).size if j in g.gangs else 0
@@ -211,6 +212,7 @@ cdef int check_jobs(State g, list live) except -1:
             h = g.holds[h].next
     expect(g, WORLD, "the gangs that are no jobs", g.gangs.keys() - g.job_indexes.values(), set())
     expect(g, WORLD, "the jobs' holds less the rows'", 0, holds)
+    expect(g, WORLD, "the number of promises", g.promises, promises)
     kept = g.bookings, g.downtimes, g.debts
     return expect(g, WORLD, "bookings, windows and debts", kept, (bookings, downtimes, debts))
 

@@ -81,7 +81,7 @@ cdef void forget_unfinished(State g) noexcept:
         drop_indexes(&g.types[t])
     free_arrays(g.search)
     g.rows_by_rank.buckets = g.rows_by_name.buckets = 0
-    g.agenda = g.samples = None
+    g.agenda = g.samples = g.supply = None
     g.lazy_peaks.clear()
     g.forecasts.clear()
     g.packings.clear()

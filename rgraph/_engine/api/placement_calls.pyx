@@ -196,7 +196,7 @@ cdef class PlacementCalls(JobCalls):
         """Choose jobs to end so that a request fits now, and change nothing.
 
         No job on the list can be spared, but it is not always the cheapest such list. Where
-        nodes have debts, end the jobs in the list's order.
+        nodes have debts, end the jobs in the list's order. A queue's promises are not in the way.
 
         Args:
             request: A Request, a Gang, a Group, a Repair, a jobspec or a shape (see `Graph`).
@@ -223,8 +223,14 @@ cdef class PlacementCalls(JobCalls):
         cdef Policy chosen = chosen_policy(self, policy)
         limit_call(self, under)
         cheapest_first = sorted(costs, key=costs.get)
-        cdef dict costs_by_index = {job_index_of(self, id): costs[id] for id in cheapest_first}
-        cdef Inspection inspection = inspect_if_repair(self, query)
+        cdef dict costs_by_index = {
+            j: costs[id]
+            for id in cheapest_first
+            if not is_promise(&self.job_table[<int32_t>(j := job_index_of(self, id))])
+        }
+        cdef Inspection inspection = (
+            begin_inspection(self, query) if self.promises else inspect_if_repair(self, query)
+        )
         try:
             plan = plan_to_ask(self, query, inspection)
             if first_to_fit(search_of(self), plan, chosen, AT_PRESENT, self.clock) is not None:
@@ -239,7 +245,8 @@ cdef class PlacementCalls(JobCalls):
     def repair(self, job, *, sources=None):
         """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
-        Healthy members stay where they are. The job keeps its times, and delays no reservation.
+        Healthy members stay where they are. The job keeps its times, and delays no reservation,
+        but may take what a queue has promised.
 
         Args:
             job: The id of a gang or a group, running or reserved.

@@ -43,7 +43,7 @@ cdef inline object plain_policy(State g, value):
 cdef object name_or_scores(State g, value):
     if isinstance(value, str):
         return plain_text(value, "a policy")
-    if isinstance(workload := getattr(value, "_workload", None), Workload):
+    if isinstance(workload := getattr(value, "_workload", value), Workload):
         return workload
     return g._hook("scores", value), bytes(value.astype("float64").tobytes())
 
@@ -113,7 +113,8 @@ cpdef frozenset plain_sources(sources):
     """A `sources` argument as a set of text, or None."""
     if sources is None:
         return None
-    if isinstance(sources, (str, bytes, type)) or not hasattr(sources, "__iter__"):
+    cdef bint is_list = hasattr(sources, "__iter__") and getattr(sources, "ndim", 1) != 0
+    if isinstance(sources, (str, bytes, type)) or not is_list:
         raise FormatError(f"sources must be a list of the sources of outages, not {quote(sources)}")
     names = [required_text(each, "a source") for each in _islice(sources, MAX_SOURCES + 1)]
     if len(names) > MAX_SOURCES:

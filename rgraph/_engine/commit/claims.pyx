@@ -24,7 +24,7 @@ cdef int32_t claim_picks(
         raise ConflictError(f"job {quote(id)} can't have more than all of {path}")
     if debts and job.state != RUNNING:
         raise FormatError(f"job {quote(id)} uses more than its nodes have, so it can't be reserved")
-    for j, r in find_rivals(g, &window, &held.picks).items():
+    for j, r in firm_rivals(g, &window, held).items():
         has = "has" if g.job_table[j].state == RUNNING else "has reserved"
         raise ConflictError(
             f"job {quote(id)} can't have what it claims: "
@@ -38,11 +38,21 @@ cdef int32_t claim_picks(
                 f"{path_of(g, pick.row, 0)}: it has {size_of(g, pick.row)}"
             )
     check_usage(g, [debt[1:] for debt in debts])
+    g.phase = CHANGING
+    cdef dict lifted = lift_promises(g, but=NONE)
     # A gang's picks stay unmerged, since each carries its member's number.
     j = commit_job(g, id, job, labels, &held.picks if placed is None else &parts.picks, placed)
     for node, type, units in debts:
         place_usage(g, j, node, intern_type(g, type), units)
+    put_back_promises(g, lifted)
     return j
+
+
+cdef dict firm_rivals(State g, const Window* window, Selection held):
+    """As `find_rivals`, but as if there were no promises."""
+    cdef Window firm = window[0]
+    firm.promises = False
+    return find_rivals(g, &firm, &held.picks)
 
 
 cdef int check_disjoint(State g, id, const Picks* picks) except -1:

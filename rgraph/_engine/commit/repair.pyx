@@ -2,6 +2,7 @@
 #
 # The broken members are released inside a transaction, so that their replacements can use what they
 # had, and are put back if no replacements are found, or if the caller only asked what they need.
+# The queues' promises are lifted in the same way.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -97,6 +98,7 @@ cdef bint repair_job(State g, int32_t j, frozenset sources) except -1:
     cdef Savepoint before = begin_transaction(g)
     try:
         give_back_members(g, j, broken)
+        lifted = lift_promises(g, but=j)
         plans = plans_for_vacancies(g, j, placed.sizes, sorted(broken))
         is_mended = first_to_fill(s, plans, g.default_policy) is not None
     finally:
@@ -105,6 +107,7 @@ cdef bint repair_job(State g, int32_t j, frozenset sources) except -1:
         add_picks_to_job(g, j, &s.picks)
         forget_losses(g, j, broken)
         settle_debts(g)
+        put_back_promises(g, lifted)
     return is_mended
 
 
@@ -122,28 +125,31 @@ cdef int forget_losses(State g, int32_t j, set numbers) except -1:
 @cython.final
 @cython.internal
 cdef class Inspection:
-    """A call's look at what a Repair needs. The broken members are released for its duration."""
+    """A call's look through the promises, and for a Repair, through the broken members too."""
 
     cdef State graph
-    cdef int32_t job
+    cdef int32_t job  # that a Repair is of; else NONE
     cdef Plan plan  # for the first variant
     cdef Savepoint before
     cdef Agenda agenda  # set aside, since every job will end when it was going to
 
 
 cdef Inspection begin_inspection(State g, Query query):
-    """Release what a Repair would, until `end_inspection`."""
+    """Lift the promises, and release what a Repair would, until `end_inspection`."""
     cdef Inspection inspection = Inspection.__new__(Inspection)
-    id, sources = query._repair
-    inspection.graph, inspection.job, inspection.agenda = g, job_index_of(g, id), g.agenda
-    cdef set broken = broken_members(g, inspection.job, sources)
-    cdef tuple sizes = (<PlacedGang>g.gangs[inspection.job]).sizes
+    cdef int32_t j = NONE if query._repair is None else job_index_of(g, query._repair[0])
+    cdef set broken = None if j == NONE else broken_members(g, j, query._repair[1])
+    cdef Plan plan = plan_for(g, query) if j == NONE else None
+    inspection.graph, inspection.job, inspection.agenda = g, j, g.agenda
     inspection.before = begin_transaction(g)
     g.phase, g.agenda = CHANGING, None
     try:
-        give_back_members(g, inspection.job, broken)
-        g.nodes_to_settle.clear()
-        inspection.plan = plans_for_vacancies(g, inspection.job, sizes, sorted(broken))[0]
+        lift_promises(g, but=j)
+        if j != NONE:
+            give_back_members(g, j, broken)
+            g.nodes_to_settle.clear()
+            plan = plans_for_vacancies(g, j, (<PlacedGang>g.gangs[j]).sizes, sorted(broken))[0]
+        inspection.plan = plan
     finally:
         if inspection.plan is None:
             end_inspection(inspection)
@@ -151,7 +157,7 @@ cdef Inspection begin_inspection(State g, Query query):
 
 
 cdef int end_inspection(Inspection inspection) except -1:
-    """Put the broken members back. It does nothing for None."""
+    """Put back all that an inspection took. It does nothing for None."""
     if inspection is not None:
         finish_transaction(inspection.graph, &inspection.before, keep=False)
         inspection.graph.agenda = inspection.agenda

@@ -52,7 +52,7 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
     finally:
         g.undo = log
     if g.clock != point.clock or g.expires_at != point.expires_at:
-        g.agenda = None
+        g.agenda = g.supply = None
         lose_changes(g)
     g.clock, g.expires_at, g.default_policy = point.clock, point.expires_at, point.default_policy
     g.next_job, g.default_windows = point.next_job, point.default_windows
@@ -79,6 +79,7 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
         insert_hold(g, i, entry.old.hold)
         flush_counts(g)
         forget_gaps(g, entry.old.hold.job)
+        note_job(g, entry.old.hold.job)
     elif change == JOB_OPENED:
         delete_job(g, i)
     elif change == JOB_CHANGED:
@@ -103,6 +104,8 @@ cdef int undo_change(State g, const UndoEntry* entry, list objects) except -1:
         drop_column(g, &g.types[i], g.types[i].width - 1)
     elif change == SECOND_PARENTS_CHANGED:
         set_has_second_parents(g, not g.has_second_parents)
+    elif change == OTHER_CHANGE:
+        (<Undoer>objects.pop()).undo()
     else:  # ITEM_CHANGED
         items, key, value = objects.pop()
         if value is ABSENT:

@@ -54,19 +54,27 @@ cdef bint has_fit(Search s, Plan plan, Policy policy) except -1:
     return s.view != AT_PRESENT or find_fit(s, plan, policy)
 
 
-cdef inline double end_of(State g, Plan plan, double start) noexcept:
+cdef inline double end_after(State g, double start, double duration) noexcept:
     """When a job would end, or NEVER if the graph's time would be up first."""
-    cdef double end = g.expires_at if plan.duration == INFINITY else start + plan.duration
-    if end == start and plan.duration != INFINITY:  # it is too short for so large a time to show
+    cdef double end = g.expires_at if duration == INFINITY else start + duration
+    if end == start and duration != INFINITY:  # it is too short for so large a time to show
         end = nextafter(start, INFINITY)
-    if plan.vacancies is not None:
-        return INFINITY  # they are looked for in their job's own window
     return end if start < end <= g.expires_at else NEVER
+
+
+cdef inline double end_of(State g, Plan plan, double start) noexcept:
+    """As `end_after`. Vacancies are looked for in their job's own window, so have no end here."""
+    return end_after(g, start, plan.duration) if plan.vacancies is None else INFINITY
 
 
 cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:
     """Whether one variant fits in a view, from `start` for as long as it asks."""
-    cdef double end = end_of(s.graph, plan, start)
+    return fits_between(s, plan, policy, view, start, end_of(s.graph, plan, start))
+
+
+cdef inline bint fits_between(
+    Search s, Plan plan, Policy policy, View view, double start, double end
+) except -1:
     if end == NEVER:
         return False
     set_view(s, view, start, end)
@@ -75,14 +83,20 @@ cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double s
 
 cdef inline Plan first_to_fit(Search s, Plan first, Policy policy, View view, double start):
     """The plan of the first variant that fits, or None."""
+    return first_to_fit_in(s, first, policy, view, start, end_of(s.graph, first, start))
+
+
+cdef inline Plan first_to_fit_in(
+    Search s, Plan first, Policy policy, View view, double start, double end
+):
     cdef Plan plan = first
-    while plan is not None and not fits_at(s, plan, policy, view, start):
+    while plan is not None and not fits_between(s, plan, policy, view, start, end):
         plan = plan.next_variant
     if plan is None or not plan.is_last_resort:
         return plan
     if could_fit_without_spilling(s, first, policy):
         return None
-    return plan if fits_at(s, plan, policy, view, start) else None  # to have its picks again
+    return plan if fits_between(s, plan, policy, view, start, end) else None  # for its picks
 
 
 cdef bint may_fit(Search s, Plan first, Policy policy, View view, double start) except -1:

@@ -71,7 +71,7 @@ cdef inline bint leader_has_a_choice(Search s, Plan plan) except -1:
 
 
 cdef bint may_have_missed_gang(Search s, Plan plan, int32_t top) except -1:
-    """Whether a gang might fit under a row, though its domains were found to have too little room."""
+    """Whether a gang might fit under a row, though its domains seem to have too little room."""
     if not is_counted_exactly(s, plan):
         return True
     if not leader_has_a_choice(s, plan):

@@ -62,7 +62,9 @@ cdef list move_end(State g, int32_t j, double end, bint unlimited):
     retire_past_windows(g)
     if job.state == DOWNTIME or not g.bookings:
         return []
-    return ids_in_order(displace(g, &window, picks_of_job(g, j)))
+    cdef list dropped = displace(g, &window, picks_of_job(g, j))
+    g.extensions += len(dropped) > 0
+    return ids_in_order(dropped)
 
 
 cdef list displace(State g, const Window* window, Selection held):

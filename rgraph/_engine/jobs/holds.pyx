@@ -13,11 +13,12 @@ cdef int add_hold(State g, int32_t j, Pick pick) except -1:
     link_hold(g, j, pick)
     flush_counts(g)
     forget_gaps(g, j)
-    return 0
+    return note_job(g, j)
 
 
 cdef int drop_hold(State g, int32_t h) except -1:
     """Take a hold from its job and its row, and bring the counts up to date."""
+    note_job(g, g.holds[h].job)
     unlink_hold(g, h)
     flush_counts(g)
     return 0

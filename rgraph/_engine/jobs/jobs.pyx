@@ -91,7 +91,10 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
 
 cdef inline void count_job(State g, const Job* job, int sign) noexcept:
     """Count a job into (1) or out of (-1) the graph's figures for bookings."""
+    if job.state == RUNNING:
+        return
     g.bookings += sign * is_booking(job)
+    g.promises += sign * job.is_queued
     if job.state == DOWNTIME:
         g.downtimes += sign
         if not job.is_past:
@@ -118,6 +121,7 @@ cdef int close_job(State g, int32_t j) except -1:
 cdef inline int delete_job(State g, int32_t j) except -1:
     """Forget a job that has no holds."""
     cdef Job* job = &g.job_table[j]
+    note_job(g, j)
     count_job(g, job, -1)
     job.state, job.holds, g.spare_job = VACANT, g.spare_job, j
     g.job_indexes.remove(j)

@@ -18,6 +18,7 @@ cdef inline Window planning_window(double start, double end) noexcept:
         due_before=INFINITY,
         overdue=True,
         downtime=True,
+        promises=True,
         assumed_released=NULL,
     )
 
@@ -34,6 +35,7 @@ cdef inline Window settled_window(double start, double end, int32_t own) noexcep
         due_before=INFINITY,
         overdue=False,
         downtime=False,
+        promises=True,
         assumed_released=NULL,
     )
 
@@ -70,7 +72,9 @@ cdef inline bint is_counted(State g, const Window* window, int32_t j) noexcept:
         return False
     if window.assumed_released != NULL and window.assumed_released[j]:
         return False
-    return job.state != RESERVED or job.start < window.due_before
+    if job.state != RESERVED:
+        return True
+    return job.start < window.due_before and (window.promises or not job.is_queued)
 
 
 cdef inline bint overlaps(State g, const Window* window, const Job* job) noexcept:

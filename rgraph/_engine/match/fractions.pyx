@@ -170,13 +170,13 @@ cdef bint has_fraction_in_view(Search s, int32_t r) except -1:
     return False
 
 
-cdef struct Supply:
+cdef struct FractionSupply:
     # What the rows under some vertex have for a goal that takes leaves.
     int64_t count  # how many units, or how many times over the fraction
     int32_t largest_room  # of one device, if the goal is for a fraction
 
 
-cdef int add_supply(Search s, const Goal* goal, int32_t top, Supply* supply) except -1:
+cdef int add_supply(Search s, const Goal* goal, int32_t top, FractionSupply* supply) except -1:
     """Add up what the view leaves for a goal under a row, whatever the goals under it ask."""
     cdef int32_t rooms[64]
     cdef int32_t r = s.rows[top].first
@@ -202,7 +202,7 @@ cdef int add_supply(Search s, const Goal* goal, int32_t top, Supply* supply) exc
     return 0
 
 
-cdef inline Supply supply_under(Search s, const Goal* goal, int32_t r) except *:
-    cdef Supply supply = Supply(count=0, largest_room=0)
+cdef inline FractionSupply supply_under(Search s, const Goal* goal, int32_t r) except *:
+    cdef FractionSupply supply = FractionSupply(count=0, largest_room=0)
     add_supply(s, goal, r, &supply)
     return supply

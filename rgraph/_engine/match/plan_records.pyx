@@ -9,7 +9,7 @@ from sys import intern
 
 
 cdef class Query:
-    """The engine's half of any request. Only its cached plan ever changes."""
+    """The engine's half of any request. Only its cached plan and kind ever change."""
 
     cdef readonly tuple _variants  # each a tuple of terms; the first that fits is used
     cdef readonly object _duration  # in seconds; None for no limit
@@ -20,6 +20,7 @@ cdef class Query:
     cdef readonly object _assembly  # None unless it is a group, which has no terms of its own
     cdef readonly tuple _repair  # None unless it is a Repair: (job, a frozenset of sources or None)
     cdef readonly tuple _wishes  # (argument, type) for each type that a graph may lack
+    cdef public Query _kind  # the same with no limit, once `_requests.kinds` has been asked
     cdef Plan plan  # the latest that `plan_for` made
 
     def __init__(
@@ -40,6 +41,14 @@ cdef class Query:
         self._variants, self._duration, self._constraint = variants, duration, constraint
         self._subsystem, self._grouping, self._spill = intern(subsystem), grouping, spill
         self._assembly, self._repair, self._wishes = assembly, repair, wishes or None
+
+    def _with_duration(self, duration):
+        """A plain request's copy with another duration. Only the engine's half is filled in."""
+        cdef Query copy = Query.__new__(type(self))
+        copy._variants, copy._constraint = self._variants, self._constraint
+        copy._duration = duration
+        copy._subsystem, copy._spill, copy._kind = self._subsystem, self._spill, self._kind
+        return copy
 
 
 @cython.final

@@ -45,7 +45,7 @@ cdef int copy_state(State copy, State g) except -1:
     copy.next_job, copy.default_windows = g.next_job, g.default_windows
     copy.jobs_opened = g.jobs_opened
     copy.bookings, copy.downtimes, copy.debts = g.bookings, g.downtimes, g.debts
-    copy.first_window_end = g.first_window_end
+    copy.first_window_end, copy.promises = g.first_window_end, g.promises
 
     copy.clock, copy.expires_at, copy.default_policy = g.clock, g.expires_at, g.default_policy
     copy.rank_set, copy.rows_by_rank.buckets, copy.rows_by_name.buckets = None, 0, 0

@@ -304,6 +304,7 @@ cdef int set_down(State g, int32_t r, uint64_t down) except -1:
     cdef const Row* row = &g.rows[r]
     log_row(g, r)
     note_change(g, r)
+    forget_supply(g)
     if down == down_vertices(g, row):
         return 0
     if row.tally_index == NONE:

@@ -72,7 +72,7 @@ cdef void change_schema(State g) noexcept:
 
 cdef int forget_layout(State g) except -1:
     """Drop every cache that lists rows, because rows have been freed or links have changed."""
-    g.agenda = g.samples = None
+    g.agenda = g.samples = g.supply = None
     g.domain_trees.clear()
     g.forecasts.clear()
     g.packings.clear()
@@ -88,6 +88,7 @@ cdef inline int note_layout(State g, int32_t r) except -1:
         g.forecasts.clear()
     if g.domain_trees:
         g.domain_trees.clear()
+    forget_supply(g)
     invalidate_row(g, r)
     note_change(g, r)
     return 0
@@ -107,7 +108,8 @@ cdef void stamp_node(State g, int32_t r) noexcept:
 
 
 cdef inline int note_end(State g, int32_t j) except -1:
-    """Tell the Agenda of a job that is new or has a new end."""
+    """Tell the caches of a job that is new or has new times."""
+    note_job(g, j)
     if g.agenda is not None:
         grow_zeroed(&g.agenda.gaps, &g.agenda.capacity, j + 1, sizeof(JobGaps))
         forget_gaps(g, j)

@@ -91,4 +91,5 @@ cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) ex
     if g.rows[r].flags & NODE:
         stamp_node(g, r)
     note_change(g, r)
+    forget_supply(g)
     return 0

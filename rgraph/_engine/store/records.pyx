@@ -268,6 +268,7 @@ cdef struct Job:
     ByteFlag damaged  # some of its resources have been removed
     ByteFlag lost_rank  # some of its removed resources had a rank
     ByteFlag is_past  # a maintenance window that is over; see jobs/past_windows.pyx
+    ByteFlag is_queued  # a queue opened it, so if it is RESERVED it is a promise
 
 
 cdef struct Window:
@@ -277,6 +278,7 @@ cdef struct Window:
     double due_before  # reservations count only if they start before this time
     bint overdue  # reservations count after their end, as overrunning jobs do
     bint downtime  # maintenance windows count
+    bint promises  # a queue's reservations count; for a search they always do
     const uint8_t* assumed_released  # by job, true for those that don't count; or NULL
 
 

@@ -84,11 +84,14 @@ cdef class State:
     cdef int32_t bookings  # how many jobs are RESERVED, or DOWNTIME and not past
     cdef int32_t downtimes  # how many jobs are DOWNTIME
     cdef double first_window_end  # no maintenance window that is not past ends before this
+    cdef int32_t promises  # how many jobs are promises; see jobs/promises.pyx
+    cdef int64_t extensions  # rises whenever `set_end` drops a reservation
     cdef int32_t debts  # how many holds are a DEBT
     cdef set nodes_to_settle  # nodes that `settle_debts` must visit before the call ends
 
     # Time, and the default policy
     cdef Agenda agenda  # None unless someone plans ahead
+    cdef Supply supply  # None unless a queue has made a pass since the cluster last changed
     cdef double clock
     cdef double expires_at  # the expiration; INFINITY for none
     cdef Policy default_policy

@@ -18,6 +18,7 @@ cdef enum Change:
     TYPE_CHANGED, COLUMN_ADDED  # a type
     SECOND_PARENTS_CHANGED  # NONE
     ITEM_CHANGED  # NONE; (a dict, list or IntMap, a key, its old value or ABSENT) is in `objects`
+    OTHER_CHANGE  # NONE; an Undoer is in `objects`
 
 
 cdef struct RowValues:
@@ -53,6 +54,14 @@ cdef class UndoLog:
         PyMem_Free(self.entries)
 
 
+@cython.internal
+cdef class Undoer:
+    """A change to state that is kept beside the graph, such as a queue's."""
+
+    cdef int undo(self) except -1:
+        raise NotImplementedError
+
+
 cdef object ABSENT = object()  # the old value of a key that was not in its dict
 
 
@@ -69,6 +78,13 @@ cdef inline int log_event(State g, Change change, int32_t index) except -1:
     """Log a change that can be undone with no old value."""
     if g.undo is not None:
         log_change(g.undo, change, index)
+    return 0
+
+
+cdef int log_undoer(State g, Undoer undoer) except -1:
+    """Log a change that an Undoer knows how to undo. There must be a log."""
+    g.undo.objects.append(undoer)
+    log_change(g.undo, OTHER_CHANGE, NONE)
     return 0
 
 

@@ -1,0 +1,264 @@
+# Line: the engine's half of a Queue. Each method is one call on the graph, so is done or not begun.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from rgraph._errors import ConflictError, FormatError, RGraphError, UnknownJobError
+
+cdef object UNRANKED = -float("inf")
+
+
+cdef class Line(LineState):
+    """The jobs that wait for a graph, under one queue policy."""
+
+    def __init__(self, Engine graph not None, str policy, double depth, bint is_ranked_by_caller):
+        self.graph, self.is_ranked_by_caller = graph, is_ranked_by_caller
+        self.has_one_promise, self.backfills = policy != "conservative", policy == "easy"
+        self.places = 1 if self.has_one_promise else depth
+        self.waiting, self.started, self.classes = {}, {}, {}
+        self.order, self.promised, self.untold, self.endless = [], [], [], []
+        self.availabilities, self.spares = [], []
+
+    def add(self, job, Query request not None, priority, policy, data):
+        """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
+        cdef State g = self.graph
+        cdef Query query = request._kind or g._hook("kind", request)
+        cdef Entry entry = Entry.__new__(Entry, ENGINE_ONLY)
+        entry.job, entry.request, entry.priority, entry.data = job_id(job), request, priority, data
+        entry.limit = INFINITY if request._duration is None else request._duration
+        entry.rank = UNRANKED if self.is_ranked_by_caller else priority
+        key = id(query) if policy is None else (id(query), policy)
+        _guard = enter_call(g)
+        if entry.job in self.waiting or g.job_indexes.get(entry.job, NONE) != NONE:
+            raise ConflictError(f"job {quote(entry.job)} already exists")
+        cdef JobClass job_class = self.classes.get(key)
+        if job_class is None:
+            job_class = JobClass.__new__(JobClass)
+            job_class.key, job_class.query, job_class.policy = key, query, policy
+            job_class.entries = []
+        g.phase = CHANGING
+        self.submissions += 1
+        entry.job_class, entry.submitted, entry._serial = job_class, g.clock, self.submissions
+        entry.standing.promise, entry.standing.ranked_in = NEVER, self.passes
+        log_entry(self, entry)
+        list_entry(self, entry)
+        self.may_have_unreported |= job_class.error is not None
+        if self.order[len(self.order) - 1] is not entry:
+            self.is_reordered, self.is_settled = True, False
+
+    def check_policy(self, policy):
+        """A job's match policy, in the form that `add` takes."""
+        policy = plain_policy(self.graph, policy)
+        cdef Policy chosen
+        if type(policy) is tuple:
+            raise FormatError("policy: scores are for the ranks of one moment, so can't wait")
+        if type(policy) is str:
+            read_policy(policy, &chosen)
+        return policy
+
+    def cancel(self, job):
+        """Take out a waiting job, with its promise."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef Entry entry = waiting_entry(self, id)
+        cdef int32_t j = job_of(self.graph, entry)
+        self.graph.phase, self.is_settled = CHANGING, False
+        if j != NONE and self.graph.job_table[j].state == RESERVED:
+            close_job(self.graph, j)
+        log_entry(self, entry)
+        record_promise(self, entry, NEVER)
+        unlist_entry(self, entry)
+
+    def set_priority(self, job, priority):
+        """Give a waiting job another priority, which is an int or a float."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef Entry entry = waiting_entry(self, id)
+        cdef double promise = entry.standing.promise
+        self.graph.phase = CHANGING
+        log_entry(self, entry)
+        entry.priority = priority
+        if not self.is_ranked_by_caller and priority != entry.rank:
+            record_promise(self, entry, NEVER)
+            unlist_entry(self, entry)
+            rerank(self, entry, priority)
+            list_entry(self, entry)
+            record_promise(self, entry, promise)
+
+    def reorder(self, list entries not None):
+        """Serve the waiting jobs in this order from now on."""
+        cdef Entry entry
+        cdef Py_ssize_t place
+        _guard = enter_call(self.graph)
+        if len(entries) != len(self.order) or not all([
+            entry.standing.is_waiting for entry in entries
+        ]):
+            raise RGraphError("order: it must not change the queue")
+        if entries == self.order and not (entries and (<Entry>entries[-1]).rank is UNRANKED):
+            return
+        self.graph.phase = CHANGING
+        log_order(self)
+        for place, entry in enumerate(entries):
+            rerank(self, entry, -place)
+        self.order = entries[:]
+        sort_line(self)
+
+    def run(self, bint is_watched):
+        """Make a pass, and return the ids of the jobs that it started.
+
+        If it is watched, it adds their Allocations to `untold`, and pins every promise.
+        """
+        while True:
+            report_errors(self)
+            try:
+                return make_pass(self, is_watched)
+            except FormatError as error:
+                set_aside(self, error)
+
+    def pin(self):
+        """Pin every promise, after passes that were not watched."""
+        _guard = enter_call(self.graph, CHANGING)
+        cdef Walk w = new_walk(self)
+        reconcile(w)
+        pin_all(w)
+
+    def estimates(self, double depth):
+        """When the first jobs that have a start should start, by their ids."""
+        while True:
+            try:
+                return make_forecast(self, depth)
+            except FormatError as error:
+                set_aside(self, error)
+
+    def lift(self, job):
+        """Take a waiting job's pin out of the graph. Returns False if another job has its id."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef int32_t j = job_of(self.graph, waiting_entry(self, id))
+        if j != NONE and self.graph.job_table[j].state == RESERVED:
+            self.graph.phase = CHANGING
+            close_job(self.graph, j)
+        return self.graph.job_indexes.get(id, NONE) == NONE
+
+    def barrier(self, job):
+        """The id of the job that the last pass would not let one by, or None."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef Entry ahead = barrier_of(new_walk(self), waiting_entry(self, id))
+        return None if ahead is None else ahead.job
+
+    def next_promise(self):
+        """The earliest promised start after now, or infinity."""
+        cdef double first = INFINITY
+        cdef Entry entry
+        _guard = enter_call(self.graph)
+        for entry in self.promised:
+            if entry.standing.promise > self.graph.clock:
+                first = min(first, entry.standing.promise)
+        return first
+
+    def entry(self, job):
+        """The Entry of a job that waits, or that this line started and that still runs."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef Entry entry = self.waiting.get(id) or self.started.get(id)
+        if entry is None or not entry.standing.is_waiting and job_of(self.graph, entry) == NONE:
+            raise UnknownJobError(f"no job {quote(id)} waits in the queue, or runs from it")
+        return entry
+
+    def entries(self):
+        """The Entries of the waiting jobs, in the order of service."""
+        _guard = enter_call(self.graph)
+        return self.order[:]
+
+    def __len__(self):
+        _guard = enter_call(self.graph)
+        return len(self.order)
+
+    def __contains__(self, job):
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        return id in self.waiting
+
+
+cdef Entry waiting_entry(LineState line, id):
+    if id not in line.waiting:
+        raise UnknownJobError(f"no waiting job {quote(id)}")
+    return line.waiting[id]
+
+
+cdef list make_pass(LineState line, bint is_watched):
+    cdef State g = line.graph
+    _guard = enter_call(g, CHANGING)
+    if not (line.order or line.untold):
+        return []
+    cdef Walk w = new_walk(line)
+    cdef Entry entry
+    cdef bint is_done = False
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        entry = run_pass(w)
+        if is_watched:
+            pin_all(w)
+        is_done = True
+    finally:
+        finish_transaction(g, &before, keep=is_done)
+    log_pass(line)
+    line.endless, line.stopped_at, line.is_reordered = w.endless, entry, False
+    line.changes, line.clock, line.had_bookings = line.supply.changes, g.clock, w.has_bookings
+    line.extensions = g.extensions
+    line.passes, line.is_settled = line.passes + 1, not w.has_moved_promises
+    if len(line.started) > 2 * len(g.job_indexes) + PATIENCE:
+        line.started = {id: entry for id, entry in line.started.items() if job_of(g, entry) != NONE}
+    if is_watched:
+        line.untold = [held for held in line.untold if is_still_held(g, held)]
+        line.untold += [allocation_of(g, job_of(g, entry)) for entry in w.started]
+    return [entry.job for entry in w.started]
+
+
+cdef inline bint is_still_held(State g, Allocation held) except -1:
+    return g.job_indexes.get(held.id, NONE) != NONE
+
+
+cdef dict make_forecast(LineState line, double depth):
+    cdef State g = line.graph
+    _guard = enter_call(g, CHANGING)
+    cdef Walk w = new_walk(line)
+    cdef bint was_quiet = w.is_quiet
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        return forecast_starts(w, depth, in_order=line.has_one_promise and not line.backfills)
+    finally:
+        finish_transaction(g, &before, keep=False)
+        line.epoch += 1
+        line.is_settled, line.changes = was_quiet, line.supply.changes
+
+
+cdef int set_aside(LineState line, error) except -1:
+    """Have passes skip the class whose search raised an error. Any other error is raised again."""
+    cdef str message = str(error)
+    _guard = enter_call(line.graph)
+    if line.searched is None or line.searched.error is not None:
+        raise error
+    line.searched.error, line.may_have_unreported = message, True
+    return 0
+
+
+cdef int report_errors(LineState line) except -1:
+    """Raise for the jobs of one class that has been set aside, unless the caller knows of them."""
+    cdef JobClass job_class
+    cdef Entry entry
+    if not line.may_have_unreported:
+        return 0
+    _guard = enter_call(line.graph)
+    for job_class in line.classes.values():
+        if job_class.error is not None:
+            if jobs := [entry.job for entry in job_class.entries if not entry.is_reported]:
+                more = f" and {len(jobs) - 1} more" if len(jobs) > 1 else ""
+                error = FormatError(f"job {quote(jobs[0])}{more} can't start: {job_class.error}")
+                error.jobs = jobs
+                for entry in job_class.entries:
+                    entry.is_reported = True
+                raise error
+    line.may_have_unreported = False
+    return 0

@@ -1,0 +1,100 @@
+# Undoing changes to a line. Each record goes in the graph's log just before the change.
+
+cimport cython
+from libc.stdint cimport int64_t
+
+
+@cython.final
+@cython.internal
+cdef class EntryUndoer(Undoer):
+    """One entry as it was."""
+
+    cdef LineState line
+    cdef Entry entry
+    cdef Standing standing
+    cdef object priority, rank, last_rank
+
+    cdef int undo(self) except -1:
+        cdef Entry entry = self.entry
+        cdef bint has_moved = entry.rank is not self.rank
+        record_promise(self.line, entry, NEVER)
+        if entry.standing.is_waiting and (has_moved or not self.standing.is_waiting):
+            unlist_entry(self.line, entry)
+        self.restore_rank()
+        if self.standing.is_waiting and not entry.standing.is_waiting:
+            list_entry(self.line, entry)
+        record_promise(self.line, entry, self.standing.promise)
+        entry.standing.job_serial, entry.priority = self.standing.job_serial, self.priority
+        return unsettle(self.line)
+
+    cdef void restore_rank(self) noexcept:
+        self.entry.rank, self.entry.last_rank = self.rank, self.last_rank
+        self.entry.standing.ranked_in = self.standing.ranked_in
+
+
+@cython.final
+@cython.internal
+cdef class OrderUndoer(Undoer):
+    """The ranks of all the entries."""
+
+    cdef LineState line
+    cdef list entries  # of EntryUndoers
+
+    cdef int undo(self) except -1:
+        cdef EntryUndoer entry
+        for entry in self.entries:
+            entry.restore_rank()
+        sort_line(self.line)
+        return unsettle(self.line)
+
+
+@cython.final
+@cython.internal
+cdef class PassUndoer(Undoer):
+    """What a pass replaces as it ends."""
+
+    cdef LineState line
+    cdef int64_t passes
+    cdef list untold, endless
+    cdef Entry stopped_at
+    cdef dict started
+
+    cdef int undo(self) except -1:
+        cdef LineState line = self.line
+        line.passes, line.untold, line.endless = self.passes, self.untold, self.endless
+        line.stopped_at, line.started = self.stopped_at, self.started
+        return unsettle(line)
+
+
+cdef int unsettle(LineState line) except -1:
+    """Have the next pass take nothing for granted."""
+    line.is_settled, line.is_reordered, line.may_lack_pins = False, True, True
+    return 0
+
+
+cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
+    cdef EntryUndoer old = EntryUndoer.__new__(EntryUndoer)
+    old.line, old.entry, old.standing = line, entry, entry.standing
+    old.priority, old.rank, old.last_rank = entry.priority, entry.rank, entry.last_rank
+    return old
+
+
+cdef inline int log_entry(LineState line, Entry entry) except -1:
+    return 0 if line.graph.undo is None else log_undoer(line.graph, undoer_of(line, entry))
+
+
+cdef int log_order(LineState line) except -1:
+    if line.graph.undo is None:
+        return 0
+    cdef OrderUndoer old = OrderUndoer.__new__(OrderUndoer)
+    old.line, old.entries = line, [undoer_of(line, entry) for entry in line.order]
+    return log_undoer(line.graph, old)
+
+
+cdef int log_pass(LineState line) except -1:
+    if line.graph.undo is None:
+        return 0
+    cdef PassUndoer old = PassUndoer.__new__(PassUndoer)
+    old.line, old.passes, old.untold, old.endless = line, line.passes, line.untold, line.endless
+    old.stopped_at, old.started = line.stopped_at, line.started
+    return log_undoer(line.graph, old)

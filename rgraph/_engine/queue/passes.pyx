@@ -1,0 +1,238 @@
+# A pass: which waiting jobs start now, and what the rest are promised.
+#
+# The first jobs that can't start are each promised a start. A pass takes each promise in turn, and
+# asks for the earliest start that keeps all the others. The old time is still open unless something
+# has gone wrong, so promises only move earlier, and one that can't be kept is planned around the
+# rest. Others' promises are withdrawn only for a job that has overtaken them, or that is *wronged*:
+# kept from its start by a late pass, or by a running job's longer limit.
+#
+# A job that waits for one with no limit takes its turn without a promise; see spare.pyx. A job that
+# no release would help is stuck: it is promised nothing, and doesn't count.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from heapq import heapify as _heapify
+from heapq import heappop as _heappop
+from heapq import heapreplace as _heapreplace
+
+
+cdef Entry run_pass(Walk w):
+    """Returns the job behind which nothing could start, or None."""
+    reconcile(w)
+    cdef Entry last = plan_in_order(w)
+    if last is None:
+        return None
+    if w.line.backfills:
+        backfill(w, last)
+        return None
+    cdef list behind = w.line.promised[first_behind(w.line.promised, last):]
+    for entry in behind:
+        if (<Entry>entry).standing.promise != NEVER:
+            plan_entry(w, entry)
+    return last
+
+
+cdef int reconcile(Walk w) except -1:
+    """Allow for pins that the caller has started, released, displaced or broken."""
+    cdef State g = w.graph
+    cdef LineState line = w.line
+    cdef list lost = []
+    cdef int32_t j, pins = 0
+    cdef Entry entry
+    if w.is_quiet:
+        w.has_bookings = line.had_bookings
+        return 0
+    for entry in line.promised[:]:
+        is_hopeless(w, entry.job_class)
+        if not entry.standing.job_serial:
+            continue
+        if (j := job_of(g, entry)) != NONE and g.job_table[j].state == RUNNING:
+            note_started(w, entry)
+            w.started.pop()
+        elif j == NONE or not is_intact(g, j):
+            unpin(w, entry)
+            lost.append(entry)
+        else:
+            pins += 1
+    w.has_bookings = g.bookings > pins
+    if lost and not pin_some(w, lost) and line.extensions == g.extensions:
+        for entry in lost:
+            if job_of(g, entry) == NONE and entry.standing.promise > g.clock:
+                withdraw(w, entry)
+    return 0
+
+
+cdef Entry plan_in_order(Walk w):
+    """Start or plan for jobs from the first. Returns the one that took the last place, or None.
+
+    The first time that a promise slips or is withdrawn, it begins again, since the jobs ahead were
+    planned around that.
+    """
+    cdef LineState line = w.line
+    cdef Py_ssize_t i = 0
+    cdef bint may_begin_again = True
+    cdef double old, start
+    cdef Entry entry
+    while i < len(line.order):
+        entry = <Entry>line.order[i]
+        old = entry.standing.promise
+        start = plan_entry(w, entry)
+        if not entry.standing.is_waiting:
+            continue
+        # An overrun that keeps out a job which is due just now changes no other promise.
+        has_slipped = old not in (NEVER, w.graph.clock) and not NEVER < start <= old
+        is_wronged = has_slipped and (old < w.graph.clock or line.extensions != w.graph.extensions)
+        has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
+        if may_begin_again and (has_withdrawn or has_slipped and w.places):
+            may_begin_again, i, w.places, w.endless = False, 0, 0, []
+            line.walks += 1
+        elif not has_withdrawn:
+            i += 1
+            if take_place(w, entry, start):
+                return entry
+    return None
+
+
+cdef double plan_entry(Walk w, Entry entry) except -2:
+    """As `book`, whether or not a job has a promise."""
+    cdef double start, old = entry.standing.promise
+    if old == NEVER:
+        return book(w, entry, w.graph.clock)
+    if w.is_quiet and old >= soon(w.graph):
+        return old
+    if (start := book_again(w, entry)) != old:
+        note_more_room(w)
+    return start
+
+
+cdef bint take_place(Walk w, Entry entry, double start) except -1:
+    """Count a job that goes on waiting. Returns whether that has filled the last place."""
+    if start == INFINITY and entry.job_class.endless_in != w.line.walks:
+        entry.job_class.endless_in = w.line.walks
+        w.endless.append(entry)
+    elif start in (INFINITY, NEVER):
+        return False
+    w.places += 1
+    return w.places >= w.line.places
+
+
+cdef bint withdraw_behind(Walk w, Entry entry, bint is_wronged) except -1:
+    """Withdraw the promises that must give way to a job which can't start. False if none must."""
+    cdef LineState line = w.line
+    cdef bint all_must = is_wronged or line.has_one_promise, has_withdrawn = False
+    cdef Py_ssize_t i = len(line.promised) if all_must or line.is_reordered else 0
+    cdef Entry other
+    while i and is_ahead(entry, other := <Entry>line.promised[i - 1]):
+        i -= 1
+        if all_must or not was_ahead(line, entry, other):
+            withdraw(w, other)
+            has_withdrawn = True
+    if has_withdrawn:
+        note_more_room(w)
+    return has_withdrawn
+
+
+cdef int backfill(Walk w, Entry head) except -1:
+    """Start, in order, the jobs behind the first that keep its promise.
+
+    Only the classes that may have room are looked through, so the length of the line costs nothing.
+    """
+    cdef list heap = []
+    cdef JobClass job_class
+    cdef Entry entry
+    for job_class in w.line.classes.values():
+        if (entry := next_hopeful(w, job_class, head)) is not None:
+            heap.append(entry)
+    if len(heap) > 1:
+        _heapify(heap)
+    while heap:
+        entry = <Entry>heap[0]
+        job_class = entry.job_class
+        if not cannot_start(w, job_class, entry.limit) and not start_now(w, entry):
+            probe_shortest(w, entry)
+        if (entry := next_hopeful(w, job_class, entry)) is None:
+            _heappop(heap)
+        else:
+            _heapreplace(heap, entry)
+    return 0
+
+
+cdef inline Entry next_hopeful(Walk w, JobClass job_class, Entry after):
+    """The first job of a class, behind some other, that is not known to have no room; or None."""
+    cdef State g = w.graph
+    cdef Py_ssize_t i
+    cdef Entry entry
+    if cannot_start(w, job_class, job_class.shortest):
+        if g.expires_at == INFINITY or cannot_start(w, job_class, INFINITY):
+            return None
+    for i in range(first_behind(job_class.entries, after), len(job_class.entries)):
+        entry = <Entry>job_class.entries[i]
+        if not is_refused(g, &job_class.no_room, w.line.epoch, entry.limit):
+            if g.job_indexes.get(entry.job, NONE) == NONE:
+                return entry
+    return None
+
+
+cdef int probe_shortest(Walk w, Entry refused) except -1:
+    """Once in a walk, see whether the refusal of one job goes for the shortest of its class too."""
+    cdef JobClass job_class = refused.job_class
+    cdef Availability profile
+    cdef bint may_start
+    if job_class.probed_in == w.line.walks:
+        return 0
+    job_class.probed_in = w.line.walks
+    cdef double limit = shortest_limit(job_class)
+    if cannot_start(w, job_class, limit):
+        return 0
+    if (profile := exact_availability(w, job_class)) is not None:
+        may_start = lasts_until(profile, job_class.size, end_after(w.graph, w.graph.clock, limit))
+    else:
+        may_start = fit_at(w, prepare_search(w, job_class), w.graph.clock, limit) is not None
+        may_start = may_start or may_pass_by_moving(w, job_class, limit)
+    if not may_start:
+        refuse(&job_class.no_room, w.line.epoch, limit)
+    return 0
+
+
+cdef dict forecast_starts(Walk w, double depth, bint in_order):
+    """The promises that stand, and for the jobs after them, what they would be promised.
+
+    It books those jobs, so the caller must roll it back.
+    """
+    cdef dict starts = {}
+    cdef double start, earliest = w.graph.clock
+    cdef Py_ssize_t i = 0
+    cdef Entry entry
+    reconcile(w)
+    while i < len(w.line.order) and len(starts) < depth and len(w.endless) < depth:
+        entry = <Entry>w.line.order[i]
+        if (start := entry.standing.promise) == NEVER:
+            start = book(w, entry, earliest)
+        i += entry.standing.is_waiting
+        take_place(w, entry, start)
+        if start == INFINITY and in_order:
+            break
+        if start not in (INFINITY, NEVER):
+            starts[entry.job] = start = max(start, w.graph.clock)
+            earliest = start if in_order else earliest
+    return starts
+
+
+cdef Entry barrier_of(Walk w, Entry entry):
+    """The job that the last pass would not let one by, for which there is room; or None."""
+    cdef LineState line = w.line
+    cdef Spare spare
+    cdef Entry ahead
+    for ahead in line.endless if entry.limit == INFINITY else ():
+        if ahead.standing.is_waiting and is_ahead(ahead, entry):
+            w.endless.append(ahead)
+            if is_hopeless(w, entry.job_class) or (spare := spare_for(w, entry.job_class)) is None:
+                return ahead
+            plan = prepare_search(w, entry.job_class)
+            limit_search(w.search, &spare.subtrees.picks)
+            if fit_at(w, plan, w.graph.clock, INFINITY) is None:
+                return ahead
+    ahead = line.stopped_at
+    is_in_the_way = ahead is not None and ahead.standing.is_waiting and is_ahead(ahead, entry)
+    return ahead if is_in_the_way else None

@@ -1,0 +1,185 @@
+# Promises and their pins: making, moving and withdrawing them.
+#
+# The matcher knows of promises only by their pins, so they are all pinned before it is asked about
+# the future. A job that the pins keep out may still start if they can be moved out of its way. To
+# find every such way would be too dear, so only the policy's choice is tried, within a budget.
+
+from libc.stdint cimport int32_t, int64_t
+
+
+cdef enum:
+    # Effort is counted in holds that are lifted. A search of so many rows counts as one.
+    ROWS_PER_HOLD = 256
+    MOVING_EFFORT = 4096  # the most that a pass spends on moves that come to nothing
+
+
+cdef int set_promise(Walk w, Entry entry, double start) except -1:
+    """Promise a start to a job that has none. It has no pin yet."""
+    log_entry(w.line, entry)
+    record_promise(w.line, entry, start)
+    return count_promise(w, entry, 1)
+
+
+cdef int withdraw(Walk w, Entry entry) except -1:
+    """Take back a job's promise, with any pin."""
+    unpin(w, entry)
+    count_promise(w, entry, -1)
+    log_entry(w.line, entry)
+    return record_promise(w.line, entry, NEVER)
+
+
+cdef int take_fit(Walk w, Entry entry, Plan plan, JobState state) except -1:
+    """Give a job the fit that was just found, as its pin or to run on."""
+    cdef State g = w.graph
+    cdef Search s = w.search
+    cdef PlacedGang placed = None
+    if plan.gang is not None or plan.parts is not None:
+        if has_range_of_members(plan):
+            plan = widen_fit(s, entry.request, w.policy)
+        placed = new_placed_gang(entry.request, sizes_of(plan), new_idset(), w.policy.whole_nodes)
+    cdef Job record = job_for_fit(s, plan)
+    record.state, record.duration, record.is_queued = state, entry.limit, True
+    cdef int32_t j = commit_job(g, entry.job, record, labels_of_fit(s, plan), &s.picks, placed)
+    log_entry(w.line, entry)
+    entry.standing.job_serial = g.job_table[j].serial
+    return 0
+
+
+cdef inline Plan fit_at(Walk w, Plan first, double start, double limit):
+    """The variant that fits for some time from a start that is not past, or None."""
+    cdef View view = AT_PRESENT if start == w.graph.clock else IN_FUTURE
+    cdef double end = end_after(w.graph, start, limit)
+    return first_to_fit_in(w.search, first, w.policy, view, start, end)
+
+
+cdef bint pin(Walk w, Entry entry) except -1:
+    """Find resources for a promise, around the other pins. Returns whether there were any."""
+    if is_hopeless(w, entry.job_class) or w.graph.job_indexes.get(entry.job, NONE) != NONE:
+        return False
+    cdef Plan plan = prepare_search(w, entry.job_class)
+    w.effort += 1 + w.graph.row_count // ROWS_PER_HOLD
+    if fit_at(w, plan, max(entry.standing.promise, w.graph.clock), entry.limit) is None:
+        return False
+    take_fit(w, entry, plan, RESERVED)
+    return True
+
+
+cdef int unpin(Walk w, Entry entry) except -1:
+    cdef int32_t j = job_of(w.graph, entry)
+    if j != NONE:
+        close_job(w.graph, j)
+        log_entry(w.line, entry)
+        entry.standing.job_serial = 0
+    return 0
+
+
+cdef int unpin_all(Walk w) except -1:
+    for entry in w.line.promised:
+        unpin(w, entry)
+    w.line.may_lack_pins = True
+    return 0
+
+
+cdef inline int pin_all(Walk w) except -1:
+    """Pin each promise that has no pin, as far as that can be done."""
+    if w.line.may_lack_pins:
+        pin_some(w, [entry for entry in w.line.promised if job_of(w.graph, entry) == NONE])
+        w.line.may_lack_pins = False
+    return 0
+
+
+cdef list by_start(list entries):
+    cdef Entry entry
+    return [each[1] for each in sorted([(entry.standing.promise, entry) for entry in entries])]
+
+
+cdef bint pin_some(Walk w, list entries) except -1:
+    """Pin some promises, moving the other pins if need be. Returns whether it pinned them all."""
+    cdef Entry entry
+    cdef list left = [entry for entry in by_start(entries) if not pin(w, entry)]
+    if not left:
+        return True
+    cdef list pinned = [entry for entry in w.line.promised if job_of(w.graph, entry) != NONE]
+    cdef bint is_done = False
+    if not pinned:
+        return False
+    cdef Savepoint before = begin_transaction(w.graph)
+    try:
+        for entry in pinned:
+            unpin(w, entry)
+        for entry in by_start(pinned + left):
+            if not pin(w, entry):
+                return False
+        is_done = True
+    finally:
+        finish_transaction(w.graph, &before, keep=is_done)
+    return True
+
+
+cdef bint is_intact(State g, int32_t j) noexcept:
+    """Whether all that a pin was given is still there, and up."""
+    cdef int32_t h = g.job_table[j].holds
+    while h != NONE and can_give(g, &g.holds[h].pick):
+        h = g.holds[h].next_of_job
+    return h == NONE and not g.job_table[j].damaged
+
+
+cdef bint may_pass_by_moving(Walk w, JobClass job_class, double limit) except -1:
+    """Whether it is worth moving pins for a job that they, or something else, keep out."""
+    cdef double end = end_after(w.graph, w.graph.clock, limit)
+    cdef Entry entry
+    if w.effort > MOVING_EFFORT:
+        return False
+    for entry in w.line.promised:
+        if entry.standing.promise < end:
+            return counts_allow(w, job_class, end) and has_room_for_an_instant(w, job_class)
+    return False
+
+
+cdef bint has_room_for_an_instant(Walk w, JobClass job_class) except -1:
+    """If not, no job of the class can start, whatever is promised for later."""
+    cdef Plan plan = prepare_search(w, job_class)
+    if fit_at(w, plan, w.graph.clock, limit=0) is not None:
+        return True
+    refuse(&job_class.no_room, w.line.epoch, 0)
+    return False
+
+
+cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
+    """Start a job as if there were no pins, if every promise can then have one again."""
+    cdef State g = w.graph
+    cdef double end = end_after(g, g.clock, entry.limit)
+    cdef int64_t effort = w.effort
+    cdef bint is_done = False
+    cdef dict lifted = {}
+    cdef list displaced = []
+    cdef Selection held
+    cdef Entry other
+    cdef int32_t j
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        for other in w.line.promised:
+            if other.standing.promise < end and (j := job_of(g, other)) != NONE:
+                lifted[other] = held = lift_promise(g, j)
+                w.effort += held.picks.used
+        if start_around_pins(w, entry, spare):
+            for other, held in lifted.items():
+                if not put_back_promise(g, job_of(g, other), held):
+                    displaced.append(other)
+            is_done = pin_some(w, displaced)
+    finally:
+        finish_transaction(g, &before, keep=is_done)
+    if is_done:
+        w.effort = effort
+    return is_done
+
+
+cdef bint start_around_pins(Walk w, Entry entry, Spare spare) except -1:
+    """Start a job if the matcher finds it room, in what is spare unless that is None."""
+    cdef Plan plan = prepare_search(w, entry.job_class)
+    if spare is not None:
+        limit_search(w.search, &spare.subtrees.picks)
+    if fit_at(w, plan, w.graph.clock, entry.limit) is None:
+        return False
+    take_fit(w, entry, plan, RUNNING)
+    return True

@@ -1,0 +1,207 @@
+# When one waiting job can start: now, at a time to be promised, after some job with no limit, or
+# never. Counting comes first, and the matcher is asked only what that leaves open.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t, uint8_t
+
+
+cdef inline bint cannot_start(Walk w, JobClass job_class, double limit) except -1:
+    """True if it takes no search to see that a job can't start now."""
+    if is_hopeless(w, job_class) or is_refused(w.graph, &job_class.no_room, w.line.epoch, limit):
+        return True
+    return lacks_free_units(w.graph, job_class)
+
+
+cdef bint start_now(Walk w, Entry entry) except -1:
+    """Start a job that has no promise, if that breaks nobody's. Returns whether it did."""
+    cdef JobClass job_class = entry.job_class
+    cdef double end = end_after(w.graph, w.graph.clock, entry.limit)
+    if end == NEVER or lacks_free_units(w.graph, job_class):
+        return False
+    if not find_room(w, entry, end):
+        refuse(&job_class.no_room, w.line.epoch, entry.limit)
+        return False
+    count_start(w, job_class, end)
+    return note_started(w, entry) == 0
+
+
+cdef bint find_room(Walk w, Entry entry, double end) except -1:
+    """The search of `start_now`. If it succeeds, the job is running in the graph."""
+    cdef JobClass job_class = entry.job_class
+    cdef Availability profile
+    cdef Spare spare = None
+    if is_barred(w, entry.limit):
+        if (spare := spare_for(w, job_class)) is None:
+            return False
+    elif w.line.promised and (profile := exact_availability(w, job_class)) is not None:
+        if not lasts_until(profile, job_class.size, end):
+            return False
+        unpin_all(w)
+        return start_around_pins(w, entry, None)
+    pin_all(w)
+    if start_around_pins(w, entry, spare):
+        return True
+    if w.search.exact_steps and is_impossible(w, job_class):  # so that it is not searched again
+        return False
+    return may_pass_by_moving(w, job_class, entry.limit) and start_by_moving(w, entry, spare)
+
+
+cdef int note_started(Walk w, Entry entry) except -1:
+    """Take a job that is running out of the line."""
+    log_entry(w.line, entry)
+    record_promise(w.line, entry, NEVER)
+    unlist_entry(w.line, entry)
+    set_item(w.graph, w.line.started, entry.job, entry)
+    w.started.append(entry)
+    return 0
+
+
+cdef double book(Walk w, Entry entry, double earliest) except -2:
+    """Start a job, or promise it the earliest start that keeps the other promises.
+
+    Returns that start, which is now only if it has started. It is INFINITY if the job waits for one
+    with no limit, and NEVER if it is stuck.
+    """
+    cdef JobClass job_class = entry.job_class
+    cdef double start = INFINITY
+    if is_hopeless(w, job_class) or w.graph.job_indexes.get(entry.job, NONE) != NONE:
+        return NEVER
+    if is_refused(w.graph, &job_class.shut_out, w.line.era, entry.limit):
+        return NEVER
+    if not is_refused(w.graph, &job_class.no_time, w.line.epoch, entry.limit):
+        if earliest == w.graph.clock and not cannot_start(w, job_class, entry.limit):
+            if start_now(w, entry):
+                return earliest
+        start = promise_later(w, entry, earliest)
+    return start if start != INFINITY else wait_without_start(w, entry)
+
+
+cdef double book_again(Walk w, Entry entry) except -2:
+    """As `book`, for a job that has a promise. If it can, it is started no later than that."""
+    cdef State g = w.graph
+    cdef double start, due = max(entry.standing.promise, g.clock)
+    cdef Selection held = None
+    cdef int32_t j
+    if is_barred(w, entry.limit) or exact_availability(w, entry.job_class) is None:
+        pin_all(w)
+        held = None if (j := job_of(g, entry)) == NONE else holds_of(g, j)
+    withdraw(w, entry)
+    if is_hopeless(w, entry.job_class) or g.job_indexes.get(entry.job, NONE) != NONE:
+        return NEVER
+    if start_now(w, entry):
+        return g.clock
+    start = promise_later(w, entry, g.clock)
+    if start > due and held is not None:
+        start = fall_back(w, entry, held, due, start)
+    return start if start != INFINITY else wait_without_start(w, entry)
+
+
+cdef double fall_back(Walk w, Entry entry, Selection held, double due, double late) except -2:
+    """Put a job that has come out late back where its pin was, if it still fits there.
+
+    A search of the whole graph may have run out of steps, or been kept to what is spare.
+    """
+    cdef Plan plan = prepare_search(w, entry.job_class)
+    cdef Savepoint before = begin_transaction(w.graph)
+    cdef bint fits = False
+    try:
+        if late != INFINITY:
+            withdraw(w, entry)
+        limit_search(w.search, &held.picks)
+        fits = held.picks.used and fit_at(w, plan, due, entry.limit) is not None
+    finally:
+        finish_transaction(w.graph, &before, keep=fits)
+    forget_availabilities(w)
+    if not fits:
+        return late
+    take_fit(w, entry, plan, RUNNING if due == w.graph.clock else RESERVED)
+    if due == w.graph.clock:
+        note_started(w, entry)
+    else:
+        set_promise(w, entry, due)
+    return due
+
+
+cdef double promise_later(Walk w, Entry entry, double earliest) except -2:
+    """Promise a job that can't start now its first start from a time. Returns it, or INFINITY."""
+    cdef State g = w.graph
+    cdef JobClass job_class = entry.job_class
+    cdef Availability profile = None
+    cdef double start = INFINITY
+    if not is_barred(w, entry.limit):
+        profile = exact_availability(w, job_class)
+    if profile is not None:
+        start = first_with_units(g, profile, job_class.size, earliest, entry.limit)
+        w.line.may_lack_pins = True
+    if profile is None or start == g.clock:
+        start = pin_earliest(w, entry, earliest)
+    if start == INFINITY:
+        refuse(&job_class.no_time, w.line.epoch, entry.limit)
+    else:
+        set_promise(w, entry, start)
+    return start
+
+
+cdef double pin_earliest(Walk w, Entry entry, double earliest) except -2:
+    """Pin a job's first start from a time, and after now. Returns that, or INFINITY."""
+    cdef Search s = w.search
+    cdef Spare spare = None
+    if is_barred(w, entry.limit) and (spare := spare_for(w, entry.job_class)) is None:
+        return INFINITY
+    pin_all(w)
+    prepare_search(w, entry.job_class)
+    cdef Plan plan = plan_for(w.graph, entry.request)
+    if spare is not None:
+        limit_search(s, &spare.subtrees.picks)
+    if earliest == w.graph.clock or fit_at(w, plan, earliest, entry.limit) is None:
+        if not any_fits_later(s, plan, w.policy, earliest):
+            return INFINITY
+    cdef double start = s.window.start
+    take_fit(w, entry, plan, RESERVED)
+    return start
+
+
+cdef double wait_without_start(Walk w, Entry entry) except -2:
+    """INFINITY if a job for which no time works could start once others end, and else NEVER."""
+    cdef JobClass job_class = entry.job_class
+    if end_after(w.graph, w.graph.clock, entry.limit) == NEVER:
+        return NEVER
+    if is_impossible(w, job_class) or job_class.verdict == UNDECIDED:
+        return NEVER
+    if job_class.endless_in == w.line.walks or not is_shut_out(w, entry):
+        return INFINITY
+    refuse(&job_class.shut_out, w.line.era, entry.limit)
+    return NEVER
+
+
+cdef bint is_impossible(Walk w, JobClass job_class) except -1:
+    """Whether it is certain that a class would not fit with all that is up idle."""
+    cdef Search s = w.search
+    if job_class.verdict == NOT_ASKED:
+        plan = prepare_search(w, job_class)
+        if first_to_fit_in(s, plan, w.policy, IF_IDLE, w.graph.clock, INFINITY) is not None:
+            job_class.verdict = POSSIBLE
+        else:
+            job_class.verdict = UNDECIDED if s.is_unsure else IMPOSSIBLE
+    return job_class.verdict == IMPOSSIBLE
+
+
+cdef bint is_shut_out(Walk w, Entry entry) except -1:
+    """Whether maintenance windows would keep a job from ever starting, were there no other jobs."""
+    cdef State g = w.graph
+    cdef Search s = w.search
+    cdef set starts = {g.clock}
+    cdef double start, end
+    cdef int32_t j
+    if not (w.has_bookings and g.downtimes):
+        return False
+    grow(&s.assumed_released, &s.released_capacity, len(g.job_ids) + 1, sizeof(uint8_t))
+    for j in range(len(g.job_ids)):
+        s.assumed_released[j] = g.job_table[j].state != DOWNTIME
+        if not s.assumed_released[j] and g.clock < g.job_table[j].end < INFINITY:
+            starts.add(g.job_table[j].end)
+    for start in sorted(starts, reverse=True):
+        plan, end = prepare_search(w, entry.job_class), end_after(g, start, entry.limit)
+        if first_to_fit_in(s, plan, w.policy, IF_RELEASED, start, end) is not None:
+            return False
+    return True
