@@ -15,18 +15,9 @@ from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
 from rgraph._graph import Graph, generate
 from rgraph._loading import load
-<<<<<<< HEAD
-from rgraph.queue import Queue
-from rgraph.queue._backfill import DEPTH, POLICIES
+from rgraph.queue import DEPTH, POLICIES, Queue
 from rgraph.simulation import Trace, read_trace, simulate
 from rgraph.simulation._reading import processor_of
-=======
-from rgraph.queue import DEPTH, POLICIES
-
-if TYPE_CHECKING:
-    from rgraph._replay.simulation import Run
-    from rgraph._replay.swf import Trace
->>>>>>> c76476a (Promise start times, count before matching, and compile the queue's pass)
 
 _PICTURES = (".png", ".svg", ".pdf")
 
