@@ -20,7 +20,8 @@ NOT_SANITIZED := $(addprefix adapters/,acquire htcondor kubernetes ray) document
 	test_engine_layers.py test_extras.py test_manual.py test_public_api.py
 BUILT := .venv/built
 # The small extensions, as setup.py lists them.
-EXTENSIONS := rgraph/_requests/jobspecs rgraph/_formats/jgf/tree rgraph/_cli/query/core
+EXTENSIONS := rgraph/_requests/jobspecs rgraph/_formats/jgf/tree rgraph/_cli/query/core \
+	rgraph/simulation/_compiled
 CYTHON := $(shell find rgraph -name '*.pyx')
 ENGINE := setup.py $(CYTHON) $(wildcard rgraph/_engine/*/*.h)
 

@@ -30,12 +30,14 @@ if BUILD not in FLAGS:
     sys.exit(f"RGRAPH_BUILD is {BUILD!r}, but must be one of {', '.join(FLAGS)}")
 NONE_CHECKS = BUILD in ("debug", "portable")
 
-# Each of the last three is code around the engine that runs for every jobspec, vertex or command.
+# Each of the last four is code around the engine that runs for every jobspec, vertex, command or
+# simulated job.
 SOURCES = (
     "rgraph/_core.pyx",
     "rgraph/_requests/jobspecs.pyx",
     "rgraph/_formats/jgf/tree.pyx",
     "rgraph/_cli/query/core.pyx",
+    "rgraph/simulation/_compiled.pyx",
 )
 
 

@@ -23,7 +23,7 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```$)?", re.
 FENCED = re.compile(r"^```.*?^```$", re.S | re.M)
 CODE = re.compile(r"`([^`\n]*)`")
 FLAG = re.compile(r"(?<![\w-])--?[a-zA-Z][\w-]*")
-RESULTS = {"Allocation", "Explanation", "Plan", "Vertex"}  # which users don't construct
+RESULTS = {"Allocation", "Explanation", "Plan", "Result", "Trace", "Vertex"}  # not built by users
 
 
 def name(page):
@@ -110,7 +110,9 @@ def usage(name, value):
         parameters = inspect.signature(value).parameters.values()
     except (TypeError, ValueError):
         return name
-    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    bare = [
+        p.replace(annotation=p.empty) for p in parameters if p.name != "self" and p.name[0] != "_"
+    ]
     return name + str(inspect.Signature(bare)).replace("'", '"')
 
 

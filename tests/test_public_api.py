@@ -17,6 +17,7 @@ from rgraph._cli.query.commands import COMMANDS
 from rgraph.elastic import Demand, NodeType, Plan, Planner
 
 PINNED = Path(__file__).parent / "data" / "public-api.txt"
+NOT_CONSTRUCTED = ("rgraph.simulation.Result", "rgraph.simulation.Trace")  # by users
 PROTOCOLS = """
     bool len iter reversed contains getitem setitem delitem next call enter exit index
     eq hash or and sub xor add str copy deepcopy reduce
@@ -94,7 +95,8 @@ def describe_module(module):
             bases = value.__mro__[1 : value.__mro__.index(BaseException)]
             yield [f"{path} inherits {base.__name__}" for base in bases]
         else:
-            yield [path + parameters(value), *describe_members(path, value)]
+            signature = "" if path in NOT_CONSTRUCTED else parameters(value)
+            yield [path + signature, *describe_members(path, value)]
 
 
 def describe_members(path, kind):

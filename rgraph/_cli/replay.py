@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
+import sys
 from importlib.util import find_spec
 
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import quote
-from rgraph._cli import replay_report as report
 from rgraph._cli.overwriting import protect_inputs
-from rgraph._cli.streams import file_or_stdin, write_lines
+from rgraph._cli.replay_output import report, table
+from rgraph._cli.streams import file_or_stdin, is_stdout, write_lines, write_output
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
 from rgraph._graph import Graph, generate
 from rgraph._loading import load
 from rgraph.queue import DEPTH, POLICIES, Queue
-from rgraph.simulation import Trace, read_trace, simulate
+from rgraph.simulation import Result, Trace, read_trace, simulate
 from rgraph.simulation._reading import processor_of
 
 _PICTURES = (".png", ".svg", ".pdf")
@@ -35,57 +37,60 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("-P", "--match-policy", metavar="POLICY", default="lonode", help="default: lonode")
     depth = "how many jobs conservative plans for; 0 is all (default: %(default)s)"
     add("--depth", metavar="N", type=int, default=DEPTH, help=depth)
+    add("--json", action="store_true", help="print the summary as JSON, in place of the report")
+    add("--csv", metavar="FILE", help="write the times of each job; - for stdout")
     add("--plot", metavar="FILE", help=f"draw the run in a file: {', '.join(_PICTURES)}")
 
 
 def run(options: argparse.Namespace) -> None:
-    if options.plot is not None:
-        _check_plot(options.plot)
+    _check_outputs(options)
     name, graph, trace = _open(options)
-    protect_inputs([options.trace], [options.plot])
-    unit = trace._processor
-    result = simulate(Queue(graph, options.queue_policy, depth=options.depth or None), trace)
-    runs, jobs, refused = [], [], dict[str, list[int | str]]()
-    for job, start, size in zip(trace, result._starts, result._sizes, strict=True):
-        if start == start:
-            runs.append((job.submit, start, start + job.run, size))
-            jobs.append(job)
-        else:
-            refused.setdefault(str(graph.explain(job.request)), []).append(job.job)
+    protect_inputs([options.trace], [options.plot, options.csv])
+    result = _replay(Queue(graph, options.queue_policy, depth=options.depth or None), trace)
 
-    capacity = graph.count(unit, "up")
     policies = f"{options.queue_policy} queue, {options.match_policy} match"
-    counts = {
-        "ran": len(runs),
-        "can't run here": len(trace) - len(jobs),
-        "skipped": sum(map(len, trace.skipped.values())),
-    }
-    tally = ", ".join(f"{count:,} {fate}" for fate, count in counts.items())
-    if overran := sum(job.run > (job.request.duration or 0) for job in jobs):
-        tally += f"; {overran:,} overran the requested time"
-    lines = [
-        report.labelled("Graph", f"{name}: {capacity:,} working processors of type {unit}"),
-        report.labelled("Policies", policies),
-        report.labelled("Jobs", tally),
-        *(report.figures(runs, capacity) if runs else ()),
-        *report.left_out("Can't run here", refused),
-        *report.left_out("Skipped", trace.skipped),
-    ]
-    write_lines(lines)
-    if not runs:
+    if options.json:
+        write_lines(json.dumps(result.summary, indent=2).splitlines())
+    elif not _is_printed(options.csv):
+        write_lines(report(result, trace, name, policies))
+    if options.csv is not None:
+        write_output(options.csv, table(result, trace))
+    if not result.summary["jobs"]:
         raise RGraphError(f"{trace._name}: no job could run")
     if options.plot is not None:
         from rgraph.simulation._plot import draw
 
-        draw(runs, capacity, f"{os.path.basename(trace._name)}: {policies}", options.plot)
+        draw(result, f"{os.path.basename(trace._name)}: {policies}", options.plot)
 
 
-def _check_plot(path: str) -> None:
+def _replay(queue: Queue, trace: Trace) -> Result:
+    if not sys.stderr.isatty():
+        return simulate(queue, trace)
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        bar = progress.add_task("Replaying", total=len(trace))
+        return simulate(queue, trace, _on_progress=lambda n: progress.update(bar, completed=n))
+
+
+def _is_printed(path: str | None) -> bool:
+    return path is not None and (path == "-" or is_stdout(path))
+
+
+def _check_outputs(options: argparse.Namespace) -> None:
     """A replay can take minutes, so find out first."""
+    if options.json and _is_printed(options.csv):
+        raise FormatError("--json and --csv can't both write to standard output")
+    for flag, path in ("--csv", options.csv), ("--plot", options.plot):
+        if path is not None and not os.path.isdir(folder := os.path.dirname(path) or "."):
+            raise FormatError(f"{flag}: there is no folder {quote(folder)}")
+    if (path := options.plot) is None:
+        return
     if os.path.splitext(path)[1].lower() not in _PICTURES:
         raise mismatch("--plot", f"a name that ends in one of {', '.join(_PICTURES)}", path)
-    if not os.path.isdir(folder := os.path.dirname(path) or "."):
-        raise FormatError(f"--plot: there is no folder {quote(folder)}")
+    if options.csv is not None and os.path.realpath(options.csv) == os.path.realpath(path):
+        raise FormatError(f"--csv and --plot can't both write to {quote(path)}")
     if find_spec("matplotlib") is None:
         raise missing_extra("plot", "matplotlib", "--plot")
 

@@ -8,16 +8,17 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from rgraph._base.files import replacing
+from rgraph.simulation._result import Result
 
 _Column = NDArray[np.float64]
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 _MOST_STEPS = 500
 
 
-def draw(
-    runs: list[tuple[float, float, float, float]], capacity: int, title: str, path: str
-) -> None:
-    submit, start, end, size = np.array(runs, dtype=float).T
+def draw(result: Result, title: str, path: str) -> None:
+    jobs, capacity = result.jobs, result.summary["processors"]
+    columns = np.array([jobs["submit"], jobs["start"], jobs["end"], result._sizes])
+    submit, start, end, size = columns[:, ~np.isnan(jobs["start"])]
     origin, waits = submit.min(), start - submit
     time_unit, scale = _unit(end.max() - origin)
     wait_unit, wait_scale = _unit(waits.max())
@@ -28,10 +29,10 @@ def draw(
     use, line, wait = figure.subplots(3, sharex=True)
     use.stairs(*_level(start, end, 100 * size / capacity), fill=True, color="C0")
     use.set(ylabel="In use (%)", ylim=(0, 100))
-    line.stairs(*_level(submit, start, np.ones(len(runs))), fill=True, color="C1")
+    line.stairs(*_level(submit, start, np.ones(len(submit))), fill=True, color="C1")
     line.set(ylabel="Jobs waiting", ylim=(0, None))
     line.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    dot = np.clip(5000 / len(runs), 2, 25)
+    dot = np.clip(5000 / len(submit), 2, 25)
     wait.scatter(submit, waits / wait_scale, dot, "C3", linewidths=0, rasterized=True)
     wait.set(ylabel=f"Wait of each job ({wait_unit})")
     wait.set(xlabel=f"Time from the first submission ({time_unit})")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import overload
 
-from rgraph.simulation._job import Job
+from rgraph.simulation._compiled import Job
 
 
 class Trace(Sequence[Job]):

@@ -1,4 +1,5 @@
 import gzip
+import json
 import os
 import pty
 import subprocess
@@ -11,6 +12,8 @@ from support import ROOT
 
 import rgraph
 from rgraph._cli import main
+from rgraph.queue import Queue
+from rgraph.simulation import read_trace, simulate
 
 SMALL = (ROOT / "examples" / "small.swf").read_text()
 
@@ -74,13 +77,35 @@ def test_a_trace_worked_out_on_paper(replay, policy, makespan, utilisation, wait
         SMALL.replace(" ", "\t").encode("utf-16"),
         ("; Acknowledge: J\xfcrgen\n" + SMALL.rstrip()).encode("latin-1"),
         "".join(reversed(SMALL.splitlines(keepends=True))),
+        SMALL.replace("\n", "\r").replace(" ", "\N{NO-BREAK SPACE}"),
         SMALL.replace(" 100 ", " 100.00 "),
         SMALL.replace("-1\n", "-1 0.5 gpu ; a note\n"),
     ],
-    ids=["gzip", "windows", "utf-16", "latin-1", "unsorted", "decimals", "more columns"],
+    ids=["gzip", "windows", "utf-16", "latin-1", "unsorted", "pasted", "decimals", "more columns"],
 )
 def test_other_forms_of_a_trace_give_the_same_report(replay, trace):
     assert replay(trace) == replay(SMALL)
+
+
+def test_json_is_the_summary(replay):
+    printed = json.loads("".join(replay(SMALL, "--json")))
+    assert printed == simulate(Queue(rgraph.generate("node=2/core=2")), read_trace("t.swf")).summary
+    assert (printed["wait"]["mean"], printed["skipped"]) == (
+        102,
+        {"cancelled before it started": 1},
+    )
+
+
+def test_csv_has_a_row_for_each_job_and_no_formulas(replay):
+    trace = "1 0 0 1.5 1 -1 -1 1 10 -1 1 =1+1 @a,b -1 \x1b[2J -1 -1 -1\n" + job(2, allocated=2)
+    rows = [
+        "job,submit,start,end,restarts,user,group,queue",
+        "1,0,0,1.5,0,'=1+1,\"'@a,b\",\\x1b[2J",
+        "2,0,,,0,,,",
+    ]
+    assert replay(trace, "--shape", "node", "--csv", "-") == rows
+    assert replay(trace, "--shape", "node", "--csv", "j.csv")[0].startswith("Graph")
+    assert Path("j.csv").read_text().splitlines() == rows
 
 
 def test_p95_is_not_the_maximum(replay):
@@ -183,6 +208,10 @@ def test_the_match_policy_is_used(replay):
         (job(), ["--processor", "gpu"], "the graph has no 'gpu'"),
         (job(), ["-P", "best"], "no policy 'best'"),
         (job(), ["--depth", "-1"], "depth: expected a positive integer"),
+        (job(), ["--csv", "nowhere/j.csv"], "--csv: there is no folder 'nowhere'"),
+        (job(), ["--csv", "t.swf"], "is the same file as the input"),
+        (job(), ["--csv", "-", "--json"], "can't both write to standard output"),
+        (job(), ["--csv", "p.png", "--plot", "./p.png"], "can't both write to './p.png'"),
         (job(), ["--plot", "p.txt"], "--plot: expected a name that ends in one of .png"),
         (job(), ["--plot", "nowhere/p.png"], "--plot: there is no folder 'nowhere'"),
     ],
