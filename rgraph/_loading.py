@@ -32,9 +32,10 @@ class _Reader(NamedTuple):
 class _Opened(NamedTuple):
     name: str
     parsed: Any
-    is_toml: bool = False
-    folder: str | None = None
-    """Where it is, if it was read by its path."""
+    format: str | None = None
+    """If its syntax settles that."""
+    place: str | None = None
+    """If it was read by its path: its folder, or for Slurm's configuration, that path."""
 
 
 READERS = {
@@ -49,6 +50,7 @@ READERS = {
     "hwloc": _Reader("rgraph._formats.hwloc", "read_hwloc", takes_xml=True),
     "flux_config": _Reader("rgraph._formats.flux_config", "read_flux_config"),
     "kubernetes": _Reader("rgraph.adapters.kubernetes._objects.dumps", "read_kubernetes"),
+    "slurm": _Reader("rgraph._formats.slurm.config", "read_slurm"),
 }
 
 _TELLTALE_KEYS = {
@@ -63,6 +65,11 @@ _TELLTALE_KEYS = {
 
 _KUBERNETES_JSON = rb'\s*\{\s*("apiVersion":\s*"v1"|"kind":\s*"\w*List")'
 _KUBERNETES_YAML = rb"(?<![^\r\n]) *+(apiVersion|kind):"
+_SLURM_LINE = (
+    rb"(?i)(?<![^\r\n])[ \t]*+(include[ \t]++\S++[ \t]*+(?![^#\r\n])|"
+    rb"((node|partition|cluster|switch|block)name|slurmctldhost|controlmachine|autodetect)[ \t]*+=|"
+    rb"name=\w++[ \t]++\w++=|- topology:)"
+)
 _TOML_LINE = (
     rb"""(?<![^\r\n])[ \t]*+(\[\[?[ \t]*+[A-Za-z][\w. -]*+\]|\[*+"?resource"?[ \t]*+[.=])"""
 )
@@ -112,11 +119,14 @@ def reading(
 def _read(
     source: Source | Mapping[str, Any], format: str | None, types: set[str] | None
 ) -> tuple[str, Layout]:
-    name, parsed, is_toml, folder = _open(source, format)
+    name, parsed, implied, place = _open(source, format)
     with at(name):
-        format = format or ("flux_config" if is_toml else _detect(parsed))
+        format = format or implied or _detect(parsed)
         reader = READERS[format]
-        if reader.takes_xml == isinstance(parsed, Mapping):
+        if format == "slurm":
+            if not isinstance(parsed, Document):
+                raise FormatError("it is not text, as slurm is")
+        elif reader.takes_xml == isinstance(parsed, Mapping):
             syntax = "XML" if reader.takes_xml else "TOML" if format == "flux_config" else "JSON"
             raise FormatError(f"it is not {syntax}, as {format} is")
         if types is not None and format != "hwloc":
@@ -125,23 +135,37 @@ def _read(
             )
         function = getattr(import_module(reader.module), reader.function)
         if format == "flux_config":
-            return name, function(parsed, folder)
-        return name, function(parsed, types) if format == "hwloc" else function(parsed)
+            return name, function(parsed, place)
+        if format != "slurm":
+            return name, function(parsed, types) if format == "hwloc" else function(parsed)
+    return name, function(parsed, place)  # its messages name whichever of its files is at fault
 
 
 def _open(source: Source | Mapping[str, Any], format: str | None) -> _Opened:
     if isinstance(source, Mapping):
         return _Opened("document", source)
-    folder = None
+    folder = path = None
     if isinstance(source, (str, os.PathLike)):
         path = os.fsdecode(source)
         if os.path.isdir(path) and (tables := read_toml_folder(path)) is not None:
-            return _Opened(printable(path), tables, True, path)
+            return _Opened(printable(path), tables, "flux_config", path)
         folder = os.path.dirname(path)
     document = read(source)
+    if _is_slurm(document, format):
+        return _Opened(document.name, document, "slurm", path)
     if _is_toml(document, format):
-        return _Opened(document.name, parse_toml(document), True, folder)
-    return _Opened(*_parse(document), False, folder)
+        return _Opened(document.name, parse_toml(document), "flux_config", folder)
+    return _Opened(*_parse(document), None, folder)
+
+
+def _is_slurm(document: Document, format: str | None) -> bool:
+    if format is not None:
+        return format == "slurm"
+    if re.match(rb"\s*[{<\[]", document.data) or has_suffix(document.name, "toml"):
+        return False
+    if _is_kubernetes_yaml(document.data):  # a ConfigMap may hold a slurm.conf
+        return False
+    return document.name.endswith("slurm.conf") or bool(re.search(_SLURM_LINE, document.data))
 
 
 def _is_toml(document: Document, format: str | None) -> bool:

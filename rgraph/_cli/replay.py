@@ -15,6 +15,7 @@ from rgraph._cli.replay_output import report, table
 from rgraph._cli.streams import file_or_stdin, is_stdout, write_lines, write_output
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError, RGraphError
+from rgraph._formats.layout import Layout
 from rgraph._graph import Graph, generate
 from rgraph._loading import load
 from rgraph.queue import DEPTH, POLICIES, Queue
@@ -28,7 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=run)
     add, add_graph = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
     add(
-        "trace", metavar="TRACE", help="in Standard Workload Format, compressed or not; - for stdin"
+        "trace",
+        metavar="TRACE",
+        help="an SWF log or sacct's output, compressed or not; - for stdin",
     )
     add_graph("-L", "--load-file", metavar="FILE", help="the graph, from a file")
     add_graph("--shape", help="the graph, such as node=64/core=16 (default: from the header)")
@@ -97,9 +100,11 @@ def _check_outputs(options: argparse.Namespace) -> None:
 
 def _open(options: argparse.Namespace) -> tuple[str, Graph, Trace]:
     """What to call the graph; the graph, idle and at time 0; and the jobs."""
-    source, graph = file_or_stdin(options.trace), Graph(policy=options.match_policy)
+    source = file_or_stdin(options.trace)
     if (name := options.load_file) is not None:
-        graph.attach(load(name))  # which leaves its jobs and times behind
+        graph = Graph._blank()
+        graph._fill(Layout(*load(name)._parts()))  # which leaves its jobs and times behind
+        graph.policy = options.match_policy
     elif (name := options.shape) is not None:
         graph = generate(name, policy=options.match_policy)
     else:

@@ -7,6 +7,7 @@ from rgraph._documents import Source, read
 from rgraph._documents.fields import as_instance, as_text
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
+from rgraph.simulation._sacct import read_sacct
 from rgraph.simulation._swf import read_swf
 from rgraph.simulation._trace import Trace
 
@@ -14,7 +15,7 @@ from rgraph.simulation._trace import Trace
 def read_trace(
     source: Source, *, graph: Graph | None = None, processor: str | None = None
 ) -> Trace:
-    """Read a log of jobs, compressed or not.
+    """Read a log of jobs in SWF or from Slurm's `sacct`, compressed or not.
 
     Args:
         source: A path, or an open file.
@@ -34,10 +35,11 @@ def read_trace(
         as_text(processor, "processor")
     # Old logs name people in Latin-1.
     document = read(source, errors="replace")
-    # Each other format is tested for here. SWF has no mark of its own, so it comes last.
     if graph is not None:
         processor = processor_of(graph, processor)
-    return read_swf(document, "core" if processor is None else processor)
+    processor = "core" if processor is None else processor
+    trace = read_sacct(document, graph, processor)
+    return read_swf(document, processor) if trace is None else trace  # SWF has no mark of its own
 
 
 def processor_of(graph: Graph, chosen: str | None) -> str:

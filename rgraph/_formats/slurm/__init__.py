@@ -1,0 +1,1 @@
+"""Slurm's configuration: slurm.conf, with the gres.conf and the topology file beside it."""
