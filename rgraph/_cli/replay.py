@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -46,6 +47,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    # The jobs last to the end, and looking for cycles among them took an eighth of the time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        _run(options)
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
+def _run(options: argparse.Namespace) -> None:
     _check_outputs(options)
     name, graph, trace = _open(options)
     protect_inputs([options.trace], [options.plot, options.csv])

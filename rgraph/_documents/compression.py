@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 from io import BytesIO
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, cast
 
 from rgraph._base.quoting import printable
 
 _MOST_EXPANSION = 200  # times its own size; a run of one byte reaches 1,000 in gzip, and more in xz
 _FREE_MIB = 64  # besides, since a graph of alike nodes packs very well
 _CHUNK = 1 << 20
+_SMALL = (
+    1 << 20
+)  # a gzip file that Python unpacks in less than the 20 ms that importing xopen takes
 _BLOCK = 1 << 13  # what a stream leaves of its last block is copied, so this is small
 _GZIP, _BZIP2, _XZ, _ZSTANDARD = b"\x1f\x8b", b"BZh", b"\xfd7zXZ\0", b"(\xb5/\xfd"
 _PZSTD = b"P*M\x18"  # a skippable frame of Zstandard
@@ -50,6 +53,10 @@ def unpacked(content: bytes) -> BinaryIO:
 
 
 def _open(content: bytes) -> BinaryIO:
+    if content.startswith(_GZIP) and len(content) < _SMALL:
+        import gzip
+
+        return cast(BinaryIO, gzip.open(BytesIO(content)))
     from xopen import xopen
 
     # xopen doesn't know pzstd's first frame for Zstandard.

@@ -7,20 +7,22 @@ from contextlib import suppress
 from math import inf, isfinite
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from rgraph._base.sealing import sealed
 from rgraph._core import Allocation, Entry, Line
 from rgraph._documents.fields import as_instance, as_positive, mismatch
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
-from rgraph._graph.explanation import Explanation
 from rgraph._requests.fragmentation import LeastFragmentation
 from rgraph._requests.gang import Gang, refuse_misspelt_wishes
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
 from rgraph.queue._data import json_copy
+
+if TYPE_CHECKING:
+    from rgraph._graph.explanation import Explanation
 
 __all__ = ["Entry", "Queue"]
 
@@ -232,6 +234,8 @@ class Queue:
 
 
 def _held_up(by: int | str, reason: str) -> Explanation:
+    from rgraph._graph.explanation import Explanation  # which takes 15 ms
+
     return Explanation(verdict="busy", _reason=reason, jobs=[by])
 
 

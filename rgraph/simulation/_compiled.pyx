@@ -4,3 +4,4 @@
 include "job.pyx"
 include "swf_log.pyx"
 include "player.pyx"
+include "figures.pyx"

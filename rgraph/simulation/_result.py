@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import pairwise
 from math import ceil, fsum, inf
-from operator import add, eq, mul, sub
 from typing import TYPE_CHECKING, Any
 
-from rgraph.simulation._compiled import Player
+from rgraph.simulation._compiled import Figures, Player
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-_SHORTEST_RUN = 10.0  # seconds: the usual bound on slowdown, so that tiny jobs don't swamp it
 
 
 class Result:
@@ -28,17 +25,21 @@ class Result:
         skipped: dict[str, list[int | str]],
     ) -> None:
         self._ids, self._submits, self._starts = player.ids, player.submits, player.starts
-        self._ends = list(map(add, player.starts, player.runs))
-        self._restarts, self._sizes, self._unfinished = player.restarts, player.sizes, unfinished
+        self._runs, self._restarts, self._sizes = player.runs, player.restarts, player.sizes
+        self._unfinished = unfinished
+        figures = Figures(player)
         self._summary = {
-            "jobs": len(self._ids) - sum(map(len, unfinished.values())),
+            "jobs": len(figures.waits),
             "unfinished": {reason: len(ids) for reason, ids in unfinished.items()},
             "skipped": {reason: len(ids) for reason, ids in skipped.items()},
-            "overran": player.count_overruns(),
+            "overran": figures.overruns,
             "restarts": sum(self._restarts),
             "processor": processor,
             "processors": capacities[0][1],
-            **_figures(player, capacities),
+            "makespan": figures.last_end - figures.first_submit,
+            "utilisation": _utilisation(figures, capacities),
+            "wait": _spread(figures.waits),
+            "slowdown": _spread(figures.slowdowns),
         }
 
     @cached_property
@@ -54,7 +55,7 @@ class Result:
             "job": np.array(self._ids, dtype=np.int64 if are_numbers else object),
             "submit": np.array(self._submits, dtype=float),
             "start": np.array(self._starts, dtype=float),
-            "end": np.array(self._ends, dtype=float),
+            "end": np.add(self._starts, self._runs, dtype=float),
             "restarts": np.array(self._restarts, dtype=np.int64),
         }
 
@@ -72,27 +73,12 @@ class Result:
         return f"<Result: {self._summary['jobs']:,} of {len(self._ids):,} jobs finished>"
 
 
-def _figures(player: Player, capacities: list[tuple[float, int]]) -> dict[str, Any]:
-    """From the first submission to the last end, of the jobs that finished."""
-    finished = list(map(eq, player.starts, player.starts))  # NaN is not equal to itself
-    columns = (player.submits, player.starts, player.runs, player.sizes)
-    submits, starts, runs, sizes = (list(compress(column, finished)) for column in columns)
-    first, last = min(submits, default=0.0), max(map(add, starts, runs), default=0.0)
+def _utilisation(figures: Figures, capacities: list[tuple[float, int]]) -> float:
     available = fsum(
-        processors * max(0, min(end, last) - max(start, first))
+        processors * max(0, min(end, figures.last_end) - max(start, figures.first_submit))
         for (start, processors), (end, _) in pairwise([*capacities, (inf, 0)])
     )
-    waits = list(map(sub, starts, submits))
-    slowdowns = [
-        (wait + run) / (run if run > _SHORTEST_RUN else _SHORTEST_RUN)
-        for wait, run in zip(waits, runs, strict=True)
-    ]
-    return {
-        "makespan": last - first,
-        "utilisation": fsum(map(mul, sizes, runs)) / available if available else 0.0,
-        "wait": _spread(waits),
-        "slowdown": _spread([slowdown if slowdown > 1 else 1.0 for slowdown in slowdowns]),
-    }
+    return figures.work / available if available else 0.0
 
 
 def _spread(values: list[float]) -> dict[str, float | None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable
-from math import inf, isnan
+from math import inf
 
 from rgraph._documents.fields import as_instance, mismatch
 from rgraph._errors import FormatError
@@ -115,7 +115,7 @@ def _unfinished(queue: Queue, player: Player, jobs: list[Job]) -> dict[str, list
     """The ids of the jobs that never ran to their end, by reason."""
     by_reason: dict[str, list[int | str]] = {}
     withheld = set(player.withheld)
-    for position in [position for position, start in enumerate(player.starts) if isnan(start)]:
+    for position in player.unfinished():
         job = jobs[position]
         try:
             if position in withheld:

@@ -33,7 +33,7 @@ cdef class Player:
     cdef readonly list withheld  # jobs that can never fit, and so were not submitted
     cdef public bint may_grow  # whether an event may yet change what could fit
 
-    cdef object queue, graph, add, make_pass, release, next_promise, on_progress
+    cdef object queue, graph, add, make_pass, release, set_now, next_promise, on_progress
     cdef str processor
     cdef list jobs
     cdef list arguments  # for `Line.add`, after the id and the request
@@ -48,6 +48,7 @@ cdef class Player:
         self.queue, self.graph, self.jobs = queue, queue.graph, jobs
         self.processor, self.on_progress = processor, on_progress
         self.add, self.make_pass, self.release = queue._line.add, queue._pass, self.graph.release
+        self.set_now = type(self.graph).now.__set__  # assigning it runs Python, for 0.5 µs
         self.next_promise = queue._line.next_promise if queue._policy == "conservative" else None
         self.ends, self.withheld, self.possible = [], [], set()
         self.check_ids()
@@ -85,7 +86,7 @@ cdef class Player:
         cdef dict checked = {}
         self.arguments = []
         for job in self.jobs:
-            key = id(job.shared_options)
+            key = <size_t><void*>job.shared_options
             arguments = checked.get(key)
             if arguments is None or type(job.request) is not Request:
                 try:
@@ -121,7 +122,7 @@ cdef class Player:
                 return
             idle_passes = idle_passes + 1 if promise < now else 0
             now, started = min(now, promise), self.started
-            self.graph.now = now
+            self.set_now(self.graph, now)
             is_due = self.end_jobs(now) or now == promise
             if self.submit_jobs(now) or is_due:
                 self.start_jobs(now)
@@ -169,7 +170,8 @@ cdef class Player:
         A yes takes a whole match, so it stands for all requests of the same kind.
         """
         cdef Job job = self.jobs[position]
-        kind = id(job.request._kind or kind_of(job.request))
+        untimed = job.request._kind or kind_of(job.request)  # which the request keeps alive
+        kind = <size_t><void*>untimed
         if kind not in self.possible:
             try:
                 if not self.graph.satisfiable(job.request, policy=job.shared_options.get("policy")):
@@ -225,11 +227,6 @@ cdef class Player:
             self.started -= 1
             self.submit(position)
 
-    def count_overruns(self):
-        """How many of the jobs that have run took longer than their limits."""
-        cdef Py_ssize_t position, count = 0
-        cdef Job job
-        for position, job in enumerate(self.jobs):
-            if not isnan(self.starts[position]):
-                count += job.run > (job.request._duration or INFINITY)
-        return count
+    def unfinished(self):
+        """The positions of the jobs that have no start."""
+        return [position for position, start in enumerate(self.starts) if isnan(start)]
