@@ -217,7 +217,7 @@ cdef double first_agreed(Search s, list prospects, Policy policy, double start) 
                 start = first_to_add_up(s, prospect.plan, running, start)
             for opening in prospect.openings:
                 start = first_opening(s, prospect.plan, opening, start)
-    return INFINITY if end_of(s.graph, prospect.plan, start) == NEVER else start
+    return start if is_in_time(s, prospect.plan, start) else INFINITY
 
 
 cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
@@ -242,7 +242,7 @@ cdef int recompute_present(Search s, Plan plan, RunningBound running) except -1:
 
 cdef double first_to_add_up(Search s, Plan plan, RunningBound running, double start) except -1:
     """The first time from `start` at which a running bound has enough, or INFINITY."""
-    while start != INFINITY and end_of(s.graph, plan, start) != NEVER:
+    while is_in_time(s, plan, start):
         while next_visit(s, plan, running) <= start:
             pay_visit(s, plan, running)
         if running.total >= running.enough:
@@ -267,6 +267,8 @@ cdef int list_visits(Search s, Plan plan, RunningBound running) except -1:
     cdef const JobGaps* gaps
     running.visits_paid = running.visited.used = 0
     while i < agenda.ends.used and running.visited.used < VISITS_AT_ONCE:
+        if ends[i].time >= s.deadline:
+            break
         if i + 16 < agenda.ends.used:
             will_read(&agenda.gaps[ends[i + 16].value])
             will_read(&agenda.gaps[ends[i + 16].value].at)

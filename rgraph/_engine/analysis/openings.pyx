@@ -104,9 +104,8 @@ cdef double first_opening(Search s, Plan plan, Opening opening, double start) ex
 
     `start` must be no earlier than at the last call.
     """
-    cdef double end
-    while start != INFINITY and (end := end_of(s.graph, plan, start)) != NEVER:
-        while opening.open.soonest() < end:
+    while is_in_time(s, plan, start):
+        while opening.open.soonest() < end_of(s.graph, plan, start):
             opening.waiting.push(start, opening.open.pop())
         while opening.waiting.soonest() <= start:
             try_region(s, plan, opening, opening.waiting.pop(), start)

@@ -113,10 +113,13 @@ cpdef frozenset plain_sources(sources):
     """A `sources` argument as a set of text, or None."""
     if sources is None:
         return None
-    cdef bint is_list = hasattr(sources, "__iter__") and getattr(sources, "ndim", 1) != 0
-    if isinstance(sources, (str, bytes, type)) or not is_list:
+    try:
+        items = None if isinstance(sources, (str, bytes)) else iter(sources)
+    except TypeError:
+        items = None
+    if items is None:
         raise FormatError(f"sources must be a list of the sources of outages, not {quote(sources)}")
-    names = [required_text(each, "a source") for each in _islice(sources, MAX_SOURCES + 1)]
+    names = [required_text(each, "a source") for each in _islice(items, MAX_SOURCES + 1)]
     if len(names) > MAX_SOURCES:
         raise FormatError(f"sources: there can be at most {MAX_SOURCES}")
     return frozenset(names)

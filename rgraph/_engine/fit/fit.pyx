@@ -67,6 +67,11 @@ cdef inline double end_of(State g, Plan plan, double start) noexcept:
     return end_after(g, start, plan.duration) if plan.vacancies is None else INFINITY
 
 
+cdef inline bint is_in_time(Search s, Plan plan, double start) noexcept:
+    """Whether a start is before the search's deadline, and early enough for the graph's time."""
+    return start < s.deadline and end_of(s.graph, plan, start) != NEVER
+
+
 cdef inline bint fits_at(Search s, Plan plan, Policy policy, View view, double start) except -1:
     """Whether one variant fits in a view, from `start` for as long as it asks."""
     return fits_between(s, plan, policy, view, start, end_of(s.graph, plan, start))

@@ -18,6 +18,7 @@ cdef class Availability:
     cdef int type
     cdef int64_t walk  # that it was made for; 0 if it is out of date
     cdef Events steps  # from now, each time at which the units may change, and the units from then
+    cdef double last_fall  # the units never fall after this time
     cdef bint is_interchangeable  # as `are_interchangeable`
     cdef int64_t strangers  # how many promises are to jobs that are not counted in its type
 
@@ -54,16 +55,11 @@ cdef int fill_availability(Walk w, Availability profile) except -1:
             steps.used += 1
     add_units(profile, soon(g), INFINITY, overdue)
     profile.is_interchangeable, profile.strangers = are_interchangeable(g, returns), 0
+    profile.last_fall = g.clock
     for entry in w.line.promised:
         count_promise_in(g, profile, entry, 1)
     profile.walk = w.line.walks
     return 0
-
-
-cdef void forget_availabilities(Walk w) noexcept:
-    cdef Availability profile
-    for profile in w.line.availabilities:
-        profile.walk = 0
 
 
 cdef inline Availability exact_availability(Walk w, JobClass job_class):
@@ -101,6 +97,7 @@ cdef int count_promise_in(State g, Availability profile, Entry entry, int sign) 
     """Count a promise into (1) or out of (-1) a profile. One that is late counts from now."""
     cdef double start = max(entry.standing.promise, g.clock), end = end_after(g, start, entry.limit)
     profile.strangers += sign * (entry.job_class.counted_type != profile.type)
+    profile.last_fall = max(profile.last_fall, start)
     if end != NEVER:
         add_units(profile, start, end, -sign * need_of(&entry.job_class.least, profile.type))
     return 0
@@ -128,8 +125,10 @@ cdef bint lasts_until(Availability profile, int64_t units, double end) noexcept:
     """Whether a profile has some units from now until a time."""
     cdef Event step
     for step in profile.steps.at[:profile.steps.used]:
-        if step.time >= end or step.value < units:
-            return step.time >= end
+        if step.time >= end or step.time > profile.last_fall:
+            break
+        if step.value < units:
+            return False
     return True
 
 
@@ -158,6 +157,6 @@ cdef double first_with_units(
             start = max(steps[i].time, earliest)
             if (end := end_after(g, start, limit)) == NEVER:
                 return INFINITY
-        if i + 1 < used and steps[i + 1].time >= end:
+        if i + 1 < used and (steps[i + 1].time >= end or steps[i].time >= profile.last_fall):
             break
     return start

@@ -48,15 +48,14 @@ cdef int reconcile(Walk w) except -1:
         if not entry.standing.job_serial:
             continue
         if (j := job_of(g, entry)) != NONE and g.job_table[j].state == RUNNING:
-            note_started(w, entry)
-            w.started.pop()
+            move_to_started(line, entry)
         elif j == NONE or not is_intact(g, j):
             unpin(w, entry)
             lost.append(entry)
         else:
             pins += 1
     w.has_bookings = g.bookings > pins
-    if lost and not pin_some(w, lost) and line.extensions == g.extensions:
+    if lost and not pin_some(w, lost, UNLIMITED) and line.extensions == g.extensions:
         for entry in lost:
             if job_of(g, entry) == NONE and entry.standing.promise > g.clock:
                 withdraw(w, entry)

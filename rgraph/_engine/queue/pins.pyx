@@ -9,8 +9,8 @@ from libc.stdint cimport int32_t, int64_t
 
 cdef enum:
     # Effort is counted in holds that are lifted. A search of so many rows counts as one.
-    ROWS_PER_HOLD = 256
-    MOVING_EFFORT = 4096  # the most that a pass spends on moves that come to nothing
+    ROWS_PER_HOLD = 32
+    MOVING_EFFORT = 8192  # about 2 ms: what a pass may spend on moves that come to nothing
 
 
 cdef int set_promise(Walk w, Entry entry, double start) except -1:
@@ -52,12 +52,17 @@ cdef inline Plan fit_at(Walk w, Plan first, double start, double limit):
     return first_to_fit_in(w.search, first, w.policy, view, start, end)
 
 
+cdef inline int64_t effort_of_pin(State g) noexcept:
+    """No index knows of the future, so a search at a set time may look at every row."""
+    return 1 + g.row_count // ROWS_PER_HOLD
+
+
 cdef bint pin(Walk w, Entry entry) except -1:
     """Find resources for a promise, around the other pins. Returns whether there were any."""
     if is_hopeless(w, entry.job_class) or w.graph.job_indexes.get(entry.job, NONE) != NONE:
         return False
     cdef Plan plan = prepare_search(w, entry.job_class)
-    w.effort += 1 + w.graph.row_count // ROWS_PER_HOLD
+    w.effort += effort_of_pin(w.graph)
     if fit_at(w, plan, max(entry.standing.promise, w.graph.clock), entry.limit) is None:
         return False
     take_fit(w, entry, plan, RESERVED)
@@ -83,7 +88,8 @@ cdef int unpin_all(Walk w) except -1:
 cdef inline int pin_all(Walk w) except -1:
     """Pin each promise that has no pin, as far as that can be done."""
     if w.line.may_lack_pins:
-        pin_some(w, [entry for entry in w.line.promised if job_of(w.graph, entry) == NONE])
+        loose = [entry for entry in w.line.promised if job_of(w.graph, entry) == NONE]
+        pin_some(w, loose, UNLIMITED)
         w.line.may_lack_pins = False
     return 0
 
@@ -93,15 +99,18 @@ cdef list by_start(list entries):
     return [each[1] for each in sorted([(entry.standing.promise, entry) for entry in entries])]
 
 
-cdef bint pin_some(Walk w, list entries) except -1:
-    """Pin some promises, moving the other pins if need be. Returns whether it pinned them all."""
+cdef bint pin_some(Walk w, list entries, int64_t budget) except -1:
+    """Pin some promises, and return whether it pinned them all.
+
+    If need be, and the walk's effort would stay in a budget, it makes all the pins again.
+    """
     cdef Entry entry
     cdef list left = [entry for entry in by_start(entries) if not pin(w, entry)]
     if not left:
         return True
     cdef list pinned = [entry for entry in w.line.promised if job_of(w.graph, entry) != NONE]
     cdef bint is_done = False
-    if not pinned:
+    if not pinned or w.effort + len(pinned) * effort_of_pin(w.graph) > budget:
         return False
     cdef Savepoint before = begin_transaction(w.graph)
     try:
@@ -166,7 +175,7 @@ cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
             for other, held in lifted.items():
                 if not put_back_promise(g, job_of(g, other), held):
                     displaced.append(other)
-            is_done = pin_some(w, displaced)
+            is_done = pin_some(w, displaced, MOVING_EFFORT)
     finally:
         finish_transaction(g, &before, keep=is_done)
     if is_done:

@@ -21,8 +21,8 @@ cdef bint start_now(Walk w, Entry entry) except -1:
     if not find_room(w, entry, end):
         refuse(&job_class.no_room, w.line.epoch, entry.limit)
         return False
-    count_start(w, job_class, end)
-    return note_started(w, entry) == 0
+    note_started(w, entry)
+    return True
 
 
 cdef bint find_room(Walk w, Entry entry, double end) except -1:
@@ -47,13 +47,17 @@ cdef bint find_room(Walk w, Entry entry, double end) except -1:
 
 
 cdef int note_started(Walk w, Entry entry) except -1:
-    """Take a job that is running out of the line."""
-    log_entry(w.line, entry)
-    record_promise(w.line, entry, NEVER)
-    unlist_entry(w.line, entry)
-    set_item(w.graph, w.line.started, entry.job, entry)
+    """Account for a job that the walk has just started."""
+    count_start(w, entry.job_class, end_after(w.graph, w.graph.clock, entry.limit))
     w.started.append(entry)
-    return 0
+    return move_to_started(w.line, entry)
+
+
+cdef int move_to_started(LineState line, Entry entry) except -1:
+    log_entry(line, entry)
+    record_promise(line, entry, NEVER)
+    unlist_entry(line, entry)
+    return set_item(line.graph, line.started, entry.job, entry)
 
 
 cdef double book(Walk w, Entry entry, double earliest) except -2:
@@ -72,7 +76,7 @@ cdef double book(Walk w, Entry entry, double earliest) except -2:
         if earliest == w.graph.clock and not cannot_start(w, job_class, entry.limit):
             if start_now(w, entry):
                 return earliest
-        start = promise_later(w, entry, earliest)
+        start = promise_later(w, entry, earliest, deadline=INFINITY)
     return start if start != INFINITY else wait_without_start(w, entry)
 
 
@@ -90,40 +94,38 @@ cdef double book_again(Walk w, Entry entry) except -2:
         return NEVER
     if start_now(w, entry):
         return g.clock
-    start = promise_later(w, entry, g.clock)
-    if start > due and held is not None:
-        start = fall_back(w, entry, held, due, start)
+    if held is not None:
+        if (start := promise_later(w, entry, g.clock, deadline=due)) != INFINITY:
+            return start
+        if return_to_pin(w, entry, held, due):
+            return due
+    start = promise_later(w, entry, g.clock, deadline=INFINITY)
     return start if start != INFINITY else wait_without_start(w, entry)
 
 
-cdef double fall_back(Walk w, Entry entry, Selection held, double due, double late) except -2:
-    """Put a job that has come out late back where its pin was, if it still fits there.
+cdef bint return_to_pin(Walk w, Entry entry, Selection held, double due) except -1:
+    """Give a job the start and the resources that it was promised, if it still fits there.
 
-    A search of the whole graph may have run out of steps, or been kept to what is spare.
+    That is quicker than a search of the whole graph, and surer, as that may run out of steps.
     """
     cdef Plan plan = prepare_search(w, entry.job_class)
-    cdef Savepoint before = begin_transaction(w.graph)
-    cdef bint fits = False
-    try:
-        if late != INFINITY:
-            withdraw(w, entry)
-        limit_search(w.search, &held.picks)
-        fits = held.picks.used and fit_at(w, plan, due, entry.limit) is not None
-    finally:
-        finish_transaction(w.graph, &before, keep=fits)
-    forget_availabilities(w)
-    if not fits:
-        return late
-    take_fit(w, entry, plan, RUNNING if due == w.graph.clock else RESERVED)
+    limit_search(w.search, &held.picks)
+    if not held.picks.used or fit_at(w, plan, due, entry.limit) is None:
+        return False
     if due == w.graph.clock:
+        take_fit(w, entry, plan, RUNNING)
         note_started(w, entry)
     else:
+        take_fit(w, entry, plan, RESERVED)
         set_promise(w, entry, due)
-    return due
+    return True
 
 
-cdef double promise_later(Walk w, Entry entry, double earliest) except -2:
-    """Promise a job that can't start now its first start from a time. Returns it, or INFINITY."""
+cdef double promise_later(Walk w, Entry entry, double earliest, double deadline) except -2:
+    """Promise a job that can't start now its first start from a time. Returns it, or INFINITY.
+
+    A search looks only before the deadline.
+    """
     cdef State g = w.graph
     cdef JobClass job_class = entry.job_class
     cdef Availability profile = None
@@ -134,15 +136,15 @@ cdef double promise_later(Walk w, Entry entry, double earliest) except -2:
         start = first_with_units(g, profile, job_class.size, earliest, entry.limit)
         w.line.may_lack_pins = True
     if profile is None or start == g.clock:
-        start = pin_earliest(w, entry, earliest)
-    if start == INFINITY:
-        refuse(&job_class.no_time, w.line.epoch, entry.limit)
-    else:
+        start = pin_earliest(w, entry, earliest, deadline)
+    if start != INFINITY:
         set_promise(w, entry, start)
+    elif deadline == INFINITY:
+        refuse(&job_class.no_time, w.line.epoch, entry.limit)
     return start
 
 
-cdef double pin_earliest(Walk w, Entry entry, double earliest) except -2:
+cdef double pin_earliest(Walk w, Entry entry, double earliest, double deadline) except -2:
     """Pin a job's first start from a time, and after now. Returns that, or INFINITY."""
     cdef Search s = w.search
     cdef Spare spare = None
@@ -151,11 +153,17 @@ cdef double pin_earliest(Walk w, Entry entry, double earliest) except -2:
     pin_all(w)
     prepare_search(w, entry.job_class)
     cdef Plan plan = plan_for(w.graph, entry.request)
+    cdef bint fits = False
     if spare is not None:
         limit_search(s, &spare.subtrees.picks)
-    if earliest == w.graph.clock or fit_at(w, plan, earliest, entry.limit) is None:
-        if not any_fits_later(s, plan, w.policy, earliest):
-            return INFINITY
+    if earliest > w.graph.clock:
+        fits = fit_at(w, plan, earliest, entry.limit) is not None
+    if not fits:
+        s.deadline = deadline
+        fits = any_fits_later(s, plan, w.policy, earliest)
+        s.deadline = INFINITY
+    if not fits:
+        return INFINITY
     cdef double start = s.window.start
     take_fit(w, entry, plan, RESERVED)
     return start

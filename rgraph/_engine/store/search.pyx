@@ -3,6 +3,7 @@
 cimport cython
 from cpython.mem cimport PyMem_Free
 from cpython.ref cimport PyObject
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
@@ -183,6 +184,7 @@ cdef class Search:
     cdef Measure measure  # the tally that bounds what the view can offer
     cdef Window window
     cdef double past  # a job that ends by this time is not in the window, even if it is overdue
+    cdef double deadline  # a later start must be before this
     cdef bint reads_holds  # the rows' masks don't tell what is free, so their holds must be read
     cdef PyObject* subsystem  # interned; NULL for containment
     cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
@@ -239,7 +241,7 @@ cdef class Search:
 
     def __cinit__(self):
         self.fresh_counts = RoomCounts.__new__(RoomCounts)
-        self.cost_tables = {}
+        self.cost_tables, self.deadline = {}, INFINITY
 
     def __dealloc__(self):
         free_arrays(self)
@@ -265,7 +267,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.rooms_with_leader, &s.leader_capacity)
     free_array(&s.assumed_released, &s.released_capacity)
     s.picks.used = s.regions.used = s.sharing_count = s.spare_sharing = 0
-    s.shortlist, s.ignores_constraints = NULL, False
+    s.shortlist, s.ignores_constraints, s.deadline = NULL, False, INFINITY
 
 
 cdef inline Search search_of(State g):
