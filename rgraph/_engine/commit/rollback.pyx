@@ -6,6 +6,14 @@
 from libc.stdint cimport int32_t, int64_t
 
 
+cdef extern from "Python.h":
+    int PyList_SetSlice(list items, Py_ssize_t low, Py_ssize_t high, void* others)
+
+
+cdef enum:
+    SMALL_LOG = 256  # entries; a log that has grown no larger is kept for the next transaction
+
+
 cdef struct Savepoint:
     # A state of the graph that `roll_back` can return to.
     int32_t entries  # how many the undo log had
@@ -17,7 +25,7 @@ cdef struct Savepoint:
 
 cdef Savepoint begin_transaction(State g) except *:
     """Start logging changes, until the matching `end_transaction`."""
-    cdef UndoLog log = g.undo
+    cdef UndoLog log = g.spare_log if g.undo is None else g.undo
     if log is None:
         log = UndoLog.__new__(UndoLog)
         log.objects = []
@@ -35,10 +43,15 @@ cdef Savepoint begin_transaction(State g) except *:
 
 
 cdef void end_transaction(State g) noexcept:
-    """End a transaction and keep its changes. The log is dropped with the outermost one."""
-    g.undo.users -= 1
-    if not g.undo.users:
-        g.undo = None
+    """End a transaction and keep its changes. The log is emptied with the outermost one."""
+    cdef UndoLog log = g.undo
+    log.users -= 1
+    if not log.users:
+        g.undo = g.spare_log = None  # what is freed next may run a finalizer that needs a log
+        log.used = 0
+        PyList_SetSlice(log.objects, 0, len(log.objects), NULL)
+        if log.capacity <= SMALL_LOG:
+            g.spare_log = log
 
 
 cdef int roll_back(State g, const Savepoint* point) except -1:

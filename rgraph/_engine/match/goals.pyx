@@ -225,6 +225,9 @@ cdef void describe_slot(State g, Plan plan, Goal* slot) noexcept:
             slot.contended |= slot.high > 1 and is_uneven(g, member)
             slot.contended |= slot.high > 1 and member.fraction and member.high > 1
             slot.contended |= may_have_rival_hosts(g, member)
+    if slot.at_top and slot.width == 1 and not slot.contended and slot.children.high == 1:
+        member = slot.children
+        slot.is_one_leaf = is_single_units(g, member) and not g.types[member.type].pooled
 
 
 cdef inline bint is_uneven(State g, const Goal* goal) noexcept:

@@ -156,7 +156,7 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
             s.slots_by_label[pick.type] += pick.bits
             s.slots += pick.bits if pick.flags & RUNS_TASKS else 0
             continue
-        if is_sharing(pick):
+        if s.marks[pick.row].sharing and is_sharing(pick):
             mark_sharing(s, pick, sign=-1)
         else:
             if merge:

@@ -97,18 +97,12 @@ cdef inline int64_t meet_as_capped(Search s, const Goal* goal, int32_t scope) ex
 
 cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) except -1:
     """Take up to `wanted` units or slots from a scope. Whole granules may come to more."""
-    cdef int64_t got = 0
-    cdef Stream* nodes
-    cdef Candidate node
+    cdef int64_t got
     count_step(s)
     # Converted amounts are added up in one go, or each node's would be rounded.
     cdef bint goes_by_node = goal.inner and s.policy.by_node and not goal.grains_per_unit
     if goes_by_node and not s.rows[scope].flags & (NODE | INNER):
-        nodes = open_nodes(s, goal, goal, scope)
-        while got < wanted and next_candidate(s, nodes, &node):
-            if is_open(s, node.row):
-                got += take(s, goal, node.row, wanted - got)
-        return got
+        return take_by_node(s, goal, scope, wanted)
     if goal.type == SLOT:
         got = take_slots(s, goal, scope, wanted)
     else:
@@ -118,6 +112,50 @@ cdef int64_t take(Search s, const Goal* goal, int32_t scope, int64_t wanted) exc
         got = pull(s, goal, wanted)
     if got and (goal.counted or goal.label):
         add_slots(s, goal.label, goal.counted, got)
+    return got
+
+
+cdef inline int64_t take_by_node(
+    Search s, const Goal* goal, int32_t scope, int64_t wanted
+) except -1:
+    """As `take`, for a goal inside nodes: from one node after another, in the policy's order.
+
+    Slots of one leaf each need no ranking in a node that must give them all. That makes a job of
+    thousands of processors three times as quick to match.
+    """
+    cdef Stream* nodes = open_nodes(s, goal, goal, scope)
+    cdef int leaf = goal.children.type if goal.is_one_leaf and not s.follows_links else NONE
+    cdef int64_t left = wanted, unranked = 0, got
+    cdef Candidate node
+    while left > 0 and next_candidate(s, nodes, &node):
+        if not is_open(s, node.row):
+            continue
+        if leaf != NONE and units_at(s.graph, node.row, leaf, s.measure) <= left:
+            got = pick_all_leaves(s, leaf, node.row)
+            unranked += got
+        else:
+            got = take(s, goal, node.row, left)
+        left -= got
+    if unranked and (goal.counted or goal.label):
+        add_slots(s, goal.label, goal.counted, unranked)
+    return wanted - left
+
+
+cdef int64_t pick_all_leaves(Search s, int type, int32_t r) except -1:
+    """Pick every usable leaf of a type under a row that is open. Returns how many there were."""
+    cdef int64_t got = 0
+    cdef uint64_t bits
+    r = s.rows[r].first
+    while r != NONE:
+        if s.rows[r].flags & (FOREIGN | LINK):
+            pass
+        elif s.rows[r].type == type:
+            if bits := usable_vertices(s, r):
+                add_pick(s, r, bits, flags=0)
+                got += popcount(bits)
+        elif s.rows[r].first != NONE and is_open(s, r):
+            got += pick_all_leaves(s, type, r)
+        r = s.rows[r].next
     return got
 
 

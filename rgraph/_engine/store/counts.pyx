@@ -55,9 +55,10 @@ cdef inline int64_t unheld_units(const Row* row, int64_t size, uint64_t among) n
 
 
 cdef inline bint has_unheld_units(State g, const Row* row) noexcept:
+    """Whether a row has units that no running job holds, though one may have a fraction of them."""
     if row.flags & POOL:
         return row.present != 0 and row.busy < <uint64_t>profile_of(g, row).size
-    return row.present & ~used_vertices(row) != 0
+    return row.present & ~row.busy != 0
 
 
 cdef inline Tally count_units(State g, const Row* row, uint64_t among, uint64_t up) noexcept:

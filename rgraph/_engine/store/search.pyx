@@ -61,6 +61,7 @@ cdef struct Goal:
     bint contended  # the order in which the goals under it are met may decide whether it is
     bint has_rivals  # it is a slot's member, and another may take what it has lined up
     bint has_shared_member  # a slot whose copies must each have different shared vertices
+    bint is_one_leaf  # a slot at the top, of any one leaf of a type
     bint elastic  # a slot with a range among its members
     int need_count
     Need needs[MAX_NEEDS]  # the least that must be free on or below a vertex to give one

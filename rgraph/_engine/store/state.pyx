@@ -119,6 +119,7 @@ cdef class State:
     cdef CallGuard guard
     cdef bint was_collecting  # the garbage collector was on when the call under way began
     cdef UndoLog undo  # None outside a transaction
+    cdef UndoLog spare_log  # an empty one, to be used again; or None
     cdef list transactions  # those that are open, the outermost first
 
     def __cinit__(self):
