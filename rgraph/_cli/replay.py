@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "trace",
         metavar="TRACE",
-        help="an SWF log or sacct's output, compressed or not; - for stdin",
+        help="in SWF or from sacct, compressed or not; - for stdin",
     )
     add_graph("-L", "--load-file", metavar="FILE", help="the graph, from a file")
     add_graph("--shape", help="the graph, such as node=64/core=16 (default: from the header)")

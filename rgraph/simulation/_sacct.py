@@ -5,6 +5,7 @@ Most rows repeat what others ask for, so each distinct value is worked out once.
 
 from __future__ import annotations
 
+import gc
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -53,11 +54,17 @@ def read_sacct(document: Document, graph: Graph | None, processor: str) -> Trace
         return None
     check_columns(table.columns, document.name)
     log = _Log(table.columns, Requests(graph))
-    log.read(table)
-    if not log.runs and not log.skipped:
+    was_collecting = gc.isenabled()
+    gc.disable()  # jobs make no cycles, and looking for some takes a sixth of the time
+    try:
+        log.read(table)
+        with at(document.name):
+            jobs = _jobs(_named(log.runs.values(), log.requests))
+    finally:
+        if was_collecting:
+            gc.enable()
+    if not jobs and not log.skipped:
         raise FormatError(f"{document.name}: it has no jobs")
-    with at(document.name):
-        jobs = _jobs(_named(log.runs.values(), log.requests))
     trace = Trace(document.name, jobs, dict(log.skipped), processor)
     if graph is None:
         trace._read_for = partial(read_sacct, document, processor=processor)
@@ -75,7 +82,8 @@ class _Log:
         self._data_fields = self._getter(
             *(name for name in DATA_COLUMNS if name in columns), "", ""
         )
-        self._demand_fields = self._getter(*DEMAND_COLUMNS)
+        demand_columns = [name for name in DEMAND_COLUMNS if name in columns]
+        self._demand_fields = self._getter(*demand_columns, "")
         is_raw = "elapsedraw" in columns
         self._own_fields = self._getter(
             *("submit", "eligible", "start", "end", "elapsedraw" if is_raw else "elapsed"),
@@ -85,7 +93,7 @@ class _Log:
         self._elapsed = cache(partial(elapsed, is_raw=is_raw))
         self._data = cache(lambda fields: dict(zip(self._data_keys, fields, strict=False)))
         self._demand = cache(
-            lambda fields, hosts: demand(dict(zip(DEMAND_COLUMNS, fields, strict=True)), hosts)
+            lambda fields, hosts: demand(dict(zip(demand_columns, fields, strict=False)), hosts)
         )
         self._counts_nodes = not {"alloctres", "nnodes", "allocnodes"}.isdisjoint(columns)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from math import inf
@@ -104,8 +105,9 @@ def elapsed(text: str, is_raw: bool) -> float | None:
     return seconds
 
 
-def demand(row: Mapping[str, str], hosts: str) -> Demand:
-    """What was allocated counts before what was asked for. `row` has all of DEMAND_COLUMNS."""
+def demand(given: Mapping[str, str], hosts: str) -> Demand:
+    """From those of DEMAND_COLUMNS that a log has. What was allocated counts before the rest."""
+    row = defaultdict(str, given)
     allocated, requested = _tres(row["alloctres"], "AllocTRES"), _tres(row["reqtres"], "ReqTRES")
     nodes = allocated.get("node") or _first(row, "AllocNodes", "NNodes")
     if not nodes and hosts:
