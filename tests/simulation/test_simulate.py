@@ -132,6 +132,23 @@ def test_a_job_that_was_there_before_never_ends(policy, limit):
     assert (reason[:4], ids, list(queue)) == ("busy", [2], [2])
 
 
+@each_policy
+def test_a_job_that_is_too_large_to_match_stops_no_other(policy):
+    jobs = [job(1, shape="slot=1+/" * 30 + "core"), job(2), job(3)]
+    result = simulate(queue_for("node=2/core=2", policy), jobs)
+    assert_equal(result.jobs["start"], [nan, 0, 0])
+    [(reason, ids)] = result.unfinished.items()
+    assert ("steps to match" in reason, ids) == (True, [1])
+
+
+def test_an_order_may_write_in_the_data_of_one_job_of_a_log():
+    def order(entry, now):
+        assert entry.data.setdefault("job", entry.job) == entry.job
+        return entry.job
+
+    assert starts(queue_for("node=4/core", order=order), read_trace(SMALL)[:3]) == [0, 100, 200]
+
+
 def test_a_job_that_waited_before_is_started():
     queue = queue_for("node=2/core=2")
     queue.submit("node", job="old")
