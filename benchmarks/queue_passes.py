@@ -41,7 +41,7 @@ def trace_lines(processors, count, load=0.85):
 
 
 def jobs_a_second(shape, policy, count=5000):
-    with tempfile.NamedTemporaryFile("w") as trace, redirect_stdout(io.StringIO()):
+    with tempfile.NamedTemporaryFile("w") as trace, redirect_stdout(io.TextIOWrapper(io.BytesIO())):
         trace.writelines(trace_lines(rgraph.generate(shape).count("core"), count))
         trace.flush()
         began = time.process_time()

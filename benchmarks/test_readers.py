@@ -292,7 +292,7 @@ def swf_jobs(n):
     trace = joined("{0} {0} -1 1 1 -1 -1 1 1 -1 1 -1 -1 -1 -1 -1 -1 -1", range(n), "\n")
 
     def replay():
-        with NamedTemporaryFile("w") as file, redirect_stdout(io.StringIO()):
+        with NamedTemporaryFile("w") as file, redirect_stdout(io.TextIOWrapper(io.BytesIO())):
             print(trace, file=file, flush=True)
             assert main(["replay", file.name]) == 0
 
