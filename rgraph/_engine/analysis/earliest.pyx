@@ -33,22 +33,24 @@ cdef class Prospect:
     cdef list dear  # the bounds that are not followed until there have been some false starts
 
 
-cdef bint any_fits_later(Search s, Plan first, Policy policy, double after) except -1:
+cdef bint any_fits_later(
+    Search s, Plan first, Policy policy, double after, bint or_at=False
+) except -1:
     """Find the variant that can start soonest after a time. Its fit is left in the Search."""
     if variant_after(s, first, first, policy) is None:
-        return fits_later(s, first, policy, after)
+        return fits_later(s, first, policy, after, or_at)
     cdef Plan plan = first
     cdef double start = INFINITY
     while plan is not None:
-        if fits_later(s, plan, policy, after):
+        if fits_later(s, plan, policy, after, or_at):
             start = min(start, s.window.start)
         plan = variant_after(s, first, plan, policy)
     s.exact_steps = 0  # so that it is found again
     return start != INFINITY and first_to_fit(s, first, policy, IN_FUTURE, start) is not None
 
 
-cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1:
-    """Find one variant's first fit after a time at which it has none.
+cdef bint fits_later(Search s, Plan plan, Policy policy, double after, bint or_at) except -1:
+    """Find one variant's first fit after a time at which it has none, or else at a time to come.
 
     The fit is left in the Search, and starts at `s.window.start`.
     """
@@ -59,12 +61,12 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after) except -1
     cdef list prospects = [new_prospect(s, each, policy) for each in (*(plan.parts or ()), plan)]
     cdef Prospect prospect, whole = prospects[len(prospects) - 1]
     cdef Agenda agenda = follow_what_waits(s, prospects, policy, after, agenda=None)
-    cdef double start = after if agenda is None else agenda.ends.first_after(after)
+    cdef double start = after if or_at or agenda is None else agenda.ends.first_after(after)
     cdef int64_t false_starts = 0
     cdef bint fits = False
     cdef list unsure = []  # the times at which a search gave up
     while (start := first_agreed(s, prospects, policy, start)) != INFINITY:
-        if start > after:
+        if or_at or start > after:
             narrow_search(s, plan, whole.openings, whole.running_bounds)
             s.is_unsure = False
             fits = fits_at(s, plan, policy, IN_FUTURE, start)

@@ -35,9 +35,9 @@ cdef inline Allocation place(
     return allocation
 
 
-cdef Allocation match_repair(State g, Query query, Policy policy):
+cdef Allocation match_repair(State g, Query query, Policy policy, bint lifts_promises):
     """The replacements that a Repair would find, as an Allocation of its job; or None."""
-    cdef Inspection inspection = begin_inspection(g, query)
+    cdef Inspection inspection = begin_inspection(g, query, lifts_promises)
     cdef Search s = search_of(g)
     cdef Job record = g.job_table[inspection.job]
     cdef Allocation allocation
@@ -159,7 +159,11 @@ cdef class PlacementCalls(JobCalls):
         if query._repair is not None:
             if may_wait:
                 raise FormatError("a Repair is for its job's own time, so can't have reserve=True")
-            return match_repair(self, query, chosen)
+            found = match_repair(self, query, chosen, lifts_promises=False)
+            if found is None and self.promises:
+                self.search.exact_steps = 0
+                return match_repair(self, query, chosen, lifts_promises=True)
+            return found
         return place(
             self, query, chosen, job=None, earliest=earliest, may_wait=may_wait, commit=False
         )
@@ -246,7 +250,7 @@ cdef class PlacementCalls(JobCalls):
         """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
         Healthy members stay where they are. The job keeps its times, and delays no reservation,
-        but may take what a queue has promised.
+        but if it must, takes what a queue has promised.
 
         Args:
             job: The id of a gang or a group, running or reserved.

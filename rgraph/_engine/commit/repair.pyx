@@ -2,7 +2,7 @@
 #
 # The broken members are released inside a transaction, so that their replacements can use what they
 # had, and are put back if no replacements are found, or if the caller only asked what they need.
-# The queues' promises are lifted in the same way.
+# The queues' promises are lifted in the same way, if there is no room around them.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -92,15 +92,18 @@ cdef bint repair_job(State g, int32_t j, frozenset sources) except -1:
     cdef set broken = broken_members(g, j, sources)
     cdef PlacedGang placed = g.gangs[j]
     cdef bint is_mended = False
+    cdef dict lifted = {}
     if not broken:
         return True
     cdef Search s = search_of(g)
     cdef Savepoint before = begin_transaction(g)
     try:
         give_back_members(g, j, broken)
-        lifted = lift_promises(g, but=j)
         plans = plans_for_vacancies(g, j, placed.sizes, sorted(broken))
         is_mended = first_to_fill(s, plans, g.default_policy) is not None
+        if not is_mended and (lifted := lift_promises(g, but=j)):
+            s.exact_steps = 0
+            is_mended = first_to_fill(s, plans, g.default_policy) is not None
     finally:
         finish_transaction(g, &before, keep=is_mended)
     if is_mended:
@@ -134,7 +137,7 @@ cdef class Inspection:
     cdef Agenda agenda  # set aside, since every job will end when it was going to
 
 
-cdef Inspection begin_inspection(State g, Query query):
+cdef Inspection begin_inspection(State g, Query query, bint lifts_promises=True):
     """Lift the promises, and release what a Repair would, until `end_inspection`."""
     cdef Inspection inspection = Inspection.__new__(Inspection)
     cdef int32_t j = NONE if query._repair is None else job_index_of(g, query._repair[0])
@@ -144,7 +147,8 @@ cdef Inspection begin_inspection(State g, Query query):
     inspection.before = begin_transaction(g)
     g.phase, g.agenda = CHANGING, None
     try:
-        lift_promises(g, but=j)
+        if lifts_promises:
+            lift_promises(g, but=j)
         if j != NONE:
             give_back_members(g, j, broken)
             g.nodes_to_settle.clear()

@@ -19,7 +19,7 @@ cdef struct Savepoint:
     int32_t entries  # how many the undo log had
     # These are few, so they are saved here instead of being logged at each change.
     double clock, expires_at
-    int64_t next_job, default_windows, next_rank
+    int64_t next_job, default_windows, next_rank, extensions
     Policy default_policy
 
 
@@ -38,6 +38,7 @@ cdef Savepoint begin_transaction(State g) except *:
         next_job=g.next_job,
         default_windows=g.default_windows,
         next_rank=g.next_rank,
+        extensions=g.extensions,
         default_policy=g.default_policy,
     )
 
@@ -66,10 +67,11 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
         g.undo = log
     if g.clock != point.clock or g.expires_at != point.expires_at:
         g.agenda = g.supply = None
+        g.forecasts.clear()
         lose_changes(g)
     g.clock, g.expires_at, g.default_policy = point.clock, point.expires_at, point.default_policy
     g.next_job, g.default_windows = point.next_job, point.default_windows
-    g.next_rank = point.next_rank
+    g.next_rank, g.extensions = point.next_rank, point.extensions
     g.nodes_to_settle.clear()
     return 0
 

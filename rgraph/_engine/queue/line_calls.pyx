@@ -17,7 +17,7 @@ cdef class Line(LineState):
         self.places = 1 if self.has_one_promise else depth
         self.waiting, self.started, self.classes = {}, {}, {}
         self.order, self.promised, self.untold, self.endless = [], [], [], []
-        self.availabilities, self.spares = [], []
+        self.availabilities, self.spares, self.extensions = [], [], graph.extensions
 
     def add(self, job, Query request not None, priority, policy, data):
         """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
@@ -190,7 +190,7 @@ cdef Entry waiting_entry(LineState line, id):
 cdef list make_pass(LineState line, bint is_watched):
     cdef State g = line.graph
     _guard = enter_call(g, CHANGING)
-    if not (line.order or line.untold):
+    if not (line.order or line.untold or line.extensions != g.extensions):
         return []
     cdef Walk w = new_walk(line)
     cdef Entry entry

@@ -54,7 +54,7 @@ cdef class PassUndoer(Undoer):
     """What a pass replaces as it ends."""
 
     cdef LineState line
-    cdef int64_t passes
+    cdef int64_t passes, extensions
     cdef list untold, endless
     cdef Entry stopped_at
     cdef dict started
@@ -63,6 +63,7 @@ cdef class PassUndoer(Undoer):
         cdef LineState line = self.line
         line.passes, line.untold, line.endless = self.passes, self.untold, self.endless
         line.stopped_at, line.started = self.stopped_at, self.started
+        line.extensions = self.extensions
         return unsettle(line)
 
 
@@ -96,5 +97,5 @@ cdef int log_pass(LineState line) except -1:
         return 0
     cdef PassUndoer old = PassUndoer.__new__(PassUndoer)
     old.line, old.passes, old.untold, old.endless = line, line.passes, line.untold, line.endless
-    old.stopped_at, old.started = line.stopped_at, line.started
+    old.stopped_at, old.started, old.extensions = line.stopped_at, line.started, line.extensions
     return log_undoer(line.graph, old)

@@ -39,11 +39,13 @@ cdef int reconcile(Walk w) except -1:
     cdef LineState line = w.line
     cdef list lost = []
     cdef int32_t j, pins = 0
+    cdef Py_ssize_t i
     cdef Entry entry
     if w.is_quiet:
         w.has_bookings = line.had_bookings
         return 0
-    for entry in line.promised[:]:
+    for i in reversed(range(len(line.promised))):
+        entry = <Entry>line.promised[i]
         is_hopeless(w, entry.job_class)
         if not entry.standing.job_serial:
             continue
@@ -70,7 +72,7 @@ cdef Entry plan_in_order(Walk w):
     """
     cdef LineState line = w.line
     cdef Py_ssize_t i = 0
-    cdef bint may_begin_again = True
+    cdef bint has_slipped, is_wronged, has_withdrawn, may_begin_again = True
     cdef double old, start
     cdef Entry entry
     while i < len(line.order):
@@ -79,9 +81,10 @@ cdef Entry plan_in_order(Walk w):
         start = plan_entry(w, entry)
         if not entry.standing.is_waiting:
             continue
-        # An overrun that keeps out a job which is due just now changes no other promise.
-        has_slipped = old not in (NEVER, w.graph.clock) and not NEVER < start <= old
-        is_wronged = has_slipped and (old < w.graph.clock or line.extensions != w.graph.extensions)
+        has_slipped = old != NEVER and not NEVER < start <= old
+        if has_slipped and old == w.graph.clock:  # an overrun matters only if it leaves no time
+            has_slipped = start == INFINITY
+        is_wronged = has_slipped and (old <= w.graph.clock or line.extensions != w.graph.extensions)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
         if may_begin_again and (has_withdrawn or has_slipped and w.places):
             may_begin_again, i, w.places, w.endless = False, 0, 0, []
@@ -182,13 +185,15 @@ cdef int probe_shortest(Walk w, Entry refused) except -1:
         return 0
     job_class.probed_in = w.line.walks
     cdef double limit = shortest_limit(job_class)
-    if cannot_start(w, job_class, limit):
+    if cannot_start(w, job_class, limit) or limit == INFINITY:
         return 0
+    cdef double end = end_after(w.graph, w.graph.clock, limit)
     if (profile := exact_availability(w, job_class)) is not None:
-        may_start = lasts_until(profile, job_class.size, end_after(w.graph, w.graph.clock, limit))
+        may_start = lasts_until(profile, job_class.size, end)
+    elif may_pass_by_moving(w, job_class, end):
+        may_start = has_room_for_an_instant(w, job_class)
     else:
         may_start = fit_at(w, prepare_search(w, job_class), w.graph.clock, limit) is not None
-        may_start = may_start or may_pass_by_moving(w, job_class, limit)
     if not may_start:
         refuse(&job_class.no_room, w.line.epoch, limit)
     return 0

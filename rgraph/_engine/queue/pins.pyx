@@ -4,12 +4,13 @@
 # the future. A job that the pins keep out may still start if they can be moved out of its way. To
 # find every such way would be too dear, so only the policy's choice is tried, within a budget.
 
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport int32_t, int64_t
 
 
 cdef enum:
     # Effort is counted in holds that are lifted. A search of so many rows counts as one.
-    ROWS_PER_HOLD = 32
+    ROWS_PER_HOLD = 64
     MOVING_EFFORT = 8192  # about 2 ms: what a pass may spend on moves that come to nothing
 
 
@@ -52,18 +53,33 @@ cdef inline Plan fit_at(Walk w, Plan first, double start, double limit):
     return first_to_fit_in(w.search, first, w.policy, view, start, end)
 
 
+cdef double pin_between(Walk w, Entry entry, double earliest, double deadline) except -2:
+    """Pin a job's first start that is after now and in a span. Returns that, or INFINITY."""
+    cdef Search s = w.search
+    cdef Plan plan = plan_for(w.graph, entry.request)
+    s.deadline = deadline
+    cdef bint fits = any_fits_later(s, plan, w.policy, earliest, or_at=earliest > w.graph.clock)
+    cdef double start = s.window.start if fits else INFINITY
+    s.deadline = INFINITY
+    if fits:
+        take_fit(w, entry, plan, RESERVED)
+    return start
+
+
 cdef inline int64_t effort_of_pin(State g) noexcept:
-    """No index knows of the future, so a search at a set time may look at every row."""
     return 1 + g.row_count // ROWS_PER_HOLD
 
 
 cdef bint pin(Walk w, Entry entry) except -1:
     """Find resources for a promise, around the other pins. Returns whether there were any."""
+    cdef double start = entry.standing.promise
     if is_hopeless(w, entry.job_class) or w.graph.job_indexes.get(entry.job, NONE) != NONE:
         return False
     cdef Plan plan = prepare_search(w, entry.job_class)
     w.effort += effort_of_pin(w.graph)
-    if fit_at(w, plan, max(entry.standing.promise, w.graph.clock), entry.limit) is None:
+    if start > w.graph.clock:
+        return pin_between(w, entry, start, nextafter(start, INFINITY)) == start
+    if fit_at(w, plan, w.graph.clock, entry.limit) is None:
         return False
     take_fit(w, entry, plan, RESERVED)
     return True
@@ -133,15 +149,14 @@ cdef bint is_intact(State g, int32_t j) noexcept:
     return h == NONE and not g.job_table[j].damaged
 
 
-cdef bint may_pass_by_moving(Walk w, JobClass job_class, double limit) except -1:
-    """Whether it is worth moving pins for a job that they, or something else, keep out."""
-    cdef double end = end_after(w.graph, w.graph.clock, limit)
+cdef bint may_pass_by_moving(Walk w, JobClass job_class, double end) except -1:
+    """Whether it would be worth moving pins for a job that is to run from now until a time."""
     cdef Entry entry
     if w.effort > MOVING_EFFORT:
         return False
     for entry in w.line.promised:
         if entry.standing.promise < end:
-            return counts_allow(w, job_class, end) and has_room_for_an_instant(w, job_class)
+            return counts_allow(w, job_class, end)
     return False
 
 

@@ -12,20 +12,20 @@ cdef inline bint cannot_start(Walk w, JobClass job_class, double limit) except -
     return lacks_free_units(w.graph, job_class)
 
 
-cdef bint start_now(Walk w, Entry entry) except -1:
+cdef bint start_now(Walk w, Entry entry, bint is_unlikely=False) except -1:
     """Start a job that has no promise, if that breaks nobody's. Returns whether it did."""
     cdef JobClass job_class = entry.job_class
     cdef double end = end_after(w.graph, w.graph.clock, entry.limit)
     if end == NEVER or lacks_free_units(w.graph, job_class):
         return False
-    if not find_room(w, entry, end):
+    if not find_room(w, entry, end, is_unlikely):
         refuse(&job_class.no_room, w.line.epoch, entry.limit)
         return False
     note_started(w, entry)
     return True
 
 
-cdef bint find_room(Walk w, Entry entry, double end) except -1:
+cdef bint find_room(Walk w, Entry entry, double end, bint is_unlikely) except -1:
     """The search of `start_now`. If it succeeds, the job is running in the graph."""
     cdef JobClass job_class = entry.job_class
     cdef Availability profile
@@ -39,11 +39,16 @@ cdef bint find_room(Walk w, Entry entry, double end) except -1:
         unpin_all(w)
         return start_around_pins(w, entry, None)
     pin_all(w)
+    cdef bint may_move = may_pass_by_moving(w, job_class, end)
+    # What has no room for an instant needs no other search, and nor does the rest of its class.
+    if may_move or is_unlikely:
+        if not has_room_for_an_instant(w, job_class):
+            return False
     if start_around_pins(w, entry, spare):
         return True
     if w.search.exact_steps and is_impossible(w, job_class):  # so that it is not searched again
         return False
-    return may_pass_by_moving(w, job_class, entry.limit) and start_by_moving(w, entry, spare)
+    return may_move and start_by_moving(w, entry, spare)
 
 
 cdef int note_started(Walk w, Entry entry) except -1:
@@ -92,7 +97,7 @@ cdef double book_again(Walk w, Entry entry) except -2:
     withdraw(w, entry)
     if is_hopeless(w, entry.job_class) or g.job_indexes.get(entry.job, NONE) != NONE:
         return NEVER
-    if start_now(w, entry):
+    if start_now(w, entry, is_unlikely=due > g.clock):
         return g.clock
     if held is not None:
         if (start := promise_later(w, entry, g.clock, deadline=due)) != INFINITY:
@@ -146,27 +151,14 @@ cdef double promise_later(Walk w, Entry entry, double earliest, double deadline)
 
 cdef double pin_earliest(Walk w, Entry entry, double earliest, double deadline) except -2:
     """Pin a job's first start from a time, and after now. Returns that, or INFINITY."""
-    cdef Search s = w.search
     cdef Spare spare = None
     if is_barred(w, entry.limit) and (spare := spare_for(w, entry.job_class)) is None:
         return INFINITY
     pin_all(w)
     prepare_search(w, entry.job_class)
-    cdef Plan plan = plan_for(w.graph, entry.request)
-    cdef bint fits = False
     if spare is not None:
-        limit_search(s, &spare.subtrees.picks)
-    if earliest > w.graph.clock:
-        fits = fit_at(w, plan, earliest, entry.limit) is not None
-    if not fits:
-        s.deadline = deadline
-        fits = any_fits_later(s, plan, w.policy, earliest)
-        s.deadline = INFINITY
-    if not fits:
-        return INFINITY
-    cdef double start = s.window.start
-    take_fit(w, entry, plan, RESERVED)
-    return start
+        limit_search(w.search, &spare.subtrees.picks)
+    return pin_between(w, entry, earliest, deadline)
 
 
 cdef double wait_without_start(Walk w, Entry entry) except -2:
