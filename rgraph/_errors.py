@@ -1,5 +1,7 @@
 """Everything that rgraph raises on purpose. A call that raises has changed nothing."""
 
+from collections.abc import Sequence
+
 _LONGEST = 800
 
 
@@ -26,6 +28,9 @@ class FormatError(RGraphError, ValueError):
     """Malformed input. The message names the place and the value."""
 
     __module__ = "rgraph"
+
+    jobs: Sequence[int | str] = ()
+    """From `Queue.schedule`, the ids of the waiting jobs whose request is refused. Else empty."""
 
 
 class UnknownResourceError(RGraphError, KeyError):

@@ -31,8 +31,13 @@ cdef Savepoint begin_transaction(State g) except *:
         log.objects = []
     g.undo = log
     log.users += 1
+    return savepoint(g)
+
+
+cdef inline Savepoint savepoint(State g) noexcept:
+    """The present state, to roll back to before the transaction under way ends."""
     return Savepoint(
-        entries=log.used,
+        entries=g.undo.used,
         clock=g.clock,
         expires_at=g.expires_at,
         next_job=g.next_job,

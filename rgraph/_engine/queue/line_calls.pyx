@@ -36,7 +36,6 @@ cdef class Line(LineState):
             job_class = JobClass.__new__(JobClass)
             job_class.key, job_class.query, job_class.policy = key, query, policy
             job_class.entries = []
-        g.phase = CHANGING
         self.submissions += 1
         entry.job_class, entry.submitted, entry._serial = job_class, g.clock, self.submissions
         entry.standing.promise, entry.standing.ranked_in = NEVER, self.passes
@@ -75,7 +74,6 @@ cdef class Line(LineState):
         _guard = enter_call(self.graph)
         cdef Entry entry = waiting_entry(self, id)
         cdef double promise = entry.standing.promise
-        self.graph.phase = CHANGING
         log_entry(self, entry)
         entry.priority = priority
         if not self.is_ranked_by_caller and priority != entry.rank:
@@ -117,10 +115,15 @@ cdef class Line(LineState):
 
     def pin(self):
         """Pin every promise, after passes that were not watched."""
-        _guard = enter_call(self.graph, CHANGING)
+        _guard = enter_call(self.graph)
         cdef Walk w = new_walk(self)
-        reconcile(w)
-        pin_all(w)
+        cdef Savepoint before = begin_transaction(self.graph)
+        try:
+            reconcile(w)
+            pin_all(w)
+        except BaseException as error:
+            abandon(self.graph, &before, error)
+        end_transaction(self.graph)
 
     def estimates(self, double depth):
         """When the first jobs that have a start should start, by their ids."""
@@ -189,20 +192,20 @@ cdef Entry waiting_entry(LineState line, id):
 
 cdef list make_pass(LineState line, bint is_watched):
     cdef State g = line.graph
-    _guard = enter_call(g, CHANGING)
+    _guard = enter_call(g)
     if not (line.order or line.untold or line.extensions != g.extensions):
         return []
     cdef Walk w = new_walk(line)
     cdef Entry entry
-    cdef bint is_done = False
     cdef Savepoint before = begin_transaction(g)
     try:
         entry = run_pass(w)
         if is_watched:
             pin_all(w)
-        is_done = True
-    finally:
-        finish_transaction(g, &before, keep=is_done)
+    except BaseException as error:
+        abandon(g, &before, error)
+    end_transaction(g)
+    g.phase = CHANGING
     log_pass(line)
     line.endless, line.stopped_at, line.is_reordered = w.endless, entry, False
     line.changes, line.clock, line.had_bookings = line.supply.changes, g.clock, w.has_bookings
@@ -222,16 +225,30 @@ cdef inline bint is_still_held(State g, Allocation held) except -1:
 
 cdef dict make_forecast(LineState line, double depth):
     cdef State g = line.graph
-    _guard = enter_call(g, CHANGING)
+    _guard = enter_call(g)
     cdef Walk w = new_walk(line)
     cdef bint was_quiet = w.is_quiet
+    cdef dict starts = None
     cdef Savepoint before = begin_transaction(g)
     try:
-        return forecast_starts(w, depth, in_order=line.has_one_promise and not line.backfills)
-    finally:
-        finish_transaction(g, &before, keep=False)
-        line.epoch += 1
-        line.is_settled, line.changes = was_quiet, line.supply.changes
+        starts = forecast_starts(w, depth, in_order=line.has_one_promise and not line.backfills)
+    except BaseException as error:
+        abandon(g, &before, error)
+    finish_transaction(g, &before, keep=False)
+    line.epoch += 1
+    line.is_settled, line.changes = was_quiet, line.supply.changes
+    return starts
+
+
+cdef int abandon(State g, const Savepoint* before, error) except -1:
+    """Undo a walk that an error has ended, and raise that again.
+
+    A change that ran out of memory half-way can't be undone, and leaves the graph BROKEN.
+    """
+    cdef bint is_torn = g.phase == CHANGING and isinstance(error, (MemoryError, RecursionError))
+    finish_transaction(g, before, keep=is_torn)
+    g.phase = CHANGING if is_torn else READING
+    raise error
 
 
 cdef int set_aside(LineState line, error) except -1:

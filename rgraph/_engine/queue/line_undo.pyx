@@ -81,6 +81,8 @@ cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
 
 
 cdef inline int log_entry(LineState line, Entry entry) except -1:
+    """Begin a change to an entry, or to its pin."""
+    line.graph.phase = CHANGING
     return 0 if line.graph.undo is None else log_undoer(line.graph, undoer_of(line, entry))
 
 

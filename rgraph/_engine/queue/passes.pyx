@@ -4,7 +4,8 @@
 # asks for the earliest start that keeps all the others. The old time is still open unless something
 # has gone wrong, so promises only move earlier, and one that can't be kept is planned around the
 # rest. Others' promises are withdrawn only for a job that has overtaken them, or that is *wronged*:
-# kept from its start by a late pass, or by a running job's longer limit.
+# kept from its start by a late pass, an overrun or a running job's longer limit. The exception is an
+# overrun that is found just as the job is due, which the published algorithm plans around the rest.
 #
 # A job that waits for one with no limit takes its turn without a promise; see spare.pyx. A job that
 # no release would help is stuck: it is promised nothing, and doesn't count.
@@ -82,9 +83,9 @@ cdef Entry plan_in_order(Walk w):
         if not entry.standing.is_waiting:
             continue
         has_slipped = old != NEVER and not NEVER < start <= old
-        if has_slipped and old == w.graph.clock:  # an overrun matters only if it leaves no time
+        if has_slipped and old == w.graph.clock:  # unless that leaves it no time at all
             has_slipped = start == INFINITY
-        is_wronged = has_slipped and (old <= w.graph.clock or line.extensions != w.graph.extensions)
+        is_wronged = has_slipped and (old < soon(w.graph) or line.extensions != w.graph.extensions)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
         if may_begin_again and (has_withdrawn or has_slipped and w.places):
             may_begin_again, i, w.places, w.endless = False, 0, 0, []

@@ -88,8 +88,8 @@ cdef bint pin(Walk w, Entry entry) except -1:
 cdef int unpin(Walk w, Entry entry) except -1:
     cdef int32_t j = job_of(w.graph, entry)
     if j != NONE:
-        close_job(w.graph, j)
         log_entry(w.line, entry)
+        close_job(w.graph, j)
         entry.standing.job_serial = 0
     return 0
 
@@ -125,19 +125,15 @@ cdef bint pin_some(Walk w, list entries, int64_t budget) except -1:
     if not left:
         return True
     cdef list pinned = [entry for entry in w.line.promised if job_of(w.graph, entry) != NONE]
-    cdef bint is_done = False
     if not pinned or w.effort + len(pinned) * effort_of_pin(w.graph) > budget:
         return False
-    cdef Savepoint before = begin_transaction(w.graph)
-    try:
-        for entry in pinned:
-            unpin(w, entry)
-        for entry in by_start(pinned + left):
-            if not pin(w, entry):
-                return False
-        is_done = True
-    finally:
-        finish_transaction(w.graph, &before, keep=is_done)
+    cdef Savepoint before = savepoint(w.graph)
+    for entry in pinned:
+        unpin(w, entry)
+    for entry in by_start(pinned + left):
+        if not pin(w, entry):
+            roll_back(w.graph, &before)
+            return False
     return True
 
 
@@ -174,28 +170,26 @@ cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
     cdef State g = w.graph
     cdef double end = end_after(g, g.clock, entry.limit)
     cdef int64_t effort = w.effort
-    cdef bint is_done = False
     cdef dict lifted = {}
     cdef list displaced = []
     cdef Selection held
     cdef Entry other
     cdef int32_t j
-    cdef Savepoint before = begin_transaction(g)
-    try:
-        for other in w.line.promised:
-            if other.standing.promise < end and (j := job_of(g, other)) != NONE:
-                lifted[other] = held = lift_promise(g, j)
-                w.effort += held.picks.used
-        if start_around_pins(w, entry, spare):
-            for other, held in lifted.items():
-                if not put_back_promise(g, job_of(g, other), held):
-                    displaced.append(other)
-            is_done = pin_some(w, displaced, MOVING_EFFORT)
-    finally:
-        finish_transaction(g, &before, keep=is_done)
-    if is_done:
-        w.effort = effort
-    return is_done
+    cdef Savepoint before = savepoint(g)
+    g.phase = CHANGING
+    for other in w.line.promised:
+        if other.standing.promise < end and (j := job_of(g, other)) != NONE:
+            lifted[other] = held = lift_promise(g, j)
+            w.effort += held.picks.used
+    if start_around_pins(w, entry, spare):
+        for other, held in lifted.items():
+            if not put_back_promise(g, job_of(g, other), held):
+                displaced.append(other)
+        if pin_some(w, displaced, MOVING_EFFORT):
+            w.effort = effort
+            return True
+    roll_back(g, &before)
+    return False
 
 
 cdef bint start_around_pins(Walk w, Entry entry, Spare spare) except -1:

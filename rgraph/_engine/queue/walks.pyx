@@ -63,7 +63,7 @@ cdef inline void note_more_room(Walk w) noexcept:
 
 cdef Plan prepare_search(Walk w, JobClass job_class):
     """Ready the Search, as if for a call of its own, and return the class's plan."""
-    w.line.searched = job_class
+    w.line.searched, w.graph.phase = job_class, READING
     w.search.exact_steps, w.search.is_limited, w.search.is_unsure = 0, False, False
     w.policy = chosen_policy(w.graph, job_class.policy)
     return plan_for(w.graph, job_class.query)
