@@ -31,7 +31,7 @@ from rgraph._flux.leftovers import ask_for, never_had_resources, waiting_jobs
 from rgraph._flux.marks import Marks
 from rgraph._flux.options import Options
 from rgraph._flux.privacy import Privacy
-from rgraph._flux.scheduler import Refusal, Scheduler, r_of
+from rgraph._flux.scheduler import Refusal, Scheduler, TooLarge, r_of
 from rgraph._flux.status import resource_status, resource_summary
 from rgraph._flux.store import Changes, Future, Store
 from rgraph._formats.r.execution import read_execution
@@ -258,7 +258,12 @@ class Broker(flux.scheduler.Scheduler):
 
     def schedule(self) -> None:
         """Store the R of every offer in one commit."""
-        if offers := self._core.schedule():
+        try:
+            offers = self._core.schedule()
+        except TooLarge as error:
+            self._deny(error.reasons)
+            return
+        if offers:
             rs = {str(offer.job): r_of(offer) for offer in offers}
             self._store.put(rs, partial(self._confirm, offers, rs))
 

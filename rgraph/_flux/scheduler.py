@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from rgraph._base.quoting import printable, quote
 from rgraph._core import Allocation, IdSet
 from rgraph._documents.fields import as_mapping
-from rgraph._errors import RGraphError, UnknownJobError
+from rgraph._errors import FormatError, RGraphError, UnknownJobError
 from rgraph._flux.options import Options
 from rgraph._flux.takeover import take_over
 from rgraph._formats.r.execution import read_execution
@@ -39,6 +39,14 @@ _log = logging.getLogger(__name__)
 
 class Refusal(RGraphError):
     """A job that can never run here. The message says why."""
+
+
+class TooLarge(RGraphError):
+    """Waiting jobs that a pass has found too large to match. They are no longer in the queue."""
+
+    def __init__(self, reasons: dict[str, str]) -> None:
+        super().__init__(reasons)
+        self.reasons = reasons
 
 
 class _Job(NamedTuple):
@@ -113,7 +121,7 @@ class Scheduler:
         self._replayed = []
 
     def vet(self, jobspec: Mapping[str, Any]) -> Request:
-        """Raises a FormatError for a malformed jobspec, and a Refusal for an impossible one."""
+        """Raises a FormatError for a malformed jobspec, and a Refusal for one that cannot run."""
         request = Request(as_mapping(jobspec, "jobspec"), spill=True)  # as Flux's scheduler does
         if type := next(_open_fractions(request._fields.terms, in_slot=False), None):
             raise _unshareable(type)
@@ -154,9 +162,20 @@ class Scheduler:
         return True
 
     def schedule(self) -> list[Allocation]:
-        """Make one pass, and return its offers."""
+        """Make one pass, and return its offers. After a TooLarge, the pass is still to make."""
         self._tick()
-        offers = [self._with_end(offer) for offer in self.queue.schedule()]
+        try:
+            started = self.queue.schedule()
+        except FormatError as error:
+            if not error.jobs:
+                raise
+            # The message starts with a job's id, which may be another user's.
+            reason = printable(str(error).partition(" can't start: ")[2])
+            reasons = dict.fromkeys(map(str, error.jobs), reason)
+            for job in reasons:
+                self.cancel(job)
+            raise TooLarge(reasons) from None
+        offers = [self._with_end(offer) for offer in started]
         self._offers.update((str(offer.job), offer) for offer in offers)
         return offers
 
@@ -209,7 +228,7 @@ class Scheduler:
             if is_guest(self._users[job]):
                 reason, estimate = str(privately(self._unstarted[job].request)), None
             else:
-                reason = str(self.queue.explain(job)) if place < self._depth else far_back
+                reason = str(self._reason(job)) if place < self._depth else far_back
                 estimate = estimates.get(job)
             note = {"reason_pending": reason, "t_estimate": estimate}
             if self._notes.get(job) != note:
@@ -228,7 +247,7 @@ class Scheduler:
             why = self._private_reasons()(self._unstarted[job].request)
             return _fields(why) | {"start": None}
         if job in self.queue:
-            return _fields(self.queue.explain(job)) | {"start": self._estimates().get(job)}
+            return _fields(self._reason(job)) | {"start": self._estimates().get(job)}
         if job in self._fences:
             ranks = self._fences[job]
             text = f"running: its resources could not be claimed, so ranks {ranks} are held down"
@@ -271,6 +290,13 @@ class Scheduler:
         end = self.expiration or inf
         return {job: start for job, start in self.queue.estimates().items() if start < end}
 
+    def _reason(self, job: str) -> Explanation:
+        """A job may be too large to explain before any pass has had to search for it."""
+        try:
+            return self.queue.explain(job)
+        except FormatError:
+            return _WAITS
+
     def _private_reasons(self) -> Callable[[Request], Explanation]:
         """Says why a request waits, in a way that depends on no job.
 
@@ -283,14 +309,22 @@ class Scheduler:
 
         @cache
         def reason(request: Request) -> Explanation:
-            why = graph.explain(request)
+            try:
+                why = graph.explain(request)
+            except FormatError:
+                return _WAITS
             return why if why.verdict in ("down", "impossible") else _WAITS
 
         return lambda request: reason(request._untimed())
 
     def _objection(self, request: Request) -> str | None:
         """Why a request could never run, if that is certain. Its types may be any text."""
-        return None if self.graph.satisfiable(request) else printable(self.graph.explain(request))
+        try:
+            if self.graph.satisfiable(request):
+                return None
+            return printable(self.graph.explain(request))
+        except FormatError as error:  # it is too large to match
+            return printable(str(error))
 
     def _release(self, job: str, ranks: IdSet | None) -> None:
         if ranks is None and job not in self._unstarted:
