@@ -265,7 +265,7 @@ def test_a_graph_may_change_in_a_loop_over_it():
     for job in graph.jobs:
         graph.release(job)
         graph.allocate("core")
-    assert list(graph.jobs) == [1, 2, 3, 4, 5, 6]
+    assert list(graph.jobs) == [1, 2, 3, 4, 5, 6, 7]
     for rank in graph.by_rank:
         graph.remove(rank)
         graph.add("/cluster0", "node=20/core")

@@ -3,6 +3,8 @@
 import random
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,6 +17,7 @@ from model.job_rules import (
     CREWED,
     STEPS,
     JobRules,
+    gangs_and_groups,
     has_jobs,
     pickled_and_loaded,
     reading,
@@ -23,6 +26,7 @@ from model.job_rules import (
 )
 from model.matching import OpenToChoiceError
 from model.pairing import identity
+from model.policies import Scores
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
 
@@ -32,7 +36,7 @@ GROWING = ("add", "attach")
 # A history takes half of its steps from one of these, or few would get far with either subject.
 DEVICES = "share_devices reserve_devices report_usage resize start set_end claim release add move"
 CREWS = """allocate_gang allocate_group reserve_gang repair repair repair resize_gang resize_gang
-    release mark_up"""
+    release mark_up promise"""
 
 
 class Graphs(JobRules):
@@ -52,6 +56,22 @@ class Graphs(JobRules):
         if id in reserved and one_in(rng, 2):
             self.run_until(self.model.jobs[id].start + rng.choice([0, 0, 5]))
         self.twin.call("start", id)
+
+    @step()
+    def promise(self, rng):
+        """As `reserve`, but through queues. Then a call may want what they have been promised."""
+        kind = rng.choice([arguments.request, self.any_kind(rng)])
+        request, options = self.request(rng, kind, reserve=True)
+        policy = None if isinstance(options["policy"], Scores) else options["policy"]
+        found = self.twin.on_graph("match", request, **options)
+        if found and kind is not arguments.group and one_in(rng, 2):
+            request = replace(request, constraints={"ranks": [str(found.ranks)]})
+        for _ in range(rng.randint(2, 4)):
+            timed = replace(request, duration=rng.choice(arguments.DURATIONS))
+            self.twin.promise(timed, f"queued{len(self.twin.log)}", policy)
+        if self.model.promises:
+            then = [self.victims, self.allocate, partial(self.claim, is_of_promise=True)]
+            rng.choice(then + [self.repair] * 2 * bool(gangs_and_groups(self.model)))(rng)
 
     def run_until(self, time):
         self.twin.set_time("now", time)
@@ -81,9 +101,9 @@ class Graphs(JobRules):
     # Recovery
 
     @step(when=has_jobs)
-    def claim(self, rng):
-        """A job is usually released first. If it isn't, the claim conflicts with it."""
-        id = rng.choice(list(self.model.jobs))
+    def claim(self, rng, is_of_promise=False):
+        """A job is usually released first. If not, the claim conflicts, unless it is a promise."""
+        id = rng.choice(self.model.promises if is_of_promise else list(self.model.jobs))
         job, allocation = self.model.jobs[id], self.twin.graph.jobs[id]
         in_debt = any(debt.job == id for debt in self.model.debts)
         if in_debt or not job.held or not are_distinct(job.held, self.model.vertices):
@@ -100,21 +120,29 @@ class Graphs(JobRules):
         released = IdSet(list(allocation.ranks)[1:2] * one_in(rng, 3)) | IdSet(12345)
         wanted.slots = wanted.slots if released.isdisjoint(allocation.ranks) else None
         has_lapsed = job.kind == "reserved" and (job.end or inf) <= self.model.now
-        if not one_in(rng, 5) or has_lapsed:  # the manual doesn't say what that conflicts with
+        # The manual doesn't say what a reservation that has lapsed conflicts with.
+        if has_lapsed or not (is_of_promise or one_in(rng, 5)):
             self.twin.call("release", id)
         options |= {"job": rng.choice([id, id, "heir"]), "released": released}
+        options["job"] = f"heir{len(self.twin.log)}" if is_of_promise else options["job"]
+        before = self.model.ledger.get(options["job"])
         self.twin.compare(
             "claim",
             lambda: self.model.claim(wanted, job=options["job"], released=released),
             lambda: self.twin.on_graph("claim", resources, **options),
         )
+        if self.model.ledger.get(options["job"]) is not before:
+            self.twin.drop_promises(options["job"], "claim")
 
     @step()
     def restart(self, rng):
         while self.twin.transactions:
             self.twin.end()
         duplicate = rng.choice([Graph.copy, saved_and_loaded, pickled_and_loaded])
-        self.twin.switch_to(duplicate(self.twin.graph), keep_original=one_in(rng, 2))
+        pinned = [] if duplicate is Graph.copy else self.model.promises
+        for id in pinned:  # a snapshot has them as plain reservations
+            self.model.jobs[id].is_queued = False
+        self.twin.switch_to(duplicate(self.twin.graph), one_in(rng, 2) and not pinned)
 
     # Transactions
 
@@ -329,6 +357,8 @@ def test_histories_that_mix_all_the_rules():
         assert tally[outcome], outcome
     for outcome in ("gang running", "gang reserved", "repair made", "repair refused", "victims 1"):
         assert tally[outcome], outcome
+    for outcome in ("claim dropped", "repair dropped", "victims behind"):
+        assert tally[f"{outcome} a promise"], outcome
     for outcome in ("committed", "failed", "rolled back"):
         assert tally[f"transaction {outcome}"], outcome
     assert tally["move"] > tally["move raised"] > 0

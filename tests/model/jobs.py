@@ -66,6 +66,11 @@ class Job:
     within: str | None = field(default=None, compare=False)  # of a group
     whole_nodes: bool = field(default=False, compare=False)  # whether an `x` policy placed it
     slots: dict | None = field(default=None, compare=False)  # None where the manual is silent
+    is_queued: bool = field(default=False, compare=False)  # a queue made it
+
+    @property
+    def is_promise(self):
+        return self.is_queued and self.kind == "reserved"
 
     @property
     def crew(self):

@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from functools import partial
 from operator import attrgetter
 
 import numpy
@@ -143,7 +144,7 @@ class Pairing:
         return {name: self.read_members(part) for name, part in parts.items()}
 
     def on_graph(self, method, *args, **options):
-        """Make a call on the graph. Its original, if it has one, must answer alike."""
+        """Call a method of the graph, or a function of it. Any original must answer alike."""
         self.log.append((method, args, options))
         if self.original is None:
             return _invoke(self.graph, self.handles, method, args, options)
@@ -195,7 +196,8 @@ class Pairing:
 
 def _invoke(graph, handles, method, args, options):
     options = {name: real(value, handles) for name, value in options.items()}
-    return getattr(graph, method)(*(real(arg, handles) for arg in args), **options)
+    call = partial(method, graph) if callable(method) else getattr(graph, method)
+    return call(*(real(arg, handles) for arg in args), **options)
 
 
 def real(value, handles):

@@ -106,11 +106,28 @@ class Scheduler(Cluster):
         assert id not in self.ledger
         self.ledger[id] = job
 
+    # Promises
+
+    @property
+    def promises(self):
+        return [id for id, job in self.ledger.items() if job.is_promise]
+
+    def has_room_for(self, job, others):
+        """Whether the others leave a job its resources, whatever is down or under maintenance."""
+        others = [each for each in others if each.kind != "downtime" and not self._is_stale(each)]
+        begins, ends = job.span(self.now)
+        room = self.room(max(begins, self.now), ends, others)
+        return replace(room, down=set()).admits(job.held)
+
     # Jobs that change
 
     def room_beside(self, job, freed=None):
-        """The room in what is left of a job's time, once some of its members are freed."""
+        """The room in what is left of a job's time.
+
+        `freed` are the members that a repair moves, and that looks through promises too.
+        """
         others = [each for each in self.ledger.values() if each is not job]
+        others = [each for each in others if freed is None or not each.is_promise]
         start, end = job.span(self.now)
         return self.room(max(start, self.now), end, [*others, job.without(freed or {})])
 
@@ -236,7 +253,7 @@ class Scheduler(Cluster):
 
     def claim(self, wanted, *, job, released=()):
         """`wanted` is a Job, whose vertices are known by path and rank."""
-        claimed = replace(wanted.copy(), lost=())
+        claimed = replace(wanted.copy(), lost=(), is_queued=False)
         claimed.give_up({each.node for each in claimed.held if each.node and each.rank in released})
         claimed.duration = None if claimed.end is None else claimed.end - claimed.start
         here = {(vertex.path, vertex.rank): vertex for vertex in self.top.holdables()}
@@ -251,6 +268,7 @@ class Scheduler(Cluster):
             each
             for each in self.jobs.values()
             if each.kind == "running" or not (self.has_lapsed(each) or self.has_lapsed(claimed))
+            if not each.is_promise
         ]
         room = replace(self.room(max(begins, self.now), ends, rivals), down=set())
         if job in self.ledger or not room.admits(claimed.held):

@@ -16,6 +16,7 @@ from model.policies import BY_ROOM, ORDERS, Workload, is_modelled, wants_whole_n
 from model.requests import Request, every, has_fraction
 from model.tree import to_jgf
 from model.validity import check_crews, check_grant, check_slots, is_together
+from rgraph.queue import Queue
 
 
 class Twin(Inspection):
@@ -106,6 +107,28 @@ class Twin(Inspection):
             self.model.admit(allocation.job, expected)
         return allocation
 
+    def promise(self, request, job, policy=None):
+        """A queue gives its only job what `reserve` would."""
+        expected = self.match(request, reserve=True, policy=policy)
+        allocation = self.on_graph(_queue_alone, request, job=job, policy=policy)
+        assert (allocation and self.read(allocation)) == expected
+        if allocation:
+            expected.duration, expected.is_queued = request.duration, True
+            self.model.admit(job, expected)
+            self.tally["promised"] += allocation.reserved
+        return allocation
+
+    def drop_promises(self, id, call):
+        """After a claim or a repair for a job, those in its way have gone, and no others."""
+        model, job = self.model, self.model.job(id)
+        gone = [model.ledger.pop(each) for each in model.promises if each not in self.graph.jobs]
+        self.tally[f"{call} dropped a promise"] += bool(gone)
+        for promise in gone:
+            assert model.has_lapsed(promise) or not model.has_room_for(promise, model.jobs.values())
+        for promise in map(model.job, model.promises):
+            if promise is not job and not model.has_lapsed(promise):
+                assert model.has_room_for(promise, [job]) or not model.has_room_for(promise, [])
+
     def replay_gang(self, id, document, request=None, **times):
         """Release a gang or a group that is whole, and claim it from a document with no members.
 
@@ -119,6 +142,8 @@ class Twin(Inspection):
         check_crews(self.model.top, job, "lonode", Room(), is_claimed=True)
         assert sum((crew.held for crew in job.crews.values()), Counter()) <= job.held
         assert not job.crew or (len(job.crew.members) >= size and not job.loose)
+        job.is_queued = False
+        self.drop_promises(id, "claim")
         self.tally["gang replayed" if job.crew else "group replayed"] += 1
 
     # Jobs that change
@@ -141,6 +166,8 @@ class Twin(Inspection):
             return
         assert repaired == self.graph.jobs[id]
         self._take_seats(job, repaired, broken, model.policy_for_members(job), room)
+        if broken:
+            self.drop_promises(id, "repair")
         new = {(name, i): job.crews[name].members[i] for name in broken for i in broken[name]}
         offered = self.read_seats(offer).items()
         assert {(name, i): x for name, some in offered for i, x in enumerate(some) if x} == new
@@ -200,11 +227,13 @@ class Twin(Inspection):
 
     def victims(self, request, costs, spared=None, **options):
         """The list is enough and has no job to spare. If there is none, no list would do."""
-        candidates = [job for job in costs if job != spared]
+        promises = [job for job in self.model.promises if job != spared]
+        candidates = [job for job in costs if job not in (spared, *promises)]
+        self.tally["victims behind a promise"] += bool(promises)
 
         def fits_without(jobs):
             what_if = self.graph.copy()
-            for job in jobs:
+            for job in [*jobs, *promises]:
                 what_if.release(job)
             return self.ask_copy(what_if, "match", request, options) is not None
 
@@ -252,6 +281,13 @@ class Twin(Inspection):
         better = {"busy": ["fits"], "down": ["busy", "fits"]}.get(why.verdict, [why.verdict])
         assert self.ask_copy(what_if, "explain", request, options).verdict in better
         return why
+
+
+def _queue_alone(graph, request, job, policy):
+    queue = Queue(graph)
+    queue.submit(request, job=job, policy=policy)
+    queue.schedule()
+    return graph.jobs.get(job)
 
 
 def _features(request, policy):

@@ -8,6 +8,7 @@ import numpy
 
 import rgraph
 from rgraph import Gang, Group, LeastFragmentation, Repair, Request
+from rgraph.queue import Queue
 
 SHAPE = "rack=2/node=3/[socket=2/core=2;gpu=2;memory=8{unit:GB}]"
 GANG = Gang("node/gpu", 2, within="rack", leader="core", duration=50)
@@ -31,6 +32,9 @@ def busy_graph():
     graph.mark_down(graph.jobs["gang"].members[1].vertices("gpu"), reason="fan")
     graph.mark_down("/cluster0/rack1/node4/socket0", source="health")
     share_devices(graph)
+    queue = Queue(graph)
+    queue.submit(Request("node/memory=8", duration=5, constraints="rank:1"), job="promised")
+    queue.schedule()
     return graph
 
 
@@ -90,6 +94,19 @@ def with_no_spare_gpu(method, *args):
     return prepare
 
 
+def on_queue(method, *args, policy="conservative", order=None, **options):
+    """Jobs that start, are promised a start, wait for one with no limit, and are stuck."""
+    requests = [LARGE, GANG, TEAM, "node=5", "node=7", Request("slot=2/core", duration=5), "core"]
+
+    def prepare(graph):
+        queue = Queue(graph, policy, order=order)
+        for job, request in enumerate(requests):
+            queue.submit(request, job=job)
+        return bound(method, *args, **options)(queue)
+
+    return prepare
+
+
 def on_vertex(path, attribute):
     def prepare(graph):
         vertex = graph[path]
@@ -118,6 +135,7 @@ CHANGES = {
     "claim": claim_again,
     "claim a group": claim_a_group,
     "claim fractions": claim_fractions,
+    "claim what is promised": lambda graph: partial(graph.claim, graph.jobs["promised"], job=1),
     "downtime": bound("downtime", "/cluster0/rack*/node[0-1]", 400, 500),
     "grow": bound("grow", "tenant", "[memory;gpu=0.1]"),
     "grow a gang": bound("grow", "gang", 1),
@@ -139,12 +157,19 @@ CHANGES = {
     "reserve a group": bound("reserve", Group({"a": "node=3/gpu=2", "b": "core=0.5"}, duration=5)),
     "reserve": bound("reserve", Request(LARGE, constraints={"not": [{"hostlist": ["node9"]}]})),
     "resize": bound("resize", "0-5", "memory", 2),
+    "schedule": on_queue("schedule"),
+    "schedule with backfill": on_queue("schedule", policy="easy"),
+    "schedule in an order": on_queue("schedule", order=lambda entry, now: -entry.job),
     "set_end": bound("set_end", "small", 150),
     "set_property": bound("set_property", "/cluster0/*/*/gpu0", "model", "x"),
     "set_usage": bound("set_usage", "4-5", {"core": 9, "fpga": 1}, job="pod"),
     "start": bound("start", "later"),
     "transaction": partial(in_a_transaction, keep=True),
     "rollback": partial(in_a_transaction, keep=False),
+    # These book or lift promises, and then roll that back.
+    "estimates": on_queue("estimates"),
+    "explain a waiting job": on_queue("explain", 1),
+    "victims": bound("victims", "node=4/core=4", {"small": 1, "gang": 2, "later": 1}),
     # These release the broken members, and then roll that back.
     "explain a repair": with_no_spare_gpu("explain", Repair("gang")),
     "match a repair": bound("match", Repair("gang", sources=["admin"])),
@@ -176,7 +201,6 @@ QUESTIONS = {
     "show": lambda graph: lambda: rgraph.show(graph),
     "to_jgf": bound("to_jgf"),
     "to_r": bound("to_r"),
-    "victims": bound("victims", "node=4/core=4", {"small": 1, "gang": 2, "later": 1}),
     "children": on_vertex("node0", "children"),
     "why_down": on_vertex("/cluster0/rack1/node4/socket0/core0", "why_down"),
 }

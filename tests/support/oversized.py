@@ -101,3 +101,14 @@ def aliases():
 def entities():
     declared = "".join(f'<!ENTITY e{i + 1} "&e{i};&e{i};">' for i in range(40))
     return f'<!DOCTYPE topology [<!ENTITY e0 "x">{declared}]><topology>&e40;</topology>'
+
+
+def oversized_once_busy(nodes):
+    """A jobspec's resources: some whole nodes, or else ranges nested too deep to search."""
+
+    def around(inner, type="slot", count=1):
+        return {"type": type, "count": count, "label": "task", "with": [inner]}
+
+    whole = {"type": "node", "count": nodes, "with": [CORE]}
+    ranges = nested(lambda inner: around(inner, count={"min": 1, "max": 2}), 24, CORE)
+    return [around(whole, "xor_slot"), around(ranges, "xor_slot")]

@@ -1,0 +1,163 @@
+"""What a job is submitted with, an order of the caller's, and requests too large to match."""
+
+import math
+
+import numpy
+import pytest
+from support.oversized import oversized_once_busy
+from support.querying import jobspec_of
+from test_queue import cluster, every_policy, nodes, started, submit
+
+import rgraph
+from rgraph import FormatError, LeastFragmentation, Request, RGraphError, UnknownJobError
+from rgraph.queue import Queue
+
+OVERSIZED = "slot=1-2/" * 24 + "core"
+
+
+def shortest_first(entry, now):
+    return entry.request.duration
+
+
+def test_an_entry_lasts_while_its_job_waits_or_runs():
+    graph, queue = cluster(1)
+    graph.now, request = 5, nodes(1, 10)
+    queue.submit(request, job="a", priority=3)
+    queue.set_priority("a", 4)
+    for _ in ("waiting", "running"):
+        entry = queue.entry("a")
+        assert (entry.job, entry.request, entry.priority) == ("a", request, 4)
+        assert (entry.submitted, entry.account, entry.data) == (5, None, None)
+        queue.schedule()
+    graph.release("a")
+    graph.allocate("node", job="a")  # another job, which was never in the queue
+    with pytest.raises(UnknownJobError, match="no job 'a' waits in the queue, or runs from it"):
+        queue.entry("a")
+    assert queue.graph is graph
+
+
+def test_data_is_copied_as_json_would():
+    _, queue = cluster(1)
+    data = {"user": "ann", "tags": ["x"], "shape": (1, 2.5)}
+    queue.submit("node", job="a", data=data)
+    data["tags"].append("y")
+    assert queue.entry("a").data == {"user": "ann", "tags": ["x"], "shape": [1, 2.5]}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"data": {1: 2}}, "data: expected text for each key"),
+        ({"data": [{"a": {None: 2}}]}, "data: expected text for each key"),
+        ({"data": {"a", "b"}}, "data: it is not JSON data"),
+        ({"data": math.nan}, "data: it is not JSON data"),
+        ({"policy": "easy"}, "no policy 'easy'"),
+        ({"policy": numpy.zeros(1)}, "policy: scores"),
+    ],
+)
+def test_a_bad_option_submits_nothing(options, message):
+    _, queue = cluster(1)
+    with pytest.raises(FormatError, match=message) as caught:
+        queue.submit("node", job="a", **options)
+    assert not queue
+    assert not caught.value.jobs
+
+
+@every_policy
+def test_a_jobs_own_match_policy_places_it_and_its_reservation(policy):
+    graph, queue = cluster(3, policy)
+    queue.submit(nodes(1, 10), job="high", policy="hinode")
+    queue.submit(Request("core", duration=10), job="whole", policy="lonodex")
+    queue.submit(nodes(1, 10), job="plain")
+    queue.submit(nodes(1, 10), job="later", policy="hinode")
+    queue.schedule()
+    ranks = {job: str(held.ranks) for job, held in graph.jobs.items()}
+    assert ranks == {"high": "2", "whole": "0", "plain": "1", "later": "2"}
+    assert graph.jobs["whole"].amount("core") == 4
+
+
+def test_a_job_can_be_packed_for_a_workload():
+    graph = rgraph.generate("node=2/gpu")
+    graph.allocate("gpu=0.25", under=0)
+    queue, workload = Queue(graph), LeastFragmentation(["gpu=0.75"])
+    queue.submit("gpu=0.25", job="a", policy=workload)
+    assert str(graph.match("gpu=0.25").ranks) == "0"
+    assert [str(held.ranks) for held in queue.schedule()] == ["1"]
+
+
+@every_policy
+def test_an_order_replaces_priority_and_equals_go_by_age(policy):
+    _, queue = cluster(1, policy, order=shortest_first)
+    for job, limit, priority in [("a", 30, 9), ("b", 10, 0), ("c", 20, 0), ("d", 10, 5)]:
+        queue.submit(nodes(1, limit), job=job, priority=priority)
+    assert list(queue) == ["b", "d", "c", "a"]
+    assert queue.estimates() == {"b": 0, "d": 10, "c": 20, "a": 40}
+    assert started(queue) == ["b"]
+
+
+@every_policy
+def test_a_job_that_an_order_moves_ahead_in_time_takes_over_the_promise(policy):
+    def by_deadline(entry, now):
+        return now < entry.data["deadline"]
+
+    graph, queue = cluster(1, policy, order=by_deadline)
+    for job, deadline in [("a", 999), ("b", 999), ("c", 50)]:
+        queue.submit(nodes(1, 100), job=job, data={"deadline": deadline})
+    queue.schedule()
+    assert queue.estimates() == {"b": 100, "c": 200}
+    graph.now = 50
+    queue.schedule()
+    assert (graph.jobs["c"].start, queue.estimates()) == (100, {"c": 100, "b": 200})
+
+
+def test_an_order_that_fails_or_meddles_starts_nothing():
+    orders = [lambda entry: 1 / 0, lambda entry: queue.submit("node", job=f"{entry.job}2") or 0]
+    graph, queue = cluster(4, order=lambda entry, now: orders[0](entry))
+    submit(queue, a="node", b="node")
+    for error in (ZeroDivisionError, RGraphError):
+        with pytest.raises(error):
+            queue.schedule()
+        assert (len(queue), len(graph.jobs)) == (2, 0)
+        orders = [*orders[1:], lambda entry: 0]
+    assert started(queue) == ["a", "b"]
+    with pytest.raises(FormatError, match="order: expected a function"):
+        Queue(graph, order="size")
+
+
+@every_policy
+@pytest.mark.parametrize("order", [None, lambda entry, now: 0])
+def test_jobs_too_large_to_match_are_reported_once_and_then_skipped(policy, order):
+    graph, queue = cluster(4, policy, order=order)
+    submit(queue, a=nodes(1, 10), x=OVERSIZED, y=Request(OVERSIZED, duration=5), b=nodes(1, 10))
+    with pytest.raises(FormatError, match=r"job 'x' and 1 more can't start: .* steps") as caught:
+        queue.schedule()
+    assert (caught.value.jobs, len(graph.jobs), len(queue)) == (["x", "y"], 0, 4)
+    assert started(queue) == ["a", "b"]
+    graph.mark_down(3)
+    assert (started(queue), list(queue), queue.estimates()) == ([], ["x", "y"], {})
+    submit(queue, z=OVERSIZED)
+    with pytest.raises(FormatError, match="job 'z' can't start") as caught:
+        queue.schedule()
+    assert caught.value.jobs == ["z"]
+
+
+def test_a_job_that_estimates_finds_too_large_is_reported_by_the_next_pass():
+    _, queue = cluster(4)
+    submit(queue, x=OVERSIZED, a=nodes(1, 10))
+    assert queue.estimates() == {"a": 0}
+    with pytest.raises(FormatError, match="steps"):
+        queue.explain("x")
+    with pytest.raises(FormatError, match="job 'x' can't start"):
+        queue.schedule()
+    assert started(queue) == ["a"]
+
+
+@every_policy
+def test_a_job_may_be_too_large_only_once_the_graph_is_busy(policy):
+    graph, queue = cluster(2, policy)
+    request = Request(jobspec_of(*oversized_once_busy(nodes=2)), duration=10)
+    assert graph.satisfiable(request)
+    submit(queue, a=nodes(1, 10), x=request)
+    with pytest.raises(FormatError, match="job 'x' can't start"):
+        queue.schedule()
+    assert (started(queue), list(graph.jobs)) == (["a"], ["a"])
