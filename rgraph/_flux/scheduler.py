@@ -169,8 +169,8 @@ class Scheduler:
         except FormatError as error:
             if not error.jobs:
                 raise
-            # The message starts with a job's id, which may be another user's.
-            reason = printable(str(error).partition(" can't start: ")[2])
+            # The error's own message starts with a job's id, which may be another user's.
+            reason = printable(str(error.__cause__))
             reasons = dict.fromkeys(map(str, error.jobs), reason)
             for job in reasons:
                 self.cancel(job)

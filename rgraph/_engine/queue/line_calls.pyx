@@ -276,6 +276,6 @@ cdef int report_errors(LineState line) except -1:
                 error.jobs = jobs
                 for entry in job_class.entries:
                     entry.is_reported = True
-                raise error
+                raise error from FormatError(job_class.error)
     line.may_have_unreported = False
     return 0

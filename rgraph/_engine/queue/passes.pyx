@@ -4,8 +4,9 @@
 # asks for the earliest start that keeps all the others. The old time is still open unless something
 # has gone wrong, so promises only move earlier, and one that can't be kept is planned around the
 # rest. Others' promises are withdrawn only for a job that has overtaken them, or that is *wronged*:
-# kept from its start by a late pass, an overrun or a running job's longer limit. The exception is an
-# overrun that is found just as the job is due, which the published algorithm plans around the rest.
+# kept from its start by a late pass, an overrun or a running job's longer limit. The exception is
+# an overrun that is found just as the job is due, which the published algorithm plans around the
+# rest.
 #
 # A job that waits for one with no limit takes its turn without a promise; see spare.pyx. A job that
 # no release would help is stuck: it is promised nothing, and doesn't count.

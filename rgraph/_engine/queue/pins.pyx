@@ -187,6 +187,8 @@ cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
                 displaced.append(other)
         if pin_some(w, displaced, MOVING_EFFORT):
             w.effort = effort
+            if displaced:
+                note_more_room(w)
             return True
     roll_back(g, &before)
     return False
