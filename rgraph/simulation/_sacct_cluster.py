@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from rgraph._core import IdSet
 from rgraph._formats.layout import members, node_parts
 from rgraph._formats.slurm import vocabulary
 from rgraph._terms import BYTE_UNITS
@@ -47,6 +48,7 @@ class Cluster:
         """For each type, how the graph spells each model."""
         self.resources: set[Resource] = set()
         self._nodes: Counter[tuple[Hardware, frozenset[str]]] = Counter()
+        self._ranks: defaultdict[Hardware, list[int]] = defaultdict(list)
         self._rules = {name: value for r in graph._roots for name, value in r.properties.items()}
         distinct: dict[object, Hardware] = {}
         for part in node_parts(graph._parts()[0]):
@@ -54,6 +56,7 @@ class Cluster:
             amounts = frozenset(new.amounts.items()), frozenset(new.reserved.items())
             hardware = distinct.setdefault((amounts, new.cpus_per_core, new.cores_per_socket), new)
             self.hardware |= {member.name: hardware for member in members(part)}
+            self._ranks[hardware] += part.ranks or ()
             self.resources.update(hardware.amounts)
             self._nodes[hardware, frozenset(part.properties)] += len(part.ids)
         self.properties = set[str]().union(*(properties for _, properties in self._nodes))
@@ -74,6 +77,9 @@ class Cluster:
             if holds(condition, properties):
                 found[hardware] += count
         return found
+
+    def ranks_of(self, kinds: Iterable[Hardware]) -> IdSet:
+        return IdSet(rank for hardware in kinds for rank in self._ranks[hardware])
 
     def _survey(self, node: Part) -> Hardware:
         amounts: Counter[Resource] = Counter()

@@ -21,6 +21,7 @@ from rgraph._requests.gang import Gang
 from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 from rgraph._terms import MAX_COUNT
+from rgraph.simulation._sacct_apart import Need, kept_apart
 from rgraph.simulation._sacct_cluster import CORES, MEMORY, Cluster, Hardware, Resource, number
 from rgraph.simulation._sacct_columns import ALL_MEMORY, Demand
 from rgraph.simulation._sacct_constraints import any_of, condition_of
@@ -49,7 +50,7 @@ class Requests:
         self._distinct: dict[AnyRequest, AnyRequest] = {}
         self._choice = cache(self._find_choice)
         self._hosts = cache(self._find_hosts)
-        self._shapes = cache(self._find_shapes)
+        self._needs = cache(self._find_needs)
         self._request = cache(self._make_request)
 
     def of(self, demand: Demand, host_list: str) -> AnyRequest:
@@ -105,14 +106,14 @@ class Requests:
     def _make_request(self, demand: Demand, ran_on: Hosts) -> AnyRequest:
         limit = demand.limit or number(self._rule(vocabulary.MAX_TIME, demand))
         seconds = 0 if limit == inf else limit
-        choice, shapes = self._shapes(demand._replace(limit=None), ran_on)
-        nodes = _across(shapes, self._within(demand), choice, seconds)
+        choice, needs = self._needs(demand._replace(limit=None), ran_on)
+        nodes = self._across(needs, self._within(demand), choice, seconds)
         licenses = self._licenses(demand)
         request = Group({"nodes": nodes, **licenses}, duration=seconds) if licenses else nodes
         return self._distinct.setdefault(request, request)
 
-    def _find_shapes(self, demand: Demand, ran_on: Hosts) -> tuple[_Choice, Counter[str]]:
-        """Where it may run, and how many nodes it needs with each shape inside."""
+    def _find_needs(self, demand: Demand, ran_on: Hosts) -> tuple[_Choice, list[Need]]:
+        """Where it may run, and what it needs there."""
         names = tuple(dict.fromkeys(name for name, _, _ in demand.gres))
         choice = self._choice(demand.partition, demand.constraints, min(demand.nodes, 2), names)
         unit, _, counted = (self._rule(vocabulary.CONSUMES, demand) or "core,memory").partition(",")
@@ -122,10 +123,13 @@ class Requests:
             sizes = (kind.amounts.get(MEMORY, 0) for kind in dict(ran_on) or choice.nodes)
             demand = demand._replace(memory=min(sizes, default=0) * demand.nodes if counted else 0)
         totals = self._totals(demand, choice, bool(counted))
-        shapes: Counter[str] = Counter()
+        needs: dict[str, Need] = {}
         for share in _shares(demand, totals, ran_on, choice.nodes):
-            shapes[self._terms(share, choice, unit, bool(counted))] += share.nodes
-        return choice, shapes
+            inside = self._terms(share, choice, unit, bool(counted))
+            held = Counter({key: n for key, n in share.amounts.items() if counted or key != MEMORY})
+            need = needs.setdefault(inside, Need(inside, held, Counter(), unit == "node"))
+            need.measured_on[share.hardware] += share.nodes
+        return choice, kept_apart(needs.values(), choice.nodes)
 
     def _totals(self, demand: Demand, choice: _Choice, counts_memory: bool) -> dict[Resource, int]:
         cluster = self._cluster
@@ -143,7 +147,7 @@ class Requests:
         return {resource: total for resource, total in totals.items() if total}
 
     def _terms(self, share: Share, choice: _Choice, unit: str, counts_memory: bool) -> str:
-        """All that follows `node=N` in a shape."""
+        """What a node gives, as a shape."""
         terms = []
         for resource, count in share.amounts.items():
             type, size = resource[0], share.hardware.cores_per_socket
@@ -159,7 +163,7 @@ class Requests:
                 terms.append(f"gpu{self._requirement(('gpu', resource[1]), choice)}/{type}={count}")
             else:
                 terms.append(f"{json.dumps(type)}={count}{self._requirement(resource, choice)}")
-        return "{x}" * (unit == "node") + (f"/[{';'.join(terms)}]" if terms else "")
+        return f"[{';'.join(terms)}]" if terms else ""
 
     def _requirement(self, resource: Resource, choice: _Choice) -> str:
         """It is left out where every choice meets it, since a match is quicker without."""
@@ -171,6 +175,29 @@ class Requests:
         spellings = sorted(known[model]) if known and model in known else [model]
         text = " or ".join(f"{vocabulary.MODEL}='{spelling}'" for spelling in spellings)
         return f"{{requires:{json.dumps(text)}}}"
+
+    def _across(
+        self, needs: list[Need], within: str | None, choice: _Choice, seconds: float
+    ) -> Request | Gang:
+        members, *others = needs
+        if others:
+            leader = ";".join(self._nodes(need, need.nodes) for need in others)
+            return Gang(
+                choice.request(self._nodes(members, 1)),
+                members.nodes,
+                leader=choice.request(f"[{leader}]"),
+                max_per={"node": 1},
+                within=within,
+                duration=seconds,
+            )
+        shape = self._nodes(members, members.nodes)
+        return Request(choice.request(f"{within}/{shape}" if within else shape), duration=seconds)
+
+    def _nodes(self, need: Need, count: int) -> str:
+        options = "{x}" if need.is_whole else ""
+        if self._cluster and (ranks := self._cluster.ranks_of(need.avoids)):
+            options = f'{{requires:"not rank:{ranks}"}}'
+        return f"node={count}{options}" + (f"/{need.inside}" if need.inside else "")
 
     def _within(self, demand: Demand) -> str | None:
         type, _, most = self._rule(vocabulary.WITHIN, demand).partition(":")
@@ -216,23 +243,3 @@ def _hosts_to_try(
                 hosts.append((kind, count))
                 left -= count
         yield hosts
-
-
-def _across(
-    shapes: Counter[str], within: str | None, choice: _Choice, seconds: float
-) -> Request | Gang:
-    """The request for so many nodes with each of these shapes."""
-    if len(shapes) == 2 and 1 in shapes.values():
-        # Two terms of a Request could share a node. A gang can keep its leader apart.
-        leader, member = sorted(shapes, key=shapes.__getitem__)
-        return Gang(
-            choice.request(f"node{member}"),
-            shapes[member],
-            leader=choice.request(f"node{leader}"),
-            max_per={"node": 1},
-            within=within,
-            duration=seconds,
-        )
-    terms = ";".join(f"node={count}{shape}" for shape, count in shapes.items())
-    shape = f"{within}/[{terms}]" if within else f"[{terms}]"
-    return Request(choice.request(shape), duration=seconds)

@@ -43,7 +43,7 @@ def _spread(resource: Resource, total: int, shares: list[Share]) -> list[Share]:
         return sum(share.nodes * min(level, room) * weight for share, room, weight in table)
 
     level = min(total // sum(share.nodes * weight for share, _, weight in table), max(rooms))
-    if level > min(rooms):
+    if level >= min(rooms):
         level = bisect_right(range(min(total, max(rooms)) + 1), total, key=filled_to) - 1
     level = max(level, int(resource == CORES))  # each node has a task
     left = max(total - filled_to(level), 0)

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support import ROOT
 
@@ -121,14 +121,37 @@ def allocations(draw):
 @given(allocations())
 def test_whatever_slurm_gave_out_fits_and_takes_as_much(case):
     row, tres, true_cores = case
-    nodes, cores, memory, gpus = amounts(match(**row))
+    (job,) = read(table(row))
+    nodes, cores, memory, gpus = amounts(DEMO.match(job.request))
+    assert nodes == tres["node"]
+    assume("{x}" not in repr(job.request))  # about 1 in 1,000 takes a node whole
     assert gpus == tres["gres/gpu"]
     assert tres["mem"] - tres["node"] < memory <= tres["mem"]
-    assert tres["node"] - 2 <= nodes <= tres["node"]
     if len({NODES[host]["cpus_per_core"] for host in row["NodeList"].split(",")}) == 1:
         assert cores == true_cores
     else:  # the log doesn't say how many of the CPUs were threads
         assert tres["cpu"] / 2 <= cores <= tres["cpu"]
+
+
+@pytest.mark.parametrize(
+    ("hosts", "tres", "expected"),
+    [
+        ("a[1-4]", "cpu=14,node=4", (4, 14, 0, 0)),
+        ("a[1-2],b[1-3]", "cpu=28,node=5", (5, 28, 0, 0)),
+        ("a[1-4]", "cpu=7,gres/gpu=3,node=4", (4, 7, 0, 3)),
+    ],
+)
+def test_unlike_shares_stay_apart_though_one_node_has_room_for_all(hosts, tres, expected):
+    graph = cluster(
+        "NodeName=big CPUs=64 Gres=gpu:8\nNodeName=a[1-4] CPUs=4 Gres=gpu:2\nNodeName=b[1-3] CPUs=8"
+    )
+    assert amounts(match(graph, NodeList=hosts, AllocTRES=tres)) == expected
+
+
+def test_a_share_takes_a_whole_node_where_nothing_else_keeps_it_apart():
+    graph = cluster("NodeName=a[1-2] CPUs=16\nNodeName=b[1-2] CPUs=16 Gres=gpu:4")
+    held = match(graph, NodeList="a[1-2],b[1-2]", AllocTRES="cpu=5,gres/gpu=3,node=4")
+    assert (len(held.ranks), held.amount("core")) == (4, 16 + 2 + 1 + 1)
 
 
 THREADED = "NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=64001"
