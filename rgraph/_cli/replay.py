@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 import json
 import os
 import sys
@@ -21,6 +20,7 @@ from rgraph._graph import Graph, generate
 from rgraph._loading import load
 from rgraph.queue import DEPTH, POLICIES, Queue
 from rgraph.simulation import Result, Trace, read_trace, simulate
+from rgraph.simulation._collector import collector_paused
 from rgraph.simulation._reading import processor_of
 
 _PICTURES = (".png", ".svg", ".pdf")
@@ -46,18 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--plot", metavar="FILE", help=f"draw the run in a file: {', '.join(_PICTURES)}")
 
 
+@collector_paused()
 def run(options: argparse.Namespace) -> None:
-    # The jobs last to the end, and looking for cycles among them took an eighth of the time.
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        _run(options)
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
-def _run(options: argparse.Namespace) -> None:
     _check_outputs(options)
     name, graph, trace = _open(options)
     protect_inputs([options.trace], [options.plot, options.csv])
@@ -100,6 +90,8 @@ def _check_outputs(options: argparse.Namespace) -> None:
     for flag, path in ("--csv", options.csv), ("--plot", options.plot):
         if path is not None and not os.path.isdir(folder := os.path.dirname(path) or "."):
             raise FormatError(f"{flag}: there is no folder {quote(folder)}")
+        if path not in (None, "-") and os.path.isdir(path):
+            raise FormatError(f"{flag}: {quote(path)} is a folder")
     if (path := options.plot) is None:
         return
     if os.path.splitext(path)[1].lower() not in _PICTURES:

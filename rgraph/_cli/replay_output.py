@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import re
 from collections.abc import Iterator, Mapping
 from math import isnan
 
@@ -12,7 +13,8 @@ from rgraph.simulation import Result, Trace
 
 _MOST_REASONS = 8
 _MOST_IDS = 5
-_FORMULA_SIGNS = ("=", "+", "-", "@")
+# Where the comma marks decimals, a spreadsheet starts a new cell at each semicolon.
+_BEFORE_FORMULA = re.compile(r'(?:^(?=\s*+[-=+@])|(?<=;)(?=[\s"]*+[-=+@]))')
 
 
 def report(result: Result, trace: Trace, graph: str, policies: str) -> Iterator[str]:
@@ -82,6 +84,5 @@ def _cell(value: object) -> object:
         return None if isnan(value) else int(value) if value.is_integer() else value
     if value is None or isinstance(value, int):
         return value
-    text = printable(value, whole=True)
     # To a spreadsheet, an apostrophe says that what follows is text.
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
+    return _BEFORE_FORMULA.sub("'", printable(value, whole=True))

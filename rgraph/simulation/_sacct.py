@@ -5,7 +5,6 @@ Most rows repeat what others ask for, so each distinct value is worked out once.
 
 from __future__ import annotations
 
-import gc
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from rgraph._documents import Document
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError
+from rgraph.simulation._collector import collector_paused
 from rgraph.simulation._compiled import Job, make_job
 from rgraph.simulation._sacct_columns import (
     DATA_COLUMNS,
@@ -54,15 +54,10 @@ def read_sacct(document: Document, graph: Graph | None, processor: str) -> Trace
         return None
     check_columns(table.columns, document.name)
     log = _Log(table.columns, Requests(graph))
-    was_collecting = gc.isenabled()
-    gc.disable()  # jobs make no cycles, and looking for some takes a sixth of the time
-    try:
+    with collector_paused():
         log.read(table)
         with at(document.name):
             jobs = _jobs(_named(log.runs.values(), log.requests))
-    finally:
-        if was_collecting:
-            gc.enable()
     if not jobs and not log.skipped:
         raise FormatError(f"{document.name}: it has no jobs")
     trace = Trace(document.name, jobs, dict(log.skipped), processor)

@@ -108,6 +108,11 @@ def test_csv_has_a_row_for_each_job_and_no_formulas(replay):
     assert Path("j.csv").read_text().splitlines() == rows
 
 
+def test_csv_has_no_formulas_where_semicolons_divide_cells(replay):
+    trace = "1 0 0 1 1 -1 -1 1 10 -1 1 a;=1+1 a;b-c -1 -1 -1 -1 -1\n"
+    assert replay(trace, "--csv", "-")[1] == "1,0,0,1,0,a;'=1+1,a;b-c,"
+
+
 def test_p95_is_not_the_maximum(replay):
     assert "Wait (s) 495.0 495.0 940.0 990.0" in replay(job() * 100)
 
@@ -209,6 +214,7 @@ def test_the_match_policy_is_used(replay):
         (job(), ["-P", "best"], "no policy 'best'"),
         (job(), ["--depth", "-1"], "depth: expected a positive integer"),
         (job(), ["--csv", "nowhere/j.csv"], "--csv: there is no folder 'nowhere'"),
+        (job(), ["--csv", "."], "--csv: '.' is a folder"),
         (job(), ["--csv", "t.swf"], "is the same file as the input"),
         (job(), ["--csv", "-", "--json"], "can't both write to standard output"),
         (job(), ["--csv", "p.png", "--plot", "./p.png"], "can't both write to './p.png'"),
