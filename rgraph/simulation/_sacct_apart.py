@@ -1,8 +1,8 @@
 """Keeps a job's unlike shares on different nodes.
 
-Two terms of a shape may be met by one node, but a gang can keep its members from its leader. So one
-kind of share is the members, and the others are the leader's terms. Each of those keeps off the
-hardware that has room for it and another, unless it was measured there.
+Two terms of a shape may be met by one node, but a gang can keep its members from its leader. If a
+node has room for two shares, one kind is the members, and the others are the leader's terms. Each
+term keeps off the hardware that has room for it and another, unless it was measured there.
 """
 
 from __future__ import annotations
@@ -30,23 +30,30 @@ class Need(NamedTuple):
         return self.measured_on.total()
 
 
-def kept_apart(needs: Collection[Need], usable: Mapping[Hardware, int]) -> list[Need]:
-    """The members' need, and then the leader's. Of equally good members, the most numerous."""
+class Arrangement(NamedTuple):
+    terms: list[Need]
+    members: Need | None
+    """If there are some, the terms are their leader."""
+
+
+def kept_apart(needs: Collection[Need], usable: Mapping[Hardware, int]) -> Arrangement:
+    """Of equally good ways, the quickest to match: no gang, or else the fewest members."""
     ordered = sorted(needs, key=lambda need: -need.nodes)
     ways = (
-        [members, *_leader([need for need in ordered if need is not members], usable)]
-        for members in ordered
+        Arrangement(_terms([need for need in ordered if need is not members], usable), members)
+        for members in (None, *reversed(ordered))
     )
     return min(ways, key=_cost)
 
 
-def _cost(needs: list[Need]) -> tuple[int, int]:
+def _cost(way: Arrangement) -> tuple[int, int]:
     """The nodes that are taken whole, and those that have less choice."""
+    needs = [*way.terms, *filter(None, [way.members])]
     whole = sum(need.nodes for need in needs if need.is_whole)
     return whole, sum(need.nodes for need in needs if need.avoids)
 
 
-def _leader(needs: list[Need], usable: Mapping[Hardware, int]) -> list[Need]:
+def _terms(needs: list[Need], usable: Mapping[Hardware, int]) -> list[Need]:
     """Where two were measured on hardware with room for both, the later takes whole nodes."""
     for hardware in dict.fromkeys([*(h for need in needs for h in need.measured_on), *usable]):
         room, welcome = Counter(hardware.amounts), list[Need]()

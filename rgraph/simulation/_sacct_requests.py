@@ -21,7 +21,7 @@ from rgraph._requests.gang import Gang
 from rgraph._requests.group import Group
 from rgraph._requests.request import Request
 from rgraph._terms import MAX_COUNT
-from rgraph.simulation._sacct_apart import Need, kept_apart
+from rgraph.simulation._sacct_apart import Arrangement, Need, kept_apart
 from rgraph.simulation._sacct_cluster import CORES, MEMORY, Cluster, Hardware, Resource, number
 from rgraph.simulation._sacct_columns import ALL_MEMORY, Demand
 from rgraph.simulation._sacct_constraints import any_of, condition_of
@@ -112,7 +112,7 @@ class Requests:
         request = Group({"nodes": nodes, **licenses}, duration=seconds) if licenses else nodes
         return self._distinct.setdefault(request, request)
 
-    def _find_needs(self, demand: Demand, ran_on: Hosts) -> tuple[_Choice, list[Need]]:
+    def _find_needs(self, demand: Demand, ran_on: Hosts) -> tuple[_Choice, Arrangement]:
         """Where it may run, and what it needs there."""
         names = tuple(dict.fromkeys(name for name, _, _ in demand.gres))
         choice = self._choice(demand.partition, demand.constraints, min(demand.nodes, 2), names)
@@ -177,21 +177,19 @@ class Requests:
         return f"{{requires:{json.dumps(text)}}}"
 
     def _across(
-        self, needs: list[Need], within: str | None, choice: _Choice, seconds: float
+        self, needs: Arrangement, within: str | None, choice: _Choice, seconds: float
     ) -> Request | Gang:
-        members, *others = needs
-        if others:
-            leader = ";".join(self._nodes(need, need.nodes) for need in others)
+        terms = f"[{';'.join(self._nodes(need, need.nodes) for need in needs.terms)}]"
+        if members := needs.members:
             return Gang(
                 choice.request(self._nodes(members, 1)),
                 members.nodes,
-                leader=choice.request(f"[{leader}]"),
+                leader=choice.request(terms),
                 max_per={"node": 1},
                 within=within,
                 duration=seconds,
             )
-        shape = self._nodes(members, members.nodes)
-        return Request(choice.request(f"{within}/{shape}" if within else shape), duration=seconds)
+        return Request(choice.request(f"{within}/{terms}" if within else terms), duration=seconds)
 
     def _nodes(self, need: Need, count: int) -> str:
         options = "{x}" if need.is_whole else ""
