@@ -102,7 +102,7 @@ bench: $(BUILT) .venv/extra-test
 		--benchmark-json=build/benchmarks.json
 	$(BIN)/python benchmarks/plot.py build/benchmarks.json build/scale.svg
 	# It exits with 1 for any row that is over its budget, which should not stop the race.
-	-$(BIN)/python benchmarks/churn.py allocate reserve explain
+	-$(BIN)/python benchmarks/churn.py
 ifdef RESOURCE_QUERY
 	$(RACE) --cluster 1k
 	$(RACE) --cluster 16k $(addprefix --only ,node-jobs queue-jobs refusals backfill failures)

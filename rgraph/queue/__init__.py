@@ -9,6 +9,7 @@ from numbers import Integral, Real
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Literal
 
+from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
 from rgraph._core import Allocation, Entry, Line
 from rgraph._documents.fields import as_instance, as_positive, mismatch
@@ -182,7 +183,7 @@ class Queue:
         line = self._line
         with self._graph.transaction() as trial:
             if not line.lift(job):
-                return _held_up(line.entry(job).job, "another job in the graph has its id")
+                return _held_up(line.entry(job).job, "a job in the graph already has its id")
             entry = line.entry(job)
             why = self._graph.explain(entry.request, policy=entry._policy)
             if why.verdict == "fits" and (ahead := line.barrier(job)) is not None:
@@ -229,7 +230,7 @@ class Queue:
         entries, order, now = self._line.entries(), self._order, self._graph.now
         if order is not None:
             entries.sort(key=_BY_AGE)
-            entries.sort(key=lambda entry: order(entry, now))
+            entries.sort(key=lambda entry: _as_key(order(entry, now), entry))
         return entries
 
 
@@ -237,6 +238,14 @@ def _held_up(by: int | str, reason: str) -> Explanation:
     from rgraph._graph.explanation import Explanation  # which takes 15 ms
 
     return Explanation(verdict="busy", _reason=reason, jobs=[by])
+
+
+def _as_key(key: Any, entry: Entry) -> Any:
+    """One NaN would put the other jobs out of order too."""
+    for part in key if isinstance(key, tuple | list) else (key,):
+        if part != part:
+            raise FormatError(f"order: the key of job {quote(entry.job)} is or has a NaN")
+    return key
 
 
 def _as_priority(priority: Any) -> float:

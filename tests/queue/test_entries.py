@@ -161,3 +161,11 @@ def test_a_job_may_be_too_large_only_once_the_graph_is_busy(policy):
     with pytest.raises(FormatError, match="job 'x' can't start"):
         queue.schedule()
     assert (started(queue), list(graph.jobs)) == (["a"], ["a"])
+
+
+@pytest.mark.parametrize("key", [float("nan"), (1, float("nan"))])
+def test_a_key_that_cannot_be_ordered_is_refused(key):
+    queue = Queue(rgraph.generate("node"), order=lambda entry, now: key)
+    queue.submit("node", job="a")
+    with pytest.raises(FormatError, match="order: the key of job 'a' is or has a NaN"):
+        queue.schedule()

@@ -349,3 +349,34 @@ def test_a_plan_for_a_gang_is_still_sound_when_a_rollback_takes_the_clock_back()
         graph.now = now
         graph.check()
     assert graph.reserve(gang).start == 10
+
+
+@every_policy
+def test_a_promise_that_the_caller_starts_and_ends_between_passes_does_not_run_again(policy):
+    graph, queue = cluster(1, policy)
+    submit(queue, a=nodes(1, 10), b=nodes(1, 10))
+    queue.schedule()
+    graph.release("a")
+    assert graph.start("b")
+    graph.release("b")
+    assert (started(queue), list(queue)) == ([], [])
+
+
+def test_under_easy_the_promise_goes_to_the_first_job_that_has_a_start():
+    graph, queue = cluster(3, "easy")
+    graph.allocate("node", job="service")
+    submit(queue, a=nodes(1, 10), head=nodes(3, 10), wide=nodes(2, 10), long=nodes(1, 50))
+    assert (started(queue), promises(queue)) == (["a"], {"wide": 10})
+
+
+@every_policy
+def test_a_late_job_is_not_planned_behind_the_later_promise_of_another_queue(policy):
+    graph, queue = cluster(1, policy)
+    other = Queue(graph, policy)
+    submit(queue, a=nodes(1, 10), first=nodes(1, 10))
+    submit(other, second=nodes(1, 10))
+    queue.schedule()
+    other.schedule()
+    graph.now = 11
+    graph.release("a")
+    assert (started(queue), started(other), promises(other)) == (["first"], [], {"second": 21})

@@ -279,7 +279,7 @@ def test_a_job_waits_while_another_has_its_id(policy):
     submit(queue, x=nodes(1, 10), y=nodes(1, 10))
     theirs = graph.reserve(nodes(1, 10), not_before=50, job="x")
     assert started(queue) == ["y"]
-    assert str(queue.explain("x")) == "busy: another job in the graph has its id"
+    assert str(queue.explain("x")) == "busy: a job in the graph already has its id"
     assert graph.jobs["x"] == theirs
     graph.release("x")
     assert started(queue) == ["x"]

@@ -91,19 +91,23 @@ def check_turns(queue, policy, depth, hopeful, reserved):
     places = depth if policy == "conservative" else 1
     is_behind_endless = False
     assert len(reserved) <= places or policy == "conservative"
-    for place, job in enumerate(hopeful):
+    place, endless = 0, set()
+    for job in hopeful:
         entry = queue.entry(job)
         is_barred = is_behind_endless and entry.request.duration is None
         if job in reserved and policy != "conservative":
-            assert place == 0
+            assert place == 0 or len(endless) >= depth > 1  # alike ones count once
             earliest = match(without(graph, [job]), entry, reserve=True)
             assert earliest.start == reserved[job].start, f"job {job} could start sooner"
         elif job not in reserved and place < places:
             assert is_barred or not match(graph, entry, reserve=True), f"job {job} has no promise"
             is_behind_endless = True
             tally["endless"] += 1
+            endless.add(job)
+            place -= policy == "easy" and len(endless) < depth
         elif job not in reserved and policy == "easy":
             assert is_barred or not match(graph, entry), f"job {job} could start"
+        place += 1
     return tally
 
 

@@ -33,6 +33,8 @@ cdef bint start_job(State g, int32_t j) except -1:
             return False
     job.start, job.end, job.state = window.start, window.end, RUNNING
     change_job(g, j, &job)
+    if job.is_queued:  # its queue must hear of this, even if the job has ended by then
+        set_item(g, g.started_promises, job.serial, g.job_ids[j])
     return True
 
 

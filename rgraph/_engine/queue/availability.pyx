@@ -142,6 +142,16 @@ cdef bint counts_allow(Walk w, JobClass job_class, double end) except -1:
     return True
 
 
+cdef double first_by_counts(Walk w, Entry entry, double earliest) except -2:
+    """A time from `earliest` before which the counts leave a job no start. It may be INFINITY."""
+    cdef Need need
+    for need in entry.job_class.least.needs[:entry.job_class.least.need_count]:
+        if need.type != WORLD and not w.graph.types[need.type].pooled and earliest != INFINITY:
+            profile = availability_of(w, need.type)
+            earliest = first_with_units(w.graph, profile, need.units, earliest, entry.limit)
+    return earliest
+
+
 cdef double first_with_units(
     State g, Availability profile, int64_t units, double earliest, double limit
 ) noexcept:

@@ -102,6 +102,7 @@ cdef class Entry:
 @cython.internal
 cdef class LineState:
     cdef State graph
+    cdef double depth
     cdef double places  # how many jobs a pass plans for
     cdef bint has_one_promise  # which is always that of the first job that can't start
     cdef bint backfills  # jobs behind that one may start all the same
@@ -123,7 +124,7 @@ cdef class LineState:
     cdef Supply supply
     cdef int64_t schema, extensions, changes  # the graph's, and the supply's, when last seen
     cdef double clock, expires_at
-    cdef bint whole_nodes  # of the graph's policy
+    cdef Policy policy
     cdef bint had_bookings  # other than its own pins
     cdef bint is_settled  # no promise could move up, were the graph to stay as it is
     cdef bint is_reordered  # since the last pass, a job may have come ahead of a promised one

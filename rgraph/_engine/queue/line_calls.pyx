@@ -14,7 +14,7 @@ cdef class Line(LineState):
     def __init__(self, Engine graph not None, str policy, double depth, bint is_ranked_by_caller):
         self.graph, self.is_ranked_by_caller = graph, is_ranked_by_caller
         self.has_one_promise, self.backfills = policy != "conservative", policy == "easy"
-        self.places = 1 if self.has_one_promise else depth
+        self.depth, self.places = depth, 1 if self.has_one_promise else depth
         self.waiting, self.started, self.classes = {}, {}, {}
         self.order, self.promised, self.untold, self.endless = [], [], [], []
         self.availabilities, self.spares, self.extensions = [], [], graph.extensions
@@ -64,6 +64,7 @@ cdef class Line(LineState):
         self.graph.phase, self.is_settled = CHANGING, False
         if j != NONE and self.graph.job_table[j].state == RESERVED:
             close_job(self.graph, j)
+        delete_item(self.graph, self.graph.started_promises, entry.standing.job_serial)
         log_entry(self, entry)
         record_promise(self, entry, NEVER)
         unlist_entry(self, entry)

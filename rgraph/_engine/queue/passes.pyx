@@ -51,9 +51,10 @@ cdef int reconcile(Walk w) except -1:
         is_hopeless(w, entry.job_class)
         if not entry.standing.job_serial:
             continue
-        if (j := job_of(g, entry)) != NONE and g.job_table[j].state == RUNNING:
+        if entry.standing.job_serial in g.started_promises:
             move_to_started(line, entry)
-        elif j == NONE or not is_intact(g, j):
+            delete_item(g, g.started_promises, entry.standing.job_serial)
+        elif (j := job_of(g, entry)) == NONE or not is_intact(g, j):
             unpin(w, entry)
             lost.append(entry)
         else:
@@ -61,7 +62,7 @@ cdef int reconcile(Walk w) except -1:
     w.has_bookings = g.bookings > pins
     if lost and not pin_some(w, lost, UNLIMITED) and line.extensions == g.extensions:
         for entry in lost:
-            if job_of(g, entry) == NONE and entry.standing.promise > g.clock:
+            if job_of(g, entry) == NONE and entry.standing.promise >= g.clock:
                 withdraw(w, entry)
     return 0
 
@@ -88,6 +89,8 @@ cdef Entry plan_in_order(Walk w):
             has_slipped = start == INFINITY
         is_wronged = has_slipped and (old < soon(w.graph) or line.extensions != w.graph.extensions)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
+        if is_wronged and w.has_bookings:
+            has_withdrawn |= drop_other_queues_pins(w, entry, promised_at=old)
         if may_begin_again and (has_withdrawn or has_slipped and w.places):
             may_begin_again, i, w.places, w.endless = False, 0, 0, []
             line.walks += 1
@@ -115,6 +118,8 @@ cdef bint take_place(Walk w, Entry entry, double start) except -1:
     if start == INFINITY and entry.job_class.endless_in != w.line.walks:
         entry.job_class.endless_in = w.line.walks
         w.endless.append(entry)
+        if w.line.backfills and len(w.endless) < w.line.depth:
+            return False  # the one promise goes to a job that can use it
     elif start in (INFINITY, NEVER):
         return False
     w.places += 1
@@ -135,6 +140,24 @@ cdef bint withdraw_behind(Walk w, Entry entry, bint is_wronged) except -1:
     if has_withdrawn:
         note_more_room(w)
     return has_withdrawn
+
+
+cdef bint drop_other_queues_pins(Walk w, Entry wronged, double promised_at) except -1:
+    """Drop those that were due after a job's promise, and may now keep it out. False if none did.
+
+    Otherwise two queues whose passes are late could each plan the other's job ahead for ever.
+    """
+    cdef State g = w.graph
+    cdef double end = end_after(g, g.clock, wronged.limit)
+    cdef int32_t j, before = g.promises
+    cdef Entry entry
+    for j in range(len(g.job_ids)):
+        if is_promise(&g.job_table[j]) and promised_at < g.job_table[j].start < end:
+            if (entry := w.line.waiting.get(g.job_ids[j])) is None or job_of(g, entry) != j:
+                g.phase = CHANGING
+                close_job(g, j)
+                note_more_room(w)
+    return g.promises != before
 
 
 cdef int backfill(Walk w, Entry head) except -1:

@@ -94,6 +94,8 @@ cdef double book_again(Walk w, Entry entry) except -2:
     if is_barred(w, entry.limit) or exact_availability(w, entry.job_class) is None:
         pin_all(w)
         held = None if (j := job_of(g, entry)) == NONE else holds_of(g, j)
+    elif is_first_counted_start(w, entry):
+        return due
     withdraw(w, entry)
     if is_hopeless(w, entry.job_class) or g.job_indexes.get(entry.job, NONE) != NONE:
         return NEVER
@@ -106,6 +108,24 @@ cdef double book_again(Walk w, Entry entry) except -2:
             return due
     start = promise_later(w, entry, g.clock, deadline=INFINITY)
     return start if start != INFINITY else wait_without_start(w, entry)
+
+
+cdef bint is_first_counted_start(Walk w, Entry entry) except -1:
+    """Whether the promise of a job that can be counted stands as it is, with any pin."""
+    cdef State g = w.graph
+    cdef double due = entry.standing.promise
+    cdef int32_t j = job_of(g, entry)
+    if due < soon(g) or j != NONE and g.job_table[j].end != end_after(g, due, entry.limit):
+        return False
+    cdef Availability profile = exact_availability(w, entry.job_class)
+    count_promise_in(g, profile, entry, -1)
+    cdef double first = first_with_units(g, profile, entry.job_class.size, g.clock, entry.limit)
+    count_promise_in(g, profile, entry, 1)
+    if first != due or j == NONE:
+        return first == due
+    cdef Window window = settled_window(due, g.job_table[j].end, own=j)
+    cdef Selection held = picks_of_job(g, j)
+    return not find_rivals(g, &window, &held.picks)  # reported usage may have taken some
 
 
 cdef bint return_to_pin(Walk w, Entry entry, Selection held, double due) except -1:
@@ -153,6 +173,8 @@ cdef double pin_earliest(Walk w, Entry entry, double earliest, double deadline) 
     """Pin a job's first start from a time, and after now. Returns that, or INFINITY."""
     cdef Spare spare = None
     if is_barred(w, entry.limit) and (spare := spare_for(w, entry.job_class)) is None:
+        return INFINITY
+    if (earliest := first_by_counts(w, entry, earliest)) >= deadline:
         return INFINITY
     pin_all(w)
     prepare_search(w, entry.job_class)

@@ -31,7 +31,7 @@ cdef Walk new_walk(LineState line):
         g.supply = Supply.__new__(Supply)
     if not is_same_era(line):
         line.supply, line.schema, line.expires_at = g.supply, g.schema, g.expires_at
-        line.whole_nodes, line.spares, line.is_settled = g.default_policy.whole_nodes, [], False
+        line.policy, line.spares, line.is_settled = g.default_policy, [], False
         line.era += 1
     w.is_quiet = is_unchanged(line)
     line.epoch += not w.is_quiet
@@ -44,7 +44,13 @@ cdef inline bint is_same_era(LineState line) noexcept:
     cdef State g = line.graph
     if line.supply is not g.supply or line.schema != g.schema:
         return False
-    return line.expires_at == g.expires_at and line.whole_nodes == g.default_policy.whole_nodes
+    return line.expires_at == g.expires_at and is_same_policy(line.policy, g.default_policy)
+
+
+cdef inline bint is_same_policy(Policy one, Policy other) noexcept:
+    if one.order != other.order or one.scoring != other.scoring:
+        return False
+    return one.by_node == other.by_node and one.whole_nodes == other.whole_nodes
 
 
 cdef inline bint is_unchanged(LineState line) noexcept:

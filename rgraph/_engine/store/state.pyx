@@ -85,6 +85,7 @@ cdef class State:
     cdef int32_t downtimes  # how many jobs are DOWNTIME
     cdef double first_window_end  # no maintenance window that is not past ends before this
     cdef int32_t promises  # how many jobs are promises; see jobs/promises.pyx
+    cdef dict started_promises  # ids by Job.serial, of those that `start` began, until a pass
     cdef int64_t extensions  # rises whenever `set_end` drops a reservation
     cdef int32_t debts  # how many holds are a DEBT
     cdef set nodes_to_settle  # nodes that `settle_debts` must visit before the call ends
@@ -132,7 +133,7 @@ cdef class State:
         self.outage_reasons, self.leaf_properties, self.filters = IntMap(), {}, {}
         self.property_sets, self.property_set_ids = [{}], {frozenset(): 0}
         self.job_ids, self.job_indexes, self.nodes_to_settle = [], JobIndexes(), set()
-        self.gangs, self.job_labels, self.domain_trees = {}, [], {}
+        self.gangs, self.job_labels, self.domain_trees, self.started_promises = {}, [], {}, {}
         self.lazy_peaks, self.forecasts, self.packings, self.pool_timelines = {}, {}, {}, {}
         self.pool_changes, self.unsampled = Events.__new__(Events), set()
         grow_zeroed(&self.profiles, &self.profile_capacity, 1, sizeof(Profile))
