@@ -56,7 +56,9 @@ cdef bint fits_later(Search s, Plan plan, Policy policy, double after, bint or_a
     """
     s.is_unsure = False
     set_view(s, IF_IDLE, after, end_of(s.graph, plan, after))
-    if s.window.end == NEVER or not (has_fit(s, plan, policy) or s.is_unsure):
+    if s.window.end == NEVER:
+        return False
+    if s.deadline == INFINITY and not (has_fit(s, plan, policy) or s.is_unsure):
         return False
     cdef list prospects = [new_prospect(s, each, policy) for each in (*(plan.parts or ()), plan)]
     cdef Prospect prospect, whole = prospects[len(prospects) - 1]

@@ -143,29 +143,33 @@ cdef bint counts_allow(Walk w, JobClass job_class, double end) except -1:
 
 
 cdef double first_by_counts(Walk w, Entry entry, double earliest) except -2:
-    """A time from `earliest` before which the counts leave a job no start. It may be INFINITY."""
+    """A time from `earliest` before which the others leave a job too little, or INFINITY."""
     cdef Need need
     for need in entry.job_class.least.needs[:entry.job_class.least.need_count]:
         if need.type != WORLD and not w.graph.types[need.type].pooled and earliest != INFINITY:
-            profile = availability_of(w, need.type)
-            earliest = first_with_units(w.graph, profile, need.units, earliest, entry.limit)
+            earliest = first_with_units(w.graph, availability_of(w, need.type), entry, earliest)
     return earliest
 
 
-cdef double first_with_units(
-    State g, Availability profile, int64_t units, double earliest, double limit
-) noexcept:
-    """The first start from `earliest` at which a profile has some units for a job; or INFINITY."""
+cdef double first_with_units(State g, Availability profile, Entry entry, double earliest) noexcept:
+    """The first start from `earliest` at which a profile has enough for a job; or INFINITY.
+
+    What is promised to the job itself counts as its own.
+    """
     cdef const Event* steps = profile.steps.at
     cdef int32_t i, used = profile.steps.used
-    cdef double start = INFINITY, end = INFINITY
+    cdef int64_t units = need_of(&entry.job_class.least, profile.type)
+    cdef double start = INFINITY, end = INFINITY, own_start = INFINITY, own_end = INFINITY
+    if entry.standing.promise != NEVER:
+        own_start = max(entry.standing.promise, g.clock)
+        own_end = end_after(g, own_start, entry.limit)
     for i in range(count_until(steps, used, earliest) - 1, used):
-        if steps[i].value < units:
+        if steps[i].value < (0 if own_start <= steps[i].time < own_end else units):
             start = INFINITY
             continue
         if start == INFINITY:
             start = max(steps[i].time, earliest)
-            if (end := end_after(g, start, limit)) == NEVER:
+            if (end := end_after(g, start, entry.limit)) == NEVER:
                 return INFINITY
         if i + 1 < used and (steps[i + 1].time >= end or steps[i].time >= profile.last_fall):
             break

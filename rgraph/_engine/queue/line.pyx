@@ -54,6 +54,8 @@ cdef struct Standing:
     bint is_waiting
     double promise  # its promised start, or NEVER
     int64_t job_serial  # of its pin, or once it has started, of its job; 0 if it has had none
+    int64_t pinned_in  # the era in which its pin was made
+    int32_t pinned_holds  # how many that had
     int64_t ranked_in  # Line.passes when its rank last changed
 
 

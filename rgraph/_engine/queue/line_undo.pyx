@@ -24,7 +24,7 @@ cdef class EntryUndoer(Undoer):
         if self.standing.is_waiting and not entry.standing.is_waiting:
             list_entry(self.line, entry)
         record_promise(self.line, entry, self.standing.promise)
-        entry.standing.job_serial, entry.priority = self.standing.job_serial, self.priority
+        entry.standing, entry.priority = self.standing, self.priority
         return unsettle(self.line)
 
     cdef void restore_rank(self) noexcept:

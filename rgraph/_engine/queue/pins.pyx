@@ -43,6 +43,7 @@ cdef int take_fit(Walk w, Entry entry, Plan plan, JobState state) except -1:
     cdef int32_t j = commit_job(g, entry.job, record, labels_of_fit(s, plan), &s.picks, placed)
     log_entry(w.line, entry)
     entry.standing.job_serial = g.job_table[j].serial
+    entry.standing.pinned_in, entry.standing.pinned_holds = w.line.era, s.picks.used
     return 0
 
 
@@ -53,16 +54,23 @@ cdef inline Plan fit_at(Walk w, Plan first, double start, double limit):
     return first_to_fit_in(w.search, first, w.policy, view, start, end)
 
 
-cdef double pin_between(Walk w, Entry entry, double earliest, double deadline) except -2:
-    """Pin a job's first start that is after now and in a span. Returns that, or INFINITY."""
+cdef Plan fits_before(Walk w, Entry entry, double earliest, double deadline, bint or_at):
+    """A job's plan, if it has a start after one time, or at it, and before another; else None."""
     cdef Search s = w.search
     cdef Plan plan = plan_for(w.graph, entry.request)
     s.deadline = deadline
-    cdef bint fits = any_fits_later(s, plan, w.policy, earliest, or_at=earliest > w.graph.clock)
-    cdef double start = s.window.start if fits else INFINITY
+    cdef bint fits = any_fits_later(s, plan, w.policy, earliest, or_at)
     s.deadline = INFINITY
-    if fits:
-        take_fit(w, entry, plan, RESERVED)
+    return plan if fits else None
+
+
+cdef double pin_between(Walk w, Entry entry, double earliest, double deadline) except -2:
+    """Pin a job's first start that is after now and in a span. Returns that, or INFINITY."""
+    cdef Plan plan = fits_before(w, entry, earliest, deadline, or_at=earliest > w.graph.clock)
+    if plan is None:
+        return INFINITY
+    cdef double start = w.search.window.start
+    take_fit(w, entry, plan, RESERVED)
     return start
 
 
@@ -143,6 +151,21 @@ cdef bint is_intact(State g, int32_t j) noexcept:
     while h != NONE and can_give(g, &g.holds[h].pick):
         h = g.holds[h].next_of_job
     return h == NONE and not g.job_table[j].damaged
+
+
+cdef bint is_pin_sound(Walk w, Entry entry, int32_t j) except -1:
+    """Whether a pin is as it was made, in the same cluster, and no usage has been put on it."""
+    cdef State g = w.graph
+    cdef Window window = settled_window(g.job_table[j].start, g.job_table[j].end, own=j)
+    if entry.standing.pinned_in != w.line.era or g.debts:
+        return False
+    if window.end != end_after(g, entry.standing.promise, entry.limit):
+        return False
+    cdef Selection held = holds_of(g, j)
+    if held.picks.used != entry.standing.pinned_holds:
+        return False
+    merge_rows(g, &held.picks)
+    return not find_rivals(g, &window, &held.picks)
 
 
 cdef bint may_pass_by_moving(Walk w, JobClass job_class, double end) except -1:

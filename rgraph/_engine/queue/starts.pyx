@@ -91,10 +91,11 @@ cdef double book_again(Walk w, Entry entry) except -2:
     cdef double start, due = max(entry.standing.promise, g.clock)
     cdef Selection held = None
     cdef int32_t j
-    if is_barred(w, entry.limit) or exact_availability(w, entry.job_class) is None:
+    cdef bint is_counted = exact_availability(w, entry.job_class) is not None
+    if is_barred(w, entry.limit) or not is_counted:
         pin_all(w)
         held = None if (j := job_of(g, entry)) == NONE else holds_of(g, j)
-    elif is_first_counted_start(w, entry):
+    if stands_as_it_is(w, entry, is_counted):
         return due
     withdraw(w, entry)
     if is_hopeless(w, entry.job_class) or g.job_indexes.get(entry.job, NONE) != NONE:
@@ -110,22 +111,32 @@ cdef double book_again(Walk w, Entry entry) except -2:
     return start if start != INFINITY else wait_without_start(w, entry)
 
 
-cdef bint is_first_counted_start(Walk w, Entry entry) except -1:
-    """Whether the promise of a job that can be counted stands as it is, with any pin."""
+cdef bint stands_as_it_is(Walk w, Entry entry, bint is_counted) except -1:
+    """True if a job's promise can be kept as it was planned, and it has no earlier start.
+
+    Most promises do in most passes, so the pin is only lifted for this, and not made again.
+    """
     cdef State g = w.graph
     cdef double due = entry.standing.promise
     cdef int32_t j = job_of(g, entry)
-    if due < soon(g) or j != NONE and g.job_table[j].end != end_after(g, due, entry.limit):
+    if due < soon(g) or is_barred(w, entry.limit) or is_hopeless(w, entry.job_class):
         return False
-    cdef Availability profile = exact_availability(w, entry.job_class)
-    count_promise_in(g, profile, entry, -1)
-    cdef double first = first_with_units(g, profile, entry.job_class.size, g.clock, entry.limit)
-    count_promise_in(g, profile, entry, 1)
-    if first != due or j == NONE:
-        return first == due
-    cdef Window window = settled_window(due, g.job_table[j].end, own=j)
-    cdef Selection held = picks_of_job(g, j)
-    return not find_rivals(g, &window, &held.picks)  # reported usage may have taken some
+    if not (is_counted if j == NONE else is_pin_sound(w, entry, j)):
+        return False
+    cdef double earliest = first_by_counts(w, entry, g.clock)
+    if is_counted or earliest >= due:
+        return earliest == due
+    cdef double end = end_after(g, g.clock, entry.limit)
+    if earliest == g.clock and may_pass_by_moving(w, entry.job_class, end):
+        if has_room_for_an_instant(w, entry.job_class):
+            return False
+    g.phase = CHANGING
+    cdef Savepoint before = savepoint(g)
+    lift_promise(g, j)
+    prepare_search(w, entry.job_class)
+    cdef bint stands = fits_before(w, entry, earliest, deadline=due, or_at=True) is None
+    roll_back(g, &before)
+    return stands
 
 
 cdef bint return_to_pin(Walk w, Entry entry, Selection held, double due) except -1:
@@ -158,7 +169,7 @@ cdef double promise_later(Walk w, Entry entry, double earliest, double deadline)
     if not is_barred(w, entry.limit):
         profile = exact_availability(w, job_class)
     if profile is not None:
-        start = first_with_units(g, profile, job_class.size, earliest, entry.limit)
+        start = first_with_units(g, profile, entry, earliest)
         w.line.may_lack_pins = True
     if profile is None or start == g.clock:
         start = pin_earliest(w, entry, earliest, deadline)
