@@ -957,7 +957,7 @@ class PlacementCalls(JobCalls):
         """Replace each member of a gang, or part of a group, that has a down or removed resource.
 
         Healthy members stay where they are. The job keeps its times, and delays no reservation,
-        but may take what a queue has promised.
+        but if it must, takes what a queue has promised.
 
         Args:
             job: The id of a gang or a group, running or reserved.

@@ -380,3 +380,15 @@ def test_a_late_job_is_not_planned_behind_the_later_promise_of_another_queue(pol
     graph.now = 11
     graph.release("a")
     assert (started(queue), started(other), promises(other)) == (["first"], [], {"second": 21})
+
+
+def test_a_promised_job_starts_early_by_moving_the_reservations_behind_it():
+    graph, queue = cluster(6, "conservative")
+    graph.mark_down(graph.find(0, type="core")[0])  # so that the queue can't just count nodes
+    submit(queue, x=nodes(4, 10), y=nodes(2, 10))
+    queue.submit(nodes(2, 10), job="a", policy="hinode")
+    submit(queue, b=nodes(4, 10))
+    queue.schedule()
+    graph.now = 7
+    graph.release("x")
+    assert (started(queue), promises(queue)) == (["a"], {"b": 10})

@@ -126,9 +126,8 @@ cdef bint stands_as_it_is(Walk w, Entry entry, bint is_counted) except -1:
     cdef double earliest = first_by_counts(w, entry, g.clock)
     if is_counted or earliest >= due:
         return earliest == due
-    cdef double end = end_after(g, g.clock, entry.limit)
-    if earliest == g.clock and may_pass_by_moving(w, entry.job_class, end):
-        if has_room_for_an_instant(w, entry.job_class):
+    if earliest == g.clock and w.effort <= MOVING_EFFORT:
+        if has_room_for_an_instant(w, entry.job_class):  # so it may start by moving other pins
             return False
     g.phase = CHANGING
     cdef Savepoint before = savepoint(g)
