@@ -80,7 +80,14 @@ def draw_cluster(rng):
 def draw_kinds(rng):
     """Often only jobs that a queue can count, or those and one other kind."""
     counted = rng.choice([CORES, WHOLE_NODES])
-    mixes = [[*counted, rng.choice(MIXED)], rng.sample(MIXED, 5), CHOOSY + FRACTIONS, MIXED]
+    in_racks = [*GANGS[:2], gang("core=2", 2, within="rack"), gang("core", 5, within="rack")]
+    mixes = [
+        in_racks,
+        [*counted, rng.choice(MIXED)],
+        rng.sample(MIXED, 5),
+        CHOOSY + FRACTIONS,
+        MIXED,
+    ]
     return rng.choice([counted, *mixes])
 
 

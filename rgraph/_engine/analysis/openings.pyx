@@ -56,7 +56,8 @@ cdef Opening gang_opening(Search s, Plan plan):
         outline.slice_size = times(gang.slices[0][1], bound.goal.low)
     cdef Bound portions = new_bound(bound.goal, MAX_ROOM)  # so that gangs of any size share it
     portions.gang, portions.by_portions = plan, True
-    return new_opening(forecast_for(s, plan, portions, outline), bound, bound.needed, regions=1)
+    cdef Forecast forecast = forecast_for(s, plan, portions, outline)
+    return new_opening(forecast, bound, bound.needed, regions=1, among=s.changed_regions)
 
 
 cdef Opening goal_opening(Search s, Plan plan, Bound bound):
@@ -86,7 +87,9 @@ cdef Opening goal_opening(Search s, Plan plan, Bound bound):
     return new_opening(forecast_for(s, plan, cells, outline), bound, room, regions=bound.needed)
 
 
-cdef Opening new_opening(Forecast forecast, Bound bound, int64_t room, int64_t regions):
+cdef Opening new_opening(
+    Forecast forecast, Bound bound, int64_t room, int64_t regions, set among=None
+):
     cdef Opening opening = Opening.__new__(Opening)
     cdef double time
     cdef int32_t i
@@ -94,6 +97,8 @@ cdef Opening new_opening(Forecast forecast, Bound bound, int64_t room, int64_t r
     opening.region_type = forecast.outline.region_type
     opening.waiting, opening.open = Events.__new__(Events), Events.__new__(Events)
     for i in range(forecast.used):
+        if among is not None and forecast.regions[i].row not in among:
+            continue
         if (time := never_before(&forecast.regions[i], room)) != INFINITY:
             opening.waiting.push(time, i)
     return opening

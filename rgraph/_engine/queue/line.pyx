@@ -56,6 +56,7 @@ cdef struct Standing:
     int64_t job_serial  # of its pin, or once it has started, of its job; 0 if it has had none
     int64_t pinned_in  # the era in which its pin was made
     int32_t pinned_holds  # how many that had
+    int64_t checked_at  # Line.readings when it was found to have no start before that pin; or 0
     int64_t ranked_in  # Line.passes when its rank last changed
 
 
@@ -135,6 +136,10 @@ cdef class LineState:
     cdef JobClass searched  # the class of the latest search
     cdef list availabilities  # see availability.pyx
     cdef list spares  # see spare.pyx
+
+    # Where the graph has changed; see regions.pyx
+    cdef int64_t seen, readings, lost_at
+    cdef dict changed_at
 
 
 cdef inline bint outranks(rank, int64_t serial, other_rank, int64_t other_serial) except -1:

@@ -15,7 +15,7 @@ cdef class Line(LineState):
         self.graph, self.is_ranked_by_caller = graph, is_ranked_by_caller
         self.has_one_promise, self.backfills = policy != "conservative", policy == "easy"
         self.depth, self.places = depth, 1 if self.has_one_promise else depth
-        self.waiting, self.started, self.classes = {}, {}, {}
+        self.waiting, self.started, self.classes, self.changed_at = {}, {}, {}, {}
         self.order, self.promised, self.untold, self.endless = [], [], [], []
         self.availabilities, self.spares, self.extensions = [], [], graph.extensions
 

@@ -44,6 +44,7 @@ cdef int take_fit(Walk w, Entry entry, Plan plan, JobState state) except -1:
     log_entry(w.line, entry)
     entry.standing.job_serial = g.job_table[j].serial
     entry.standing.pinned_in, entry.standing.pinned_holds = w.line.era, s.picks.used
+    entry.standing.checked_at = 0
     return 0
 
 
@@ -198,8 +199,7 @@ cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
     cdef Selection held
     cdef Entry other
     cdef int32_t j
-    cdef Savepoint before = savepoint(g)
-    g.phase = CHANGING
+    cdef Savepoint before = begin_trial(w.line)
     for other in w.line.promised:
         if other.standing.promise < end and (j := job_of(g, other)) != NONE:
             lifted[other] = held = lift_promise(g, j)
@@ -213,7 +213,7 @@ cdef bint start_by_moving(Walk w, Entry entry, Spare spare) except -1:
             if displaced:
                 note_more_room(w)
             return True
-    roll_back(g, &before)
+    undo_trial(w.line, &before)
     return False
 
 

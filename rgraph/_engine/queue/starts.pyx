@@ -129,13 +129,24 @@ cdef bint stands_as_it_is(Walk w, Entry entry, bint is_counted) except -1:
     if earliest == g.clock and w.effort <= MOVING_EFFORT:
         if has_room_for_an_instant(w, entry.job_class):  # so it may start by moving other pins
             return False
-    g.phase = CHANGING
-    cdef Savepoint before = savepoint(g)
-    lift_promise(g, j)
-    prepare_search(w, entry.job_class)
-    cdef bint stands = fits_before(w, entry, earliest, deadline=due, or_at=True) is None
-    roll_back(g, &before)
-    return stands
+    return not has_earlier_start(w, entry, j, earliest)
+
+
+cdef bint has_earlier_start(Walk w, Entry entry, int32_t j, double earliest) except -1:
+    """Whether a job fits around the other pins, from some time and before its own pin."""
+    cdef Search s = w.search
+    cdef Plan plan = prepare_search(w, entry.job_class)
+    cdef set regions = regions_changed_for(w.line, entry, plan)
+    cdef Savepoint before = begin_trial(w.line)
+    if regions is None or is_pinned_in(w.graph, j, plan.gang.within, regions):
+        lift_promise(w.graph, j)
+    w.graph.phase, s.changed_regions = READING, regions
+    plan = fits_before(w, entry, earliest, deadline=entry.standing.promise, or_at=True)
+    s.changed_regions = None
+    undo_trial(w.line, &before)
+    if plan is None:
+        entry.standing.checked_at = w.line.readings
+    return plan is not None
 
 
 cdef bint return_to_pin(Walk w, Entry entry, Selection held, double due) except -1:

@@ -32,7 +32,7 @@ cdef Walk new_walk(LineState line):
     if not is_same_era(line):
         line.supply, line.schema, line.expires_at = g.supply, g.schema, g.expires_at
         line.policy, line.spares, line.is_settled = g.default_policy, [], False
-        line.era += 1
+        line.era, line.seen = line.era + 1, 0
     w.is_quiet = is_unchanged(line)
     line.epoch += not w.is_quiet
     line.walks += 1

@@ -186,6 +186,7 @@ cdef class Search:
     cdef Window window
     cdef double past  # a job that ends by this time is not in the window, even if it is overdue
     cdef double deadline  # a later start must be before this
+    cdef set changed_regions  # the rows in which a gang may have a later start; None for any
     cdef bint reads_holds  # the rows' masks don't tell what is free, so their holds must be read
     cdef PyObject* subsystem  # interned; NULL for containment
     cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
@@ -269,6 +270,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.assumed_released, &s.released_capacity)
     s.picks.used = s.regions.used = s.sharing_count = s.spare_sharing = 0
     s.shortlist, s.ignores_constraints, s.deadline = NULL, False, INFINITY
+    s.changed_regions = None
 
 
 cdef inline Search search_of(State g):
