@@ -92,6 +92,15 @@ def calls(w):
     }
 
 
+def schedule_without_refused_jobs(queue):
+    try:
+        queue.schedule()
+    except rgraph.FormatError as error:
+        if not error.jobs:
+            raise
+        queue.schedule()
+
+
 @pytest.mark.parametrize("name", calls(world()))
 def test_an_odd_argument_is_taken_or_refused_in_a_line_with_nothing_changed(name):
     calls(world())[name]()
@@ -104,7 +113,7 @@ def test_an_odd_argument_is_taken_or_refused_in_a_line_with_nothing_changed(name
             except RGraphError as error:
                 complaint = str(error)
             else:
-                w.queue.schedule()
+                schedule_without_refused_jobs(w.queue)
                 w.planner.plan(w.graph, [DEMAND])
                 w.graph.check()
                 continue

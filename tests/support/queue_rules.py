@@ -1,6 +1,7 @@
 """What must be true of a queue after any pass. It is all worked out with the graph's own calls."""
 
 from collections import Counter
+from itertools import takewhile
 from math import inf
 
 
@@ -46,7 +47,7 @@ def check_pass(queue, policy, depth, order, before, started, promised):
     hopeful = [job for job in queue if match(idle, queue.entry(job), reserve=True)]
     tally = Counter(stuck=len(queue) - len(hopeful))
     # A pass takes each job once, so the room that a promise leaves by moving is for the next pass.
-    moved = [job for job, held in (started | reserved).items() if before.get(job, held) != held]
+    moved = [job for job in order if job in before and before[job] != graph.jobs.get(job)]
     if policy != "conservative" or not moved:
         tally += check_turns(queue, policy, depth or inf, hopeful, reserved)
     for job in started:
@@ -55,7 +56,9 @@ def check_pass(queue, policy, depth, order, before, started, promised):
         if job in promised:
             continue
         assert not (passed and policy == "fcfs"), f"job {job} has passed {passed}"
-        for each in passed[: 1 if policy == "easy" else None]:
+        if policy == "easy":
+            passed = list(takewhile(lambda each: each not in reserved, passed))[:depth]
+        for each in passed:
             if queue.entry(job).request.duration is None and each not in reserved:
                 check_is_spare(graph, started[job], queue.entry(each))
                 tally["passed on spare resources"] += 1

@@ -88,7 +88,7 @@ def draw_kinds(rng):
         CHOOSY + FRACTIONS,
         MIXED,
     ]
-    return rng.choice([counted, *mixes])
+    return rng.choice([counted, CHOOSY, *mixes])
 
 
 def draw_limit(rng, unlimited):
