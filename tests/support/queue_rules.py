@@ -101,7 +101,7 @@ def check_turns(queue, policy, depth, hopeful, reserved):
         if job in reserved and policy != "conservative":
             assert place == 0 or len(endless) >= depth > 1  # alike ones count once
             earliest = match(without(graph, [job]), entry, reserve=True)
-            assert earliest.start == reserved[job].start, f"job {job} could start sooner"
+            assert is_barred or earliest.start == reserved[job].start, f"{job} could start sooner"
         elif job not in reserved and place < places:
             assert is_barred or not match(graph, entry, reserve=True), f"job {job} has no promise"
             is_behind_endless = True

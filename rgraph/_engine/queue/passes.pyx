@@ -87,7 +87,7 @@ cdef Entry plan_in_order(Walk w):
         has_slipped = old != NEVER and not NEVER < start <= old
         if has_slipped and old == w.graph.clock:  # unless that leaves it no time at all
             has_slipped = start == INFINITY
-        is_wronged = has_slipped and (old < soon(w.graph) or line.extensions != w.graph.extensions)
+        is_wronged = has_slipped and is_kept_out(line, old)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
         if is_wronged and w.has_bookings:
             has_withdrawn |= drop_other_queues_pins(w, entry, promised_at=old)
@@ -99,6 +99,16 @@ cdef Entry plan_in_order(Walk w):
             if take_place(w, entry, start):
                 return entry
     return None
+
+
+cdef bint is_kept_out(LineState line, double promise) noexcept:
+    """Whether a promise that has slipped is late, or may have met an overrun or a longer limit."""
+    cdef State g = line.graph
+    cdef int32_t j
+    for j in range(len(g.job_ids) if g.clock <= promise < soon(g) else 0):
+        if g.job_table[j].state == RUNNING and g.job_table[j].end <= g.clock:
+            return True
+    return promise < g.clock or line.extensions != g.extensions
 
 
 cdef double plan_entry(Walk w, Entry entry) except -2:
