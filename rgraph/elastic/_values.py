@@ -4,11 +4,24 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from rgraph._base.quoting import quote
-from rgraph._documents.fields import as_amount, as_count, as_mapping, as_name, as_positive, mismatch
-from rgraph._terms import NODE_TYPES
+from rgraph._core import property_name
+from rgraph._documents.fields import (
+    as_amount,
+    as_count,
+    as_flag,
+    as_mapping,
+    as_name,
+    as_positive,
+    as_unicode,
+    at,
+    mismatch,
+)
+from rgraph._requests.conditions import ALWAYS
+from rgraph._requests.constraints import compile_constraint, constraint_data
+from rgraph._terms import NODE_TYPES, Constraint
 
 Shape: TypeAlias = tuple[tuple[str, float], ...]
 """Amounts above 0, as the source counts them, in the order of their names."""
@@ -30,6 +43,21 @@ def describe(resources: Mapping[str, float]) -> str:
     return " ".join(f"{name}={amount}" for name, amount in resources.items())
 
 
+class Terms(NamedTuple):
+    """All that bears on where a task may go, besides its amounts."""
+
+    constraint: Constraint = ALWAYS
+    most_per_node: int | None = None
+    """Counted over the tasks of its group that have such a limit, or else over its Demand."""
+    group: str | None = None
+    floor: bool = False
+    refusal: str | None = None
+    """Why the task can't be planned for at all."""
+
+
+PLAIN = Terms()
+
+
 class _Value(ABC):
     __slots__ = ("_shape",)
     _shape: Shape
@@ -40,16 +68,16 @@ class _Value(ABC):
         return dict(self._shape)
 
     @abstractmethod
-    def _options(self) -> dict[str, Any]:
-        """The arguments of the constructor, besides `resources`."""
+    def _key(self) -> tuple[object, ...]:
+        """All that tells it from another, besides `resources`."""
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, type(self)):
             return NotImplemented
-        return (self._shape, self._options()) == (other._shape, other._options())
+        return (self._shape, self._key()) == (other._shape, other._key())
 
     def __hash__(self) -> int:
-        return hash((self._shape, *self._options().values()))
+        return hash((self._shape, self._key()))
 
 
 class Demand(_Value):
@@ -60,22 +88,66 @@ class Demand(_Value):
         count: How many tasks there are.
         id: The job that they will be in the graph once they run. Without one, the count is
             taken to be up to the planner's `lag` old.
+        constraints: Which nodes will do, as for a Request. A new node has only its type's labels.
+        apart: Whether each task needs another node than the other `apart` tasks of its group, or
+            with no group, of this Demand.
+        group: A name. Demands that share it get room, and are bought for, together or not at all.
+        floor: Whether this is not work that waits, but capacity that must exist, busy or not.
 
     Raises:
         FormatError: An argument is malformed.
     """
 
     __module__ = "rgraph.elastic"
-    __slots__ = ("_count", "_id")
+    __slots__ = ("_count", "_id", "_terms")
 
     def __init__(
-        self, resources: Mapping[str, float], count: int = 1, *, id: int | str | None = None
+        self,
+        resources: Mapping[str, float],
+        count: int = 1,
+        *,
+        id: int | str | None = None,
+        constraints: str | Mapping[str, Any] | None = None,
+        apart: bool = False,
+        group: str | None = None,
+        floor: bool = False,
     ) -> None:
         if isinstance(id, bool) or not isinstance(id, int | str | None):
             raise mismatch("id", "an integer or text", id)
         self._shape = as_shape(resources, "resources")
         self._count = as_count(count, "count")
         self._id = id
+        terms = Terms(
+            ALWAYS if constraints is None else compile_constraint(constraints, "constraints"),
+            1 if as_flag(apart, "apart") else None,
+            None if group is None else as_name(group, "group"),
+            as_flag(floor, "floor"),
+        )
+        self._terms = PLAIN if terms == PLAIN else terms
+
+    @classmethod
+    def _of(
+        cls,
+        resources: Mapping[str, float],
+        count: int = 1,
+        *,
+        most_per_node: int | None = None,
+        refusal: str | None = None,
+        **options: Any,
+    ) -> Self:
+        """For adapters. `most_per_node` is a general `apart`; a `refusal` is always unmet."""
+        demand = cls(resources, count, **options)
+        if most_per_node is not None:
+            most = as_positive(most_per_node, "most_per_node")
+            demand._terms = demand._terms._replace(most_per_node=most)
+        if refusal is not None:
+            demand._terms = demand._terms._replace(refusal=refusal)
+        return demand
+
+    def _with_count(self, count: int) -> Demand:
+        part = Demand.__new__(Demand)
+        part._shape, part._count, part._id, part._terms = self._shape, count, self._id, self._terms
+        return part
 
     @property
     def count(self) -> int:
@@ -87,12 +159,37 @@ class Demand(_Value):
         """The job that the tasks will be in the graph, or None."""
         return self._id
 
-    def _options(self) -> dict[str, Any]:
-        return {"count": self._count, "id": self._id}
+    @property
+    def constraints(self) -> dict[str, Any] | None:
+        """Which nodes will do, as a mapping (RFC 31), or None if any will."""
+        constraint = self._terms.constraint
+        return None if constraint == ALWAYS else constraint_data(constraint)
+
+    @property
+    def apart(self) -> bool:
+        """Whether each task needs a node to itself, among those of its group or this Demand."""
+        return self._terms.most_per_node == 1
+
+    @property
+    def group(self) -> str | None:
+        """The name that it shares with the demands that it starts with, or None."""
+        return self._terms.group
+
+    @property
+    def floor(self) -> bool:
+        """Whether it is capacity that must exist, busy or not."""
+        return self._terms.floor
+
+    def _key(self) -> tuple[object, ...]:
+        return self._count, self._id, self._terms
 
     def __repr__(self) -> str:
-        id = "" if self._id is None else f", id={self._id!r}"
-        return f"Demand({self.resources}, {self._count}{id})"
+        options = {name: getattr(self, name) for name in ("id", "constraints", "group")}
+        options |= {"apart": self.apart or None, "floor": self.floor or None}
+        options["most_per_node"] = None if self.apart else self._terms.most_per_node
+        options["refusal"] = self._terms.refusal
+        given = "".join(f", {k}={value!r}" for k, value in options.items() if value is not None)
+        return f"Demand({self.resources}, {self._count}{given})"
 
 
 class NodeType(_Value):
@@ -104,13 +201,14 @@ class NodeType(_Value):
         price: What one node costs, in any unit that all the types share.
         limit: The most nodes that a planner may have launched and not seen go.
         group: How many nodes come and go as one, at most 65,536.
+        labels: The properties that its nodes will have, by name.
 
     Raises:
         FormatError: An argument is malformed, or no amount is above 0.
     """
 
     __module__ = "rgraph.elastic"
-    __slots__ = ("_group", "_limit", "_name", "_price")
+    __slots__ = ("_group", "_labels", "_limit", "_name", "_price")
 
     def __init__(
         self,
@@ -120,12 +218,14 @@ class NodeType(_Value):
         price: float | None = None,
         limit: int | None = None,
         group: int = 1,
+        labels: Mapping[str, str] | None = None,
     ) -> None:
         self._name = as_name(name, "name")
         self._shape = as_shape(resources, "resources")
         self._price = None if price is None else as_amount(price, "price")
         self._limit = None if limit is None else as_count(limit, "limit")
         self._group = as_positive(group, "group")
+        self._labels = () if labels is None else _as_labels(labels)
         if not self._shape:
             raise mismatch("resources", "some amount above 0", resources)
         if self._group > MAX_GROUP:
@@ -151,9 +251,24 @@ class NodeType(_Value):
         """How many nodes come and go as one."""
         return self._group
 
-    def _options(self) -> dict[str, Any]:
-        return {"name": self.name, "price": self.price, "limit": self.limit, "group": self.group}
+    @property
+    def labels(self) -> dict[str, str]:
+        """The properties that its nodes will have."""
+        return dict(self._labels)
+
+    def _key(self) -> tuple[object, ...]:
+        return self._name, self._price, self._limit, self._group, self._labels
 
     def __repr__(self) -> str:
         options = f"price={self.price}, limit={self.limit}, group={self.group}"
-        return f"NodeType({self.name!r}, {self.resources}, {options})"
+        labels = f", labels={self.labels}" if self._labels else ""
+        return f"NodeType({self.name!r}, {self.resources}, {options}{labels})"
+
+
+def _as_labels(labels: object) -> tuple[tuple[str, str], ...]:
+    pairs = []
+    for name, value in as_mapping(labels, "labels").items():
+        with at("labels"):
+            checked = property_name(name)
+        pairs.append((checked, as_unicode(value, f"labels[{quote(name)}]")))
+    return tuple(sorted(pairs))

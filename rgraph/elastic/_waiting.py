@@ -47,5 +47,5 @@ def last(demands: list[Demand], count: int) -> Iterator[Demand]:
         if served <= 0:
             yield each
         elif served < each.count:
-            yield Demand(each.resources, each.count - served, id=each.id)
+            yield each._with_count(each.count - served)
         served -= each.count
