@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from rgraph._base.files import names_descriptor, replace_file
+from rgraph._base.files import names_descriptor, replace_file, replacing
 from rgraph._base.quoting import printable
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.streams import as_file, file_or_stdin, write_lines
@@ -112,7 +113,8 @@ def _plan(options: argparse.Namespace) -> None:
         _report(planner, *report)
     more = []
     if options.demand is not None:
-        more = _read_list(options.demand, Demand, ("resources",), ("count", "id"))
+        optional = "count", "id", "constraints", "apart", "group", "floor"
+        more = _read_list(options.demand, Demand, ("resources",), optional)
     graph, demand, terminable = _cluster(options, planner._ledger.retiring())
     if graph.now < (last := planner._state.now):  # it would lack hosts and jobs that came since
         raise RGraphError(
@@ -123,14 +125,37 @@ def _plan(options: argparse.Namespace) -> None:
     protect_inputs([as_file(options.state)])  # only the new state may be written to it
     demand += more
     plan = planner.plan(graph, demand)
-    if options.state is not None:  # first, so that nothing is launched that it doesn't know of
-        replace_file(options.state, f"{json.dumps(planner.state)}\n".encode())
     data = as_data(plan, planner, terminable)
     if options.json:
-        write_lines([json.dumps(data)])
+        lines = [json.dumps(data)]
     else:
-        lines = list(as_lines(data)) or ["nothing to do"]
-        write_lines([summary(graph, demand, planner, plan), *lines])
+        lines = [
+            summary(graph, demand, planner, plan),
+            *(list(as_lines(data)) or ["nothing to do"]),
+        ]
+    new = f"{json.dumps(planner.state)}\n".encode()
+    with nullcontext() if options.state is None else _saving(options.state, new):
+        write_lines(lines)
+
+
+@contextmanager
+def _saving(state: str, new: bytes) -> Iterator[None]:
+    """Replace the state only if the block ends well, so that it counts no launch that nobody saw.
+
+    Nor may a launch be printed that it then forgets, so all that can fail is tried first. Only the
+    renaming is left for afterwards.
+    """
+    if os.path.exists(state):
+        replace_file(state, Path(state).read_bytes())  # some files can't be renamed over
+    with replacing(state, atomic=True) as draft:
+        draft.write(new)
+        draft.flush()
+        os.fsync(draft.fileno())
+        try:
+            yield
+        except OSError as error:
+            error.filename = "standard output"
+            raise
 
 
 def _read_list(
@@ -148,7 +173,8 @@ def _read_list(
 def _planner(options: argparse.Namespace) -> Planner:
     from rgraph.elastic import NodeType, Planner
 
-    types = _read_list(options.types, NodeType, ("name", "resources"), ("price", "limit", "group"))
+    optional = "price", "limit", "group", "labels"
+    types = _read_list(options.types, NodeType, ("name", "resources"), optional)
     times = {name: given for name in _TIMES if (given := getattr(options, name)) is not None}
     planner = Planner(types, **times)
     if options.state is None or not os.path.lexists(options.state):

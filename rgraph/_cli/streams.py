@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 from collections.abc import Iterable
@@ -50,9 +51,20 @@ def write_lines(lines: Iterable[str]) -> None:
 def write_output(name: str, data: bytes) -> None:
     """To a file, whole or not at all, or for `-` to standard output, whatever the locale."""
     if name == "-" or is_stdout(name):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        _write_stdout(data)
         return
     with open_stream(name) or replacing(name) as file:
         file.write(data)
+
+
+def _write_stdout(data: bytes) -> None:
+    """All of it, or an OSError. Under PYTHONUNBUFFERED, one write may take only a part."""
+    if sys.stdout is None:  # it was closed before the program began
+        raise OSError(errno.EBADF, os.strerror(errno.EBADF))
+    sys.stdout.flush()
+    rest = memoryview(data)
+    while rest:
+        if not (written := sys.stdout.buffer.write(rest)):
+            raise OSError(errno.EAGAIN, os.strerror(errno.EAGAIN))
+        rest = rest[written:]
+    sys.stdout.buffer.flush()

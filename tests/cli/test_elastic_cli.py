@@ -1,5 +1,7 @@
 import fcntl
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -190,3 +192,51 @@ def test_a_ray_capture_holds_the_state_alone_or_with_its_time(plan):
         assert json.loads(Path("state.json").read_text())["now"] == now
         Path("state.json").unlink()
     assert outputs[0] == outputs[1]
+
+
+COMMAND = [sys.executable, "-m", "rgraph", "plan", "types.yaml", "--state", "state.json", *GRAPH]
+LONG_OUTPUT = "- {resources: {core: 4}}\n- {resources: {core: 9}, id: " + "x" * 200_000 + "}"
+
+
+@pytest.mark.parametrize(
+    ("script", "complaint"),
+    [
+        ('"$@" > /dev/full', "No space left on device"),
+        ('"$@" >&-', "Bad file descriptor"),
+        ('ulimit -f 64; PYTHONUNBUFFERED=1 "$@" > out', "File too large"),
+        ('"$@" | true', None),
+    ],
+)
+def test_a_plan_that_is_not_printed_is_not_recorded(plan, monkeypatch, script, complaint):
+    if "/dev/full" in script and not Path("/dev/full").exists():
+        pytest.skip("needs /dev/full")
+    monkeypatch.setenv("PYTHONPATH", str(Path(rgraph.__file__).parents[1]))
+    plan(*GRAPH)
+    Path("demand.yaml").write_text(LONG_OUTPUT)
+    state = Path("state.json").read_text()
+    words = ["sh", "-c", script, "sh", *COMMAND, "--demand", "demand.yaml", "--json"]
+    said = subprocess.run(words, stderr=subprocess.PIPE, text=True).stderr
+    assert said == (f"rgraph: standard output: {complaint}\n" if complaint else "")
+    assert Path("state.json").read_text() == state
+    assert not list(Path().glob(".*.tmp"))
+
+
+def test_nor_is_one_that_is_killed_while_it_prints(plan, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(rgraph.__file__).parents[1]))
+    Path("demand.yaml").write_text(LONG_OUTPUT)
+    flags = "--demand", "demand.yaml", "--json"
+    with subprocess.Popen([*COMMAND, *flags], stdout=subprocess.PIPE) as process:
+        assert process.stdout.read(1) == b"{"
+        process.kill()
+    assert not Path("state.json").exists()
+    assert [launch["id"] for launch in plan(*GRAPH, *flags)["launch"]] == ["core-1"]
+
+
+def test_a_plan_that_could_not_be_recorded_is_not_printed(plan, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    plan(*GRAPH)
+    monkeypatch.setattr("os.replace", refuse)
+    monkeypatch.setattr("rgraph._cli._discard_output", lambda: None)
+    assert plan(*GRAPH, "--demand", "demand.yaml").endswith("Operation not permitted\n")
