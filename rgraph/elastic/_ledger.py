@@ -11,7 +11,7 @@ loops, so Ctrl-C can't come between those assignments.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -19,6 +19,7 @@ from msgspec.structs import replace
 from rgraph._base.quoting import quote
 from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
 from rgraph._terms import MAX_COUNT
+from rgraph.elastic._lag import Look
 from rgraph.elastic._state import Order, State, Stockout
 from rgraph.elastic._survey import Survey
 from rgraph.elastic._values import NodeType
@@ -64,6 +65,8 @@ def _present(order: Order) -> list[str]:
 class Ledger:
     def __init__(self, state: State, timeout: float, idle_after: float) -> None:
         self.state, self.timeout, self._idle_after = state, timeout, idle_after
+        self.look: Look | None = None
+        """The last plan's. It becomes the state's `usage` only when that is asked for."""
         self._owners: dict[str, Order] = {}
         self._index()
 
@@ -73,7 +76,9 @@ class Ledger:
         launches = {id: replace(each, hosts={**each.hosts}) for id, each in state.launches.items()}
         stockouts = {type: replace(record) for type, record in state.stockouts.items()}
         copied = replace(state, launches=launches, stockouts=stockouts)
-        return Ledger(copied, self.timeout, self._idle_after)
+        ledger = Ledger(copied, self.timeout, self._idle_after)
+        ledger.look = self.look
+        return ledger
 
     def _index(self) -> None:
         """A name can be used again once its host has gone, and then belongs to the newer launch."""
@@ -149,12 +154,25 @@ class Ledger:
             return f"idle for {order.ended - order.idle_since:.0f} s"
         return "its launch was given up, or lost a host"
 
-    def is_leaving(self, host: str, now: float) -> bool:
+    def standing(self) -> dict[str, Order]:
+        return {id: order for id, order in self.state.launches.items() if order.ended is None}
+
+    def stalled(self, now: float) -> set[str]:
+        """The types with a launch that is overdue, and another that was made after it became so."""
+        times: dict[str, list[float]] = {}
+        for order in self.standing().values():
+            if now >= order.requested + self.timeout and len(_hosts(order, "up")) < order.size:
+                times.setdefault(order.type, []).append(order.requested)
+        return {type for type, late in times.items() if max(late) >= min(late) + self.timeout}
+
+    def leaving(self, now: float) -> list[str]:
         """A graph may show a host for a while after it has gone."""
-        order = self._owners.get(host)
-        if order is None or order.ended is None:
-            return False
-        return order.hosts[host] != "gone" or now <= order.ended + self.timeout
+        return [
+            host
+            for host, order in self._owners.items()
+            if order.ended is not None
+            and (order.hosts[host] != "gone" or now <= order.ended + self.timeout)
+        ]
 
     def node_names(self) -> dict[str, str]:
         """By host, for the launches that stand."""
@@ -165,12 +183,12 @@ class Ledger:
             for index, host in enumerate(order.hosts)
         }
 
-    def expected(self, up: Container[str], now: float) -> Iterator[tuple[str, str]]:
+    def expected(self, is_up: Callable[[str], bool], now: float) -> Iterator[tuple[str, str]]:
         """The name and type of each node that still has time to arrive, or to finish arriving."""
         for id, order in self.state.launches.items():
             if order.ended is None and now < order.requested + self.timeout:
                 for index, (host, phase) in enumerate(order.hosts.items()):
-                    if phase == "joined" or host in up:
+                    if phase == "joined" or is_up(host):
                         yield node_name(id, index), order.type
                 for index in range(len(order.hosts), order.size):
                     yield node_name(id, index), order.type
@@ -209,14 +227,14 @@ class Ledger:
     ) -> list[Overdue]:
         """Follow a launch that stands, and end it if it has been idle for long enough."""
         for host in _hosts(order, "joined"):
-            if host in survey.hosts:
+            if survey.is_up(host):
                 order.hosts[host] = "up"
                 if order.type in self.state.stockouts and order.type not in self.sold_out(now):
                     del self.state.stockouts[order.type]
         if len(_hosts(order, "up")) < order.size:
             late = now >= order.requested + self.timeout
             return [Overdue("launch", id, list(order.hosts))] if late else []
-        lost = [host for host in order.hosts if host not in survey.hosts]
+        lost = [host for host in order.hosts if not survey.is_up(host)]
         idle = len(lost) < order.size and not any(
             node_name(id, index) in wanted or survey.has_jobs(host)
             for index, host in enumerate(order.hosts)
@@ -229,14 +247,18 @@ class Ledger:
             return [Overdue("lost", id, lost)]
         return []
 
-    def open(self, type: NodeType, times: int) -> list[str]:
-        """Record new launches, and return their ids."""
-        state, name, promised, ids = self.state, type.name, type.resources, list[str]()
-        while len(ids) < times:
-            state.issued = state.issued % MAX_COUNT + 1
-            if (id := f"{name}-{state.issued}") not in state.launches:
-                state.launches[id] = Order(name, type.group, state.now, promised=promised)
-                ids.append(id)
+    def open(self, types: Iterable[NodeType]) -> list[str]:
+        """Record a new launch of each, and return their ids."""
+        state, ids = self.state, []
+        for type in types:
+            id = None
+            while id is None or id in state.launches:
+                state.issued = state.issued % MAX_COUNT + 1
+                id = f"{type._name}-{state.issued}"
+            state.launches[id] = Order(
+                type._name, type._group, state.now, promised=type.resources, labels=type.labels
+            )
+            ids.append(id)
         return ids
 
 

@@ -1,162 +1,150 @@
 """Chooses the nodes to launch for tasks that have no seat.
 
-The largest task left must go somewhere. One launch of each type that could take it is filled, on
+The first task left must go somewhere. One launch of each type that could take it is filled, on
 paper, with it and whatever else fits. The one that holds the most for its cost is bought as often
 as its load can be repeated, so the work goes by the number of kinds and not of tasks.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
-from rgraph._mirror.pools import Amounts
+from rgraph._requests.conditions import ALWAYS
+from rgraph.elastic._models import Load, Model
+from rgraph.elastic._state import Resources
+from rgraph.elastic._units import is_accelerator
 from rgraph.elastic._values import NodeType
 from rgraph.elastic._waiting import Kind
 
 _PATIENCE = 16
 """After this many kinds that don't fit a node, the search for more takes ever longer strides."""
+_TRIFLE = 1e-9
+"""The worth of a task's need for something that no type states."""
 
-_Load: TypeAlias = dict[int, int]
-"""Tasks on one node, by the index of their kind."""
 
+class Offer(NamedTuple):
+    """One launch, filled."""
 
-class Purchase(NamedTuple):
     type: NodeType
-    times: int
-    loads: list[dict[Kind, int]]
-    """For each node of one launch that has any."""
+    loads: list[Load]
+    """For each of its nodes that has any."""
+    total: Counter[Kind]
 
 
 class Market:
     """The node types, and a common measure for unlike resources.
 
     The most of a resource that any type has is worth 1. A type with no price costs its worth, at
-    the average rate of those that have one, so with no prices the cheapest wastes the least.
+    the average rate of those that have one, so with no prices the cheapest wastes the least. But
+    accelerators are dear, so such a type comes last for work that would leave its own unused.
     """
 
-    def __init__(self, sizes: Mapping[NodeType, Amounts]) -> None:
-        self._sizes = sizes
-        self._most: dict[str, int] = {}
+    def __init__(
+        self,
+        types: Mapping[str, NodeType],
+        sizes: Mapping[str, Resources],
+        models: Mapping[str, Model],
+        kinds: Iterable[Kind],
+    ) -> None:
+        self.types, self.models = types, models
+        self._most: dict[str, float] = {}
         for size in sizes.values():
-            for name, units in size.items():
-                self._most[name] = max(units, self._most.get(name, 1))
-        priced = [(t.price, self.worth(size)) for t, size in sizes.items() if t.price is not None]
+            for name, amount in size.items():
+                self._most[name] = max(amount, self._most.get(name, 0))
+        self._sizes = {name: self._worth(size.items()) for name, size in sizes.items()}
+        priced = [(t.price, self._sizes[t.name]) for t in types.values() if t.price is not None]
         paid, got = sum(price for price, _ in priced), sum(worth for _, worth in priced)
         self._rate = paid / got if paid and got else 1.0
-        self._worths = {type.name: self.worth(size) for type, size in sizes.items()}
+        accelerators = set(filter(is_accelerator, self._most))
+        self._dear = {name: accelerators & size.keys() for name, size in sizes.items()}
+        self.worths = {kind: self._worth(kind.shape) or _TRIFLE for kind in kinds}
 
-    def worth(self, amounts: Amounts) -> float:
-        return sum([units / self._most.get(name, 1) for name, units in amounts.items()])
+    def _worth(self, amounts: Iterable[tuple[str, float]]) -> float:
+        most = self._most
+        return sum([n / most[name] if most.get(name) else _TRIFLE for name, n in amounts])
 
-    def types_for(self, need: Amounts) -> list[NodeType]:
-        return [type for type, size in self._sizes.items() if _room(size, need, 1)]
+    def in_order(self, kinds: Iterable[Kind]) -> list[Kind]:
+        """Those that can't go just anywhere, and then the largest, come first."""
+        worths = self.worths
+        return sorted(
+            kinds, key=lambda k: (k.terms.constraint == ALWAYS, not k.spread, -worths[k], k.key)
+        )
 
-    def buy(
+    def cost(self, type: NodeType) -> float:
+        """Of one launch."""
+        price = self._sizes[type.name] * self._rate if type.price is None else type.price
+        return price * type.group
+
+    def types_for(self, kind: Kind) -> list[NodeType]:
+        return [type for name, type in self.types.items() if self.models[name].room((), kind)]
+
+    def best_offer(
         self,
-        needs: Mapping[Kind, Amounts],
-        left: dict[Kind, int],
-        allowed: dict[str, int],
-        nodes: int,
-    ) -> Iterator[Purchase]:
-        """At most `nodes` in all. Takes from `left`, and from the launches `allowed` by type.
+        types: Iterable[NodeType],
+        waiting: Sequence[Kind],
+        left: Mapping[Kind, int],
+        barred: Mapping[str, Container[Kind]],
+    ) -> Offer | None:
+        """For the first of `waiting`. No type is offered for the kinds `barred` from it."""
+        offers: list[Offer] = []
+        for type in types:
+            if waiting[0] not in (bars := barred.get(type.name, ())):
+                kinds = [kind for kind in waiting if kind not in bars] if bars else waiting
+                offers += self._offers(type, kinds, left)
+        return min(offers, key=self._rank, default=None)
 
-        `needs` has the largest first.
-        """
-        kinds = [kind for kind in needs if left[kind]]
-        queue = _Queue([needs[kind] for kind in kinds], [left[kind] for kind in kinds], self)
-        while queue.waiting:
-            offers = [
-                (self._rank(type, queue.worth(total)), type, loads, total)
-                for type, size in self._sizes.items()
-                if allowed[type.name] and type.group <= nodes
-                for loads, total in queue.fillings(size, type.group)
-            ]
-            if not offers:
-                del queue.waiting[0]
-                continue
-            _, type, loads, total = min(offers, key=lambda offer: offer[0])
-            repeats = (queue.left[k] // n for k, n in total.items())
-            times = min(allowed[type.name], nodes // type.group, *repeats)
-            allowed[type.name] -= times
-            nodes -= times * type.group
-            for k, count in total.items():
-                queue.take(k, count * times)
-                left[kinds[k]] = queue.left[k]
-            yield Purchase(type, times, [{kinds[k]: n for k, n in x.items()} for x in loads])
-
-    def _rank(self, type: NodeType, held: float) -> tuple[float, float, float]:
-        """The cheapest for what it holds, then the least waste, then the fewest launches."""
-        worth = self._worths[type.name]
-        cost = worth * self._rate if type.price is None else type.price
-        share = type.group / held
-        return _rounded(cost * share), _rounded(worth * share), -held
-
-
-class _Queue:
-    """The kinds that still wait, the largest first."""
-
-    def __init__(self, needs: Sequence[Amounts], left: list[int], market: Market) -> None:
-        self.left = left
-        self.waiting = list(range(len(needs)))
-        self._needs = needs
-        self._worths = [market.worth(need) for need in needs]
-
-    def worth(self, load: _Load) -> float:
-        return sum([self._worths[k] * count for k, count in load.items()])
-
-    def take(self, k: int, count: int) -> None:
-        self.left[k] -= count
-        if not self.left[k]:
-            del self.waiting[bisect_left(self.waiting, k)]
-
-    def fillings(self, size: Amounts, group: int) -> Iterator[tuple[list[_Load], _Load]]:
-        """Ways to fill a launch, starting with the first kind: its nodes' loads, and their sum.
-
-        A node takes all of that kind that fit, or half, to leave room for kinds that complement it.
-        """
-        first = self.waiting[0]
-        most = _room(size, self._needs[first], self.left[first])
-        for share in (most, most // 2):
-            loads: list[_Load] = []
-            total: _Load = {}
-            while share and len(loads) < group and (load := self._fill(size, share, total)):
-                spare = [(self.left[k] - total.get(k, 0)) // n for k, n in load.items()]
-                times = min(group - len(loads), *spare)
+    def _offers(
+        self, type: NodeType, waiting: Sequence[Kind], left: Mapping[Kind, int]
+    ) -> Iterator[Offer]:
+        """A node takes all of the first kind that fit, or half, to leave room for complements."""
+        model = self.models[type.name]
+        most = min(left[waiting[0]], model.room((), waiting[0]))
+        for share in (most, most // 2 * (len(waiting) > 1)):
+            loads: list[Load] = []
+            total: Counter[Kind] = Counter()
+            while share and len(loads) < type.group:
+                if not (load := _fill(model, waiting, left, total, share)):
+                    break
+                times = min(type.group - len(loads), *[(left[k] - total[k]) // n for k, n in load])
                 loads += [load] * times
-                for k, count in load.items():
-                    total[k] = total.get(k, 0) + count * times
+                for kind, count in load:
+                    total[kind] += count * times
             if loads:
-                yield loads, total
+                yield Offer(type, loads, total)
 
-    def _fill(self, size: Amounts, share: int, taken: _Load) -> _Load:
-        """One node's load, with at most `share` of the first kind."""
-        free, load, waiting = dict(size), {}, self.waiting
-        at = misses = 0
-        while at < len(waiting):
-            k = waiting[at]
-            spare = self.left[k] - taken.get(k, 0)
-            if count := _room(free, self._needs[k], spare if at else min(spare, share)):
-                load[k] = count
-                for name, units in self._needs[k].items():
-                    free[name] -= count * units
-            elif spare:
+    def _rank(self, offer: Offer) -> tuple[bool, float, float, float]:
+        """The cheapest for what it holds, then the least waste, then the fewest launches."""
+        type, dear = offer.type, self._dear[offer.type.name]
+        held = sum([self.worths[kind] * count for kind, count in offer.total.items()])
+        wastes = bool(dear) and type.price is None
+        wastes = wastes and dear.isdisjoint([n for kind in offer.total for n, _ in kind.shape])
+        size = self._sizes[type.name] * type.group
+        return wastes, rounded(self.cost(type) / held), rounded(size / held), -held
+
+
+def _fill(
+    model: Model,
+    waiting: Sequence[Kind],
+    left: Mapping[Kind, int],
+    taken: Counter[Kind],
+    share: int,
+) -> Load:
+    """One node's load, with at most `share` of the first kind."""
+    load: Load = ()
+    at = misses = 0
+    while at < len(waiting):
+        kind = waiting[at]
+        if spare := left[kind] - taken.get(kind, 0):
+            if count := min(spare, model.room(load, kind) if at else share):
+                load += ((kind, count),)
+            else:
                 misses += 1
-            at += 1 + max(0, misses - _PATIENCE) ** 2
-        return load
+        at += 1 if misses <= _PATIENCE else 1 + (misses - _PATIENCE) ** 2
+    return load
 
 
-def _room(free: Amounts, need: Amounts, most: int) -> int:
-    """How many fit, up to `most`."""
-    for name, units in need.items():
-        if (count := free.get(name, 0) // units) < most:
-            if not count:
-                return 0
-            most = count
-    return most
-
-
-def _rounded(ratio: float) -> float:
+def rounded(ratio: float) -> float:
     """So that ratios that are equal on paper tie."""
     return float(f"{ratio:.9e}")

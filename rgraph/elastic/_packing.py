@@ -1,133 +1,196 @@
-"""Packs tasks onto the nodes that exist or are on their way, with the engine, on a scratch graph.
-
-Tasks without an id may also take the room of what started lately, since that may be themselves. So
-a node has two pools of each type: every task draws on one that includes that room, and a task with
-an id draws as well on one that is only what is free.
-"""
+"""Finds every task a seat: on a host, then on a node that is on its way, then on a new one."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from rgraph._graph import Graph
-from rgraph._mirror.pools import Amounts
-from rgraph._mirror.scratch import scratch_graph
-from rgraph._requests.request import Request
-from rgraph._terms import MAX_COUNT, Count, Term
+from rgraph.elastic._hosts import Hosts
+from rgraph.elastic._models import Load, allowance
+from rgraph.elastic._node_selection import Market, Offer, rounded
+from rgraph.elastic._values import NodeType
 from rgraph.elastic._waiting import Kind
 
 Seating: TypeAlias = dict[Kind, dict[str, int]]
 """How many tasks of each kind are on each node."""
 
-_Pools: TypeAlias = dict[str, int]
-_ANY, _FREE = "any ", "free "
-_MOST_SLOTS = 2**18  # in one match, where each costs time and memory
+Node: TypeAlias = "str | tuple[int, int]"
+"""One to come: its name in a seating, or the number of a new launch and its place in that."""
 
 
-class Room(NamedTuple):
-    free: Amounts
-    started: Amounts
+@dataclass
+class Supply:
+    """What is on its way, and what more may be launched."""
+
+    coming: dict[Node, str]
+    """The type of each."""
+    allowed: dict[str, int]
+    """Launches, by type."""
+    nodes: int
+    """The most that those may have in all."""
+    launches: list[NodeType] = field(default_factory=list)
+
+    def copy(self) -> Supply:
+        return Supply({**self.coming}, {**self.allowed}, self.nodes, [*self.launches])
+
+    def can_launch(self, type: NodeType) -> bool:
+        return self.allowed[type.name] > 0 and type.group <= self.nodes
 
 
-def seat(
-    needs: Mapping[Kind, Amounts],
-    counts: Mapping[Kind, int],
-    rooms: Mapping[str, Room],
-    kept: Seating,
-) -> tuple[Seating, dict[Kind, int]]:
-    """Where tasks go, and how many are left. Kinds and rooms are taken in the order given.
+class Batch(NamedTuple):
+    """Nodes to come that have one type and one load."""
 
-    Tasks first take the seats in `kept`, as far as those still have room. Nodes that share one
-    Room share the work of reading it.
-    """
-    draws = {kind: _draw(need, named=kind[1]) for kind, need in needs.items()}
-    wanted = {pool for draw in draws.values() for pool in draw}
-    alike = {id(room): room for room in rooms.values()}
-    shared = {key: _pools(room, wanted) for key, room in alike.items()}
-    nodes = {node: shared[id(room)] for node, room in rooms.items()}
-    seating: Seating = {kind: {} for kind in needs}
-    left = dict(counts)
-    for kind, draw in draws.items():
-        for node, count in kept.get(kind, {}).items():
-            pools = nodes.get(node, {})
-            if count := min(count, left[kind], *(pools.get(p, 0) // n for p, n in draw.items())):
-                seating[kind][node] = count
-                left[kind] -= count
-                nodes[node] = {p: units - count * draw.get(p, 0) for p, units in pools.items()}
-    names = [node for node, pools in nodes.items() if any(pools.values())]
-    if names and any(left.values()):
-        graph, steps = _scratch([nodes[node] for node in names])
-        for kind, draw in draws.items():
-            coarse = {pool: -(-units // steps.get(pool, 1)) for pool, units in draw.items()}
-            for rank, count in _place(graph, coarse, left[kind]).items():
-                seating[kind][names[rank]] = seating[kind].get(names[rank], 0) + count
-                left[kind] -= count
-    return seating, left
+    type: str
+    load: Load
+    nodes: Sequence[Node]
 
 
-def _draw(need: Amounts, *, named: bool) -> _Pools:
-    sides = (_ANY, _FREE) if named else (_ANY,)
-    return {side + type: units for side in sides for type, units in need.items()}
+class Attempt:
+    """One way to serve some kinds. Groups go first, one at a time, and then all the others."""
 
+    def __init__(
+        self,
+        hosts: Hosts,
+        market: Market,
+        supply: Supply,
+        barred: Mapping[str, Container[Kind]],
+        kinds: list[Kind],
+    ) -> None:
+        self.hosts, self.supply = hosts, supply.copy()
+        self._market, self._barred, self._kinds = market, barred, market.in_order(kinds)
+        self.left = {kind: kind.count for kind in kinds}
+        self.on_hosts: Seating = {kind: {} for kind in kinds}
+        self.shortages: dict[Kind, dict[str, int]] = {}
+        """For each kind that itself found too little room, the launches that were then allowed."""
+        self._neighbours: Counter[tuple[str | None, str]] = Counter()
+        self._batches: list[Batch] = []
+        self._first_launch = len(supply.launches)
 
-def _pools(room: Room, wanted: set[str]) -> _Pools:
-    pools = {side + type: units for side in (_ANY, _FREE) for type, units in room.free.items()}
-    for type, units in room.started.items():
-        pools[_ANY + type] = pools.get(_ANY + type, 0) + units
-    return {pool: units for pool, units in pools.items() if units and pool in wanted}
+    def run(self, kept: Seating, hosts: Mapping[str, str]) -> Attempt:
+        """Tasks first take the seats in `kept`. `hosts` names those of its nodes that are ours."""
+        self._keep(kept, hosts)
+        groups: dict[str | None, list[Kind]] = {}
+        for kind in self._kinds:
+            groups.setdefault(kind.terms.group, []).append(kind)
+        loose = groups.pop(None, [])
+        order = {kind: index for index, kind in enumerate(self.left)}
+        for group in sorted(groups.values(), key=lambda kinds: min(map(order.__getitem__, kinds))):
+            self._serve_group(group)
+        self._serve(loose)
+        return self
 
+    def shortfall(self) -> tuple[float, float, int]:
+        """What it leaves unserved, and then what it buys. The less the better."""
+        market, new = self._market, self.supply.launches[self._first_launch :]
+        unserved = sum(market.worths[kind] * count for kind, count in self.left.items())
+        return rounded(unserved), rounded(sum(map(market.cost, new))), len(new)
 
-def _scratch(nodes: list[_Pools]) -> tuple[Graph, _Pools]:
-    """A graph of those nodes, ranked and preferred in that order, and the step of each pool.
+    def on_their_way(self) -> Iterator[Batch]:
+        return (batch for batch in self._batches if batch.load)
 
-    A step is one unit, unless the total would be more than a graph can count.
-    """
-    exact = [tuple(pools.items()) for pools in nodes]
-    alike = Counter(exact)
-    totals: Counter[str] = Counter()
-    for sizes, count in alike.items():
-        totals.update({pool: size * count for pool, size in sizes})
-    steps = {pool: 1 << (total // MAX_COUNT).bit_length() for pool, total in totals.items()}
-    coarse = {sizes: tuple([(pool, n // steps[pool]) for pool, n in sizes]) for sizes in alike}
-    return scratch_graph([coarse[sizes] for sizes in exact], in_graph_order=False), steps
+    def _keep(self, kept: Seating, hosts: Mapping[str, str]) -> None:
+        wishes: dict[Node, list[tuple[Kind, int]]] = {}
+        for kind in self._kinds:
+            for node, count in kept.get(kind, {}).items():
+                if node in self.supply.coming:
+                    wishes.setdefault(node, []).append((kind, count))
+                elif self.left[kind]:
+                    self._seat(kind, hosts.get(node, node), count)
+        alike: dict[tuple[str, Load], list[Node]] = {}
+        for each, type in self.supply.coming.items():
+            alike.setdefault((type, tuple(wishes.get(each, ()))), []).append(each)
+        for (type, wished), nodes in alike.items():
+            batches = [Batch(type, (), nodes)]
+            for kind, count in wished:
+                batches = self._board(batches, kind, count)
+            self._batches += batches
 
+    def _serve_group(self, kinds: list[Kind]) -> None:
+        """All of them, or none."""
+        supply, batches = self.supply, self._batches
+        before = {**supply.allowed}, supply.nodes, len(supply.launches), len(supply.coming)
+        self._serve(kinds)
+        if not any(self.left[kind] for kind in kinds):
+            return
+        supply.allowed, supply.nodes, launches, coming = before
+        del supply.launches[launches:]
+        while len(supply.coming) > coming:
+            supply.coming.popitem()
+        self._batches = [
+            batch._replace(load=tuple(each for each in batch.load if each[0] not in kinds))
+            for batch in batches
+        ]
+        for kind in kinds:
+            self.hosts.unseat(kind)
+            for host, count in self.on_hosts[kind].items():
+                self._neighbours[kind.spread, host] -= count
+            self.left[kind], self.on_hosts[kind] = kind.count, {}
 
-def _place(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    """Allocate as many tasks as fit, filling each rank in turn, and return how many each got."""
-    most = min(most, *(graph.count(pool, "free") // units for pool, units in draw.items()))
-    if not most:
-        return {}
-    return (_match if most <= _MOST_SLOTS else _fill)(graph, draw, most)
+    def _serve(self, kinds: list[Kind]) -> None:
+        for kind in kinds:
+            if self.left[kind]:
+                for host in self.hosts.with_room(kind, lambda kind=kind: self.left[kind]):  # type: ignore[misc]
+                    self._seat(kind, host, self.left[kind])
+        for kind in kinds:
+            if self.left[kind]:
+                self._batches = self._board(self._batches, kind, self.left[kind])
+        waiting = [kind for kind in kinds if self.left[kind]]
+        while waiting:
+            types = filter(self.supply.can_launch, self._market.types.values())
+            if offer := self._market.best_offer(types, waiting, self.left, self._barred):
+                self._buy(offer)
+                for kind in offer.total:
+                    if not self.left[kind]:
+                        waiting.remove(kind)
+            else:
+                self.shortages[waiting.pop(0)] = {**self.supply.allowed}
 
+    def _seat(self, kind: Kind, host: str, most: int) -> None:
+        most = min(most, self.left[kind])
+        if kind.spread is not None:
+            most = min(most, allowance(kind, self._neighbours[kind.spread, host]))
+        if count := self.hosts.seat(kind, host, most):
+            self.on_hosts[kind][host] = self.on_hosts[kind].get(host, 0) + count
+            self._neighbours[kind.spread, host] += count
+            self.left[kind] -= count
 
-def _match(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    members = tuple(Term(pool, Count(units, units)) for pool, units in draw.items())
-    pool, units = next(iter(draw.items()))
-    before = _free(graph, pool)
-    held = graph.allocate(Request._of((Term("slot", Count(1, most), children=members),)))
-    if held is None:
-        return {}
-    after = _free(graph, pool)
-    return {rank: (before[rank] - after[rank]) // units for rank in held.ranks}
+    def _board(self, batches: list[Batch], kind: Kind, most: int) -> list[Batch]:
+        """The same nodes, with up to `most` more tasks on each, filled one after another."""
+        after = []
+        for index, batch in enumerate(batches):
+            if not self.left[kind]:
+                return after + batches[index:]
+            type, load, nodes = batch
+            room = min(most, self._market.models[type].room(load, kind))
+            if not room:
+                after.append(batch)
+                continue
+            while nodes and (count := min(room, self.left[kind])):
+                times = min(len(nodes), self.left[kind] // count)
+                after.append(Batch(type, (*load, (kind, count)), nodes[:times]))
+                self.left[kind] -= count * times
+                nodes = nodes[times:]
+            after += [Batch(type, load, nodes)] if nodes else []
+        return after
 
-
-def _fill(graph: Graph, draw: _Pools, most: int) -> dict[int, int]:
-    """What `_match` gives, at a cost for each node instead of each task.
-
-    The matcher places slots one by one, and a count of waiting tasks may be in the trillions.
-    Larger slots won't do, as they would start on the next node before this one is full.
-    """
-    fits = ([free // units for free in _free(graph, pool)] for pool, units in draw.items())
-    job, placed = f"fill {len(graph.jobs)}", {}
-    for rank, room in enumerate(map(min, zip(*fits, strict=True))):
-        if count := min(room, most):
-            graph.set_usage(rank, {pool: count * units for pool, units in draw.items()}, job=job)
-            placed[rank] = count
-            most -= count
-    return placed
-
-
-def _free(graph: Graph, pool: str) -> Sequence[int]:
-    return memoryview(graph._count_by_rank(pool, "free")).cast("q")
+    def _buy(self, offer: Offer) -> None:
+        """As many times as its load can be repeated."""
+        supply, type = self.supply, offer.type
+        repeats = (self.left[kind] // count for kind, count in offer.total.items())
+        times = min(supply.allowed[type.name], supply.nodes // type.group, *repeats)
+        numbers = range(len(supply.launches), len(supply.launches) + times)
+        supply.launches += [type] * times
+        supply.allowed[type.name] -= times
+        supply.nodes -= times * type.group
+        for kind, count in offer.total.items():
+            self.left[kind] -= count * times
+        alike: dict[Load, list[Node]] = {}
+        for place in range(type.group):
+            load = offer.loads[place] if place < len(offer.loads) else ()
+            alike.setdefault(load, []).extend([(number, place) for number in numbers])
+        for nodes in alike.values():
+            supply.coming.update(dict.fromkeys(nodes, type.name))
+        new = [Batch(type.name, load, nodes) for load, nodes in alike.items()]
+        self._batches = self._batches + new

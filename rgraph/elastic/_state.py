@@ -47,6 +47,10 @@ class Order(Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Its type's resources, when it was requested."""
     found: Resources = {}
     """The most of those that one of its hosts has shown, as far as that is known."""
+    overhead: Resources = {}
+    """What overhead took of those, when last seen."""
+    labels: dict[str, str] = {}
+    """Its type's, when it was requested."""
 
 
 class Stockout(Struct, forbid_unknown_fields=True):
@@ -62,12 +66,25 @@ class Change(Struct, forbid_unknown_fields=True):
     before: Usage
 
 
-class Seats(Struct, forbid_unknown_fields=True):
-    """Where the last plan put the tasks of one kind."""
+class Seats(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """Where the last plan put the tasks of one kind, and how their wait has gone."""
 
     resources: Resources
     named: bool
     nodes: dict[str, Count]
+    terms: str = ""
+    """A digest of its constraints, group and so on, if it has any."""
+    count: Annotated[int, Meta(ge=0)] = 0
+    first: str | None = None
+    """The id of one of them. If that goes, or the count falls, some have started."""
+    since: Time | None = None
+    """When the kind began to wait."""
+    offered: dict[str, Time] = {}
+    """Since when each host has had a seat for it that wasn't taken."""
+    doubted: Time | None = None
+    """When it stopped believing in the room on hosts in use."""
+    missed: dict[str, str] = {}
+    """The launches that came up unable to take it, and a host of each."""
 
 
 class State(Struct, forbid_unknown_fields=True):
@@ -95,7 +112,7 @@ def restore(data: object) -> State:
         as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()
     for id, order in state.launches.items():
-        for resources in (order.promised, order.found):
+        for resources in (order.promised, order.found, order.overhead):
             as_shape(resources, f"state: launch {quote(id)}")
         if len(order.hosts) > order.size:
             raise FormatError(f"state: launch {quote(id)} has more hosts than nodes")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
 from rgraph._base.quoting import quote
@@ -27,6 +27,16 @@ Shape: TypeAlias = tuple[tuple[str, float], ...]
 """Amounts above 0, as the source counts them, in the order of their names."""
 
 MAX_GROUP = 2**16
+
+# What a source can write in a graph for the planner.
+OVERHEAD = "planner:overhead"
+"""A node's property: the ids, with spaces between, of its jobs that come with every node."""
+TAINT = "taint:"
+"""Starts the name of a node's property that keeps off each task whose constraints don't name it."""
+TAINTED = "kubernetes:tainted"
+"""The property of a node that has any of those."""
+COMPARTMENT = "compartment"
+"""The type of a part of a node that no task may reach out of."""
 
 
 def as_shape(resources: object, place: str) -> Shape:
@@ -53,6 +63,10 @@ class Terms(NamedTuple):
     floor: bool = False
     refusal: str | None = None
     """Why the task can't be planned for at all."""
+    assumed: tuple[str, ...] = ()
+    """Resources of which a node type that states none is taken to have enough."""
+    implicit: tuple[str, ...] = ()
+    """Resources of which a node type that states none has 1."""
 
 
 PLAIN = Terms()
@@ -133,15 +147,18 @@ class Demand(_Value):
         *,
         most_per_node: int | None = None,
         refusal: str | None = None,
+        assumed: Iterable[str] = (),
+        implicit: Iterable[str] = (),
         **options: Any,
     ) -> Self:
-        """For adapters. `most_per_node` is a general `apart`; a `refusal` is always unmet."""
+        """For adapters. The other keywords are described in Terms."""
         demand = cls(resources, count, **options)
+        terms = demand._terms._replace(
+            refusal=refusal, assumed=tuple(sorted(assumed)), implicit=tuple(sorted(implicit))
+        )
         if most_per_node is not None:
-            most = as_positive(most_per_node, "most_per_node")
-            demand._terms = demand._terms._replace(most_per_node=most)
-        if refusal is not None:
-            demand._terms = demand._terms._replace(refusal=refusal)
+            terms = terms._replace(most_per_node=as_positive(most_per_node, "most_per_node"))
+        demand._terms = PLAIN if terms == PLAIN else terms
         return demand
 
     def _with_count(self, count: int) -> Demand:

@@ -2,15 +2,33 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from hashlib import blake2b
 from typing import TypeAlias
 
 from rgraph._documents.fields import mismatch
 from rgraph._graph import Graph
-from rgraph.elastic._values import Demand, Shape
+from rgraph._requests.constraints import constraint_data
+from rgraph.elastic._values import PLAIN, Demand, Shape, Terms
 
-Kind: TypeAlias = tuple[Shape, bool]
-"""A shape, and whether its tasks have ids."""
+Key: TypeAlias = tuple[Shape, bool, str]
+"""What a kind is known by from one plan to the next."""
+
+
+@dataclass(eq=False, slots=True)
+class Kind:
+    """Tasks of which any may take another's place."""
+
+    shape: Shape
+    named: bool
+    """Whether they have ids."""
+    terms: Terms
+    spread: str | None
+    """Shared by the kinds whose tasks count towards one another's `most_per_node`."""
+    count: int
+    key: Key
 
 
 def as_demands(demand: object) -> list[Demand]:
@@ -25,19 +43,43 @@ def as_demands(demand: object) -> list[Demand]:
 
 
 def by_kind(demands: list[Demand], graph: Graph) -> dict[Kind, list[Demand]]:
-    """What really waits. An id counts once for each shape, and not at all if its job runs."""
-    jobs = set(graph.jobs)
-    counted: dict[Shape, list[Demand]] = {}
-    named: dict[Shape, dict[int | str, Demand]] = {}
-    for each in demands:
-        if not (each._shape and each._count):
+    """What really waits. An id counts once for each kind, and not at all if its job runs."""
+    has_jobs = graph._job_count() > 0
+    found: dict[tuple[Shape, bool, Terms | None, str | None], dict[int | str, Demand]] = {}
+    repeats: Counter[Demand] = Counter()
+    for index, each in enumerate(demands):
+        id, terms, spread = each._id, each._terms, None
+        if not each._count or (terms is PLAIN and not each._shape):
             continue
-        if (id := each._id) is None:
-            counted.setdefault(each._shape, []).append(each)
-        elif id not in jobs or graph.jobs[id].reserved:
-            named.setdefault(each._shape, {})[id] = each
-    kinds = {(shape, True): list(by_id.values()) for shape, by_id in named.items()}
-    return kinds | {(shape, False): alike for shape, alike in counted.items()}
+        if has_jobs and id is not None and not terms.floor and is_running(graph, id):
+            continue
+        if terms.most_per_node is not None:
+            if terms.group is not None:
+                spread = f"group {terms.group}"
+            elif each._count > terms.most_per_node:
+                repeats[each] += id is None
+                spread = f"demand {id!r} {repeats[each]} {each._count} {each._shape} {_tag(terms)}"
+        key = each._shape, id is not None, None if terms is PLAIN else terms, spread
+        if (alike := found.get(key)) is None:
+            alike = found[key] = {}
+        alike[index if id is None else id] = each
+    kinds = {}
+    for (shape, named, given, spread), alike in found.items():
+        count = sum([each._count for each in alike.values()])
+        tag = "" if given is None else _tag(given, spread)
+        kind = Kind(shape, named, given or PLAIN, spread, count, (shape, named, tag))
+        kinds[kind] = list(alike.values())
+    return kinds
+
+
+def is_running(graph: Graph, id: int | str) -> bool:
+    return graph._job_state(id) == "running"
+
+
+def _tag(terms: Terms, spread: str | None = None) -> str:
+    """A short name that is the same in every process."""
+    text = ascii((constraint_data(terms.constraint), *terms[1:], spread))
+    return blake2b(text.encode(), digest_size=8).hexdigest()
 
 
 def last(demands: list[Demand], count: int) -> Iterator[Demand]:

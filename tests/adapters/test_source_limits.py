@@ -112,7 +112,7 @@ def plan(graph, count, types=1, state=None):
         ("Demand({'m': 2**62})", "a number from 0 to 2^62"),
         ("Demand({'m': 1}, 2**62)", "a number from 0 to 2^62"),
         ("NodeType('t', {'m': 1}, group=65537)", "at most 65536"),
-        ("plan_names(2100)", "at most 4095 types"),
+        ("plan_names(4100)", "at most 4095 types"),
         ("Planner([], state={'version': 1, 'launches': nested()})", "unknown key"),
         ("Planner([], state={'version': 1, 'usage': circular()})", "state: usage"),
     ],

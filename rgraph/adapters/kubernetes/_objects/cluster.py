@@ -22,6 +22,7 @@ from rgraph.adapters.kubernetes._objects.nodes import Node
 from rgraph.adapters.kubernetes._objects.pods import Pod
 from rgraph.adapters.kubernetes._objects.store import Store
 from rgraph.adapters.kubernetes._objects.tree import Tree, pools_of
+from rgraph.elastic._values import OVERHEAD
 
 _MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
 
@@ -74,6 +75,8 @@ class Cluster:
         if now is not None:
             self.graph.now = now
 
+        marked = self._overhead_changes(nodes, pods)
+
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
         arrivals = [pod for name, pod in pods.items() if self._make_way(name, pod) and pod]
         due = {name: self.nodes[name] for name in self._tree.waiting} | nodes
@@ -83,7 +86,27 @@ class Cluster:
         if arrivals:
             self._admit(arrivals)
         self._pods.commit(update.pods, pods)
+        for name in marked:
+            self._mark_overhead(name)
         return list(dict.fromkeys(hit))
+
+    def _overhead_changes(
+        self, nodes: Mapping[str, Node | None], pods: Mapping[str, Pod | None]
+    ) -> set[str]:
+        """The nodes whose list of overhead may be about to change."""
+        versions = chain(pods.values(), map(self.pods.get, pods))
+        names = {pod.node for pod in versions if pod and pod.is_overhead}
+        return names | (nodes.keys() & self._residents.keys())
+
+    def _mark_overhead(self, name: str) -> None:
+        """It is kept in the graph, so that a planner finds it there, and in a snapshot."""
+        if (vertex := self._tree.vertex(name)) is not None:
+            pods = map(self.pods.__getitem__, self._residents.get(name, ()))
+            listed = vertex.properties.get(OVERHEAD, "").split()
+            ours = [POD + pod.name for pod in pods if pod.is_overhead]
+            jobs = " ".join(sorted(ours + [j for j in listed if not j.startswith(POD)])) or None
+            if jobs != vertex.properties.get(OVERHEAD):
+                self.graph._change_properties(vertex, {OVERHEAD: jobs})
 
     def _check_limits(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
         amounts = list(self._new_amounts(nodes, pods))
@@ -197,6 +220,8 @@ def _capped(request: dict[str, int], node: Node | None) -> dict[str, int]:
 
 
 def _pods_in(graph: Engine) -> Iterator[Pod]:
+    marked = graph.find(property=OVERHEAD)
+    overhead = {job for node in marked for job in node.properties[OVERHEAD].split()}
     for job in graph._job_ids():
         if isinstance(job, str) and job.startswith(POD):
             held = graph._job(job)
@@ -205,4 +230,4 @@ def _pods_in(graph: Engine) -> Iterator[Pod]:
                 if name := resource_name(type):
                     request[name] = request.get(name, 0) + ceil(units)
             for node in held.hosts[:1]:
-                yield Pod(job.removeprefix(POD), "", None, node, request)
+                yield Pod(job.removeprefix(POD), "", None, node, request, job in overhead)

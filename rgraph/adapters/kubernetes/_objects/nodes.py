@@ -8,12 +8,11 @@ from rgraph._errors import FormatError
 from rgraph._terms import NOT_IN_PROPERTIES
 from rgraph.adapters.kubernetes._objects.fields import labels_at, read_identity
 from rgraph.adapters.kubernetes._objects.quantities import in_units, quantities_at
+from rgraph.elastic._values import TAINT, TAINTED
 
 # No label's key has a colon, so these can't be mistaken for labels.
 UID = "kubernetes:uid"
 _LABELS = "kubernetes:labels"  # their keys, which tell them from the user's properties
-_TAINTED = "kubernetes:tainted"
-_TAINT = "taint:"
 
 NOT_READY = "not ready"
 CORDONED = "cordoned"
@@ -97,7 +96,7 @@ def properties_of(node: Node) -> dict[str, str]:
     properties = {key: value for key, value in node.labels.items() if key and ":" not in key}
     properties[_LABELS] = " ".join(sorted(properties))
     for key, value, effect in node.taints:
-        properties |= {f"{_TAINT}{key}:{effect}": value, _TAINTED: ""}
+        properties |= {f"{TAINT}{key}:{effect}": value, TAINTED: ""}
     properties[UID] = node.uid
     return {name: value for name, value in properties.items() if _FORBIDDEN.isdisjoint(name)}
 
@@ -108,8 +107,8 @@ def node_from_properties(
     """The reverse of `properties_of`. `reasons` are why the adapter holds it down."""
     labels, taints, keys = {}, [], set(properties.get(_LABELS, "").split())
     for key, value in properties.items():
-        if key.startswith(_TAINT):
-            tainted, _, effect = key.removeprefix(_TAINT).rpartition(":")
+        if key.startswith(TAINT):
+            tainted, _, effect = key.removeprefix(TAINT).rpartition(":")
             taints.append(Taint(tainted, value, effect))
         elif key in keys:
             labels[key] = value

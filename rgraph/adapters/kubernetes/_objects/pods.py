@@ -23,6 +23,8 @@ class Pod(Struct, frozen=True, gc=False):
     """Empty unless it is bound and unfinished."""
     request: dict[str, int]
     """What it takes from that node."""
+    is_overhead: bool = False
+    """Whether it comes with its node, as a DaemonSet's pod or a static one does."""
 
 
 def read_pod(item: Fields) -> Pod:
@@ -32,7 +34,16 @@ def read_pod(item: Fields) -> Pod:
     if text_at(status, "phase", "status.") in ("Succeeded", "Failed"):
         node = ""
     request = read_request(spec, status=status) if node else {}
-    return Pod(qualified(item["metadata"], name), uid, version, node, request)
+    metadata = item["metadata"]
+    return Pod(qualified(metadata, name), uid, version, node, request, _is_overhead(metadata))
+
+
+def _is_overhead(metadata: Fields) -> bool:
+    owners = metadata.get("ownerReferences")
+    for owner in owners if isinstance(owners, list) else ():
+        if isinstance(owner, dict) and owner.get("kind") in ("DaemonSet", "Node"):
+            return True
+    return False
 
 
 def qualified(metadata: Fields, name: str) -> str:

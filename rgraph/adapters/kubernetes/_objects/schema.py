@@ -12,11 +12,16 @@ from msgspec.json import Decoder
 from rgraph._documents import Document, parse_json
 
 
+class _Owner(TypedDict, total=False):
+    kind: Any
+
+
 class _Identity(TypedDict, total=False):
     name: Any
     namespace: Any
     uid: Any
     resourceVersion: Any
+    ownerReferences: list[_Owner]
 
 
 class _Metadata(_Identity, total=False):

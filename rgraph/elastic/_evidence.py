@@ -1,0 +1,106 @@
+"""What the planner learns from tasks that go on waiting, about things that no graph shows.
+
+A scheduler may refuse room that the matcher finds, and a node may not be what its type said. So
+each kind has a record, which lasts while it waits, of the seats that it hasn't taken and of the
+launches that didn't serve it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+
+from rgraph.elastic._hosts import Hosts
+from rgraph.elastic._ledger import Ledger
+from rgraph.elastic._sizing import WITNESSES
+from rgraph.elastic._state import Order, Seats, Usage
+from rgraph.elastic._survey import Survey
+from rgraph.elastic._values import Demand, NodeType
+from rgraph.elastic._waiting import Kind
+
+GRACE = 60
+"""Seconds, on top of the lag, that a scheduler may take to start a task for which it has room."""
+
+
+def carry_over(
+    old: Seats | None, kind: Kind, alike: list[Demand], rises: Usage, now: float
+) -> Seats:
+    """A kind's new record. The clocks start again if some of its tasks may have started."""
+    record = Seats(dict(kind.shape), kind.named, {}, kind.key[2], kind.count, since=now)
+    record.first = None if alike[0].id is None else str(alike[0].id)
+    if old is None or old.since is None:
+        return record
+    record.since, record.missed = old.since, {**old.missed}
+    if kind.count >= old.count and (
+        not kind.named or any(str(each._id) == old.first for each in alike)
+    ):
+        record.first, record.doubted = old.first, old.doubted
+        record.offered = {
+            host: since
+            for host, since in old.offered.items()
+            if kind.named or host not in rises or not rises[host].keys() >= record.resources.keys()
+        }
+    return record
+
+
+def ignored(record: Seats, due: float) -> list[str]:
+    """The hosts on which it has had a seat since `due`."""
+    return [host for host, since in record.offered.items() if since <= due]
+
+
+def doubted_hosts(
+    record: Seats, survey: Survey, ledger: Ledger, due: float, now: float
+) -> list[str]:
+    """The hosts whose room a kind no longer believes in.
+
+    If it hasn't started on a host in use, the room there may be in pieces that the graph doesn't
+    show, and its scheduler has passed over all the other such hosts too. A new node would cure
+    that. If it doesn't, another wouldn't either, so those launched since are never doubted.
+    """
+    if record.doubted is None and any(map(survey.has_jobs, ignored(record, due))):
+        record.doubted = now
+    if record.doubted is None:
+        return []
+    orders = ledger.state.launches.values()
+    newer = {host for each in orders if each.requested >= record.doubted for host in each.hosts}
+    return [host for host in survey.hosts if host not in newer and survey.has_jobs(host)]
+
+
+def note_misses(
+    record: Seats,
+    kind: Kind,
+    orders: Mapping[str, Order],
+    hosts: Hosts,
+    survey: Survey,
+    seated: Container[str],
+) -> None:
+    """Of a kind that the hosts have too little room for. `orders` are of types that suit it.
+
+    A launch that came since it began to wait has missed if it could never take a task, or has
+    nothing else to do and still can't.
+    """
+    for id, order in orders.items():
+        if id not in record.missed and order.requested >= (record.since or 0):
+            up = list(filter(survey.is_up, order.hosts))
+            is_unused = not any(host in seated or survey.has_jobs(host) for host in up)
+            if up and (is_unused or not any(hosts.could_serve(kind, host) for host in up)):
+                record.missed[id] = up[0]
+
+
+def misses(record: Seats, ledger: Ledger, types: Mapping[str, NodeType]) -> dict[str, list[str]]:
+    """The types that are not to be bought for a kind again, and their hosts that showed it.
+
+    A miss is forgotten with its launch, or when its type is changed.
+    """
+    hosts: dict[str, list[str]] = {}
+    for id, host in list(record.missed.items()):
+        order = ledger.state.launches.get(id)
+        if order is None or not is_current(order, types):
+            del record.missed[id]
+        else:
+            hosts.setdefault(order.type, []).append(host)
+    return {type: names for type, names in hosts.items() if len(names) >= WITNESSES}
+
+
+def is_current(order: Order, types: Mapping[str, NodeType]) -> bool:
+    type = types.get(order.type)
+    return type is not None and (order.promised, order.labels) == (type.resources, type.labels)
