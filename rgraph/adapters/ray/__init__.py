@@ -13,7 +13,8 @@ from rgraph._mirror.reports import Mirror
 from rgraph._mirror.steps import Steps
 from rgraph._mirror.undo import save_attribute
 from rgraph.adapters.ray._polling import poll
-from rgraph.adapters.ray._state import State, read_state, unit_of
+from rgraph.adapters.ray._resources import unit_of
+from rgraph.adapters.ray._state import GROUP_LABEL, State, read_state
 from rgraph.elastic import Demand
 
 __all__ = ["RayAdapter", "poll"]
@@ -42,7 +43,7 @@ class RayAdapter:
 
     @property
     def demand(self) -> list[Demand]:
-        """The tasks, actors and placement groups that wait for a node."""
+        """The tasks, actors and placement groups that wait, and the floor that was requested."""
         return list(self._demand)
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
@@ -59,7 +60,8 @@ class RayAdapter:
             If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
-            FormatError: The message or the time is malformed, or over a limit.
+            FormatError: The message or the time is malformed. A fault inside one node makes that
+                node down instead, and one inside a request makes that demand unmet.
         """
         if now is not None:
             now = as_seconds(now, "now")
@@ -69,4 +71,10 @@ class RayAdapter:
     def _apply(self, state: State, now: float | None) -> Jobs:
         save_attribute(self.graph, self, "_demand")
         self._demand = state.demand
-        return self._mirror.apply(state.machines, now)
+        machines = dict(state.machines)
+        for host, node in self._mirror.nodes.items():
+            left = [name for name in node.properties if name.startswith(GROUP_LABEL)]
+            if left and host in machines:
+                properties = {**dict.fromkeys(left), **machines[host].properties}
+                machines[host] = machines[host]._replace(properties=properties)
+        return self._mirror.apply(machines, now)

@@ -1,6 +1,7 @@
 """Reads Ray's ClusterResourceState, as protobuf's JSON spells it.
 
 There, a field that is 0 or empty is left out, 64-bit integers are text, and ids are in base64.
+Each node is read alone. One that can't be read is down, and busy, since it may have work.
 """
 
 from __future__ import annotations
@@ -8,7 +9,7 @@ from __future__ import annotations
 import base64
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from decimal import Decimal
 from typing import NamedTuple
@@ -17,34 +18,39 @@ from rgraph._base.quoting import printable
 from rgraph._documents.fields import (
     Fields,
     as_amount,
-    as_count,
     as_list,
     as_mapping,
-    as_name,
+    as_text,
     as_unicode,
-    at,
     mapping_at,
     mappings_at,
     mismatch,
     text_at,
 )
 from rgraph._errors import FormatError
+from rgraph._mirror.limits import MAX_KINDS
 from rgraph._mirror.reports import Machine
-from rgraph._terms import NODE_TYPES, NOT_IN_PROPERTIES
+from rgraph._terms import MAX_COUNT
+from rgraph.adapters.ray._demand import read_demand
+from rgraph.adapters.ray._resources import (
+    ACCELERATOR,
+    OF_A_GROUP,
+    OF_A_NODE,
+    STEPS,
+    is_implicit,
+    is_property,
+    type_of,
+    units,
+)
 from rgraph.elastic import Demand
 
-_STEPS = 10_000  # Ray's own resolution
-_IN_BYTES = ("memory", "object_store_memory")
-_RESERVED = (*NODE_TYPES, "cluster", "slot")
-_FAULTS = {"RUNNING": [], "IDLE": [], "DRAINING": ["draining"], "DEAD": ["dead"]}
+GROUP_LABEL = "_PG_"
+"""With a placement group's id, it marks the nodes that have a bundle of that group."""
 
+_FAULTS = {"RUNNING": [], "IDLE": [], "DRAINING": ["draining"], "DEAD": ["dead"]}
+_MOST_ASKED = MAX_KINDS // 4
 _UNSIZED_WORK = {"ray:work": 1}
 """Charged to a node that is not idle but uses nothing, as a running actor does by default."""
-
-_ACCELERATOR = "accelerator_type:"
-_EVERYWHERE = "node:__internal_implicit_resource_"
-_OF_ONE_PLACE = re.compile(r"node:.*|.+_group_(?:\d+_)?[0-9a-f]{36}")
-"""Stands for one node, or repeats what a placement group has already taken."""
 
 
 class State(NamedTuple):
@@ -52,20 +58,44 @@ class State(NamedTuple):
     demand: list[Demand]
 
 
-def unit_of(type: str) -> str:
-    return "B" if type in _IN_BYTES else f"1/{_STEPS}"
-
-
 def read_state(message: object) -> State:
     state = as_mapping(message, "message", required=("node_states",))
     if not as_list(state["node_states"], "node_states"):
         raise mismatch("node_states", "at least the head node", state["node_states"])
-    machines = {}
+    nodes = {}
     for node, place in mappings_at(state, "node_states", ""):
-        if (host := _read_id(node.get("node_id"), f"{place}node_id")) in machines:
+        if (host := _read_id(node.get("node_id"), f"{place}node_id")) in nodes:
             raise FormatError(f"{place}node_id: the node {printable(host)} is repeated")
-        machines[host] = _read_node(node, host, place)
-    return State(machines, [*_read_requests(state), *_read_gangs(state)])
+        nodes[host] = node, place
+    demand = read_demand(state, {x for node, _ in nodes.values() for x in _group_labels(node)})
+    asked: set[str] = set()
+    demand = [_admit(each, asked) for each in demand]
+    implicit = sorted(filter(is_implicit, asked))
+    # A pool stops here, so that no total overflows, with the last report's still in the graph.
+    most = MAX_COUNT // (8 * max(len(nodes), 1024))
+    machines = {}
+    for host, (node, place) in nodes.items():
+        try:
+            machines[host] = _read_node(node, host, place, asked, implicit, most)
+        except FormatError as error:
+            machines[host] = _unreadable(host, str(error))
+    return State(_within_kinds(machines), demand)
+
+
+def _admit(demand: Demand, asked: set[str]) -> Demand:
+    """Add its `node:` resources to those `asked` for, or refuse it if that makes too many."""
+    new = {type for type in demand.resources if type.startswith(OF_A_NODE)} - asked
+    if len(asked) + len(new) <= _MOST_ASKED:
+        asked |= new
+        return demand
+    return Demand._of(
+        demand.resources,
+        demand.count,
+        id=demand.id,
+        group=demand.group,
+        floor=demand.floor,
+        refusal=f"unreadable: over {_MOST_ASKED} `node:` resources are asked for at once",
+    )
 
 
 def _read_id(value: object, place: str) -> str:
@@ -77,96 +107,64 @@ def _read_id(value: object, place: str) -> str:
     raise mismatch(place, "a node id in base64 or hex", value)
 
 
-def _read_node(node: Fields, host: str, place: str) -> Machine:
+def _read_node(
+    node: Fields, host: str, place: str, asked: Set[str], implicit: Sequence[str], most: int
+) -> Machine:
+    """Each node has `node:` resources of its own, so only those `asked` for are pools."""
     if (faults := _FAULTS.get(status := text_at(node, "status", place))) is None:
         raise mismatch(f"{place}status", f"one of {', '.join(_FAULTS)}", node.get("status"))
     if "dead" in faults:
         return Machine({}, {}, faults, {})
-    totals = _amounts_at(node, "total_resources", place)
-    sizes, free = _units(totals), _units(_amounts_at(node, "available_resources", place))
+    sizes = _units_at(node, "total_resources", place, asked, most)
+    free = _units_at(node, "available_resources", place, asked, most)
+    for type in implicit:
+        if type not in sizes:  # it is listed as available only while some is in use
+            sizes[type] = STEPS
+            free.setdefault(type, STEPS)
     used = Counter(sizes) - Counter(free)
-    labels = {name: "" for name in totals if name.startswith(_ACCELERATOR)}
+    labels = {type: "" for type in sizes if type.startswith(ACCELERATOR)}
     for name, value in mapping_at(node, "labels", place).items():
         here = f"{place}labels"
-        labels[name] = as_unicode(value, f"{here}.{printable(as_name(name, here))}")
+        labels[name] = as_unicode(value, f"{here}.{printable(as_text(name, here))}")
+    labels |= dict.fromkeys(_group_labels(node), "")
     return Machine(
-        sizes,
+        {type: size for type, size in sizes.items() if size},
         {host: used if used or status == "IDLE" else _UNSIZED_WORK},
         faults,
-        {name: value for name, value in labels.items() if set(name).isdisjoint(NOT_IN_PROPERTIES)},
+        {name: value for name, value in labels.items() if is_property(name)},
     )
 
 
-def _amounts_at(parent: Fields, key: str, place: str) -> dict[str, Decimal]:
-    """Decimals, so that 0.29 is 2,900 steps and not 2,899."""
-    return {
-        as_name(name, place + key): Decimal(
-            repr(as_amount(amount, f"{place}{key}.{printable(name)}"))
-        )
-        for name, amount in mapping_at(parent, key, place).items()
-    }
+def _units_at(node: Fields, key: str, place: str, asked: Set[str], most: int) -> dict[str, int]:
+    """By vertex type. A name that can't be one is left out, and demand for it is refused."""
+    found = {}
+    for name, amount in mapping_at(node, key, place).items():
+        amount = as_amount(amount, f"{place}{key}.{printable(name)}")
+        type = type_of(as_text(name, place + key))
+        is_real = not (type.startswith(OF_A_NODE) or OF_A_GROUP.fullmatch(type))
+        if type and type.isprintable() and (is_real or type in asked):
+            found[type] = min(units(type, Decimal(repr(amount))), most)
+    return found
 
 
-def _real(amounts: Mapping[str, Decimal]) -> dict[str, Decimal]:
-    """What is consumed, by vertex type."""
-    return {
-        f"resource:{name}" if name in _RESERVED else name: amount
-        for name, amount in amounts.items()
-        if amount and not (name.startswith(_ACCELERATOR) or _OF_ONE_PLACE.fullmatch(name))
-    }
+def _group_labels(node: Fields) -> list[str]:
+    labels = node.get("dynamic_labels")
+    names = map(str, labels) if isinstance(labels, Mapping) else ()
+    return [name for name in names if name.startswith(GROUP_LABEL) and is_property(name)]
 
 
-def _units(amounts: Mapping[str, Decimal]) -> dict[str, int]:
-    return {
-        type: int(amount if type in _IN_BYTES else amount * _STEPS)
-        for type, amount in _real(amounts).items()
-    }
+def _unreadable(host: str, reason: str) -> Machine:
+    return Machine({}, {host: _UNSIZED_WORK}, [f"unreadable: {reason}"], {})
 
 
-def _read_requests(state: Fields) -> Iterator[Demand]:
-    for entry, place in mappings_at(state, "pending_resource_requests", ""):
-        request = mapping_at(entry, "request", place)
-        count = entry.get("count", 0)
-        if isinstance(count, str) and re.fullmatch("[0-9]{1,19}", count):
-            count = int(count)
-        if (count := as_count(count, f"{place}count")) and (
-            shape := _read_bundle(request, f"{place}request.")
-        ):
-            yield _demand(shape, count, None, place)
-
-
-def _read_gangs(state: Fields) -> Iterator[Demand]:
-    """The unplaced bundles of placement groups. Those that must share a node are one demand."""
-    for gang, place in mappings_at(state, "pending_gang_resource_requests", ""):
-        group = text_at(gang, "details", place).partition(":")[0]
-        together: Counter[str] = Counter()
-        shapes: list[Mapping[str, Decimal | int]] = [together]
-        for bundle, here in _bundles_of(gang, place):
-            constraints = mappings_at(bundle, "placement_constraints", here)
-            if any("affinity" in constraint for constraint, _ in constraints):
-                together.update(_read_bundle(bundle, here))
-            else:
-                shapes.append(_read_bundle(bundle, here))
-        for index, shape in enumerate(filter(None, shapes)):
-            yield _demand(shape, 1, f"{group}/{index}" if group else None, place)
-
-
-def _bundles_of(gang: Fields, place: str) -> list[tuple[Fields, str]]:
-    """Ray is moving them from `requests` to `bundle_selectors`, whose first is the first choice."""
-    for selector, here in mappings_at(gang, "bundle_selectors", place):
-        return mappings_at(selector, "resource_requests", here)
-    return mappings_at(gang, "requests", place)
-
-
-def _read_bundle(request: Fields, place: str) -> dict[str, Decimal]:
-    """Empty if it waits for one node or placement group, since then no new node would help."""
-    amounts = _amounts_at(request, "resources_bundle", place)
-    if any(_OF_ONE_PLACE.fullmatch(name) and not name.startswith(_EVERYWHERE) for name in amounts):
-        return {}
-    return _real(amounts)
-
-
-def _demand(shape: Mapping[str, Decimal | int], count: int, id: str | None, place: str) -> Demand:
-    with at(place[:-1]):
-        resources = {name: int(n) if n == int(n) else float(n) for name, n in shape.items()}
-        return Demand(resources, count, id=id)
+def _within_kinds(machines: dict[str, Machine]) -> dict[str, Machine]:
+    """Leave unread the nodes with the most kinds of resource, if a graph can't take them all."""
+    kinds = set(_UNSIZED_WORK)
+    for host in sorted(machines, key=lambda host: (len(machines[host].sizes), host)):
+        new = machines[host].sizes.keys() - kinds
+        if len(kinds) + len(new) > MAX_KINDS:
+            reason = f"it brings the kinds of resource to over {MAX_KINDS}"
+            machines[host] = _unreadable(host, reason)
+        else:
+            kinds |= new
+    return machines

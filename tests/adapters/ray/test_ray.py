@@ -57,7 +57,8 @@ def test_capacity_agrees_with_rays_other_views(path):
         vertex = graph[seen["NodeID"]]
         free = views["available_resources_per_node"].get(seen["NodeID"], {})
         assert vertex.is_up == seen["Alive"]
-        assert {pool.type for pool in vertex.children} == SCALES.keys() & seen["Resources"].keys()
+        pools = {*SCALES, "accelerator_type:A100"} & seen["Resources"].keys()
+        assert {pool.type for pool in vertex.children} == pools
         for type, scale in SCALES.items():
             assert graph.count(type, under=vertex) == seen["Resources"].get(type, 0) * scale
             assert graph.count(type, "free", under=vertex) == free.get(type, 0) * scale
@@ -172,22 +173,6 @@ def test_hosts_may_be_given_in_hex_and_be_all_digits():
     assert list(graph.allocate("node").hosts) == [B]
 
 
-@pytest.mark.parametrize(
-    ("bundle", "expected"),
-    [
-        ({"GPU": 0.25, "accelerator_type:A100": 0.001}, [Demand({"GPU": 0.25}, 3)]),
-        ({"CPU": 1, "node:__internal_implicit_resource_app": 0.5}, [Demand({"CPU": 1}, 3)]),
-        ({"my_group_size": 2}, [Demand({"my_group_size": 2}, 3)]),
-        ({"CPU": 1, "node:10.0.0.1": 0.001}, []),
-        ({f"CPU_group_0_{GROUP}": 1, f"bundle_group_{GROUP}": 0.001}, []),
-        ({}, []),
-    ],
-)
-def test_demand_is_what_a_new_node_could_serve(bundle, expected):
-    waiting = [{"request": {"resources_bundle": bundle}, "count": "3"}]
-    assert following(state(pending_resource_requests=waiting)).demand == expected
-
-
 def test_bundles_that_must_share_a_node_are_one_demand():
     bundle = {"resources_bundle": {"GPU": 0.1}, "placement_constraints": [{"affinity": {}}]}
     gangs = [{"requests": [bundle] * 3, "details": f"{GROUP}:STRICT_PACK|PENDING"}]
@@ -201,22 +186,44 @@ def test_bundles_that_must_share_a_node_are_one_demand():
         (("node_states",), ..., "message: the key 'node_states' is missing"),
         (("node_states",), [], "node_states: expected at least the head node"),
         (("node_states", 3, "node_id"), "w2!", "node_states[3].node_id: expected a node id"),
-        (("node_states", 3, "status"), "ASLEEP", "node_states[3].status: expected one of"),
-        (("node_states", 1, "total_resources", "CPU"), "32", "node_states[1].total_resources.CPU:"),
-        (("node_states", 1, "total_resources", "CPU"), 1e18, "message: it brings 'CPU' to over"),
-        (("node_states", 1, "labels", "rack"), 0, "node_states[1].labels.rack: expected text"),
-        (("pending_resource_requests", 2, "count"), "-1", "pending_resource_requests[2].count:"),
+        (("pending_resource_requests",), 7, "pending_resource_requests: expected a list"),
     ],
 )
 def test_a_malformed_state_names_its_place_and_changes_nothing(path, value, start):
     assert refusal(following(captured(1)), changed(captured(4), path, value)).startswith(start)
 
 
-def test_a_failed_poll_a_repeated_node_and_endless_kinds_are_refused():
+def test_a_failed_poll_and_a_repeated_node_are_refused():
     adapter = following(captured(2))
     assert refusal(adapter, None) == "message: expected a mapping, not None"
     assert "is repeated" in refusal(adapter, state(node(A, {}), node(A, {})))
-    assert "kinds" in refusal(adapter, state(node(A, {f"r{i}": 1 for i in range(5000)})))
+
+
+@pytest.mark.parametrize(
+    ("odd", "reason"),
+    [
+        ({"status": 9}, "node_states[0].status: expected text"),
+        ({"status": "ASLEEP"}, "node_states[0].status: expected one of"),
+        ({"total_resources": {"CPU": "NaN"}}, "node_states[0].total_resources.CPU: expected a"),
+        ({"labels": {"rack": 0}}, "node_states[0].labels.rack: expected text"),
+        ({"total_resources": {f"r{i}": 1 for i in range(5000)}}, "it brings the kinds of resource"),
+    ],
+)
+def test_an_odd_node_is_down_and_busy_and_the_rest_are_followed(odd, reason):
+    adapter = following(state({**node(A, {"CPU": 4}), **odd}, node(B, {"CPU": 2}, {"CPU": 1})))
+    (outage,) = adapter.graph[A].why_down
+    assert outage.reason.startswith(f"unreadable: {reason}")
+    assert adapter.graph.jobs_on(A) == [f"ray/{A}"]
+    assert adapter.graph.count("CPU", "free") == 10_000
+    adapter.apply(state(node(A, {"CPU": 4}), node(B, {"CPU": 2})))
+    assert (adapter.graph.count("CPU", "free"), list(adapter.graph.jobs)) == (60_000, [])
+
+
+def test_nodes_with_endless_amounts_or_odd_names_are_still_of_use():
+    total = {"CPU": 1, "tickets": 1e14, "tab\t": 1}
+    message = state(*(node(f"{number:056x}", total) for number in range(9)))
+    graph = following(message, message).graph
+    assert (graph.count("CPU", "free"), graph.count("tickets")) == (90_000, 9 * 2**49)
 
 
 def test_odd_values_anywhere_do_no_harm():
