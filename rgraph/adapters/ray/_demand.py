@@ -30,7 +30,6 @@ from rgraph._documents.fields import (
 )
 from rgraph._errors import FormatError
 from rgraph.adapters.ray._resources import (
-    ANY_NODE,
     OF_A_GROUP,
     Bundle,
     is_implicit,
@@ -215,7 +214,7 @@ def _label_at(parent: Fields, key: str, place: str) -> str:
 
 
 def _demand(request: _Request, count: int, place: str, **options: Any) -> Demand:
-    resources = _numbers(request.bundle) or {ANY_NODE: 0.0001}
+    resources = _numbers(request.bundle)
     if found := next(filter(None, map(OF_A_GROUP.fullmatch, resources)), None):
         options["refusal"] = f"placement group: it waits for room in {found[1]}, not for a node"
     first, *fallbacks = ({"and": each} for each in request.selectors)

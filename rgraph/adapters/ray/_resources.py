@@ -18,8 +18,6 @@ OF_A_NODE = "node:"
 """Starts the name of a resource that stands for a node, such as `node:10.0.0.1`."""
 OF_A_GROUP = re.compile(r".+_group_(?:\d+_)?([0-9a-f]{36})")
 """Repeats what a placement group has already taken."""
-ANY_NODE = "node:any"
-"""What is asked for by a task that needs a node but nothing of it."""
 
 _IMPLICIT = "node:__internal_implicit_resource_"
 _IN_BYTES = ("memory", "object_store_memory")
@@ -47,7 +45,7 @@ def rounded(type: str, amount: Decimal) -> Decimal:
 
 def is_implicit(type: str) -> bool:
     """Whether every node has 1 without saying so. Serve limits replicas per node with these."""
-    return type == ANY_NODE or type.startswith(_IMPLICIT)
+    return type.startswith(_IMPLICIT)
 
 
 def is_property(label: str) -> bool:
