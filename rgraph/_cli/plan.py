@@ -103,6 +103,7 @@ def _plan(options: argparse.Namespace) -> None:
 
     from rgraph._cli.plan_output import as_data, as_lines, summary
     from rgraph.elastic import Demand
+    from rgraph.elastic._waiting import by_kind
 
     if options.now is not None:
         as_seconds(options.now, "--now")
@@ -125,12 +126,13 @@ def _plan(options: argparse.Namespace) -> None:
     protect_inputs([as_file(options.state)])  # only the new state may be written to it
     demand += more
     plan = planner.plan(graph, demand)
-    data = as_data(plan, planner, terminable)
+    waiting = by_kind(demand, graph)
+    data = as_data(plan, planner, waiting, terminable)
     if options.json:
         lines = [json.dumps(data)]
     else:
         lines = [
-            summary(graph, demand, planner, plan),
+            summary(graph, waiting, planner, plan),
             *(list(as_lines(data)) or ["nothing to do"]),
         ]
     new = f"{json.dumps(planner.state)}\n".encode()

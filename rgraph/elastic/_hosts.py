@@ -148,9 +148,18 @@ class Hosts:
         for job in self._jobs.pop(kind, ()):
             self._graph.release(job)
 
-    def with_room(self, kind: Kind, left: Callable[[], int]) -> Iterator[str]:
-        """Each host that may have room for a task, once, for as long as some are `left`."""
+    def values_of(self, label: str) -> set[str]:
+        return {each.properties[label] for each in self._graph.find(property=label) if each.is_up}
+
+    def with_room(
+        self, kind: Kind, left: Callable[[], int], labels: Mapping[str, str]
+    ) -> Iterator[str]:
+        """Each host with `labels` that may have room for a task, once, while some are `left`."""
         task = self._task(kind)
+        for name, value in labels.items():
+            task = Task(
+                task.members, join("and", [task.constraint, ("property", f"{name}={value}")])
+            )
         stages = [task]
         if self._idle:
             in_use = join("and", [task.constraint, ("not", ("ranks", self._idle))])

@@ -40,6 +40,13 @@ class Model:
         """Whether its labels will do."""
         return self._graph._count_nodes(self._tasks[kind].constraint) > 0
 
+    def preference(self, kind: Kind) -> int:
+        """How many of a kind's preferences come before the first that its labels meet."""
+        for index, constraint in enumerate(kind.terms.preferences):
+            if self._graph._count_nodes(for_new_nodes(constraint)):
+                return index
+        return 0
+
     def room(self, load: Load, kind: Kind) -> int:
         """How many more tasks of a kind fit beside a load, which must itself fit."""
         task = self._tasks[kind]

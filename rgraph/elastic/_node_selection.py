@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 from rgraph._requests.conditions import ALWAYS
@@ -93,6 +94,9 @@ class Market:
             if waiting[0] not in (bars := barred.get(type.name, ())):
                 kinds = [kind for kind in waiting if kind not in bars] if bars else waiting
                 offers += self._offers(type, kinds, left)
+        if offers and waiting[0].terms.preferences:
+            places = [self.models[offer.type.name].preference(waiting[0]) for offer in offers]
+            offers = list(compress(offers, map(min(places).__eq__, places)))
         return min(offers, key=self._rank, default=None)
 
     def _offers(

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple, TypeAlias
 
 from rgraph.elastic._hosts import Hosts
@@ -15,6 +17,8 @@ from rgraph.elastic._waiting import Kind
 
 Seating: TypeAlias = dict[Kind, dict[str, int]]
 """How many tasks of each kind are on each node."""
+
+Labels: TypeAlias = Mapping[str, str]
 
 Node: TypeAlias = "str | tuple[int, int]"
 """One to come: its name in a seating, or the number of a new launch and its place in that."""
@@ -70,15 +74,19 @@ class Attempt:
 
     def run(self, kept: Seating, hosts: Mapping[str, str]) -> Attempt:
         """Tasks first take the seats in `kept`. `hosts` names those of its nodes that are ours."""
-        self._keep(kept, hosts)
         groups: dict[str | None, list[Kind]] = {}
         for kind in self._kinds:
             groups.setdefault(kind.terms.group, []).append(kind)
         loose = groups.pop(None, [])
+        free = {kind for kinds in groups.values() if _has_ways(kinds) for kind in kinds}
+        self._keep({kind: seats for kind, seats in kept.items() if kind not in free}, hosts)
         order = {kind: index for index, kind in enumerate(self.left)}
         for group in sorted(groups.values(), key=lambda kinds: min(map(order.__getitem__, kinds))):
-            self._serve_group(group)
-        self._serve(loose)
+            if _has_ways(group):
+                self._serve_best_way(group)
+            else:
+                self._serve_group(group, {})
+        self._serve(loose, {})
         return self
 
     def shortfall(self) -> tuple[float, float, int]:
@@ -104,16 +112,54 @@ class Attempt:
         for (type, wished), nodes in alike.items():
             batches = [Batch(type, (), nodes)]
             for kind, count in wished:
-                batches = self._board(batches, kind, count)
+                batches = self._board(batches, kind, count, self._market.types)
             self._batches += batches
 
-    def _serve_group(self, kinds: list[Kind]) -> None:
-        """All of them, or none."""
+    def _serve_best_way(self, group: list[Kind]) -> None:
+        """A way that needs no launch, or else the cheapest of the lowest choice that has any."""
+        choices: dict[int, list[Kind]] = {}
+        for kind in sorted(group, key=lambda kind: kind.terms.choice):
+            choices.setdefault(kind.terms.choice, []).append(kind)
+        found = []
+        for kinds, labels in self._ways(choices.values()):
+            if (new := self._serve_group(kinds, labels, is_trial=True)) is not None:
+                cost = rounded(sum(map(self._market.cost, new)))
+                found.append(((bool(new), kinds[0].terms.choice, cost, len(new)), kinds, labels))
+                if not new:
+                    break
+        if found:
+            _, chosen, labels = min(found, key=itemgetter(0))
+            self._serve(chosen, labels)
+        else:
+            chosen = choices[min(choices)]
+            if not any(kind in self.shortages for kind in chosen):  # no node has its label
+                self.shortages[chosen[0]] = {**self.supply.allowed}
+        for kind in group:
+            if kind not in chosen:
+                self.left[kind] = 0
+            if not self.left[kind]:
+                self.shortages.pop(kind, None)
+
+    def _ways(self, choices: Iterable[list[Kind]]) -> Iterator[tuple[list[Kind], Labels]]:
+        """Each choice, with each value of the label that it must keep `within`."""
+        for kinds in choices:
+            if (label := kinds[0].terms.within) is None:
+                yield kinds, {}
+            else:
+                new = {t.labels[label] for t in self._market.types.values() if label in t.labels}
+                values = sorted(self.hosts.values_of(label) | new, key=lambda x: (x in new, x))
+                yield from ((kinds, {label: value}) for value in values)
+
+    def _serve_group(
+        self, kinds: list[Kind], labels: Labels, *, is_trial: bool = False
+    ) -> list[NodeType] | None:
+        """All of them, and then it returns what it launched, or none. A trial is undone anyway."""
         supply, batches = self.supply, self._batches
         before = {**supply.allowed}, supply.nodes, len(supply.launches), len(supply.coming)
-        self._serve(kinds)
-        if not any(self.left[kind] for kind in kinds):
-            return
+        self._serve(kinds, labels)
+        new = None if any(self.left[kind] for kind in kinds) else supply.launches[before[2] :]
+        if new is not None and not is_trial:
+            return new
         supply.allowed, supply.nodes, launches, coming = before
         del supply.launches[launches:]
         while len(supply.coming) > coming:
@@ -127,18 +173,25 @@ class Attempt:
             for host, count in self.on_hosts[kind].items():
                 self._neighbours[kind.spread, host] -= count
             self.left[kind], self.on_hosts[kind] = kind.count, {}
+        return new
 
-    def _serve(self, kinds: list[Kind]) -> None:
+    def _serve(self, kinds: list[Kind], labels: Labels) -> None:
+        """On the nodes that have `labels`."""
+        usable = self._market.types
+        if labels:
+            usable = {n: t for n, t in usable.items() if labels.items() <= t.labels.items()}
         for kind in kinds:
             if self.left[kind]:
-                for host in self.hosts.with_room(kind, lambda kind=kind: self.left[kind]):  # type: ignore[misc]
+                for host in self.hosts.with_room(
+                    kind, partial(self.left.__getitem__, kind), labels
+                ):
                     self._seat(kind, host, self.left[kind])
         for kind in kinds:
             if self.left[kind]:
-                self._batches = self._board(self._batches, kind, self.left[kind])
+                self._batches = self._board(self._batches, kind, self.left[kind], usable)
         waiting = [kind for kind in kinds if self.left[kind]]
         while waiting:
-            types = filter(self.supply.can_launch, self._market.types.values())
+            types = filter(self.supply.can_launch, usable.values())
             if offer := self._market.best_offer(types, waiting, self.left, self._barred):
                 self._buy(offer)
                 for kind in offer.total:
@@ -156,14 +209,16 @@ class Attempt:
             self._neighbours[kind.spread, host] += count
             self.left[kind] -= count
 
-    def _board(self, batches: list[Batch], kind: Kind, most: int) -> list[Batch]:
-        """The same nodes, with up to `most` more tasks on each, filled one after another."""
+    def _board(
+        self, batches: list[Batch], kind: Kind, most: int, types: Container[str]
+    ) -> list[Batch]:
+        """The same nodes, with up to `most` more tasks on each of `types`, filled in turn."""
         after = []
         for index, batch in enumerate(batches):
             if not self.left[kind]:
                 return after + batches[index:]
             type, load, nodes = batch
-            room = min(most, self._market.models[type].room(load, kind))
+            room = min(most, self._market.models[type].room(load, kind)) if type in types else 0
             if not room:
                 after.append(batch)
                 continue
@@ -194,3 +249,8 @@ class Attempt:
             supply.coming.update(dict.fromkeys(nodes, type.name))
         new = [Batch(type.name, load, nodes) for load, nodes in alike.items()]
         self._batches = self._batches + new
+
+
+def _has_ways(group: list[Kind]) -> bool:
+    """Such a group keeps no seats from the last plan, which would choose a way for it."""
+    return any(kind.terms.choice or kind.terms.within is not None for kind in group)

@@ -36,6 +36,10 @@ class Reasons(NamedTuple):
         if not (suitable := self.market.types_for(kind)):
             return f"no type: {self._unsuitable(kind)}"
         types = [type for type in suitable if type.name not in missed]
+        if (label := kind.terms.within) is not None:
+            causes = [self._withheld(t) for t in types if label in t.labels and not allowed[t.name]]
+            lack = f"domain: no one value of {printable(label)} can have room for its whole group"
+            return "; ".join([lack, *causes])
         if any(allowed[type.name] for type in types):
             return f"limit: a planner has at most {MOST_NODES} nodes in all"
         causes = [self._withheld(type) for type in types] + [

@@ -19,7 +19,7 @@ from rgraph._documents.fields import (
     at,
     mismatch,
 )
-from rgraph._requests.conditions import ALWAYS
+from rgraph._requests.conditions import ALWAYS, join
 from rgraph._requests.constraints import compile_constraint, constraint_data
 from rgraph._terms import NODE_TYPES, Constraint
 
@@ -67,6 +67,12 @@ class Terms(NamedTuple):
     """Resources of which a node type that states none is taken to have enough."""
     implicit: tuple[str, ...] = ()
     """Resources of which a node type that states none has 1."""
+    preferences: tuple[Constraint, ...] = ()
+    """What a type that is bought should meet, the first if it can. Each implies `constraint`."""
+    choice: int = 0
+    """A group needs only its tasks of one choice. It buys for the lowest that it can."""
+    within: str | None = None
+    """A label that must have one value on all the nodes of its group's choice."""
 
 
 PLAIN = Terms()
@@ -149,13 +155,20 @@ class Demand(_Value):
         refusal: str | None = None,
         assumed: Iterable[str] = (),
         implicit: Iterable[str] = (),
+        fallbacks: Iterable[Mapping[str, Any]] = (),
+        choice: int = 0,
+        within: str | None = None,
         **options: Any,
     ) -> Self:
-        """For adapters. The other keywords are described in Terms."""
+        """For adapters. `fallbacks` will do in place of `constraints`. Terms has the others."""
         demand = cls(resources, count, **options)
         terms = demand._terms._replace(
             refusal=refusal, assumed=tuple(sorted(assumed)), implicit=tuple(sorted(implicit))
         )
+        terms = terms._replace(choice=choice, within=within)
+        if others := [compile_constraint(each, "fallbacks") for each in fallbacks]:
+            choices = terms.constraint, *others
+            terms = terms._replace(constraint=join("or", choices), preferences=choices)
         if most_per_node is not None:
             terms = terms._replace(most_per_node=as_positive(most_per_node, "most_per_node"))
         demand._terms = PLAIN if terms == PLAIN else terms

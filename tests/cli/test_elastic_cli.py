@@ -84,6 +84,23 @@ def test_like_jobs_share_a_line(plan):
     assert lines[2].endswith("#1.5#1798198329' and 1 more")
 
 
+def test_labels_constraints_groups_and_floors_are_read_and_shown(plan):
+    Path("types.yaml").write_text("- {name: vm, resources: {core: 4}, labels: {zone: east}}")
+    Path("demand.yaml").write_text(
+        "- {resources: {core: 1}, count: 2, constraints: zone=east, apart: true, group: db}\n"
+        "- {resources: {core: 4}, constraints: zone=west, floor: true}"
+    )
+    flags = *GRAPH, "--demand", "demand.yaml"
+    reason = "no type: none has labels that meet its constraints"
+    assert plan(*flags).splitlines() == [
+        "hosts: 0 up, 0 down, 0 on the way; tasks waiting: 2; floor: 1",
+        "launch 2 vm, each for 1 x [core=1; on zone=east; group db; apart]: vm-1, vm-2",
+        f"unmet 1 x [core=4; on zone=west; floor]: {reason}",
+    ]
+    west = {"constraints": {"properties": ["zone=west"]}, "floor": True, "reason": reason}
+    assert plan(*flags, "--json")["unmet"] == [{"resources": {"core": 4}, "count": 1, **west}]
+
+
 def test_json_and_a_stockout(plan):
     first = plan(*GRAPH, "--demand", "demand.yaml", "--json")["launch"][0]
     assert first == {

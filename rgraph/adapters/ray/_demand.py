@@ -201,7 +201,8 @@ def _read_selector(selector: Fields, place: str) -> Conditions:
             raise mismatch(f"{here}operator", " or ".join(_OPERATORS), operator)
         values = {as_unicode(x, f"{here}label_values") for x in list_at(rule, "label_values", here)}
         if operator == "LABEL_OPERATOR_IN":
-            conditions.append({"or": [{"properties": [f"{label}={x}"]} for x in sorted(values)]})
+            either = [{"properties": [f"{label}={x}"]} for x in sorted(values)]
+            conditions.append({"or": either} if either else {"not": []})  # an empty `or` holds
         else:
             conditions.append({"properties": [f"^{label}={x}" for x in sorted(values)]})
     return conditions
