@@ -212,7 +212,9 @@ def test_a_ray_capture_holds_the_state_alone_or_with_its_time(plan):
 
 
 COMMAND = [sys.executable, "-m", "rgraph", "plan", "types.yaml", "--state", "state.json", *GRAPH]
-LONG_OUTPUT = "- {resources: {core: 4}}\n- {resources: {core: 9}, id: " + "x" * 200_000 + "}"
+LONG_OUTPUT = json.dumps(
+    [{"resources": {"core": 4}}, *({"resources": {"core": 9}, "id": n} for n in range(2000))]
+)
 
 
 @pytest.mark.parametrize(

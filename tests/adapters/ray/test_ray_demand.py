@@ -229,3 +229,26 @@ def test_odd_values_anywhere_in_a_request_do_no_harm():
     waiting = group(bundles, **one_zone(label_selector=zone("a"))) | floors(tasks(1, CPU))
     marked = node(1, {}, dynamic_labels={f"_PG_{GROUP}": ""})
     try_odd_values(RayAdapter, {"node_states": [marked], **waiting})
+
+
+@pytest.mark.parametrize(
+    ("waiting", "bought"),
+    [
+        (group([request({"CPU": 8})] * 3, **one_zone()), 3),
+        (group([request({"TPU": 1})], [request(CPU, rule=APART)] * 2), 2),
+        (tasks(3, {"CPU": 1, REPLICA: 1}), 3),
+        (tasks(3, {"CPU": 8}, zone("east"), zone("west")), 3),
+        (floors(tasks(9, CPU)), 2),
+    ],
+)
+def test_what_goes_on_waiting_is_bought_for_once_as_its_nodes_arrive(waiting, bought):
+    adapter, planner, nodes, launches = RayAdapter(), Planner(TYPES), [node(0, {})], []
+    for now in range(0, 200, 20):
+        adapter.apply({"node_states": nodes, **waiting}, now=now)
+        launches += planner.plan(adapter.graph, adapter.demand).launch
+        planner = Planner(TYPES, state=planner.state)
+        for launch in launches[len(nodes) - 1 :][:1]:
+            (type,) = (each for each in TYPES if each.name == launch.type)
+            nodes.append(node(len(nodes), type.resources, labels=type.labels))
+            planner.joined(launch.id, nodes[-1]["node_id"])
+    assert len(launches) == bought
