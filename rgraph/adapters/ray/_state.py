@@ -159,6 +159,9 @@ def _unreadable(host: str, reason: str) -> Machine:
 
 def _within_kinds(machines: dict[str, Machine]) -> dict[str, Machine]:
     """Leave unread the nodes with the most kinds of resource, if a graph can't take them all."""
+    amounts = (x for each in machines.values() for x in (each.sizes, *(each.usage or {}).values()))
+    if len(set().union(*amounts)) <= MAX_KINDS:
+        return machines
     kinds = set(_UNSIZED_WORK)
     for host in sorted(machines, key=lambda host: (len(machines[host].sizes), host)):
         new = machines[host].sizes.keys() - kinds
