@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import TypeAlias
 
 from rgraph._terms import NODE_TYPES, NOT_IN_PROPERTIES
+from rgraph.elastic._values import COMPARTMENT
 
 Bundle: TypeAlias = Mapping[str, Decimal]
 """Amounts by vertex type. They are decimals, so that 0.29 is 2,900 steps and not 2,899."""
@@ -21,7 +22,7 @@ OF_A_GROUP = re.compile(r".+_group_(?:\d+_)?([0-9a-f]{36})")
 
 _IMPLICIT = "node:__internal_implicit_resource_"
 _IN_BYTES = ("memory", "object_store_memory")
-_RESERVED = (*NODE_TYPES, "cluster", "slot")
+_RESERVED = (*NODE_TYPES, "cluster", "slot", COMPARTMENT)
 _DEVICES = ("GPU", "TPU", "NPU", "HPU", "neuron_cores", "RBLN", "FURIOSA", "TTNPU", "MBLT", "MLU")
 """Ray's default "unit instance" resources, of which a fraction must come from one device."""
 
