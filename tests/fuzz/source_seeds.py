@@ -192,12 +192,19 @@ _HEAD = {
 }
 _BUNDLE = {"resources_bundle": {"CPU": 1.0, "GPU": 0.5}}
 _PACKED_BUNDLE = _BUNDLE | {"placement_constraints": [{"affinity": {}}]}
+_RACK = {"label_key": "rack", "operator": "LABEL_OPERATOR_IN", "label_values": ["r1"]}
+_CHOOSY_BUNDLE = _BUNDLE | {"label_selectors": [{"label_constraints": [_RACK]}, {}]}
+_ONE_RACK = {"locality_constraint": {"label_name": "rack", "placement_strategy": "STRICT_PACK"}}
 _RAY = {
+    "cluster_resource_constraints": [
+        {"resource_requests": [{"request": _CHOOSY_BUNDLE, "count": 2}]}
+    ],
     "node_states": [_HEAD, _HEAD | {"node_id": "ab" * 28, "status": "IDLE"}],
     "pending_resource_requests": [{"request": _BUNDLE, "count": "3"}],
     "pending_gang_resource_requests": [
         {"details": "g1:PACK", "requests": [_BUNDLE]},
         {"bundle_selectors": [{"resource_requests": [_PACKED_BUNDLE] * 2}]},
+        {"bundle_selectors": [{"resource_requests": [_BUNDLE], "locality_requirement": _ONE_RACK}]},
     ],
 }
 RAY = [stream(_RAY, {"node_states": [_HEAD | {"status": then}]}) for then in ("DRAINING", "DEAD")]

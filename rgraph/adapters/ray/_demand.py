@@ -102,7 +102,8 @@ def _read_count(entry: Fields, place: str) -> int:
 
 def _read_gang(gang: Fields, place: str, labels: Set[str]) -> list[Demand]:
     """The unplaced bundles of a placement group, for its first choice and for each fallback."""
-    id, demand = "", []
+    id = ""
+    demand: list[Demand] = []
     try:
         id = text_at(gang, "details", place).partition(":")[0]
         choices = list(_read_choices(gang, place, labels))
