@@ -15,7 +15,7 @@ from rgraph.elastic._sizing import WITNESSES
 from rgraph.elastic._state import Order, Seats, Usage
 from rgraph.elastic._survey import Survey
 from rgraph.elastic._values import Demand, NodeType
-from rgraph.elastic._waiting import Kind
+from rgraph.elastic._waiting import Kind, digest
 
 GRACE = 60
 """Seconds, on top of the lag, that a scheduler may take to start a task for which it has room."""
@@ -26,12 +26,12 @@ def carry_over(
 ) -> Seats:
     """A kind's new record. The clocks start again if some of its tasks may have started."""
     record = Seats(dict(kind.shape), kind.named, {}, kind.key[2], kind.count, since=now)
-    record.first = None if alike[0].id is None else str(alike[0].id)
+    record.first = None if alike[0].id is None else digest(alike[0].id)
     if old is None or old.since is None:
         return record
     record.since, record.missed = old.since, {**old.missed}
     if kind.count >= old.count and (
-        not kind.named or any(str(each._id) == old.first for each in alike)
+        not kind.named or any(digest(each._id) == old.first for each in alike)
     ):
         record.first, record.doubted = old.first, old.doubted
         record.offered = {

@@ -21,7 +21,7 @@ from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._lag import Look
 from rgraph.elastic._state import Order, State, Stockout
-from rgraph.elastic._survey import Survey
+from rgraph.elastic._survey import Roster, Survey
 from rgraph.elastic._values import NodeType
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 300, 1800
@@ -67,6 +67,7 @@ class Ledger:
         self.state, self.timeout, self._idle_after = state, timeout, idle_after
         self.look: Look | None = None
         """The last plan's. It becomes the state's `usage` only when that is asked for."""
+        self.roster: Roster | None = None
         self._owners: dict[str, Order] = {}
         self._index()
 
@@ -77,7 +78,7 @@ class Ledger:
         stockouts = {type: replace(record) for type, record in state.stockouts.items()}
         copied = replace(state, launches=launches, stockouts=stockouts)
         ledger = Ledger(copied, self.timeout, self._idle_after)
-        ledger.look = self.look
+        ledger.look, ledger.roster = self.look, self.roster
         return ledger
 
     def _index(self) -> None:

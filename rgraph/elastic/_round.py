@@ -41,13 +41,13 @@ class Round:
         names = {
             name for shape in [*shapes, *(t._shape for t in types.values())] for name, _ in shape
         }
-        self._survey = survey = Survey(graph, sorted(names))
+        self._survey = survey = Survey(graph, sorted(names), ledger.roster)
         self._units = Units(graph, shapes)
 
         before = {} if ledger.look is None else survey.look.changes_since(ledger.look)
         latest = [Change(now, before)] if before else []
         state.changes = [change for change in state.changes + latest if change.seen > now - lag]
-        ledger.look, state.usage = survey.look, None
+        ledger.look, ledger.roster, state.usage = survey.look, survey.roster, None
         for order in ledger.standing().values():
             measure(order, survey, self._units, now - ledger.timeout)
         self._sizes = real_sizes(state.launches, types, now - ledger.timeout)

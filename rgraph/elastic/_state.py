@@ -76,7 +76,7 @@ class Seats(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """A digest of its constraints, group and so on, if it has any."""
     count: Annotated[int, Meta(ge=0)] = 0
     first: str | None = None
-    """The id of one of them. If that goes, or the count falls, some have started."""
+    """A digest of the id of one of them. If that goes, or the count falls, some have started."""
     since: Time | None = None
     """When the kind began to wait."""
     offered: dict[str, Time] = {}

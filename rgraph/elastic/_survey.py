@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from operator import attrgetter
 
 from rgraph._core import Vertex
 from rgraph._graph import Graph
@@ -13,66 +12,79 @@ from rgraph.elastic._lag import Look
 from rgraph.elastic._values import OVERHEAD
 
 
-class Survey:
-    def __init__(self, graph: Graph, types: Sequence[str]) -> None:
-        self.graph = graph
-        self._ranks = graph.ranks
-        self._tops = graph._select(self._ranks)
-        names = list(map(attrgetter("name"), self._tops))
-        self._nodes = dict(zip(names, self._tops, strict=True))
-        self._aliases: dict[int | None, str] = {}
-        if len(self._nodes) < len(names):
-            names = self._tell_namesakes_apart()
-        present = (type for type in types if graph.count(type))
-        self.look = Look(names, {type: graph._count_by_rank(type, "allocated") for type in present})
+class Roster:
+    """The name of each rank. Of namesakes, the first that is up keeps it, and the rest are `/RANK`.
 
-    def _tell_namesakes_apart(self) -> list[str]:
-        """The first that is up keeps the name, and the others go by `/RANK`."""
-        self._nodes = {}
-        for top in sorted(self._tops, key=lambda top: not top.is_up):
-            if top.name in self._nodes:
-                self._aliases[top.rank] = f"/{top.rank}"
-            self._nodes[self._aliases.get(top.rank, top.name)] = top
-        return [self._aliases.get(top.rank, top.name) for top in self._tops]
+    To read them is most of the cost of a small plan on a large graph, so plans share one.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._source = graph.ranks
+        self.names = [top.name for top in graph._select(graph.ranks)]
+        self.ranks = dict(zip(self.names, graph.ranks, strict=True))
+        self.aliases: dict[int, str] = {}
+        if len(self.ranks) < len(self.names):
+            pairs = zip(self.names, graph.ranks, strict=True)
+            self.ranks, down = {}, graph.down
+            for name, rank in sorted(pairs, key=lambda pair: pair[1] in down):
+                if name in self.ranks:
+                    self.aliases[rank] = f"/{rank}"
+                self.ranks[self.aliases.get(rank, name)] = rank
+            self.names = sorted(self.ranks, key=self.ranks.__getitem__)
+
+    def is_true_of(self, graph: Graph) -> bool:
+        """A graph's `ranks` is the same object until a vertex with a rank comes or goes."""
+        return graph.ranks is self._source and not self.aliases
+
+
+class Survey:
+    def __init__(self, graph: Graph, types: Sequence[str], roster: Roster | None = None) -> None:
+        self.graph = graph
+        self.roster = roster if roster and roster.is_true_of(graph) else Roster(graph)
+        self._ranks = self.roster.ranks
+        present = (type for type in types if graph.count(type))
+        columns = {type: graph._count_by_rank(type, "allocated") for type in present}
+        self.look = Look(self.roster.names, columns)
 
     @cached_property
     def hosts(self) -> list[str]:
         """Those that are up."""
-        return [name for name, top in self._nodes.items() if top.type in NODE_TYPES and top.is_up]
+        nodes = {host: self.node(host) for host in self._ranks}
+        return [host for host, node in nodes.items() if node.type in NODE_TYPES and node.is_up]
 
     def node(self, host: str) -> Vertex:
-        return self._nodes[host]
+        return self.graph[self._ranks[host]]
 
     def rank(self, host: str) -> int | None:
         """None unless it is up."""
-        return self._nodes[host].rank if self.is_up(host) else None
+        return self._ranks[host] if self.is_up(host) else None
 
     def ranks(self, hosts: Iterable[str]) -> list[int]:
         return [rank for rank in map(self.rank, hosts) if rank is not None]
 
     def host(self, rank: int) -> str:
-        return self._aliases.get(rank) or self.graph[rank].name
+        return self.roster.aliases.get(rank) or self.graph[rank].name
 
     def is_up(self, host: str) -> bool:
-        return host in self._nodes and self._nodes[host].is_up
+        return host in self._ranks and self.node(host).is_up
 
     def is_down(self, host: str) -> bool:
         """A host that the graph lacks is not known to be."""
-        return host in self._nodes and not self._nodes[host].is_up
+        return host in self._ranks and not self.node(host).is_up
 
     def count_down(self) -> int:
-        return sum(top.type in NODE_TYPES for top in self._tops) - len(self.hosts)
+        return sum(self.graph.count(type, "down") for type in NODE_TYPES)
 
     def has_jobs(self, host: str) -> bool:
         """Besides its overhead."""
-        if host not in self._nodes or not (jobs := self.graph.jobs_on(self._nodes[host])):
+        if host not in self._ranks or not (jobs := self.graph.jobs_on(self.node(host))):
             return False
-        return len(jobs) > len(overhead_on(self.graph, self._nodes[host]))
+        return len(jobs) > len(overhead_on(self.graph, self.node(host)))
 
     def overhead(self, host: str, types: Iterable[str]) -> dict[str, float]:
         """What its overhead takes of these types, in the graph's units."""
-        jobs = [self.graph._job(job) for job in overhead_on(self.graph, self._nodes[host])]
-        rank, taken = self._nodes[host].rank, dict.fromkeys(types, 0.0)
+        jobs = [self.graph._job(job) for job in overhead_on(self.graph, self.node(host))]
+        rank, taken = self._ranks[host], dict.fromkeys(types, 0.0)
         for _, on, type, units, _, _ in (each for job in jobs for each in job._holdings()):
             if on == rank and type in taken:
                 taken[type] += units

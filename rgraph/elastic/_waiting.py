@@ -77,9 +77,12 @@ def is_running(graph: Graph, id: int | str) -> bool:
 
 
 def _tag(terms: Terms, spread: str | None = None) -> str:
-    """A short name that is the same in every process."""
-    text = ascii((constraint_data(terms.constraint), *terms[1:], spread))
-    return blake2b(text.encode(), digest_size=8).hexdigest()
+    return digest((constraint_data(terms.constraint), *terms[1:], spread))
+
+
+def digest(value: object) -> str:
+    """A short name for plain data, which is the same in every process."""
+    return blake2b(ascii(value).encode(), digest_size=8).hexdigest()
 
 
 def last(demands: list[Demand], count: int) -> Iterator[Demand]:

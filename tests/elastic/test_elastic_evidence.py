@@ -1,0 +1,159 @@
+"""Nodes that don't serve, and tasks that don't start. Each plan follows a restart."""
+
+import json
+import pickle
+
+import pytest
+from support import ROOT
+from support.elastic_cloud import add_host
+
+import rgraph
+from rgraph.adapters.kubernetes import KubernetesAdapter
+from rgraph.elastic import Demand, NodeType, Planner
+
+EIGHT = {"cpu": 8000}
+
+
+def run(types, graph, demand, arrive, turns=40):
+    """A plan every 2 minutes, from a snapshot. Returns the launches, and the last plan."""
+    state, launches = None, []
+    for turn in range(turns):
+        graph.now = 120 * turn
+        planner = Planner(types, state=state)
+        plan = planner.plan(pickle.loads(pickle.dumps(graph)), demand)
+        for id, type in plan.launch:
+            launches.append(type)
+            if arrive:
+                planner.joined(id, id)
+                arrive(id)
+        for host in plan.retire:
+            graph.remove(host)
+            planner.retired(host)
+        state = json.loads(json.dumps(planner.state))
+    return launches, plan
+
+
+def node(name, labels=None, taints=()):
+    return {
+        "kind": "Node",
+        "metadata": {"name": name, "labels": labels or {}},
+        "spec": {"taints": list(taints)},
+        "status": {
+            "allocatable": {"pods": "110", "cpu": "8"},
+            "conditions": [{"type": "Ready", "status": "True"}],
+        },
+    }
+
+
+def pod(host, owner="DaemonSet"):
+    containers = [{"name": "agent", "resources": {"requests": {"cpu": "100m"}}}]
+    metadata = {"name": f"on-{host}", "ownerReferences": [{"kind": owner}]}
+    return {
+        "kind": "Pod",
+        "metadata": metadata,
+        "spec": {"nodeName": host, "containers": containers},
+    }
+
+
+@pytest.mark.parametrize("owner", ["DaemonSet", "Node"])
+def test_overhead_is_learnt_from_one_node_and_outlasts_it(owner):
+    adapter, types = KubernetesAdapter(), [NodeType("vm", EIGHT)]
+
+    def arrive(host):
+        adapter.apply(pod(host, owner))
+        adapter.apply(node(host))
+
+    launches, plan = run(types, adapter.graph, [Demand(EIGHT, id="task")], arrive)
+    assert launches == ["vm"]
+    assert plan.unmet[0].reason == "no type: the nodes of vm came up with only cpu=7900"
+    assert not adapter.graph.ranks
+
+
+def test_the_mark_of_overhead_follows_the_pods_through_a_restart():
+    adapter = KubernetesAdapter()
+    for message in node("a"), pod("a"):
+        adapter.apply(message)
+    adapter = KubernetesAdapter(graph=pickle.loads(pickle.dumps(adapter.graph)))
+    adapter.apply(node("a", {"new": "label"}))
+    assert adapter.graph["a"].properties["planner:overhead"] == "pod/default/on-a"
+    adapter.apply(pod("a", "ReplicaSet"))
+    assert "planner:overhead" not in adapter.graph["a"].properties
+
+
+TAINT = {"key": "dedicated", "effect": "NoSchedule"}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda adapter, host: adapter.apply(node(host, {"zone": "b"})),
+        lambda adapter, host: adapter.apply(node(host)),
+        lambda adapter, host: adapter.apply(node(host, {"zone": "a"}, [TAINT])),
+        lambda adapter, host: adapter.graph.downtime(host, adapter.graph.now, None),
+    ],
+    ids=["wrong label", "no label", "taint", "window"],
+)
+@pytest.mark.parametrize(("tasks", "bought"), [(1, 2), (5, 5)])
+def test_a_type_whose_nodes_do_not_serve_is_not_bought_without_end(fault, tasks, bought):
+    adapter, types = KubernetesAdapter(), [NodeType("vm", EIGHT, labels={"zone": "a"})]
+
+    def arrive(host):
+        adapter.apply(node(host, {"zone": "a"}))
+        fault(adapter, host)
+
+    demand = [Demand(EIGHT, tasks, constraints="zone=a")]
+    launches, plan = run(types, adapter.graph, demand, arrive)
+    assert len(launches) == bought
+    reason = "no type: the nodes of vm came up unable to take it, such as vm-1"
+    assert plan.unmet == [(demand[0], reason)]
+    assert not adapter.graph.ranks
+
+
+def test_launches_that_never_come_are_replaced_only_once():
+    launches, plan = run([NodeType("vm", EIGHT)], rgraph.Graph(), [Demand(EIGHT, 3)], None)
+    assert len(launches) == len(plan.overdue) == 6
+    assert plan.unmet[0].reason.startswith("limit: launches of vm are overdue")
+
+
+@pytest.mark.parametrize("id", [None, "task"])
+@pytest.mark.parametrize(("used", "bought", "host"), [(0, 0, "host0"), (1, 1, "vm-1")])
+def test_a_task_that_never_starts_is_bought_for_at_most_once_and_reported(id, used, bought, host):
+    graph = rgraph.Graph()
+    for n in range(5):
+        add_host(graph, f"host{n}", EIGHT)
+        graph.set_usage(f"host{n}", {"cpu": used}, job=n)
+
+    def arrive(name):
+        add_host(graph, name, EIGHT)
+        graph.set_usage(name, {"cpu": 1}, job=name)
+
+    launches, plan = run([NodeType("vm", EIGHT)], graph, [Demand({"cpu": 100}, id=id)], arrive)
+    assert len(launches) == bought
+    assert plan.unmet[0].reason.startswith(f"waiting: {host} has seemed to have room for")
+
+
+def test_tasks_that_come_and_go_are_not_taken_for_one_that_waits():
+    graph, planner = rgraph.generate("node/cpu=8"), Planner([NodeType("vm", {"cpu": 8})])
+    graph.allocate("cpu=1")
+    for turn in range(10):
+        graph.now = 100 * turn
+        assert not any(planner.plan(graph, [Demand({"cpu": 1}, id=f"task{turn}")]))
+
+
+def test_a_group_does_not_wait_in_vain_while_part_of_it_is_on_its_way():
+    graph, demand = rgraph.generate("node/cpu=8"), [Demand({"cpu": 4}, 2, group="g", apart=True)]
+    graph.allocate("cpu=1")
+    launches, plan = run([NodeType("vm", {"cpu": 8})], graph, demand, None, turns=7)
+    assert (launches, plan.unmet) == (["vm"], [])
+
+
+def test_a_state_with_all_that_was_learnt_carries_on():
+    state = json.loads((ROOT / "tests/data/elastic/state-1-learnt.json").read_text())
+    types = [NodeType("vm", EIGHT, labels={"zone": "a"})]
+    planner = Planner(types, state=state)
+    assert planner.state == state
+    demand = [Demand(EIGHT), Demand({"cpu": 1}, constraints="zone=a")]
+    assert [reason for _, reason in planner.plan(rgraph.Graph(), demand).unmet] == [
+        "no type: the nodes of vm came up with only cpu=7900",
+        "no type: the nodes of vm came up unable to take it, such as vm-1",
+    ]
