@@ -3,7 +3,7 @@
 It needs Ray (written against 2.61.0, whose planner is private), but starts no cluster. Times are
 CPU time of the planning call alone. rgraph is given the tasks as counts, and again one by one with
 ids; Ray takes only counts. The exit status is 1 if rgraph bought more of anything, or was under 100
-times as fast.
+times as fast, or from 10,000 tasks, under 1,000 times.
 """
 
 import argparse
@@ -81,7 +81,8 @@ def compare(count: int, seed: int) -> bool:
         row = f"{count:7}{seed:5}  {name:7}{seconds * 1000:10.1f}{slow / seconds:8.0f}"
         print(row, *(f"{n:9}" for n in bought), flush=True)
         if name != "Ray":
-            ahead &= slow >= 100 * seconds and all(map(int.__le__, bought, most))
+            ahead &= slow >= (100 if count < 10_000 else 1000) * seconds
+            ahead &= all(map(int.__le__, bought, most))
     return ahead
 
 

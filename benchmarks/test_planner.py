@@ -25,13 +25,18 @@ def test_a_few_tasks_on_a_large_cluster(report, busy):
     graph = rgraph.generate("rack=256/node=64/[socket=2/core=16;gpu=4;memory=256{unit:GB}]")
     for rank in range(int(NODES * busy)):
         graph.set_usage(rank, NODE, job=rank)
-    planner, times = Planner([NodeType("t", NODE)]), []
+    types = [NodeType("t", NODE)]
+    planner, times = Planner(types), []
     demand = [Demand({"core": 4, "gpu": 1}, 3), Demand({"core": 2, "memory": 16}, 2, id="job")]
     for turn in range(21):
         graph.now = turn
         graph.set_usage(turn, {**NODE, "core": 31}, job=turn)
         times.append(seconds(planner.plan, graph, demand))
-    report(f"{statistics.median(times) * 1e3:.1f} ms, and {times[0] * 1e3:.1f} ms for the first")
+    new = statistics.median(seconds(Planner(types).plan, graph, demand) for _ in range(21))
+    report(
+        f"{statistics.median(times) * 1e3:.1f} ms; a new planner, {new * 1e3:.1f}; "
+        f"on a new graph, {times[0] * 1e3:.1f}"
+    )
 
 
 def test_ten_times_the_node_types(report):

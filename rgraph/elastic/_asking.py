@@ -60,7 +60,7 @@ class Task:
         while left and bundle:
             slots = min(left // bundle, _SLOTS)
             request = self.request(path, 1, slots, bundle) if slots else None
-            held = request and graph.allocate(request, policy=POLICY, under=rank)
+            held = graph.allocate(request, policy=POLICY, under=rank) if request else None
             got = 0 if held is None else held._slots
             if held is not None:
                 jobs.append(held.job)

@@ -73,7 +73,7 @@ def note_misses(
     survey: Survey,
     seated: Container[str],
 ) -> None:
-    """Of a kind that the hosts have too little room for. `orders` are of types that suit it.
+    """`orders` are of types that suit the kind.
 
     A launch that came since it began to wait has missed if it could never take a task, or has
     nothing else to do and still can't.
@@ -82,7 +82,7 @@ def note_misses(
         if id not in record.missed and order.requested >= (record.since or 0):
             up = list(filter(survey.is_up, order.hosts))
             is_unused = not any(host in seated or survey.has_jobs(host) for host in up)
-            if up and (is_unused or not any(hosts.could_serve(kind, host) for host in up)):
+            if up and not any(hosts.serves(kind, host, if_idle=not is_unused) for host in up):
                 record.missed[id] = up[0]
 
 

@@ -178,11 +178,14 @@ class Hosts:
                     break
                 batch *= 2
 
-    def could_serve(self, kind: Kind, host: str) -> bool:
-        """Whether a host that is up would have room for a task, if it were idle."""
+    def serves(self, kind: Kind, host: str, *, if_idle: bool) -> bool:
+        """Whether a host that is up has room for a task, or would have, whatever the doubts."""
         (rank,) = self._survey.ranks([host])
-        request = self._task(kind).request(self._path(rank), 1, 1)
-        return self._graph.satisfiable(request, policy=POLICY, under=rank)
+        task = Task(self._units.terms(kind.shape), self._constraint(kind))
+        request = task.request(self._path(rank), 1, 1)
+        if if_idle:
+            return self._graph.satisfiable(request, policy=POLICY, under=rank)
+        return self._graph.match(request, policy=POLICY, under=rank) is not None
 
 
 def _work_in(graph: Graph) -> list[int | str]:

@@ -213,7 +213,7 @@ class Attempt:
         self, batches: list[Batch], kind: Kind, most: int, types: Container[str]
     ) -> list[Batch]:
         """The same nodes, with up to `most` more tasks on each of `types`, filled in turn."""
-        after = []
+        after: list[Batch] = []
         for index, batch in enumerate(batches):
             if not self.left[kind]:
                 return after + batches[index:]

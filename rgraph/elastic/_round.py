@@ -132,14 +132,14 @@ class Round:
             else 0
             for name, type in self._types.items()
         }
-        ids = [each._id for kind in kinds if kind.named for each in self._waiting[kind]]
-        has_jobs = survey.graph._job_count() > 0
+        named = (k for k in kinds if k.named and survey.graph._job_count())
+        ids = {each.id for kind in named for each in self._waiting[kind] if each.id is not None}
         outlook = Outlook(
             ledger.leaving(now),
             arriving,
             [host for host in self._nodes if not survey.has_jobs(host)],
             started(ledger.state.changes, survey.look),
-            [id for id in {*ids} if survey.graph._job_state(id) == "reserved"] if has_jobs else [],
+            [id for id in ids if survey.graph._job_state(id) == "reserved"],
             {
                 kind: evidence.doubted_hosts(self._records[kind], survey, ledger, self._due, now)
                 for kind in kinds
@@ -175,7 +175,7 @@ class Round:
         return barred
 
     def _note_misses(self, attempt: Attempt, market: Market) -> None:
-        """For the kinds that the hosts had too little room for."""
+        """For the kinds that are not all seated on hosts."""
         seated = {host for seats in attempt.on_hosts.values() for host in seats}
         orders = self._ledger.standing().items()
         arrived = {i: o for i, o in orders if o.hosts and evidence.is_current(o, self._types)}
@@ -183,10 +183,8 @@ class Round:
             if sum(seats.values()) < kind.count:
                 types = {type.name for type in market.types_for(kind)}
                 suitable = {id: order for id, order in arrived.items() if order.type in types}
-                # A group that found too little room has given its seats back.
-                used = seated if kind.terms.group is None or not attempt.left[kind] else self._nodes
                 record = self._records[kind]
-                evidence.note_misses(record, kind, suitable, attempt.hosts, self._survey, used)
+                evidence.note_misses(record, kind, suitable, attempt.hosts, self._survey, seated)
 
     def _explain(self, attempt: Attempt, reasons: Reasons) -> None:
         causes = {}

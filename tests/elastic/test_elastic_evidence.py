@@ -157,3 +157,15 @@ def test_a_state_with_all_that_was_learnt_carries_on():
         "no type: the nodes of vm came up with only cpu=7900",
         "no type: the nodes of vm came up unable to take it, such as vm-1",
     ]
+
+
+def test_a_host_is_not_blamed_for_tasks_that_are_seated_elsewhere():
+    graph, planner = rgraph.Graph(), Planner([NodeType("vm", EIGHT)])
+    launches = planner.plan(graph, [Demand(EIGHT, 2)]).launch
+    planner.plan(graph, [Demand(EIGHT, 4), Demand({"gpu": 1})])
+    for id, _ in launches:
+        planner.joined(id, id)
+        add_host(graph, id, EIGHT)
+    for count in 1, 4, 1:
+        planner.plan(graph, [Demand(EIGHT, count), Demand({"gpu": 1})])
+    assert len(planner.plan(graph, [Demand(EIGHT, 5)]).launch) == 1
