@@ -1,4 +1,8 @@
-"""Seats tasks on the hosts that are up, by allocating them in a copy of the graph."""
+"""Seats tasks on the hosts that are up, by allocating them in a copy of the graph.
+
+Some sources keep a node's GPUs as one pool. When a task that needs one is first tried on such a
+node, the pool's room is also set out as devices, and from then on tasks take from both.
+"""
 
 from __future__ import annotations
 
@@ -13,13 +17,14 @@ from rgraph._terms import MAX_COUNT, NODE_TYPES, WHOLE_DEVICE, Constraint, Count
 from rgraph.elastic._asking import POLICY, Task, named_properties, shunning_taints, taints_in
 from rgraph.elastic._state import Usage
 from rgraph.elastic._survey import Survey, overhead_on
-from rgraph.elastic._units import PLACE, Units
+from rgraph.elastic._units import MOST_DEVICES, PLACE, Units
 from rgraph.elastic._values import COMPARTMENT, OVERHEAD, TAINT, TAINTED
 from rgraph.elastic._waiting import Kind
 
 PLACES = 2**32
 """How many tasks that need nothing a node has room for."""
 _LATELY = "planner:lately"
+_DEVICE = "planner:device "  # starts the type of a device that stands for part of a pool
 _FIRST_BATCH = 16  # of nodes to ask for
 
 
@@ -48,7 +53,10 @@ class Outlook(NamedTuple):
 class Hosts:
     def __init__(self, survey: Survey, units: Units, outlook: Outlook, kinds: list[Kind]) -> None:
         """`kinds` are all floors, for which the hosts count as empty, or else none are."""
-        self._survey, self._units, self._outlook = survey, units, outlook
+        self._survey, self._outlook = survey, outlook
+        self._units, self._in_devices = units.as_pools(), units
+        self._pooled = units.devices - self._units.devices
+        self._set_out: set[tuple[int, str]] = set()
         self._graph = graph = survey.graph.copy()
         graph.expiration = None
         self._types = [type for type in NODE_TYPES if graph.count(type)]
@@ -61,63 +69,57 @@ class Hosts:
             graph.release(job)
         if leaving := survey.ranks(outlook.leaving):
             graph.mark_down(leaving, source="planner")
-        for type in sorted(units.devices):
-            self._cut_into_devices(type)
         for host, arrival in outlook.arriving.items():
-            self._add(host, units.parts(arrival.sizes))
+            self._add(host, self._units.parts(arrival.sizes))
             graph._change_properties(self._node(host), arrival.properties)
         if not all(kind.shape for kind in kinds):
             for host in survey.hosts:
-                self._add(host, units.parts({PLACE: PLACES}))
+                self._add(host, self._units.parts({PLACE: PLACES}))
         self._started = {} if is_floor or all(kind.named for kind in kinds) else outlook.started
         for host in filter(survey.is_up, self._started):
-            self._give_back(host, self._started[host])
+            self._add(host, self._units.parts(self._started[host], {_LATELY: ""}))
 
     def _node(self, host: str) -> Vertex:
         return self._graph[self._survey.ranks([host])[0]]
 
-    def _add(self, host: str, parts: list[Part]) -> list[Vertex]:
+    def _add(self, host: str, parts: list[Part]) -> None:
         """In a node with several compartments, they make one more."""
         home = self._node(host)
-        if parts and self._has_compartments:
-            compartments = self._graph.find(home, type=COMPARTMENT)
-            if len(compartments) == 1:
-                (home,) = compartments
-            elif compartments:
-                return self._graph._build(home, [Part(COMPARTMENT, (-1,), parts)])[0].children
-        return self._graph._build(home, parts)
+        compartments = self._graph.find(home, type=COMPARTMENT) if self._has_compartments else []
+        if len(compartments) == 1:
+            (home,) = compartments
+        elif parts and compartments:
+            parts = [Part(COMPARTMENT, (-1,), parts)]
+        self._graph._build(home, parts)
 
-    def _give_back(self, host: str, sizes: Mapping[str, int]) -> None:
-        mark = {_LATELY: ""}
-        self._add(host, self._units.parts(sizes, mark))
-        for type in self._units.devices & sizes.keys():
-            if rest := sizes[type] % self._units.scale(type):
-                self._leave(self._add(host, [Part(type, (0,), properties=mark)])[0], rest)
-
-    def _cut_into_devices(self, type: str) -> None:
+    def _set_out_devices(self, rank: int, type: str) -> None:
         """A pool doesn't say which devices are in use, so its room is taken to be in the fewest."""
+        self._set_out.add((rank, type))
         graph, scale = self._graph, self._units.scale(type)
-        if scale == 1:
-            return
         everything = Request._of((Term(type, Count(1, MAX_COUNT), exclusive=True),))
-        pools = [pool for pool in graph.find(type=type) if pool._divisible]
-        for pool in pools:
+        for pool in graph.find(rank, type=type):
             found = graph.match(everything, policy=POLICY, under=pool)
-            free = 0 if found is None else found.amount(type)
-            graph._build(pool.parent, self._units.parts({type: free}))
-            if free % scale:
-                self._leave(graph._build(pool.parent, [Part(type, (0,))])[0], free % scale)
-        graph.remove(pools)
+            whole, rest = divmod(0 if found is None else found.amount(type), scale)
+            if count := min(whole + bool(rest), MOST_DEVICES):
+                part = Part(_DEVICE + type, range(count), properties=pool.properties)
+                devices = graph._build(pool.parent, [part])
+                if rest:
+                    self._leave(devices[0], rest * WHOLE_DEVICE // scale)
 
-    def _leave(self, device: Vertex, units: int) -> None:
-        """Take all of an idle device but so many of the graph's units."""
-        taken = WHOLE_DEVICE - units * WHOLE_DEVICE // self._units.scale(device.type)
+    def _leave(self, device: Vertex, room: int) -> None:
+        """Take all of an idle device but so many of its parts."""
+        taken = WHOLE_DEVICE - room
         part = Term(device.type, Count(1, 1), exclusive=True, fraction=taken % WHOLE_DEVICE)
         self._graph.allocate(Request._of((part,)), policy=POLICY, under=device)
 
     def _task(self, kind: Kind) -> Task:
         if kind not in self._tasks:
             members, constraint = self._units.terms(kind.shape), self._constraint(kind)
+            members += tuple(
+                each._replace(type=_DEVICE + each.type)
+                for each in self._in_devices.terms(kind.shape)
+                if each.type in self._pooled
+            )
             if kind.named and self._started:
                 real: Constraint = ("not", ("property", _LATELY))
                 members = tuple(each._replace(requires=real) for each in members)
@@ -141,6 +143,9 @@ class Hosts:
         """Returns how many found room."""
         if (rank := self._survey.rank(host)) is None:
             return 0
+        for type, _ in kind.shape:
+            if type in self._pooled and (rank, type) not in self._set_out:
+                self._set_out_devices(rank, type)
         jobs = self._jobs.setdefault(kind, [])
         return self._task(kind).fill(self._graph, self._path(rank), rank, most, jobs)
 
@@ -156,10 +161,9 @@ class Hosts:
     ) -> Iterator[str]:
         """Each host with `labels` that may have room for a task, once, while some are `left`."""
         task = self._task(kind)
-        for name, value in labels.items():
-            task = Task(
-                task.members, join("and", [task.constraint, ("property", f"{name}={value}")])
-            )
+        wanted: list[Constraint] = [("property", f"{k}={value}") for k, value in labels.items()]
+        members = tuple(each for each in task.members if not each.type.startswith(_DEVICE))
+        task = Task(members, join("and", [task.constraint, *wanted]))
         stages = [task]
         if self._idle:
             in_use = join("and", [task.constraint, ("not", ("ranks", self._idle))])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
+from copy import copy
 from fractions import Fraction
 from itertools import islice
 from math import ceil, floor
@@ -22,7 +23,7 @@ _ACCELERATOR = re.compile(
 )
 _UNSEEN_SCALE = 10_000
 """For fractions of a type that no node has. If it is too fine, the next plan buys the rest."""
-_MOST_DEVICES = 4096  # of a type, in a node that is built
+MOST_DEVICES = 4096  # of a type, in a node that is built
 
 
 def is_accelerator(type: str) -> bool:
@@ -37,6 +38,12 @@ class Units:
         self._partial = {type for shape in shapes for type, amount in shape if amount % 1}
         self.devices = set(filter(self._is_device, self._partial))
         """The types of which some task wants a part of one device. The rest are plain sums."""
+
+    def as_pools(self) -> Units:
+        """The same, but that devices which the graph keeps in pools are plain sums too."""
+        units = copy(self)
+        units.devices = {type for type in self.devices if self.scale(type) == 1}
+        return units
 
     def _sample(self, type: str) -> Vertex | None:
         if type not in self._samples:
@@ -100,6 +107,6 @@ class Units:
                 parts += [Part(type, (-1,), size=size, divisible=True, properties=labels)] * (
                     size > 0
                 )
-            elif count := min(size // self.scale(type), _MOST_DEVICES):
+            elif count := min(size // self.scale(type), MOST_DEVICES):
                 parts.append(Part(type, range(count), properties=labels))
         return parts

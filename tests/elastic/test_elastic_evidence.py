@@ -169,3 +169,14 @@ def test_a_host_is_not_blamed_for_tasks_that_are_seated_elsewhere():
     for count in 1, 4, 1:
         planner.plan(graph, [Demand(EIGHT, count), Demand({"gpu": 1})])
     assert len(planner.plan(graph, [Demand(EIGHT, 5)]).launch) == 1
+
+
+def test_nodes_whose_pools_of_devices_are_busy_have_served():
+    graph, planner = rgraph.Graph(), Planner([NodeType("vm", {"GPU": 1})])
+    for id, _ in planner.plan(graph, [Demand({"GPU": 0.6}, 3)]).launch:
+        planner.joined(id, id)
+        graph.add("/cluster0", 'node/GPU=10000{unit:"1/10000"}', hosts=[id])
+        graph.set_usage(id, {"GPU": 10_000}, job=id)
+    for graph.now in 100, 200:
+        plan = planner.plan(graph, [Demand({"GPU": 0.6}, 2)])
+    assert (len(plan.launch), plan.unmet) == (2, [])
