@@ -39,7 +39,8 @@ def test_a_few_tasks_on_a_large_cluster(report, busy):
     )
 
 
-def test_ten_times_the_node_types(report):
+@pytest.mark.parametrize("limit", [None, 2])
+def test_ten_times_the_node_types(report, limit):
     pick = random.Random(0)
 
     def resources(most):
@@ -47,7 +48,9 @@ def test_ten_times_the_node_types(report):
         return {"core": cores, "memory": cores * pick.choice([2, 4, 8]), "gpu": pick.randint(0, 1)}
 
     demand = [Demand(resources(16), 1000) for _ in range(10)]
-    types = [NodeType(f"t{n}", resources(128), price=pick.uniform(1, 9)) for n in range(300)]
+    types = [
+        NodeType(f"t{n}", resources(128), price=pick.uniform(1, 9), limit=limit) for n in range(300)
+    ]
     few, many = (
         min(seconds(Planner(types[:count]).plan, rgraph.Graph(), demand) for _ in range(3))
         for count in (30, 300)

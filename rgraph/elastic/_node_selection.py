@@ -81,25 +81,25 @@ class Market:
     def types_for(self, kind: Kind) -> list[NodeType]:
         return [type for name, type in self.types.items() if self.models[name].room((), kind)]
 
-    def best_offer(
+    def offers(
         self,
         types: Iterable[NodeType],
         waiting: Sequence[Kind],
         left: Mapping[Kind, int],
         barred: Mapping[str, Container[Kind]],
-    ) -> Offer | None:
-        """For the first of `waiting`. No type is offered for the kinds `barred` from it."""
+    ) -> list[Offer]:
+        """For the first of `waiting`, the best first. None holds a kind `barred` from its type."""
         offers: list[Offer] = []
         for type in types:
             if waiting[0] not in (bars := barred.get(type.name, ())):
                 kinds = [kind for kind in waiting if kind not in bars] if bars else waiting
-                offers += self._offers(type, kinds, left)
+                offers += self._fillings(type, kinds, left)
         if offers and waiting[0].terms.preferences:
             places = [self.models[offer.type.name].preference(waiting[0]) for offer in offers]
             offers = list(compress(offers, map(min(places).__eq__, places)))
-        return min(offers, key=self._rank, default=None)
+        return sorted(offers, key=self._rank)
 
-    def _offers(
+    def _fillings(
         self, type: NodeType, waiting: Sequence[Kind], left: Mapping[Kind, int]
     ) -> Iterator[Offer]:
         """A node takes all of the first kind that fit, or half, to leave room for complements."""

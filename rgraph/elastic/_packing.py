@@ -192,13 +192,26 @@ class Attempt:
         waiting = [kind for kind in kinds if self.left[kind]]
         while waiting:
             types = filter(self.supply.can_launch, usable.values())
-            if offer := self._market.best_offer(types, waiting, self.left, self._barred):
-                self._buy(offer)
-                for kind in offer.total:
+            if offers := self._market.offers(types, waiting, self.left, self._barred):
+                for kind in self._buy_in_turn(offers):
                     if not self.left[kind]:
                         waiting.remove(kind)
             else:
                 self.shortages[waiting.pop(0)] = {**self.supply.allowed}
+
+    def _buy_in_turn(self, offers: list[Offer]) -> set[Kind]:
+        """The best, and the next each time that a type meets its limit. Returns who got seats."""
+        served: set[Kind] = set()
+        for offer in offers:
+            if not self.supply.can_launch(offer.type):
+                continue
+            if any(self.left[kind] < count for kind, count in offer.total.items()):
+                break
+            self._buy(offer)
+            served.update(offer.total)
+            if self.supply.can_launch(offer.type) or not all(map(self.left.get, offer.total)):
+                break
+        return served
 
     def _seat(self, kind: Kind, host: str, most: int) -> None:
         most = min(most, self.left[kind])

@@ -77,7 +77,10 @@ def is_running(graph: Graph, id: int | str) -> bool:
 
 
 def _tag(terms: Terms, spread: str | None = None) -> str:
-    return digest((constraint_data(terms.constraint), *terms[1:], spread))
+    """Only what is given counts, so that a new field of Terms leaves saved tags as they are."""
+    given = {name: x for name, x in terms._asdict().items() if x != getattr(PLAIN, name)}
+    given["constraint"] = constraint_data(terms.constraint)
+    return digest((sorted(given.items()), spread))
 
 
 def digest(value: object) -> str:
