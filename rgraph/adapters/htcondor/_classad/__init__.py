@@ -1,0 +1,1 @@
+"""The ClassAd language, so that saved ads can be read without HTCondor's bindings."""
