@@ -8,7 +8,7 @@ user's.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from rgraph._mirror.limits import check_kinds, check_units
 from rgraph._mirror.nodes import Jobs, Nodes, root_of
 from rgraph._mirror.outages import reasons_on, set_reasons
 from rgraph._mirror.pools import Amounts, Units, sync_pools
+from rgraph._mirror.slots import Slot, charge_slots, sync_slots
 
 
 class Machine(NamedTuple):
@@ -28,6 +29,8 @@ class Machine(NamedTuple):
     faults: list[str]
     properties: Mapping[str, str | None]
     """To set, or if None to remove."""
+    slots: Sequence[Slot] = ()
+    """Their sizes are besides `sizes`, and their usage is part of `usage`."""
 
 
 class Mirror:
@@ -63,6 +66,7 @@ class Mirror:
         """These are all the machines. Returns the jobs that lost something."""
         graph, hit = self.graph, []
         amounts = [x for m in machines.values() for x in (m.sizes, *(m.usage or {}).values())]
+        amounts += [slot.sizes for m in machines.values() for slot in m.slots]
         kinds = set(chain.from_iterable(amounts))
         check_kinds(kinds)
         check_units(graph, kinds, amounts)
@@ -93,7 +97,13 @@ class Mirror:
         if changes := {k: v for k, v in machine.properties.items() if v != present.get(k)}:
             graph._change_properties(node, changes)
         hit += sync_pools(graph, node, self._pools(node), machine.sizes, self._unit, is_recharged)
-        if machine.usage is not None:
+        slot_type = f"{self._source}:slot"
+        hit += sync_slots(graph, node, slot_type, machine.slots, self._unit, is_recharged)
+        if machine.usage is not None and any(slot.usage for slot in machine.slots):
+            # The jobs make way for each other. One that was left with nothing would end.
+            self._set_usage(node, {job: {f"{self._source}:work": 1} for job in machine.usage})
+            charge_slots(graph, node, slot_type, machine.slots, machine.usage, self._prefix)
+        elif machine.usage is not None:
             self._set_usage(node, machine.usage)
         return hit
 

@@ -179,6 +179,14 @@ class Demand(_Value):
         part._shape, part._count, part._id, part._terms = self._shape, count, self._id, self._terms
         return part
 
+    def _for(self, id: int | str | None, group: str | None) -> Demand:
+        """The same for another job, without reading the constraints again."""
+        other = self._with_count(self._count)
+        other._id = id
+        if group is not None:
+            other._terms = self._terms._replace(group=group)
+        return other
+
     @property
     def count(self) -> int:
         """How many tasks there are."""

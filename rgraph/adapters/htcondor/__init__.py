@@ -13,7 +13,8 @@ from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.reports import Machine, Mirror
 from rgraph._mirror.steps import Steps
 from rgraph._mirror.undo import save_attribute
-from rgraph.adapters.htcondor._ads import UNITS, Job, Master, Report, read_report
+from rgraph.adapters.htcondor._ads import Job, Master, Report, Slot, read_report, unit_of
+from rgraph.adapters.htcondor._demand import demand_of
 from rgraph.adapters.htcondor._hosts import UNLISTED, Host, gather
 from rgraph.adapters.htcondor._polling import poll
 from rgraph.elastic import Demand
@@ -40,12 +41,14 @@ class HTCondorAdapter:
 
     def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
         self._stale_after = as_seconds(stale_after, "stale_after")
-        self._mirror = Mirror(graph, "htcondor", UNITS.get)
+        self._mirror = Mirror(graph, "htcondor", unit_of)
         self._steps = Steps(self.graph)
         # As last polled with success. They stand in when a poll fails, but prove nothing.
         self._masters: list[Master] = []
         self._jobs: list[Job] | None = None
+        self._open_slots: dict[str, list[Slot]] = {}
         self._started: set[str] = set()
+        self._demand: list[Demand] = []
         self._empty_as_of: dict[str, float] = {}
 
     @property
@@ -56,8 +59,7 @@ class HTCondorAdapter:
     @property
     def demand(self) -> list[Demand]:
         """A Demand for each idle job, whose `id` is its GlobalJobId."""
-        waiting = {job.id: job for job in self._jobs or () if job.id not in self._started}
-        return [Demand(job.request, job.wanted, id=id) for id, job in waiting.items() if job.wanted]
+        return list(self._demand)
 
     @property
     def terminable(self) -> set[str]:
@@ -98,7 +100,8 @@ class HTCondorAdapter:
             If Ctrl-C came just as the last call had finished, that call's come first.
 
         Raises:
-            FormatError: The message or the time is malformed, or over a limit.
+            FormatError: The message or the time is malformed, or over a limit. One ad that can't
+                be read is only logged.
         """
         if now is not None:
             now = as_seconds(now, "now")
@@ -109,29 +112,32 @@ class HTCondorAdapter:
         masters = self._masters if report.masters is None else report.masters
         jobs = self._jobs if report.jobs is None else report.jobs
         hit, hosts = [], {}
+        clock, open_slots = self._clock(report, now), self._open_slots
         if report.slots is not None:
-            clock = self._clock(report, now)
             known, horizon = self._mirror.nodes, clock - self._stale_after
-            hosts = gather(report.slots, masters, jobs or (), known, horizon)
-            machines = self._machines(hosts, clock, None not in report, jobs is not None)
+            hosts = gather(report.slots, masters, jobs or (), known, report.unread, horizon)
+            open_slots = {name: s for name, host in hosts.items() if (s := host.open_slots())}
+            machines = self._machines(hosts, clock, report.is_whole, jobs is not None)
             hit = self._mirror.apply(machines, now)
         elif now is not None:
             self.graph.now = now
 
-        for name in ("_masters", "_jobs", "_started", "_empty_as_of"):
+        for name in ("_masters", "_jobs", "_open_slots", "_started", "_demand", "_empty_as_of"):
             save_attribute(self.graph, self, name)
-        self._masters, self._jobs = masters, jobs
+        self._masters, self._jobs, self._open_slots = masters, jobs, open_slots
         started = self._started if report.jobs is None else set()
         self._started = started.union(*(host.started() for host in hosts.values()))
+        unstarted = [job for job in jobs or () if not (job.waits and job.id in self._started)]
+        self._demand = demand_of(unstarted, open_slots, clock)
         self._empty_as_of = {
             name: heard
             for name, host in hosts.items()
-            if None not in report
+            if report.is_whole
             and self._is_retired(name)
             and (heard := host.empty_as_of()) is not None
         }
         # A startd that is retiring exits just after its last job, which has lost nothing.
-        queued = {self._mirror.job_id(job.id) for job in jobs or ()}
+        queued = {self._mirror.job_id(job.id) for job in jobs or () if job.id}
         return [job for job in hit if job in queued or job in self.graph.jobs]
 
     def _clock(self, report: Report, now: float | None) -> float:
@@ -156,11 +162,13 @@ class HTCondorAdapter:
                 properties[_STARTED] = started = str(host.master.started)
                 # A new machine under an old name has no startd yet, and must not look finished.
                 is_retired &= before.get(_STARTED, started) == started
+            sizes, slots, usage = host.layout(name, clock)
             machines[name] = Machine(
-                host.sizes(),
-                host.usage(name) if host.slots or knows_queue else None,
+                sizes,
+                usage if host.slots or knows_queue else None,
                 [_RETIRED, *faults] if is_retired else faults,
                 properties,
+                slots,
             )
         return machines
 

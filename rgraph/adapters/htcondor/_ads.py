@@ -1,13 +1,16 @@
-"""Reads HTCondor's ads, as its tools print them with -json. Attribute names have no case."""
+"""Reads HTCondor's ads, as its tools print them with -json. Attribute names have no case.
+
+An ad that can't be read is logged and set aside, so that it doesn't hide the rest of the pool.
+"""
 
 from __future__ import annotations
 
 import logging
-import math
+import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from rgraph._base.quoting import quote
 from rgraph._documents.fields import (
     as_amount,
     as_count,
@@ -18,21 +21,23 @@ from rgraph._documents.fields import (
     as_name,
     as_seconds,
     as_text,
+    mismatch,
 )
 from rgraph._errors import FormatError
-from rgraph._terms import MAX_COUNT
-from rgraph.adapters.htcondor._expressions import evaluate
+from rgraph._terms import NODE_TYPES
+from rgraph.adapters.htcondor._classad.evaluation import Fields
 
 T = TypeVar("T")
 
-UNITS = {"Cpus": "", "Memory": "MB", "GPUs": ""}
+UNITS = {"Cpus": "", "Memory": "MB", "Disk": "KB", "GPUs": ""}
 PARTS = ("startd", "master", "queue")
+MAX_RESOURCES = 64
 
-_LEAST = {"Cpus": 1, "Memory": 128, "GPUs": 0}
-"""By default, a startd rounds a request up to a multiple of this."""
+_NOT_CUSTOM = {"swap", "cluster", "slot", *NODE_TYPES, *map(str.lower, UNITS)}
 _IDLE, _ON_A_SLOT = 1, (2, 6, 7)  # running, transferring output, suspended
 _NEEDS_NO_SLOT = (7, 9, 12)  # the scheduler, grid and local universes
 _IN_USE = ("Matched", "Claimed", "Preempting")
+_IN_FLUX = ("Matched", "Preempting")
 
 _log = logging.getLogger("rgraph.adapters.htcondor")
 
@@ -41,15 +46,22 @@ class Slot(NamedTuple):
     name: str
     host: str
     heard: float
-    carved: bool
-    """Its resources are counted in another slot's size: it is dynamic, or for backfill."""
+    partitionable: bool
+    dynamic: bool
+    backfill: bool
+    """It lends out what the other slots aren't using, until they want it."""
     size: dict[str, int]
+    """Its `Disk` is only what is left, since the total moves with the file system."""
     given: dict[str, int]
     """What a partitionable slot has given to dynamic ones."""
     in_use: bool
+    in_flux: bool
+    """It refuses jobs just for the moment in which it is being claimed or vacated."""
     job: str
     closed: bool
+    broken: bool
     drained: bool
+    fields: Fields
 
 
 class Master(NamedTuple):
@@ -61,13 +73,16 @@ class Master(NamedTuple):
 
 
 class Job(NamedTuple):
-    id: str
-    request: dict[str, int]
-    wanted: int
-    """How many slots it is waiting for."""
+    id: str | None
+    waits: bool
     slots: list[str]
     """Those that it is running on."""
     heard: float
+    fields: Fields
+    requested: tuple[str, ...]
+    """What follows `Request` in the names of its attributes, as it is spelt there."""
+    flaw: str | None
+    """Why its ad can't be read."""
 
 
 class Report(NamedTuple):
@@ -76,12 +91,24 @@ class Report(NamedTuple):
     slots: list[Slot] | None
     masters: list[Master] | None
     jobs: list[Job] | None
+    unread: dict[str, list[str]]
+    """By part, the machines with an ad that can't be read."""
+
+    @property
+    def is_whole(self) -> bool:
+        return None not in (self.slots, self.masters, self.jobs)
+
+
+def unit_of(resource: str) -> str:
+    """A custom resource has a unit too, which tells its pools from the user's."""
+    return UNITS.get(resource, "units")
 
 
 class _Ad:
     def __init__(self, fields: object, place: str) -> None:
         self.place = place
-        self.fields = {as_text(k, place).lower(): v for k, v in as_mapping(fields, place).items()}
+        self.spelt = as_mapping(fields, place)
+        self.fields = {as_text(k, place).lower(): v for k, v in self.spelt.items()}
 
     def get(self, name: str) -> Any:
         return self.fields.get(name.lower())
@@ -94,16 +121,36 @@ class _Ad:
     def read(self, name: str, check: Callable[[object, str], T], default: T) -> T:
         return default if self.get(name) is None else self.need(name, check)
 
+    def read_if_sound(self, name: str, check: Callable[[object, str], T], default: T) -> T:
+        with suppress(FormatError):
+            return self.read(name, check, default)
+        return default
+
 
 def read_report(message: object) -> Report:
     parts = as_mapping(message, "message", required=PARTS)
+    unread: dict[str, list[str]] = {"startd": [], "master": []}
 
     def read(part: str, read_ad: Callable[[_Ad], T]) -> list[T] | None:
-        return None if parts[part] is None else list(map(read_ad, _ads(parts[part], part)))
+        if parts[part] is None:
+            return None
+        found, errors = [], []
+        for ad in _ads(parts[part], part):
+            try:
+                found.append(read_ad(ad))
+            except FormatError as error:
+                errors.append(error)
+                if host := ad.read_if_sound("Machine", _as_machine, ""):
+                    unread[part].append(host)
+        if errors and not found and not unread[part]:  # these are not machines' ads at all
+            raise errors[0]
+        for problem in errors:
+            _log.warning("can't read an ad: %s", problem)
+        return found
 
-    return Report(
-        read("startd", _read_slot), read("master", _read_master), read("queue", _read_job)
-    )
+    slots, masters = read("startd", _read_slot), read("master", _read_master)
+    jobs = None if parts["queue"] is None else list(map(_read_job, _ads(parts["queue"], "queue")))
+    return Report(slots, masters, jobs, unread)
 
 
 def _ads(ads: object, part: str) -> Iterator[_Ad]:
@@ -113,45 +160,66 @@ def _ads(ads: object, part: str) -> Iterator[_Ad]:
             yield ad
 
 
+def _as_machine(value: object, place: str) -> str:
+    if re.search(r"[\s,\[\]{}*?]", host := as_host(value, place)):  # as no host list could name
+        raise mismatch(place, "a host name", value)
+    return host
+
+
+def _as_resources(value: object, place: str) -> list[str]:
+    names = as_text(value, place).replace(",", " ").split()
+    if len(names) > MAX_RESOURCES or not all(name.isidentifier() for name in names):
+        raise mismatch(place, f"up to {MAX_RESOURCES} names", value)
+    return [name for name in names if name.lower() not in _NOT_CUSTOM]
+
+
 def _read_slot(ad: _Ad) -> Slot:
     state, kind = ad.need("State", as_name), ad.read("SlotType", as_name, "")
-    left = {
-        name: int(ad.read(name, as_amount, 0.0) if name == "GPUs" else ad.need(name, as_amount))
-        for name in UNITS
-    }
-    size = left
-    if ad.read("PartitionableSlot", as_flag, kind == "Partitionable"):
-        ad.need("TotalSlotCpus", as_amount)
-        size = {
-            name: int(ad.read(f"TotalSlot{name}", as_amount, float(left[name]))) for name in UNITS
-        }
-    given = {name: size[name] - left[name] for name in UNITS if size[name] > left[name]}
-    # A slot also refuses jobs for the moment in which it is being claimed or vacated.
-    refuses = state not in ("Matched", "Preempting") and any(
-        ad.get(name) is False for name in ("Requirements", "Start")
+    partitionable = ad.read("PartitionableSlot", as_flag, kind == "Partitionable")
+    # A broken slot gives its reason as its Requirements, and says that it has nothing left.
+    requirements = ad.get("Requirements")
+    broken = bool(ad.get("SlotBrokenCode") or ad.get("SlotBrokenReason")) or (
+        isinstance(requirements, str) and not requirements.startswith("/Expr(")
     )
+    left = {name: int(ad.need(name, as_amount)) for name in ("Cpus", "Memory")}
+    for name in ("Disk", "GPUs", *ad.read("MachineResources", _as_resources, list[str]())):
+        if ad.get(name) is not None:
+            left[name] = int(ad.need(name, as_amount))
+    size = left
+    if partitionable:
+        ad.need("TotalSlotCpus", as_amount)
+    if partitionable or broken:
+        size = left | {
+            name: int(ad.need(f"TotalSlot{name}", as_amount))
+            for name in dict.fromkeys([*left, "GPUs"])
+            if name != "Disk" and ad.get(f"TotalSlot{name}") is not None
+        }
+    given = {n: size[n] - left.get(n, 0) for n in size if size[n] > left.get(n, 0) and not broken}
+    refuses = state not in _IN_FLUX and (requirements is False or ad.get("Start") is False)
     absent = any(ad.read(name, as_flag, False) for name in ("Offline", "Absent"))
+    draining = ad.read("Draining", as_flag, False) or state in ("Drained", "Owner")
     return Slot(
-        name=ad.need("Name", as_name).lower(),
-        host=ad.need("Machine", as_host),
+        name=ad.need("Name", as_host).lower(),
+        host=ad.need("Machine", _as_machine),
         heard=ad.need("LastHeardFrom", as_seconds),
-        carved=ad.read("DynamicSlot", as_flag, kind == "Dynamic")
-        or ad.read("BackfillSlot", as_flag, False),
+        partitionable=partitionable,
+        dynamic=ad.read("DynamicSlot", as_flag, kind == "Dynamic"),
+        backfill=ad.read("BackfillSlot", as_flag, False),
         size=size,
         given=given,
         in_use=state in _IN_USE,
+        in_flux=state in _IN_FLUX,
         job=ad.read("GlobalJobId", as_name, ""),
-        closed=ad.read("Draining", as_flag, False)
-        or state in ("Drained", "Owner")
-        or refuses
-        or absent,
+        closed=draining or refuses or absent or broken,
+        broken=broken,
         drained=(state, ad.read("Activity", as_name, "")) == ("Drained", "Idle") and not given,
+        fields=ad.fields,
     )
 
 
 def _read_master(ad: _Ad) -> Master:
     return Master(
-        ad.need("Machine", as_host),
+        ad.need("Machine", _as_machine),
         ad.need("LastHeardFrom", as_seconds),
         ad.read("DaemonStartTime", as_count, 0),
         ad.read("STARTD_StartTime", as_count, None),
@@ -159,26 +227,24 @@ def _read_master(ad: _Ad) -> Master:
 
 
 def _read_job(ad: _Ad) -> Job:
-    id, status = ad.need("GlobalJobId", as_name), ad.need("JobStatus", as_count)
-    wanted, slots = 0, set()
-    if status == _IDLE and ad.read("JobUniverse", as_count, 0) not in _NEEDS_NO_SLOT:
-        wanted = ad.read("MinHosts", as_count, 1)
-    if status in _ON_A_SLOT:
+    """One whose status is unknown may be waiting, or running where it says."""
+    flaw, id = None, ad.read_if_sound("GlobalJobId", as_name, None)
+    status = ad.read_if_sound("JobStatus", as_count, None)
+    try:
+        ad.need("GlobalJobId", as_name)
+        ad.need("JobStatus", as_count)
+    except FormatError as error:
+        flaw = f"its ad can't be read: {error}"
+    slots = set()
+    if status in (*_ON_A_SLOT, None):
         for name in ("RemoteHost", "RemoteHosts"):
-            slots.update(ad.read(name, as_name, "").lower().replace(",", " ").split())
-    request = {name: _read_request(ad, id, name) for name in UNITS} if wanted or slots else {}
-    return Job(id, request, wanted, sorted(slots), ad.read("ServerTime", as_seconds, 0.0))
-
-
-def _read_request(ad: _Ad, id: str, resource: str) -> int:
-    name, least = f"Request{resource}", _LEAST[resource]
-    if ad.get(name) is None:
-        amount = 0.0
-    elif (value := evaluate(ad.fields, name.lower())) is not None and 0 <= value < MAX_COUNT:
-        amount = value
-    else:  # One user's odd job must not blind us to the pool.
-        _log.warning("job %s: can't work out %s, so taking %d", quote(id), name, least)
-        amount = 0
-    step = max(least, 1)
-    rounded = -(-math.ceil(amount) // step) * step
-    return min(max(rounded, least), MAX_COUNT - 1)
+            slots.update(ad.read_if_sound(name, as_name, "").lower().replace(",", " ").split())
+    return Job(
+        id,
+        status in (_IDLE, None) and ad.get("JobUniverse") not in _NEEDS_NO_SLOT,
+        sorted(slots),
+        ad.read_if_sound("ServerTime", as_seconds, 0.0),
+        ad.fields,
+        tuple(name[7:] for name in ad.spelt if name[:7].lower() == "request"),
+        flaw,
+    )

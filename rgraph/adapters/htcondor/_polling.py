@@ -13,23 +13,12 @@ from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import printable, quote
 from rgraph._documents.fields import as_list, as_name, mismatch
 from rgraph._mirror.polling import as_timeout
-from rgraph.adapters.htcondor._ads import UNITS
 
 _TIMEOUT = "QUERY_TIMEOUT"
 
-_SLOT = [
-    *("Name", "Machine", "MyType", "LastHeardFrom", "State", "Activity", "GlobalJobId"),
-    *("SlotType", "PartitionableSlot", "DynamicSlot", "BackfillSlot"),
-    *("Draining", "Requirements", "Start", "Offline", "Absent"),
-    *UNITS,
-    *(f"TotalSlot{name}" for name in UNITS),
-]
 _MASTER = ["Name", "Machine", "LastHeardFrom", "DaemonStartTime", "STARTD_StartTime"]
-_JOB = [
-    *("GlobalJobId", "JobStatus", "JobUniverse", "MinHosts", "RemoteHost", "RemoteHosts"),
-    *("ServerTime", *(f"Request{name}" for name in UNITS)),
-    *("ImageSize", "MemoryUsage", "ResidentSetSize"),  # which the default RequestMemory refers to
-]
+_WHOLE: list[str] = []
+"""The projection of slots and jobs, since their expressions may read any attribute."""
 
 _log = logging.getLogger("rgraph.adapters.htcondor")
 
@@ -73,12 +62,12 @@ def poll(
 
     def read_queues() -> Iterator[Any]:
         for location in [None] if names is None else map(locate, names):
-            yield from htcondor2.Schedd(location).query(projection=_JOB)
+            yield from htcondor2.Schedd(location).query(projection=_WHOLE)
 
     # The queue comes last, so that a job that starts meanwhile is seen to be running.
     with _timeout(htcondor2.param, timeout):
         return {
-            "startd": _attempt("startd", lambda: collect(htcondor2.AdType.Startd, _SLOT)),
+            "startd": _attempt("startd", lambda: collect(htcondor2.AdType.Startd, _WHOLE)),
             "master": _attempt("master", lambda: collect(htcondor2.AdType.Master, _MASTER)),
             "queue": _attempt("queue", read_queues),
         }

@@ -43,15 +43,15 @@ class Memo(Generic[T]):
         self._names: dict[str, None] = {}
         self._results: dict[str, T] = {}
 
-    def __call__(self, ad: Fields) -> T:
+    def __call__(self, ad: Lookup) -> T:
         def read(name: str) -> Any:
             self._names[name] = None
-            return ad.get(name)
+            return ad(name)
 
         # Names are only added, so a key from before that is shorter than any later one.
-        if (key := repr([*map(ad.get, self._names)])) not in self._results:
+        if (key := repr([*map(ad, self._names)])) not in self._results:
             result = self._function(read)
-            self._results[key := repr([*map(ad.get, self._names)])] = result
+            self._results[key := repr([*map(ad, self._names)])] = result
         return self._results[key]
 
 
