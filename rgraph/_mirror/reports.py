@@ -36,9 +36,9 @@ class Machine(NamedTuple):
 class Mirror:
     """One source's part of a graph. Whoever calls a method that changes it opens a transaction."""
 
-    def __init__(self, graph: Graph | None, source: str, unit: Units) -> None:
+    def __init__(self, graph: Graph | None, source: str, unit: Units, slot_type: str = "") -> None:
         self.graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
-        self._source, self._unit = source, unit
+        self._source, self._unit, self._slot_type = source, unit, slot_type
         self._mark, self._prefix = f"{source}:node", f"{source}/"
         self._nodes = Nodes(self.graph, self.graph.find(property=self._mark))
 
@@ -97,12 +97,11 @@ class Mirror:
         if changes := {k: v for k, v in machine.properties.items() if v != present.get(k)}:
             graph._change_properties(node, changes)
         hit += sync_pools(graph, node, self._pools(node), machine.sizes, self._unit, is_recharged)
-        slot_type = f"{self._source}:slot"
-        hit += sync_slots(graph, node, slot_type, machine.slots, self._unit, is_recharged)
+        hit += sync_slots(graph, node, self._slot_type, machine.slots, self._unit, is_recharged)
         if machine.usage is not None and any(slot.usage for slot in machine.slots):
             # The jobs make way for each other. One that was left with nothing would end.
             self._set_usage(node, {job: {f"{self._source}:work": 1} for job in machine.usage})
-            charge_slots(graph, node, slot_type, machine.slots, machine.usage, self._prefix)
+            charge_slots(graph, node, self._slot_type, machine.slots, machine.usage, self._prefix)
         elif machine.usage is not None:
             self._set_usage(node, machine.usage)
         return hit

@@ -51,7 +51,7 @@ def memory(**expressions):
     adapter = HTCondorAdapter()
     queue = [{"GlobalJobId": "j", "JobStatus": 1, **ad}]
     adapter.apply({"startd": [], "master": [], "queue": queue})
-    return adapter.demand[0].resources["Memory"]
+    return adapter.demand[0].resources.get("Memory")
 
 def pool(*megabytes):
     slot = {"State": "Unclaimed", "LastHeardFrom": 1, "Cpus": 1}
@@ -135,10 +135,10 @@ OVER = "limit: t0 would pass its limit of 100000"
         ),
         ("following(node('n'), pod('p', 'n', {'cpu': '1e-999999999'})).free('n')['cpu']", 7999),
         ("following(node('n')).place(job(2**31 - 1))", None),
-        ("memory(RequestMemory='A + 1', A='RequestMemory')", 128),
-        ("memory(RequestMemory='(' * 199 + '-' * 600 + '1' + ')' * 199)", 128),
-        ("memory(RequestMemory='9**9**9**9')", 128),
-        ("memory(RequestMemory='A * A / (A * A) * 512', A='9' * 900)", 128),
+        ("memory(RequestMemory='A + 1', A='RequestMemory')", None),
+        ("memory(RequestMemory='(' * 199 + '-' * 600 + '1' + ')' * 199)", None),
+        ("memory(RequestMemory='9**9**9**9')", None),
+        ("memory(RequestMemory='A * A / (A * A) * 512', A='9' * 900)", None),
         ("plan(Graph(), 10**12)", (100_000, (10**12 - 100_000, OVER))),
         (
             "plan(Graph(), 10**12, types=1000)",

@@ -15,7 +15,11 @@ def picture(adapter):
         node.name: (
             node.why_down,
             {pool.type: (pool.size, pool.unit) for pool in node.children},
-            {pool.type: graph.count(pool.type, "free", under=node) for pool in node.children},
+            {
+                v.type: graph.count(v.type, "free", under=node)
+                for v in graph.find(node)
+                if v != node
+            },
             sorted(map(str, graph.jobs_on(node))),
         )
         for node in graph.find(type="node")

@@ -18,6 +18,7 @@ from rgraph.adapters.htcondor._demand import demand_of
 from rgraph.adapters.htcondor._hosts import UNLISTED, Host, gather
 from rgraph.adapters.htcondor._polling import poll
 from rgraph.elastic import Demand
+from rgraph.elastic._values import COMPARTMENT
 
 __all__ = ["HTCondorAdapter", "poll"]
 
@@ -41,7 +42,7 @@ class HTCondorAdapter:
 
     def __init__(self, stale_after: float = 900, *, graph: Graph | None = None) -> None:
         self._stale_after = as_seconds(stale_after, "stale_after")
-        self._mirror = Mirror(graph, "htcondor", unit_of)
+        self._mirror = Mirror(graph, "htcondor", unit_of, COMPARTMENT)
         self._steps = Steps(self.graph)
         # As last polled with success. They stand in when a poll fails, but prove nothing.
         self._masters: list[Master] = []

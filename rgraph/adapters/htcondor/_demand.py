@@ -66,7 +66,8 @@ class _Kinds:
             if constraint == NEVER:
                 raise Unworkable(_NO_MATCH)
             data = None if constraint == ALWAYS else constraint_data(constraint)
-            return Demand._of(request, count, constraints=data)
+            assumed = ("Disk",) if "Disk" in request else ()  # every job requests some
+            return Demand._of(request, count, constraints=data, assumed=assumed)
         except Unworkable as error:
             refusal = str(error)
         except FormatError as error:

@@ -29,8 +29,12 @@ def number(job: Lookup, name: str, now: float) -> int | None:
         if value is None and name.removeprefix("Request") not in _DEFAULTS:
             if not {"cpus", "memory", "disk", name.lower().removeprefix("request")} & set(asked):
                 return None
-        elif type(value) in (int, float) and 0 <= value < MAX_COUNT:
-            return int(math.ceil(value))
+        elif (
+            isinstance(value, int | float)
+            and not isinstance(value, bool)
+            and 0 <= value < MAX_COUNT
+        ):
+            return math.ceil(value)
         raise Unworkable("it gives no amount without a slot" if asked else "it is not an amount")
     except Unworkable as error:
         raise Unworkable(f"its {name} can't be worked out: {error}") from None

@@ -40,7 +40,7 @@ class Bindings:
         self.asked.append((address, part, *self.param.values()))
         if address in self.broken:
             raise OSError("Failed to\nconnect")
-        ads = [{name: ad[name] for name in projection if name in ad} for ad in self.ads[part]]
+        ads = [{name: ad[name] for name in projection or ad if name in ad} for ad in self.ads[part]]
         return [SimpleNamespace(printJson=lambda ad=ad: json.dumps(ad)) for ad in ads]
 
 

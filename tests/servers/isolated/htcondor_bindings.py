@@ -30,7 +30,7 @@ def test_the_calls_fit_the_signatures_and_real_ads_are_understood(monkeypatch):
     adapter = HTCondorAdapter()
     adapter.apply(message)
     assert (job.eval("RequestMemory"), job.eval("RequestGPUs")) == (1954, 1)
-    assert adapter.demand == [Demand({"Cpus": 2, "Memory": 2048, "GPUs": 1}, id="submit#1.0#1")]
+    assert adapter.demand == [Demand({"Cpus": 2, "Memory": 1954, "GPUs": 1}, id="submit#1.0#1")]
 
 
 def test_a_collector_that_never_answers_is_unknown(mute_address):

@@ -93,10 +93,6 @@ def _number(value: Any) -> Any:
     return float(value) if isinstance(value, str) else +value
 
 
-def _round(value: Any) -> int:
-    return int(round(_number(value)))
-
-
 def _summary(function: Callable[[list[Any]], Any], if_empty: Any, items: Any) -> Any:
     if not isinstance(items, list):
         return ERROR
@@ -182,7 +178,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "floor": lambda value: math.floor(_number(value)),
     "ceiling": lambda value: math.ceil(_number(value)),
     "ceil": lambda value: math.ceil(_number(value)),
-    "round": _round,
+    "round": lambda value: round(_number(value)),
     "pow": _power,
     "quantize": _quantize,
     "max": partial(_summary, max, None),
@@ -210,8 +206,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "versionle": partial(_versions, "<="),
     "versionlt": partial(_versions, "<"),
 }
-_TAKE_UNDEFINED = frozenset(
-    ("floor", "ceiling", "ceil", "round", "pow", "quantize", "split", "stringlistsize")
-    + ("stringlistmember", "stringlistimember")
-)
+_TAKE_UNDEFINED = {
+    *("floor", "ceiling", "ceil", "round", "pow", "quantize", "split", "stringlistsize"),
+    *("stringlistmember", "stringlistimember"),
+}
 """The others give `undefined` for it. Most of these give `error`."""
