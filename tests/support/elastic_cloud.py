@@ -57,12 +57,15 @@ class Cloud:
     def at(self, time, *call):
         self.events.append((time, call))
 
-    def tick(self):
-        now = self.graph.now = self.graph.now + TICK
+    def advance(self, seconds):
+        now = self.graph.now = self.graph.now + seconds
         due = sorted((event for event in self.events if event[0] <= now), key=lambda e: e[0])
         self.events = [event for event in self.events if event[0] > now]
         for _, (function, *arguments) in due:
             function(*arguments)
+
+    def tick(self):
+        self.advance(TICK)
         for id, resources in list(self.waiting.items()):
             shape = ";".join(f"{name}={amount}" for name, amount in resources.items())
             if self.random.random() < 0.7 and self.graph.allocate(f"[{shape}]", job=id):
@@ -95,9 +98,12 @@ class Cloud:
                 continue
             self.at(now + 60 * chance(), self.join, id, host)
             if chance() >= self.mishaps / type.group:
-                self.at(now + 60 * chance(), add_host, self.graph, host, type.resources)
+                self.at(now + 60 * chance(), self.boot, host, type)
                 if chance() < self.mishaps / type.group:
                     self.at(now + 65 + 20 * chance(), self.die, id, host)
+
+    def boot(self, host, type):
+        add_host(self.graph, host, type.resources)
 
     def join(self, id, host):
         self.planner.joined(id, host)

@@ -49,7 +49,9 @@ def test_the_value_of_an_expression(case):
     assert adapter.demand[0].resources["Cpus"] == 5
 
 
-def test_htcondor_gives_the_same_values():
+def test_htcondor_gives_the_same_values(monkeypatch):
+    monkeypatch.setenv("CONDOR_CONFIG", "ONLY_ENV")
+    pytest.importorskip("htcondor2")  # which adds its own functions to the language
     classad = pytest.importorskip("classad2")
     ad = classad.ClassAd(ATTRIBUTES)
     assert [case for case in CASES if classad.ExprTree(case).eval(ad) is not True] == []
