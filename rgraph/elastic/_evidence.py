@@ -21,6 +21,19 @@ GRACE = 60
 """Seconds, on top of the lag, that a scheduler may take to start a task for which it has room."""
 
 
+def last_records(records: list[Seats], waiting: Mapping[Kind, list[Demand]]) -> dict[Kind, Seats]:
+    """Each kind's. Tasks with ids keep theirs if their terms change, as when hosts refuse them."""
+    by_key = {(tuple(sorted(s.resources.items())), s.named, s.terms): s for s in records}
+    found = {kind: by_key.pop(kind.key) for kind in waiting if kind.key in by_key}
+    by_task = {(key[0], record.first): record for key, record in by_key.items() if record.named}
+    for kind, alike in waiting.items() if by_task else ():
+        if kind.named and kind not in found:
+            tasks = ((kind.shape, str(each._id)) for each in alike)
+            if task := next(filter(by_task.__contains__, tasks), None):
+                found[kind] = by_task.pop(task)
+    return found
+
+
 def carry_over(
     old: Seats | None, kind: Kind, alike: list[Demand], rises: Usage, now: float
 ) -> Seats:

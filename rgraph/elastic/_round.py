@@ -52,11 +52,11 @@ class Round:
             measure(order, survey, self._units, now - ledger.timeout)
         self._sizes = real_sizes(state.launches, types, now - ledger.timeout)
 
-        old = {(tuple(sorted(s.resources.items())), s.named, s.terms): s for s in state.seats}
-        self._kept: Seating = {k: old[k.key].nodes for k in self._waiting if k.key in old}
+        old = evidence.last_records(state.seats, self._waiting)
+        self._kept: Seating = {kind: record.nodes for kind, record in old.items()}
         rises = started(latest, survey.look) if self._kept else {}
         self._records = {
-            kind: evidence.carry_over(old.get(kind.key), kind, alike, rises, now)
+            kind: evidence.carry_over(old.get(kind), kind, alike, rises, now)
             for kind, alike in self._waiting.items()
         }
         self._nodes = ledger.node_names()

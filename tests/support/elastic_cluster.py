@@ -135,7 +135,9 @@ class Cluster(Cloud):
 
     def start(self, work):
         """On the first hosts with room, all of it or none."""
-        request = rgraph.Request(f"[cpu={work.cpu};gpu={work.gpu}]" if work.gpu else f"cpu={work.cpu}")
+        request = rgraph.Request(
+            f"[cpu={work.cpu};gpu={work.gpu}]" if work.gpu else f"cpu={work.cpu}"
+        )
         places = []
         with self.graph.transaction() as step:
             for host, (type, _) in self.up.items():
