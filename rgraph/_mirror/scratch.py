@@ -19,14 +19,11 @@ def scratch_graph(
     nodes: Sequence[Sizes],
     levels: Sequence[str] = (),
     paths: Sequence[Sequence[str]] = (),
-    *,
-    in_graph_order: bool = True,
 ) -> Graph:
     """A graph whose nodes have their ranks and ids in the order given.
 
     `levels` are the types of the domains above the nodes, widest first. If there are any, `paths`
     names the domains of each node, and the nodes of one domain must be next to one another.
-    Unless `in_graph_order`, like nodes are built together, which is several times as quick.
     """
 
     @cache
@@ -35,8 +32,6 @@ def scratch_graph(
 
     def parts(ranks: Sequence[int], depth: int) -> list[Part]:
         if depth == len(levels):
-            if not in_graph_order:
-                ranks = sorted(ranks, key=nodes.__getitem__)
             alike = ((sizes, list(run)) for sizes, run in groupby(ranks, nodes.__getitem__))
             return [Part("node", run, pools(sizes), ranks=run) for sizes, run in alike]
         domains = (list(run) for _, run in groupby(ranks, lambda rank: paths[rank][depth]))
