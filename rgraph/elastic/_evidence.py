@@ -1,19 +1,21 @@
 """What the planner learns from tasks that go on waiting, about things that no graph shows.
 
 A scheduler may refuse room that the matcher finds, and a node may not be what its type said. So
-each kind has a record, which lasts while it waits, of the seats that it hasn't taken and of the
-launches that didn't serve it.
+each kind has a record, of the seats that it hasn't taken and of the launches that didn't serve it.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 
+from rgraph._requests.conditions import ALWAYS
+from rgraph.elastic._asking import POLICY, Task
 from rgraph.elastic._hosts import Hosts
-from rgraph.elastic._ledger import Ledger
+from rgraph.elastic._ledger import Ledger, launch_of
 from rgraph.elastic._sizing import WITNESSES
-from rgraph.elastic._state import Order, Seats, Usage
+from rgraph.elastic._state import Order, Resources, Seats, Usage
 from rgraph.elastic._survey import Survey
+from rgraph.elastic._units import Units
 from rgraph.elastic._values import Demand, NodeType
 from rgraph.elastic._waiting import Kind, digest
 
@@ -99,16 +101,64 @@ def note_misses(
                 record.missed[id] = up[0]
 
 
+def note_crowding(
+    records: Mapping[Kind, Seats],
+    old: Mapping[Kind, Seats],
+    ledger: Ledger,
+    survey: Survey,
+    units: Units,
+) -> None:
+    """Note the launches that arrive with their seats taken by less than any task that waited.
+
+    That may be overhead that nothing marks, which the next node would have too. It may also be
+    passing work, so it counts against a type only while it lasts.
+    """
+    waited = [each.resources for each in ledger.state.seats if each.nodes]
+
+    def is_crowded(kind: Kind, host: str, shapes: list[Resources]) -> bool:
+        if not (survey.is_up(host) and survey.has_jobs(host)):
+            return False
+        used, node = survey.look.used(host), survey.node(host)
+        if any(all(used.get(t, 0) >= units.exactly(t, n) for t, n in s.items()) for s in shapes):
+            return False
+        request = Task(units.as_pools().terms(kind.shape), ALWAYS).request((node.type,), 1, 1)
+        return survey.graph.match(request, policy=POLICY, under=node) is None
+
+    for kind, last in old.items():
+        crowded = {i: h for i, h in last.crowded.items() if is_crowded(kind, h, [last.resources])}
+        for id in dict.fromkeys(map(launch_of, last.nodes)):
+            if order := ledger.state.launches.get(id):
+                new = [host for host, phase in order.hosts.items() if phase == "joined"]
+                if new and all(is_crowded(kind, host, waited) for host in new):
+                    crowded[id] = new[0]
+        records[kind].crowded = crowded
+
+
+def dormant(
+    records: list[Seats], in_use: Iterable[Seats], ledger: Ledger, types: Mapping[str, NodeType]
+) -> list[Seats]:
+    """What is kept of the kinds that no longer wait: their misses, in case they come back."""
+    taken, kept = set(map(id, in_use)), []
+    for last in records:
+        if id(last) not in taken:
+            record = Seats(last.resources, last.named, {}, last.terms, since=last.since)
+            record.missed, record.crowded = {**last.missed}, {**last.crowded}
+            misses(record, ledger, types)
+            kept += [record] if record.missed or record.crowded else []
+    return kept
+
+
 def misses(record: Seats, ledger: Ledger, types: Mapping[str, NodeType]) -> dict[str, list[str]]:
     """The types that are not to be bought for a kind again, and their hosts that showed it.
 
     A miss is forgotten with its launch, or when its type is changed.
     """
     hosts: dict[str, list[str]] = {}
-    for id, host in list(record.missed.items()):
+    for id, host in (record.crowded | record.missed).items():
         order = ledger.state.launches.get(id)
         if order is None or not is_current(order, types):
-            del record.missed[id]
+            record.missed.pop(id, None)
+            record.crowded.pop(id, None)
         else:
             hosts.setdefault(order.type, []).append(host)
     return {type: names for type, names in hosts.items() if len(names) >= WITNESSES}

@@ -61,9 +61,12 @@ class Attempt:
         supply: Supply,
         barred: Mapping[str, Container[Kind]],
         kinds: list[Kind],
+        first: Container[Kind] = (),
     ) -> None:
+        """Those that are `first` choose before the others of their group, or of no group."""
         self.hosts, self.supply = hosts, supply.copy()
-        self._market, self._barred, self._kinds = market, barred, market.in_order(kinds)
+        self._market, self._barred = market, barred
+        self._kinds = sorted(market.in_order(kinds), key=lambda kind: kind not in first)
         self.left = {kind: kind.count for kind in kinds}
         self.on_hosts: Seating = {kind: {} for kind in kinds}
         self.shortages: dict[Kind, dict[str, int]] = {}
@@ -94,6 +97,17 @@ class Attempt:
         market, new = self._market, self.supply.launches[self._first_launch :]
         unserved = sum(market.worths[kind] * count for kind, count in self.left.items())
         return rounded(unserved), rounded(sum(map(market.cost, new))), len(new)
+
+    def crowded_out(self) -> set[Kind]:
+        """Those that found too little room, after a kind that may have had somewhere else to go."""
+        served: set[str | None] = set()
+        found = set()
+        for kind in self._kinds:
+            if kind not in self.shortages:
+                served.add(kind.terms.group)
+            elif kind.terms.group in served:
+                found.add(kind)
+        return found
 
     def on_their_way(self) -> Iterator[Batch]:
         return (batch for batch in self._batches if batch.load)

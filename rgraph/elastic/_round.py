@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import islice
 
 from rgraph._base.quoting import printable
@@ -59,6 +59,8 @@ class Round:
             kind: evidence.carry_over(old.get(kind), kind, alike, rises, now)
             for kind, alike in self._waiting.items()
         }
+        evidence.note_crowding(self._records, old, ledger, survey, self._units)
+        self._dormant = evidence.dormant(state.seats, old.values(), ledger, types)
         self._nodes = ledger.node_names()
         self._hosts = {node: host for host, node in self._nodes.items()}
         self._unmet: dict[Kind, list[tuple[int, str]]] = {}
@@ -81,7 +83,7 @@ class Round:
             for kind in dict(load):
                 count = sum(n for each, n in load if each is kind)
                 self._records[kind].nodes.update(dict.fromkeys(names, count))
-        self._ledger.state.seats = [self._records[kind] for kind in kinds]
+        self._ledger.state.seats = [self._records[kind] for kind in kinds] + self._dormant
         launch = [Launch(id, type._name) for id, type in zip(ids, types, strict=True)]
         return Plan(launch, retire, list(self._list_unmet()), overdue)
 
@@ -152,9 +154,9 @@ class Round:
     ) -> Attempt:
         """Nodes were bought for the last plan's seats, but packing afresh may do better."""
 
-        def attempt(kept: Seating) -> Attempt:
+        def attempt(kept: Seating, first: Container[Kind] = ()) -> Attempt:
             hosts = Hosts(self._survey, self._units, outlook, kinds)
-            return Attempt(hosts, market, supply, barred, kinds).run(kept, self._hosts)
+            return Attempt(hosts, market, supply, barred, kinds, first).run(kept, self._hosts)
 
         barred = self._barred(kinds)
         best = attempt(self._kept)
@@ -165,6 +167,8 @@ class Round:
                 best = attempt(self._kept)
             if any(self._kept.get(kind) for kind in kinds):
                 best = min(best, attempt({}), key=Attempt.shortfall)
+            if late := best.crowded_out():
+                best = min(best, attempt({}, late), key=Attempt.shortfall)
         return best
 
     def _barred(self, kinds: list[Kind]) -> dict[str, set[Kind]]:

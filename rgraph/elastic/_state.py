@@ -85,6 +85,8 @@ class Seats(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """When it stopped believing in the room on hosts in use."""
     missed: dict[str, str] = {}
     """The launches that came up unable to take it, and a host of each."""
+    crowded: dict[str, str] = {}
+    """Likewise, those whose room for it went to work that was never seen waiting."""
 
 
 class State(Struct, forbid_unknown_fields=True):

@@ -42,6 +42,7 @@ class Survey:
         self.graph = graph
         self.roster = roster if roster and roster.is_true_of(graph) else Roster(graph)
         self._ranks = self.roster.ranks
+        self._busy: dict[str, bool] = {}
         present = (type for type in types if graph.count(type))
         columns = {type: graph._count_by_rank(type, "allocated") for type in present}
         self.look = Look(self.roster.names, columns)
@@ -77,9 +78,10 @@ class Survey:
 
     def has_jobs(self, host: str) -> bool:
         """Besides its overhead."""
-        if host not in self._ranks or not (jobs := self.graph.jobs_on(self.node(host))):
-            return False
-        return len(jobs) > len(overhead_on(self.graph, self.node(host)))
+        if host not in self._busy and host in self._ranks:
+            jobs = self.graph.jobs_on(node := self.node(host))
+            self._busy[host] = bool(jobs) and len(jobs) > len(overhead_on(self.graph, node))
+        return self._busy.get(host, False)
 
     def overhead(self, host: str, types: Iterable[str]) -> dict[str, float]:
         """What its overhead takes of these types, in the graph's units."""
