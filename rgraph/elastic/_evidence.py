@@ -27,10 +27,10 @@ def last_records(records: list[Seats], waiting: Mapping[Kind, list[Demand]]) -> 
     """Each kind's. Tasks with ids keep theirs if their terms change, as when hosts refuse them."""
     by_key = {(tuple(sorted(s.resources.items())), s.named, s.terms): s for s in records}
     found = {kind: by_key.pop(kind.key) for kind in waiting if kind.key in by_key}
-    by_task = {(key[0], record.first): record for key, record in by_key.items() if record.named}
+    by_task = {(key[0], record.first): record for key, record in by_key.items() if record.first}
     for kind, alike in waiting.items() if by_task else ():
         if kind.named and kind not in found:
-            tasks = ((kind.shape, str(each._id)) for each in alike)
+            tasks = ((kind.shape, digest(each._id)) for each in alike)
             if task := next(filter(by_task.__contains__, tasks), None):
                 found[kind] = by_task.pop(task)
     return found
