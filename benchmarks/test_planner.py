@@ -39,6 +39,19 @@ def test_a_few_tasks_on_a_large_cluster(report, busy):
     )
 
 
+def test_a_few_tasks_on_a_large_cluster_that_the_planner_launched(report):
+    graph = rgraph.generate(f"node={NODES}/[core=32;gpu=4;memory=256]")
+    planner = Planner([NodeType("t", NODE)])
+    for rank, launch in enumerate(planner.plan(rgraph.Graph(), [Demand(NODE, NODES)]).launch):
+        planner.joined(launch.id, f"node{rank}")
+        graph.set_usage(rank, {"core": 30}, job=rank)
+    times = []
+    for turn in range(5):
+        graph.now = 1000 + turn
+        times.append(seconds(planner.plan, graph, [Demand({"core": 1, "gpu": 1}, 3)]))
+    report(f"{statistics.median(times) * 1e3:.0f} ms")
+
+
 @pytest.mark.parametrize("limit", [None, 2])
 def test_ten_times_the_node_types(report, limit):
     pick = random.Random(0)
