@@ -14,19 +14,19 @@ from rgraph._documents.fields import (
     as_mapping,
     as_seconds,
     as_unicode,
-    mapping_at,
     mismatch,
-    text_at,
 )
 from rgraph._errors import UnknownResourceError
 from rgraph._graph import Graph
 from rgraph._mirror.steps import Steps
+from rgraph.adapters.kubernetes._filters.candidates import read_candidate
+from rgraph.adapters.kubernetes._filters.reasons import why_unschedulable
+from rgraph.adapters.kubernetes._filters.scene import Scene
+from rgraph.adapters.kubernetes._filters.table import objections
 from rgraph.adapters.kubernetes._kueue.placement import place
 from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement
 from rgraph.adapters.kubernetes._objects.cluster import Cluster
 from rgraph.adapters.kubernetes._objects.messages import read_message
-from rgraph.adapters.kubernetes._objects.pods import qualified, read_request
-from rgraph.adapters.kubernetes._objects.selectors import read_filter
 from rgraph.adapters.kubernetes._watch.watching import Watch
 
 __all__ = ["KubernetesAdapter", "Watch"]
@@ -113,26 +113,36 @@ class KubernetesAdapter:
             node: The node's name or its vertex.
 
         Returns:
-            Whether the node has room, and suits the pod's selector, node affinity and tolerations.
+            Whether the node passes all of the scheduler's default filters.
 
         Raises:
-            FormatError: An argument is malformed.
+            FormatError: An argument is malformed, or the answer depends on what isn't followed.
             UnknownResourceError: The cluster has no such node.
         """
-        fields = as_mapping(pod, "pod", required=("spec",))
-        spec = mapping_at(fields, "spec", "")
-        as_mapping(spec, "spec", required=("containers",))
-        request = read_request(spec, status=mapping_at(fields, "status", ""))
-        filter = read_filter(spec)
-        name = self._name_of(node)
-        free = self._cluster.free(name)
-        metadata = mapping_at(fields, "metadata", "")
-        known = self._cluster.pods.get(qualified(metadata, text_at(metadata, "name", "metadata.")))
-        own = known.request if known is not None and known.node == name else {}
-        return filter.admits(self._cluster.nodes[name]) and all(
-            amount <= free.get(resource, 0) + own.get(resource, 0)
-            for resource, amount in request.items()
-        )
+        scene, name = Scene(self._cluster, read_candidate(pod)), self._name_of(node)
+        self._cluster.vertex(name)
+        return not objections(scene, [self._cluster.nodes[name]])
+
+    def why(self, item: Mapping[str, Any]) -> str | None:
+        """Say what keeps a pod off every node, or a workload from being placed.
+
+        Args:
+            item: A Pod, or anything that `place` takes, as JSON data.
+
+        Returns:
+            The causes, a line each. None if the pod `fits` some node, or `place` has an answer.
+
+        Raises:
+            FormatError: It is malformed, or the answer depends on what isn't followed.
+        """
+        if as_mapping(item, "item").get("kind", "Pod") == "Pod":
+            return why_unschedulable(Scene(self._cluster, read_candidate(item)))
+        try:
+            with self._graph.transaction():
+                place(self._cluster, item, None)
+        except NoPlacement as refusal:
+            return str(refusal)
+        return None
 
     def place(
         self, workload: Mapping[str, Any], *, current: Mapping[str, Any] | None = None

@@ -185,7 +185,8 @@ def test_a_bound_pod_does_not_compete_with_itself():
     bound = pod("p", "a", {"cpu": 8})
     adapter = following(node("a"), node("b"), bound)
     assert adapter.fits(bound, "a")
-    assert adapter.fits(bound, adapter.graph["b"])
+    assert not adapter.fits(bound, "b")
+    assert adapter.fits(pod("p", None, {"cpu": 8}), adapter.graph["b"])
     assert not adapter.fits(pod("q", None, {"cpu": "1m"}), "a")
 
 

@@ -18,6 +18,7 @@ from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.undo import save_attribute, save_item, save_items
 from rgraph.adapters.kubernetes._objects.messages import Update
 from rgraph.adapters.kubernetes._objects.names import POD, resource_name, resource_type
+from rgraph.adapters.kubernetes._objects.neighbours import Neighbours
 from rgraph.adapters.kubernetes._objects.nodes import Node
 from rgraph.adapters.kubernetes._objects.pods import Pod
 from rgraph.adapters.kubernetes._objects.store import Store
@@ -35,9 +36,10 @@ class Cluster:
         self.levels = tuple(levels)
         self._tree = Tree(graph, levels, require)
         self._nodes: Store[Node] = Store(graph, matters=lambda node: True)
-        self._pods: Store[Pod] = Store(graph, matters=lambda pod: bool(pod.node))
+        self._pods: Store[Pod] = Store(graph, matters=lambda pod: bool(pod.node or pod.nominated))
         self.nodes: Mapping[str, Node] = self._nodes.objects
-        self.pods: Mapping[str, Pod] = self._pods.objects  # those that are bound and unfinished
+        self.pods: Mapping[str, Pod] = self._pods.objects  # unfinished, and bound or nominated
+        self.neighbours = Neighbours(graph, self.pods)
         self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
         self._nodes.objects.update((node.name, node) for node in self._tree.recall())
         for pod in _pods_in(graph):
@@ -53,6 +55,10 @@ class Cluster:
         if (vertex := self._tree.vertex(name)) is None:
             raise UnknownResourceError(f"no node {quote(name)}")
         return vertex
+
+    def present(self) -> list[Node]:
+        """The nodes, less any that the user has taken out of the graph."""
+        return [node for node in self.nodes.values() if self._tree.vertex(node.name) is not None]
 
     def free(self, name: str) -> dict[str, int]:
         vertex, count = self.vertex(name), self.graph.count
@@ -78,13 +84,17 @@ class Cluster:
         marked = self._overhead_changes(nodes, pods)
 
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
-        arrivals = [pod for name, pod in pods.items() if self._make_way(name, pod) and pod]
+        arrivals = [
+            pod for name, pod in pods.items() if self._make_way(name, pod) and pod and pod.node
+        ]
         due = {name: self.nodes[name] for name in self._tree.waiting} | nodes
         hit = self._change_nodes(due) if due else []
         self._tree.prune()
         self._nodes.commit(update.nodes, nodes)
         if arrivals:
             self._admit(arrivals)
+        if pods:
+            self.neighbours.change(pods)
         self._pods.commit(update.pods, pods)
         for name in marked:
             self._mark_overhead(name)
@@ -147,7 +157,7 @@ class Cluster:
         if old and pod and old.node == pod.node and old.uid in ("", pod.uid):
             return old.request != pod.request or not self.graph._job_state(POD + name)
         self._discharge(name)
-        if old:
+        if old and old.node:
             residents = self._residents[old.node]
             save_item(self.graph, residents, name)
             del residents[name]

@@ -1,7 +1,7 @@
 """The fields that every API object has: its name, version and labels."""
 
 from rgraph._base.quoting import printable
-from rgraph._documents.fields import Fields, as_unicode, mapping_at, mismatch, text_at
+from rgraph._documents.fields import Fields, as_unicode, list_at, mapping_at, mismatch, text_at
 from rgraph._errors import FormatError
 
 
@@ -14,6 +14,19 @@ def labels_at(parent: Fields, key: str, place: str) -> dict[str, str]:
         for label, value in labels.items():
             as_segment(value, f"{here}.{printable(as_unicode(label, here))}")
     return labels
+
+
+def texts_at(parent: Fields, key: str, place: str) -> list[str]:
+    return [as_unicode(value, place + key) for value in list_at(parent, key, place)]
+
+
+def integer_at(parent: Fields, key: str, place: str, least: int, most: int = 2**31 - 1) -> int:
+    """If it is missing, the allowed value that is nearest to 0."""
+    if (value := parent.get(key)) is None:
+        return max(least, 0)
+    if type(value) is not int or not least <= value <= most:
+        raise mismatch(place + key, f"an integer from {least} to {most}", value)
+    return value
 
 
 def as_segment(value: object, place: str) -> str:

@@ -27,7 +27,7 @@ class Taint(NamedTuple):
     effect: str
 
 
-_CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
+CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
 class Node(NamedTuple):
@@ -53,7 +53,7 @@ def read_node(item: Fields) -> Node:
     faults = _unreadiness(status)
     cordoned = spec.get("unschedulable")
     if cordoned is not None and as_flag(cordoned, "spec.unschedulable"):
-        taints.append(_CORDON)
+        taints.append(CORDON)
         faults += (CORDONED,)
     return Node(
         name,

@@ -1,11 +1,19 @@
 """What a pod uses, as kube-scheduler counts it."""
 
+from collections.abc import Mapping
 from typing import TypeAlias
 
 from msgspec import Struct
 
 from rgraph._documents.fields import Fields, list_at, mapping_at, mappings_at, text_at
-from rgraph.adapters.kubernetes._objects.fields import as_segment, read_identity
+from rgraph.adapters.kubernetes._objects.affinity import Term, read_terms
+from rgraph.adapters.kubernetes._objects.fields import (
+    as_segment,
+    integer_at,
+    labels_at,
+    read_identity,
+)
+from rgraph.adapters.kubernetes._objects.ports import Port, read_ports
 from rgraph.adapters.kubernetes._objects.quantities import billionths, in_units, quantities_at
 
 _Statuses: TypeAlias = dict[str, tuple[Fields, str]]
@@ -25,17 +33,49 @@ class Pod(Struct, frozen=True, gc=False):
     """What it takes from that node."""
     is_overhead: bool = False
     """Whether it comes with its node, as a DaemonSet's pod or a static one does."""
+    labels: Mapping[str, str] = {}
+    ports: tuple[Port, ...] = ()
+    anti_affinity: tuple[Term, ...] = ()
+    is_terminating: bool = False
+    nominated: str = ""
+    """If it is unbound, the node where the scheduler is making room for it."""
+    priority: int = 0
+
+    @property
+    def namespace(self) -> str:
+        return self.name.partition("/")[0]
 
 
 def read_pod(item: Fields) -> Pod:
     name, uid, version = read_identity(item)
     spec, status = mapping_at(item, "spec", ""), mapping_at(item, "status", "")
-    node = text_at(spec, "nodeName", "spec.")
-    if text_at(status, "phase", "status.") in ("Succeeded", "Failed"):
-        node = ""
-    request = read_request(spec, status=status) if node else {}
     metadata = item["metadata"]
-    return Pod(qualified(metadata, name), uid, version, node, request, _is_overhead(metadata))
+    namespace = as_segment(metadata.get("namespace") or "default", "metadata.namespace")
+    name, node = f"{namespace}/{name}", text_at(spec, "nodeName", "spec.")
+    nominated = "" if node else text_at(status, "nominatedNodeName", "status.")
+    if text_at(status, "phase", "status.") in ("Succeeded", "Failed") or not (node or nominated):
+        return Pod(name, uid, version, "", {})
+    labels = labels_at(metadata, "labels", "metadata.")
+    return Pod(
+        name,
+        uid,
+        version,
+        node,
+        read_request(spec, status=status),
+        _is_overhead(metadata),
+        labels,
+        read_ports(spec, "spec."),
+        read_terms(spec, "podAntiAffinity", "spec.", namespace, labels)
+        if "affinity" in spec
+        else (),
+        metadata.get("deletionTimestamp") is not None,
+        nominated,
+        read_priority(spec, "spec.") if nominated else 0,
+    )
+
+
+def read_priority(spec: Fields, place: str) -> int:
+    return integer_at(spec, "priority", place, -(2**31))
 
 
 def _is_overhead(metadata: Fields) -> bool:
@@ -44,10 +84,6 @@ def _is_overhead(metadata: Fields) -> bool:
         if isinstance(owner, dict) and owner.get("kind") in ("DaemonSet", "Node"):
             return True
     return False
-
-
-def qualified(metadata: Fields, name: str) -> str:
-    return f"{as_segment(metadata.get('namespace') or 'default', 'metadata.namespace')}/{name}"
 
 
 def read_request(
@@ -105,7 +141,10 @@ def _total(spec: Fields, place: str, status: Fields) -> dict[str, int]:
     if spec.get("resources") is not None:
         resources, here = mapping_at(spec, "resources", place), place + "resources."
         limits = _pod_level(quantities_at(resources, "limits", here))
-        running = limits | running | _pod_level(quantities_at(resources, "requests", here))
+        requests = _pod_level(quantities_at(resources, "requests", here))
+        if requests and status.get("resources") is not None:
+            requests = _pod_level(_resized(requests, status, "status.", status))
+        running = limits | running | requests
     if "overhead" in spec:
         _add(running, quantities_at(spec, "overhead", place))
     return running
@@ -121,11 +160,18 @@ def _declared(container: Fields, place: str) -> dict[str, int]:
 
 
 def _current(container: Fields, place: str, statuses: _Statuses, status: Fields) -> dict[str, int]:
-    """While a container is being resized, it counts for the most that it has or may get."""
+    """What a container counts for, which its status may change."""
     declared = _declared(container, place)
     reported, here = statuses.get(text_at(container, "name", place), ({}, ""))
     if not _is_resizing(container, reported):
         return declared
+    return _resized(declared, reported, here, status)
+
+
+def _resized(
+    declared: dict[str, int], reported: Fields, here: str, status: Fields
+) -> dict[str, int]:
+    """The most that a container or a pod has, or may get. `reported` is its own status."""
     amounts = quantities_at(reported, "allocatedResources", here)
     resources = mapping_at(reported, "resources", here)
     _raise(amounts, quantities_at(resources, "requests", here + "resources."))

@@ -4,7 +4,7 @@ Parsed whole, 150,000 pods take twice as long. A field that is read must be adde
 """
 
 from collections.abc import Iterator
-from typing import Any, Literal, NotRequired, Required, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from msgspec import MsgspecError, Raw
 from msgspec.json import Decoder
@@ -16,16 +16,14 @@ class _Owner(TypedDict, total=False):
     kind: Any
 
 
-class _Identity(TypedDict, total=False):
+class _Metadata(TypedDict, total=False):
     name: Any
     namespace: Any
     uid: Any
     resourceVersion: Any
     ownerReferences: list[_Owner]
-
-
-class _Metadata(_Identity, total=False):
     labels: Any
+    deletionTimestamp: Any
 
 
 class _Container(TypedDict, total=False):
@@ -35,12 +33,17 @@ class _Container(TypedDict, total=False):
     restartPolicy: Any
     resources: Any
     allocatedResources: Any
+    ports: Any
 
 
 class _Condition(TypedDict, total=False):
     type: Any
     status: Any
     reason: Any
+
+
+class _Affinity(TypedDict, total=False):
+    podAntiAffinity: Any
 
 
 class _Spec(TypedDict, total=False):
@@ -51,11 +54,18 @@ class _Spec(TypedDict, total=False):
     initContainers: list[_Container]
     resources: Any
     overhead: Any
+    hostNetwork: Any
+    affinity: _Affinity
+    priority: Any
 
 
 class _Status(TypedDict, total=False):
     conditions: list[_Condition]
     allocatable: Any
+    capacity: Any
+    resources: Any
+    allocatedResources: Any
+    nominatedNodeName: Any
     nodeInfo: Any
     phase: Any
     containerStatuses: list[_Container]
@@ -66,16 +76,6 @@ class _Object(TypedDict, total=False):
     apiVersion: Any
     kind: Any
     metadata: _Metadata
-    spec: _Spec
-    status: _Status
-
-
-class _Pod(TypedDict, total=False):
-    """Tried first, so that its labels are skipped."""
-
-    apiVersion: Any
-    kind: Required[Literal["Pod"]]
-    metadata: _Identity
     spec: _Spec
     status: _Status
 
@@ -93,13 +93,9 @@ def parse_list(document: Document) -> dict[str, Any]:
 
 
 def _parse_items(items: list[Raw]) -> Iterator[Any]:
-    decoders: list[Decoder[Any]] = [Decoder(_Pod), Decoder(_Object)]
+    decoder = Decoder(_Object)
     for index, text in enumerate(items):
-        for decoder in decoders:
-            try:
-                yield decoder.decode(text)
-                break
-            except (MsgspecError, RecursionError):
-                continue
-        else:  # it is of another kind, or the reader will say why
+        try:
+            yield decoder.decode(text)
+        except (MsgspecError, RecursionError):  # it is of another kind, or the reader will say why
             yield parse_json(Document(f"items[{index}]", bytes(text)))

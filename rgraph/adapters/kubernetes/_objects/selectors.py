@@ -1,4 +1,4 @@
-"""Which nodes a pod may use: tolerations, `nodeSelector` and required node affinity."""
+"""Label selectors, and which nodes a pod may use: tolerations, `nodeSelector` and affinity."""
 
 import re
 from collections.abc import Mapping
@@ -7,20 +7,24 @@ from typing import NamedTuple
 
 from rgraph._documents.fields import (
     Fields,
-    as_unicode,
-    list_at,
+    as_choice,
+    as_mapping,
     mapping_at,
     mappings_at,
     mismatch,
     text_at,
 )
-from rgraph.adapters.kubernetes._objects.fields import labels_at
+from rgraph.adapters.kubernetes._objects.fields import labels_at, texts_at
 from rgraph.adapters.kubernetes._objects.nodes import Node, Taint, read_effect
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt")
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+_SET_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist")
+_OPERATORS = (*_SET_OPERATORS, "Gt", "Lt")
+_TOLERATION_KEYS = ("key", "operator", "value", "effect", "tolerationSeconds")
 _NAME = "metadata.name"
 _INTEGER = re.compile(r"[-+]?[0-9]{1,19}")
+_CANONICAL_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,18}")  # all that a toleration compares
 
 
 class _Toleration(NamedTuple):
@@ -29,9 +33,19 @@ class _Toleration(NamedTuple):
     key: str
     value: str | None
     effect: str
+    operator: str = ""
+    """Gt or Lt, if the taint's value is to be compared with this one."""
+
+    def bounds(self, taint: Taint) -> bool:
+        return (
+            self.key == taint.key
+            and self.effect in ("", taint.effect)
+            and bool(_CANONICAL_INTEGER.fullmatch(taint.value))
+            and Expression("", self.operator, frozenset([str(self.value)])).holds({"": taint.value})
+        )
 
 
-class _Expression(NamedTuple):
+class Expression(NamedTuple):
     key: str
     operator: str
     values: frozenset[str]
@@ -49,8 +63,8 @@ class _Expression(NamedTuple):
 
 
 class _Term(NamedTuple):
-    on_labels: tuple[_Expression, ...]
-    on_fields: tuple[_Expression, ...]
+    on_labels: tuple[Expression, ...]
+    on_fields: tuple[Expression, ...]
 
     def matches(self, node: Node) -> bool:
         return (
@@ -68,15 +82,19 @@ class Filter(NamedTuple):
 
     def admits(self, node: Node) -> bool:
         """Readiness and room are not its business."""
-        return (
-            self.selector.items() <= node.labels.items()
-            and all(map(self.tolerates, node.taints))
-            and (self.terms is None or any(term.matches(node) for term in self.terms))
-        )
+        return self.selects(node) and all(map(self.tolerates, node.taints))
+
+    def selects(self, node: Node) -> bool:
+        return self.selector.items() <= node.labels.items() and self.has_affinity(node)
+
+    def has_affinity(self, node: Node) -> bool:
+        return self.terms is None or any(term.matches(node) for term in self.terms)
 
     def tolerates(self, taint: Taint) -> bool:
-        ways = product((taint.key, ""), (taint.value, None), (taint.effect, ""))
-        return not self.tolerations.isdisjoint(ways)
+        ways = product((taint.key, ""), (taint.value, None), (taint.effect, ""), [""])
+        return not self.tolerations.isdisjoint(ways) or any(
+            toleration.bounds(taint) for toleration in self.tolerations if toleration.operator
+        )
 
 
 def read_filter(spec: Fields, place: str = "spec.") -> Filter:
@@ -87,43 +105,71 @@ def read_filter(spec: Fields, place: str = "spec.") -> Filter:
     )
 
 
-def _read_toleration(fields: Fields, place: str) -> _Toleration:
-    key, operator = text_at(fields, "key", place), text_at(fields, "operator", place) or "Equal"
-    if operator not in ("Equal", "Exists"):
-        raise mismatch(place + "operator", "Equal or Exists", operator)
-    if not key and operator == "Equal":
-        raise mismatch(place + "operator", "Exists, since there is no key", operator)
-    value = None if operator == "Exists" else text_at(fields, "value", place)
-    return _Toleration(key, value, text_at(fields, "effect", place) and read_effect(fields, place))
-
-
-def _read_terms(fields: Fields, place: str) -> tuple[_Term, ...] | None:
-    for key in ("affinity", "nodeAffinity", _REQUIRED):
-        if fields.get(key) is None:
-            return None
-        fields, place = mapping_at(fields, key, place), f"{place}{key}."
-    return tuple(
-        _Term(
-            tuple(_read_expression(*e) for e in mappings_at(term, "matchExpressions", here)),
-            tuple(_read_field_test(*e) for e in mappings_at(term, "matchFields", here)),
-        )
-        for term, here in mappings_at(fields, "nodeSelectorTerms", place)
+def read_label_selector(parent: Fields, key: str, place: str) -> tuple[Expression, ...] | None:
+    """Tests that must all hold. None if there is no selector, which is not as an empty one."""
+    if parent.get(key) is None:
+        return None
+    fields = as_mapping(parent[key], place + key, known=("matchLabels", "matchExpressions"))
+    place += f"{key}."
+    labels = sorted(labels_at(fields, "matchLabels", place).items())
+    expressions = mappings_at(fields, "matchExpressions", place)
+    return (
+        *(Expression(label, "In", frozenset([value])) for label, value in labels),
+        *(_read_expression(*found, _SET_OPERATORS) for found in expressions),
     )
 
 
-def _read_expression(fields: Fields, place: str) -> _Expression:
-    operator = text_at(fields, "operator", place)
-    if operator not in _OPERATORS:
-        raise mismatch(place + "operator", f"one of {', '.join(_OPERATORS)}", operator)
-    values = [as_unicode(value, place + "values") for value in list_at(fields, "values", place)]
+def _read_toleration(fields: Fields, place: str) -> _Toleration:
+    as_mapping(fields, place[:-1], known=_TOLERATION_KEYS)
+    key, operator = text_at(fields, "key", place), text_at(fields, "operator", place) or "Equal"
+    if operator not in ("Equal", "Exists", "Gt", "Lt"):
+        raise mismatch(place + "operator", "Equal, Exists, Gt or Lt", operator)
+    if not key and operator != "Exists":
+        raise mismatch(place + "operator", "Exists, since there is no key", operator)
+    effect = text_at(fields, "effect", place) and read_effect(fields, place)
+    if operator == "Exists":
+        return _Toleration(key, None, effect)
+    value = text_at(fields, "value", place)
+    if operator == "Equal":
+        return _Toleration(key, value, effect)
+    if not _CANONICAL_INTEGER.fullmatch(value):
+        raise mismatch(place + "value", f"an integer for {operator}", value)
+    return _Toleration(key, value, effect, operator)
+
+
+def _read_terms(spec: Fields, place: str) -> tuple[_Term, ...] | None:
+    fields = mapping_at(mapping_at(spec, "affinity", place), "nodeAffinity", place + "affinity.")
+    place += "affinity.nodeAffinity"
+    if as_mapping(fields, place, known=(REQUIRED, PREFERRED)).get(REQUIRED) is None:
+        return None
+    place += f".{REQUIRED}"
+    fields = as_mapping(fields[REQUIRED], place, known=("nodeSelectorTerms",))
+    return tuple(
+        _read_term(*found) for found in mappings_at(fields, "nodeSelectorTerms", place + ".")
+    )
+
+
+def _read_term(term: Fields, place: str) -> _Term:
+    as_mapping(term, place[:-1], known=("matchExpressions", "matchFields"))
+    return _Term(
+        tuple(_read_expression(*e) for e in mappings_at(term, "matchExpressions", place)),
+        tuple(_read_field_test(*e) for e in mappings_at(term, "matchFields", place)),
+    )
+
+
+def _read_expression(
+    fields: Fields, place: str, operators: tuple[str, ...] = _OPERATORS
+) -> Expression:
+    operator = as_choice(text_at(fields, "operator", place), operators, place + "operator")
+    values = texts_at(fields, "values", place)
     if operator in ("In", "NotIn") and not values:
         raise mismatch(place + "values", f"at least one value for {operator}", values)
     if operator in ("Gt", "Lt") and not (len(values) == 1 and _INTEGER.fullmatch(values[0])):
         raise mismatch(place + "values", f"one integer for {operator}", values)
-    return _Expression(text_at(fields, "key", place), operator, frozenset(values))
+    return Expression(text_at(fields, "key", place), operator, frozenset(values))
 
 
-def _read_field_test(fields: Fields, place: str) -> _Expression:
+def _read_field_test(fields: Fields, place: str) -> Expression:
     expression = _read_expression(fields, place)
     if expression.key != _NAME:
         raise mismatch(place + "key", _NAME, expression.key)

@@ -1,0 +1,143 @@
+"""A pod that has yet to be placed, read into all that bears on where it may go.
+
+A field that bears on that, and that no filter can obey, is refused here by name.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rgraph._base.quoting import quote
+from rgraph._documents.fields import Fields, as_mapping, mapping_at, mappings_at, text_at
+from rgraph._errors import FormatError
+from rgraph.adapters.kubernetes._objects.affinity import (
+    Spread,
+    Term,
+    check_spelling,
+    read_spread,
+    read_terms,
+)
+from rgraph.adapters.kubernetes._objects.fields import as_segment, labels_at
+from rgraph.adapters.kubernetes._objects.pods import Pod, read_priority, read_request
+from rgraph.adapters.kubernetes._objects.ports import Port, read_ports
+from rgraph.adapters.kubernetes._objects.selectors import Filter, read_filter
+
+_KUEUE_GATES = "kueue.x-k8s.io/"
+_AFFINITIES = ("podAffinity", "podAntiAffinity")
+# The volumes that the scheduler binds, counts against a node's limit, or keeps two pods from.
+_SCHEDULED_VOLUMES = (
+    *("persistentVolumeClaim", "ephemeral", "awsElasticBlockStore", "azureDisk", "azureFile"),
+    *("cinder", "gcePersistentDisk", "iscsi", "portworxVolume", "rbd", "vsphereVolume"),
+)
+_GROUPS = ("workloadRef", "schedulingGroup")
+_OBEYED = (
+    *("affinity", "containers", "hostNetwork", "initContainers", "nodeName", "nodeSelector"),
+    *("overhead", "priority", "resourceClaims", "resources", "schedulingGates", "tolerations"),
+    *("topologySpreadConstraints", "volumes"),
+)
+# No filter reads these. Any other field may be misspelt, or be new and bear on placement.
+_IRRELEVANT = (
+    *("activeDeadlineSeconds", "automountServiceAccountToken", "dnsConfig", "dnsPolicy"),
+    *("enableServiceLinks", "ephemeralContainers", "evictionResponders", "hostAliases", "hostIPC"),
+    *("hostPID", "hostUsers", "hostname", "hostnameOverride", "imagePullSecrets", "os"),
+    *("preemptionPolicy", "priorityClassName", "readinessGates", "restartPolicy"),
+    *("runtimeClassName", "schedulerName", "securityContext", "serviceAccount"),
+    *("serviceAccountName", "setHostnameAsFQDN", "shareProcessNamespace", "subdomain"),
+    "terminationGracePeriodSeconds",
+)
+_SPEC_KEYS = dict.fromkeys((*_OBEYED, *_GROUPS, *_IRRELEVANT))
+
+
+class Candidate(NamedTuple):
+    name: str
+    """With its namespace, as a `Pod`'s. A known pod of this name is not in its way."""
+    namespace: str
+    labels: Mapping[str, str]
+    request: dict[str, int]
+    filter: Filter
+    node_name: str
+    ports: tuple[Port, ...]
+    affinity: tuple[Term, ...]
+    anti_affinity: tuple[Term, ...]
+    spread: tuple[Spread, ...]
+    claims: tuple[tuple[Fields, str], ...]
+    """The entries of `resourceClaims`, each with its place."""
+    priority: int
+    source: Fields
+    """The pod or template that it was read from."""
+
+    def bound_to(self, node: str) -> Pod:
+        """What it would be on that node, for the pods that come after it to reckon with."""
+        return Pod(
+            f"{self.namespace}/",
+            "",
+            None,
+            node,
+            self.request,
+            labels=self.labels,
+            ports=self.ports,
+            anti_affinity=self.anti_affinity,
+        )
+
+
+def read_candidate(
+    pod: object, place: str = "", *, namespace: str = "default", queued: bool = False
+) -> Candidate:
+    """Read a Pod or a pod template.
+
+    Args:
+        pod: It has `spec`, and may have `metadata` and `status`.
+        place: Where it was found. Empty, or ending in a dot.
+        namespace: Its namespace, unless it names one.
+        queued: Whether Kueue is placing it, and so will lift its own scheduling gates.
+    """
+    fields = as_mapping(pod, place[:-1] or "pod", required=("spec",))
+    metadata, about = mapping_at(fields, "metadata", place), place + "metadata."
+    namespace = as_segment(metadata.get("namespace") or namespace, about + "namespace")
+    name, labels = text_at(metadata, "name", about), labels_at(metadata, "labels", about)
+    spec, inside = mapping_at(fields, "spec", place), place + "spec."
+    as_mapping(spec, inside[:-1], required=("containers",), known=_SPEC_KEYS)
+    _refuse_unfollowed(spec, inside, queued)
+    affinity = mapping_at(spec, "affinity", inside)
+    as_mapping(affinity, inside + "affinity", known=("nodeAffinity", *_AFFINITIES))
+    for kind in _AFFINITIES:
+        check_spelling(spec, kind, inside)
+    return Candidate(
+        f"{namespace}/{name}" if name else "",
+        namespace,
+        labels,
+        read_request(spec, inside, mapping_at(fields, "status", place)),
+        read_filter(spec, inside),
+        text_at(spec, "nodeName", inside),
+        read_ports(spec, inside),
+        read_terms(spec, "podAffinity", inside, namespace, labels),
+        read_terms(spec, "podAntiAffinity", inside, namespace, labels),
+        read_spread(spec, inside, namespace, labels),
+        tuple(mappings_at(spec, "resourceClaims", inside)),
+        read_priority(spec, inside),
+        fields,
+    )
+
+
+def _refuse_unfollowed(spec: Fields, place: str, queued: bool) -> None:
+    for volume, here in mappings_at(spec, "volumes", place):
+        for kind in _SCHEDULED_VOLUMES:
+            if volume.get(kind) is not None:
+                raise FormatError(
+                    f"{here}{kind}: it can limit the pod to some nodes, and volumes are not "
+                    "followed; leave it out to ask about the rest"
+                )
+    for gate, here in mappings_at(spec, "schedulingGates", place):
+        name = text_at(gate, "name", here)
+        if not (queued and name.startswith(_KUEUE_GATES)):
+            raise FormatError(
+                f"{here[:-1]}: the pod is not scheduled until {quote(name)} is lifted, and may be "
+                "changed by then; leave it out to ask about the rest"
+            )
+    for key in _GROUPS:
+        if spec.get(key):
+            raise FormatError(
+                f"{place}{key}: the pod is scheduled with its group, and groups are not followed; "
+                "leave it out to ask about the pod alone"
+            )
