@@ -106,7 +106,7 @@ class Translation:
                 self._prefix = available[len("Available") :] + "_"
                 constraint, self._prefix = when(test), ""
                 return constraint
-            case (op, a, b) if op in _NEGATED:
+            case (str() as op, a, b) if op in _NEGATED:
                 if self._is_slots(b):
                     op, a, b = _MIRRORED.get(op, op), b, a
                 if self._is_slots(a) and not self.slot_attributes(b):

@@ -11,7 +11,7 @@ from typing import Any
 
 from rgraph.adapters.htcondor._classad.syntax import ERROR, MAX_LENGTH, Unworkable
 
-_MAX_BACKTRACKING = 10**6
+_MAX_BACKTRACKING = 10**5
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     **{"==": operator.eq, "!=": operator.ne, "<": operator.lt},

@@ -119,11 +119,12 @@ class _Parser:
                 self.depth = depth
                 return tree
             self.next()
+            self.deepen()
             right = self.binary(_BINDING[op] + 1)
             if op in ("&&", "||") and tree[0] == op:
                 tree = (*tree, right)
+                self.depth -= 1
             else:
-                self.deepen()
                 tree = (op, tree, right)
 
     def unary(self) -> Tree:
