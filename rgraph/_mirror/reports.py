@@ -18,7 +18,7 @@ from rgraph._graph import Graph
 from rgraph._mirror.limits import check_kinds, check_units
 from rgraph._mirror.nodes import Jobs, Nodes, root_of
 from rgraph._mirror.outages import reasons_on, set_reasons
-from rgraph._mirror.pools import Amounts, Units, sync_pools
+from rgraph._mirror.pools import Amounts, Units, pool_part, sync_pools
 from rgraph._mirror.slots import Slot, charge_slots, sync_slots
 
 
@@ -99,9 +99,12 @@ class Mirror:
         hit += sync_pools(graph, node, self._pools(node), machine.sizes, self._unit, is_recharged)
         hit += sync_slots(graph, node, self._slot_type, machine.slots, self._unit, is_recharged)
         if machine.usage is not None and any(slot.usage for slot in machine.slots):
-            # The jobs make way for each other. One that was left with nothing would end.
-            self._set_usage(node, {job: {f"{self._source}:work": 1} for job in machine.usage})
+            # The jobs step aside into a pool of their own, since one with nothing would end.
+            aside = f"{self._source}:aside"
+            (pool,) = graph._build(node, [pool_part(aside, len(machine.usage))])
+            self._set_usage(node, {job: {aside: 1} for job in machine.usage})
             charge_slots(graph, node, self._slot_type, machine.slots, machine.usage, self._prefix)
+            graph.remove(pool)
         elif machine.usage is not None:
             self._set_usage(node, machine.usage)
         return hit
