@@ -200,6 +200,27 @@ def kubernetes_pods_beyond_one_node(n):
     return partial(applied, cluster(node(0)), *messages)
 
 
+def coming_and_going(pods):
+    events = [{"type": type, "object": item} for type in ("ADDED", "DELETED") for item in pods]
+    return each(cluster(node(0, more={"cpu": 1000})).apply, events)
+
+
+@case(100)
+def kubernetes_pod_events_on_one_node(n):
+    return coming_and_going([pod(i) for i in range(n)])
+
+
+@case(100)
+def kubernetes_pod_events_beyond_one_node(n):
+    return coming_and_going([pod(i, requests={"cpu": 300 + i, "memory": 1}) for i in range(n)])
+
+
+@case(100)
+def kubernetes_overhead_events_on_one_node(n):
+    owned = {"ownerReferences": [{"kind": "DaemonSet"}]}
+    return coming_and_going([pod(i) | {"metadata": {"name": f"p{i}", **owned}} for i in range(n)])
+
+
 @case(300)
 def kubernetes_pages(n):
     more = {"resourceVersion": "1", "continue": "more"}

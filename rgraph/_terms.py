@@ -32,6 +32,9 @@ LITE_TYPES = ("core", "gpu")
 DEFAULT_LABEL = "default"
 """The label of a slot that is given none."""
 
+KUBERNETES_UID = "kubernetes:uid"
+"""A property of every Kubernetes node. Such a node's rank says only when it arrived."""
+
 NOT_IN_PROPERTIES = "!&'\"^`|()"
 """The characters that RFC 20 forbids in a property's name."""
 

@@ -3,6 +3,9 @@
 Vertices are paired by rank, and otherwise by name. Alike vertices, in either graph, share one
 Family of children, and each pair of families is compared once, so the cost follows the variety of
 the nodes and not their cores. The ranks of which the same is then said make one Difference.
+
+Kubernetes' nodes are paired by name. Those of `b` are then known by their ranks in `a`, or if `a`
+lacks them by the complement of their own, which is negative.
 """
 
 from __future__ import annotations
@@ -54,6 +57,7 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     """How two graphs differ in ranks, hosts, resources, status, properties, holdings and times.
 
     Ranks are paired by number, jobs and maintenance windows by id, and other vertices by path.
+    Kubernetes' nodes are paired by name, and given by their ranks in `a` if it has them.
     Windows with default ids are first paired by their times and vertices. The order of siblings,
     why a vertex is down, `now` and the policy are not compared. Neither graph is changed.
 
@@ -72,13 +76,18 @@ def diff(a: Graph, b: Graph) -> list[Difference]:
     a, b = as_instance(a, Graph, "a"), as_instance(b, Graph, "b")
     families: dict[Hashable, Family] = {}
     ours, theirs = Survey(a, families), Survey(b, families)
+    as_in_a: dict[int, int] = {}
+    if by_name := ours.goes_by_name and theirs.goes_by_name:
+        ranks = {host: rank for rank, host in ours.hosts.items()}
+        as_in_a = {rank: ranks.get(host, ~rank) for rank, host in theirs.hosts.items()}
+        theirs.renumber(as_in_a)
     hosts = theirs.hosts | ours.hosts
-    found = _gather(compare_graphs(ours, theirs), hosts)
+    found = _gather(compare_graphs(ours, theirs, by_name), hosts)
     found.sort(key=lambda difference: get_args(Kind).index(difference.kind))
     compare_once = cache(compare_leaves)
     for job in dict.fromkeys([*ours.jobs, *theirs.jobs]):
         both = ours.jobs.get(job), theirs.jobs.get(job)
-        found += _gather(compare_jobs(*both, compare_once), hosts, job)
+        found += _gather(compare_jobs(*both, compare_once, as_in_a), hosts, job)
     in_a = without_twins(ours.windows, theirs.windows)
     in_b = without_twins(theirs.windows, ours.windows)
     for id in dict.fromkeys([*in_a, *in_b]):
@@ -90,15 +99,16 @@ def _gather(
     findings: Findings, names: dict[int, str], job: int | str | None = None
 ) -> list[Difference]:
     """One Difference for all the ranks of which a thing is said."""
-    groups: dict[tuple[Finding, bool], list[int]] = {}
+    groups: dict[tuple[Finding, bool | None], list[int]] = {}
     for rank, finding in findings:
-        group = groups.setdefault((finding, rank is None), [])
+        group = groups.setdefault((finding, None if rank is None else rank < 0), [])
         if rank is not None:
             group.append(rank)
     differences = []
     for ((kind, words, paths), _), group in groups.items():
-        ranks = IdSet(group)
-        hosts = Hostlist([names[rank] for rank in ranks])
+        named = {max(rank, ~rank): names[rank] for rank in group}
+        ranks = IdSet(list(named))
+        hosts = Hostlist([named[rank] for rank in ranks])
         noun = "maintenance window" if kind == "windows" else "job"
         subject = [] if job is None else [f"{noun} {job!r}"]
         if ranks:

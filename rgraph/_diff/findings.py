@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from rgraph._core import Hostlist, split_name
@@ -23,6 +23,10 @@ class Finding(NamedTuple):
 
 
 Findings: TypeAlias = Iterator[tuple[int | None, Finding]]
+
+
+def renumbered(rank: int | None, ranks: Mapping[int, int]) -> int | None:
+    return None if rank is None else ranks.get(rank, rank)
 
 
 def fold(said: Iterable[tuple[str, Finding]]) -> list[Finding]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TypeAlias
 
 from rgraph._core import Allocation
-from rgraph._diff.findings import Finding, Findings, either, fold, only, when
+from rgraph._diff.findings import Finding, Findings, either, fold, only, renumbered, when
 from rgraph._terms import DEFAULT_LABEL
 
 _Leaves: TypeAlias = tuple[tuple[str, str, tuple[str, ...], float], ...]
@@ -17,25 +17,30 @@ def compare_jobs(
     a: Allocation | None,
     b: Allocation | None,
     compare: Callable[[_Leaves, _Leaves], list[Finding]],
+    as_in_a: Mapping[int, int],
 ) -> Findings:
+    """`as_in_a` has the ranks of `b` that are known by another number."""
+    ranks_a = set(a.ranks) if a is not None else set()
+    ranks_b = {as_in_a.get(rank, rank) for rank in b.ranks} if b is not None else set()
+    ranks: list[int | None] = [*sorted(ranks_a | ranks_b)] or [None]
     if a is None or b is None:
-        for rank in next(job.ranks for job in (a, b) if job is not None) or [None]:
+        for rank in ranks:
             yield rank, Finding("holdings", only(b is None))
         return
-    ranks_a, ranks_b = a.ranks, b.ranks
     for words in _compare_records(a, b):
-        for rank in ranks_a | ranks_b or [None]:
+        for rank in ranks:
             yield rank, Finding("holdings", words)
-    for rank in ranks_a ^ ranks_b:
+    for rank in sorted(ranks_a ^ ranks_b):
         yield rank, Finding("holdings", f"held {only(rank in ranks_a)}")
-    ours, theirs = a._leaves(), b._leaves()
+    ours = a._leaves()
+    theirs = {renumbered(rank, as_in_a): leaves for rank, leaves in b._leaves().items()}
     if ours != theirs:
-        for rank in (None, *ranks_a & ranks_b):
+        for rank in (None, *sorted(ranks_a & ranks_b)):
             for finding in compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, finding
     if a._gang() and _kind(a) == _kind(b) and a.parts.keys() == b.parts.keys():
         words = f"held by other {'parts or ' if a.parts else ''}members in b"
-        for rank in {rank for rank, *_ in _members_shares(a) ^ _members_shares(b)}:
+        for rank in {rank for rank, *_ in _members_shares(a, {}) ^ _members_shares(b, as_in_a)}:
             if not compare(tuple(ours.get(rank, ())), tuple(theirs.get(rank, ()))):
                 yield rank, Finding("holdings", words)
 
@@ -45,9 +50,11 @@ def _kind(job: Allocation) -> str | None:
     return record and ("a gang" if record[0]._assembly is None else "a group")
 
 
-def _members_shares(job: Allocation) -> set[tuple[int | None, str, int, str, float]]:
+def _members_shares(
+    job: Allocation, ranks: Mapping[int, int]
+) -> set[tuple[int | None, str, int, str, float]]:
     return {
-        (rank, name, index, path, units)
+        (renumbered(rank, ranks), name, index, path, units)
         for name, part in (job.parts or {"": job}).items()
         for index, member in enumerate(part.members)
         for rank, leaves in member._leaves().items()

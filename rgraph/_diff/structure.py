@@ -10,9 +10,10 @@ from rgraph._diff.findings import Finding, Findings, either, fold, only, when, w
 from rgraph._diff.survey import Family, Survey, Traits
 
 
-def compare_graphs(a: Survey, b: Survey) -> Findings:
+def compare_graphs(a: Survey, b: Survey, by_name: bool) -> Findings:
+    """`by_name` leaves out the ids of what has no rank, which then say only when it arrived."""
     compare_families, compare_traits = cache(_compare_families), cache(_compare_traits)
-    for finding in compare_families(a.roots, b.roots):
+    for finding in fold(_compare_below(a.roots, b.roots, (), "", with_ids=not by_name)):
         yield None, finding
     if a.expiration != b.expiration:
         yield None, Finding("expiration", f"expires {when(a.expiration, b.expiration)}")
@@ -44,7 +45,7 @@ def _compare_families(a: Family, b: Family, above: tuple[Finding, ...] = ()) -> 
 
 
 def _compare_below(
-    a: Family, b: Family, above: tuple[Finding, ...], folder: str
+    a: Family, b: Family, above: tuple[Finding, ...], folder: str, with_ids: bool = True
 ) -> Iterator[tuple[str, Finding]]:
     if a is b:
         return
@@ -53,13 +54,13 @@ def _compare_below(
         if ours is None or theirs is None:
             yield path, Finding("resources", only(theirs is None))
         elif ours != theirs:
-            if ours.id != theirs.id:
+            if with_ids and ours.id != theirs.id:
                 yield path, Finding("resources", f"id {either(ours.id, theirs.id)}")
             own = _compare_traits(ours.traits, theirs.traits)
             for finding in own:
                 if not (finding.kind == "status" and finding in above):
                     yield path, finding
-            yield from _compare_below(ours.family, theirs.family, own, path)
+            yield from _compare_below(ours.family, theirs.family, own, path, with_ids)
 
 
 def _compare_traits(a: Traits, b: Traits) -> tuple[Finding, ...]:

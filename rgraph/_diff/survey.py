@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
 from rgraph._core import Part
+from rgraph._diff.findings import renumbered
 from rgraph._diff.windows import read_windows
 from rgraph._formats.layout import members, walk
 from rgraph._graph import Graph
+from rgraph._terms import KUBERNETES_UID
 
 
 class Traits(NamedTuple):
@@ -96,6 +98,21 @@ class Survey:
         self.roots = self._family(tuple(roots), True)
         self.tops = dict(self.roots.tops())
         self.hosts = {rank: top.host for rank, top in self.tops.items()}
+
+    @property
+    def goes_by_name(self) -> bool:
+        """Whether its nodes are Kubernetes', whose ranks say only when they arrived."""
+        named = [KUBERNETES_UID in dict(top.traits.properties) for top in self.tops.values()]
+        return any(named) and len(set(self.hosts.values())) == len(self.hosts)
+
+    def renumber(self, ranks: Mapping[int, int]) -> None:
+        """Know every rank by another number. Its `jobs` keep their own."""
+        self.tops = {ranks[rank]: top for rank, top in self.tops.items()}
+        self.hosts = {ranks[rank]: host for rank, host in self.hosts.items()}
+        self.edges = {(renumbered(rank, ranks), path, words) for rank, path, words in self.edges}
+        for id, window in self.windows.items():
+            paths = {renumbered(rank, ranks): its for rank, its in window.paths.items()}
+            self.windows[id] = window._replace(paths=paths)
 
     def _family(self, parts: tuple[Part, ...], is_up: bool) -> Family:
         if (parts, is_up) not in self._by_parts:

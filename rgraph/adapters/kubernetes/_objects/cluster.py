@@ -23,6 +23,8 @@ from rgraph.adapters.kubernetes._objects.nodes import Node
 from rgraph.adapters.kubernetes._objects.pods import Pod
 from rgraph.adapters.kubernetes._objects.store import Store
 from rgraph.adapters.kubernetes._objects.tree import Tree, pools_of
+from rgraph.adapters.kubernetes._objects.unhealthy import unhealthy_pools
+from rgraph.adapters.kubernetes._objects.words import with_words
 from rgraph.elastic._values import OVERHEAD
 
 _MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
@@ -68,6 +70,8 @@ class Cluster:
             resource: count(type, under=vertex) - count(type, "allocated", under=vertex)
             for resource, type in zip(resources, map(resource_type, resources), strict=True)
         }
+        for resource, size in self.nodes[name].unhealthy.items():
+            free[resource] = free.get(resource, size) - size
         for request in requested:
             if (charged := _capped(request, self.nodes[name])) is not request:
                 for resource, amount in request.items():
@@ -81,7 +85,8 @@ class Cluster:
         if now is not None:
             self.graph.now = now
 
-        marked = self._overhead_changes(nodes, pods)
+        overhead = self._overhead_changes(nodes, pods)
+        eased = {pod.node for pod in map(self.pods.get, pods) if pod} | nodes.keys()
 
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
         arrivals = [
@@ -96,27 +101,40 @@ class Cluster:
         if pods:
             self.neighbours.change(pods)
         self._pods.commit(update.pods, pods)
-        for name in marked:
-            self._mark_overhead(name)
+        for name, jobs in overhead.items():
+            self._mark_overhead(name, jobs)
+        for name in sorted(name for name in eased if (n := self.nodes.get(name)) and n.unhealthy):
+            self._leave_unhealthy(self.nodes[name])
         return list(dict.fromkeys(hit))
+
+    def _leave_unhealthy(self, node: Node) -> None:
+        """Pods that overflowed into failed devices move back, or healthy ones would seem free."""
+        if (vertex := self._tree.vertex(node.name)) is not None:
+            for pool in unhealthy_pools(vertex).values():
+                for job in sorted(map(str, self.graph._holders(pool))):
+                    if job.startswith(POD) and (pod := self.pods.get(job.removeprefix(POD))):
+                        self._charge(pod, node)
 
     def _overhead_changes(
         self, nodes: Mapping[str, Node | None], pods: Mapping[str, Pod | None]
-    ) -> set[str]:
-        """The nodes whose list of overhead may be about to change."""
-        versions = chain(pods.values(), map(self.pods.get, pods))
-        names = {pod.node for pod in versions if pod and pod.is_overhead}
-        return names | (nodes.keys() & self._residents.keys())
+    ) -> dict[str, dict[str, bool]]:
+        """For each node, the jobs that may be about to join (True) or leave its overhead."""
+        # A node that is reported may be a new vertex, which lists none yet.
+        residents = (self.pods[pod] for name in nodes for pod in self._residents.get(name, ()))
+        steps = (residents, True), (map(self.pods.get, pods), False), (pods.values(), True)
+        changes: dict[str, dict[str, bool]] = {}
+        for versions, joins in steps:
+            for pod in versions:
+                if pod and pod.is_overhead:
+                    changes.setdefault(pod.node, {})[POD + pod.name] = joins
+        return changes
 
-    def _mark_overhead(self, name: str) -> None:
+    def _mark_overhead(self, name: str, changes: Mapping[str, bool]) -> None:
         """It is kept in the graph, so that a planner finds it there, and in a snapshot."""
         if (vertex := self._tree.vertex(name)) is not None:
-            pods = map(self.pods.__getitem__, self._residents.get(name, ()))
-            listed = vertex.properties.get(OVERHEAD, "").split()
-            ours = [POD + pod.name for pod in pods if pod.is_overhead]
-            jobs = " ".join(sorted(ours + [j for j in listed if not j.startswith(POD)])) or None
-            if jobs != vertex.properties.get(OVERHEAD):
-                self.graph._change_properties(vertex, {OVERHEAD: jobs})
+            listed = vertex.properties.get(OVERHEAD, "")
+            if (jobs := with_words(listed, changes)) != listed:
+                self.graph._change_properties(vertex, {OVERHEAD: jobs or None})
 
     def _check_limits(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
         amounts = list(self._new_amounts(nodes, pods))
@@ -134,7 +152,7 @@ class Cluster:
 
     def _kinds_after(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> set[str]:
         """The resources that some node has or some pod asks for, once these changes are made."""
-        sizes = (node.allocatable for node in {**self.nodes, **nodes}.values() if node)
+        sizes = (n.allocatable | n.unhealthy for n in {**self.nodes, **nodes}.values() if n)
         requests = (pod.request for pod in {**self.pods, **pods}.values() if pod)
         return set(chain.from_iterable(chain(sizes, requests)))
 
@@ -143,6 +161,8 @@ class Cluster:
     ) -> Iterator[dict[str, int]]:
         for name, node in nodes.items():
             absent = self._tree.vertex(name) is None
+            if node and node.unhealthy and (absent or node.unhealthy != self.nodes[name].unhealthy):
+                yield node.unhealthy
             if node and (absent or node.allocatable != self.nodes[name].allocatable):
                 yield node.allocatable
                 for resident in self._residents.get(name, {}).values():

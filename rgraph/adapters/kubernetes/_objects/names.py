@@ -14,6 +14,8 @@ from rgraph.adapters.kubernetes._objects.nodes import Node
 HOSTNAME = "kubernetes.io/hostname"
 UNLABELLED = "unlabelled"
 """The type of the vertex that stands in for a level whose label a node lacks."""
+SOURCE = "kubernetes"
+"""Of the outages that the adapter makes."""
 POD = "pod/"
 """What the id of a pod's job starts with."""
 

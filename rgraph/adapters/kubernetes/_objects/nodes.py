@@ -5,13 +5,13 @@ from typing import NamedTuple
 from rgraph._core import Hostlist
 from rgraph._documents.fields import Fields, as_flag, mapping_at, mappings_at, mismatch, text_at
 from rgraph._errors import FormatError
-from rgraph._terms import NOT_IN_PROPERTIES
+from rgraph._terms import KUBERNETES_UID, NOT_IN_PROPERTIES
 from rgraph.adapters.kubernetes._objects.fields import labels_at, read_identity
 from rgraph.adapters.kubernetes._objects.quantities import in_units, quantities_at
 from rgraph.elastic._values import TAINT, TAINTED
 
 # No label's key has a colon, so these can't be mistaken for labels.
-UID = "kubernetes:uid"
+UID = KUBERNETES_UID
 _LABELS = "kubernetes:labels"  # their keys, which tell them from the user's properties
 
 NOT_READY = "not ready"
@@ -40,6 +40,8 @@ class Node(NamedTuple):
     allocatable: dict[str, int]
     faults: tuple[str, ...]
     """Empty if it is Ready and not cordoned."""
+    unhealthy: dict[str, int]
+    """The devices that it has but doesn't offer."""
 
 
 def read_node(item: Fields) -> Node:
@@ -55,15 +57,28 @@ def read_node(item: Fields) -> Node:
     if cordoned is not None and as_flag(cordoned, "spec.unschedulable"):
         taints.append(CORDON)
         faults += (CORDONED,)
+    allocatable = in_units(quantities_at(status, "allocatable", "status."))
     return Node(
         name,
         uid,
         version,
         labels_at(item["metadata"], "labels", "metadata."),
         tuple(dict.fromkeys(t for t in taints if t.effect != _PREFERENCE)),
-        in_units(quantities_at(status, "allocatable", "status.")),
+        allocatable,
         faults,
+        _unhealthy(status, allocatable),
     )
+
+
+def _unhealthy(status: Fields, allocatable: dict[str, int]) -> dict[str, int]:
+    """Of Kubernetes' own resources, such as memory, the difference is kept for the system."""
+    if not allocatable or status.get("capacity") == status["allocatable"]:
+        return {}
+    return {
+        name: size - allocatable.get(name, 0)
+        for name, size in in_units(quantities_at(status, "capacity", "status.")).items()
+        if "/" in name and "kubernetes.io/" not in name and size > allocatable.get(name, 0)
+    }
 
 
 def read_effect(fields: Fields, place: str) -> str:
@@ -102,7 +117,11 @@ def properties_of(node: Node) -> dict[str, str]:
 
 
 def node_from_properties(
-    name: str, properties: dict[str, str], allocatable: dict[str, int], reasons: list[str]
+    name: str,
+    properties: dict[str, str],
+    allocatable: dict[str, int],
+    unhealthy: dict[str, int],
+    reasons: list[str],
 ) -> Node:
     """The reverse of `properties_of`. `reasons` are why the adapter holds it down."""
     labels, taints, keys = {}, [], set(properties.get(_LABELS, "").split())
@@ -113,4 +132,4 @@ def node_from_properties(
         elif key in keys:
             labels[key] = value
     faults = tuple(reason for reason in reasons if reason.startswith((NOT_READY, CORDONED)))
-    return Node(name, properties[UID], None, labels, tuple(taints), allocatable, faults)
+    return Node(name, properties[UID], None, labels, tuple(taints), allocatable, faults, unhealthy)

@@ -17,6 +17,7 @@ from rgraph._mirror.pools import pool_part, sync_pools
 from rgraph._mirror.undo import save_attribute, save_item
 from rgraph.adapters.kubernetes._objects.names import (
     POD,
+    SOURCE,
     UNLABELLED,
     level_types,
     resource_name,
@@ -24,8 +25,13 @@ from rgraph.adapters.kubernetes._objects.names import (
     resource_unit,
 )
 from rgraph.adapters.kubernetes._objects.nodes import UID, Node, node_from_properties, properties_of
+from rgraph.adapters.kubernetes._objects.unhealthy import (
+    UNHEALTHY,
+    sync_unhealthy,
+    unhealthy_parts,
+    unhealthy_pools,
+)
 
-SOURCE = "kubernetes"
 _VACATED = "kubernetes:vacated"  # tells a domain that is due to go from an empty one of the user's
 
 Path: TypeAlias = tuple[tuple[str, str], ...]
@@ -49,10 +55,12 @@ class Tree:
     def recall(self) -> Iterator[Node]:
         """The nodes that the graph came with."""
         for name, vertex in self._nodes.present().items():
-            sizes = {
-                resource: pool.size for resource, pool in pools_of(vertex).items() if pool.size
-            }
-            yield node_from_properties(name, vertex.properties, sizes, reasons_on(vertex, SOURCE))
+            sizes, unhealthy = (
+                {resource: pool.size for resource, pool in pools.items() if pool.size}
+                for pools in (pools_of(vertex), unhealthy_pools(vertex))
+            )
+            reasons = reasons_on(vertex, SOURCE)
+            yield node_from_properties(name, vertex.properties, sizes, unhealthy, reasons)
 
     def vertex(self, name: str) -> Vertex | None:
         return self._nodes.get(name)
@@ -72,6 +80,7 @@ class Tree:
             pool_part(resource_type(name), size, resource_unit(name))
             for name, size in sorted(node.allocatable.items())
         ]
+        pools += unhealthy_parts(node.unhealthy)
         down = [(SOURCE, AND.join(reasons))] if reasons else ()
         self._stop_waiting(node.name)
         self._nodes.add(self._domain(self.path(node)), node.name, properties_of(node), pools, down)
@@ -92,10 +101,12 @@ class Tree:
                 reasons.append(f"moving to {'/'.join(name for _, name in path)} once its jobs end")
         self._set_properties(vertex, old, node)
         hit = set_reasons(graph, vertex, SOURCE, reasons)
-        if node.allocatable != old.allocatable or len(vertex.children) != len(node.allocatable):
+        is_resized = (node.allocatable, node.unhealthy) != (old.allocatable, old.unhealthy)
+        if is_resized or len(vertex.children) != len(node.allocatable) + len(node.unhealthy):
             pools = {pool.type: pool for pool in pools_of(vertex).values()}
             sizes = {resource_type(name): size for name, size in node.allocatable.items()}
             hit += sync_pools(graph, vertex, pools, sizes, _unit_of, _is_pod)
+            sync_unhealthy(graph, vertex, node.unhealthy)
         return hit
 
     def remove(self, name: str) -> Jobs:
@@ -172,11 +183,13 @@ class Tree:
 
 
 def pools_of(node: Vertex) -> dict[str, Vertex]:
-    """By resource name."""
+    """The healthy ones, by resource name."""
     return {
         name: child
         for child in node.children
-        if child._divisible and (name := resource_name(child.type))
+        if child._divisible
+        and UNHEALTHY not in child.properties
+        and (name := resource_name(child.type))
     }
 
 
