@@ -103,6 +103,8 @@ class Grouping(NamedTuple):
     """The acceptable numbers of members, if there are several. Each is a number of whole slices."""
     max_per: tuple[tuple[str, int], ...] = ()
     """Types, in order, and the most members that may use any one vertex of each."""
+    by_name: bool = False
+    """Ties go by the names in a path, not by graph order. No job that is kept or saved has this."""
 
 
 class Assembly(NamedTuple):

@@ -300,7 +300,7 @@ def _of_total(total: _Total) -> dict[str, Any]:
 
 
 def _gang_shortfall(gang: Gang, facts: _Facts) -> _Shortfall:
-    count, within, _, slices, leader, amount, max_per = gang._grouping
+    count, within, _, slices, leader, amount, max_per, _ = gang._grouping
     words = Words("", facts["pooled"])
     member, leads = gang._variants[0], leader._variants[0] if leader else ()
     demand = f"needs {'at least ' if amount else ''}{_members(count)} of {words.terms(member)}"

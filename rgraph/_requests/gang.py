@@ -88,6 +88,12 @@ class Gang(Query):
         gang.__setstate__((Request(self._member, duration=duration), grouping))
         return gang
 
+    def _by_name(self) -> Self:
+        """The same, with ties going by the names in each path, as Kueue's do."""
+        gang = type(self).__new__(type(self))
+        gang.__setstate__((self._member, self._grouping._replace(by_name=True)))
+        return gang
+
     def __setstate__(self, state: tuple[Request, Grouping]) -> None:
         one, grouping = state
         wishes = [("max_per", type) for type, _ in grouping.max_per]
@@ -115,7 +121,7 @@ class Gang(Query):
         return hash((self._member, self._grouping))
 
     def __repr__(self) -> str:
-        count, within, prefer, slices, leader, amount, max_per = self._grouping
+        count, within, prefer, slices, leader, amount, max_per, _ = self._grouping
         named = {
             "within": within,
             "prefer": prefer,

@@ -3,7 +3,8 @@
 # A domain tree is an array of a gang's domains in graph order, so domain 0 is the world and each
 # subtree is a range. Its leaves are the cells, which members are cut from. It depends only on the
 # topology and the types that the gang names, so a graph keeps the latest few until a row is added
-# or removed.
+# or removed. Ties go to the earlier domain, so a gang that breaks them by name has a tree in which
+# siblings are sorted.
 #
 # A layer is one of the gang's kinds of slice, numbered from 0 for the largest.
 
@@ -60,6 +61,7 @@ cdef class DomainTree:
     cdef int64_t sizes[MAX_LAYERS]  # by layer, the members in each slice
     cdef int levels[MAX_LEVELS]  # every type that makes a vertex a domain
     cdef int level_count
+    cdef bint by_name  # siblings are in the order of their names
     cdef bint cuts_finer  # the preferred type makes its cells smaller than they would be
     cdef int32_t* of_node  # by a node's tally index, its domain; 0 if it is none
     cdef int32_t node_capacity
@@ -78,6 +80,7 @@ cdef GangPlan make_gang_plan(State g, Plan plan, grouping, Plan leader, int encl
     gang.prefer = NONE if grouping.prefer is None else read_type(g, grouping.prefer)
     gang.slices = tuple([(read_type(g, type), size) for type, size in grouping.slices])
     gang.best_fit = gang.within == NONE and gang.prefer == NONE
+    gang.by_name = grouping.by_name
     gang.homes, gang.limited = homes_of(g, plan), NO_TYPES
     gang.spans_nodes = NODE_TYPE not in gang.homes
     if len(gang.slices) > MAX_LAYERS:
@@ -157,13 +160,13 @@ cdef tuple homes_of(State g, Plan plan):
 
 cdef DomainTree domain_tree_of(State g, GangPlan gang, int prefer, tuple slices):
     """A gang's domain tree for this preference and these slices, built unless it is cached."""
-    key = gang.within, gang.enclosure, prefer, slices, gang.homes, gang.limited
+    key = gang.within, gang.enclosure, prefer, slices, gang.homes, gang.limited, gang.by_name
     cdef DomainTree t = g.domain_trees.get(key)
     if t is not None:
         return t
     t = DomainTree.__new__(DomainTree)
     t.within, t.prefer, t.layers = gang.within, prefer, len(slices)
-    t.enclosure, t.limited = gang.enclosure, gang.limited
+    t.enclosure, t.limited, t.by_name = gang.enclosure, gang.limited, gang.by_name
     for i, (type, size) in enumerate(slices):
         t.layer_types[i], t.sizes[i] = type, size
     needed = {gang.within, gang.enclosure, *gang.homes, *[type for type, _ in slices]}
@@ -192,8 +195,7 @@ cdef int add_domain(
     cdef int type = SLOT - 1 if r == WORLD else g.rows[r].type  # the world's equals no other
     cdef int i, pending_below = pending
     cdef int steps = 0 if type == t.prefer else FAR
-    cdef int32_t child_domain, d = t.used
-    cdef int32_t child = g.rows[r].first if has_levels(g, t, r, strictly_below=True) else NONE
+    cdef int32_t child, child_domain, d = t.used
     for i in range(t.layers):
         pending_below &= ~(bit_at(i) if t.layer_types[i] == type else 0)
     flags |= IN_WITHIN if t.within in (NONE, type) else 0
@@ -205,13 +207,10 @@ cdef int add_domain(
     t.used += 1
     if g.rows[r].flags & NODE:
         t.of_node[g.rows[r].tally_index] = d
-    while child != NONE:
-        if g.rows[child].tally_index != NONE and not g.rows[child].flags & FOREIGN:
-            if has_levels(g, t, child, strictly_below=False):
-                child_domain = t.used
-                add_domain(g, t, child, d, pending_below, flags & inherited)
-                steps = min(steps, t.domains[child_domain].steps + 1)
-        child = g.rows[child].next
+    for child in child_levels(g, t, r) if has_levels(g, t, r, strictly_below=True) else ():
+        child_domain = t.used
+        add_domain(g, t, child, d, pending_below, flags & inherited)
+        steps = min(steps, t.domains[child_domain].steps + 1)
     if t.used == d + 1:
         flags |= CELL | UNSLICEABLE if pending_below else CELL
         if type == NODE_TYPE and flags & (IN_REGION | UNSLICEABLE) == IN_REGION:
@@ -231,6 +230,20 @@ cdef int add_domain(
         steps=steps,
     )
     return 0
+
+
+cdef list child_levels(State g, DomainTree t, int32_t r):
+    """The children of a row that are domains, in the tree's order."""
+    cdef list children = []
+    cdef int32_t child = g.rows[r].first
+    while child != NONE:
+        if g.rows[child].tally_index != NONE and not g.rows[child].flags & FOREIGN:
+            if has_levels(g, t, child, strictly_below=False):
+                children.append(child)
+        child = g.rows[child].next
+    if not t.by_name:
+        return children
+    return [row for _, row in sorted([(name_of(g, child, 0), child) for child in children])]
 
 
 cdef inline bint has_levels(State g, DomainTree t, int32_t r, bint strictly_below) noexcept:
@@ -256,6 +269,8 @@ cdef inline int64_t in_slices(DomainTree t, int32_t d, int64_t members) noexcept
 cdef int32_t domain_around(State g, DomainTree t, int32_t r) noexcept:
     """The lowest domain at or above a row."""
     cdef int32_t middle, low = 0, high = t.used
+    if t.by_name:
+        return descend_to(g, t, r)
     while high - low > 1:
         middle = (low + high) // 2
         if compare_rows(g.rows, t.domains[middle].row, r) <= 0:
@@ -265,6 +280,17 @@ cdef int32_t domain_around(State g, DomainTree t, int32_t r) noexcept:
     while not lies_within(g, r, t.domains[low].row):
         low = t.domains[low].parent
     return low
+
+
+cdef int32_t descend_to(State g, DomainTree t, int32_t r) noexcept:
+    """As `domain_around`, for a tree that can't be bisected since it is not in graph order."""
+    cdef int32_t d = 0, child = 1
+    while child < t.domains[d].end and t.domains[d].row != r:
+        if lies_within(g, r, t.domains[child].row):
+            d, child = child, child + 1
+        else:
+            child = t.domains[child].end
+    return d
 
 
 cdef int32_t domain_of_row(State g, DomainTree t, int32_t r) noexcept:

@@ -98,6 +98,7 @@ cdef class GangPlan:
     cdef tuple homes  # the types whose vertices a member, and the leader, each fit in one of
     cdef Plan leader  # None if it has none
     cdef bint best_fit  # it asks for no closeness, so takes the smallest gaps
+    cdef bint by_name  # its domains are in the order of their names, not in graph order
     cdef bint countable  # a cell's room can be found by division; see `describe_counting`
     cdef bint spans_nodes  # a member may
     cdef bint contended  # how one member is cut from a cell may decide how many more fit

@@ -62,7 +62,7 @@ def _compares(constraint: Any) -> bool:
 
 
 def gang_to_data(gang: Gang) -> dict[str, Any]:
-    count, within, prefer, slices, leader, amount, max_per = gang._grouping
+    count, within, prefer, slices, leader, amount, max_per, _ = gang._grouping
     fields = {
         "member": _shape_to_data(gang._member),
         "count": members_text(amount) if amount else count,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rgraph._base.quoting import quote
 from rgraph._documents.fields import (
@@ -22,30 +23,37 @@ from rgraph.adapters.kubernetes._kueue.leaves import Path
 from rgraph.adapters.kubernetes._kueue.workloads import PodSet
 
 
-def read_current(
-    current: object, pod_sets: Sequence[PodSet], levels: Sequence[str]
-) -> dict[str, dict[Path, int]]:
-    """For each pod set, how many pods it has under each list of values of `levels`."""
-    given = as_mapping(current, "current")
+class Current(NamedTuple):
+    counts: dict[str, dict[Path, int]]
+    """For each pod set that has any, how many pods are under each list of the levels' values."""
+    elsewhere: set[str]
+    """The pod sets that were admitted with no topology, and so are no concern of a repair."""
+    unhealthy: set[str]
+    """The hosts that Kueue has given up on."""
+
+
+def read_current(current: object, pod_sets: Sequence[PodSet], levels: Sequence[str]) -> Current:
+    given, found = as_mapping(current, "current"), Current({}, set(), set())
     if given.get("kind") == "Workload":
-        given = dict(_admitted(given))
+        status = mapping_at(given, "status", "current.")
+        nodes = mappings_at(status, "unhealthyNodes", "current.status.")
+        found.unhealthy.update(text_at(node, "name", place) for node, place in nodes)
+        admitted = dict(_admitted(status))
+        found.elsewhere.update(name for name in admitted if not admitted[name])
+        given = {name: assignment for name, assignment in admitted.items() if assignment}
     as_mapping(given, "current", known=[pod_set.name for pod_set in pod_sets])
-    result = {}
-    for name, pods, *_ in pod_sets:
-        place = f"current[{quote(name)}]"
-        result[name] = _counts(given[name], place, levels) if name in given else {}
-        if (assigned := sum(result[name].values())) != pods:
-            raise FormatError(f"{place}: it has {quote(assigned)} pods, and the pod set {pods}")
-    return result
+    if not given:
+        raise FormatError("current: it assigns no pod set to nodes")
+    for name, assignment in given.items():
+        found.counts[name] = _counts(assignment, f"current[{quote(name)}]", levels)
+    return found
 
 
-def _admitted(workload: Fields) -> Iterator[tuple[str, object]]:
-    status = mapping_at(workload, "status", "current.")
+def _admitted(status: Fields) -> Iterator[tuple[str, object]]:
     if not (admission := mapping_at(status, "admission", "current.status.")):
         raise FormatError("current: the Workload has no status.admission")
     for entry, place in mappings_at(admission, "podSetAssignments", "current.status.admission."):
-        if assignment := entry.get("topologyAssignment"):
-            yield text_at(entry, "name", place) or "main", assignment
+        yield text_at(entry, "name", place) or "main", entry.get("topologyAssignment")
 
 
 def _counts(value: object, place: str, levels: Sequence[str]) -> dict[Path, int]:

@@ -1,105 +1,115 @@
-"""A cluster as Kueue sees it: leaves with free amounts, each known by its path of label values.
+"""The nodes that have a place in the topology, as sets of ranks.
 
-If the last level is the hostname, a leaf is a node. Otherwise it pools the nodes that share a path,
-and a pod's tolerations, selector and affinity go unchecked.
+Looking at every node costs more than placing a job, so all this is kept until a node comes, goes, or
+gets other labels or taints.
 """
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
-from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeAlias
 
+from rgraph._core import IdSet
 from rgraph._errors import UnknownResourceError
-from rgraph.adapters.kubernetes._objects.names import HOSTNAME, resource_type
+from rgraph.adapters.kubernetes._filters.scene import Scene
+from rgraph.adapters.kubernetes._filters.table import FILTERS, barred
+from rgraph.adapters.kubernetes._objects.names import HOSTNAME, level_types
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes._objects.cluster import Cluster
     from rgraph.adapters.kubernetes._objects.nodes import Node
-    from rgraph.adapters.kubernetes._objects.selectors import Filter
 
 Path: TypeAlias = tuple[str, ...]
-Amounts: TypeAlias = Mapping[str, int]
+"""A value of each level's label, widest first."""
 
-
-class Survey(NamedTuple):
-    """What one pod set may use."""
-
-    free: dict[Path, Amounts]
-    nodes: Counter[Path]
-    """How many each leaf has."""
-    ruled_out: Counter[str]
-    """How many nodes are in no leaf, by the first cause found."""
+ELSEWHERE = ("room", "claims")
+"""The filters whose work the matcher does."""
+_LASTING = ("node name", "node selector", "node affinity", "taints")
+_MAX_KEPT = 64
 
 
 class Leaves:
-    """A copy, so that a workload's pod sets can be charged to it one after another."""
-
-    def __init__(self, cluster: Cluster, levels: Sequence[str], resources: Collection[str]) -> None:
-        self.levels = levels
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self.levels = cluster.levels or (HOSTNAME,)
+        self.types = ["", *level_types(self.levels).values()]
+        """The type of the vertices at each depth."""
         self.pooled = self.levels[-1] != HOSTNAME
+        """Whether a leaf pools the nodes that share a path."""
         self.named_by = slice(0 if self.pooled else -1, None)
         """The part of the levels, and of a path, that an assignment gives."""
-        self.paths: dict[Path, Path] = {}
-        """From that part to the whole."""
-        self._usable: list[tuple[Path, Node, Amounts]] = []
-        self._unusable: Counter[str] = Counter()
-        self._charged: dict[Path, Amounts] = {}
-        count, types = cluster.graph.count, {name: resource_type(name) for name in resources}
-        for _, node in sorted(cluster.nodes.items()):
-            try:
-                vertex = cluster.vertex(node.name)
-            except UnknownResourceError:  # the caller took it out of the graph
-                continue
-            if outages := vertex.why_down:
-                self._unusable[outages[0].reason or f"marked down by {outages[0].source}"] += 1
-            elif missing := [level for level in self.levels if level not in node.labels]:
-                self._unusable[f"lacks the label {missing[0]}"] += 1
-            else:
-                path = tuple(node.labels[level] for level in self.levels)
-                path = self.paths.setdefault(path[self.named_by], path)
-                free = {
-                    name: count(type, "up", under=vertex) - count(type, "allocated", under=vertex)
-                    for name, type in types.items()
-                }
-                self._usable.append((path, node, free))
-        self._usable.sort(key=lambda usable: usable[0])
+        self.nodes: dict[int, Node] = {}
+        self.paths: dict[int, Path] = {}
+        self.rank_of: dict[str, int] = {}
+        self._seen = dict(cluster.nodes)
+        self._graph_ranks = cluster.graph.ranks
+        self._domains: dict[Hashable, dict[Path, IdSet]] = {}
+        self._suited: dict[Hashable, IdSet] = {}
+        for name, node in self._seen.items():
+            with suppress(KeyError):  # it lacks a label
+                path = tuple([node.labels[level] for level in self.levels])
+                if (rank := self._rank_now(name)) is not None:
+                    self.nodes[rank], self.paths[rank], self.rank_of[name] = node, path, rank
+        self.ranks = IdSet(self.nodes)
 
-    def survey(self, filter: Filter, domain: Path = ()) -> Survey:
-        """Of the leaves whose paths start with `domain`."""
-        first, end = (
-            bisect(self._usable, domain, key=lambda usable: usable[0][: len(domain)])
-            for bisect in (bisect_left, bisect_right)
-        )
-        free: dict[Path, Amounts] = {}
-        nodes: Counter[Path] = Counter()
-        ruled_out = self._unusable + Counter({"in another domain": len(self._usable) - end + first})
-        for path, node, amounts in self._usable[first:end]:
-            if not self.pooled and not filter.admits(node):
-                ruled_out[_objection(filter, node)] += 1
-            else:
-                free[path] = _added(free[path], amounts, 1) if path in free else amounts
-                nodes[path] += 1
-        for path in self._charged.keys() & free.keys():
-            free[path] = _added(free[path], self._charged[path], -1)
-        return Survey(free, nodes, ruled_out)
+    def is_current(self) -> bool:
+        nodes, seen = self.cluster.nodes, self._seen
+        if len(nodes) != len(seen) or self.cluster.graph.ranks != self._graph_ranks:
+            return False
+        for node in [node for name, node in nodes.items() if seen.get(name) is not node]:
+            old, rank = seen.get(node.name), self.rank_of.get(node.name)
+            if old is None or (old.labels, old.taints) != (node.labels, node.taints):
+                return False
+            if rank is not None and rank != self._rank_now(node.name):
+                return False
+            seen[node.name] = node
+        return True
 
-    def charge(self, counts: Mapping[Path, int], request: Amounts) -> None:
-        for path, pods in counts.items():
-            self._charged[path] = _added(self._charged.get(path, {}), request, pods)
+    def allowed(self, scene: Scene) -> IdSet:
+        """The nodes that the scheduler's filters leave to one more pod, if they have room."""
+        filter = scene.pod.filter
+        key = scene.pod.node_name, filter.tolerations, (*filter.selector.items(),), filter.terms
+        if key not in self._suited:
+            if len(self._suited) >= _MAX_KEPT:
+                self._suited.clear()
+            reasons = barred(scene, skip=FILTERS.keys() - _LASTING)
+            self._suited[key] = self.ranks - self.ranks_of(reasons)
+        return self._suited[key] - self.ranks_of(barred(scene, skip=(*_LASTING, *ELSEWHERE)))
 
+    def ranks_of(self, names: Iterable[str]) -> IdSet:
+        return IdSet([self.rank_of[name] for name in names if name in self.rank_of])
 
-def _objection(filter: Filter, node: Node) -> str:
-    """Which rule bars a node, found by trying the filter with one rule at a time."""
-    untainted = node._replace(taints=())
-    if not filter._replace(terms=None).admits(untainted):
-        return "node selector not matched"
-    if not filter.admits(untainted):
-        return "node affinity not matched"
-    taint = next(t for t in node.taints if not filter.tolerates(t))
-    return f"untolerated taint {taint.key}:{taint.effect}"
+    def at_depth(self, depth: int) -> dict[Path, IdSet]:
+        """The domains of a level, in the order of their paths."""
+        return self._divided(depth, lambda rank: self.paths[rank][:depth])
 
+    def by_name(self) -> dict[Path, IdSet]:
+        """The leaves, as an assignment names them."""
+        return self._divided(None, lambda rank: self.paths[rank][self.named_by])
 
-def _added(amounts: Amounts, more: Amounts, times: int) -> dict[str, int]:
-    return {**amounts, **{name: amounts.get(name, 0) + times * more[name] for name in more}}
+    def by_label(self, key: str) -> dict[Path, IdSet]:
+        """The nodes with each value of a label."""
+
+        def value(rank: int) -> Path | None:
+            labels = self.nodes[rank].labels
+            return (labels[key],) if key in labels else None
+
+        return self._divided(key, value)
+
+    def _divided(self, key: Hashable, path_of: Callable[[int], Path | None]) -> dict[Path, IdSet]:
+        if key not in self._domains:
+            found: dict[Path, list[int]] = {}
+            for rank in self.nodes:
+                if (path := path_of(rank)) is not None:
+                    found.setdefault(path, []).append(rank)
+            if len(self._domains) >= _MAX_KEPT:
+                self._domains.clear()
+            self._domains[key] = {path: IdSet(found[path]) for path in sorted(found)}
+        return self._domains[key]
+
+    def _rank_now(self, name: str) -> int | None:
+        try:
+            return self.cluster.vertex(name).rank
+        except UnknownResourceError:  # the caller took it out of the graph
+            return None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import NamedTuple
 
 from rgraph._base.quoting import quote
@@ -20,6 +21,7 @@ from rgraph._documents.fields import (
     as_unicode,
     list_at,
     mapping_at,
+    mismatch,
     text_at,
 )
 from rgraph._errors import FormatError
@@ -39,6 +41,9 @@ _FIELD_OF_ANNOTATION = {
 # Kueue has these others too, which with its default feature gates don't affect the assignment.
 _ANNOTATIONS = (*_FIELD_OF_ANNOTATION, "replica-sizes", "topology-spreading")
 _FIELDS = (*_FIELD_OF_ANNOTATION.values(), "podIndexLabel", "subGroupIndexLabel", "subGroupCount")
+_GKE = "cloud.google.com/"
+_TPU_SLICE = _GKE + "gke-tpu-slice-topology"
+_CUBE_CHIPS = 64
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -55,6 +60,13 @@ class Topology(NamedTuple):
     layers: tuple[Layer, ...] = ()
     """Outermost first."""
     group: str = ""
+
+    def inside(self, depth: int) -> Topology:
+        """The same, with all the pods in one domain of this depth or a deeper one."""
+        required = max(self.required, depth)
+        layers = tuple(layer for layer in self.layers if layer.depth >= required)
+        preferred = self.preferred if self.preferred > required else 0
+        return Topology(required, preferred, layers, self.group)
 
 
 def read_annotations(owner: Fields, place: str, pods: int, levels: Sequence[str]) -> Topology:
@@ -128,3 +140,36 @@ def _slices(fields: Fields, place: str) -> Iterator[tuple[object, object]]:
             entry, f"{place}: layer {index}", required=_LAYER_KEYS, known=_LAYER_KEYS
         )
         yield layer["topology"], layer["size"]
+
+
+def with_tpu_slice(
+    topology: Topology, template: Fields, place: str, job_size: int, levels: Sequence[str]
+) -> Topology:
+    """What GKE's slice controller makes of the shape, in chips, that each job of a pod set names.
+
+    Whole cubes come from one block. Anything smaller is one of the parts that nodes' labels mark.
+    """
+    annotations = mapping_at(mapping_at(template, "metadata", place), "annotations", place)
+    shape = text_at(annotations, _TPU_SLICE, place + "metadata.annotations.")
+    if not (shape and job_size):
+        return topology
+    place += f"metadata.annotations: {_TPU_SLICE}"
+    if not re.fullmatch(r"[1-9][0-9]{0,3}(x[1-9][0-9]{0,3}){1,2}", shape):
+        raise mismatch(place, "a shape such as 4x4x8", shape)
+    sides = [int(side) for side in shape.split("x")]
+    if len(sides) == 3 and not any(side % 4 for side in sides):
+        parts = prod(sides) // _CUBE_CHIPS
+        needed = [_GKE + "gce-topology-block", _GKE + "gke-tpu-partition-4x4x4-id"]
+    else:
+        parts = 1
+        needed = [f"{_GKE}gke-tpu-{'slice' if len(sides) == 2 else 'partition'}-{shape}-id"]
+    for level in needed:
+        if level not in levels:
+            raise FormatError(f"{place}: {shape} needs the level {level}")
+    if job_size % parts:
+        raise FormatError(f"{place}: {job_size} pods can't be shared among {parts} cubes")
+    layer = Layer(levels.index(needed[-1]) + 1, job_size // parts)
+    if topology.layers not in ((), (layer,)) or topology.required > layer.depth:
+        raise FormatError(f"{place}: {shape} is at odds with Kueue's annotations")
+    topology = topology._replace(layers=(layer,))
+    return topology.inside(levels.index(needed[0]) + 1) if needed[1:] else topology
