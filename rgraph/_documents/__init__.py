@@ -5,12 +5,13 @@ they are first needed.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from rgraph._documents.json_data import parse_json
 from rgraph._documents.reading import Document, Source, read
 from rgraph._documents.toml_data import parse_toml
-from rgraph._documents.yaml_data import parse_yaml
+from rgraph._documents.yaml_data import parse_yaml, parse_yaml_stream
 from rgraph._errors import FormatError
 
 __all__ = [
@@ -18,6 +19,7 @@ __all__ = [
     "Source",
     "has_suffix",
     "parse",
+    "parse_all",
     "parse_json",
     "parse_toml",
     "parse_yaml",
@@ -34,14 +36,23 @@ def has_suffix(name: str, *suffixes: str) -> bool:
 
 def parse(document: Document) -> Any:
     """Parse JSON or YAML. If it is neither, complain as of the one that it was meant to be."""
+    return _parse(document, lambda document: [parse_yaml(document)])[0]
+
+
+def parse_all(document: Document) -> list[Any]:
+    """As `parse`, for a file that may have several YAML documents."""
+    return _parse(document, parse_yaml_stream)
+
+
+def _parse(document: Document, as_yaml: Callable[[Document], list[Any]]) -> list[Any]:
     if _JSON_OPENING.match(document.data):
         try:
-            return parse_json(document)
+            return [parse_json(document)]
         except FormatError:
             if not has_suffix(document.name, "yaml", "yml"):
                 raise
     try:
-        return parse_yaml(document)
+        return as_yaml(document)
     except FormatError:
         if has_suffix(document.name, "json"):
             parse_json(document)

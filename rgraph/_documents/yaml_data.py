@@ -42,12 +42,21 @@ _NUMBER = re.compile(
 
 def parse_yaml(document: Document) -> Any:
     """Parse one YAML document, with the scalars of YAML 1.2: `no` and `1:30` are text."""
+    return _parse(document, several=False)[0]
+
+
+def parse_yaml_stream(document: Document) -> list[Any]:
+    """Parse each of the documents in a file, of which there is at least one."""
+    return _parse(document, several=True)
+
+
+def _parse(document: Document, several: bool) -> list[Any]:
     import yaml
 
     name, data = document
     try:
         events = yaml.parse(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
-        return _YamlBuilder(name, events).document()
+        return _YamlBuilder(name, events).documents(several)
     except yaml.MarkedYAMLError as error:
         problem = ", ".join(filter(None, (error.context, error.problem)))
         mark = error.problem_mark
@@ -100,7 +109,7 @@ class _YamlBuilder:
         self.anchors: dict[str, _Built] = {}
         self.repeated = 0
 
-    def document(self) -> Any:
+    def documents(self, several: bool) -> list[Any]:
         """Documents with nothing in them don't count: manifests often end in `---`."""
         values: list[Any] = []
         for kind, event in self.events:
@@ -109,12 +118,12 @@ class _YamlBuilder:
             top_kind, top = next(self.events)
             if top_kind == "ScalarEvent" and top.start_mark.index == top.end_mark.index:
                 continue
-            if values:
+            if values and not several:
                 raise self.error(event, "expected one YAML document, but another starts here")
             values.append(self.build(top_kind, top, depth=0).value)
         if not values:
             raise FormatError(f"{self.name}: it is empty")
-        return values[0]
+        return values
 
     def build(self, kind: str, event: Any, depth: int) -> _Built:
         if kind == "AliasEvent":

@@ -23,7 +23,7 @@ from rgraph.adapters.kubernetes._filters.candidates import read_candidate
 from rgraph.adapters.kubernetes._filters.reasons import why_unschedulable
 from rgraph.adapters.kubernetes._filters.scene import Scene
 from rgraph.adapters.kubernetes._filters.table import objections
-from rgraph.adapters.kubernetes._kueue.placement import place
+from rgraph.adapters.kubernetes._kueue.placement import Placer
 from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement
 from rgraph.adapters.kubernetes._objects.cluster import Cluster
 from rgraph.adapters.kubernetes._objects.messages import read_message
@@ -57,6 +57,7 @@ class KubernetesAdapter:
         self._graph = Graph() if graph is None else as_instance(graph, Graph, "graph")
         self._steps = Steps(self._graph)
         self._cluster = Cluster(self._graph, _read_levels(levels), _read_require(require))
+        self._placer = Placer(self._cluster)
 
     @property
     def graph(self) -> Graph:
@@ -138,8 +139,7 @@ class KubernetesAdapter:
         if as_mapping(item, "item").get("kind", "Pod") == "Pod":
             return why_unschedulable(Scene(self._cluster, read_candidate(item)))
         try:
-            with self._graph.transaction():
-                place(self._cluster, item, None)
+            self._placer.place(item, explains=True)
         except NoPlacement as refusal:
             return str(refusal)
         return None
@@ -150,18 +150,17 @@ class KubernetesAdapter:
         """Work out where Kueue would put a job. It changes nothing.
 
         Args:
-            workload: A Workload, Job or JobSet, as JSON data.
-            current: An earlier answer, to repair.
+            workload: A Job, JobSet or other workload, or a List that has some, as JSON data.
+            current: An earlier answer, to repair, grow or shrink.
 
         Returns:
             The `levels` and `domains` of each pod set, by its name. None if there is no room.
 
         Raises:
-            FormatError: An argument is malformed, or over a limit.
+            FormatError: An argument is malformed, over a limit, or asks for what isn't followed.
         """
         try:
-            with self._graph.transaction():
-                return place(self._cluster, workload, current)
+            return self._placer.place(workload, current)
         except NoPlacement:
             return None
 

@@ -100,9 +100,10 @@ def test_a_leader_shares_its_workers_domain_and_filter():
     assert list(found.items()) == [("workers", assigned(b=2)), ("leader", assigned(c=1))]
 
 
-def test_a_last_level_that_is_not_the_hostname_pools_nodes_and_checks_no_filter():
+def test_a_last_level_that_is_not_the_hostname_pools_nodes_that_the_pod_may_use():
     adapter = adapter_of(hosts(SMALL), (BLOCK, RACK))
-    found = adapter.place(workload(pod_set(1, cpu="5", spec={"nodeSelector": {"no": "such"}})))
+    assert adapter.place(workload(pod_set(1, spec={"nodeSelector": {"no": "such"}}))) is None
+    found = adapter.place(workload(pod_set(1, cpu="5")))
     assert found["main"] == {
         "levels": [BLOCK, RACK],
         "domains": [{"values": ["b1", "r1"], "count": 1}],
@@ -197,7 +198,7 @@ def test_a_job_set_has_a_pod_set_for_each_replicated_job():
     ("document", "message"),
     [
         (None, "workload: expected a mapping"),
-        ({"kind": "Deployment", "spec": {}}, "kind: expected Workload, Job or JobSet"),
+        ({"kind": "TrainJob", "spec": {}}, "kind: expected one of Workload, Job, "),
         ({"kind": "Job", "spec": {}}, "spec.template: expected a mapping"),
         (workload(), "no pod sets"),
         (workload(pod_set(1), pod_set(1)), "two pod sets are named 'main'"),
@@ -317,8 +318,7 @@ def sliced(*slices):
     ("current", "message"),
     [
         ([], "current: expected a mapping"),
-        ({}, "it has 0 pods, and the pod set 2"),
-        (main(a=3), "it has 3 pods, and the pod set 2"),
+        ({}, "it assigns no pod set"),
         (main(a=2, b=0), r"domains\[1\]: the count: expected a positive"),
         ({"other": assigned(a=2)}, "unknown key 'other'"),
         ({"main": {"levels": [RACK], "domains": []}}, "levels: expected"),

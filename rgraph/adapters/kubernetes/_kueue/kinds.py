@@ -238,7 +238,7 @@ KINDS = {
         {
             "spec": """jobTemplate schedule timeZone concurrencyPolicy startingDeadlineSeconds
                 suspend successfulJobsHistoryLimit failedJobsHistoryLimit""",
-            "spec.jobTemplate": "metadata spec",
+            "spec.jobTemplate": "apiVersion kind metadata spec",
             "spec.jobTemplate.spec": _JOB,
         },
         "spec.jobTemplate.spec.activeDeadlineSeconds",
@@ -258,7 +258,7 @@ KINDS = {
             "spec": """replicatedJobs network successPolicy failurePolicy startupPolicy suspend
                 coordinator managedBy ttlSecondsAfterFinished volumeClaimPolicies""",
             "spec.replicatedJobs[]": "name replicas template groupName dependsOn",
-            "spec.replicatedJobs[].template": "metadata spec",
+            "spec.replicatedJobs[].template": "apiVersion kind metadata spec",
             "spec.replicatedJobs[].template.spec": _JOB,
         },
         exclusion=Exclusion("alpha.jobset.sigs.k8s.io/exclusive-topology", _JOB_KEY, True),

@@ -1,7 +1,7 @@
 """The nodes that have a place in the topology, as sets of ranks.
 
-Looking at every node costs more than placing a job, so all this is kept until a node comes, goes, or
-gets other labels or taints.
+Looking at every node costs more than placing a job, so all this is kept until a node comes, goes,
+or gets other labels or taints.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Path: TypeAlias = tuple[str, ...]
 """A value of each level's label, widest first."""
 
-ELSEWHERE = ("room", "claims")
+ELSEWHERE = ("room",)
 """The filters whose work the matcher does."""
 _LASTING = ("node name", "node selector", "node affinity", "taints")
 _MAX_KEPT = 64

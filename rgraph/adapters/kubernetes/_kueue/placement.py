@@ -97,10 +97,11 @@ class _Placement:
 
     def _waits(self, group: Group) -> bool:
         """Pods that want the company of a later pod set can't be scheduled before it."""
-        later = (each.pod for g in self.groups[self.groups.index(group) + 1 :] for each in g.pod_sets)
         pod = group.workers.pod
         if not pod.affinity or all(t.selects(pod.namespace, pod.labels) for t in pod.affinity):
             return False
+        groups = self.groups[self.groups.index(group) + 1 :]
+        later = (each.pod for other in groups for each in other.pod_sets)
         return any(all(t.selects(p.namespace, p.labels) for t in pod.affinity) for p in later)
 
     def _assignment(self, counts: Mapping[int, int]) -> dict[str, Any]:
@@ -142,12 +143,10 @@ class _Placement:
         effects = {taint.effect for taint in node.taints if not pod.filter.tolerates(taint)}
         if "NoExecute" in effects or not pod.filter.selects(node):
             return False
-        written = pod.labels.items() - pod_set.added.items()
+        labels = pod_set.labels.items()
         return not effects or any(
-            other.namespace == pod.namespace and written <= other.labels.items()
+            labels <= other.labels.items() if labels else other.request == pod.request
             for other in self.leaves.cluster.residents(node.name)
-            if other.request.keys() >= pod.request.keys() and not other.is_overhead
-            if written or other.request == pod.request
         )
 
     def _complete(self, group: Group, *, together: bool) -> None:
@@ -196,6 +195,11 @@ class _Placement:
                 pods = lacking if together and len(gaps) == 1 else gap
                 if workers.exclusive is None:
                     self._add(Group(part(workers, pods)), domain)
+                    continue
+                ours = self.leaves.at_depth(depth)[domain] & IdSet(self.counts[workers.name])
+                jobs = self.leaves.by_label(workers.exclusive.key).values()
+                job = next((ranks for ranks in jobs if ranks & ours), IdSet())
+                self._add(Group(_rejoining(part(workers, gap))), domain, job)
 
     def _complete_jobs(self, group: Group, home: Path) -> None:
         """Make whole each exclusive job that has a pod left, in the domain that it has."""

@@ -1,4 +1,4 @@
-"""What the pods of one workload demand of each other. The scheduler's filters judge just one pod."""
+"""What the pods of one workload demand of each other. The scheduler's filters judge only one."""
 
 from __future__ import annotations
 

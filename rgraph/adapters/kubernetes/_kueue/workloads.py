@@ -59,6 +59,8 @@ class PodSet(NamedTuple):
     """Each job lies in one domain of this term's key, with no other pod that the term selects."""
     duration: int
     """The most seconds that it runs, or 0."""
+    labels: Fields
+    """Those of its template, by which its running pods are known."""
 
 
 def read_workload(workload: Fields, levels: Sequence[str]) -> list[PodSet]:
@@ -68,7 +70,10 @@ def read_workload(workload: Fields, levels: Sequence[str]) -> list[PodSet]:
     as_mapping(workload, "workload", required=("spec",), known=_TOP)
     if name != "Pod" and read_annotations(workload, "", 0, levels) != Topology():
         is_job = name == "Job"
-        if not is_job or read_annotations(*next(find(workload, "spec.template")), 0, levels) == Topology():
+        if (
+            not is_job
+            or read_annotations(*next(find(workload, "spec.template")), 0, levels) == Topology()
+        ):
             where = "spec.template" if is_job else "each pod template"
             raise FormatError(f"metadata: topology annotations belong in {where}")
     workload = {**workload, "spec": kind.complete(mapping_at(workload, "spec", ""))}
@@ -144,7 +149,8 @@ class _Reader:
                 if exclusive and topology.layers and size % topology.layers[0].size:
                     raise FormatError(f"{inside}metadata: a slice would span two exclusive jobs")
                 least = min(least or pods, pods)
-                yield PodSet(name, pods, pod, topology, least, size, exclusive, self.duration)
+                own = _metadata(template, inside, "labels")
+                yield PodSet(name, pods, pod, topology, least, size, exclusive, self.duration, own)
 
     def _reclaimable(self, name: str) -> int:
         """Pods that had finished when a Workload was evicted, and so aren't placed again."""
@@ -216,7 +222,9 @@ class _Reader:
 
 def _job_templates(fields: Fields, place: str, inside: str) -> list[tuple[Fields, str]]:
     """A JobSet has a Job's template around each pod's."""
-    return list(find(fields, "template", place)) if inside.endswith("template.spec.template.") else []
+    return (
+        list(find(fields, "template", place)) if inside.endswith("template.spec.template.") else []
+    )
 
 
 def _keeping_out(exclusion: Exclusion, key: str, pod: Candidate) -> Term:

@@ -62,6 +62,9 @@ class Cluster:
         """The nodes, less any that the user has taken out of the graph."""
         return [node for node in self.nodes.values() if self._tree.vertex(node.name) is not None]
 
+    def residents(self, name: str) -> Collection[Pod]:
+        return self._residents.get(name, {}).values()
+
     def free(self, name: str) -> dict[str, int]:
         vertex, count = self.vertex(name), self.graph.count
         requested = [pod.request for pod in self._residents.get(name, {}).values()]

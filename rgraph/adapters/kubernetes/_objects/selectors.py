@@ -80,10 +80,6 @@ class Filter(NamedTuple):
     terms: tuple[_Term, ...] | None
     """Alternatives. None if the pod requires no affinity."""
 
-    def admits(self, node: Node) -> bool:
-        """Readiness and room are not its business."""
-        return self.selects(node) and all(map(self.tolerates, node.taints))
-
     def selects(self, node: Node) -> bool:
         return self.selector.items() <= node.labels.items() and self.has_affinity(node)
 
