@@ -186,7 +186,7 @@ class Chooser:
                     sharing.setdefault(value, []).append(rank)
             for value, (first, *others) in sharing.items():
                 if others:
-                    home = leaves.at_depth(depth)[leaves.paths[first][:depth]]
+                    home = leaves.at_depth(depth)[leaves.path(first)[:depth]]
                     rivals += [r for r in leaves.by_label(key)[value,] & home if r != first]
             if rivals:
                 break

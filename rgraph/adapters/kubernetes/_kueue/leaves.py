@@ -7,7 +7,6 @@ or gets other labels or taints.
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 from rgraph._core import IdSet
@@ -15,10 +14,10 @@ from rgraph._errors import UnknownResourceError
 from rgraph.adapters.kubernetes._filters.scene import Scene
 from rgraph.adapters.kubernetes._filters.table import FILTERS, barred
 from rgraph.adapters.kubernetes._objects.names import HOSTNAME, level_types
+from rgraph.adapters.kubernetes._objects.nodes import UID, Node
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes._objects.cluster import Cluster
-    from rgraph.adapters.kubernetes._objects.nodes import Node
 
 Path: TypeAlias = tuple[str, ...]
 """A value of each level's label, widest first."""
@@ -39,19 +38,22 @@ class Leaves:
         """Whether a leaf pools the nodes that share a path."""
         self.named_by = slice(0 if self.pooled else -1, None)
         """The part of the levels, and of a path, that an assignment gives."""
-        self.nodes: dict[int, Node] = {}
-        self.paths: dict[int, Path] = {}
-        self.rank_of: dict[str, int] = {}
-        self._seen = dict(cluster.nodes)
+        self._seen = seen = dict(cluster.nodes)
         self._graph_ranks = cluster.graph.ranks
         self._domains: dict[Hashable, dict[Path, IdSet]] = {}
         self._suited: dict[Hashable, IdSet] = {}
-        for name, node in self._seen.items():
-            with suppress(KeyError):  # it lacks a label
-                path = tuple([node.labels[level] for level in self.levels])
-                if (rank := self._rank_now(name)) is not None:
-                    self.nodes[rank], self.paths[rank], self.rank_of[name] = node, path, rank
+        keys = set(self.levels)
+        self.rank_of: dict[str, int] = {
+            name: rank
+            for vertex in cluster.graph.find(type="node", property=UID)
+            if (name := vertex.name) in seen and seen[name].labels.keys() >= keys
+            if (rank := vertex.rank) is not None
+        }
+        self.nodes: dict[int, Node] = {rank: seen[name] for name, rank in self.rank_of.items()}
         self.ranks = IdSet(self.nodes)
+
+    def path(self, rank: int) -> Path:
+        return tuple(map(self.nodes[rank].labels.__getitem__, self.levels))
 
     def is_current(self) -> bool:
         nodes, seen = self.cluster.nodes, self._seen
@@ -82,11 +84,11 @@ class Leaves:
 
     def at_depth(self, depth: int) -> dict[Path, IdSet]:
         """The domains of a level, in the order of their paths."""
-        return self._divided(depth, lambda rank: self.paths[rank][:depth])
+        return self._divided(depth, lambda rank: self.path(rank)[:depth])
 
     def by_name(self) -> dict[Path, IdSet]:
         """The leaves, as an assignment names them."""
-        return self._divided(None, lambda rank: self.paths[rank][self.named_by])
+        return self._divided(None, lambda rank: self.path(rank)[self.named_by])
 
     def by_label(self, key: str) -> dict[Path, IdSet]:
         """The nodes with each value of a label."""

@@ -36,7 +36,7 @@ class Placer:
             if self._leaves is None or not self._leaves.is_current():
                 self._leaves = Leaves(self._cluster)
             leaves = self._leaves
-            pod_sets, devices = read_manifest(workload, leaves.levels)
+            pod_sets = read_manifest(workload, leaves.levels).pod_sets
             before = Current({}, set(), set())
             if current is not None:
                 before = read_current(current, pod_sets, leaves.levels[leaves.named_by])
@@ -105,11 +105,10 @@ class _Placement:
         return any(all(t.selects(p.namespace, p.labels) for t in pod.affinity) for p in later)
 
     def _assignment(self, counts: Mapping[int, int]) -> dict[str, Any]:
-        paths, named_by = self.leaves.paths, self.leaves.named_by
+        path, named_by = self.leaves.path, self.leaves.named_by
         totals: dict[Path, int] = {}
-        for rank in sorted(counts, key=paths.__getitem__):
-            values = paths[rank][named_by]
-            totals[values] = totals.get(values, 0) + counts[rank]
+        for whole, count in sorted(zip(map(path, counts), counts.values(), strict=True)):
+            totals[whole[named_by]] = totals.get(whole[named_by], 0) + count
         domains = [{"values": list(values), "count": count} for values, count in totals.items()]
         return {"levels": list(self.leaves.levels[named_by]), "domains": domains}
 
@@ -130,7 +129,7 @@ class _Placement:
             else:
                 kept[rank] = count
         counts, wanted = self.counts[pod_set.name], pod_set.pods
-        for rank in sorted(kept, key=leaves.paths.__getitem__):
+        for rank in sorted(kept, key=leaves.path):
             if count := min(kept[rank], wanted):
                 counts[rank], wanted = count, wanted - count
         if not (leaves.pooled or pod_set.pod.spread):  # a spread would count them twice
@@ -185,7 +184,7 @@ class _Placement:
         for depth, size in reversed(workers.topology.layers):
             domains: Counter[Path] = Counter()
             for rank, count in self.counts[workers.name].items():
-                domains[self.leaves.paths[rank][:depth]] += count
+                domains[self.leaves.path(rank)[:depth]] += count
             gaps = {domain: -count % size for domain, count in domains.items() if count % size}
             lacking = self._lacking(workers)
             if sum(gaps.values()) > lacking:
@@ -224,8 +223,8 @@ class _Placement:
 
     def _home(self, group: Group) -> Path:
         """The required domain that the group's pods are in, or () if none binds it."""
-        depth, paths = group.workers.topology.required, self.leaves.paths
-        homes = {paths[rank][:depth] for each in group.pod_sets for rank in self.counts[each.name]}
+        depth, path = group.workers.topology.required, self.leaves.path
+        homes = {path(rank)[:depth] for each in group.pod_sets for rank in self.counts[each.name]}
         if len(homes) > 1:
             raise _astray(group.workers, f"are not in one {self.leaves.levels[depth - 1]}")
         return min(homes, default=())

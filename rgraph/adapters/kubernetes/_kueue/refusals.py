@@ -58,7 +58,7 @@ def describe_shortage(chooser: Chooser, group: Group, among: IdSet, domain: Path
     rooms: Counter[Path] = Counter()
     taken: set[tuple[Path, str, str]] = set()
     for rank, room in by_rank.items():
-        path, labels = leaves.paths[rank], leaves.nodes[rank].labels
+        path, labels = leaves.path(rank), leaves.nodes[rank].labels
         values = {(path[:depth], key, labels[key]) for key in apart if key in labels}
         rooms[path] += int(taken.isdisjoint(values)) if apart else room
         taken |= values
@@ -104,7 +104,7 @@ def _survey(chooser: Chooser, group: Group, among: IdSet) -> tuple[dict[int, int
         elif name in reasons:
             nodes[reasons[name]] += 1
         else:
-            pools.setdefault(leaves.paths[rank] if is_pooled else rank, []).append(vertex)
+            pools.setdefault(leaves.path(rank) if is_pooled else rank, []).append(vertex)
     rooms, one = {}, None
     for vertices in pools.values():
         room, scarcest = _room(chooser, workers, vertices)
