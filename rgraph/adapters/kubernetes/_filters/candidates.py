@@ -47,6 +47,14 @@ _IRRELEVANT = (
     "terminationGracePeriodSeconds",
 )
 _SPEC_KEYS = dict.fromkeys((*_OBEYED, *_GROUPS, *_IRRELEVANT))
+_CONTAINER_KEYS = (
+    *("name", "resources", "ports", "restartPolicy", "args", "command", "env", "envFrom", "image"),
+    *("imagePullPolicy", "lifecycle", "livenessProbe", "readinessProbe", "resizePolicy", "stdin"),
+    *("restartPolicyRules", "securityContext", "startupProbe", "stdinOnce", "tty", "workingDir"),
+    *("terminationMessagePath", "terminationMessagePolicy", "volumeDevices", "volumeMounts"),
+)
+_PORT_KEYS = ("containerPort", "hostIP", "hostPort", "name", "protocol")
+_RESOURCE_KEYS = ("requests", "limits", "claims")
 
 
 class Candidate(NamedTuple):
@@ -98,6 +106,7 @@ def read_candidate(
     name, labels = text_at(metadata, "name", about), labels_at(metadata, "labels", about)
     spec, inside = mapping_at(fields, "spec", place), place + "spec."
     as_mapping(spec, inside[:-1], required=("containers",), known=_SPEC_KEYS)
+    _check_containers(spec, inside)
     _refuse_unfollowed(spec, inside, queued)
     affinity = mapping_at(spec, "affinity", inside)
     as_mapping(affinity, inside + "affinity", known=("nodeAffinity", *_AFFINITIES))
@@ -118,6 +127,17 @@ def read_candidate(
         read_priority(spec, inside),
         fields,
     )
+
+
+def _check_containers(spec: Fields, place: str) -> None:
+    """A misspelt or misplaced key would make a pod seem to need less than it does."""
+    containers = mappings_at(spec, "containers", place) + mappings_at(spec, "initContainers", place)
+    for container, here in containers:
+        as_mapping(container, here[:-1], known=_CONTAINER_KEYS)
+        for port, where in mappings_at(container, "ports", here):
+            as_mapping(port, where[:-1], known=_PORT_KEYS)
+    for owner, here in (*containers, (spec, place)):
+        as_mapping(mapping_at(owner, "resources", here), here + "resources", known=_RESOURCE_KEYS)
 
 
 def _refuse_unfollowed(spec: Fields, place: str, queued: bool) -> None:

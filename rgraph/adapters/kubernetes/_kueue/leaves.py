@@ -1,12 +1,13 @@
 """The nodes that have a place in the topology, as sets of ranks.
 
-Looking at every node costs more than placing a job, so all this is kept until a node comes, goes,
-or gets other labels or taints.
+Looking at every node costs more than placing a job, so all this is kept, and only the nodes that
+have changed are looked at again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
 from rgraph._core import IdSet
@@ -38,46 +39,56 @@ class Leaves:
         """Whether a leaf pools the nodes that share a path."""
         self.named_by = slice(0 if self.pooled else -1, None)
         """The part of the levels, and of a path, that an assignment gives."""
-        self._seen = seen = dict(cluster.nodes)
-        self._graph_ranks = cluster.graph.ranks
+        self.nodes: dict[int, Node] = {}
+        self.rank_of: dict[str, int] = {}
+        self.ranks = IdSet()
+        self._seen: dict[str, Node] = {}
+        self._graph_ranks = IdSet()
         self._domains: dict[Hashable, dict[Path, IdSet]] = {}
-        self._suited: dict[Hashable, IdSet] = {}
-        keys = set(self.levels)
-        self.rank_of: dict[str, int] = {
-            name: rank
-            for vertex in cluster.graph.find(type="node", property=UID)
-            if (name := vertex.name) in seen and seen[name].labels.keys() >= keys
-            if (rank := vertex.rank) is not None
-        }
-        self.nodes: dict[int, Node] = {rank: seen[name] for name, rank in self.rank_of.items()}
-        self.ranks = IdSet(self.nodes)
+        self._verdicts: dict[Hashable, tuple[IdSet, IdSet]] = {}
+        """For the wishes of recent pods, the nodes that were tried, and those of them that suit."""
 
     def path(self, rank: int) -> Path:
         return tuple(map(self.nodes[rank].labels.__getitem__, self.levels))
 
-    def is_current(self) -> bool:
-        nodes, seen = self.cluster.nodes, self._seen
-        if len(nodes) != len(seen) or self.cluster.graph.ranks != self._graph_ranks:
-            return False
-        for node in [node for name, node in nodes.items() if seen.get(name) is not node]:
-            old, rank = seen.get(node.name), self.rank_of.get(node.name)
-            if old is None or (old.labels, old.taints) != (node.labels, node.taints):
-                return False
-            if rank is not None and rank != self._rank_now(node.name):
-                return False
-            seen[node.name] = node
-        return True
+    def refresh(self) -> None:
+        """Catch up with the cluster, and with nodes that the caller took out of the graph."""
+        graph, nodes, seen = self.cluster.graph, self.cluster.nodes, self._seen
+        ranks = graph.ranks
+        names = [name for name, node in nodes.items() if seen.get(name) is not node]
+        stale = self.ranks_of(names) | (self.ranks - ranks)
+        if len(seen) + sum(name not in seen for name in names) > len(nodes):
+            stale |= self.ranks_of(seen.keys() - nodes.keys())
+        due = stale | (ranks - self._graph_ranks)
+        due |= IdSet(self._ranks_now(names)) if self._graph_ranks else ranks
+        if not (due or names):
+            return
+        for rank in due & self.ranks:
+            del self.rank_of[self.nodes.pop(rank).name]
+        keys = set(self.levels)
+        for vertex in graph.find(due & ranks, type="node", property=UID) if due & ranks else ():
+            node = nodes.get(vertex.name)
+            if node and node.labels.keys() >= keys and (rank := vertex.rank) is not None:
+                self.nodes[rank], self.rank_of[node.name] = node, rank
+        before, self.ranks = self.ranks, IdSet(self.nodes)
+        self._seen, self._graph_ranks = dict(nodes), ranks
+        is_relabelled = any(n not in seen or nodes[n].labels != seen[n].labels for n in names)
+        if is_relabelled or before != self.ranks:
+            self._domains = {}
+        self._verdicts = {key: (a - due, b - due) for key, (a, b) in self._verdicts.items()}
 
     def allowed(self, scene: Scene) -> IdSet:
         """The nodes that the scheduler's filters leave to one more pod, if they have room."""
-        filter = scene.pod.filter
-        key = scene.pod.node_name, filter.tolerations, (*filter.selector.items(),), filter.terms
-        if key not in self._suited:
-            if len(self._suited) >= _MAX_KEPT:
-                self._suited.clear()
-            reasons = barred(scene, skip=FILTERS.keys() - _LASTING)
-            self._suited[key] = self.ranks - self.ranks_of(reasons)
-        return self._suited[key] - self.ranks_of(barred(scene, skip=(*_LASTING, *ELSEWHERE)))
+        pod, filter = scene.pod, scene.pod.filter
+        key = pod.node_name, filter.tolerations, (*filter.selector.items(),), filter.terms
+        tried, suited = self._verdicts.pop(key, (IdSet(), IdSet()))
+        if untried := self.ranks - tried:
+            nodes = map(self.nodes.__getitem__, untried)
+            suited |= untried - self.ranks_of(barred(scene, nodes, skip=FILTERS.keys() - _LASTING))
+        if len(self._verdicts) >= _MAX_KEPT:
+            del self._verdicts[next(iter(self._verdicts))]
+        self._verdicts[key] = self.ranks, suited
+        return suited - self.ranks_of(barred(scene, skip=(*_LASTING, *ELSEWHERE)))
 
     def ranks_of(self, names: Iterable[str]) -> IdSet:
         return IdSet([self.rank_of[name] for name in names if name in self.rank_of])
@@ -110,8 +121,8 @@ class Leaves:
             self._domains[key] = {path: IdSet(found[path]) for path in sorted(found)}
         return self._domains[key]
 
-    def _rank_now(self, name: str) -> int | None:
-        try:
-            return self.cluster.vertex(name).rank
-        except UnknownResourceError:  # the caller took it out of the graph
-            return None
+    def _ranks_now(self, names: Iterable[str]) -> Iterator[int]:
+        for name in names:
+            with suppress(UnknownResourceError):  # the caller took it out of the graph
+                if (rank := self.cluster.vertex(name).rank) is not None:
+                    yield rank

@@ -33,9 +33,10 @@ class Placer:
         If there is no room it raises NoPlacement, which with `explains` says why.
         """
         with self._cluster.graph.transaction() as step:
-            if self._leaves is None or not self._leaves.is_current():
-                self._leaves = Leaves(self._cluster)
-            leaves = self._leaves
+            # It is not kept while it is brought up to date, in case that is interrupted.
+            leaves, self._leaves = self._leaves or Leaves(self._cluster), None
+            leaves.refresh()
+            self._leaves = leaves
             pod_sets = read_manifest(workload, leaves.levels).pod_sets
             before = Current({}, set(), set())
             if current is not None:

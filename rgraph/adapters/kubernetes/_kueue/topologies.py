@@ -25,6 +25,7 @@ from rgraph._documents.fields import (
     text_at,
 )
 from rgraph._errors import FormatError
+from rgraph.adapters.kubernetes._objects.selectors import Filter, read_filter
 
 _MODES = ("required", "preferred", "unconstrained")
 _SLICE_LEVEL, _SLICE_SIZE = "podSetSliceRequiredTopology", "podSetSliceSize"
@@ -44,6 +45,7 @@ _FIELDS = (*_FIELD_OF_ANNOTATION.values(), "podIndexLabel", "subGroupIndexLabel"
 _GKE = "cloud.google.com/"
 _TPU_SLICE = _GKE + "gke-tpu-slice-topology"
 _CUBE_CHIPS = 64
+_CUBE_STATE, _UNFIT = _GKE + "gke-tpu-partition-4x4x4-state", ["UNHEALTHY", "INCOMPLETE", "UNSET"]
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
 
 
@@ -173,3 +175,16 @@ def with_tpu_slice(
         raise FormatError(f"{place}: {shape} is at odds with Kueue's annotations")
     topology = topology._replace(layers=(layer,))
     return topology.inside(levels.index(needed[0]) + 1) if needed[1:] else topology
+
+
+def on_fit_cubes(filter: Filter, annotations: Fields) -> Filter:
+    """No slice is made of a cube that GKE reports to be unfit, so its pods keep off those."""
+    if not annotations.get(_TPU_SLICE) or _CUBE_STATE in filter.selector:
+        return filter
+    term = {"matchExpressions": [{"key": _CUBE_STATE, "operator": "NotIn", "values": _UNFIT}]}
+    rule = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
+    (fit,) = read_filter({"affinity": {"nodeAffinity": rule}}).terms or ()
+    if filter.terms is None:
+        return filter._replace(terms=(fit,))
+    terms = [t._replace(on_labels=t.on_labels + fit.on_labels) for t in filter.terms if any(t)]
+    return filter._replace(terms=tuple(terms))

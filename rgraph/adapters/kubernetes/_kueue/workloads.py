@@ -22,6 +22,7 @@ from rgraph.adapters.kubernetes._kueue.kinds import KINDS, Exclusion, Kind, Role
 from rgraph.adapters.kubernetes._kueue.relations import is_spread
 from rgraph.adapters.kubernetes._kueue.topologies import (
     Topology,
+    on_fit_cubes,
     read_annotations,
     read_topology_request,
     with_tpu_slice,
@@ -182,8 +183,10 @@ class _Reader:
             )
             spec |= {"nodeSelector": selector, "tolerations": tolerations}
             labels |= labels_at(update, "labels", here)
-        pod = {"metadata": {"labels": labels}, "spec": spec}
-        return read_candidate(pod, place, namespace=self.namespace, queued=True)
+        whole = {"metadata": {"labels": labels}, "spec": spec}
+        pod = read_candidate(whole, place, namespace=self.namespace, queued=True)
+        annotations = _metadata(template, place, "annotations")
+        return pod._replace(filter=on_fit_cubes(pod.filter, annotations))
 
     def _updates(self, name: str) -> Iterator[tuple[Fields, str]]:
         for check, place in mappings_at(self.status, "admissionChecks", "status."):
