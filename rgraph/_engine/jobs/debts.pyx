@@ -6,6 +6,7 @@
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memset
 
 from rgraph._errors import ConflictError, FormatError
 from rgraph._terms import MAX_COUNT
@@ -49,7 +50,16 @@ cdef int check_usage(State g, list amounts) except -1:
 
 
 cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
-    """Charge a job for units on a node: on what has no outage, then the rest, then as debt."""
+    """Charge a job for units on a node. What the node can't spare is a debt."""
+    units = take_spare(g, j, node, type, units)
+    if units > 0:
+        make_columns(g, node, type)
+        add_hold(g, j, Pick(bits=units, row=node, flags=DEBT, type=type, member=0, fraction=0))
+    return 0
+
+
+cdef int64_t take_spare(State g, int32_t j, int32_t node, int type, int64_t units) except -1:
+    """Give a job what a node can spare, first what has no outage. Returns the units still due."""
     cdef bint healthy
     cdef int32_t r
     cdef uint64_t among
@@ -60,10 +70,7 @@ cdef int place_usage(State g, int32_t j, int32_t node, int type, int64_t units) 
                 among = healthy_vertices(g, r, node) if healthy else ~0
                 units -= charge_row(g, j, r, units, among)
             r = walk(g, r, node)
-    if units > 0:
-        make_columns(g, node, type)
-        add_hold(g, j, Pick(bits=units, row=node, flags=DEBT, type=type, member=0, fraction=0))
-    return 0
+    return max(units, 0)
 
 
 cdef uint64_t healthy_vertices(State g, int32_t r, int32_t node) noexcept:
@@ -147,11 +154,36 @@ cdef list debts_on(State g, int32_t node):
 
 cdef int collect_debts(State g, int32_t r) except -1:
     """Let the debts of the node around a row take what is spare, the oldest first."""
-    cdef int32_t j, node = enclosing(g, r, NODE)
+    cdef int32_t h, newer = NONE, node = enclosing(g, r, NODE)
+    cdef uint64_t[512] exhausted  # a bit for each of MAX_TYPE_NUMBERS
+    cdef int type
     if node == NONE or not g.debts:
         return 0
-    for h, type, units in debts_on(g, node):
-        j = g.holds[h].job
-        drop_hold(g, h)
-        place_usage(g, j, node, type, units)
+    memset(exhausted, 0, sizeof(exhausted))
+    h = g.rows[node].holds
+    while h != NONE:
+        newer, h = h, g.holds[h].next
+    while newer != NONE:
+        h = newer
+        newer, type = g.holds[h].prev, g.holds[h].pick.type
+        if g.holds[h].pick.flags & DEBT and not exhausted[type >> 6] >> (type & 63) & 1:
+            if not pay_debt(g, h):
+                exhausted[type >> 6] |= <uint64_t>1 << (type & 63)
     return 0
+
+
+cdef bint pay_debt(State g, int32_t h) except -1:
+    """Let one debt take what is spare, and return whether that was enough."""
+    cdef Pick owed = g.holds[h].pick
+    cdef int32_t j = g.holds[h].job
+    cdef int64_t rest
+    if owed.type == g.rows[owed.row].type:  # the node itself is not spare while it has this debt
+        drop_hold(g, h)
+        place_usage(g, j, owed.row, owed.type, owed.bits)
+        return False
+    rest = take_spare(g, j, owed.row, owed.type, owed.bits)
+    if rest == 0:
+        drop_hold(g, h)
+    elif rest < <int64_t>owed.bits:
+        reduce_hold(g, h, rest)
+    return rest == 0

@@ -24,6 +24,17 @@ cdef int drop_hold(State g, int32_t h) except -1:
     return 0
 
 
+cdef int reduce_hold(State g, int32_t h, int64_t units) except -1:
+    """Leave a debt with fewer units, and in its place among its row's holds."""
+    cdef Hold hold = g.holds[h]
+    hold.pick.bits = units
+    drop_hold(g, h)
+    log_event(g, HOLD_LINKED, h)
+    insert_hold(g, h, hold)
+    flush_counts(g)
+    return 0
+
+
 cdef inline float rounded_up(double time) noexcept:
     """A time as a float that is never earlier, for Hold.latest."""
     return <float>(time * (1 + 1e-7) + 1e-30) if time < 1e30 else INFINITY
