@@ -56,6 +56,15 @@ def where(candidate, *others):
     return allowed(following(*NODES, *others), candidate)
 
 
+@pytest.mark.parametrize("gate", ["example.com/wait", "kueue.x-k8s.io/topology"])
+def test_a_gated_pod_fits_nowhere_but_kueue_lifts_its_own_gates(gate):
+    adapter, gated = following(*NODES), pod("p", schedulingGates=[{"name": gate}])
+    assert allowed(adapter, gated) == ""
+    assert f"4 nodes: the pod waits for the scheduling gate {gate}" in adapter.why(gated)
+    job = {"kind": "Job", "spec": {"template": {"spec": gated["spec"]}}}
+    assert (adapter.place(job) is not None) == gate.startswith("kueue")
+
+
 def test_node_name():
     assert where(pod("p", "c")) == "c"
     assert where(pod("p", "gone")) == ""
@@ -202,7 +211,6 @@ def test_a_nominated_pod_keeps_its_room_from_those_of_no_higher_priority():
     [
         ({"volumes": [{"persistentVolumeClaim": {}}]}, "spec.volumes[0].persistentVolumeClaim"),
         ({"volumes": [{"emptyDir": {}}, {"ephemeral": {}}]}, "spec.volumes[1].ephemeral"),
-        ({"schedulingGates": [{"name": "example.com/wait"}]}, "spec.schedulingGates[0]"),
         ({"workloadRef": {"name": "w"}}, "spec.workloadRef"),
         ({"nodeselector": {}}, "did you mean 'nodeSelector'"),
         ({"affinity": {"podAntiaffinity": {}}}, "did you mean 'podAntiAffinity'"),

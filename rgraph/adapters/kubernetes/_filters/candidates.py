@@ -8,7 +8,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rgraph._base.quoting import quote
 from rgraph._documents.fields import Fields, as_mapping, mapping_at, mappings_at, text_at
 from rgraph._errors import FormatError
 from rgraph.adapters.kubernetes._objects.affinity import (
@@ -72,6 +71,8 @@ class Candidate(NamedTuple):
     claims: tuple[tuple[Fields, str], ...]
     """The entries of `resourceClaims`, each with its place."""
     priority: int
+    gates: tuple[str, ...]
+    """The scheduling gates that hold it back."""
     source: Fields
     """The pod or template that it was read from."""
 
@@ -107,11 +108,12 @@ def read_candidate(
     spec, inside = mapping_at(fields, "spec", place), place + "spec."
     as_mapping(spec, inside[:-1], required=("containers",), known=_SPEC_KEYS)
     _check_containers(spec, inside)
-    _refuse_unfollowed(spec, inside, queued)
+    _refuse_unfollowed(spec, inside)
     affinity = mapping_at(spec, "affinity", inside)
     as_mapping(affinity, inside + "affinity", known=("nodeAffinity", *_AFFINITIES))
     for kind in _AFFINITIES:
         check_spelling(spec, kind, inside)
+    gates = [text_at(g, "name", here) for g, here in mappings_at(spec, "schedulingGates", inside)]
     return Candidate(
         f"{namespace}/{name}" if name else "",
         namespace,
@@ -125,6 +127,7 @@ def read_candidate(
         read_spread(spec, inside, namespace, labels),
         tuple(mappings_at(spec, "resourceClaims", inside)),
         read_priority(spec, inside),
+        tuple(gate for gate in gates if not (queued and gate.startswith(_KUEUE_GATES))),
         fields,
     )
 
@@ -140,7 +143,7 @@ def _check_containers(spec: Fields, place: str) -> None:
         as_mapping(mapping_at(owner, "resources", here), here + "resources", known=_RESOURCE_KEYS)
 
 
-def _refuse_unfollowed(spec: Fields, place: str, queued: bool) -> None:
+def _refuse_unfollowed(spec: Fields, place: str) -> None:
     for volume, here in mappings_at(spec, "volumes", place):
         for kind in _SCHEDULED_VOLUMES:
             if volume.get(kind) is not None:
@@ -148,13 +151,6 @@ def _refuse_unfollowed(spec: Fields, place: str, queued: bool) -> None:
                     f"{here}{kind}: it can limit the pod to some nodes, and volumes are not "
                     "followed; leave it out to ask about the rest"
                 )
-    for gate, here in mappings_at(spec, "schedulingGates", place):
-        name = text_at(gate, "name", here)
-        if not (queued and name.startswith(_KUEUE_GATES)):
-            raise FormatError(
-                f"{here[:-1]}: the pod is not scheduled until {quote(name)} is lifted, and may be "
-                "changed by then; leave it out to ask about the rest"
-            )
     for key in _GROUPS:
         if spec.get(key):
             raise FormatError(

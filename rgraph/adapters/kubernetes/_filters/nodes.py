@@ -9,6 +9,13 @@ from rgraph.adapters.kubernetes._objects.nodes import CORDON, CORDONED, Node, Ta
 from rgraph.adapters.kubernetes._objects.pods import Pod
 
 
+def gates(scene: Scene) -> Check | None:
+    if not scene.pod.gates:
+        return None
+    reason = f"the pod waits for the scheduling gate {scene.pod.gates[0]}"
+    return lambda node: reason
+
+
 def node_name(scene: Scene) -> Check | None:
     if not (name := scene.pod.node_name):
         return None

@@ -21,6 +21,7 @@ def _claims(scene: Scene) -> None:
 
 
 FILTERS: dict[str, Callable[[Scene], Check | None]] = {
+    "gates": nodes.gates,
     "node name": nodes.node_name,
     "node selector": nodes.node_selector,
     "node affinity": nodes.node_affinity,
