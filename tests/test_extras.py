@@ -7,6 +7,7 @@ from support.capped import run
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PACKAGES = (
+    "cel_expr_python",
     "google",
     "grpc",
     "htcondor2",

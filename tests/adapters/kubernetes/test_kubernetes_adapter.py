@@ -405,7 +405,10 @@ def broken(item, section, **fields):
     [
         (None, "message: expected a mapping, not None"),
         ({}, "message: it has no `kind`"),
-        ({"kind": "Job"}, "kind: expected Node, Pod, NodeList, PodList or List, not 'Job'"),
+        (
+            {"kind": "Job"},
+            "kind: expected Node, Pod, one of DRA's kinds, or a list of them, not 'Job'",
+        ),
         ({"kind": "NodeList"}, "message: the key 'items' is missing"),
         ({"kind": "NodeList", "items": {}}, "items: expected a list"),
         ({"kind": "NodeList", "items": [C, P]}, "items[1].kind: expected Node, not 'Pod'"),
@@ -419,7 +422,10 @@ def broken(item, section, **fields):
         ),
         (event("CHANGED", C), "type: expected ADDED"),
         (event("ADDED", None), "object: expected a mapping, not None"),
-        (event("ADDED", {"kind": "Job"}), "object.kind: expected Node or Pod, not 'Job'"),
+        (
+            event("ADDED", {"kind": "Job"}),
+            "object.kind: expected Node, Pod or one of DRA's kinds, not 'Job'",
+        ),
         (event("ADDED", broken(P, "spec", nodeName=1)), "object (p): spec.nodeName: expected text"),
         (node("c/d"), "c/d: metadata.name: expected text with no '/'"),
         (node("c", labels={"k": "\ud800"}), "c: metadata.labels.k: expected text"),

@@ -114,6 +114,7 @@ class Script:
 def server(monkeypatch):
     script = Script()
     monkeypatch.setattr(watching, "Server", lambda *_: script)
+    monkeypatch.setattr(watching, "QUERIES", script.replies)  # DRA's kinds are tested elsewhere
     return script
 
 

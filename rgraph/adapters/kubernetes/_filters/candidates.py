@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rgraph._documents.fields import Fields, as_mapping, mapping_at, mappings_at, text_at
 from rgraph._errors import FormatError
+from rgraph.adapters.kubernetes._dra.claims import PodClaim, read_pod_claims
 from rgraph.adapters.kubernetes._objects.affinity import (
     Spread,
     Term,
@@ -68,8 +69,7 @@ class Candidate(NamedTuple):
     affinity: tuple[Term, ...]
     anti_affinity: tuple[Term, ...]
     spread: tuple[Spread, ...]
-    claims: tuple[tuple[Fields, str], ...]
-    """The entries of `resourceClaims`, each with its place."""
+    claims: tuple[PodClaim, ...]
     priority: int
     gates: tuple[str, ...]
     """The scheduling gates that hold it back."""
@@ -125,7 +125,7 @@ def read_candidate(
         read_terms(spec, "podAffinity", inside, namespace, labels),
         read_terms(spec, "podAntiAffinity", inside, namespace, labels),
         read_spread(spec, inside, namespace, labels),
-        tuple(mappings_at(spec, "resourceClaims", inside)),
+        read_pod_claims(spec, inside, mapping_at(fields, "status", place)),
         read_priority(spec, inside),
         tuple(gate for gate in gates if not (queued and gate.startswith(_KUEUE_GATES))),
         fields,

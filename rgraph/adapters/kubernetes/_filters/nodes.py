@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, partial
 
 from rgraph.adapters.kubernetes._filters.scene import Check, Scene
 from rgraph.adapters.kubernetes._objects.nodes import CORDON, CORDONED, Node, Taint
@@ -71,15 +71,22 @@ def room(scene: Scene) -> Check:
     def check(node: Node) -> str | None:
         free = scene.cluster.free(node.name)
         own = known.request if known is not None and known.node == node.name else {}
+        claimed = scene.cluster.devices.stand_ins(request, node)
         short = [
             resource
             for resource, amount in sorted(request.items())
-            if amount + sum(pod.request.get(resource, 0) for pod in guests.get(node.name, ()))
+            if resource not in claimed
+            and amount + sum(pod.request.get(resource, 0) for pod in guests.get(node.name, ()))
             > free.get(resource, 0) + own.get(resource, 0)
         ]
         return f"insufficient {' and '.join(short)}" if short else None
 
     return check
+
+
+def claims(scene: Scene) -> Check | None:
+    devices = scene.cluster.devices
+    return partial(devices.objection, scene.pod) if devices.is_needed(scene.pod) else None
 
 
 def _by_node(scene: Scene) -> dict[str, list[Pod]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rgraph._base.quoting import printable
 from rgraph._core import Hostlist
+from rgraph.adapters.kubernetes._dra.devices import Failure
 from rgraph.adapters.kubernetes._filters.scene import Scene
 from rgraph.adapters.kubernetes._filters.table import objections
 
@@ -16,7 +17,10 @@ def why_unschedulable(scene: Scene) -> str | None:
     nodes = scene.cluster.present()
     reasons = objections(scene, nodes)
     if len(reasons) < len(nodes):
-        return None
+        failed = min((name for name in reasons if isinstance(reasons[name], Failure)), default="")
+        return (
+            f"the scheduler gives up at {printable(failed)}: {reasons[failed]}" if failed else None
+        )
     if not nodes:
         return "the cluster has no nodes"
     names: dict[str, list[str]] = {}

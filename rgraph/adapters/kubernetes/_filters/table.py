@@ -9,16 +9,9 @@ from collections.abc import Callable, Collection, Iterable
 
 from msgspec.structs import replace
 
-from rgraph._errors import FormatError
 from rgraph.adapters.kubernetes._filters import domains, nodes
 from rgraph.adapters.kubernetes._filters.scene import Check, Scene
 from rgraph.adapters.kubernetes._objects.nodes import Node
-
-
-def _claims(scene: Scene) -> None:
-    for _, place in scene.pod.claims:
-        raise FormatError(f"{place[:-1]}: device claims are not followed")
-
 
 FILTERS: dict[str, Callable[[Scene], Check | None]] = {
     "gates": nodes.gates,
@@ -32,7 +25,7 @@ FILTERS: dict[str, Callable[[Scene], Check | None]] = {
     "pod affinity": domains.pod_affinity,
     "pod anti-affinity": domains.pod_anti_affinity,
     "others' anti-affinity": domains.others_anti_affinity,
-    "claims": _claims,
+    "claims": nodes.claims,
 }
 
 

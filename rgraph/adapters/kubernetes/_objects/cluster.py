@@ -16,6 +16,7 @@ from rgraph._errors import UnknownResourceError
 from rgraph._mirror.limits import MAX_KINDS, check_kinds, check_units
 from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.undo import save_attribute, save_item, save_items
+from rgraph.adapters.kubernetes._dra.devices import Devices
 from rgraph.adapters.kubernetes._objects.messages import Update
 from rgraph.adapters.kubernetes._objects.names import POD, resource_name, resource_type
 from rgraph.adapters.kubernetes._objects.neighbours import Neighbours
@@ -42,6 +43,7 @@ class Cluster:
         self.nodes: Mapping[str, Node] = self._nodes.objects
         self.pods: Mapping[str, Pod] = self._pods.objects  # unfinished, and bound or nominated
         self.neighbours = Neighbours(graph, self.pods)
+        self.devices = Devices(graph, self.nodes, self._tree.vertex)
         self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
         self._nodes.objects.update((node.name, node) for node in self._tree.recall())
         for pod in _pods_in(graph):
@@ -99,6 +101,7 @@ class Cluster:
         hit = self._change_nodes(due) if due else []
         self._tree.prune()
         self._nodes.commit(update.nodes, nodes)
+        hit += self.devices.apply(update, due)
         if arrivals:
             self._admit(arrivals)
         if pods:

@@ -16,6 +16,8 @@ from rgraph.adapters.kubernetes._objects.fields import (
 from rgraph.adapters.kubernetes._objects.ports import Port, read_ports
 from rgraph.adapters.kubernetes._objects.quantities import billionths, in_units, quantities_at
 
+_CLAIMED = "status.extendedResourceClaimStatus."
+
 _Statuses: TypeAlias = dict[str, tuple[Fields, str]]
 """Each container's status and its place, by name."""
 
@@ -93,6 +95,10 @@ def read_request(
     status = status or {}
     request = in_units(_plain_total(spec, status) or _total(spec, place, status))
     request["pods"] = 1
+    if "extendedResourceClaimStatus" in status:  # these resources are held by a claim instead
+        claimed = mapping_at(status, "extendedResourceClaimStatus", "status.")
+        for entry, here in mappings_at(claimed, "requestMappings", _CLAIMED):
+            request.pop(text_at(entry, "resourceName", here), None)
     return request
 
 

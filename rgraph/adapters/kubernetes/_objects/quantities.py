@@ -9,8 +9,8 @@ from functools import lru_cache
 from rgraph._base.quoting import printable
 from rgraph._documents.fields import Fields, as_unicode, mapping_at, mismatch
 
-_BILLION = 10**9
-_LARGEST = (2**63 - 1) * _BILLION  # Kubernetes caps a quantity here
+BILLION = 10**9
+_LARGEST = (2**63 - 1) * BILLION  # Kubernetes caps a quantity here
 _LONGEST = 100
 
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
@@ -37,7 +37,7 @@ def quantities_at(parent: Fields, key: str, place: str) -> dict[str, int]:
 def in_units(amounts: dict[str, int]) -> dict[str, int]:
     """Billionths rounded up to millicores for cpu and whole units for the rest, less the zeros."""
     return {
-        name: -(-amount // (_BILLION // 1000 if name == "cpu" else _BILLION))
+        name: -(-amount // (BILLION // 1000 if name == "cpu" else BILLION))
         for name, amount in amounts.items()
         if amount
     }

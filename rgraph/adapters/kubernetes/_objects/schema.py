@@ -10,6 +10,7 @@ from msgspec import MsgspecError, Raw
 from msgspec.json import Decoder
 
 from rgraph._documents import Document, parse_json
+from rgraph.adapters.kubernetes._dra.kinds import KINDS
 
 
 class _Owner(TypedDict, total=False):
@@ -66,6 +67,7 @@ class _Status(TypedDict, total=False):
     resources: Any
     allocatedResources: Any
     nominatedNodeName: Any
+    extendedResourceClaimStatus: Any
     nodeInfo: Any
     phase: Any
     containerStatuses: list[_Container]
@@ -96,6 +98,9 @@ def _parse_items(items: list[Raw]) -> Iterator[Any]:
     decoder = Decoder(_Object)
     for index, text in enumerate(items):
         try:
-            yield decoder.decode(text)
+            item = decoder.decode(text)
         except (MsgspecError, RecursionError):  # it is of another kind, or the reader will say why
-            yield parse_json(Document(f"items[{index}]", bytes(text)))
+            item = None
+        if item is None or str(item.get("kind")) in KINDS:  # DRA's objects are read whole
+            item = parse_json(Document(f"items[{index}]", bytes(text)))
+        yield item

@@ -62,7 +62,7 @@ class Expression(NamedTuple):
         return excess > 0 if self.operator == "Gt" else excess < 0
 
 
-class _Term(NamedTuple):
+class NodeTerm(NamedTuple):
     on_labels: tuple[Expression, ...]
     on_fields: tuple[Expression, ...]
 
@@ -77,7 +77,7 @@ class _Term(NamedTuple):
 class Filter(NamedTuple):
     tolerations: frozenset[_Toleration]
     selector: dict[str, str]
-    terms: tuple[_Term, ...] | None
+    terms: tuple[NodeTerm, ...] | None
     """Alternatives. None if the pod requires no affinity."""
 
     def selects(self, node: Node) -> bool:
@@ -133,21 +133,25 @@ def _read_toleration(fields: Fields, place: str) -> _Toleration:
     return _Toleration(key, value, effect, operator)
 
 
-def _read_terms(spec: Fields, place: str) -> tuple[_Term, ...] | None:
+def _read_terms(spec: Fields, place: str) -> tuple[NodeTerm, ...] | None:
     fields = mapping_at(mapping_at(spec, "affinity", place), "nodeAffinity", place + "affinity.")
     place += "affinity.nodeAffinity"
-    if as_mapping(fields, place, known=(REQUIRED, PREFERRED)).get(REQUIRED) is None:
+    as_mapping(fields, place, known=(REQUIRED, PREFERRED))
+    return read_node_terms(fields, REQUIRED, place + ".")
+
+
+def read_node_terms(parent: Fields, key: str, place: str) -> tuple[NodeTerm, ...] | None:
+    """The alternatives of a node selector, or None if there is none."""
+    if parent.get(key) is None:
         return None
-    place += f".{REQUIRED}"
-    fields = as_mapping(fields[REQUIRED], place, known=("nodeSelectorTerms",))
-    return tuple(
-        _read_term(*found) for found in mappings_at(fields, "nodeSelectorTerms", place + ".")
-    )
+    fields = as_mapping(parent[key], place + key, known=("nodeSelectorTerms",))
+    terms = mappings_at(fields, "nodeSelectorTerms", f"{place}{key}.")
+    return tuple(_read_term(*found) for found in terms)
 
 
-def _read_term(term: Fields, place: str) -> _Term:
+def _read_term(term: Fields, place: str) -> NodeTerm:
     as_mapping(term, place[:-1], known=("matchExpressions", "matchFields"))
-    return _Term(
+    return NodeTerm(
         tuple(_read_expression(*e) for e in mappings_at(term, "matchExpressions", place)),
         tuple(_read_field_test(*e) for e in mappings_at(term, "matchFields", place)),
     )

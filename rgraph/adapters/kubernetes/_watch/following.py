@@ -15,8 +15,9 @@ from rgraph._base.quoting import printable
 from rgraph._documents import Document, parse_json
 from rgraph._documents.fields import as_mapping, mismatch
 from rgraph._errors import FormatError, RGraphError
-from rgraph.adapters.kubernetes._watch.listing import QUERIES, Message, list_all
-from rgraph.adapters.kubernetes._watch.transport import Server, ServerError
+from rgraph.adapters.kubernetes._dra.kinds import KINDS
+from rgraph.adapters.kubernetes._watch.listing import QUERIES, Message, list_all, refusal
+from rgraph.adapters.kubernetes._watch.transport import Server, ServerError, plural
 
 _FIRST_DELAY, _LONGEST_DELAY = 0.25, 30.0
 _STEADY = 10  # seconds that a watch must last for earlier failures to be forgotten
@@ -24,6 +25,8 @@ _LONGEST_EVENT = 1 << 26  # bytes; etcd stores no object of over a few megabytes
 
 # The version is too old for the server, or too new, as after a restore from a backup.
 _VERSION_REFUSED = (HTTPStatus.GONE, HTTPStatus.GATEWAY_TIMEOUT)
+DENIALS = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+"""For DRA's kinds these may last, and needn't stop anything but pods with claims."""
 
 _log = logging.getLogger("rgraph.adapters.kubernetes")
 
@@ -45,11 +48,22 @@ class _Event(TypedDict):
 
 
 def follow(
-    server: Server, kind: str, version: str | None, page_size: int, seconds: int
+    server: Server,
+    kind: str,
+    version: str | None,
+    page_size: int,
+    seconds: int,
+    denied: int | None = None,
 ) -> Generator[Message | Contact | Pause, None, None]:
-    """All that happens after `version`, for ever, in watches of `seconds` each."""
+    """All that happens after `version`, for ever, in watches of `seconds` each.
+
+    `denied` is the code of the denial that the caller last passed on, if no list has come since.
+    """
     query = {"watch": True, "allow_watch_bookmarks": True, "timeout_seconds": seconds}
     delay, failure = _FIRST_DELAY, None
+    has_listed = version is not None
+    if denied:
+        yield Pause(_LONGEST_DELAY)
     while True:
         began = None
         try:
@@ -57,6 +71,7 @@ def follow(
                 yield (listed := list_all(server, kind, page_size))
                 version = listed["metadata"]["resourceVersion"]
                 del listed  # which may be gigabytes
+                denied, has_listed = None, True
             began = monotonic()
             with server.get(kind, {**QUERIES[kind], **query, "resource_version": version}) as body:
                 if failure is not None:
@@ -67,13 +82,25 @@ def follow(
                     if event["type"] != "BOOKMARK":
                         yield dict(event)
         except RGraphError as error:
-            failure = error
+            was_failing, failure = failure is not None, error
             if not isinstance(error, ServerError) or error.status in _VERSION_REFUSED:
                 version = None
+            elif kind in KINDS and error.status in DENIALS:
+                version = None
+                if denied != error.status:
+                    denied = error.status
+                    yield refusal(kind, error)
+                # Only objects that are still there, and can no longer be read, make a graph stale.
+                if not (has_listed := has_listed and denied == HTTPStatus.FORBIDDEN):
+                    if was_failing:
+                        yield Contact(kind, None)
+                    failure = None
+                    yield Pause(_LONGEST_DELAY)
+                    continue
 
         if began is not None and monotonic() - began >= min(seconds, _STEADY):
             delay = _FIRST_DELAY
-        pause = uniform(delay / 2, delay)
+        pause = max(uniform(delay / 2, delay), getattr(failure, "wait", 0))
         delay = min(2 * delay, _LONGEST_DELAY)
         if failure is not None:
             yield Contact(kind, failure)
@@ -98,7 +125,7 @@ def _read_event(kind: str, line: bytes) -> tuple[_Event, str]:
     subject = event["object"]
     if event["type"] == "ERROR":
         reason = printable(f"{subject.get('code')}: {subject.get('message')}")
-        raise RGraphError(f"the watch of {kind.lower()}s ended with error {reason}")
+        raise RGraphError(f"the watch of {plural(kind)} ended with error {reason}")
     version = as_mapping(subject.get("metadata"), f"{name}: metadata").get("resourceVersion")
     if not isinstance(version, str) or not version:
         raise mismatch(f"{name}: resourceVersion", "a version", version)

@@ -1,4 +1,4 @@
-"""Lists every node or pod, a page at a time. A list is returned whole or not at all."""
+"""Lists every object of a kind, a page at a time. A list is returned whole or not at all."""
 
 from collections.abc import Mapping
 from contextlib import closing
@@ -7,8 +7,9 @@ from typing import Any, NotRequired, TypeAlias, TypedDict
 
 from rgraph._documents import Document, parse_json
 from rgraph._documents.fields import mismatch
-from rgraph._errors import FormatError
-from rgraph.adapters.kubernetes._watch.transport import Kubeconfig, Server, ServerError
+from rgraph._errors import FormatError, RGraphError
+from rgraph.adapters.kubernetes._dra.kinds import GROUP, KINDS
+from rgraph.adapters.kubernetes._watch.transport import Kubeconfig, Server, ServerError, plural
 
 Message: TypeAlias = dict[str, Any]
 
@@ -19,6 +20,7 @@ TIMEOUT = 60
 QUERIES: Mapping[str, Mapping[str, object]] = {
     "Node": {},
     "Pod": {"field_selector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
+    **{kind: {} for kind in KINDS},
 }
 
 _PAGED_ATTEMPTS = 2
@@ -33,9 +35,26 @@ class _Page(TypedDict):
 
 
 def list_cluster(kubeconfig: Kubeconfig = None, context: str | None = None) -> list[Message]:
-    """A NodeList and a PodList, for an adapter."""
+    """A list of each kind, for an adapter."""
     with closing(Server(kubeconfig, context, TIMEOUT)) as server:
-        return [list_all(server, kind, PAGE_SIZE) for kind in QUERIES]
+        return [first_list(server, kind, PAGE_SIZE) for kind in QUERIES]
+
+
+def first_list(server: Server, kind: str, page_size: int) -> Message:
+    """Nodes and pods are of use without DRA, so for its kinds a failure is a message too."""
+    try:
+        return list_all(server, kind, page_size)
+    except RGraphError as error:
+        if kind not in KINDS:
+            raise
+        return refusal(kind, error)
+
+
+def refusal(kind: str, error: RGraphError) -> Message:
+    """A Status, as the server gives when it refuses a list."""
+    code = error.status if isinstance(error, ServerError) else None
+    details = {"group": GROUP, "kind": KINDS[kind].resource}
+    return {"kind": "Status", "code": int(code or 0), "message": str(error), "details": details}
 
 
 def list_all(server: Server, kind: str, page_size: int) -> Message:
@@ -50,7 +69,7 @@ def list_all(server: Server, kind: str, page_size: int) -> Message:
 
 
 def _join_pages(server: Server, kind: str, query: Mapping[str, object]) -> Message:
-    name = f"a page of {kind.lower()}s"
+    name = f"a page of {plural(kind)}"
     items: list[dict[str, Any]] = []
     tokens: set[str] = set()
     while True:

@@ -11,30 +11,47 @@ import io
 import json
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from http import HTTPStatus
+from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
+
+import yaml
 
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import printable, quote
-from rgraph._documents.fields import mismatch
+from rgraph._documents.fields import as_mapping, mismatch
 from rgraph._errors import FormatError, RGraphError
+from rgraph.adapters.kubernetes._dra.kinds import GROUP, KINDS
 
 Kubeconfig: TypeAlias = str | os.PathLike[str] | None
 
-_CALLS = {"Node": "list_node", "Pod": "list_pod_for_all_namespaces"}
+_CORE = {"Node": "/api/v1/nodes", "Pod": "/api/v1/pods"}
+_PARAMETERS = {
+    "_continue": "continue",
+    "allow_watch_bookmarks": "allowWatchBookmarks",
+    "field_selector": "fieldSelector",
+    "resource_version": "resourceVersion",
+    "timeout_seconds": "timeoutSeconds",
+}
+_THROTTLED_ATTEMPTS = 10
+_LONGEST_WAIT = 300  # seconds that a server may ask for
 _CONNECT_TIMEOUT = 10
 _CHUNK = 1 << 16
 
 
 class ServerError(RGraphError):
-    """A request that failed. `status` is the server's code, or None if it gave none."""
+    """A request that failed. `status` is the server's code, or None if it gave none.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `wait` is how many seconds the server asked to be left alone for.
+    """
+
+    def __init__(self, message: str, status: int | None = None, wait: int = 0) -> None:
         super().__init__(message)
         self.status = status
+        self.wait = wait
 
 
 class _Body(io.RawIOBase):
@@ -65,16 +82,16 @@ class Server:
         self._timeouts = min(timeout, _CONNECT_TIMEOUT), timeout
         self._lock = threading.Lock()
         self._responses: set[Any] = set()
-        self._closed = False
+        self._closed = threading.Event()
         self._api = self._log_in()
 
     @contextmanager
     def get(self, kind: str, query: Mapping[str, object]) -> Iterator[BinaryIO]:
-        """The body of a successful response about every Node or Pod, as a file."""
-        response = self._request(kind, query)
+        """The body of a successful response about every object of a kind, as a file."""
+        response = self._patiently(kind, query)
         try:
             with self._lock:
-                if self._closed:
+                if self._closed.is_set():
                     raise ServerError("the connection is closed")
                 self._responses.add(response)
             yield io.BufferedReader(_Body(partial(self._read, kind, response)), _CHUNK)
@@ -87,38 +104,90 @@ class Server:
     def close(self) -> None:
         """Interrupt whoever is reading a response, and drop the idle connections."""
         with self._lock:
-            self._closed = True
+            self._closed.set()
             for response in self._responses:
                 with suppress(OSError, RuntimeError, ValueError):  # it has just ended
                     response.shutdown()
-        self._api.api_client.close()
+        self._api.close()
 
-    def _request(self, kind: str, query: Mapping[str, object]) -> Any:
+    def _patiently(self, kind: str, query: Mapping[str, object]) -> Any:
+        """Ask for a page again when the server says to. A watch's caller does its own waiting."""
+        for _ in range(0 if query.get("watch") else _THROTTLED_ATTEMPTS - 1):
+            try:
+                return self._in_any_version(kind, query)
+            except ServerError as error:
+                if not error.wait or self._closed.wait(error.wait):
+                    raise
+        return self._in_any_version(kind, query)
+
+    def _in_any_version(self, kind: str, query: Mapping[str, object]) -> Any:
+        if kind in _CORE:
+            return self._request(kind, _CORE[kind], query)
+        resource = KINDS[kind].resource
+        for version in KINDS[kind].versions:
+            path = f"/apis/{GROUP}/{version}"
+            try:
+                return self._request(kind, f"{path}/{resource}", query)
+            except ServerError as error:
+                # The server checks a user's leave before it looks whether it has the kind at all.
+                is_absent = error.status == HTTPStatus.NOT_FOUND or (
+                    error.status == HTTPStatus.FORBIDDEN and self._lacks(kind, path)
+                )
+                if not is_absent:
+                    raise
+        problem = f"the server has no {resource}.{GROUP}, which DRA needs"
+        raise ServerError(f"{self._api.configuration.host}: {problem}", HTTPStatus.NOT_FOUND)
+
+    def _lacks(self, kind: str, path: str) -> bool:
+        """Whether a version of the API is known not to have a kind. Any user may ask that."""
         try:
-            call = getattr(self._api, _CALLS[kind])
-            return call(**query, _preload_content=False, _request_timeout=self._timeouts)
+            with closing(self._request(kind, path, {})) as response:
+                listed = json.loads(self._read_all(kind, response))["resources"]
+            return all(each["name"] != KINDS[kind].resource for each in listed)
+        except ServerError as error:
+            return error.status == HTTPStatus.NOT_FOUND
+        except (LookupError, RecursionError, TypeError, ValueError):
+            return False
+
+    def _request(self, kind: str, path: str, query: Mapping[str, object]) -> Any:
+        api = self._api
+        try:
+            request = api.param_serialize(
+                "GET",
+                path,
+                query_params=[(_PARAMETERS.get(key, key), value) for key, value in query.items()],
+                header_params={"Accept": "application/json"},
+                auth_settings=["BearerToken"],
+            )
+            response = api.call_api(*request, _request_timeout=self._timeouts).response
         except Exception as error:
-            failure = self._failure(kind, error)
-            if failure.status == HTTPStatus.UNAUTHORIZED:
-                # The client renews some credentials, but not a token file or a certificate.
-                with suppress(RGraphError):
-                    self._api = self._log_in()
-            raise failure from error
+            raise self._failure(kind, getattr(error, "reason", None) or error) from error
+        if response.status == HTTPStatus.OK:
+            return response
+        reason = response.reason
+        with closing(response), suppress(LookupError, RecursionError, TypeError, ValueError):
+            reason = json.loads(self._read_all(kind, response))["message"]
+        if response.status == HTTPStatus.UNAUTHORIZED:
+            # The client renews some credentials, but not a token file or a certificate.
+            with suppress(RGraphError):
+                self._api = self._log_in()
+        raise self._failure(kind, reason, response.status, _wait_asked_by(response))
+
+    def _read_all(self, kind: str, response: Any) -> bytes:
+        return _Body(partial(self._read, kind, response)).readall()
 
     def _read(self, kind: str, response: Any, most: int) -> bytes:
         try:
             return bytes(response.read1(most))
         except Exception as error:
-            raise self._failure(kind, error) from error
+            raise self._failure(kind, getattr(error, "reason", None) or error) from error
 
-    def _failure(self, kind: str, error: Exception) -> ServerError:
-        status = getattr(error, "status", None) or None
-        reason = getattr(error, "reason", None) or error
-        with suppress(AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            reason = json.loads(getattr(error, "body", ""))["message"]
-        host = self._api.api_client.configuration.host
+    def _failure(
+        self, kind: str, reason: object, status: int | None = None, wait: int = 0
+    ) -> ServerError:
         code = f"HTTP {status}: " if status else ""
-        return ServerError(f"{host}: can't read {kind.lower()}s: {code}{printable(reason)}", status)
+        problem = f"can't read {plural(kind)}: {code}{printable(reason)}"
+        return ServerError(f"{self._api.configuration.host}: {problem}", status, wait)
 
     def _log_in(self) -> Any:
         try:
@@ -131,7 +200,7 @@ class Server:
         settings = client.Configuration()
         settings.host = ""  # or a cluster with no `server` would mean this host
         settings.retries = False
-        settings.connection_pool_maxsize = len(_CALLS)
+        settings.connection_pool_maxsize = len(_CORE) + len(KINDS)
         try:
             if path is None:
                 if self._context is not None:
@@ -140,14 +209,44 @@ class Server:
             else:
                 if not _exists(path):
                     raise ValueError("no such file")
+                files = _read_kubeconfigs(path)
                 if self._context is None:  # pinned, so that logging in again can't change clusters
-                    self._context = config.list_kube_config_contexts(path)[1]["name"]
-                config.load_kube_config(path, self._context, settings, persist_config=False)
+                    self._context = _current_context(files.values())
+                paths = os.pathsep.join(files)
+                config.load_kube_config(paths, self._context, settings, persist_config=False)
             if not settings.host:
                 raise ValueError("its cluster has no server")
-            return client.CoreV1Api(client.ApiClient(settings))
+            return client.ApiClient(settings)
         except Exception as error:
             raise FormatError(f"{place}: {printable(error)}") from error
+
+
+def plural(kind: str) -> str:
+    return KINDS[kind].resource if kind in KINDS else f"{kind.lower()}s"
+
+
+def _wait_asked_by(response: Any) -> int:
+    """A server that is too busy may not say for how long."""
+    if (text := response.headers.get("Retry-After", "").strip()).isdecimal() and len(text) < 10:
+        return min(max(int(text), 1), _LONGEST_WAIT)
+    return int(response.status == HTTPStatus.TOO_MANY_REQUESTS)
+
+
+def _read_kubeconfigs(paths: str) -> dict[str, Any]:
+    """By path. Like kubectl, and unlike the client, it passes over those that are empty."""
+    files = (Path(os.path.expanduser(path)) for path in paths.split(os.pathsep) if _exists(path))
+    documents = {str(file): yaml.safe_load(file.read_bytes()) for file in files}
+    if not any(documents.values()):
+        raise ValueError("it is empty")
+    return {path: document for path, document in documents.items() if document}
+
+
+def _current_context(documents: Iterable[Any]) -> str:
+    """For kubectl the first file that names one decides. For the client, the last would."""
+    for document in documents:
+        if context := as_mapping(document, "the file").get("current-context"):
+            return str(context)
+    raise ValueError("it has no current-context")
 
 
 def _default_kubeconfig() -> str | None:

@@ -1,4 +1,4 @@
-"""Two threads follow a cluster's nodes and pods, and queue messages for the caller's thread.
+"""A thread follows each kind of a cluster's objects, and queues messages for the caller.
 
 The readers share nothing with the caller but the queue. News of lost and regained contact goes
 through it too, so that `error` describes the messages handed over so far.
@@ -9,19 +9,26 @@ from __future__ import annotations
 import queue
 import threading
 from contextlib import closing, suppress
+from time import monotonic
 from typing import Self
 
 from rgraph._documents.fields import as_positive, as_seconds, mismatch
 from rgraph._errors import RGraphError
-from rgraph.adapters.kubernetes._watch.following import Contact, Pause, follow
-from rgraph.adapters.kubernetes._watch.listing import PAGE_SIZE, QUERIES, TIMEOUT, Message, list_all
-from rgraph.adapters.kubernetes._watch.transport import Kubeconfig, Server
+from rgraph.adapters.kubernetes._watch.following import DENIALS, Contact, Pause, follow
+from rgraph.adapters.kubernetes._watch.listing import (
+    PAGE_SIZE,
+    QUERIES,
+    TIMEOUT,
+    Message,
+    first_list,
+)
+from rgraph.adapters.kubernetes._watch.transport import Kubeconfig, Server, plural
 
 _BACKLOG = 10_000  # messages, at which the readers wait for the caller
 _BACKLOG_CHECK = 0.05  # seconds
 _TIMEOUTS = 2, 86_400
 _WATCH_SHARE = 0.75  # of the timeout, so that the server ends a quiet watch before we give up on it
-_STOP_TIMEOUT = 1
+_STOP_TIMEOUT = 2
 
 
 class Watch:
@@ -115,29 +122,31 @@ class Watch:
         self._closed.set()
         self.wake()
         self._server.close()
+        deadline = monotonic() + _STOP_TIMEOUT
         for reader in self._readers:
             # One that is still connecting can't be interrupted. It ends when its request does.
-            reader.join(_STOP_TIMEOUT)
+            reader.join(max(0, deadline - monotonic()))
 
     def _start(self) -> None:
-        lists = {kind: list_all(self._server, kind, self._page_size) for kind in QUERIES}
+        lists = {kind: first_list(self._server, kind, self._page_size) for kind in QUERIES}
         for listed in lists.values():
             self._queue.put(listed)
         for kind, listed in lists.items():
-            start = kind, listed["metadata"]["resourceVersion"]
+            denied = listed.get("code") if listed.get("code") in DENIALS else None
+            start = kind, listed.get("metadata", {}).get("resourceVersion"), denied
             name = f"rgraph {kind} watch"
             reader = threading.Thread(target=self._read, args=start, name=name, daemon=True)
             reader.start()
             self._readers.append(reader)
 
-    def _read(self, kind: str, version: str) -> None:
-        steps = follow(self._server, kind, version, self._page_size, self._watch_seconds)
+    def _read(self, kind: str, version: str | None, denied: int | None) -> None:
+        steps = follow(self._server, kind, version, self._page_size, self._watch_seconds, denied)
         try:
             with closing(steps):
                 while not self._closed.is_set():
                     self._take(next(steps))
         except Exception as error:
-            stopped = RGraphError(f"the watch of {kind.lower()}s has stopped for good: {error!r}")
+            stopped = RGraphError(f"the watch of {plural(kind)} has stopped for good: {error!r}")
             self._queue.put(Contact(kind, stopped))
             raise
 
