@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import nullcontext
 from functools import cached_property
 
 from rgraph._core import IdSet
@@ -16,6 +17,7 @@ from rgraph._mirror.undo import save_attribute
 from rgraph._requests.gang import Gang
 from rgraph._requests.request import Request
 from rgraph.adapters.kubernetes._filters.scene import Scene
+from rgraph.adapters.kubernetes._kueue.claims import Claims
 from rgraph.adapters.kubernetes._kueue.leaves import Leaves
 from rgraph.adapters.kubernetes._kueue.manifests import Group
 from rgraph.adapters.kubernetes._kueue.relations import (
@@ -72,7 +74,7 @@ class Chooser:
 
     def place(self, group: Group, among: IdSet) -> bool:
         workers, leader = group
-        if not all(map(self._adds_up, group.pod_sets)):
+        if workers.pods > self.graph.count("pods", "free"):
             return False
         if workers.exclusive is None:
             return self._place_group(group, among)
@@ -106,7 +108,7 @@ class Chooser:
 
     def _place_group(self, group: Group, among: IdSet) -> bool:
         workers, leader = group
-        if leader and not are_independent(leader.pod, workers.pod):
+        if leader and (self._has_claims(group) or not are_independent(leader.pod, workers.pod)):
             parts = Group(leader._replace(topology=part(workers, 1).topology)), Group(workers)
             return any(
                 self._all(self._place_group, order, home)
@@ -157,14 +159,20 @@ class Chooser:
 
     def _allocate(self, group: Group, among: IdSet, for_leader: IdSet | None = None) -> bool:
         workers, leader = group
-        apart = kept_apart(workers.pod, workers.pod)
-        while among:
+        apart, is_pooled = kept_apart(workers.pod, workers.pod), self.is_pooled(group)
+        claims = Claims(self.leaves, workers, among) if self._has_claims(group) else None
+        if claims:
+            group = Group(claims.rest)
+        while among and all(map(self._adds_up, group.pod_sets)):
             with self.graph.transaction() as step:
-                gang = self._gang(group, among, for_leader, apart)
-                if (held := self.graph.allocate(gang, policy=POLICY)) is None:
+                with claims.limiting() if claims else nullcontext():
+                    gang = self._gang(group, among, for_leader, apart, is_pooled)
+                    held = self.graph.allocate(gang, policy=POLICY)
+                if held is None:
                     return False
                 ranks = [next(iter(member.ranks)) for member in held.members]
-                if not (rivals := self._rivals(workers, ranks, apart) & among):
+                rivals = self._rivals(workers, ranks, apart) & among
+                if not rivals and (not claims or claims.hold(Counter(ranks), held.job)):
                     if leader:
                         self.record(leader, Counter([ranks.pop(0)]))
                     self.record(workers, Counter(ranks))
@@ -172,6 +180,9 @@ class Chooser:
                 step.rollback()
             among -= rivals
         return False
+
+    def _has_claims(self, group: Group) -> bool:
+        return any(self.leaves.cluster.devices.is_needed(each.pod) for each in group.pod_sets)
 
     def _rivals(self, pod_set: PodSet, ranks: list[int], keys: Collection[str]) -> IdSet:
         """If pods that must be apart are not, the nodes to leave out so that the first is alone.
@@ -193,13 +204,18 @@ class Chooser:
         return IdSet(rivals)
 
     def _gang(
-        self, group: Group, among: IdSet, for_leader: IdSet | None, apart: Collection[str]
+        self,
+        group: Group,
+        among: IdSet,
+        for_leader: IdSet | None,
+        apart: Collection[str],
+        is_pooled: bool,
     ) -> Gang:
         workers, leader = group
         types, levels = self.leaves.types, self.leaves.levels
         required, preferred, layers, _ = workers.topology
         limited = [types[levels.index(key) + 1] for key in apart if key in levels]
-        pool = types[-1] if self.is_pooled(group) else ""
+        pool = types[-1] if is_pooled else ""
         return Gang(
             member(workers, among, pool),
             workers.pods,
@@ -214,8 +230,8 @@ class Chooser:
     def is_pooled(self, group: Group) -> bool:
         """Kueue adds up the nodes of a leaf, which won't do for pods that care about their node."""
         pods = [each.pod for each in group.pod_sets]
-        cares = any(p.ports or p.affinity or p.anti_affinity or p.spread or p.claims for p in pods)
-        return self.leaves.pooled and not cares
+        cares = any(p.ports or p.affinity or p.anti_affinity or p.spread for p in pods)
+        return self.leaves.pooled and not cares and not self._has_claims(group)
 
     def _adds_up(self, pod_set: PodSet) -> bool:
         """Tested first, so that an absurd request is refused here and not by the graph's limits."""

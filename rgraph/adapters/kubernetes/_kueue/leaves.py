@@ -18,12 +18,13 @@ from rgraph.adapters.kubernetes._objects.names import HOSTNAME, level_types
 from rgraph.adapters.kubernetes._objects.nodes import UID, Node
 
 if TYPE_CHECKING:
+    from rgraph.adapters.kubernetes._filters.candidates import Candidate
     from rgraph.adapters.kubernetes._objects.cluster import Cluster
 
 Path: TypeAlias = tuple[str, ...]
 """A value of each level's label, widest first."""
 
-ELSEWHERE = ("room",)
+ELSEWHERE = ("room", "claims")
 """The filters whose work the matcher does."""
 _LASTING = ("node name", "node selector", "node affinity", "taints")
 _MAX_KEPT = 64
@@ -80,15 +81,23 @@ class Leaves:
     def allowed(self, scene: Scene) -> IdSet:
         """The nodes that the scheduler's filters leave to one more pod, if they have room."""
         pod, filter = scene.pod, scene.pod.filter
-        key = pod.node_name, filter.tolerations, (*filter.selector.items(),), filter.terms
+        needed = self.must_be_listed(pod)
+        key = pod.node_name, filter.tolerations, (*filter.selector.items(),), filter.terms, needed
         tried, suited = self._verdicts.pop(key, (IdSet(), IdSet()))
         if untried := self.ranks - tried:
-            nodes = map(self.nodes.__getitem__, untried)
-            suited |= untried - self.ranks_of(barred(scene, nodes, skip=FILTERS.keys() - _LASTING))
+            nodes = [self.nodes[rank] for rank in untried]
+            unfit = [node.name for node in nodes if not node.allocatable.keys() >= needed]
+            unfit += barred(scene, nodes, skip=FILTERS.keys() - _LASTING)
+            suited |= untried - self.ranks_of(unfit)
         if len(self._verdicts) >= _MAX_KEPT:
             del self._verdicts[next(iter(self._verdicts))]
         self._verdicts[key] = self.ranks, suited
         return suited - self.ranks_of(barred(scene, skip=(*_LASTING, *ELSEWHERE)))
+
+    def must_be_listed(self, pod: Candidate) -> frozenset[str]:
+        """The extended resources that the matcher could mistake a node's DRA devices for."""
+        names = () if self.cluster.devices.is_needed(pod) else pod.request
+        return frozenset(name for name in names if "/" in name)
 
     def ranks_of(self, names: Iterable[str]) -> IdSet:
         return IdSet([self.rank_of[name] for name in names if name in self.rank_of])

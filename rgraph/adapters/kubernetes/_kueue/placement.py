@@ -13,6 +13,7 @@ from rgraph.adapters.kubernetes._kueue.leaves import Leaves, Path
 from rgraph.adapters.kubernetes._kueue.manifests import Group, grouped, read_manifest
 from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement, describe_shortage
 from rgraph.adapters.kubernetes._kueue.workloads import PodSet
+from rgraph.adapters.kubernetes._objects.messages import read_message
 
 if TYPE_CHECKING:
     from rgraph.adapters.kubernetes._objects.cluster import Cluster
@@ -37,7 +38,9 @@ class Placer:
             leaves, self._leaves = self._leaves or Leaves(self._cluster), None
             leaves.refresh()
             self._leaves = leaves
-            pod_sets = read_manifest(workload, leaves.levels).pod_sets
+            pod_sets, devices = read_manifest(workload, leaves.levels)
+            for item in devices:
+                self._cluster.apply(read_message(item))
             before = Current({}, set(), set())
             if current is not None:
                 before = read_current(current, pod_sets, leaves.levels[leaves.named_by])

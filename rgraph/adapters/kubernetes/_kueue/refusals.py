@@ -11,6 +11,7 @@ from rgraph._errors import UnknownResourceError
 from rgraph._requests.request import Request
 from rgraph.adapters.kubernetes._filters.table import barred
 from rgraph.adapters.kubernetes._kueue.choosing import POLICY, Chooser, member
+from rgraph.adapters.kubernetes._kueue.claims import Claims
 from rgraph.adapters.kubernetes._kueue.leaves import Path
 from rgraph.adapters.kubernetes._kueue.manifests import Group
 from rgraph.adapters.kubernetes._kueue.relations import is_spread, kept_apart, kept_together
@@ -89,7 +90,7 @@ def _survey(chooser: Chooser, group: Group, among: IdSet) -> tuple[dict[int, int
     reasons = barred(chooser.scene(workers), skip=("room",))
     nodes: Counter[str] = Counter()
     pools: dict[Path | int, list[Vertex]] = {}
-    is_pooled = chooser.is_pooled(group)
+    is_pooled, listed = chooser.is_pooled(group), leaves.must_be_listed(workers.pod)
     for name, node in leaves.cluster.nodes.items():
         try:
             vertex = leaves.cluster.vertex(name)
@@ -103,11 +104,21 @@ def _survey(chooser: Chooser, group: Group, among: IdSet) -> tuple[dict[int, int
             nodes["in another domain"] += 1
         elif name in reasons:
             nodes[reasons[name]] += 1
+        elif lacking := listed - node.allocatable.keys():
+            nodes[f"insufficient {min(lacking)}"] += 1
         else:
             pools.setdefault(leaves.path(rank) if is_pooled else rank, []).append(vertex)
-    rooms, one = {}, None
+    rooms, one, claims = {}, None, None
+    if leaves.cluster.devices.is_needed(workers.pod):
+        claims = Claims(
+            leaves, workers, leaves.ranks_of(first.name for first, *_ in pools.values())
+        )
+        workers = claims.rest
     for vertices in pools.values():
         room, scarcest = _room(chooser, workers, vertices)
+        rank = leaves.rank_of[vertices[0].name]
+        if claims and claims.rooms[rank] < room:
+            room, scarcest = claims.rooms[rank], "devices"
         if not room:
             nodes[f"insufficient {scarcest}"] += len(vertices)
             continue
@@ -116,7 +127,7 @@ def _survey(chooser: Chooser, group: Group, among: IdSet) -> tuple[dict[int, int
         if chooser.graph.match(one, under=vertices, policy=POLICY) is None:
             nodes["in a reservation or a maintenance window"] += len(vertices)
         else:
-            rooms[leaves.rank_of[vertices[0].name]] = room
+            rooms[rank] = room
             nodes["with room"] += len(vertices)
     return rooms, nodes
 

@@ -39,7 +39,7 @@ def is_spread(pod: Candidate) -> bool:
 
 def are_independent(leader: Candidate, worker: Candidate) -> bool:
     """Whether room is all that ties where the one goes to where the others do."""
-    if any(pod.affinity or pod.spread or pod.claims for pod in (leader, worker)):
+    if any(pod.affinity or pod.spread for pod in (leader, worker)):
         return False
     return not (kept_apart(leader, worker) or kept_apart(worker, worker))
 
