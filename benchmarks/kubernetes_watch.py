@@ -16,6 +16,7 @@ from urllib.parse import parse_qsl, urlsplit
 from test_kubernetes import NODES, PODS, node, pod
 
 from rgraph.adapters.kubernetes import Watch
+from rgraph.adapters.kubernetes._watch.listing import QUERIES
 
 OBJECTS = {"nodes": (node(0), NODES), "pods": (pod(0), PODS)}
 EVENTS = 100_000
@@ -25,6 +26,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = urlsplit(self.path)
         kind, query = url.path.rpartition("/")[2], dict(parse_qsl(url.query))
+        if kind not in OBJECTS:  # it is a server without DRA
+            self.send_error(404)
+            return
         subject, count = OBJECTS[kind]
         item = json.dumps(subject)
         self.send_response(200)
@@ -48,7 +52,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def measure(kubeconfig):
-    import kubernetes.client.api.core_v1_api  # noqa: F401 (a second or two, which isn't counted)
+    import kubernetes.client.api_client  # noqa: F401 (a second or two, which isn't counted)
 
     start = time.process_time()
     with Watch(kubeconfig) as watch:
@@ -57,7 +61,7 @@ def measure(kubeconfig):
         print(f"list {NODES} nodes and {PODS} pods: {listed - start:.1f} s, {megabytes} MB at most")
         received = len(watch.poll())
         start, before = time.process_time(), received
-        while received < len(OBJECTS) + EVENTS:
+        while received < len(QUERIES) + EVENTS:
             received += len(watch.poll())
         print(f"one event: {(time.process_time() - start) / (received - before) * 1e6:.0f} µs")
 

@@ -60,3 +60,15 @@ def test_the_commands(extra, command, status, monkeypatch):
     done = run("-c", WITHOUT_EXTRAS + MAIN, *command.split(), input=b"[]", megabytes=MEGABYTES)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (status, b"", 1)
     assert done.stderr.decode().endswith(advice(extra))
+
+
+def test_devices_need_no_extra_until_a_selector_is_tried():
+    program = f"""{WITHOUT_EXTRAS}sys.path.insert(0, {str(Path(__file__).parent)!r})
+from support import dra
+adapter = dra.cluster(dra.offer("a"), dra.template(dra.want(1, "true")))
+try:
+    adapter.fits(dra.claimant(), "a")
+except ImportError as error:
+    print(adapter.graph.count("gpu"), error)"""
+    printed = run("-c", program, megabytes=MEGABYTES).stdout.decode()
+    assert printed == f"2 a device selector needs the package cel_expr_python: {advice('cel')}"

@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
+from support import dra
 from support.kubernetes_objects import BLOCK, HOSTNAME, RACK, event, following, listing, node, pod
 
 import rgraph
@@ -84,6 +85,41 @@ _RESIZED["status"] |= {
     "containerStatuses": [{"name": "main", "resources": _RESOURCES, "allocatedResources": {}}],
 }
 _PODS = [pod("p", "n1", {"cpu": "1", "nvidia.com/gpu": 1}), _RESIZED]
+_COUNTERS = {"counters": {"n": {"value": "1"}}}
+_POLICY = {"default": "1Gi", "validRange": {"min": "1Gi", "max": "4Gi", "step": "1Gi"}}
+_SHARED = dra.device("gpu-0", model="x", root=0) | {
+    "allowMultipleAllocations": True,
+    "capacity": {"memory": {"value": "8Gi", "requestPolicy": _POLICY}},
+    "consumesCounters": [{"counterSet": "s", **_COUNTERS}],
+}
+_SHARED["attributes"]["driver"] = {"version": "1.2.3-rc.1"}
+_SHARE = dra.claim("share", "a", "gpu-0")
+_SHARE["status"]["allocation"]["devices"]["results"][0]["consumedCapacity"] = {"memory": "2Gi"}
+SLICE = dra.offer(
+    "a",
+    [_SHARED, dra.device("gpu-1", root=0) | {"taints": [_TAINT]}],
+    sharedCounters=[{"name": "s", **_COUNTERS}],
+)
+SELECTORS = [
+    f"device.attributes['{dra.DRIVER}'].?model.orValue('') == 'x' && 'a' in device.capacity",
+    f"device.capacity['{dra.DRIVER}'].memory.sub(1).compareTo(quantity('1Gi')) > 0",
+    f"cel.bind(a, device.attributes['{dra.DRIVER}'], a.driver.isLessThan(semver('v2', true)))",
+]
+DEVICES = [
+    stream(
+        _SHARE,
+        listing("ResourceSliceList", [SLICE, dra.offer("fabric", 1, allNodes=True)]),
+        event("ADDED", dra.claim("whole", "fabric", "gpu-0"), 3),
+        dra.device_class(extendedResourceName="example.com/gpu"),
+        dra.made("DeviceTaintRule", "r", {"deviceSelector": {"pool": "fabric"}, "taint": _TAINT}),
+        dra.template(
+            dra.want(1, "true", capacity={"requests": {"memory": "3Gi"}}),
+            dra.want(1, tolerations=[{"operator": "Exists"}], adminAccess=True),
+            constraints=[{"matchAttribute": f"{dra.DRIVER}/root", "requests": ["r0", "r1"]}],
+        ),
+        dra.claimant(),
+    )
+]
 KUBERNETES = [
     stream(
         listing(

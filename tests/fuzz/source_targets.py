@@ -16,8 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
+from support import dra, mirrored
 from support import kubernetes_objects as k8s
-from support import mirrored
 
 import rgraph
 from fuzz import Refused, attempt, check_message, target, text_of
@@ -113,6 +113,25 @@ def kubernetes_dump(data):
     graph = attempt(rgraph.load, io.BytesIO(data), format="kubernetes")
     graph.check()
     assert rgraph.diff(graph, rgraph.load(values(data, 1)[0], format="kubernetes")) == []
+
+
+@target(*seeds.DEVICES, edit=edit_json_lines)
+def kubernetes_devices(data):
+    """DRA's objects, and then a pod with claims."""
+    *messages, pod = values(data) or [None]
+    adapter = dra.cluster()
+    feed(adapter, map(versioned, messages))
+    attempt(adapter.why, pod)
+
+
+@target(
+    *seeds.SELECTORS, words=["device.", "attributes", "['a']", "==", " in ", "'", "(", "?", "."]
+)
+def device_selector(data):
+    adapter = dra.cluster(seeds.SLICE)
+    attempt(adapter.apply, dra.template(dra.want(1, text_of(data))))
+    if (reason := attempt(adapter.why, dra.claimant())) is not None:
+        assert all(line.isprintable() for line in reason.split("\n"))
 
 
 @target(*seeds.WATCH, edit=edit_json_lines)

@@ -13,6 +13,7 @@ from processes import PATIENCE, Daemon, eventually, free_ports, run
 
 HOST = "127.0.0.1"
 NODES, PODS = "/api/v1/nodes", "/api/v1/namespaces/default/pods"
+DRA = "resource.k8s.io"
 RBAC = "rbac.authorization.k8s.io"
 
 
@@ -23,12 +24,14 @@ def control_plane(folder):
         for daemon in plane.etcd, plane.api:
             stack.callback(daemon.kill)
             daemon.start()
-        plane.add_reader()
+        plane.add_readers()
         yield plane
 
 
 class ControlPlane:
-    """The tests write as `admin`. `reader` may only list and watch, and `nobody` not even that."""
+    """The tests write as `admin`. `reader` may only list and watch nodes and pods, `dra-reader`
+    DRA's kinds as well, and `nobody` nothing.
+    """
 
     def __init__(self, folder):
         self.folder = folder
@@ -38,7 +41,7 @@ class ControlPlane:
         self.certificate = folder / "certs" / "apiserver.crt"
         self.kubeconfig = folder / "kubeconfig"
         self.tokens = {}
-        for user in "admin", "reader", "nobody":
+        for user in "admin", "reader", "dra-reader", "nobody":
             self.issue_token(user)
         self._write_kubeconfig()
         key = folder / "sa.key"
@@ -71,6 +74,7 @@ class ControlPlane:
         }
         self.etcd = Daemon(folder, "etcd", etcd_flags, self._etcd_is_ready)
         self.api = Daemon(folder, "kube-apiserver", api_flags, lambda: self.answers("/readyz"))
+        self._api_command = self.api.command
 
     def issue_token(self, user):
         """The API server learns of it when it next starts."""
@@ -82,15 +86,17 @@ class ControlPlane:
         ]
         (self.folder / "tokens.csv").write_text("".join(lines))
 
-    def add_reader(self):
-        named = {"metadata": {"name": "reader"}}
-        rule = {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list", "watch"]}
-        binding = {
-            "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": "reader"},
-            "subjects": [{"apiGroup": RBAC, "kind": "User", "name": "reader"}],
-        }
-        self.call("POST", f"/apis/{RBAC}/v1/clusterroles", named | {"rules": [rule]})
-        self.call("POST", f"/apis/{RBAC}/v1/clusterrolebindings", named | binding)
+    def add_readers(self):
+        core = {"apiGroups": [""], "resources": ["nodes", "pods"], "verbs": ["list", "watch"]}
+        devices = core | {"apiGroups": [DRA], "resources": ["*"]}
+        for user, rules in ("dra-reader", [core, devices]), ("reader", [core]):
+            named = {"metadata": {"name": user}}
+            binding = {
+                "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": user},
+                "subjects": [{"apiGroup": RBAC, "kind": "User", "name": user}],
+            }
+            self.call("POST", f"/apis/{RBAC}/v1/clusterroles", named | {"rules": rules})
+            self.call("POST", f"/apis/{RBAC}/v1/clusterrolebindings", named | binding)
         self._wait_for_reader()
 
     def call(self, method, path, body=None):
@@ -114,9 +120,10 @@ class ControlPlane:
         return run("etcdctl", f"--endpoints={self.etcd_url}", *timeouts, *arguments)
 
     @contextmanager
-    def restart(self):
-        """The API server is down inside the block."""
+    def restart(self, *flags):
+        """The API server is down inside the block. It then has these flags, until the next time."""
         self.api.kill()
+        self.api.command = [*self._api_command, *flags]
         try:
             yield
         finally:
@@ -146,7 +153,7 @@ class ControlPlane:
         return False
 
     def _write_kubeconfig(self):
-        users = "reader", "nobody"
+        users = "reader", "dra-reader", "nobody"
         cluster = {"server": self.url, "certificate-authority": str(self.certificate)}
         document = {
             "clusters": [{"name": "test", "cluster": cluster}],

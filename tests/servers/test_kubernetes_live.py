@@ -9,13 +9,18 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from control_plane import NODES, PODS, control_plane
+from control_plane import DRA, NODES, PODS, control_plane
 from processes import PATIENCE, eventually
+from support import dra
 
 from rgraph import FormatError, RGraphError, diff
 from rgraph.adapters.kubernetes import KubernetesAdapter, Watch
 from rgraph.adapters.kubernetes._watch.transport import Server
 
+SLICES, CLASSES = f"/apis/{DRA}/v1/resourceslices", f"/apis/{DRA}/v1/deviceclasses"
+CLAIMS = f"/apis/{DRA}/v1/namespaces/default/resourceclaims"
+TEMPLATES = f"/apis/{DRA}/v1/namespaces/default/resourceclaimtemplates"
+RULES = f"/apis/{DRA}/v1alpha3/devicetaintrules"
 RACK, HOSTNAME, GPU = "example.com/rack", "kubernetes.io/hostname", "nvidia.com/gpu"
 LEVELS = RACK, HOSTNAME
 NAMES = [f"n{number}" for number in range(7)]
@@ -50,8 +55,9 @@ def requests(monkeypatch):
     seen, get = Requests(), Server.get
 
     def spy(server, kind, query):
-        seen.append({"kind": kind} | query)
-        seen.before(query)
+        if kind in ("Node", "Pod"):
+            seen.append({"kind": kind} | query)
+            seen.before(query)
         return get(server, kind, query)
 
     monkeypatch.setattr(Server, "get", spy)
@@ -102,7 +108,7 @@ class Follower:
     def lists(self):
         return [message["kind"] for message in self.messages if "items" in message]
 
-    def assert_equals_a_fresh_list(self):
+    def assert_equals_a_fresh_list(self, *more):
         """The list is the admin's: unpaged, unfiltered and read without the client."""
         fresh = KubernetesAdapter(LEVELS)
         nodes = self.plane.call("GET", NODES)
@@ -114,7 +120,8 @@ class Follower:
             stand_in = {"kind": "Node", "metadata": {"name": f"gap{rank}"}}
             fresh.apply(named[graph.by_rank[rank].name] if rank in graph.ranks else stand_in)
         fresh.apply(nodes)
-        fresh.apply(self.plane.call("GET", PODS))
+        for path in PODS, *more:
+            fresh.apply(self.plane.call("GET", path))
         assert diff(graph, fresh.graph) == []
         for name in named:
             assert self.adapter.free(name) == fresh.free(name)
@@ -201,7 +208,7 @@ def test_bookmarks_move_a_quiet_watch_on_and_silence_ends_it(plane, requests):
     with following(plane, timeout=10) as follower:
         unbound = add_pod(plane, "unbound", None)
         follower.until(lambda: resumed_after(unbound["metadata"]["resourceVersion"]))
-        assert len(follower.messages) == 2
+        assert not any("type" in message for message in follower.messages)
 
         plane.api.process.send_signal(signal.SIGSTOP)
         try:
@@ -249,6 +256,98 @@ def test_the_command_places_a_job_around_the_running_pods(plane, tmp_path):
     assert (forbidden.returncode, forbidden.stdout) == (2, "")
     assert forbidden.stderr.count("\n") == 1
     assert "HTTP 403: nodes is forbidden" in forbidden.stderr
+
+
+def create(plane, path, item):
+    if "namespace" in item["metadata"]:
+        item["metadata"]["namespace"] = "default"
+    plane.call("POST", path, item | {"apiVersion": "/".join(path.split("/")[2:4])})
+    if "status" in item:
+        plane.call("PATCH", f"{path}/{item['metadata']['name']}/status", {"status": item["status"]})
+
+
+def claimant():
+    return dra.claimant() | {"metadata": {"name": "asker"}}
+
+
+def test_slices_and_claims_come_and_go_and_the_server_restarts(plane, monkeypatch):
+    monkeypatch.setattr("rgraph.adapters.kubernetes._watch.following._LONGEST_DELAY", 1)
+    create(plane, CLASSES, dra.device_class())
+    create(plane, TEMPLATES, dra.template(dra.want(2, f"device.driver == '{dra.DRIVER}'")))
+    for name in "d0", "d1", "d2":
+        add_node(plane, name, "r2", gpus=0)
+    create(plane, SLICES, dra.offer("d0"))
+    with following(plane, context="dra-reader") as follower:
+        adapter, graph, paths = follower.adapter, follower.adapter.graph, [SLICES, CLAIMS]
+
+        def settles_at(*free):
+            def counts():
+                names = (name for name in ("d0", "d1", "d2") if name in graph)
+                return tuple(graph.count("gpu", "free", under=name) for name in names)
+
+            follower.until(lambda: counts() == free and not follower.watch.error)
+            follower.assert_equals_a_fresh_list(*paths)
+
+        settles_at(2, 0, 0)
+        assert adapter.fits(claimant(), "d0")
+        create(plane, CLAIMS, dra.claim("early", "d1", "gpu-1"))
+        create(plane, CLAIMS, dra.claim("brief", "d0", "gpu-0"))
+        create(plane, SLICES, dra.offer("d1", 4))
+        create(plane, SLICES, dra.offer("d2", 4))
+        settles_at(1, 3, 4)
+        assert not adapter.fits(claimant(), "d0")
+        plane.call("DELETE", f"{CLAIMS}/brief")
+        plane.call("DELETE", f"{SLICES}/d2")
+        settles_at(2, 3, 0)
+
+        # A node that is shut down stops being Ready. Later it is deleted, and then its slices are.
+        stopped = {"conditions": [{"type": "Ready", "status": "Unknown"}]}
+        plane.call("PATCH", f"{NODES}/d1/status", {"status": stopped})
+        settles_at(2, 0, 0)
+        assert "claim/default/early" in follower.hit
+        plane.call("DELETE", f"{NODES}/d1")
+        settles_at(2, 0)
+        plane.call("DELETE", f"{SLICES}/d1")
+        create(plane, SLICES, dra.offer("d2", 4))
+        create(plane, CLAIMS, dra.claim("lost", "d2", "gpu-0", "gpu-1"))
+        settles_at(2, 2)
+
+        gates = "--feature-gates=DRADeviceTaints=true", f"--runtime-config={DRA}/v1alpha3=true"
+        with plane.restart(*gates):
+            follower.until(lambda: follower.watch.error)
+            plane.erase("resourceclaims/default/lost")
+            plane.erase("resourceslices/d0")
+        settles_at(0, 4)
+        taint = {"key": "example.com/drain", "effect": "NoSchedule"}
+        spec = {"deviceSelector": {"device": "gpu-3"}, "taint": taint}
+        create(plane, RULES, dra.made("DeviceTaintRule", "drain", spec))
+        paths.append(RULES)
+        settles_at(0, 3)
+        assert adapter.fits(claimant(), "d2")
+
+
+def assert_only_claims_are_refused(plane, reason, user):
+    with following(plane, context=user) as follower:
+        add_pod(plane, f"of-{user}", "n0")
+        follower.until(lambda: f"pod/default/of-{user}" in follower.adapter.graph.jobs)
+        assert follower.watch.error is None
+        follower.assert_equals_a_fresh_list()
+        assert follower.adapter.fits({"spec": pod_spec(1)}, "n1")
+        with pytest.raises(FormatError, match=reason):
+            follower.adapter.fits(claimant(), "n1")
+
+
+def test_a_user_who_may_not_read_dra(plane):
+    reason = f'HTTP 403: deviceclasses.{DRA} is forbidden: User "reader"'
+    assert_only_claims_are_refused(plane, reason, "reader")
+
+
+def test_a_server_without_dra(plane):
+    off = "--feature-gates=DynamicResourceAllocation=false", f"--runtime-config={DRA}/v1=false"
+    with plane.restart(*off):
+        pass
+    for user in "reader", "dra-reader":
+        assert_only_claims_are_refused(plane, f"the server has no deviceclasses.{DRA}", user)
 
 
 def test_a_user_without_the_right_is_told_so(plane):

@@ -70,12 +70,13 @@ class KubernetesAdapter:
         return self._cluster.orphans
 
     def apply(self, message: Mapping[str, Any], *, now: float | None = None) -> list[int | str]:
-        """Apply news of nodes and pods, wholly or not at all.
+        """Apply news of nodes, pods and devices, wholly or not at all.
 
         It is safe to repeat. If a transaction around it is rolled back, so is the adapter.
 
         Args:
-            message: A Node, a Pod, a list or one page of it, or a watch event, as JSON data.
+            message: A Node, a Pod, one of DRA's objects, a list or one page of it, or a watch
+                event, as JSON data.
             now: The time to set `graph.now` to.
 
         Returns:
@@ -119,6 +120,7 @@ class KubernetesAdapter:
         Raises:
             FormatError: An argument is malformed, or the answer depends on what isn't followed.
             UnknownResourceError: The cluster has no such node.
+            RGraphError: A selector needs the extra `cel`, or the search for devices gave up.
         """
         scene, name = Scene(self._cluster, read_candidate(pod)), self._name_of(node)
         self._cluster.vertex(name)
