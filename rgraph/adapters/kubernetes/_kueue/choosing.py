@@ -88,7 +88,7 @@ class Chooser:
         assert job.workers.exclusive
         key, before = job.workers.exclusive.key, len(self.placed)
         among = among - self._shunned(job.workers)
-        inside = Group(*(each and each._replace(exclusive=None) for each in job))
+        inside = Group(*(each._replace(exclusive=None) for each in reversed(job.pod_sets)))
         options = self._in_one(inside, among, [key])
         if not any(self._place_group(*option) for option in options):
             return False

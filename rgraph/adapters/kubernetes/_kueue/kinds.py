@@ -28,7 +28,7 @@ class Role(NamedTuple):
     """Where some pod sets are."""
 
     path: str
-    count: Counting
+    counting: Counting
     name: str = "main"
     name_key: str = ""
     """The key that has a pod set's name, in place of `name`."""

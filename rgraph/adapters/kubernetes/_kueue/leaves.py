@@ -69,8 +69,8 @@ class Leaves:
         keys = set(self.levels)
         for vertex in graph.find(due & ranks, type="node", property=UID) if due & ranks else ():
             node = nodes.get(vertex.name)
-            if node and node.labels.keys() >= keys and (rank := vertex.rank) is not None:
-                self.nodes[rank], self.rank_of[node.name] = node, rank
+            if node and node.labels.keys() >= keys and (own := vertex.rank) is not None:
+                self.nodes[own], self.rank_of[node.name] = node, own
         before, self.ranks = self.ranks, IdSet(self.nodes)
         self._seen, self._graph_ranks = dict(nodes), ranks
         is_relabelled = any(n not in seen or nodes[n].labels != seen[n].labels for n in names)

@@ -130,7 +130,7 @@ class _Reader:
                 raise FormatError(f"{place[:-1]}: the key {role.name_key!r} is missing")
             if not (name.isprintable() and len(name) <= 63):
                 raise mismatch("a pod set's name", "1 to 63 printable characters", name)
-            jobs, size = role.count(fields, place)
+            jobs, size = role.counting(fields, place)
             labels = {
                 label: value.format(job=self.name, set=name, copy=copy)
                 for label, value in role.labels.items()
