@@ -270,6 +270,8 @@ def test_a_pod_set_with_a_least_count_gets_what_fits():
     adapter = adapter_of(hosts("b/r/a=3"))
     assert where(adapter.place(workload(pod_set(9) | {"minCount": 2}))) == {"main": "aaa"}
     assert adapter.place(workload(pod_set(9) | {"minCount": 4})) is None
+    current = adapter.place(job(parallelism=2))
+    assert adapter.place(workload(pod_set(9) | {"minCount": 1}), current=current) == current
 
 
 def test_what_kueue_adds_to_a_template_counts():

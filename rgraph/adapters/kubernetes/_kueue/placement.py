@@ -64,6 +64,8 @@ def _with_most_pods(
     elastic = next((each for each in pod_sets if each.least < each.pods), None)
     if elastic is None:
         return attempt(0, explains)
+    if admitted := sum(before.counts.get(elastic.name, {}).values()):
+        return attempt(min(max(admitted, elastic.least), elastic.pods), explains)
     size = max((layer.size for layer in elastic.topology.layers), default=1)
     low, high = -(-elastic.least // size), elastic.pods // size
     answer = attempt(low * size, explains)
