@@ -103,7 +103,8 @@ class Devices:
 
     def _asks(self, pod: Candidate, node: Node) -> list[Ask]:
         """The claims that need devices. Those that have them are only checked."""
-        known, asks = self._inventory, []
+        known = self._inventory
+        asks: list[Ask] = []
         for entry in pod.claims:
             name, title = f"{pod.namespace}/{entry.source}", f"claim {printable(entry.name)}"
             claim = (known.templates if entry.is_template else known.claims).get(name)

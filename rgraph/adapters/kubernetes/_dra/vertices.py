@@ -23,9 +23,9 @@ from rgraph._terms import NOT_IN_PROPERTIES
 from rgraph.adapters.kubernetes._dra.inventory import Changes, Inventory, pools_held
 from rgraph.adapters.kubernetes._dra.kinds import CLAIM, SLICE
 from rgraph.adapters.kubernetes._dra.slices import INVALID, Device, PoolId
-from rgraph.adapters.kubernetes._objects.names import POD
+from rgraph.adapters.kubernetes._objects.names import POD, SOURCE
 from rgraph.adapters.kubernetes._objects.quantities import BILLION
-from rgraph.adapters.kubernetes._objects.tree import SOURCE, pools_of
+from rgraph.adapters.kubernetes._objects.tree import pools_of
 
 JOB = "claim/"
 """What the id of a claim's job starts with."""
@@ -237,8 +237,8 @@ def _picks(wanted: _Held) -> Iterator[tuple[Vertex, float, bool, int]]:
 
 
 def _suits(vertex: Vertex, device: Device, home: Vertex) -> bool:
-    shape = vertex.parent, vertex.type, _pools_in(vertex).keys()
-    return shape == (home, _type_of(device, home), _sizes(device).keys())
+    shape = vertex.parent, vertex.type, set(_pools_in(vertex))
+    return shape == (home, _type_of(device, home), set(_sizes(device)))
 
 
 def _type_of(device: Device, home: Vertex) -> str:
