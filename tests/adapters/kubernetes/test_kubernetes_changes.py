@@ -4,8 +4,6 @@ import json
 import random
 
 import pytest
-
-import rgraph
 from support.kubernetes_objects import (
     ALLOCATABLE,
     event,
@@ -15,6 +13,8 @@ from support.kubernetes_objects import (
     picture,
     pod,
 )
+
+import rgraph
 
 GPU = "nvidia.com/gpu"
 
@@ -38,13 +38,19 @@ def test_unhealthy_devices_are_down_and_reserved_cpu_is_absent(tmp_path):
     assert picture(restarted) == picture(following(ailing(8)))
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(20))
 def test_free_devices_are_the_allocatable_less_the_used_whatever_fails(seed):
     rng, adapter, healthy, used = random.Random(seed), following(ailing(8)), 8, {}
     for _ in range(60):
         name = f"p{rng.randrange(5)}"
-        if rng.random() < 0.4:
+        if rng.random() < 0.3:
             adapter.apply(ailing(healthy := rng.randrange(9)))
+        elif rng.random() < 0.4:
+            if used.pop("own", None):
+                adapter.graph.release("own")
+            elif (spare := healthy - sum(used.values())) > 0:
+                used["own"] = rng.randint(1, spare)
+                assert adapter.graph.allocate(f"node/gpu={used['own']}", job="own")
         elif used.pop(name, None):
             adapter.apply(event("DELETED", pod(name, "a")))
         else:

@@ -3,10 +3,6 @@
 import re
 
 import pytest
-
-import rgraph
-from rgraph import FormatError
-from rgraph.adapters.kubernetes import KubernetesAdapter
 from support.kubernetes_objects import (
     BLOCK,
     HOSTNAME,
@@ -18,6 +14,10 @@ from support.kubernetes_objects import (
     node,
     pod,
 )
+
+import rgraph
+from rgraph import FormatError
+from rgraph.adapters.kubernetes import KubernetesAdapter
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 NAME = "kubernetes.io/metadata.name"
@@ -201,7 +201,8 @@ def test_a_nominated_pod_keeps_its_room_from_those_of_no_higher_priority():
     assert allowed(adapter, pod("p", affinity=apart(term()))) == "bcd"
     assert allowed(adapter, pod("p", affinity=near(term()))) == ""
     assert allowed(adapter, nominee) == "abcd"
-    assert not adapter.graph.jobs and not adapter.orphans
+    assert not adapter.graph.jobs
+    assert not adapter.orphans
     adapter.apply(pod("n", "b", {"cpu": 6}))
     assert allowed(adapter, pod("p", None, {"cpu": 4})) == "acd"
 

@@ -91,7 +91,6 @@ class Cluster:
             self.graph.now = now
 
         overhead = self._overhead_changes(nodes, pods)
-        eased = {pod.node for pod in map(self.pods.get, pods) if pod} | nodes.keys()
 
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
         arrivals = [
@@ -109,17 +108,33 @@ class Cluster:
         self._pods.commit(update.pods, pods)
         for name, jobs in overhead.items():
             self._mark_overhead(name, jobs)
-        for name in sorted(name for name in eased if (n := self.nodes.get(name)) and n.unhealthy):
+        charged = {pod.node for pod in arrivals} | due.keys()
+        for name in sorted(name for name in charged if (n := self.nodes.get(name)) and n.unhealthy):
             self._leave_unhealthy(self.nodes[name])
         return list(dict.fromkeys(hit))
 
     def _leave_unhealthy(self, node: Node) -> None:
-        """Pods that overflowed into failed devices move back, or healthy ones would seem free."""
-        if (vertex := self._tree.vertex(node.name)) is not None:
-            for pool in unhealthy_pools(vertex).values():
-                for job in sorted(map(str, self.graph._holders(pool))):
-                    if job.startswith(POD) and (pod := self.pods.get(job.removeprefix(POD))):
-                        self._charge(pod, node)
+        """Pods that overflowed into failed devices over-commit the healthy ones instead.
+
+        Otherwise the healthy ones would seem free as soon as any other job gave them back.
+        """
+        graph, vertex = self.graph, self._tree.vertex(node.name)
+        if vertex is None:
+            return
+        pools = pools_of(vertex)
+        for name, failed in unhealthy_pools(vertex).items():
+            jobs = (job for job in map(str, graph._holders(failed)) if job.startswith(POD))
+            strays = [pod for job in sorted(jobs) if (pod := self.pods.get(job.removeprefix(POD)))]
+            if strays and (healthy := pools.get(name)) is not None:
+                # A pool is charged only what it can spare, so for a moment it has room for all.
+                type, sizes = failed.type, {healthy: healthy.size, failed: failed.size}
+                graph.resize(failed, type, 0)
+                used = graph.count(type, "allocated", under=vertex)
+                graph.resize(healthy, type, max(used, healthy.size))
+                for pod in strays:
+                    self._charge(pod, node)
+                for pool, size in sizes.items():
+                    graph.resize(pool, type, size)
 
     def _overhead_changes(
         self, nodes: Mapping[str, Node | None], pods: Mapping[str, Pod | None]
