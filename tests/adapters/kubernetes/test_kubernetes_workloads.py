@@ -112,6 +112,32 @@ def test_each_kind_has_its_pod_sets(document, expected):
     assert [(name, len(found[name])) for name in found] == list(expected.items())
 
 
+@pytest.mark.parametrize(
+    ("group", "pods"),
+    [
+        ({"minReplicas": 3}, 3),
+        ({"replicas": 1, "minReplicas": 2, "numOfHosts": 2}, 4),
+        ({"replicas": 4, "maxReplicas": 2}, 2),
+        ({"replicas": 2, "suspend": True}, 0),
+    ],
+)
+def test_a_ray_group_has_as_many_pods_as_its_operator_makes(group, pods):
+    groups = [{"groupName": "g", "template": template(), **group}]
+    wanted = manifest("RayCluster", headGroupSpec=ONE, workerGroupSpecs=groups)
+    assert len(where(adapter_of(hosts(RACKS)).place(wanted))["g"]) == pods
+
+
+@pytest.mark.parametrize(
+    ("label", "value", "workers"),
+    [("job-role", "master", "bb"), ("operator-name", "pytorchjob-controller", "bc")],
+)
+def test_a_rule_may_use_the_labels_that_kubeflow_adds(label, value, workers):
+    apart = rule("podAntiAffinity", HOSTNAME, **{f"training.kubeflow.org/{label}": value})
+    roles = {"Master": ONE, "Worker": {"replicas": 2, "template": template(affinity=apart)}}
+    answer = adapter_of(hosts(RACKS)).place(manifest("PyTorchJob", pytorchReplicaSpecs=roles))
+    assert where(answer) == {"master": "a", "worker": workers}
+
+
 def test_a_ray_head_needs_room_for_its_autoscaler():
     adapter, options = adapter_of(hosts("b/r/a=1")), {"resources": {"limits": {"cpu": "1"}}}
     assert adapter.place(manifest("RayCluster", headGroupSpec=ONE))

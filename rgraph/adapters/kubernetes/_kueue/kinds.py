@@ -113,7 +113,11 @@ def _followers(group: Fields, place: str) -> tuple[int, int]:
 
 
 def _ray_workers(group: Fields, place: str) -> tuple[int, int]:
-    return count_at(group, "replicas", place), max(count_at(group, "numOfHosts", place), 1)
+    """KubeRay keeps `replicas` within its bounds, and makes no pods for a suspended group."""
+    least = count_at(group, "minReplicas", place, 0)
+    replicas = max(count_at(group, "replicas", place), least)
+    replicas = min(replicas, count_at(group, "maxReplicas", place, replicas))
+    return 0 if group.get("suspend") else replicas, max(count_at(group, "numOfHosts", place), 1)
 
 
 _SUBMITTER = {"name": "submitter", "resources": {"requests": {"cpu": "500m", "memory": "200Mi"}}}
@@ -182,12 +186,19 @@ def _kubeflow(key: str, replica_types: str, others: str = "") -> Kind:
     """The replica types are in the order that Kueue places them."""
     prefix, types = "training.kubeflow.org/", replica_types.split()
     labels = {prefix + "job-name": "{job}", prefix + "replica-type": "{set}"}
+    framework = key.removesuffix("ReplicaSpecs").replace("xgb", "xgboost")
+    if framework == "mpi":
+        labels[prefix + "operator-name"] = "mpi-operator"
+        job_roles = dict.fromkeys(types, "{set}")
+    else:
+        labels[prefix + "operator-name"] = f"{framework}job-controller"
+        job_roles = dict.fromkeys(("Chief", "Master"), "master")
     roles = tuple(
         Role(
             f"spec.{key}.{type}?",
             _counted("replicas"),
             type.lower(),
-            labels=labels | ({prefix + "job-role": "{set}"} if key.startswith("mpi") else {}),
+            labels=labels | ({prefix + "job-role": job_roles[type]} if type in job_roles else {}),
         )
         for type in types
     )
