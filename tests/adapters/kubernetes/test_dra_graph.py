@@ -145,3 +145,9 @@ def test_a_refusal_stops_only_pods_with_claims_and_only_until_a_list_comes():
     assert adapter.fits({"spec": {"containers": []}}, "a")
     adapter.apply(listing("ResourceClaimList", []))
     assert adapter.fits(claimant(), "a")
+
+
+def test_a_claim_that_lost_its_devices_before_a_restart_lets_them_go():
+    graph = cluster(offer("a"), claim("c", "a", "gpu-0")).graph
+    adapter = cluster(offer("a"), claim("c"), graph=graph)
+    assert adapter.graph.count("gpu", "free") == 2

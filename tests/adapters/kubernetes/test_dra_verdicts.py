@@ -256,3 +256,25 @@ def test_the_search_agrees_with_trying_every_choice():
         assert adapter.fits(claimant(key="resourceClaimName"), "a") == expected, seed
         verdicts[expected] += 1
     assert min(verdicts[True], verdicts[False]) > 30
+
+
+def test_a_device_that_is_marked_down_uses_no_counters_but_one_that_is_taken_does():
+    counters = {"counters": {"memory": {"value": "1"}}}
+    uses = {"consumesCounters": [{"counterSet": "s", **counters}]}
+    rivals = [device(f"gpu-{index}") | uses for index in range(2)]
+    messages = offer("a", rivals, sharedCounters=[{"name": "s", **counters}]), template(want())
+    down, taken = cluster(*messages), cluster(*messages)
+    down.graph.mark_down(down.graph.find(type="gpu")[0])
+    taken.graph.allocate("gpu")
+    assert down.fits(claimant(), "a")
+    assert not taken.fits(claimant(), "a")
+
+
+@pytest.mark.parametrize("held", [(), ("net", "gpu-0")])
+def test_place_gives_one_claim_to_at_most_256_pods(held):
+    messages = offer("net", allNodes=True), claim("one", *held)
+    adapter = cluster(*messages, nodes="abc", levels=["kubernetes.io/hostname"])
+    pods = {"spec": claimant("one", "resourceClaimName")["spec"]}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j", "namespace": "team"}}
+    assert adapter.place(job | {"spec": {"parallelism": 257, "template": pods}}) is None
+    assert adapter.place(job | {"spec": {"parallelism": 256, "template": pods}})

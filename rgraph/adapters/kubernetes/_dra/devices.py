@@ -82,6 +82,10 @@ class Devices:
                 holdings=tuple(holding for _, holding in grants if holding),
                 reaches=tuple(Reach(name) if d.binds_to_node else d.reach for d, _ in grants),
             )
+        for key in {f"{pod.namespace}/{c.source}" for c in pod.claims if not c.is_template}:
+            used, known = claims.get(key), self._inventory.claims[key]
+            users = known.users | {f"/{next(self._serials)}"}
+            claims[key] = (used or known)._replace(users=users)
         self._vertices.follow(self._inventory.apply({CLAIM: Report(claims)}))
         return True
 

@@ -14,7 +14,7 @@ from rgraph.adapters.kubernetes._dra.claims import Holding, Spec, Want
 from rgraph.adapters.kubernetes._dra.inventory import Inventory, Usage
 from rgraph.adapters.kubernetes._dra.search import MAX_DEVICES, MAX_REQUESTS, Need, Option, Search
 from rgraph.adapters.kubernetes._dra.slices import INVALID, Device, PoolId, in_domain
-from rgraph.adapters.kubernetes._dra.vertices import Vertices
+from rgraph.adapters.kubernetes._dra.vertices import Vertices, is_marked_down
 from rgraph.adapters.kubernetes._objects.nodes import Node
 
 
@@ -50,6 +50,7 @@ class Offers:
         self._devices: dict[Hashable, Device] = {}
         self._usage: dict[PoolId, Usage] = {}
         self._budgets: dict[Hashable, int] = {}
+        self._down: set[Hashable] = set()  # which, unlike held devices, use no counters
         self._flaws: list[str] = []
         wants = [(i, w) for i, ask in enumerate(asks) for ways in ask.spec.requests for w in ways]
         self._admins = {claim for claim, want in wants if want.is_admin}
@@ -59,7 +60,11 @@ class Offers:
             if pool.flaw == INVALID:
                 continue
             usage = self._usage[id] = inventory.usage(id)
-            usage.whole.update(n for n, v in vertices.of(id).items() if vertices.is_withheld(v))
+            for name, vertex in vertices.of(id).items():
+                if vertices.is_taken(vertex):
+                    usage.whole.add(name)
+                elif is_marked_down(vertex):
+                    self._down.add((id, name))
             left = usage.counters_left(pool)
             for name, device in pool.devices.items():
                 if device.reach.includes(node):
@@ -115,6 +120,7 @@ class Offers:
             usage = self._usage[device.pool]
             is_held = not want.is_admin and (
                 device.name in usage.whole
+                or (device.pool, device.name) in self._down
                 or (device.name in usage.shares and not device.is_shareable)
             )
             if (is_held and want.devices) or not self._selects(claim, want, device):

@@ -48,7 +48,7 @@ class Vertices:
     ) -> None:
         self._graph, self._inventory, self._home = graph, inventory, home
         self._vertices: dict[PoolId, dict[str, Vertex]] = {}
-        self._held: dict[str, _Held] = {}  # by claim: what it should hold, and does
+        self._held: dict[str, _Held | None] = {}  # by claim. None if its job came with the graph.
         self._unsettled: frozenset[PoolId] = frozenset()
         # A graph may come with devices and claims. They stay as they are until there is news.
         for vertex in graph.find(property=_DEVICE):
@@ -57,16 +57,16 @@ class Vertices:
             self._vertices.setdefault(pool, {})[named[_DEVICE]] = vertex
         for job in graph._job_ids():
             if isinstance(job, str) and job.startswith(JOB):
-                self._held[job.removeprefix(JOB)] = {}
+                self._held[job.removeprefix(JOB)] = None
 
     def of(self, id: PoolId) -> dict[str, Vertex]:
         """By device."""
         return {name: v for name, v in self._vertices.get(id, {}).items() if v in self._graph}
 
-    def is_withheld(self, vertex: Vertex) -> bool:
-        """Whether the user has taken a device, or marked it down."""
+    def is_taken(self, vertex: Vertex) -> bool:
+        """Whether a job that is no known claim has a device."""
         claims = self._inventory.claims
-        return any(outage.source != SOURCE for outage in vertex._outages()) or any(
+        return any(
             self._graph._job_state(job) == "running"
             for job in self._graph.jobs_on(vertex)
             if not (_is_claim(job) and str(job).removeprefix(JOB) in claims)
@@ -130,7 +130,7 @@ class Vertices:
 
     def _is_wanted_by_user(self, vertex: Vertex) -> bool:
         jobs = self._graph._holders(vertex)
-        return any(outage.source != SOURCE for outage in vertex._outages()) or not all(
+        return is_marked_down(vertex) or not all(
             _is_claim(job) or str(job).startswith(POD) for job in jobs
         )
 
@@ -220,6 +220,11 @@ class Vertices:
             if reasons != reasons_on(vertex, SOURCE):
                 hit += set_reasons(self._graph, vertex, SOURCE, reasons)
         return hit
+
+
+def is_marked_down(vertex: Vertex) -> bool:
+    """By the user, and not for what the cluster reports."""
+    return any(outage.source != SOURCE for outage in vertex._outages())
 
 
 def _is_claim(job: int | str) -> bool:
