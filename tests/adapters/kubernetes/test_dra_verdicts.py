@@ -278,3 +278,15 @@ def test_place_gives_one_claim_to_at_most_256_pods(held):
     job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j", "namespace": "team"}}
     assert adapter.place(job | {"spec": {"parallelism": 257, "template": pods}}) is None
     assert adapter.place(job | {"spec": {"parallelism": 256, "template": pods}})
+
+
+def test_place_tells_apart_nodes_that_are_nearly_alike():
+    odd = [device("gpu-0", index=0), device("gpu-1", index=9)]
+    offers = offer("a"), offer("b"), offer("c", odd), offer("d"), claim("held", "d", "gpu-0")
+    wish = template(want(1, f"{OWN}.index < 2"))
+    adapter = cluster(*offers, wish, nodes="abcde", levels=["kubernetes.io/hostname"])
+    pods = {"spec": claimant()["spec"]}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j", "namespace": "team"}}
+    answer = adapter.place(job | {"spec": {"parallelism": 6, "template": pods}})
+    assert [domain["count"] for domain in answer["main"]["domains"]] == [2, 2, 1, 1]
+    assert adapter.place(job | {"spec": {"parallelism": 7, "template": pods}}) is None

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import count
 from typing import TYPE_CHECKING
 
 from rgraph._base.quoting import printable
 from rgraph._core import Engine, Vertex
-from rgraph._errors import FormatError
+from rgraph._errors import FormatError, RGraphError
 from rgraph._mirror.nodes import Jobs
 from rgraph.adapters.kubernetes._dra.claims import Claim, Spec, Want
 from rgraph.adapters.kubernetes._dra.inventory import Inventory
@@ -89,15 +89,17 @@ class Devices:
         self._vertices.follow(self._inventory.apply({CLAIM: Report(claims)}))
         return True
 
+    def likeness(self, pod: Candidate, node: Node) -> Hashable:
+        """Equal for nodes on which `hold` succeeds equally often."""
+        try:
+            asks = self._asks(pod, node)
+            return Offers(self._inventory, self._vertices, node, asks).likeness() if asks else ()
+        except (UnmetError, RGraphError):  # perhaps in an alternative that a search never tries
+            return (node.name,)
+
     def _grants(self, pod: Candidate, node: Node) -> list[tuple[Ask, list[Grant]]]:
         if not (self.is_needed(pod) and (asks := self._asks(pod, node))):
             return []
-        for title, spec, _ in asks:
-            if spec.unknown:
-                raise FormatError(f"{title}: {spec.unknown}")
-            for want in (want for ways in spec.requests for want in ways):
-                if want.device_class not in self._inventory.classes:
-                    raise UnmetError(f"{title}: no DeviceClass {printable(want.device_class)}")
         try:
             grants = Offers(self._inventory, self._vertices, node, asks).grants()
         except UndecidedError as error:
@@ -130,4 +132,10 @@ class Devices:
                 raise FormatError(f"{printable(extended[0][0])}: it can't be followed: {reason}")
             requests = tuple((Want("", known.extended[name], n),) for name, n in extended)
             asks.append(Ask(printable(", ".join(name for name, _ in extended)), Spec(requests)))
+        for title, spec, _ in asks:
+            if spec.unknown:
+                raise FormatError(f"{title}: {spec.unknown}")
+            for want in (want for ways in spec.requests for want in ways):
+                if want.device_class not in known.classes:
+                    raise UnmetError(f"{title}: no DeviceClass {printable(want.device_class)}")
         return asks

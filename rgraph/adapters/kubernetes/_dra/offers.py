@@ -54,7 +54,9 @@ class Offers:
         self._flaws: list[str] = []
         wants = [(i, w) for i, ask in enumerate(asks) for ways in ask.spec.requests for w in ways]
         self._admins = {claim for claim, want in wants if want.is_admin}
+        self._numbers: dict[PoolId, int] = {}  # for keys, so that alike nodes have the same ones
         for id, pool in inventory.pools_for(node):
+            number = self._numbers[id] = len(self._numbers)
             if pool.flaw:
                 self._flaws.append(f"the pool {printable('/'.join(id))} {pool.flaw}")
             if pool.flaw == INVALID:
@@ -68,8 +70,8 @@ class Offers:
             left = usage.counters_left(pool)
             for name, device in pool.devices.items():
                 if device.reach.includes(node):
-                    self._devices[id, name] = device
-                    self._budgets.update(((id, key), left[key]) for key in device.counters)
+                    self._devices[number, name] = device
+                    self._budgets.update(((number, key), left[key]) for key in device.counters)
 
     def grants(self) -> list[list[Grant]]:
         """The devices for each claim. Raises UnmetError if there are none."""
@@ -96,6 +98,17 @@ class Offers:
             holding = None if want.is_admin else Holding(device.pool, device.name, share)
             grants[claim].append(Grant(device, holding))
         return grants
+
+    def likeness(self) -> Hashable:
+        """All that searches go by. Nodes for which it is equal have room for as many pods."""
+        needs = [
+            self._need(claim, want)
+            for claim, ask in enumerate(self._asks)
+            for ways in ask.spec.requests
+            for want in ways
+        ]
+        titles = [ask.title for ask in self._asks]
+        return repr((titles, needs, self._budgets, bool(self._flaws)))
 
     def _check_each(
         self, requests: Sequence[tuple[int, Sequence[Want]]], needs: Sequence[Need | None]
@@ -145,7 +158,8 @@ class Offers:
         self, claim: int, want: Want, device: Device, share: dict[str, int]
     ) -> list[Option]:
         """None if the device lacks room, or an attribute that a constraint names."""
-        key, shares = (device.pool, device.name), self._usage[device.pool].shares
+        number = self._numbers[device.pool]
+        key, shares = (number, device.name), self._usage[device.pool].shares
         uses: dict[Hashable, int] = {}
         values: dict[Hashable, Hashable] = {}
         if device.is_shareable:
@@ -173,9 +187,7 @@ class Offers:
             self._budgets.setdefault(budget, 1)
         is_charged = device.is_shareable and device.name in shares
         counters: dict[Hashable, int] = {
-            (device.pool, name): amount
-            for name, amount in device.counters.items()
-            if not is_charged
+            (number, name): amount for name, amount in device.counters.items() if not is_charged
         }
         if any(amount > self._budgets[budget] for budget, amount in (uses | counters).items()):
             return []

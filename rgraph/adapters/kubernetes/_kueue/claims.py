@@ -6,7 +6,7 @@ only so many of that node's `pods`.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from rgraph._core import IdSet
@@ -30,6 +30,7 @@ class Claims:
         rest = {name: amount for name, amount in request.items() if name not in served}
         self.rest = pod_set._replace(pod=self._pod._replace(request=rest))
         """What the gang asks for: not the resources that some nodes serve with devices."""
+        self._tried: dict[Hashable, int] = {}
         self.rooms = {rank: self._room(rank, max(pod_set.pods, _ROOMY)) for rank in among}
 
     @contextmanager
@@ -59,10 +60,12 @@ class Claims:
             if name not in stand_ins:
                 free = self._graph.count(resource_type(name), "free", under=rank)
                 most = min(most, free // amount if name in listed else 0)
-        with self._graph.transaction() as step:
-            room = self._hold(rank, most)
-            step.rollback()
-        return room
+        key = most, self._devices.likeness(self._pod, self._leaves.nodes[rank])
+        if key not in self._tried:
+            with self._graph.transaction() as step:
+                self._tried[key] = self._hold(rank, most)
+                step.rollback()
+        return self._tried[key]
 
     def _hold(self, rank: int, most: int) -> int:
         name = self._leaves.nodes[rank].name
