@@ -31,6 +31,7 @@ __all__ = [
     "Group",
     "Hostlist",
     "IdSet",
+    "Journal",
     "LeastFragmentation",
     "RGraphError",
     "Repair",
@@ -47,6 +48,7 @@ __all__ = [
 
 _ON_FIRST_USE = {  # to keep `import rgraph` quick
     "Explanation": "rgraph._graph.explanation",
+    "Journal": "rgraph._journal",
     "show": "rgraph._display",
     "diff": "rgraph._diff",
 }
@@ -55,6 +57,7 @@ if _TYPE_CHECKING:  # A type checker that saw __getattr__ would accept any missp
     from rgraph._diff import diff
     from rgraph._display import show
     from rgraph._graph.explanation import Explanation
+    from rgraph._journal import Journal
 else:
 
     def __getattr__(name: str) -> object:

@@ -14,6 +14,7 @@ from rgraph._documents import Document, Source, has_suffix, parse_json, parse_to
 from rgraph._documents.fields import as_choice, as_mapping, as_text, at, mismatch
 from rgraph._documents.toml_data import read_toml_folder
 from rgraph._errors import FormatError
+from rgraph._formats.journal.detection import is_database
 from rgraph._formats.layout import Layout
 from rgraph._graph import Graph
 
@@ -35,7 +36,7 @@ class _Opened(NamedTuple):
     format: str | None = None
     """If its syntax settles that."""
     place: str | None = None
-    """If it was read by its path: its folder, or for Slurm's configuration, that path."""
+    """If it was read by its path: its folder, or for a journal or a slurm.conf, that path."""
 
 
 READERS = {
@@ -45,6 +46,7 @@ READERS = {
     "jgf": _Reader("rgraph._formats.jgf.reader", "read_jgf"),
     "jgf_shorthand": _Reader("rgraph._formats.jgf.reader", "read_jgf"),
     "snapshot": _Reader("rgraph._formats.snapshot.document", "read_snapshot"),
+    "journal": _Reader("rgraph._formats.journal.reader", "read_journal"),
     "grug": _Reader("rgraph._formats.graphml.grug", "read_grug", takes_xml=True),
     "graphml": _Reader("rgraph._formats.graphml.graphs", "read_graphml", takes_xml=True),
     "hwloc": _Reader("rgraph._formats.hwloc", "read_hwloc", takes_xml=True),
@@ -86,7 +88,7 @@ def load(
 
     Args:
         source: A path, an open file, or a parsed document.
-        format: Such as "snapshot", "r", "jgf" or "hwloc". By default it is detected.
+        format: Such as "snapshot", "journal", "r", "jgf" or "hwloc". By default it is detected.
         policy: The graph's policy, in place of a snapshot's own or "lonode".
         only: The types to take from hwloc's XML. With another format, it is an error.
 
@@ -123,10 +125,14 @@ def _read(
     with at(name):
         format = format or implied or _detect(parsed)
         reader = READERS[format]
+        if (format == "journal") != (implied == "journal"):
+            raise FormatError(
+                f"it is a database, not {format}" if implied else "a journal is read by its path"
+            )
         if format == "slurm":
             if not isinstance(parsed, Document):
                 raise FormatError("it is not text, as slurm is")
-        elif reader.takes_xml == isinstance(parsed, Mapping):
+        elif format != "journal" and reader.takes_xml == isinstance(parsed, Mapping):
             syntax = "XML" if reader.takes_xml else "TOML" if format == "flux_config" else "JSON"
             raise FormatError(f"it is not {syntax}, as {format} is")
         if types is not None and format != "hwloc":
@@ -134,6 +140,8 @@ def _read(
                 f"only hwloc's XML can be loaded with just some of its types, and this is {format}"
             )
         function = getattr(import_module(reader.module), reader.function)
+        if format == "journal":
+            return name, function(place)
         if format == "flux_config":
             return name, function(parsed, place)
         if format != "slurm":
@@ -149,6 +157,8 @@ def _open(source: Source | Mapping[str, Any], format: str | None) -> _Opened:
         path = os.fsdecode(source)
         if os.path.isdir(path) and (tables := read_toml_folder(path)) is not None:
             return _Opened(printable(path), tables, "flux_config", path)
+        if format == "journal" or is_database(path):
+            return _Opened(printable(path), None, "journal", path)
         folder = os.path.dirname(path)
     document = read(source)
     if _is_slurm(document, format):

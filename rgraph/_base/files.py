@@ -33,7 +33,7 @@ def replacing(path: str | os.PathLike[str], *, atomic: bool = False) -> Iterator
     Where the folder doesn't allow that, the finished draft is copied over the file, unless `atomic`
     forbids it. A name for an open descriptor, such as `/dev/stderr`, is written to as a stream.
     """
-    name = _as_path(path)
+    name = as_path(path)
     try:
         stream = open_descriptor(name)
         target = name if stream else _resolve(name)
@@ -165,7 +165,7 @@ def _read_acl(file: str | int) -> bytes | None:
     return None
 
 
-def _as_path(path: object) -> str:
+def as_path(path: object) -> str:
     with suppress(UnicodeError):
         if isinstance(path, str | os.PathLike) and b"\0" not in os.fsencode(path):
             return os.fsdecode(path)

@@ -1,5 +1,6 @@
 """Random histories of calls, in which the engine must keep in step with the reference model."""
 
+import pickle
 import random
 from collections import Counter
 from contextlib import suppress
@@ -30,7 +31,7 @@ from model.policies import Scores
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
 
-from rgraph import ConflictError, FormatError, Graph, IdSet, RGraphError, generate, load
+from rgraph import ConflictError, FormatError, Graph, IdSet, Journal, RGraphError, generate, load
 
 GROWING = ("add", "attach")
 # A history takes half of its steps from one of these, or few would get far with either subject.
@@ -319,16 +320,48 @@ class Graphs(JobRules):
             assert identity(handle)[:fields] == identity(vertex)[:fields]
 
 
+class JournaledGraphs(Graphs):
+    """It commits after most steps, and now and then goes on with what the journal gives back."""
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.journal = folder, None
+
+    def any_step(self, rng, barred=(), favoured=()):
+        super().any_step(rng, (*barred, "restart"), favoured)
+        if self.twin.transactions and not (barred or one_in(rng, 2)):
+            self.twin.end(is_failure=one_in(rng, 2))
+        if self.twin.transactions or one_in(rng, 4):
+            return
+        path = self.folder / "state.db"
+        self.journal = self.journal or Journal(path, self.twin.graph)
+        self.journal.commit()
+        loaded = load(path)
+        loaded.check()
+        assert pickle.dumps(loaded) == pickle.dumps(self.twin.graph)
+        self.twin.tally["commit"] += 1
+        if one_in(rng, 8):
+            self.journal.close()
+            self.journal = Journal(path, loaded)
+            self.twin.switch_to(loaded, keep_original=one_in(rng, 2))
+            self.twin.tally["reopened"] += 1
+
+    def teardown(self):
+        if self.journal is not None:
+            self.journal.close()
+        super().teardown()
+
+
 def saved_and_loaded(graph):
     with TemporaryDirectory() as folder:
         graph.save(Path(folder, "graph"))
         return load(Path(folder, "graph"))
 
 
-def history(seed, steps=50, most_vertices=inf):
+def history(seed, steps=50, most_vertices=inf, new_machine=Graphs):
     """Run rules drawn at random, and return the Twin. The model is slow on large graphs."""
     rng, subject = random.Random(seed), ["", DEVICES, CREWS][seed % 3].split()
-    machine = Graphs()
+    machine = new_machine()
     try:
         machine.build(rng, most_vertices, is_racked="repair" in subject)
         for _ in range(steps):
@@ -345,6 +378,15 @@ def history(seed, steps=50, most_vertices=inf):
 def test_the_engine_keeps_in_step_with_the_model():
     budget = settings(max_examples=settings().max_examples // 8, stateful_step_count=40)
     run_state_machine_as_test(Graphs, settings=budget)
+
+
+def test_a_journal_follows_every_history(tmp_path_factory):
+    tally = Counter()
+    for seed in range(settings().max_examples // 16):
+        machine = partial(JournaledGraphs, tmp_path_factory.mktemp("journal"))
+        tally += history(seed, most_vertices=80, new_machine=machine).tally
+    for outcome in ("commit", "reopened", "move", "transaction failed", "gang running"):
+        assert tally[outcome], outcome
 
 
 def test_histories_that_mix_all_the_rules():

@@ -61,7 +61,25 @@ cdef class Engine(PlacementCalls):
 
     def _load_ledger(self, ledger, list gangs not None):
         _guard = enter_call(self, CHANGING)
-        load_ledger(self, ledger, gangs)
+        load_ledger(self, ledger, gangs, Numbering(self))
+
+    def _load_journal(self, ledger, list gangs not None, list sections not None, last_serial):
+        _guard = enter_call(self, CHANGING)
+        load_journal(self, ledger, gangs, sections, last_serial)
+
+    def _refuse_open_transaction(self):
+        """Wait for any other thread's transaction to end, and raise if this thread has one."""
+        _guard = enter_call(self)
+        refuse_open_transaction(self)
+
+    def _take_changes(self, bint is_whole):
+        _guard = enter_call(self)
+        refuse_open_transaction(self)
+        return take_changes(self, is_whole)
+
+    def _stop_noting_changes(self):
+        _guard = enter_call(self)
+        self.notes = None
 
     def check(self):
         """Rebuild every count and index from the vertices, and compare it with the one in use.

@@ -18,15 +18,26 @@ cdef class Export:
     cdef object last_family
 
 
+cdef Export new_export():
+    cdef Export work = Export.__new__(Export)
+    work.tagged, work.families, work.parts = set(), {}, []
+    return work
+
+
+cdef list links_by_age(State g):
+    """The LINK rows, the oldest first."""
+    cdef int32_t link
+    every_link = [(g.rows[link].serial, link) for group in g.links.values() for link in group]
+    return [link for _, link in sorted(every_link)]
+
+
 cdef tuple export(State g, Vertex top):
     """The parts of one vertex, or with None of the whole graph, and the links among them."""
-    cdef Export work = Export.__new__(Export)
+    cdef Export work = new_export()
     cdef list runs = [], links = []
     cdef Pick pick
     cdef int32_t link
-    work.tagged, work.families, work.parts = set(), {}, []
-    every_link = [(g.rows[link].serial, link) for group in g.links.values() for link in group]
-    for _, link in sorted(every_link):
+    for link in links_by_age(g):
         links.append((g.rows[link].parent, g.rows[link].id, kind_of(g, link).subsystem))
     work.linked = {end for edge in links for end in edge[:2]}
     if top is None:
@@ -75,7 +86,9 @@ cdef bint look_alike(State g, int32_t a, int32_t b) noexcept:
     return a == b
 
 
-cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list runs) except -1:
+cdef int export_vertices(
+    State g, Export work, int32_t r, uint64_t bits, list runs, bint with_children=True
+) except -1:
     """Add alike vertices of a row to the last run of siblings, or start a new one."""
     cdef Row row = g.rows[r]
     cdef Kind kind = kind_of(g, r)
@@ -95,7 +108,7 @@ cdef int export_vertices(State g, Export work, int32_t r, uint64_t bits, list ru
         tuple(properties_of(g, r, bit).items()),
         tuple(reasons_on(g, r, bit)) if row.flags & HAS_OUTAGE else (),
         tag,
-        None if row.first == NONE else export_children(g, work, r),
+        export_children(g, work, r) if with_children and row.first != NONE else None,
         named,
         row.flags & RANKED != 0,
     )

@@ -21,13 +21,16 @@ cdef class Numbering:
     """Turns vertices into their numbers and back. It is good until the graph's tree changes."""
 
     cdef State g
-    cdef Selection rows  # in graph order
+    cdef Selection rows  # in the order of their numbers
     cdef int64_t* firsts  # by row, the number of its first vertex
     cdef int32_t capacity
     cdef int64_t total
 
-    def __cinit__(self, State g not None):
+    def __cinit__(self, State g):
+        """Number a graph in graph order. With None, the caller fills in other numbers."""
         cdef int32_t i
+        if g is None:
+            return
         self.g, self.rows = g, select_subtrees(g, None)
         grow(&self.firsts, &self.capacity, g.row_count, sizeof(int64_t))
         for i in range(self.rows.picks.used):
@@ -58,6 +61,9 @@ cdef class Numbering:
                 low = middle
             else:
                 high = middle
+        cdef Pick found = self.rows.picks.at[low]
+        if not 0 <= wanted - self.firsts[found.row] < popcount(found.bits):
+            raise FormatError(f"no vertex has the number {number}")
         return low
 
     cdef int32_t row_with(self, number, int flag, str what) except -1:
@@ -90,8 +96,7 @@ cdef inline object finite(double time):
     return None if time == INFINITY else time
 
 
-cdef dict dump_ledger(State g):
-    cdef Numbering numbering = Numbering(g)
+cdef dict dump_settings(State g):
     return {
         "policy": policy_name(g.default_policy),
         "now": g.clock,
@@ -100,6 +105,12 @@ cdef dict dump_ledger(State g):
         "windows": g.default_windows,
         "next_rank": g.next_rank,
         "next_ids": g.next_ids.copy(),
+    }
+
+
+cdef dict dump_ledger(State g):
+    cdef Numbering numbering = Numbering(g)
+    return dump_settings(g) | {
         "jobs": [dump_job(g, numbering, j) for j in jobs_by_age(g).values()],
         "debts": dump_debts(g, numbering) if g.debts else [],
     }
@@ -165,12 +176,11 @@ cdef list dump_debts(State g, Numbering numbering):
     return debts
 
 
-cdef int load_ledger(State g, ledger, list gangs) except -1:
+cdef int load_ledger(State g, ledger, list gangs, Numbering numbering) except -1:
     """Fill a graph that has just been built. After an error it is fit only to be thrown away.
 
     `gangs` has each job's Gang or Group, or None.
     """
-    cdef Numbering numbering = Numbering(g)
     cdef int32_t j, r
     cdef dict excess = {}
     read_policy(ledger.policy, &g.default_policy)

@@ -17,6 +17,7 @@ cdef enum:
 cdef struct Savepoint:
     # A state of the graph that `roll_back` can return to.
     int32_t entries  # how many the undo log had
+    Py_ssize_t notes  # and how many notes there were for a journal
     # These are few, so they are saved here instead of being logged at each change.
     double clock, expires_at
     int64_t next_job, default_windows, next_rank, extensions
@@ -38,6 +39,7 @@ cdef inline Savepoint savepoint(State g) noexcept:
     """The present state, to roll back to before the transaction under way ends."""
     return Savepoint(
         entries=g.undo.used,
+        notes=count_notes(g),
         clock=g.clock,
         expires_at=g.expires_at,
         next_job=g.next_job,
@@ -78,7 +80,7 @@ cdef int roll_back(State g, const Savepoint* point) except -1:
     g.next_job, g.default_windows = point.next_job, point.default_windows
     g.next_rank, g.extensions = point.next_rank, point.extensions
     g.nodes_to_settle.clear()
-    return 0
+    return take_back_notes(g, point.notes)
 
 
 cdef int finish_transaction(State g, const Savepoint* point, bint keep) except -1:

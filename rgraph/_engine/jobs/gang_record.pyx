@@ -66,6 +66,7 @@ cdef PlacedGang checked_gang(query, sizes, IdSet lost, bint whole_nodes):
 
 
 cdef int record_gang(State g, int32_t j, PlacedGang placed) except -1:
+    touch(g, JOB_TOUCHED, j)
     return set_item(g, g.gangs, j, placed)
 
 

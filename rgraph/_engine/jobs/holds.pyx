@@ -122,6 +122,7 @@ cdef inline int charge(State g, const Pick* pick, int sign) except -1:
     cdef Usage change
     if pick.flags & DEBT:
         change = Usage(allocated=sign * <int64_t>pick.bits, free=0)
+        touch(g, DEBTS_TOUCHED, pick.row)
         g.debts += sign
         g.types[pick.type].debts += sign
     elif row.flags & PACKED:

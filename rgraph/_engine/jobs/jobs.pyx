@@ -3,7 +3,7 @@
 # Reservations and maintenance windows are jobs too. The caller knows a job by its id, and the
 # engine by its index in State.job_table, which is used again once the job has closed.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 from rgraph._errors import ConflictError, UnknownJobError
@@ -89,6 +89,14 @@ cdef inline int insert_job(State g, int32_t j, id, const Job* job) except -1:
     return note_end(g, j)
 
 
+cdef void restore_job(State g, int32_t j, int64_t serial, bint is_queued) noexcept:
+    """Give a job that has just been loaded what a journal keeps of it, and a snapshot doesn't."""
+    cdef Job* job = &g.job_table[j]
+    count_job(g, job, -1)
+    job.serial, job.is_queued = serial, is_queued
+    count_job(g, job, 1)
+
+
 cdef inline void count_job(State g, const Job* job, int sign) noexcept:
     """Count a job into (1) or out of (-1) the graph's figures for bookings."""
     if job.state == RUNNING:
@@ -139,6 +147,7 @@ cdef int change_job(State g, int32_t j, const Job* changed) except -1:
     has_moved |= starts or job.is_past and not changed.is_past
     if g.undo is not None:
         log_change(g.undo, JOB_CHANGED, j).job = job[0]
+    touch(g, JOB_TOUCHED, j)
     if has_moved:
         track_holds(g, j, -1)
     count_job(g, job, -1)

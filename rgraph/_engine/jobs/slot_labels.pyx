@@ -49,4 +49,4 @@ cdef int replace_labels(State g, int32_t j, labels) except -1:
         g.undo.objects.append((g.job_labels, j, g.job_labels[j]))
         log_change(g.undo, ITEM_CHANGED, NONE)
     g.job_labels[j] = labels
-    return 0
+    return touch(g, JOB_TOUCHED, j)

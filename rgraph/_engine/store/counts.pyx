@@ -277,6 +277,7 @@ cdef int set_present(State g, int32_t r, uint64_t present) except -1:
     cdef Tally before = own_share(g, row)
     log_row(g, r)
     if present != row.present:
+        touch_section(g, SECTION_RESHAPED, r)
         note_layout(g, r)
         if row.flags & RANKED:
             g.rank_set = None

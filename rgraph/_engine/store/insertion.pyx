@@ -91,6 +91,7 @@ cdef int32_t insert_row(State g, Row row, str name, int32_t before=NONE) except 
     note_other_children(g, above)
     if row.flags & LINK:
         forget_layout(g)
+        touch(g, LINKS_TOUCHED, WORLD)
         return r
     g.nodes_added += (row.flags & NODE) != 0
     take_census(g, r, 1)
@@ -130,6 +131,7 @@ cdef int take_out_row(State g, int32_t r) except -1:
     log_event(g, ROW_RETIRED, r)
     if g.rows[r].flags & LINK:
         forget_layout(g)
+        touch(g, LINKS_TOUCHED, WORLD)
     else:
         take_census(g, r, -1)
     detach_row(g, r)

@@ -37,6 +37,7 @@ cdef inline tuple without_source(tuple entry, str source):
 
 cdef inline int set_entry(State g, int64_t key, tuple entry) except -1:
     """Set a vertex's entry, or with None remove it, so that a rollback can undo that."""
+    touch_section(g, SECTION_TOUCHED, key >> 6)
     if g.undo is not None:
         g.undo.objects.append((g.outage_reasons, key, g.outage_reasons.get(key)))
         log_change(g.undo, ITEM_CHANGED, NONE)

@@ -113,6 +113,9 @@ cdef class State:
     cdef set unsampled  # the nodes whose hardware has changed since then
     cdef Search search
 
+    # What has changed since a journal's last commit
+    cdef Notes notes  # None if no journal would ask
+
     # The call, and the transactions, under way
     cdef readonly Lock _lock
     cdef Phase phase

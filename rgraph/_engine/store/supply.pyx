@@ -55,6 +55,7 @@ cdef class Supply:
 
 cdef inline int note_job(State g, int32_t j) except -1:
     """Tell the supply that a job has come, is going, or has other holds or times."""
+    touch(g, JOB_TOUCHED, j)
     return 0 if g.supply is None else note_stale_job(g, j)
 
 

@@ -91,6 +91,7 @@ cdef int log_undoer(State g, Undoer undoer) except -1:
 cdef inline int log_row(State g, int32_t r) except -1:
     """Log a row's RowValues, some of which are about to change."""
     cdef const Row* row = &g.rows[r]
+    touch_section(g, SECTION_TOUCHED, r)
     if g.undo is not None:
         log_change(g.undo, ROW_CHANGED, r).row = RowValues(
             present=row.present,

@@ -126,12 +126,8 @@ class Snapshot(Record):
 def write_snapshot(graph: Engine) -> bytes:
     roots, links, ledger = graph._dump()
     version = max(map(_version_for_job, ledger["jobs"]), default=2)
-    for job in ledger["jobs"]:
-        if "gang" in job:
-            job["gang"] = gang_to_data(job["gang"])
-        elif "group" in job:
-            job["group"] = group_to_data(job["group"])
-    table = _GroupTable()
+    encode_requests(ledger["jobs"])
+    table = GroupTable()
     numbers = table.add(roots)
     document = {
         "rgraph_snapshot": version,
@@ -143,6 +139,15 @@ def write_snapshot(graph: Engine) -> bytes:
     return json.encode(document) + b"\n"
 
 
+def encode_requests(jobs: list[dict[str, Any]]) -> None:
+    """Turn the Gangs and Groups in the engine's records of jobs into plain data."""
+    for job in jobs:
+        if "gang" in job:
+            job["gang"] = gang_to_data(job["gang"])
+        elif "group" in job:
+            job["group"] = group_to_data(job["group"])
+
+
 def _version_for_job(job: dict[str, Any]) -> int:
     has_fractions = any("fractions" in held for held in (job, *job.get("members", ())))
     if has_fractions or "labels" in job or "group" in job or "sizes" in job:
@@ -150,7 +155,7 @@ def _version_for_job(job: dict[str, Any]) -> int:
     return version_for(job["gang"]) if "gang" in job else 2
 
 
-class _GroupTable:
+class GroupTable:
     """Numbers Parts, children first. One that is shared is written once."""
 
     def __init__(self) -> None:
@@ -201,13 +206,19 @@ def read_snapshot(document: Mapping[str, Any]) -> Layout:
         )
     snapshot = decode(document, Snapshot, "snapshot")
     linked = {end for link in snapshot.links for end in link[:2]}
-    parts: list[Part] = []
-    for i, group in enumerate(snapshot.groups):
-        with at(f"snapshot.groups[{i}]"):
-            parts.append(_part(group, _chosen(parts, group.children), i if i in linked else None))
+    parts = read_groups(snapshot.groups, "snapshot.groups", linked)
     with at("snapshot.roots"):
         roots = _chosen(parts, snapshot.roots)
     return Layout(roots, snapshot.links, snapshot.expiration, snapshot, is_saved=True)
+
+
+def read_groups(groups: list[Group], place: str, linked: Collection[int] = ()) -> list[Part]:
+    """A Part for each group. Those that are `linked` are tagged with their numbers."""
+    parts: list[Part] = []
+    for i, group in enumerate(groups):
+        with at(f"{place}[{i}]"):
+            parts.append(_part(group, _chosen(parts, group.children), i if i in linked else None))
+    return parts
 
 
 def _chosen(parts: list[Part], numbers: list[int]) -> list[Part]:
