@@ -53,7 +53,8 @@ class Explanation:
 
     Attributes:
         verdict: "fits"; "busy" if it fits once jobs, reservations or windows end; "down" if it
-            needs what is down; or "impossible".
+            needs what is down; or "impossible". From a Queue it may also be "quota", if the job's
+            account holds it back.
         type: What is short: a type of resource, or "time". None if no one thing is.
         needed: How many units of it the request needs, or what fraction of one device. Infinite
             for time without a limit.
@@ -64,9 +65,10 @@ class Explanation:
         down: The paths of the vertices whose outages are in the way.
         certain: False if a search ran out of steps, so that the verdict may be wrong. It is then
             never "impossible".
+        account: For "quota", the name of the account that is at its limit. Else None.
     """
 
-    verdict: Literal["fits", "busy", "down", "impossible"]
+    verdict: Literal["fits", "busy", "down", "impossible", "quota"]
     _reason: str = field(repr=False)
     type: str | None = None
     needed: float = 0
@@ -76,6 +78,7 @@ class Explanation:
     jobs: list[int | str] = field(default_factory=list)
     down: list[str] = field(default_factory=list)
     certain: bool = True
+    account: str | None = None
 
     def __str__(self) -> str:
         return printable(f"{self.verdict}: {self._reason}", whole=True)

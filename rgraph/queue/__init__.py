@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from math import inf, isfinite
 from numbers import Integral, Real
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
+from rgraph._base.spelling import suggestion
 from rgraph._core import Allocation, Entry, Line
-from rgraph._documents.fields import as_instance, as_positive, mismatch
+from rgraph._documents.fields import as_flag, as_instance, as_positive, mismatch
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
 from rgraph._requests.fragmentation import LeastFragmentation
@@ -20,12 +21,13 @@ from rgraph._requests.gang import Gang, refuse_misspelt_wishes
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
+from rgraph.queue._accounts import NO_QUOTAS, Account, as_accounts, flatten, name_of
 from rgraph.queue._data import json_copy
 
 if TYPE_CHECKING:
     from rgraph._graph.explanation import Explanation
 
-__all__ = ["Entry", "Queue"]
+__all__ = ["Account", "Entry", "Queue"]
 
 POLICIES = ("fcfs", "easy", "conservative")
 DEPTH = 100
@@ -47,9 +49,11 @@ class Queue:
             plans for before it stops. None is all of them.
         order: In place of priority and age, a function of a job's Entry and the time that returns
             a sort key. The lowest goes first, and among equals the oldest.
+        accounts: The quotas that its running jobs are charged to, in any order.
+        preempt: Whether a pass names running jobs to end for waiting ones; see `preemptions`.
 
     Raises:
-        FormatError: An argument is not one of those.
+        FormatError: An argument is not one of those, or the accounts don't form trees.
     """
 
     def __init__(
@@ -59,6 +63,8 @@ class Queue:
         *,
         depth: int | None = DEPTH,
         order: Callable[[Entry, float], Any] | None = None,
+        accounts: Iterable[Account] | None = None,
+        preempt: bool = False,
     ) -> None:
         self._graph = as_instance(graph, Graph, "graph")
         if not isinstance(policy, str) or policy not in POLICIES:
@@ -67,7 +73,14 @@ class Queue:
             raise mismatch("order", "a function of an entry and the time", order)
         self._policy, self._order = str(policy), order
         self._depth = inf if depth is None else min(as_positive(depth, "depth"), 2**62)
-        self._line = Line(graph, self._policy, self._depth, order is not None)
+        self._accounts = None if accounts is None else as_accounts(accounts)
+        self._preempt = as_flag(preempt, "preempt")
+        self._parents = {account.parent for account in self._accounts or ()}
+        self._names = {account.name for account in self._accounts or ()}
+        quotas = NO_QUOTAS if self._preempt else None
+        if self._accounts is not None:
+            quotas = flatten(self._accounts, graph)
+        self._line = Line(graph, self._policy, self._depth, order is not None, quotas, preempt)
 
     @property
     def graph(self) -> Graph:
@@ -82,6 +95,8 @@ class Queue:
         priority: float = 0,
         policy: str | LeastFragmentation | None = None,
         data: Any = None,
+        account: str | Account | None = None,
+        preemptible: bool = True,
     ) -> None:
         """Add a job. Only `schedule` starts it.
 
@@ -91,12 +106,22 @@ class Queue:
             priority: Any finite number. The highest goes first.
             policy: The match policy for this job, in place of the graph's own.
             data: JSON data of your own, of which its Entry keeps a copy.
+            account: The leaf that it is charged to while it runs, if the queue has accounts.
+            preemptible: Whether it may be named to make way for another job.
 
         Raises:
             FormatError: An argument is malformed.
             ConflictError: The id is waiting already, or is in `graph.jobs`.
         """
-        self._line.add(job, *self._checked(request, priority=priority, policy=policy, data=data))
+        checked = self._checked(
+            request,
+            priority=priority,
+            policy=policy,
+            data=data,
+            account=account,
+            preemptible=preemptible,
+        )
+        self._line.add(job, *checked)
 
     def cancel(self, job: int | str) -> None:
         """Take out a waiting job, with its promise. One that has started is for `release`.
@@ -153,6 +178,17 @@ class Queue:
         started, line.untold = line.untold, []
         return started
 
+    def preemptions(self) -> dict[int | str, list[int | str]]:
+        """The jobs that the last pass chose to end. It changes nothing.
+
+        Release a waiting job's victims, and the next pass starts it. Until then, the room that
+        they will leave is kept for it.
+
+        Returns:
+            For each waiting job that has any, the ids of its victims that still run.
+        """
+        return self._line.preemptions()
+
     def estimates(self) -> dict[int | str, float]:
         """When the waiting jobs should start. It changes nothing.
 
@@ -174,20 +210,28 @@ class Queue:
             job: Its id.
 
         Returns:
-            What the graph says of its request, or if there is room, whom it may not pass.
+            What the graph says of its request; or the account that holds it back, the victims
+            that it waits for, or if there is room, whom it may not pass.
 
         Raises:
             UnknownJobError: It is not waiting.
             FormatError: The matcher refuses its request, as for being too large.
         """
+        # Its imports take 15 ms.
+        from rgraph.queue._reasons import held_up, over_quota, waiting_for_victims
+
         line = self._line
         with self._graph.transaction() as trial:
             if not line.lift(job):
-                return _held_up(line.entry(job).job, "a job in the graph already has its id")
+                return held_up([line.entry(job).job], "a job in the graph already has its id")
             entry = line.entry(job)
             why = self._graph.explain(entry.request, policy=entry._policy)
-            if why.verdict == "fits" and (ahead := line.barrier(job)) is not None:
-                why = _held_up(ahead, f"there is room, but it may not pass job {ahead}")
+            if victims := line.preemptions().get(entry.job):
+                why = waiting_for_victims(victims)
+            elif why.verdict in ("fits", "busy") and (shortfall := line.shortfall(job)):
+                why = over_quota(entry.account, *shortfall)
+            elif why.verdict == "fits" and (ahead := line.barrier(job)) is not None:
+                why = held_up([ahead], f"there is room, but it may not pass job {ahead}")
             trial.rollback()
         return why
 
@@ -207,15 +251,42 @@ class Queue:
         return f"<Queue ({self._policy}) with {len(self)} waiting>"
 
     def _checked(
-        self, request: Any, *, priority: Any = 0, policy: Any = None, data: Any = None
-    ) -> tuple[Request | Gang | Group, float, Any, Any]:
+        self,
+        request: Any,
+        *,
+        priority: Any = 0,
+        policy: Any = None,
+        data: Any = None,
+        account: Any = None,
+        preemptible: Any = True,
+    ) -> tuple[Request | Gang | Group, float, Any, Any, str | None, bool]:
         """The arguments of `submit` as `Line.add` takes them."""
         if isinstance(request, Repair):
             raise FormatError("request: a Repair starts no job, so can't wait; call Graph.repair")
         if not isinstance(request, Request | Gang | Group):
             request = Request(request)
         refuse_misspelt_wishes(self._graph, request)
-        return request, _as_priority(priority), self._line.check_policy(policy), json_copy(data)
+        return (
+            request,
+            _as_priority(priority),
+            self._line.check_policy(policy),
+            json_copy(data),
+            self._leaf(account),
+            as_flag(preemptible, "preemptible"),
+        )
+
+    def _leaf(self, account: object) -> str | None:
+        if account is None:
+            if self._accounts is not None:
+                raise FormatError("account: the queue has accounts, so each job must name one")
+            return None
+        name = name_of(account, "account")
+        if name not in self._names:
+            hint = suggestion(name, sorted(self._names))
+            raise FormatError(f"account: the queue has no account {quote(name)}{hint}")
+        if name in self._parents:
+            raise FormatError(f"account: {quote(name)} has accounts under it, so can't have jobs")
+        return name
 
     def _pass(self, is_watched: bool = False) -> list[int | str]:
         """The ids that a pass starts. Unless it is watched, call `Line.pin` before anyone looks."""
@@ -232,12 +303,6 @@ class Queue:
             entries.sort(key=_BY_AGE)
             entries.sort(key=lambda entry: _as_key(order(entry, now), entry))
         return entries
-
-
-def _held_up(by: int | str, reason: str) -> Explanation:
-    from rgraph._graph.explanation import Explanation  # which takes 15 ms
-
-    return Explanation(verdict="busy", _reason=reason, jobs=[by])
 
 
 def _as_key(key: Any, entry: Entry) -> Any:

@@ -159,10 +159,10 @@ cdef class Player:
 
     cdef submit(self, Py_ssize_t position):
         cdef Job job = self.jobs[position]
-        priority, policy, data = <tuple>self.arguments[position]
+        priority, policy, data, account, preemptible = <tuple>self.arguments[position]
         if type(data) is dict:  # alike jobs of a log share one, which holds only plain values
             data = (<dict>data).copy()
-        self.add(job.job, job.request, priority, policy, data)
+        self.add(job.job, job.request, priority, policy, data, account, preemptible)
 
     cdef bint is_possible(self, Py_ssize_t position) except -1:
         """False only if the job would not fit on the idle graph.

@@ -69,12 +69,18 @@ cdef list plans_of_size(State g, Query query, tuple sizes):
 
 cdef Plan widen_fit(Search s, Query query, Policy policy):
     """Replace the fit that was just found with the largest in its window, and return its plan."""
+    cdef Widening widening = widening_in_window(s, query, policy)
+    widen(widening)
+    return widening.plans[0]
+
+
+cdef Widening widening_in_window(Search s, Query query, Policy policy):
+    """For the window of the fit that was just found."""
     cdef WideningInWindow widening = WideningInWindow.__new__(WideningInWindow)
     widening.search, widening.policy = s, policy
     widening.start, widening.end = s.window.start, s.window.end
     widening.plans = allowed_variants(s, make_plans(s.graph, query), policy)
-    widen(widening)
-    return widening.plans[0]
+    return widening
 
 
 cdef int widen(Widening widening) except -1:

@@ -15,7 +15,7 @@ cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     s.steps_left = LEAST_STEPS + STEPS_EACH * (members + s.graph.row_count + s.graph.hold_count)
     if s.stream_capacity < plan.streams:
         grow_zeroed(&s.streams, &s.stream_capacity, plan.streams, sizeof(Stream))
-    s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, False, False
+    s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, s.takes_least, False
     s.has_fractions, s.has_requirements = plan.has_fractions, plan.has_requirements
     s.policy.by_node |= plan.has_fractions
     s.label_count = 1 + len(plan.labels)

@@ -8,7 +8,7 @@
 
 cimport cython
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef enum Verdict:
@@ -37,12 +37,22 @@ cdef class JobClass:
     cdef int64_t probed_in, endless_in  # the latest walks in which it was probed, and had no start
     cdef str error  # why the matcher won't search for it; or None
 
+    # A class is narrowed to keep off what an account has no quota for; see within_quota.pyx.
+    cdef dict narrowed  # by their barred keys
+    cdef JobClass last_narrowed
+    cdef JobClass wide  # the one that this was narrowed from; or None
+    cdef uint64_t barred_keys
+    cdef Amounts wants  # of each key, if it were to use that; in the walk `wanted_in`
+    cdef int64_t wanted_in
+
     # These hold for one era of the line.
     cdef int64_t era, schema
     cdef Goal least  # only its needs are set: what any fit holds
     cdef int counted_type  # if it asks just for `size` of any vertices of a type; else NONE
     cdef int64_t size
     cdef Verdict verdict
+    cdef Amounts usual  # what its least fit on the idle graph counts for, once there is a verdict
+    cdef Spare allowed  # what its barred keys leave; None if it has none
     cdef Refusal shut_out  # by maintenance windows, for good
 
     # And these for one epoch.
@@ -73,15 +83,24 @@ cdef class Entry:
     cdef readonly double submitted
     """The graph's `now` when it was submitted."""
     cdef readonly object account
-    """The account that it is charged to, or None, as in any queue that has no accounts."""
+    """The name of the account that it is charged to, or None in a queue that has no accounts."""
+    cdef readonly bint preemptible
+    """Whether it may be named to make way for another job."""
     cdef readonly object data
     """The data that it was submitted with, or None."""
     cdef readonly int64_t _serial  # rises with each submission
-    cdef JobClass job_class
+    cdef JobClass own_class
+    cdef JobClass job_class  # as which it was last planned: its own, perhaps narrowed
+    cdef AccountRecord account_record  # None if its line has no Quotas
+    cdef tuple victims  # the Entries that are to end for it; or None
     cdef double limit  # INFINITY for none
     cdef object rank  # the highest goes first: its priority, or else minus its place
     cdef object last_rank  # the one before; None if it had none
     cdef Standing standing
+    cdef int64_t walked_in  # the latest walk in which it has had its turn
+    cdef int64_t started_in  # the Walk.serial of the walk that started it
+    cdef int64_t preempts_from  # the pass before which it may be denied a search for victims
+    cdef int failures  # how many such searches in a row have found none
     cdef bint is_reported  # the caller has been told of its class's error
 
     def __cinit__(self, key):
@@ -110,6 +129,11 @@ cdef class LineState:
     cdef bint has_one_promise  # which is always that of the first job that can't start
     cdef bint backfills  # jobs behind that one may start all the same
     cdef bint is_ranked_by_caller  # and not by priority
+    cdef Quotas quotas  # None unless it has accounts, or preempts
+    cdef bint preempts
+    cdef public tuple fair_rules
+    """By which one borrower may end another's jobs, in the order in which they are tried."""
+    cdef dict preempting  # the Entries that have victims, by id
     cdef dict waiting, started  # Entries by id; one in `started` may have ended
     cdef list order, promised  # all that wait, and those with a promise; in the order of service
     cdef dict classes  # those that have entries
@@ -119,6 +143,8 @@ cdef class LineState:
     cdef public list untold
     """The Allocations that passes have made, until the caller has them."""
     cdef list endless  # the first Entry of each class that waits for a job with no limit
+    cdef list claims  # see quota_claims.pyx
+    cdef bint lacked_effort  # to look for victims for every job
     cdef Entry stopped_at  # nothing behind this could start; or None
 
     # An era lasts while the cluster, its windows and the expiration stay as they are. An epoch
@@ -136,10 +162,18 @@ cdef class LineState:
     cdef JobClass searched  # the class of the latest search
     cdef list availabilities  # see availability.pyx
     cdef list spares  # see spare.pyx
+    cdef Spare everything  # the whole graph; None until it is asked for
 
     # Where the graph has changed; see regions.pyx
     cdef int64_t seen, readings, lost_at
     cdef dict changed_at
+
+
+cdef JobClass new_class(key, Query query, policy):
+    cdef JobClass job_class = JobClass.__new__(JobClass)
+    job_class.key, job_class.query, job_class.policy = key, query, policy
+    job_class.entries, job_class.narrowed = [], {}
+    return job_class
 
 
 cdef inline bint outranks(rank, int64_t serial, other_rank, int64_t other_serial) except -1:
@@ -182,8 +216,11 @@ cdef inline Py_ssize_t first_behind(list entries, Entry entry) except -1:
 
 
 cdef int list_entry(LineState line, Entry entry) except -1:
-    cdef JobClass job_class = entry.job_class
+    cdef JobClass job_class = entry.own_class
+    cdef AccountRecord account = entry.account_record
     line.waiting[entry.job], entry.standing.is_waiting = entry, True
+    if account is not None:
+        account.entries.insert(count_ahead(account.entries, entry), entry)
     line.order.insert(count_ahead(line.order, entry), entry)
     if not job_class.entries:
         line.classes[job_class.key], job_class.shortest = job_class, INFINITY
@@ -194,8 +231,11 @@ cdef int list_entry(LineState line, Entry entry) except -1:
 
 
 cdef int unlist_entry(LineState line, Entry entry) except -1:
-    cdef JobClass job_class = entry.job_class
+    cdef JobClass job_class = entry.own_class
+    cdef AccountRecord account = entry.account_record
     entry.standing.is_waiting = False
+    if account is not None:
+        del account.entries[count_ahead(account.entries, entry)]
     del line.waiting[entry.job]
     del line.order[count_ahead(line.order, entry)]
     del job_class.entries[count_ahead(job_class.entries, entry)]
@@ -230,6 +270,8 @@ cdef int sort_line(LineState line) except -1:
     line.promised.sort()
     for job_class in line.classes.values():
         job_class.entries.sort()
+    for account in () if line.quotas is None else line.quotas.accounts:
+        (<AccountRecord>account).entries.sort()
     return 0
 
 

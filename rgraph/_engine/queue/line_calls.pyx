@@ -11,7 +11,18 @@ cdef object UNRANKED = -float("inf")
 cdef class Line(LineState):
     """The jobs that wait for a graph, under one queue policy."""
 
-    def __init__(self, Engine graph not None, str policy, double depth, bint is_ranked_by_caller):
+    def __init__(
+        self,
+        Engine graph not None,
+        str policy,
+        double depth,
+        bint is_ranked_by_caller,
+        tuple quotas,
+        bint preempts,
+    ):
+        self.quotas = None if quotas is None else new_quotas(quotas[0], quotas[1])
+        self.preempts = preempts
+        self.fair_rules, self.preempting, self.claims = (FINAL, INITIAL), {}, []
         self.graph, self.is_ranked_by_caller = graph, is_ranked_by_caller
         self.has_one_promise, self.backfills = policy != "conservative", policy == "easy"
         self.depth, self.places = depth, 1 if self.has_one_promise else depth
@@ -19,30 +30,30 @@ cdef class Line(LineState):
         self.order, self.promised, self.untold, self.endless = [], [], [], []
         self.availabilities, self.spares, self.extensions = [], [], graph.extensions
 
-    def add(self, job, Query request not None, priority, policy, data):
-        """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
+    def add(self, job, Query request not None, priority, policy, data, account, bint preemptible):
+        """Add a job. `policy` is from `check_policy`, and `account` names a leaf, if there are any."""
         cdef State g = self.graph
         cdef Query query = request._kind or g._hook("kind", request)
         cdef Entry entry = Entry.__new__(Entry, ENGINE_ONLY)
         entry.job, entry.request, entry.priority, entry.data = job_id(job), request, priority, data
         entry.limit = INFINITY if request._duration is None else request._duration
         entry.rank = UNRANKED if self.is_ranked_by_caller else priority
+        entry.account, entry.preemptible = account, preemptible
+        if self.quotas is not None:
+            entry.account_record = self.quotas.leaves[account]
         key = id(query) if policy is None else (id(query), policy)
         _guard = enter_call(g)
         if entry.job in self.waiting or g.job_indexes.get(entry.job, NONE) != NONE:
             raise ConflictError(f"job {quote(entry.job)} already exists")
-        cdef JobClass job_class = self.classes.get(key)
-        if job_class is None:
-            job_class = JobClass.__new__(JobClass)
-            job_class.key, job_class.query, job_class.policy = key, query, policy
-            job_class.entries = []
+        cdef JobClass job_class = self.classes.get(key) or new_class(key, query, policy)
         self.submissions += 1
-        entry.job_class, entry.submitted, entry._serial = job_class, g.clock, self.submissions
+        entry.own_class = entry.job_class = job_class
+        entry.submitted, entry._serial = g.clock, self.submissions
         entry.standing.promise, entry.standing.ranked_in = NEVER, self.passes
         log_entry(self, entry)
         list_entry(self, entry)
         self.may_have_unreported |= job_class.error is not None
-        if self.order[len(self.order) - 1] is not entry:
+        if self.quotas is not None or self.order[len(self.order) - 1] is not entry:
             self.is_reordered, self.is_settled = True, False
 
     def check_policy(self, policy):
@@ -65,7 +76,7 @@ cdef class Line(LineState):
         if j != NONE and self.graph.job_table[j].state == RESERVED:
             close_job(self.graph, j)
         delete_item(self.graph, self.graph.started_promises, entry.standing.job_serial)
-        log_entry(self, entry)
+        forget_victims(self, entry)
         record_promise(self, entry, NEVER)
         unlist_entry(self, entry)
 
@@ -151,6 +162,44 @@ cdef class Line(LineState):
         cdef Entry ahead = barrier_of(new_walk(self), waiting_entry(self, id))
         return None if ahead is None else ahead.job
 
+    def shortfall(self, job):
+        """What `quota_shortfall` says of a waiting job. None if the line has no accounts."""
+        id = job_id(job)
+        _guard = enter_call(self.graph)
+        cdef Entry entry = waiting_entry(self, id)
+        if self.quotas is None:
+            return None
+        cdef Walk w = new_walk(self)
+        forget_claims(w)
+        return quota_shortfall(w, entry)
+
+    def preemptions(self):
+        """By the id of each preemptor, those of its victims that still run, if there are any."""
+        cdef Entry entry, victim
+        cdef dict named = {}
+        _guard = enter_call(self.graph)
+        for entry in sorted(self.preempting.values()):
+            if ids := [victim.job for victim in entry.victims if job_of(self.graph, victim) != NONE]:
+                named[entry.job] = ids
+        return named
+
+    def accounts(self):
+        """For each account: its name and share, and by key its total, its use and its room."""
+        cdef Quotas q = self.quotas
+        cdef AccountRecord account
+        cdef list found = []
+        cdef int k
+        _guard = enter_call(self.graph)
+        if q is not None:
+            charge_jobs(self)
+        for account in () if q is None else q.accounts:
+            figures = [
+                (account.total.at[k], q.used.at[account.first + k], quota_room(q.used, account, k))
+                for k in range(q.keys)
+            ]
+            found.append((account.name, share_of(q, q.used, account), dict(zip(q.key_names, figures))))
+        return found
+
     def next_promise(self):
         """The earliest promised start after now, or infinity."""
         cdef double first = INFINITY
@@ -210,7 +259,9 @@ cdef list make_pass(LineState line, bint is_watched):
     log_pass(line)
     line.endless, line.stopped_at, line.is_reordered = w.endless, entry, False
     line.changes, line.clock, line.had_bookings = line.supply.changes, g.clock, w.has_bookings
-    line.extensions = g.extensions
+    line.extensions, line.lacked_effort = g.extensions, w.preempting_effort > PREEMPTING_EFFORT
+    if w.claims is not None:
+        line.claims = list(w.claims.values())
     line.passes, line.is_settled = line.passes + 1, not w.has_moved_promises
     if len(line.started) > 2 * len(g.job_indexes) + PATIENCE:
         line.started = {id: entry for id, entry in line.started.items() if job_of(g, entry) != NONE}
@@ -258,7 +309,9 @@ cdef int set_aside(LineState line, error) except -1:
     _guard = enter_call(line.graph)
     if line.searched is None or line.searched.error is not None:
         raise error
-    line.searched.error, line.may_have_unreported = message, True
+    for job_class in [line.searched, *line.searched.narrowed.values()]:
+        (<JobClass>job_class).error = message
+    line.may_have_unreported = True
     return 0
 
 

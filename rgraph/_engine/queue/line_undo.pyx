@@ -13,6 +13,7 @@ cdef class EntryUndoer(Undoer):
     cdef Entry entry
     cdef Standing standing
     cdef object priority, rank, last_rank
+    cdef tuple victims
 
     cdef int undo(self) except -1:
         cdef Entry entry = self.entry
@@ -24,7 +25,7 @@ cdef class EntryUndoer(Undoer):
         if self.standing.is_waiting and not entry.standing.is_waiting:
             list_entry(self.line, entry)
         record_promise(self.line, entry, self.standing.promise)
-        entry.standing, entry.priority = self.standing, self.priority
+        entry.standing, entry.priority, entry.victims = self.standing, self.priority, self.victims
         return unsettle(self.line)
 
     cdef void restore_rank(self) noexcept:
@@ -75,7 +76,7 @@ cdef int unsettle(LineState line) except -1:
 
 cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
     cdef EntryUndoer old = EntryUndoer.__new__(EntryUndoer)
-    old.line, old.entry, old.standing = line, entry, entry.standing
+    old.line, old.entry, old.standing, old.victims = line, entry, entry.standing, entry.victims
     old.priority, old.rank, old.last_rank = entry.priority, entry.rank, entry.last_rank
     return old
 

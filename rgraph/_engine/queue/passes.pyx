@@ -22,16 +22,25 @@ from heapq import heapreplace as _heapreplace
 cdef Entry run_pass(Walk w):
     """Returns the job behind which nothing could start, or None."""
     reconcile(w)
-    cdef Entry last = plan_in_order(w)
+    if w.line.preempting:
+        settle_preemptions(w)
+    w.preempts = w.line.preempts
+    if w.preempts:
+        survey_accounts(w)
+    cdef Entry entry, last = plan_in_order(w)
     if last is None:
         return None
     if w.line.backfills:
-        backfill(w, last)
+        if w.quotas is None:
+            backfill(w, last)
+        else:
+            backfill_by_turns(w)
         return None
-    cdef list behind = w.line.promised[first_behind(w.line.promised, last):]
-    for entry in behind:
-        if (<Entry>entry).standing.promise != NEVER:
-            plan_entry(w, entry)
+    for entry in [each for each in w.line.promised if comes_after(w, each, last)]:
+        if entry.standing.promise != NEVER:
+            start = take_turn(w, entry, w.graph.clock)
+            if entry.standing.is_waiting:
+                end_turn(w, entry, start)
     return last
 
 
@@ -41,19 +50,20 @@ cdef int reconcile(Walk w) except -1:
     cdef LineState line = w.line
     cdef list lost = []
     cdef int32_t j, pins = 0
-    cdef Py_ssize_t i
     cdef Entry entry
     if w.is_quiet:
         w.has_bookings = line.had_bookings
         return 0
-    for i in reversed(range(len(line.promised))):
-        entry = <Entry>line.promised[i]
+    for entry in line.promised[::-1] + list(line.preempting.values()):
         is_hopeless(w, entry.job_class)
         if not entry.standing.job_serial:
             continue
         if entry.standing.job_serial in g.started_promises:
+            forget_victims(line, entry)
             move_to_started(line, entry)
             delete_item(g, g.started_promises, entry.standing.job_serial)
+        elif entry.victims is not None:
+            continue
         elif (j := job_of(g, entry)) == NONE or not is_intact(g, j):
             unpin(w, entry)
             lost.append(entry)
@@ -74,14 +84,13 @@ cdef Entry plan_in_order(Walk w):
     planned around that.
     """
     cdef LineState line = w.line
-    cdef Py_ssize_t i = 0
     cdef bint has_slipped, is_wronged, has_withdrawn, may_begin_again = True
     cdef double old, start
     cdef Entry entry
-    while i < len(line.order):
-        entry = <Entry>line.order[i]
+    begin_turns(w)
+    while (entry := next_turn(w)) is not None:
         old = entry.standing.promise
-        start = plan_entry(w, entry)
+        start = take_turn(w, entry, w.graph.clock)
         if not entry.standing.is_waiting:
             continue
         has_slipped = old != NEVER and not NEVER < start <= old
@@ -92,10 +101,13 @@ cdef Entry plan_in_order(Walk w):
         if is_wronged and w.has_bookings:
             has_withdrawn |= drop_other_queues_pins(w, entry, promised_at=old)
         if may_begin_again and (has_withdrawn or has_slipped and w.places):
-            may_begin_again, i, w.places, w.endless = False, 0, 0, []
+            may_begin_again = False
             line.walks += 1
+            begin_turns(w)
         elif not has_withdrawn:
-            i += 1
+            if preempt_for(w, entry):
+                start = NEVER
+            end_turn(w, entry, start)
             if take_place(w, entry, start):
                 return entry
     return None
@@ -111,14 +123,14 @@ cdef bint is_kept_out(LineState line, double promise) noexcept:
     return promise < g.clock or line.extensions != g.extensions
 
 
-cdef double plan_entry(Walk w, Entry entry) except -2:
+cdef double plan_entry(Walk w, Entry entry, double earliest) except -2:
     """As `book`, whether or not a job has a promise."""
     cdef double start, old = entry.standing.promise
     if old == NEVER:
-        return book(w, entry, w.graph.clock)
+        return book(w, entry, earliest)
     if w.is_quiet and old >= soon(w.graph):
         return old
-    if (start := book_again(w, entry)) != old:
+    if (start := book_again(w, entry, earliest)) != old:
         note_more_room(w)
     return start
 
@@ -140,13 +152,12 @@ cdef bint withdraw_behind(Walk w, Entry entry, bint is_wronged) except -1:
     """Withdraw the promises that must give way to a job which can't start. False if none must."""
     cdef LineState line = w.line
     cdef bint all_must = is_wronged or line.has_one_promise, has_withdrawn = False
-    cdef Py_ssize_t i = len(line.promised) if all_must or line.is_reordered else 0
     cdef Entry other
-    while i and is_ahead(entry, other := <Entry>line.promised[i - 1]):
-        i -= 1
-        if all_must or not was_ahead(line, entry, other):
-            withdraw(w, other)
-            has_withdrawn = True
+    for other in line.promised[::-1] if all_must or line.is_reordered else ():
+        if comes_after(w, other, entry):
+            if all_must or is_ahead(entry, other) and not was_ahead(line, entry, other):
+                withdraw(w, other)
+                has_withdrawn = True
     if has_withdrawn:
         note_more_room(w)
     return has_withdrawn
@@ -192,6 +203,18 @@ cdef int backfill(Walk w, Entry head) except -1:
             _heappop(heap)
         else:
             _heapreplace(heap, entry)
+    return 0
+
+
+cdef int backfill_by_turns(Walk w) except -1:
+    """As `backfill`, for a line whose accounts take turns."""
+    cdef Entry entry
+    w.is_backfilling = True
+    list_offers(w)
+    while (entry := next_turn(w)) is not None:
+        if w.graph.job_indexes.get(entry.job, NONE) == NONE and not start_within_quota(w, entry):
+            preempt_for(w, entry)
+        entry.walked_in = w.line.walks
     return 0
 
 
@@ -241,14 +264,17 @@ cdef dict forecast_starts(Walk w, double depth, bint in_order):
     """
     cdef dict starts = {}
     cdef double start, earliest = w.graph.clock
-    cdef Py_ssize_t i = 0
     cdef Entry entry
     reconcile(w)
-    while i < len(w.line.order) and len(starts) < depth and len(w.endless) < depth:
-        entry = <Entry>w.line.order[i]
+    for entry in sorted(w.line.preempting.values()):
+        if len(starts) < depth:
+            starts[entry.job] = earliest
+    begin_turns(w)
+    while len(starts) < depth and len(w.endless) < depth and (entry := next_turn(w)) is not None:
         if (start := entry.standing.promise) == NEVER:
-            start = book(w, entry, earliest)
-        i += entry.standing.is_waiting
+            start = take_turn(w, entry, earliest)
+        if entry.standing.is_waiting:
+            end_turn(w, entry, start)
         take_place(w, entry, start)
         if start == INFINITY and in_order:
             break
@@ -264,7 +290,7 @@ cdef Entry barrier_of(Walk w, Entry entry):
     cdef Spare spare
     cdef Entry ahead
     for ahead in line.endless if entry.limit == INFINITY else ():
-        if ahead.standing.is_waiting and is_ahead(ahead, entry):
+        if ahead.standing.is_waiting and had_turn_before(line, ahead, entry):
             w.endless.append(ahead)
             if is_hopeless(w, entry.job_class) or (spare := spare_for(w, entry.job_class)) is None:
                 return ahead
@@ -273,5 +299,16 @@ cdef Entry barrier_of(Walk w, Entry entry):
             if fit_at(w, plan, w.graph.clock, INFINITY) is None:
                 return ahead
     ahead = line.stopped_at
-    is_in_the_way = ahead is not None and ahead.standing.is_waiting and is_ahead(ahead, entry)
-    return ahead if is_in_the_way else None
+    if ahead is not None and ahead.standing.is_waiting and had_turn_before(line, ahead, entry):
+        return ahead
+    if w.quotas is None:
+        return None
+    forget_claims(w)
+    return claimant_before(w, entry)
+
+
+cdef bint had_turn_before(LineState line, Entry ahead, Entry entry) except -1:
+    """Whether a job that had a turn in the last pass came before another."""
+    if ahead.account_record is entry.account_record:
+        return is_ahead(ahead, entry)
+    return entry.walked_in != ahead.walked_in or entry.standing.promise == NEVER

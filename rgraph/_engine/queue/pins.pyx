@@ -24,19 +24,26 @@ cdef int set_promise(Walk w, Entry entry, double start) except -1:
 cdef int withdraw(Walk w, Entry entry) except -1:
     """Take back a job's promise, with any pin."""
     unpin(w, entry)
+    drop_claim(w, entry)
     count_promise(w, entry, -1)
     log_entry(w.line, entry)
     return record_promise(w.line, entry, NEVER)
 
 
 cdef int take_fit(Walk w, Entry entry, Plan plan, JobState state) except -1:
-    """Give a job the fit that was just found, as its pin or to run on."""
+    """Give a job the fit that was just found, as its pin or to run on, with its ranges widened."""
+    if entry is w.turn:
+        plan = fit_within_quota(w, entry, plan)
+    elif has_range_of_members(plan) and (w.quotas is None or not w.quotas.keys):
+        plan = widen_fit(w.search, entry.request, w.policy)
+    return commit_fit(w, entry, plan, state)
+
+
+cdef int commit_fit(Walk w, Entry entry, Plan plan, JobState state) except -1:
     cdef State g = w.graph
     cdef Search s = w.search
     cdef PlacedGang placed = None
     if plan.gang is not None or plan.parts is not None:
-        if has_range_of_members(plan):
-            plan = widen_fit(s, entry.request, w.policy)
         placed = new_placed_gang(entry.request, sizes_of(plan), new_idset(), w.policy.whole_nodes)
     cdef Job record = job_for_fit(s, plan)
     record.state, record.duration, record.is_queued = state, entry.limit, True

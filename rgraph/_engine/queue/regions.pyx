@@ -45,6 +45,8 @@ cdef set regions_changed_for(LineState line, Entry entry, Plan plan):
     """The rows above the nodes that have changed since a job was checked. None if any may serve."""
     if plan.gang is None or plan.follows_links or not is_above_nodes(line.graph, plan.gang.within):
         return None
+    if line.quotas is not None and line.quotas.keys:  # which may have come free anywhere
+        return None
     date_changes(line)
     if entry.standing.checked_at < line.lost_at:
         return None

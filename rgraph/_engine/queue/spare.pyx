@@ -17,6 +17,7 @@ cdef class Spare:
     cdef JobClass job_class
     cdef Selection subtrees
     cdef IndexSet types  # that are in them
+    cdef dict without_keys  # what is left of it without each mask of keys; see charges.pyx
 
 
 @cython.final
@@ -39,35 +40,46 @@ cdef Spare spare_for(Walk w, JobClass job_class):
     cdef list spares = w.line.spares
     cdef Spare spare = None
     cdef Entry entry
-    cdef Need need
     cdef Py_ssize_t i
     for i, entry in enumerate(w.endless):
         if i == len(spares) or (<Spare>spares[i]).job_class is not entry.job_class:
             spares[i:] = [narrowed(w, spare, entry.job_class)]
         spare = spares[i]
-        if not spare.subtrees.picks.used:
+        if not has_needed_types(spare, job_class):
             return None
-        for need in job_class.least.needs[:job_class.least.need_count]:
-            if need.units and not spare.types.has(need.type):
-                return None
+    if spare is not None and job_class.barred_keys:
+        spare = without_keys(w.graph, w.quotas, spare, job_class.barred_keys)
     return spare
+
+
+cdef bint has_needed_types(Spare spare, JobClass job_class) except -1:
+    cdef Need need
+    for need in job_class.least.needs[:job_class.least.need_count]:
+        if need.units and not spare.types.has(need.type):
+            return False
+    return spare.subtrees.picks.used > 0
 
 
 cdef Spare narrowed(Walk w, Spare wider, JobClass job_class):
     """What was spare, or with None the whole graph, less what a class could use."""
-    cdef State g = w.graph
-    cdef Spare spare = Spare.__new__(Spare)
     cdef Plan part, variant = prepare_search(w, job_class)
-    cdef Pick pick
-    cdef int32_t r
-    spare.job_class, spare.types = job_class, new_index_set(len(g.type_names))
-    spare.subtrees = roots_of(g) if wider is None else wider.subtrees
+    cdef Selection subtrees = roots_of(w.graph) if wider is None else wider.subtrees
     while variant is not None:
         for part in plans_within(variant):
             if part.parts is None:
-                spare.subtrees = unwanted_among(w, part, spare.subtrees)
+                subtrees = unwanted_among(w, part, subtrees)
         variant = variant.next_variant
-    for pick in spare.subtrees.picks.at[:spare.subtrees.picks.used]:
+    cdef Spare spare = new_spare(w.graph, subtrees)
+    spare.job_class = job_class
+    return spare
+
+
+cdef Spare new_spare(State g, Selection subtrees):
+    cdef Spare spare = Spare.__new__(Spare)
+    cdef Pick pick
+    cdef int32_t r
+    spare.subtrees, spare.types, spare.without_keys = subtrees, new_index_set(len(g.type_names)), {}
+    for pick in subtrees.picks.at[:subtrees.picks.used]:
         r = pick.row
         while r != NONE:
             spare.types.add(g.rows[r].type)

@@ -55,14 +55,19 @@ cdef int note_started(Walk w, Entry entry) except -1:
     """Account for a job that the walk has just started."""
     count_start(w, entry.job_class, end_after(w.graph, w.graph.clock, entry.limit))
     w.started.append(entry)
-    return move_to_started(w.line, entry)
+    entry.started_in = w.serial
+    cdef Charge charge = move_to_started(w.line, entry)
+    return 0 if charge is None else count_in_tables(w, charge, 1)
 
 
-cdef int move_to_started(LineState line, Entry entry) except -1:
+cdef Charge move_to_started(LineState line, Entry entry):
+    """Returns what it has charged the job, if the line has Quotas and the job still runs."""
     log_entry(line, entry)
     record_promise(line, entry, NEVER)
     unlist_entry(line, entry)
-    return set_item(line.graph, line.started, entry.job, entry)
+    set_item(line.graph, line.started, entry.job, entry)
+    cdef int32_t j = NONE if line.quotas is None else job_of(line.graph, entry)
+    return None if j == NONE else charge_job(line, j)
 
 
 cdef double book(Walk w, Entry entry, double earliest) except -2:
@@ -85,7 +90,7 @@ cdef double book(Walk w, Entry entry, double earliest) except -2:
     return start if start != INFINITY else wait_without_start(w, entry)
 
 
-cdef double book_again(Walk w, Entry entry) except -2:
+cdef double book_again(Walk w, Entry entry, double earliest) except -2:
     """As `book`, for a job that has a promise. If it can, it is started no later than that."""
     cdef State g = w.graph
     cdef double start, due = max(entry.standing.promise, g.clock)
@@ -95,23 +100,23 @@ cdef double book_again(Walk w, Entry entry) except -2:
     if is_barred(w, entry.limit) or not is_counted:
         pin_all(w)
         held = None if (j := job_of(g, entry)) == NONE else holds_of(g, j)
-    if stands_as_it_is(w, entry, is_counted):
+    if stands_as_it_is(w, entry, earliest, is_counted):
         return due
     withdraw(w, entry)
     if is_hopeless(w, entry.job_class) or g.job_indexes.get(entry.job, NONE) != NONE:
         return NEVER
-    if start_now(w, entry, is_unlikely=due > g.clock):
+    if earliest == g.clock and start_now(w, entry, is_unlikely=due > g.clock):
         return g.clock
     if held is not None:
-        if (start := promise_later(w, entry, g.clock, deadline=due)) != INFINITY:
+        if (start := promise_later(w, entry, earliest, deadline=due)) != INFINITY:
             return start
         if return_to_pin(w, entry, held, due):
             return due
-    start = promise_later(w, entry, g.clock, deadline=INFINITY)
+    start = promise_later(w, entry, earliest, deadline=INFINITY)
     return start if start != INFINITY else wait_without_start(w, entry)
 
 
-cdef bint stands_as_it_is(Walk w, Entry entry, bint is_counted) except -1:
+cdef bint stands_as_it_is(Walk w, Entry entry, double earliest, bint is_counted) except -1:
     """True if a job's promise can be kept as it was planned, and it has no earlier start.
 
     Most promises do in most passes, so the pin is only lifted for this, and not made again.
@@ -123,7 +128,7 @@ cdef bint stands_as_it_is(Walk w, Entry entry, bint is_counted) except -1:
         return False
     if not (is_counted if j == NONE else is_pin_sound(w, entry, j)):
         return False
-    cdef double earliest = first_by_counts(w, entry, g.clock)
+    earliest = first_by_counts(w, entry, earliest)
     if is_counted or earliest >= due:
         return earliest == due
     if earliest == g.clock and w.effort <= MOVING_EFFORT:
@@ -185,7 +190,7 @@ cdef double promise_later(Walk w, Entry entry, double earliest, double deadline)
         start = pin_earliest(w, entry, earliest, deadline)
     if start != INFINITY:
         set_promise(w, entry, start)
-    elif deadline == INFINITY:
+    elif deadline == INFINITY and earliest == g.clock:
         refuse(&job_class.no_time, w.line.epoch, entry.limit)
     return start
 
@@ -222,7 +227,12 @@ cdef bint is_impossible(Walk w, JobClass job_class) except -1:
     cdef Search s = w.search
     if job_class.verdict == NOT_ASKED:
         plan = prepare_search(w, job_class)
-        if first_to_fit_in(s, plan, w.policy, IF_IDLE, w.graph.clock, INFINITY) is not None:
+        s.takes_least = True
+        plan = first_to_fit_in(s, plan, w.policy, IF_IDLE, w.graph.clock, INFINITY)
+        s.takes_least = False
+        if w.quotas is not None:
+            job_class.usual = new_amounts(w.quotas) if plan is None else amounts_of_fit(w)
+        if plan is not None:
             job_class.verdict = POSSIBLE
         else:
             job_class.verdict = UNDECIDED if s.is_unsure else IMPOSSIBLE

@@ -20,6 +20,19 @@ cdef class Walk:
     cdef int64_t places  # how many promises, and classes with no start, it has come to
     cdef list endless  # the first Entry of each of those classes
     cdef list started
+    cdef int64_t serial  # unlike Line.walks, it stays the same if the walk begins again
+    cdef Py_ssize_t position  # in the line, of the job whose turn it is
+
+    # These are for a line that has Quotas.
+    cdef Quotas quotas
+    cdef list offers  # see turns.pyx
+    cdef bint is_backfilling
+    cdef Entry turn  # the job whose fits must be within quota; or None
+    cdef list tables  # see quota_claims.pyx
+    cdef dict claims  # Charges, by Entry
+    cdef bint preempts
+    cdef set named  # the Charges of all the preemptors' victims
+    cdef int64_t preempting_effort
 
 
 cdef Walk new_walk(LineState line):
@@ -32,11 +45,13 @@ cdef Walk new_walk(LineState line):
     if not is_same_era(line):
         line.supply, line.schema, line.expires_at = g.supply, g.schema, g.expires_at
         line.policy, line.spares, line.is_settled = g.default_policy, [], False
-        line.era, line.seen = line.era + 1, 0
+        line.era, line.seen, line.everything = line.era + 1, 0, None
     w.is_quiet = is_unchanged(line)
     line.epoch += not w.is_quiet
     line.walks += 1
-    line.is_settled, line.searched = False, None
+    line.is_settled, line.searched, w.serial, w.quotas = False, None, line.walks, line.quotas
+    if w.quotas is not None:
+        charge_jobs(line)
     return w
 
 
@@ -69,9 +84,11 @@ cdef inline void note_more_room(Walk w) noexcept:
 
 cdef Plan prepare_search(Walk w, JobClass job_class):
     """Ready the Search, as if for a call of its own, and return the class's plan."""
-    w.line.searched, w.graph.phase = job_class, READING
+    w.line.searched, w.graph.phase = job_class.wide or job_class, READING
     w.search.exact_steps, w.search.is_limited, w.search.is_unsure = 0, False, False
     w.policy = chosen_policy(w.graph, job_class.policy)
+    if job_class.allowed is not None:
+        limit_search(w.search, &job_class.allowed.subtrees.picks)
     return plan_for(w.graph, job_class.query)
 
 
@@ -87,12 +104,19 @@ cdef int describe_class(Walk w, JobClass job_class) except -1:
     if job_class.schema != w.graph.schema:
         job_class.schema, job_class.error = w.graph.schema, None
     job_class.verdict, job_class.counted_type, job_class.least.need_count = NOT_ASKED, NONE, 0
+    job_class.allowed = None
     if job_class.error is None:
         plan = prepare_search(w, job_class)
         describe_needs(plan, &job_class.least)
-        job_class.counted_type = counted_type_of(w.graph, plan, w.policy)
+        if w.quotas is None or not w.quotas.keys:  # else it takes a pin to tell what a job counts for
+            job_class.counted_type = counted_type_of(w.graph, plan, w.policy)
         if job_class.counted_type != NONE:
             job_class.size = plan.goals.children.low
+    if job_class.barred_keys:
+        w.line.everything = w.line.everything or new_spare(w.graph, roots_of(w.graph))
+        job_class.allowed = without_keys(w.graph, w.quotas, w.line.everything, job_class.barred_keys)
+        if not has_needed_types(job_class.allowed, job_class):
+            job_class.verdict = IMPOSSIBLE
     job_class.era = w.line.era
     return 0
 

@@ -160,6 +160,7 @@ cdef int restore_row(State g, int32_t r, const RowValues* old) except -1:
     cdef bint has_other_properties = profile_of(g, row).properties != old.properties
     if (row.flags & GROUPS) != (old.flags & GROUPS):
         note_layout(g, r)
+    g.relabellings += has_other_properties or (row.flags & VARIED) != 0
     if has_other_properties:
         set_row_properties(g, row, old.properties)
     row.flags = (row.flags & ~(GROUPS | VARIED)) | old.flags

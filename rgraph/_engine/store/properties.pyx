@@ -90,6 +90,7 @@ cdef int assign_properties(State g, int32_t r, int bit, int32_t property_set) ex
         set_row_properties(g, &g.rows[r], property_set)
     if g.rows[r].flags & NODE:
         stamp_node(g, r)
+    g.relabellings += 1
     note_change(g, r)
     forget_supply(g)
     return 0

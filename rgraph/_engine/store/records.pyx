@@ -262,6 +262,7 @@ cdef struct Job:
     double duration  # as asked for; INFINITY for no limit
     int64_t slots  # how many it was given
     int64_t serial  # rises with each job that is opened
+    int64_t revision  # is new whenever it comes, goes, or has other holds or times
     int32_t holds  # its first hold; if VACANT, the next spare job
     int32_t ranked  # how many of its holds are on rows that have a rank
     JobState state

@@ -205,6 +205,7 @@ cdef class Search:
     cdef int scarce  # the type that `pack` and `spread` go by
     cdef bint backwards  # sibling goals are met last to first
     cdef bint minimum_counts  # ranges take their minimum
+    cdef bint takes_least  # and do so from the beginning of each search
 
     # How far it has got
     cdef Picks picks  # until the search ends, a pick with no row stands for `bits` slots
@@ -270,7 +271,7 @@ cdef void free_arrays(Search s) noexcept:
     free_array(&s.assumed_released, &s.released_capacity)
     s.picks.used = s.regions.used = s.sharing_count = s.spare_sharing = 0
     s.shortlist, s.ignores_constraints, s.deadline = NULL, False, INFINITY
-    s.changed_regions = None
+    s.changed_regions, s.takes_least = None, False
 
 
 cdef inline Search search_of(State g):

@@ -68,6 +68,7 @@ cdef class State:
     cdef list property_sets  # of dicts that never change; the first is empty
     cdef dict property_set_ids  # a frozenset of items -> index in `property_sets`
     cdef dict leaf_properties  # vertex key -> property set, for PACKED rows
+    cdef int64_t relabellings  # rises whenever a vertex is given other properties
     cdef dict filters  # constraint -> Filter
 
     # The jobs

@@ -9,6 +9,9 @@ from cpython.mem cimport PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 
+cdef int64_t last_revision = 0  # of any job in any graph, so that a copy's never repeat
+
+
 cdef struct JobReturn:
     # What one job was last counted for.
     double end
@@ -56,6 +59,9 @@ cdef class Supply:
 cdef inline int note_job(State g, int32_t j) except -1:
     """Tell the supply that a job has come, is going, or has other holds or times."""
     touch(g, JOB_TOUCHED, j)
+    global last_revision
+    last_revision += 1
+    g.job_table[j].revision = last_revision
     return 0 if g.supply is None else note_stale_job(g, j)
 
 

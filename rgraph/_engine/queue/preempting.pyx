@@ -1,0 +1,196 @@
+# Preemptions: naming the jobs to end for one that waits, and keeping the room for it.
+#
+# The queue ends nothing. A *preemptor* has a list of victims, and a pin from now on the room that
+# they will leave, but no promise. Each pass begins by starting those whose victims have gone, and by
+# checking that the other lists still work and are still fair.
+
+from libc.stdint cimport int32_t
+
+
+cdef enum:
+    # Effort is counted in about a tenth of a microsecond. With more left, a pass tries another job.
+    PREEMPTING_EFFORT = 16384
+    LONGEST_BACKOFF = 6  # as a power of two, in passes
+
+
+cdef int survey_accounts(Walk w) except -1:
+    """Note what `may_preempt` goes by."""
+    cdef Quotas q = w.quotas
+    cdef AccountRecord account
+    cdef Charge charge
+    for account in q.accounts:
+        account.has_borrowers, account.lowest_priority, account.unhelped = False, None, None
+        for charge in account.running.values():
+            if charge.entry.preemptible:
+                if account.lowest_priority is None or charge.entry.priority < account.lowest_priority:
+                    account.lowest_priority = charge.entry.priority
+        if account.lowest_priority is not None and keys_borrowed(q, q.used, account):
+            account.root.has_borrowers = True
+    return 0
+
+
+cdef inline bint may_preempt(Walk w, AccountRecord leaf, Entry entry) except -1:
+    """False if it takes no search to see that a job gets no victims in this walk.
+
+    While passes run out of effort, a job that has failed is tried ever less often, so that those
+    behind it have a chance.
+    """
+    if not w.preempts or w.preempting_effort > PREEMPTING_EFFORT:
+        return False
+    if not leaf.root.has_borrowers:
+        if leaf.lowest_priority is None or not leaf.lowest_priority < entry.priority:
+            return False
+    if w.line.lacked_effort and w.line.passes < entry.preempts_from:
+        return False
+    if len(w.line.preempting) >= w.line.depth or leaf.unhelped and entry.own_class in leaf.unhelped:
+        return False
+    return class_within(w, entry.own_class, leaf.idle_room.at) is not None
+
+
+cdef bint preempt_for(Walk w, Entry entry) except -1:
+    """Name victims for a job that can't start, if there are any. Returns whether there were."""
+    cdef AccountRecord leaf = entry.account_record
+    cdef JobClass job_class, planned_as = entry.job_class, tried = None
+    cdef Amounts room
+    if not (w.preempts and may_preempt(w, leaf, entry)):
+        return False
+    if w.graph.job_indexes.get(entry.job, NONE) != job_of(w.graph, entry):
+        return False
+    drop_claim(w, entry)
+    for room in with_rooms(w, leaf).unused, leaf.idle_room:
+        if (job_class := class_within(w, entry.own_class, room.at)) is None or job_class is tried:
+            continue
+        entry.job_class = tried = job_class
+        if victims := choose_fair_victims(w, entry):
+            if entry.standing.promise != NEVER:
+                withdraw(w, entry)
+            note_more_room(w)
+            return become_preemptor(w, entry, victims, within=None)
+        if victims is not None:
+            break
+    entry.job_class, leaf.unhelped = planned_as, leaf.unhelped or set()
+    leaf.unhelped.add(entry.own_class)
+    entry.failures = min(entry.failures + 1, <int>LONGEST_BACKOFF)
+    entry.preempts_from = w.line.passes + bit_at(entry.failures)
+    return False
+
+
+cdef Plan fit_through_pins(Walk w, Entry entry, list victims, Selection within):
+    cdef Savepoint before = begin_trial(w.line)
+    lift_pins_behind(w, entry)
+    cdef Plan plan = fit_without(w, entry, victims, within)
+    undo_trial(w.line, &before)
+    return plan
+
+
+cdef int take_through_pins(Walk w, Entry entry, Plan plan, JobState state) except -1:
+    """As `take_fit`, for a fit that `fit_through_pins` has found. The pins in its way are moved."""
+    cdef State g = w.graph
+    cdef Window window = settled_window(g.clock, w.search.window.end, own=NONE)
+    cdef Selection taken = merged(g, &w.search.picks)
+    cdef dict rivals = find_rivals(g, &window, &taken.picks) if w.line.promised else {}
+    cdef Entry other
+    cdef list displaced = [
+        other
+        for other in w.line.promised
+        if job_of(g, other) in rivals and comes_after(w, other, entry)
+    ]
+    for other in displaced:
+        unpin(w, other)
+    commit_fit(w, entry, plan, state)
+    if state == RUNNING:
+        note_started(w, entry)
+    for other in by_start(displaced):
+        if not pin(w, other):
+            withdraw(w, other)
+    if displaced:
+        note_more_room(w)
+    return 0
+
+
+cdef bint become_preemptor(Walk w, Entry entry, list victims, Selection within) except -1:
+    """Make a job a preemptor, if it would fit once some Charges' jobs had ended."""
+    cdef Plan plan = fit_through_pins(w, entry, victims, within)
+    if plan is None:
+        return False
+    take_through_pins(w, entry, plan, RESERVED)
+    entry.victims, entry.failures = tuple([(<Charge>each).entry for each in victims]), 0
+    set_item(w.graph, w.line.preempting, entry.job, entry)
+    w.has_bookings = True
+    claim_for_preemptor(w, entry)
+    return True
+
+
+cdef int claim_for_preemptor(Walk w, Entry entry) except -1:
+    w.named.update(running_victims(w, entry))
+    return claim_pin(w, entry)
+
+
+cdef list running_victims(Walk w, Entry entry):
+    """The Charges of a preemptor's victims that have yet to end."""
+    cdef int32_t j
+    return [
+        w.quotas.charges[j] for each in entry.victims if (j := job_of(w.graph, each)) != NONE
+    ]
+
+
+cdef int forget_victims(LineState line, Entry entry) except -1:
+    log_entry(line, entry)
+    entry.victims = None
+    return delete_item(line.graph, line.preempting, entry.job)
+
+
+cdef int settle_preemptions(Walk w) except -1:
+    """Start the preemptors that can start, and keep the room of those that are still to."""
+    cdef list entries = sorted(w.line.preempting.values())
+    cdef Entry entry
+    forget_claims(w)
+    cdef dict victims = {entry: running_victims(w, entry) for entry in entries}
+    for entry in [each for each in entries if not victims[each]]:
+        settle_preemption(w, entry, [])
+    for entry in [each for each in entries if victims[each]]:
+        settle_preemption(w, entry, victims[entry])
+    return 0
+
+
+cdef int settle_preemption(Walk w, Entry entry, list victims) except -1:
+    cdef State g = w.graph
+    cdef int32_t j = job_of(g, entry)
+    cdef Selection held = None if j == NONE else holds_of(g, j)
+    cdef Amounts amounts = None if j == NONE else amounts_of(g, w.quotas, &held.picks)
+    cdef Plan plan
+    forget_victims(w.line, entry)
+    unpin(w, entry)
+    if held is None or is_hopeless(w, entry.job_class):
+        note_more_room(w)
+    elif not victims:
+        note_more_room(w)
+        for within in held, None:
+            plan = fit_through_pins(w, entry, victims, within)
+            if plan is not None and is_fit_within_quota(w, entry):
+                return take_through_pins(w, entry, plan, RUNNING)
+    elif could_start_now(w, entry) or not are_still_fair(w, entry, amounts, victims):
+        note_more_room(w)
+    elif not become_preemptor(w, entry, victims, within=held):
+        note_more_room(w)
+    return 0
+
+
+cdef bint could_start_now(Walk w, Entry entry) except -1:
+    cdef JobClass job_class = class_at(w, entry, w.graph.clock)
+    if job_class is None or cannot_start(w, job_class, entry.limit):
+        return False
+    return least_amounts_now(w, job_class, entry.limit) is not None
+
+
+cdef bint are_still_fair(Walk w, Entry entry, Amounts amounts, list victims) except -1:
+    """Whether the rules still allow some victims, and those leave a job enough quota."""
+    cdef Choice c = new_choice(w, entry, amounts)
+    cdef Charge victim
+    for victim in victims:
+        victim.is_kin = victim.account is c.account
+        if victim.is_kin and not victim.entry.priority < entry.priority:
+            return False
+    c.short_of = keys_still_lacked(c, amounts) or c.short_of
+    take_fairly(c, among=victims, stops_at_quota=False)
+    return len(c.victims) == len(victims) and not keys_still_lacked(c, amounts)

@@ -1,0 +1,153 @@
+# Whose turn is next in a walk.
+#
+# With no accounts that is the next job in the line. Otherwise each account offers its first job that
+# is worth a turn, and a heap has the offers: first those within a guarantee, then by the lowest
+# share at each level of the tree, and then in the line's order. A start only ever moves offers back,
+# so each is brought up to date when it comes to the top.
+
+from libc.math cimport INFINITY
+
+from heapq import heapify as _heapify
+from heapq import heappop as _heappop
+from heapq import heapreplace as _heapreplace
+
+
+cdef int begin_turns(Walk w) except -1:
+    """Go to the head of the line."""
+    cdef AccountRecord leaf
+    cdef Entry entry
+    w.position, w.places, w.endless = 0, 0, []
+    if w.quotas is None:
+        return 0
+    forget_claims(w)
+    for entry in w.line.preempting.values():
+        claim_for_preemptor(w, entry)
+    for entry in () if w.line.has_one_promise else w.line.promised:
+        claim_pin(w, entry)
+    for leaf in w.quotas.leaves.values():
+        leaf.cursor = 0
+    return list_offers(w)
+
+
+cdef int list_offers(Walk w) except -1:
+    cdef AccountRecord leaf
+    cdef Entry entry
+    w.offers = []
+    for leaf in w.quotas.leaves.values():
+        if (entry := next_offer(w, leaf)) is not None:
+            w.offers.append(offer_of(w, entry))
+    _heapify(w.offers)
+    return 0
+
+
+cdef inline Entry next_turn(Walk w):
+    """The job whose turn it is, until it starts or `end_turn` is called; None after the last."""
+    if w.quotas is not None:
+        return best_offer(w)
+    return <Entry>w.line.order[w.position] if w.position < len(w.line.order) else None
+
+
+cdef Entry best_offer(Walk w):
+    cdef tuple offer, first
+    cdef Entry entry
+    while w.offers:
+        first = w.offers[0]
+        if (entry := next_offer(w, (<Entry>first[len(first) - 1]).account_record)) is None:
+            _heappop(w.offers)
+        elif (offer := offer_of(w, entry)) == first:
+            return entry
+        else:
+            _heapreplace(w.offers, offer)
+    return None
+
+
+cdef inline double take_turn(Walk w, Entry entry, double earliest) except -2:
+    """Start a job or plan for it, as `book` does."""
+    if w.quotas is None:
+        return plan_entry(w, entry, earliest)
+    return plan_within_quota(w, entry, earliest)
+
+
+cdef inline int end_turn(Walk w, Entry entry, double start) except -1:
+    """Go on from a job that still waits, and set aside the quota that it has a right to."""
+    w.position += 1
+    entry.walked_in = w.line.walks
+    if w.quotas is None or entry.victims is not None:
+        return 0
+    if start not in (NEVER, INFINITY):
+        return claim_pin(w, entry)
+    cdef AccountRecord leaf = with_rooms(w, entry.account_record)
+    cdef JobClass guaranteed = class_within(w, entry.own_class, leaf.unused.at)
+    if start == NEVER and guaranteed is not None and class_at(w, entry, w.graph.clock) is None:
+        claim_eventually(w, entry, guaranteed.usual)
+    return 0
+
+
+cdef inline bint comes_after(Walk w, Entry other, Entry entry) except -1:
+    """Whether another job has its turn after that of the one whose turn it is."""
+    if w.quotas is None:
+        return is_ahead(entry, other)
+    return other is not entry and other.walked_in != w.line.walks
+
+
+cdef Entry next_offer(Walk w, AccountRecord leaf):
+    cdef Entry entry
+    cdef Py_ssize_t i
+    if leaf.cursor < len(leaf.entries):
+        with_rooms(w, leaf)
+    for i in range(leaf.cursor, len(leaf.entries)):
+        entry = <Entry>leaf.entries[i]
+        if entry.walked_in != w.line.walks and entry.victims is None:
+            if is_worth_a_turn(w, leaf, entry) or may_preempt(w, leaf, entry):
+                leaf.cursor = i
+                return entry
+    leaf.cursor = len(leaf.entries)
+    return None
+
+
+cdef inline bint is_worth_a_turn(Walk w, AccountRecord leaf, Entry entry) except -1:
+    """False if it takes no search to see that a job's turn would come to nothing."""
+    cdef JobClass job_class = entry.own_class
+    if w.is_backfilling:
+        if cannot_start(w, job_class, entry.limit):
+            return False
+        if class_within(w, job_class, leaf.room.at) is None:
+            return False
+        job_class = class_at(w, entry, w.graph.clock)
+        return job_class is not None and not cannot_start(w, job_class, entry.limit)
+    if entry.standing.promise != NEVER:
+        return True
+    if class_within(w, job_class, leaf.reach.at) is None:
+        return False
+    if (job_class := class_within(w, job_class, leaf.room.at)) is None:
+        return True
+    if is_refused(w.graph, &job_class.shut_out, w.line.era, entry.limit):
+        return False
+    if job_class.endless_in != w.line.walks or not cannot_start(w, job_class, entry.limit):
+        return True
+    return not is_refused(w.graph, &job_class.no_time, w.line.epoch, entry.limit)
+
+
+cdef tuple offer_of(Walk w, Entry entry):
+    """A job's key in the heap: a figure for each level below the root, and then its Entry.
+
+    The figure is -1 from the level at which the job needn't borrow, and else the account's share.
+    """
+    cdef Quotas q = w.quotas
+    cdef UsageTable now = w.tables[0]
+    cdef AccountRecord account = entry.account_record
+    cdef double unused[MAX_KEYS]
+    cdef list key = [-1.0] * q.depth
+    cdef int k, level = q.depth
+    while account.parent is not None:
+        for k in range(q.keys):
+            unused[k] = account.total.at[k] - now.at[account.first + k]
+        if class_within(w, entry.own_class, unused) is not None:
+            break
+        share = share_of(q, now, account)
+        while level >= account.depth:  # a leaf's stands for the levels that it lacks too
+            level -= 1
+            key[level] = share
+        account = account.parent
+    key.append(entry)
+    return tuple(key)
