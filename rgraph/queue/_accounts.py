@@ -13,7 +13,7 @@ from rgraph._base.spelling import nearest
 from rgraph._documents.fields import as_amount, as_mapping, as_name, mismatch
 from rgraph._errors import FormatError
 from rgraph._graph import Graph
-from rgraph._terms import WHOLE_DEVICE
+from rgraph._terms import MAX_COUNT, WHOLE_DEVICE
 
 MAX_KEYS = 64
 MAX_DEPTH = 64
@@ -178,7 +178,7 @@ def flatten(accounts: tuple[Account, ...], graph: Graph) -> tuple[list[Key], lis
         Row(
             account.name,
             indexes.get(account.parent),
-            min(account.weight, _LARGEST),
+            account.weight,
             parts(account._guaranteed, 0),
             parts(account._borrow_limit, inf),
             parts(account._lend_limit, inf),
@@ -202,7 +202,8 @@ def _as_amounts(amounts: object, place: str) -> dict[str, float]:
     checked = {}
     for text, amount in as_mapping({} if amounts is None else amounts, place).items():
         key = key_text(*_split(text, place))
-        checked[key] = as_amount(amount, f"{place}[{quote(text)}]")
+        is_vast = type(amount) in (int, float) and MAX_COUNT < amount < inf
+        checked[key] = amount if is_vast else as_amount(amount, f"{place}[{quote(text)}]")
     return checked
 
 
@@ -214,7 +215,7 @@ def _split(text: object, place: str) -> tuple[str, str | None]:
 
 def _refuse_misspelt(type: str, graph: Graph, account: Account) -> None:
     """A type that the graph lacks may be still to come, but a near miss would limit nothing."""
-    if not graph.count(type) and (meant := nearest(type, graph.types)):
+    if not graph.count(type) and (meant := nearest(type, graph._types(parents_only=False))):
         raise FormatError(
             f"account {quote(account.name)}: the graph has no type {quote(type)}; "
             f"did you mean {quote(meant)}?"

@@ -15,7 +15,9 @@ def held_up(by: list[int | str], reason: str) -> Explanation:
 
 def waiting_for_victims(victims: list[int | str]) -> Explanation:
     jobs = f"{agreeing(len(victims), 'job', 'jobs')} {listing([*map(str, victims)])}"
-    return held_up(victims, f"it starts once {jobs} {agreeing(len(victims), 'is', 'are')} preempted")
+    return held_up(
+        victims, f"it starts once {jobs} {agreeing(len(victims), 'is', 'are')} preempted"
+    )
 
 
 def over_quota(

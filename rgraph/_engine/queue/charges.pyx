@@ -24,6 +24,9 @@ cdef class Charge:
     cdef bint is_kin  # it is of the same account as the job that it would make way for
     cdef double work
 
+    def __hash__(self):
+        return self.entry._serial
+
     def __lt__(self, Charge other):
         """Whether it should be ended before another."""
         if self.is_kin != other.is_kin:

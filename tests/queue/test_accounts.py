@@ -1,0 +1,198 @@
+"""Accounts: what they hold back, who goes first, and what is said of it."""
+
+from collections import Counter
+
+import pytest
+from test_queue import every_policy, started
+
+import rgraph
+from rgraph import FormatError, Gang, Request
+from rgraph.queue import Account, Queue
+
+
+def teams(policy="easy", shape="node=2/gpu=4", preempt=False, **guarantees):
+    accounts = [Account(name, {"gpu": gpus}, parent="all") for name, gpus in guarantees.items()]
+    graph = rgraph.generate(shape)
+    return graph, Queue(graph, policy, accounts=[Account("all"), *accounts], preempt=preempt)
+
+
+def gpus(count, limit=None):
+    return Request(f"slot={count}/gpu", duration=limit)
+
+
+def alone(guaranteed, policy="easy", graph=None):
+    graph = graph or rgraph.generate("node=4/[core=4;gpu=4]")
+    return graph, Queue(graph, policy, accounts=[Account("a", guaranteed)])
+
+
+def two_models():
+    graph = rgraph.generate("node=4/gpu=4")
+    graph.set_property("0-1", "model", "h100")
+    graph.set_property(graph.find("2-3", type="gpu"), "model", "a100")
+    return graph
+
+
+@every_policy
+def test_only_running_jobs_are_charged_and_a_held_job_blocks_nobody(policy):
+    graph, queue = alone({"gpu": 4}, policy)
+    for job, count in [("first", 3), ("held", 2), ("small", 1)]:
+        queue.submit(gpus(count, 10), job=job, account="a")
+    assert started(queue) == ["first", "small"]
+    why = queue.explain("held")
+    assert (why.verdict, why.account, why.needed, why.available) == ("quota", "a", 2, 0)
+    assert str(why) == "quota: needs 2 of gpu, and account 'a' has room for 0"
+    graph.release("first")
+    assert started(queue) == ["held"]
+
+
+def test_a_job_that_could_never_have_quota_is_told_so():
+    _, queue = alone({"gpu": 4})
+    queue.submit(gpus(5), job=1, account="a")
+    assert "can never have more than 4" in str(queue.explain(1))
+
+
+def test_the_account_at_its_limit_may_be_an_ancestor():
+    accounts = [
+        Account("all", {"gpu": 8}),
+        Account("lab", parent="all", borrow_limit={"gpu": 2}),
+        Account("a", parent="lab"),
+    ]
+    queue = Queue(rgraph.generate("node/gpu=8"), accounts=accounts)
+    queue.submit(gpus(3), job=1, account="a")
+    assert (started(queue), queue.explain(1).account) == ([], "lab")
+
+
+@every_policy
+@pytest.mark.parametrize(
+    ("shape", "count"), [("gpu=0.25", 16), ("node", 1), ("[core;gpu=2]", 2), ("core", 16)]
+)
+def test_a_job_is_charged_for_what_it_holds(policy, shape, count):
+    _, queue = alone({"gpu": 4}, policy)
+    for job in range(20):
+        queue.submit(shape, job=job, account="a")
+    assert len(started(queue)) == count
+
+
+def test_the_charge_follows_growth_release_and_rollback():
+    graph, queue = alone({"gpu": 4})
+    queue.submit(Gang("gpu", 2), job="gang", account="a")
+    queue.schedule()
+    graph.grow("gang", 2)
+    queue.submit("gpu", job="more", account="a")
+    assert started(queue) == []
+    with graph.transaction() as trial:
+        graph.release("gang")
+        assert started(queue) == ["more"]
+        trial.rollback()
+    assert started(queue) == []
+    graph.release("gang", members=[0])
+    assert started(queue) == ["more"]
+
+
+@every_policy
+def test_a_job_takes_the_model_that_its_account_has_quota_for(policy):
+    _, queue = alone({"gpu:model=h100": 4, "gpu:model=a100": 4}, policy, two_models())
+    for job in range(3):
+        queue.submit("node/gpu=4", job=job, account="a")
+    assert [str(held.ranks) for held in queue.schedule()] == ["0", "2"]
+    assert queue.explain(2).verdict == "quota"
+
+
+def test_a_change_of_model_changes_the_charge():
+    graph, queue = alone({"gpu:model=h100": 4}, graph=two_models())
+    for job in range(2):
+        queue.submit(Request("gpu=4", constraints="rank:0-1"), job=job, account="a")
+    assert started(queue) == [0]
+    graph.set_property(0, "model", "h200")
+    assert started(queue) == [1]
+
+
+@pytest.mark.parametrize(("request_", "count"), [(Gang("gpu", "2-8"), 5), ("slot=2-8/gpu", 2)])
+def test_a_range_stays_within_quota(request_, count):
+    _, queue = alone({"gpu": 5})
+    queue.submit(request_, job=1, account="a")
+    assert [held.amount("gpu") for held in queue.schedule()] == [count]
+
+
+@every_policy
+def test_weights_divide_what_is_borrowed(policy):
+    accounts = [Account("all", {"gpu": 12}), Account("a", parent="all", weight=2)]
+    queue = Queue(
+        rgraph.generate("node=3/gpu=4"), policy, accounts=[*accounts, Account("b", parent="all")]
+    )
+    for job in range(24):
+        queue.submit("gpu", job=job, account="ab"[job // 12])
+    assert Counter(queue.entry(job).account for job in started(queue)) == {"a": 8, "b": 4}
+
+
+@every_policy
+def test_a_job_within_its_guarantee_goes_before_a_borrower_of_any_priority(policy):
+    _, queue = teams(policy, a=0, b=8)
+    queue.submit(gpus(8), job="borrower", account="a", priority=9)
+    queue.submit(gpus(8), job="owner", account="b")
+    assert started(queue) == ["owner"]
+
+
+@pytest.mark.parametrize("policy", ["easy", "conservative"])
+def test_quota_is_promised_too_and_short_jobs_may_use_it_meanwhile(policy):
+    graph, queue = teams(policy, "node=4/gpu=4", a=0, b=8)
+    queue.submit(gpus(4, 100), job="borrower", account="a")
+    queue.schedule()
+    queue.submit(gpus(8, 50), job="owner", account="b")
+    queue.submit(gpus(4, 101), job="long", account="a")
+    queue.submit(gpus(4, 100), job="short", account="a")
+    assert (started(queue), graph.jobs["owner"].start) == (["short"], 100)
+    graph.now = 100
+    for job in "borrower", "short":
+        graph.release(job)
+    assert started(queue) == ["owner"]
+
+
+def test_borrowers_with_no_limit_cannot_keep_a_guarantee_from_coming_back():
+    graph, queue = teams("easy", "node=4/gpu=4", a=0, b=2)
+    for job in range(4):
+        queue.submit("gpu", job=job, account="a")
+    queue.schedule()
+    queue.submit(gpus(2), job="owner", account="b")
+    graph.release(0)
+    assert (started(queue), queue.explain(2).jobs) == ([], ["owner"])
+    graph.release(1)
+    assert started(queue) == ["owner"]
+
+
+@pytest.mark.parametrize(
+    ("accounts", "message"),
+    [
+        ([Account("a", parent="b"), Account("b", parent="a")], r"\['a', 'b'\] form a cycle"),
+        ([Account("a", parent="a")], "cycle"),
+        ([Account("a", parent="nobody")], "account 'a': its parent 'nobody' is unknown"),
+        ([Account("a"), Account("a")], "'a' is repeated"),
+        ([Account("a", {"gpus": 1})], "no type 'gpus'; did you mean 'gpu'"),
+        ([Account("a", {f"gpu:n={n}": 1 for n in range(65)})], "the limit is 64"),
+        ([Account(str(n), parent=str(n - 1) if n else None) for n in range(65)], "64 levels"),
+        (["a"], r"accounts\[0\]"),
+        ([], "at least one"),
+    ],
+)
+def test_a_bad_tree_is_refused(accounts, message):
+    with pytest.raises(FormatError, match=message):
+        Queue(rgraph.generate("node/gpu=4"), accounts=accounts)
+
+
+@pytest.mark.parametrize(
+    "options", [{"guaranteed": {"gpu": -1}}, {"lend_limit": {"gpu:": 1}}, {"weight": "2"}]
+)
+def test_a_bad_account_is_refused(options):
+    with pytest.raises(FormatError, match="account 'a'"):
+        Account("a", **options)
+
+
+@pytest.mark.parametrize(
+    ("account", "message"),
+    [("all", "'all' has accounts under it"), ("c", "no account 'c'"), (None, "must name one")],
+)
+def test_a_job_must_name_a_leaf(account, message):
+    _, queue = teams(a=4, b=4)
+    with pytest.raises(FormatError, match=message):
+        queue.submit("gpu", job=1, account=account)
+    assert not queue

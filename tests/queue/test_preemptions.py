@@ -1,0 +1,122 @@
+"""Whom a pass names to end, and what becomes of the room."""
+
+import pytest
+from test_accounts import gpus, teams
+from test_queue import every_policy, started
+
+import rgraph
+from rgraph import Gang, Request
+from rgraph.queue import Queue
+
+
+def carry_out(queue):
+    for victims in queue.preemptions().values():
+        for job in victims:
+            queue.graph.release(job)
+    return started(queue)
+
+
+def lent_out(policy="easy", **options):
+    """Account a has borrowed all of b's guarantee, a GPU at a time."""
+    graph, queue = teams(policy, preempt=True, a=4, b=4)
+    for job in range(8):
+        graph.now = job
+        queue.submit(gpus(1, 1000), job=job, account="a", **options)
+        queue.schedule()
+    graph.now = 10
+    return graph, queue
+
+
+@every_policy
+def test_a_guarantee_is_won_back_from_the_jobs_that_lose_least(policy):
+    graph, queue = lent_out(policy)
+    queue.submit(gpus(2, 10), job="owner", account="b")
+    assert (started(queue), queue.preemptions()) == ([], {"owner": [7, 6]})
+    assert not graph.jobs[7].reserved
+    assert (queue.explain("owner").jobs, queue.estimates()) == ([7, 6], {"owner": 10})
+    assert (carry_out(queue), queue.preemptions()) == (["owner"], {})
+
+
+def test_a_job_that_is_not_preemptible_is_never_named():
+    _, queue = lent_out(preemptible=False)
+    queue.submit("gpu", job="owner", account="b")
+    assert (started(queue), queue.preemptions()) == ([], {})
+
+
+@every_policy
+def test_the_room_is_kept_while_the_victims_end_one_by_one(policy):
+    graph, queue = lent_out(policy)
+    queue.submit(gpus(2, 10), job="owner", account="b")
+    queue.schedule()
+    graph.release(7)
+    queue.submit(gpus(1, 5), job="urgent", account="a", priority=-1)
+    graph.now = 50
+    assert (started(queue), queue.preemptions()) == ([], {"owner": [6]})
+    assert graph.allocate(gpus(1, 1)) is None
+    assert carry_out(queue) == ["owner"]
+    graph.check()
+
+
+def test_victims_are_no_longer_named_once_there_is_other_room():
+    graph, queue = lent_out()
+    queue.submit("gpu", job="owner", account="b")
+    queue.schedule()
+    graph.release(0)
+    assert (started(queue), queue.preemptions()) == (["owner"], {})
+
+
+@pytest.mark.parametrize("undo", ["cancel", "rollback"])
+def test_a_choice_goes_with_its_job(undo):
+    graph, queue = lent_out()
+    with graph.transaction() as trial:
+        queue.submit("gpu", job="owner", account="b")
+        queue.schedule()
+        queue.cancel("owner") if undo == "cancel" else trial.rollback()
+    assert (queue.preemptions(), "owner" in graph.jobs, started(queue)) == ({}, False, [])
+
+
+@every_policy
+def test_victims_are_taken_where_the_job_can_use_their_room(policy):
+    graph, queue = teams(policy, preempt=True, a=4, b=4)
+    for job in range(8):
+        graph.now = job
+        request = Request("gpu", constraints=f"rank:{job % 2}")
+        queue.submit(request, job=job, account="a")
+        queue.schedule()
+    queue.submit(Gang("gpu=2", 2, within="node"), job="owner", account="b")
+    queue.schedule()
+    assert sorted(queue.preemptions()["owner"]) == [1, 3, 5, 7]
+    assert carry_out(queue) == ["owner"]
+
+
+def test_nobody_is_named_for_a_job_that_would_still_not_start():
+    graph, queue = lent_out()
+    graph.downtime("all", 2000, 3000)
+    queue.submit("gpu", job="owner", account="b")
+    assert (started(queue), queue.preemptions()) == ([], {})
+
+
+@every_policy
+def test_with_no_accounts_the_lowest_priority_goes_first_and_equals_stay(policy):
+    graph = rgraph.generate("node=3/gpu=4")
+    queue = Queue(graph, policy, preempt=True)
+    for job, priority in [("old", 0), ("middling", 1), ("equal", 2)]:
+        queue.submit("node", job=job, priority=priority)
+        queue.schedule()
+        graph.now += 100
+    for job in "xyz":
+        queue.submit("node", job=job, priority=2)
+    assert (started(queue), queue.preemptions()) == ([], {"x": ["old"], "y": ["middling"]})
+    graph.release("middling")
+    assert (started(queue), queue.preemptions()) == (["y"], {"x": ["old"]})
+
+
+def test_a_borrower_wins_an_equal_share_and_no_more():
+    graph, queue = teams(preempt=True, a=0, b=0, idle=8)
+    for account in "ab":
+        for n in range(8):
+            queue.submit("gpu", job=f"{account}{n}", account=account)
+        queue.schedule()
+    assert len(carry_out(queue)) == 4
+    assert (started(queue), queue.preemptions()) == ([], {})
+    assert sum(job.startswith("a") for job in graph.jobs) == 4
