@@ -58,8 +58,8 @@ cdef class Supply:
 
 cdef inline int note_job(State g, int32_t j) except -1:
     """Tell the supply that a job has come, is going, or has other holds or times."""
-    touch(g, JOB_TOUCHED, j)
     global last_revision
+    touch(g, JOB_TOUCHED, j)
     last_revision += 1
     g.job_table[j].revision = last_revision
     return 0 if g.supply is None else note_stale_job(g, j)
