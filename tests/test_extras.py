@@ -14,6 +14,7 @@ PACKAGES = (
     "hypothesis",
     "kubernetes",
     "matplotlib",
+    "prometheus_client",
     "ray",
     "urllib3",
 )
@@ -30,6 +31,7 @@ def advice(extra: str) -> str:
     ("extra", "code"),
     [
         ("testing", "import rgraph.testing"),
+        ("metrics", "import rgraph.metrics"),
         ("kubernetes", "from rgraph.adapters.kubernetes import Watch; Watch('config')"),
         ("ray", "from rgraph.adapters.ray import poll; poll('127.0.0.1:1')"),
         ("htcondor", "from rgraph.adapters.htcondor import poll; poll('127.0.0.1:1')"),

@@ -35,6 +35,7 @@ cdef class Player:
 
     cdef object queue, graph, add, make_pass, release, set_now, next_promise, on_progress
     cdef str processor
+    cdef bint preempts
     cdef list jobs
     cdef list arguments  # for `Line.add`, after the id and the request
     cdef dict positions  # by id
@@ -50,6 +51,7 @@ cdef class Player:
         self.add, self.make_pass, self.release = queue._line.add, queue._pass, self.graph.release
         self.set_now = type(self.graph).now.__set__  # assigning it runs Python, for 0.5 µs
         self.next_promise = queue._line.next_promise if queue._policy == "conservative" else None
+        self.preempts = queue._preempt
         self.ends, self.withheld, self.possible = [], [], set()
         self.check_ids()
         self.check_options()
@@ -182,17 +184,40 @@ cdef class Player:
         return True
 
     cpdef start_jobs(self, double now):
-        """Make a pass."""
-        cdef list started = None
-        while started is None:
+        """Make a pass, and another after each round of the preemptions that it names."""
+        while True:
+            for id in self.passed():
+                self.note_start(id, now)
+            # A job with a run time of 0 need not be preempted: the instant comes round again.
+            if not self.preempts or self.next_end() <= now or not self.preempt():
+                return
+            PyErr_CheckSignals()
+
+    cdef list passed(self):
+        """The ids that one pass starts."""
+        while True:
             try:
-                started = self.make_pass()
+                return self.make_pass()
             except FormatError as error:
                 # The queue passes over jobs that are too large to match, once it has named them.
                 if not getattr(error, "jobs", None):
                     raise
-        for id in started:
-            self.note_start(id, now)
+
+    cdef bint preempt(self) except -1:
+        """Release the victims, and submit them again. Returns whether there were any."""
+        cdef list victims = [id for ids in self.queue.preemptions().values() for id in ids]
+        cdef list ours = []
+        for id in victims:
+            entry = self.queue.entry(id)
+            self.release(id)
+            if id in self.positions and not isnan(self.starts[self.positions[id]]):
+                ours.append(id)
+            else:  # it was in the queue before the simulation, or an event put it there
+                options = entry.priority, entry._policy, entry.data, entry.account
+                self.add(id, entry.request, *options, entry.preemptible)
+        if ours:
+            self.restart(ours)
+        return len(victims) > 0
 
     cpdef note_start(self, id, double now):
         """A job is running. It is left alone if it is someone else's."""
