@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import weakref
-from typing import Any, Self
+from typing import Self
 
 from msgspec import json
 
@@ -18,6 +18,7 @@ from rgraph._formats.journal.position import POSITIONS, Position, allowance_afte
 from rgraph._formats.journal.writer import count_sections, graph_fields
 from rgraph._graph import Graph
 from rgraph.queue import Queue
+from rgraph.queue._journaling import queue_fields, take_queue_changes
 
 
 class Journal:
@@ -120,7 +121,7 @@ class Journal:
                 f"{self._name}: the graph was not loaded from this journal as it now stands: "
                 "load it with rgraph.load or Queue.load, or name a new file"
             )
-        if last is not None and position.queue_settings and not is_same_queue:
+        if last is not None and position.has_queue and not is_same_queue:
             raise ConflictError(
                 f"{self._name}: it has a queue, which would be lost: "
                 "load that with Queue.load and pass it, or name a new file"
@@ -130,18 +131,22 @@ class Journal:
                 raise ConflictError(f"the graph already has {other!r}")
             position.journal = weakref.ref(self)
         if last is None or (self._queue is not None and not is_same_queue):
-            position.allowance = 0
+            position.allowance, position.has_queue = 0, self._queue is not None
+            position.queue = (lambda: None) if self._queue is None else weakref.ref(self._queue)
 
     def _write(self) -> None:
-        position = self._position
+        position, queue = self._position, self._queue
         # The engine reports a change only once. So until this commit is surely in the file there
         # is no allowance, and whatever goes wrong, the next commit is of everything.
         allowance, position.allowance = position.allowance, 0
         with self._graph._lock:
             changes = self._graph._take_changes(allowance <= 0)
+            queue_changes = {} if queue is None else take_queue_changes(queue, changes)
         if is_whole := changes["is_whole"]:
-            position.settings = {}
-        fields: dict[str, Any] = graph_fields(changes, position)
+            position.start_afresh()
+        fields = graph_fields(changes, position)
+        if queue is not None:
+            fields |= queue_fields(queue, queue_changes, position, is_needed=bool(fields))
         if fields:
             fields["last_serial"] = changes["last_serial"]
             data = json.encode({"journal": os.urandom(8).hex()} | fields if is_whole else fields)

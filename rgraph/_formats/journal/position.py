@@ -25,13 +25,19 @@ class Position:
     """How much more may be appended. Without any, the next commit is of everything."""
     settings: dict[str, Any] = field(default_factory=dict)
     queue_settings: dict[str, Any] = field(default_factory=dict)
-    """Empty if the journal has no queue."""
     definitions: int = 0
     """How many it has."""
+    numbers: dict[int, tuple[int, object]] = field(default_factory=dict)
+    """By the `id` of a request or workload: its definition's number, and itself, to keep that id."""
+    has_queue: bool = False
     queue: Callable[[], object] = lambda: None
     """A weak reference to the Queue that is in step with it."""
     journal: Callable[[], object] = lambda: None
     """And one to the Journal that is open."""
+
+    def start_afresh(self) -> None:
+        """For a whole commit, which takes nothing for granted."""
+        self.settings, self.queue_settings, self.definitions, self.numbers = {}, {}, 0, {}
 
 
 POSITIONS: WeakKeyDictionary[Engine, Position] = WeakKeyDictionary()

@@ -46,6 +46,7 @@ class Contents:
                 number = stamp.number - len(commits) + 1 + i
                 raise FormatError(f"commit {number}: {error}") from None
         self.position.definitions = len(self.definitions)
+        self.position.has_queue = bool(self.position.queue_settings)
 
     def _apply(self, data: bytes, is_whole: bool) -> None:
         commit, position = _decoded(data), self.position

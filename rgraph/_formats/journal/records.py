@@ -7,7 +7,7 @@ The jobs and groups are a snapshot's, so a change to those is a change to this.
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
@@ -52,7 +52,8 @@ class Entry(Record, gc=False):
     job_serial: Number = 0
     promise: float | None = None
     victims: list[Number] | None = None
-    ranked_in: Number = 0
+    barred_keys: Annotated[int, Meta(ge=0)] = 0
+    ranked_in: Number | None = None
     last_rank: int | float | None = None
 
 
@@ -82,3 +83,26 @@ class Settings(Record):
     windows: int
     next_rank: int
     next_ids: dict[str, int]
+
+
+class Account(Record):
+    name: str
+    guaranteed: dict[str, int | float]
+    borrow_limit: dict[str, int | float]
+    lend_limit: dict[str, int | float]
+    weight: int | float
+    parent: str | None
+
+
+class QueueSettings(Record):
+    policy: Literal["fcfs", "easy", "conservative"]
+    depth: int | None
+    preempt: bool
+    accounts: list[Account] | None
+    submissions: Number
+    passes: Number
+    ranked: list[Number]
+    endless: list[Number]
+    stopped_at: Number | None
+    extended: bool
+    started_early: list[Number]

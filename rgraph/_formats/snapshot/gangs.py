@@ -26,8 +26,8 @@ def request_of_job(job: snapshot.Job) -> Gang | Group | None:
             raise FormatError("it is both a gang and a group")
         _check_labels(job)
         if job.group is not None:
-            return _group_from_data(job.group)
-        return None if job.gang is None else _gang_from_data(job.gang, "gang")
+            return group_from_data(job.group)
+        return None if job.gang is None else gang_from_data(job.gang, "gang")
 
 
 def _check_labels(job: snapshot.Job) -> None:
@@ -64,27 +64,27 @@ def _compares(constraint: Any) -> bool:
 def gang_to_data(gang: Gang) -> dict[str, Any]:
     count, within, prefer, slices, leader, amount, max_per, _ = gang._grouping
     fields = {
-        "member": _shape_to_data(gang._member),
+        "member": shape_to_data(gang._member),
         "count": members_text(amount) if amount else count,
         "within": within,
         "prefer": prefer,
         "slices": dict(slices),
         "max_per": dict(max_per),
-        "leader": leader and _shape_to_data(leader),
+        "leader": leader and shape_to_data(leader),
         "duration": gang.duration,
     }
     return _stated(fields, spill=gang._spill)
 
 
-def _gang_from_data(data: snapshot.Gang, place: str) -> Gang:
+def gang_from_data(data: snapshot.Gang, place: str) -> Gang:
     return Gang(
-        _shape_from_data(data.member, f"{place}.member"),
+        shape_from_data(data.member, f"{place}.member"),
         data.count,
         within=data.within,
         prefer=data.prefer,
         slices=data.slices,
         max_per=data.max_per,
-        leader=None if data.leader is None else _shape_from_data(data.leader, f"{place}.leader"),
+        leader=None if data.leader is None else shape_from_data(data.leader, f"{place}.leader"),
         duration=data.duration,
         spill=data.spill,
     )
@@ -98,25 +98,25 @@ def group_to_data(group: Group) -> dict[str, Any]:
         else:
             fields = {
                 "name": name,
-                "shape": _shape_to_data(part),
+                "shape": shape_to_data(part),
                 "flexible": part._fields.flexible,
             }
             parts.append(_stated(fields, spill=part._spill))
     return _stated({"parts": parts, "within": group._assembly.within, "duration": group.duration})
 
 
-def _group_from_data(data: snapshot.Assembly) -> Group:
+def group_from_data(data: snapshot.Assembly) -> Group:
     parts: dict[str, Request | Gang] = {}
     for i, part in enumerate(data.parts):
         place = f"group.parts[{i}]"
         if part.name in parts:
             raise FormatError(f"{place}: the name {quote(part.name)} is repeated")
         if part.gang is not None and part.shape is None:
-            parts[part.name] = _gang_from_data(part.gang, f"{place}.gang")
+            parts[part.name] = gang_from_data(part.gang, f"{place}.gang")
             if part.flexible or part.spill is not None:
                 raise FormatError(f"{place}: `flexible` and `spill` are for a shape, not a gang")
         elif part.shape is not None and part.gang is None:
-            shape = _shape_from_data(part.shape, f"{place}.shape")
+            shape = shape_from_data(part.shape, f"{place}.shape")
             parts[part.name] = Request(shape, flexible=part.flexible, spill=part.spill)
         else:
             raise FormatError(f"{place}: it needs either a gang or a shape")
@@ -128,7 +128,7 @@ def _stated(fields: dict[str, Any], spill: bool | None = None) -> dict[str, Any]
     return data if spill is None else data | {"spill": spill}
 
 
-def _shape_to_data(request: Request) -> dict[str, Any]:
+def shape_to_data(request: Request) -> dict[str, Any]:
     terms = request._fields.terms
     data: dict[str, Any] = {
         "resources": _resources(terms[0].children if terms[0].implied else terms)
@@ -175,7 +175,7 @@ def _with_taskless(terms: tuple[Term, ...], labels: set[str]) -> tuple[Term, ...
     )
 
 
-def _shape_from_data(data: snapshot.Shape, place: str) -> Request:
+def shape_from_data(data: snapshot.Shape, place: str) -> Request:
     terms = compile_resources(data.resources, f"{place}.resources")
     if data.taskless:
         labels = {_label(term) for term in all_terms(terms) if term.type in SLOT_TYPES}
