@@ -127,12 +127,14 @@ class Journal:
                 "load that with Queue.load and pass it, or name a new file"
             )
         with self._graph._lock:
-            if (other := position.journal()) is not None:
+            if (other := POSITIONS[self._graph].journal()) is not None:
                 raise ConflictError(f"the graph already has {other!r}")
+            if last is None:
+                position = self._position = POSITIONS[self._graph] = Position()
             position.journal = weakref.ref(self)
-        if last is None or (self._queue is not None and not is_same_queue):
-            position.allowance, position.has_queue = 0, self._queue is not None
-            position.queue = (lambda: None) if self._queue is None else weakref.ref(self._queue)
+        if self._queue is not None and self._queue is not position.queue():
+            position.allowance, position.has_queue = 0, True
+            position.queue = weakref.ref(self._queue)
 
     def _write(self) -> None:
         position, queue = self._position, self._queue

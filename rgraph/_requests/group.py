@@ -58,7 +58,11 @@ class Group(Query):
         return self._duration
 
     def _untimed(self) -> Self:
-        return type(self)(dict(self._assembly.parts), within=self._assembly.within, duration=0)
+        return self._timed(0)
+
+    def _timed(self, duration: float) -> Self:
+        parts, within = self._assembly
+        return type(self)(dict(parts), within=within, duration=duration)
 
     def __setstate__(self, assembly: Assembly) -> None:
         wishes = tuple(
