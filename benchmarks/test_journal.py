@@ -86,7 +86,10 @@ def test_reopening_costs_about_as_much_as_loading_a_snapshot(tmp_path, report):
         rgraph.Journal(path, rgraph.load(path)).close()
 
     times = [
-        (timed(reopen, clock=process_time), timed(rgraph.load, tmp_path / "snapshot", clock=process_time))
+        (
+            timed(reopen, clock=process_time),
+            timed(rgraph.load, tmp_path / "snapshot", clock=process_time),
+        )
         for _ in range(9)
     ]
     ours, snapshot = map(statistics.median, zip(*times, strict=True))

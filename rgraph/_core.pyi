@@ -1076,5 +1076,9 @@ class Line:
         """The Entry of a job that waits, or that this line started and that still runs."""
     def entries(self) -> list[Entry]:
         """The Entries of the waiting jobs, in the order of service."""
+    def dump(self, entries: list[Entry] | None) -> dict[str, Any]:
+        """For a journal: the line's settings, and some entries, or with None all of them."""
+    def load(self, settings: object, records: list[Any], arguments: list[tuple[Any, ...]]) -> None:
+        """Fill a new line from a journal's records, with the arguments of `add` for each."""
     def __len__(self) -> int: ...
     def __contains__(self, job: object, /) -> bool: ...

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from math import inf, isfinite
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
@@ -21,7 +22,14 @@ from rgraph._requests.gang import Gang, refuse_misspelt_wishes
 from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
-from rgraph.queue._accounts import NO_QUOTAS, Account, as_accounts, flatten, name_of
+from rgraph.queue._accounts import (
+    NO_QUOTAS,
+    Account,
+    as_accounts,
+    flatten,
+    name_of,
+    refuse_misspelt_types,
+)
 from rgraph.queue._data import json_copy
 
 if TYPE_CHECKING:
@@ -73,14 +81,39 @@ class Queue:
             raise mismatch("order", "a function of an entry and the time", order)
         self._policy, self._order = str(policy), order
         self._depth = inf if depth is None else min(as_positive(depth, "depth"), 2**62)
+        self._make_line(accounts, preempt)
+        refuse_misspelt_types(self._accounts or (), graph)
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str], order: Callable[[Entry, float], Any] | None = None
+    ) -> Self:
+        """Read the queue in a journal, as of its last commit.
+
+        Args:
+            path: The file of a `rgraph.Journal` that was given a queue.
+            order: As for a Queue, since a function can't be saved.
+
+        Returns:
+            The queue, with the journal's graph as its `graph`.
+
+        Raises:
+            FormatError: The file can't be read, is damaged, or has no queue.
+        """
+        from rgraph.queue._journaling import load_queue  # which imports SQLite
+
+        return load_queue(cls, path, order)
+
+    def _make_line(self, accounts: Iterable[Account] | None, preempt: bool) -> None:
         self._accounts = None if accounts is None else as_accounts(accounts)
         self._preempt = as_flag(preempt, "preempt")
         self._parents = {account.parent for account in self._accounts or ()}
         self._names = {account.name for account in self._accounts or ()}
         quotas = NO_QUOTAS if self._preempt else None
         if self._accounts is not None:
-            quotas = flatten(self._accounts, graph)
-        self._line = Line(graph, self._policy, self._depth, order is not None, quotas, preempt)
+            quotas = flatten(self._accounts)
+        is_ordered = self._order is not None
+        self._line = Line(self._graph, self._policy, self._depth, is_ordered, quotas, preempt)
 
     @property
     def graph(self) -> Graph:

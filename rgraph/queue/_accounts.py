@@ -153,19 +153,15 @@ def as_accounts(accounts: object) -> tuple[Account, ...]:
     return listed
 
 
-def flatten(accounts: tuple[Account, ...], graph: Graph) -> tuple[list[Key], list[Row]]:
+def flatten(accounts: tuple[Account, ...]) -> tuple[list[Key], list[Row]]:
     """Every key that is named, and the accounts with each parent before its children."""
-    texts: dict[str, Account] = {}
-    for account in accounts:
-        for text in (*account._guaranteed, *account._borrow_limit, *account._lend_limit):
-            texts.setdefault(text, account)
+    texts = _keys_named(accounts)
     if len(texts) > MAX_KEYS:
         raise FormatError(f"accounts: they name {len(texts)} keys, and the limit is {MAX_KEYS}")
     keys: list[Key] = []
     resources: dict[tuple[str, str | None], int] = {}
-    for text, account in texts.items():
+    for text in texts:
         type, property = _split(text, "")
-        _refuse_misspelt(type, graph, account)
         resource = type, None if property is None else _flavored_by(property)
         keys.append(Key(type, property, resources.setdefault(resource, len(keys))))
 
@@ -213,13 +209,24 @@ def _split(text: object, place: str) -> tuple[str, str | None]:
     return found["quoted"] or found["type"], found["property"]
 
 
-def _refuse_misspelt(type: str, graph: Graph, account: Account) -> None:
+def _keys_named(accounts: tuple[Account, ...]) -> dict[str, Account]:
+    """Each key, with the first account that names it."""
+    texts: dict[str, Account] = {}
+    for account in accounts:
+        for text in (*account._guaranteed, *account._borrow_limit, *account._lend_limit):
+            texts.setdefault(text, account)
+    return texts
+
+
+def refuse_misspelt_types(accounts: tuple[Account, ...], graph: Graph) -> None:
     """A type that the graph lacks may be still to come, but a near miss would limit nothing."""
-    if not graph.count(type) and (meant := nearest(type, graph._types(parents_only=False))):
-        raise FormatError(
-            f"account {quote(account.name)}: the graph has no type {quote(type)}; "
-            f"did you mean {quote(meant)}?"
-        )
+    for text, account in _keys_named(accounts).items():
+        type, _ = _split(text, "")
+        if not graph.count(type) and (meant := nearest(type, graph._types(parents_only=False))):
+            raise FormatError(
+                f"account {quote(account.name)}: the graph has no type {quote(type)}; "
+                f"did you mean {quote(meant)}?"
+            )
 
 
 def _parents_first(accounts: tuple[Account, ...]) -> list[Account]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from rgraph._base.files import as_path
 from rgraph._base.quoting import printable, quote
-from rgraph._core import Entry, Query, Workload
+from rgraph._core import Query, Workload
 from rgraph._documents.fields import at
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
@@ -100,13 +100,15 @@ def load_queue(cls: type[_Queue], path: str | os.PathLike[str], order: Any) -> _
         ]
         queue._make_line(accounts, settings.preempt)
         saved = list(contents.entries.values())
-        queue._line.load(settings, saved, _entries(queue, saved, contents.definitions))
+        queue._line.load(settings, saved, _arguments(queue, saved, contents.definitions))
     contents.position.queue = weakref.ref(queue)
     return queue
 
 
-def _entries(queue: Queue, saved: list[records.Entry], definitions: list[str]) -> list[Entry]:
-    """They are not checked against the graph, which may have changed since they were submitted."""
+def _arguments(
+    queue: Queue, saved: list[records.Entry], definitions: list[str]
+) -> list[tuple[Any, ...]]:
+    """Those of `Line.add`. They are not checked against the graph, which may since have changed."""
 
     @cache
     def defined(number: int, is_workload: bool) -> Any:
@@ -127,8 +129,8 @@ def _entries(queue: Queue, saved: list[records.Entry], definitions: list[str]) -
     def policy(given: str | int | None) -> Any:
         return queue._line.check_policy(defined(given, True) if isinstance(given, int) else given)
 
-    def entry(each: records.Entry) -> Entry:
-        return queue._line.new_entry(
+    return [
+        (
             each.job,
             request(each.request, each.duration),
             each.priority,
@@ -137,5 +139,5 @@ def _entries(queue: Queue, saved: list[records.Entry], definitions: list[str]) -
             queue._leaf(each.account),
             each.preemptible,
         )
-
-    return [entry(each) for each in saved]
+        for each in saved
+    ]

@@ -1,6 +1,5 @@
 """Random histories of calls, in which the engine must keep in step with the reference model."""
 
-import pickle
 import random
 from collections import Counter
 from contextlib import suppress
@@ -30,6 +29,7 @@ from model.pairing import identity
 from model.policies import Scores
 from model.tree import Vertex, are_distinct
 from model.trees import one_in
+from support.journals import assert_same_graph
 
 from rgraph import ConflictError, FormatError, Graph, IdSet, Journal, RGraphError, generate, load
 
@@ -337,8 +337,7 @@ class JournaledGraphs(Graphs):
         self.journal = self.journal or Journal(path, self.twin.graph)
         self.journal.commit()
         loaded = load(path)
-        loaded.check()
-        assert pickle.dumps(loaded) == pickle.dumps(self.twin.graph)
+        assert_same_graph(loaded, self.twin.graph)
         self.twin.tally["commit"] += 1
         if one_in(rng, 8):
             self.journal.close()

@@ -81,7 +81,7 @@ def test_second_parents_are_kept(path):
     assert graph.to_jgf() == rgraph.load(jgf_document(vertices, edges)).to_jgf()
     with Journal(path, graph) as journal:
         for change in (
-            lambda: graph.allocate(rgraph.Request("node/ssd", constraints="rank:1")).job,
+            lambda: graph.allocate(rgraph.Request("node/ssd"), policy="hinode").job,
             lambda: graph.add("elm0", "core=2"),
             lambda: graph.move("elm0", graph.add("/cluster0", "rack")[0]),
             lambda: graph.remove("elm1"),
@@ -195,7 +195,8 @@ def test_a_loaded_graph_can_go_to_a_new_file_and_is_freed_at_once(journal, path,
     assert_same_graph(rgraph.load(tmp_path / "new.db"), loaded)
     gc.disable()
     try:
-        assert weakref.ref(rgraph.load(path))() is None
+        dropped = weakref.ref(rgraph.load(path))
+        assert dropped() is None
     finally:
         gc.enable()
 
@@ -289,7 +290,9 @@ with rgraph.Journal(sys.argv[1], graph) as journal:
 def test_a_writer_can_be_read_and_then_killed(path, graph):
     Journal(path, graph).close()
     for reads in range(4):
-        with subprocess.Popen([sys.executable, "-c", KILLED, path], stdout=subprocess.PIPE) as child:
+        with subprocess.Popen(
+            [sys.executable, "-c", KILLED, path], stdout=subprocess.PIPE
+        ) as child:
             try:
                 last = float(child.stdout.readline())
                 assert all(rgraph.load(path).now >= last for _ in range(reads))
@@ -336,7 +339,10 @@ def test_the_commits_before_a_damaged_one_can_be_had(written, path, tmp_path):
     path.write_bytes(written.replace(b'"id":30,', b'"id":99,'))
     with pytest.raises(FormatError, match="damaged at commit 32"):
         rgraph.load(path)
-    with closing(sqlite3.connect(copy := shutil.copy(path, tmp_path / "copy"))) as database, database:
+    with (
+        closing(sqlite3.connect(copy := shutil.copy(path, tmp_path / "copy"))) as database,
+        database,
+    ):
         database.execute("DELETE FROM commits WHERE number >= 32")
     assert list(rgraph.load(copy).jobs) == list(range(30))
 
@@ -358,7 +364,10 @@ def test_a_newer_version_is_refused(written, path):
         ({"sections": [[1, 1, 900, 1, 0]]}, "no younger than its parent"),
         ({"sections": [[50, 1, 3, 1, 0]], "groups": [{"type": "a", "ids": "0"}]}, "first number"),
         ({"sections": [[50, 3, 900, 1, 0]], "groups": [{"type": "a", "ids": "0"}]}, "neither one"),
-        ({"sections": [[50, 1, 900, 1, 0]], "groups": [{"type": "a", "ids": "0-999999999"}]}, "many"),
+        (
+            {"sections": [[50, 1, 900, 1, 0]], "groups": [{"type": "a", "ids": "0-999999999"}]},
+            "many",
+        ),
         ({"links": [[0, 900, "power"]]}, "a vertex's number"),
     ],
 )

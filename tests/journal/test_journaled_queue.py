@@ -66,10 +66,10 @@ def team_queue(policy, order):
 def test_accounts_and_preemptions_go_on_through_restarts(path, policy, order):
     rng, live, named = random.Random(1), team_queue(policy, order), 0
     shapes = ["node/gpu", "node/gpu=4", "gpu=0.5", Gang("node/gpu=2", 2)]
-    Journal(path, live.graph, live).close()
+    Journal(path, live.graph, committed := live).close()
     for job in range(80):
         queue = Queue.load(path, order=order)
-        assert_same_queue(queue, live)
+        assert_same_queue(queue, committed)
         named += len(live.preemptions())
         ending = [each for victims in live.preemptions().values() for each in victims]
         ending = {each for each in ending if rng.random() < 0.5}
@@ -86,6 +86,7 @@ def test_accounts_and_preemptions_go_on_through_restarts(path, policy, order):
             assert [held.job for held in queue.schedule()] == [held.job for held in live.schedule()]
             assert queue.preemptions() == live.preemptions()
             journal.commit()
+        committed = queue
         if dict(queue.graph.jobs) != dict(live.graph.jobs):  # a promise has other resources
             live = queue
     assert named > 5

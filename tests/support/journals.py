@@ -1,9 +1,9 @@
 """Comparing what a journal gives back with what it was given, and editing one by hand."""
 
 import json
-import pickle
 import sqlite3
 from contextlib import closing, suppress
+from itertools import repeat
 from zlib import crc32
 
 import rgraph
@@ -22,9 +22,33 @@ def entries_of(queue):
     return found
 
 
+def state_of(graph):
+    """Its snapshot with each vertex spelt out, since equal graphs may group them differently."""
+    snapshot = json.loads(graph.__getstate__())
+    groups, linked = snapshot.pop("groups"), {}
+
+    def spelt(numbers):
+        vertices = []
+        for number in numbers:
+            group = dict(groups[number])
+            children = spelt(group.pop("children", ()))
+            own = [group.pop(key, None) for key in ("ids", "names", "ranks")]
+            own = [rgraph.IdSet(each) if isinstance(each, str) else each for each in own]
+            each = zip(
+                *[repeat(None) if column is None else column for column in own], strict=False
+            )
+            vertices += [(*fields, group, children) for fields in each]
+            linked[number] = vertices[-1]
+        return vertices
+
+    roots = spelt(snapshot["roots"])
+    links = [(linked[parent], linked[child], kind) for parent, child, kind in snapshot["links"]]
+    return snapshot | {"roots": roots, "links": links}
+
+
 def assert_same_graph(loaded, graph):
     loaded.check()
-    assert pickle.dumps(loaded) == pickle.dumps(graph)
+    assert state_of(loaded) == state_of(graph)
 
 
 def assert_same_queue(loaded, queue):

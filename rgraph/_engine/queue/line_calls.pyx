@@ -33,19 +33,13 @@ cdef class Line(LineState):
     def add(self, job, Query request not None, priority, policy, data, account, bint preemptible):
         """Add a job. `policy` is from `check_policy`, and `account` names a leaf, if there are any."""
         cdef State g = self.graph
-        cdef Query query = request._kind or g._hook("kind", request)
-        cdef Entry entry = Entry.__new__(Entry, ENGINE_ONLY)
-        entry.job, entry.request, entry.priority, entry.data = job_id(job), request, priority, data
-        entry.limit = INFINITY if request._duration is None else request._duration
-        entry.rank = UNRANKED if self.is_ranked_by_caller else priority
-        entry.account, entry.preemptible = account, preemptible
-        if self.quotas is not None:
-            entry.account_record = self.quotas.leaves[account]
-        key = id(query) if policy is None else (id(query), policy)
+        cdef Entry entry = new_entry(
+            self, job, request, priority, policy, data, account, preemptible
+        )
         _guard = enter_call(g)
         if entry.job in self.waiting or g.job_indexes.get(entry.job, NONE) != NONE:
             raise ConflictError(f"job {quote(entry.job)} already exists")
-        cdef JobClass job_class = self.classes.get(key) or new_class(key, query, policy)
+        cdef JobClass job_class = self.classes.get(entry.own_class.key, entry.own_class)
         self.submissions += 1
         entry.own_class = entry.job_class = job_class
         entry.submitted, entry._serial = g.clock, self.submissions
@@ -224,6 +218,20 @@ cdef class Line(LineState):
         _guard = enter_call(self.graph)
         return self.order[:]
 
+    def dump(self, list entries):
+        """For a journal: the line's settings, and some entries, or with None all of them."""
+        _guard = enter_call(self.graph)
+        return dump_line(self, entries)
+
+    def load(self, settings, list records not None, list arguments not None):
+        """Fill a new line from a journal's records, with the arguments of `add` for each."""
+        cdef list entries = [
+            new_entry(self, job, <Query?>request, priority, policy, data, account, preemptible)
+            for job, request, priority, policy, data, account, preemptible in arguments
+        ]
+        _guard = enter_call(self.graph, CHANGING)
+        load_line(self, settings, records, entries)
+
     def __len__(self):
         _guard = enter_call(self.graph)
         return len(self.order)
@@ -232,6 +240,24 @@ cdef class Line(LineState):
         id = job_id(job)
         _guard = enter_call(self.graph)
         return id in self.waiting
+
+
+cdef Entry new_entry(
+    LineState line, job, Query request, priority, policy, data, account, bint preemptible
+):
+    """An entry that is in no list yet. This runs Python code, so comes before a call is entered."""
+    cdef Query query = request._kind or line.graph._hook("kind", request)
+    cdef Entry entry = Entry.__new__(Entry, ENGINE_ONLY)
+    entry.job, entry.request, entry.priority, entry.data = job_id(job), request, priority, data
+    entry.limit = INFINITY if request._duration is None else request._duration
+    entry.rank = UNRANKED if line.is_ranked_by_caller else priority
+    entry.account, entry.preemptible = account, preemptible
+    if line.quotas is not None:
+        entry.account_record = line.quotas.leaves[account]
+    key = id(query) if policy is None else (id(query), policy)
+    cdef JobClass job_class = line.classes.get(key) or new_class(key, query, policy)
+    entry.own_class = entry.job_class = job_class
+    return entry
 
 
 cdef Entry waiting_entry(LineState line, id):

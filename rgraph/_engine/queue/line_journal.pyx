@@ -64,7 +64,8 @@ cdef dict dump_entry(LineState line, Entry entry):
             record["victims"] = [(<Entry>victim)._serial for victim in entry.victims]
         if standing.ranked_in == line.passes:
             record["ranked_in"] = line.passes
-            optional.append(("last_rank", None if line.is_ranked_by_caller else entry.last_rank, None))
+            if not line.is_ranked_by_caller:
+                optional.append(("last_rank", entry.last_rank, None))
     for key, value, default in optional:
         if value != default:
             record[key] = value
@@ -102,7 +103,8 @@ cdef int load_line(LineState line, settings, list records, list entries) except 
     for entry in sorted(waiting.values()):
         if entry.job in line.waiting:
             raise FormatError(f"job {quote(entry.job)} waits twice")
-        entry.own_class = entry.job_class = line.classes.get(entry.own_class.key, entry.own_class)
+        entry.own_class = line.classes.get(entry.own_class.key, entry.own_class)
+        entry.job_class = entry.own_class
         list_entry(line, entry)
     for record in records:
         if not record.started:

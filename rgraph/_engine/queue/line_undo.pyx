@@ -1,6 +1,7 @@
 # Undoing changes to a line. Each record goes in the graph's log just before the change.
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.stdint cimport int64_t
 
 
@@ -83,8 +84,20 @@ cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
 
 cdef inline int log_entry(LineState line, Entry entry) except -1:
     """Begin a change to an entry, or to its pin."""
-    line.graph.phase = CHANGING
-    return 0 if line.graph.undo is None else log_undoer(line.graph, undoer_of(line, entry))
+    cdef State g = line.graph
+    g.phase = CHANGING
+    if g.notes is not None and g.notes.line == <PyObject*>line:
+        touch_entry(line, entry)
+    return 0 if g.undo is None else log_undoer(g, undoer_of(line, entry))
+
+
+cdef int touch_entry(LineState line, Entry entry) except -1:
+    """Note an entry for a journal. If no commit comes, the notes are dropped before they pile up."""
+    cdef State g = line.graph
+    g.notes.touched[entry] = None
+    if count_notes(g) > 4 * (g.row_count + len(g.job_ids) + len(line.order) + PATIENCE):
+        g.notes = None  # so the next commit is of everything
+    return 0
 
 
 cdef int log_order(LineState line) except -1:
