@@ -86,8 +86,7 @@ class Journal:
         with self._lock:
             if self._position.journal() is not self:
                 raise RGraphError(f"{self._name}: the journal is closed")
-            if self._is_busy:
-                raise RGraphError(f"{self._name}: this has interrupted another commit")
+            self._refuse_interrupter()
             try:
                 self._is_busy = True
                 self._write()
@@ -97,6 +96,7 @@ class Journal:
     def close(self) -> None:
         """Let go of the file. What has changed since the last commit is not written."""
         with self._lock:
+            self._refuse_interrupter()
             self._writer.close()
             if self._position.journal() is self:
                 self._position.journal = lambda: None
@@ -111,6 +111,11 @@ class Journal:
     def __repr__(self) -> str:
         state = "open" if self._position.journal() is self else "closed"
         return f"<Journal {self._name} ({state})>"
+
+    def _refuse_interrupter(self) -> None:
+        """Only a signal handler or a finalizer can have the lock in the middle of a commit."""
+        if self._is_busy:
+            raise RGraphError(f"{self._name}: this call has interrupted a commit")
 
     def _take_over(self) -> None:
         """Check that the file has nothing that the graph and the queue have never had."""

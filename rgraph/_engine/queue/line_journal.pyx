@@ -15,7 +15,7 @@ cdef dict dump_line(LineState line, list entries):
     cdef list records = [], left = []
     cdef Entry entry
     if entries is None:
-        g.notes.line = <PyObject*>line
+        note_entries_of(line)
         entries = line.order + [each for each in line.started.values() if is_running(line, each)]
     for entry in entries:
         if entry.standing.is_waiting or is_running(line, entry):
@@ -31,6 +31,11 @@ cdef dict dump_line(LineState line, list entries):
     }
     counters = {"submissions": line.submissions, "passes": line.passes}
     return {"settings": settings, "counters": counters, "entries": records, "left": left}
+
+
+cdef void note_entries_of(LineState line) noexcept:
+    if line.graph.notes is not None:
+        line.graph.notes.line = <PyObject*>line
 
 
 cdef inline bint is_running(LineState line, Entry entry) except -1:
@@ -112,8 +117,7 @@ cdef int load_line(LineState line, settings, list records, list entries) except 
     line.endless = [waiting[serial] for serial in settings.endless if serial in waiting]
     line.stopped_at = waiting.get(settings.stopped_at)
     line.extensions = g.extensions - settings.extended
-    if g.notes is not None:
-        g.notes.line = <PyObject*>line
+    note_entries_of(line)
     return unsettle(line)
 
 

@@ -92,7 +92,7 @@ cdef inline int log_entry(LineState line, Entry entry) except -1:
 
 
 cdef int touch_entry(LineState line, Entry entry) except -1:
-    """Note an entry for a journal. If no commit comes, the notes are dropped before they pile up."""
+    """Note an entry for a journal. If no commit comes, notes are dropped before they pile up."""
     cdef State g = line.graph
     g.notes.touched[entry] = None
     if count_notes(g) > 4 * (g.row_count + len(g.job_ids) + len(line.order) + PATIENCE):

@@ -28,7 +28,7 @@ class Position:
     definitions: int = 0
     """How many it has."""
     numbers: dict[int, tuple[int, object]] = field(default_factory=dict)
-    """By the `id` of a request or workload: its definition's number, and itself, to keep that id."""
+    """By the `id` of a request or workload: its definition's number, and itself to keep the id."""
     has_queue: bool = False
     queue: Callable[[], object] = lambda: None
     """A weak reference to the Queue that is in step with it."""
