@@ -87,7 +87,7 @@ def load_queue(cls: type[_Queue], path: str | os.PathLike[str], order: Any) -> _
         settings = decode(contents.position.queue_settings, records.QueueSettings, "queue")
         graph = Graph._blank()._fill(contents.layout())
         queue = cls(graph, settings.policy, depth=settings.depth, order=order)
-        accounts = settings.accounts and [
+        accounts = [
             Account(
                 each.name,
                 each.guaranteed,
@@ -96,9 +96,9 @@ def load_queue(cls: type[_Queue], path: str | os.PathLike[str], order: Any) -> _
                 weight=each.weight,
                 parent=each.parent,
             )
-            for each in settings.accounts
+            for each in settings.accounts or ()
         ]
-        queue._make_line(accounts, settings.preempt)
+        queue._make_line(accounts or None, settings.preempt)
         saved = list(contents.entries.values())
         queue._line.load(settings, saved, _arguments(queue, saved, contents.definitions))
     contents.position.queue = weakref.ref(queue)
