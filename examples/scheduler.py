@@ -1,4 +1,4 @@
-"""The scheduler of docs/guides/scheduler.md, and its run. It writes ./cluster.json."""
+"""EASY backfill from `reserve` and `allocate` alone, with no Queue. It writes ./cluster.json."""
 
 import rgraph
 

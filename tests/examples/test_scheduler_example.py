@@ -1,18 +1,15 @@
-import re
 import runpy
 
 from support import ROOT
 
-EXAMPLE = ROOT / "examples" / "scheduler.py"
 
-
-def blocks(language):
-    guide = (ROOT / "docs" / "guides" / "scheduler.md").read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
-
-
-def test_the_example_is_the_guide(tmp_path, monkeypatch, capsys):
+def test_it_backfills_and_survives_a_failure_and_a_restart(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(str(EXAMPLE))
-    assert capsys.readouterr().out == "".join(blocks("text"))
-    assert all(block in EXAMPLE.read_text() for block in blocks("python"))
+    runpy.run_path(str(ROOT / "examples" / "scheduler.py"))
+    assert [line for line in capsys.readouterr().out.splitlines() if "starts on" in line] == [
+        "  0 train: starts on node[0-2]",
+        "  0 test: starts on node0",
+        "120 solve: starts on node[0-3]",
+        "150 render: starts on node0",
+        "400 solve: starts on node[0-3]",
+    ]
