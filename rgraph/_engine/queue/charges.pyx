@@ -91,6 +91,7 @@ cdef Charge new_charge(LineState line, Entry entry, int32_t j):
 
 cdef int count_charge(Quotas q, Charge charge, int sign) except -1:
     cdef Py_ssize_t i = charges_ended_by(q.by_end, charge.end)
+    charge.account.is_surveyed = False
     add_use(q, q.used, charge.account, charge.amounts, sign)
     if charge.end == INFINITY:
         add_use(q, q.lasting, charge.account, charge.amounts, sign)

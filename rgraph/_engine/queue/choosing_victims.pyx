@@ -1,19 +1,20 @@
 # Finding victims that a job has a right to end, and whose end would really let it start.
 #
 # Those that fair_victims.pyx takes to make quota are tried first. If they leave no room in the right
-# places, the matcher's own search for victims chooses among all the candidates, and the rules must
-# then allow each of its choices. Every list is tried by releasing its jobs, and rolling that back.
+# places, there are two ways on. The matcher's own search for victims loses the least work, but looks
+# at every node, and the rules must then allow each of its choices. Or more are taken by the rules
+# alone, wherever they run, and those that weren't needed are spared. Each way finds lists that the
+# other misses. Every list is tried by releasing its jobs, and rolling that back.
 
 from libc.math cimport ldexp
 from libc.stdint cimport int32_t
 
-from heapq import nsmallest as _nsmallest
-
 
 cdef enum:
+    LARGE_GRAPH = 2048  # nodes; with more, the matcher's search takes over 5 ms, and comes second
     PLACEMENTS_TRIED = 8  # lists from the matcher that the rules may refuse
-    LIKELY_VICTIMS = 1024  # of a great many candidates, so many of the first are tried alone
     MOST_TAKEN_BLINDLY = 256
+    FEW_VICTIMS = 8  # that are all worth a search to see whether they can be spared
     BITS_PER_TIER = 40  # by which a candidate of higher priority costs more than any of lower
 
 
@@ -23,18 +24,18 @@ cdef list choose_fair_victims(Walk w, Entry entry):
     The list is empty if it is not for want of quota or room that the job waits.
     """
     cdef Choice c = new_choice(w, entry, entry.job_class.usual)
+    cdef bint is_owed = is_owner(c)
     if not take_for_quota(c):
         return None
-    cdef list victims = None, candidates = None
-    if not c.victims and not (candidates := all_candidates(c)):
-        return None
+    cdef list victims
     cdef Savepoint before = begin_trial(w.line)
     lift_pins_behind(w, entry)
     if would_start(c, c.victims):
         victims = needed_victims(c)
-    else:
-        candidates = candidates or all_candidates(new_choice(w, entry, c.amounts))
-        victims = victims_in_the_way(w, entry, candidates)
+    elif units_at(w.graph, WORLD, NODE_TYPE, TOTAL) <= LARGE_GRAPH:
+        victims = victims_in_the_way(w, entry, tried=[]) or victims_anywhere(c)
+    elif (victims := victims_anywhere(c)) is None and (is_owed or not w.quotas.keys):
+        victims = victims_in_the_way(w, entry, tried=c.victims)
     undo_trial(w.line, &before)
     return victims
 
@@ -76,8 +77,20 @@ cdef bint would_start(Choice c, list victims) except -1:
 
 
 cdef list needed_victims(Choice c):
-    """The victims of a Choice that works, less each that can be spared, tried from the last."""
+    """The victims of a Choice that has just been seen to work, less each that can be spared.
+
+    They are tried from the last. Of many, those that the fit keeps off are spared first.
+    """
     cdef Charge victim
+    cdef dict rivals
+    if len(c.victims) > FEW_VICTIMS and not c.walk.graph.debts:
+        rivals, amounts = rivals_of_fit(c.walk), amounts_of_fit(c.walk)
+        for victim in [each for each in c.victims[::-1] if (<Charge>each).job not in rivals]:
+            count_victim(c, victim, 1)
+            if keys_still_lacked(c, amounts):
+                count_victim(c, victim, -1)
+            else:
+                c.victims.remove(victim)
     for victim in c.victims[::-1]:
         others = [each for each in c.victims if each is not victim]
         count_victim(c, victim, 1)
@@ -88,31 +101,40 @@ cdef list needed_victims(Choice c):
     return c.victims
 
 
-cdef list victims_in_the_way(Walk w, Entry entry, list candidates):
-    """Victims that make room where a job can use it, as well as quota; or None."""
-    cdef Choice c = None
-    cdef list chosen
+cdef dict rivals_of_fit(Walk w):
+    """By index, the jobs and pins that are in the way of the fit that was just found."""
+    cdef Window window = settled_window(w.graph.clock, w.search.window.end, own=NONE)
+    cdef Selection taken = merged(w.graph, &w.search.picks)
+    return find_rivals(w.graph, &window, &taken.picks)
+
+
+cdef list victims_anywhere(Choice c):
+    """Take twice as many victims at a time, until the job would start. Returns those needed."""
+    cdef Py_ssize_t taken = -1
+    while taken < len(c.victims) < MOST_TAKEN_BLINDLY:
+        taken = len(c.victims)
+        take_fairly(c, among=None, most=2 * taken + 1)
+        if len(c.victims) > taken and would_start(c, c.victims):
+            return needed_victims(c)
+    return None
+
+
+cdef list victims_in_the_way(Walk w, Entry entry, list tried):
+    """Victims that make room where a job can use it, or None. To end all of `tried` is no help."""
+    cdef Choice c = new_choice(w, entry, entry.job_class.usual)
+    cdef list chosen, candidates = sorted(all_candidates(c))
+    if set(tried).issuperset(candidates):
+        return None
     for _ in range(PLACEMENTS_TRIED):
-        chosen = None
-        if len(candidates) > 2 * LIKELY_VICTIMS:
-            chosen = cheapest_in_the_way(w, entry, _nsmallest(LIKELY_VICTIMS, candidates))
-        if chosen is None:
-            chosen = cheapest_in_the_way(w, entry, sorted(candidates))
-        if chosen is None or fit_without(w, entry, chosen) is None:
+        chosen = cheapest_in_the_way(w, entry, candidates)
+        if not chosen or fit_without(w, entry, chosen) is None:
             break
         c = new_choice(w, entry, amounts_of_fit(w))
-        take_fairly(c, among=chosen, stops_at_quota=False)
-        if refused := set(chosen).difference(c.victims):
-            candidates = [each for each in candidates if each not in refused]
-        elif take_for_quota(c) and would_start(c, c.victims):
-            return needed_victims(c)
-        else:
-            break
-    if c is None or len(candidates) > MOST_TAKEN_BLINDLY:
-        return None
-    c = new_choice(w, entry, c.amounts)
-    take_fairly(c, among=None, stops_at_quota=False)
-    return needed_victims(c) if would_start(c, c.victims) else None
+        take_fairly(c, among=chosen, most=len(chosen))
+        if not (refused := set(chosen).difference(c.victims)):
+            return needed_victims(c) if take_for_quota(c) and would_start(c, c.victims) else None
+        candidates = [each for each in candidates if each not in refused]
+    return None
 
 
 cdef list cheapest_in_the_way(Walk w, Entry entry, list candidates):

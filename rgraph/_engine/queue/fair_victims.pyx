@@ -181,10 +181,11 @@ cdef bint wins_tie(Choice c, AccountRecord account, AccountRecord other) except 
     return c.candidates[account][-1] < c.candidates[other][-1]
 
 
-cdef int take_fairly(Choice c, list among, bint stops_at_quota) except -1:
-    """Take all that the rules allow of some candidates, or with None of any.
+cdef int take_fairly(Choice c, list among, Py_ssize_t most) except -1:
+    """Take what the rules allow of some candidates, or with None of any.
 
-    The first rule is for each candidate. Any other takes one more from each account.
+    It stops once it has `most` victims, or if that is 0, once the job has quota. The first rule is
+    for each candidate. Any other takes one more from each account.
     """
     cdef AccountRecord leaf
     cdef Charge victim
@@ -195,14 +196,14 @@ cdef int take_fairly(Choice c, list among, bint stops_at_quota) except -1:
         for victim in sorted(among or (), reverse=True):
             c.candidates.setdefault(victim.account, []).append(victim)
         among = []
-        while not stops_at_quota or keys_still_lacked(c, c.amounts):
+        while len(c.victims) < most if most else keys_still_lacked(c, c.amounts):
             if (leaf := next_target(c, c.account.root)) is None:
                 break
             if not is_first:
                 c.candidates[leaf] = c.candidates[leaf][-1:]
             while c.candidates[leaf]:
                 victim = c.candidates[leaf].pop()
-                if stops_at_quota and not keys_in(c.quotas, victim.amounts) & c.short_of:
+                if not most and not keys_in(c.quotas, victim.amounts) & c.short_of:
                     continue
                 if is_fair(c, victim, rule):
                     c.victims.append(victim)
@@ -217,5 +218,5 @@ cdef bint take_for_quota(Choice c) except -1:
     """Take more victims until the job has quota. Returns whether it then has."""
     if lacked := keys_still_lacked(c, c.amounts):
         c.short_of = lacked
-        take_fairly(c, among=None, stops_at_quota=True)
+        take_fairly(c, among=None, most=0)
     return not keys_still_lacked(c, c.amounts)

@@ -7,8 +7,10 @@
 # queue too. All else here is remembered only to save searches, and is forgotten in a rollback.
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.string cimport memmove
 
 
 cdef enum Verdict:
@@ -220,7 +222,7 @@ cdef int list_entry(LineState line, Entry entry) except -1:
     cdef AccountRecord account = entry.account_record
     line.waiting[entry.job], entry.standing.is_waiting = entry, True
     if account is not None:
-        account.entries.insert(count_ahead(account.entries, entry), entry)
+        list_in_account(account, entry)
     line.order.insert(count_ahead(line.order, entry), entry)
     if not job_class.entries:
         line.classes[job_class.key], job_class.shortest = job_class, INFINITY
@@ -235,13 +237,41 @@ cdef int unlist_entry(LineState line, Entry entry) except -1:
     cdef AccountRecord account = entry.account_record
     entry.standing.is_waiting = False
     if account is not None:
-        del account.entries[count_ahead(account.entries, entry)]
+        unlist_from_account(account, entry)
     del line.waiting[entry.job]
     del line.order[count_ahead(line.order, entry)]
     del job_class.entries[count_ahead(job_class.entries, entry)]
     if not job_class.entries:
         del line.classes[job_class.key]
     job_class.has_shortest &= entry.limit != job_class.shortest
+    return 0
+
+
+cdef inline Brief brief_of(Entry entry) noexcept:
+    return Brief(job_class=<PyObject*>entry.own_class, limit=entry.limit)
+
+
+cdef int list_in_account(AccountRecord leaf, Entry entry) except -1:
+    cdef Py_ssize_t i = count_ahead(leaf.entries, entry), used = len(leaf.entries)
+    grow(&leaf.briefs, &leaf.brief_capacity, used + 1, sizeof(Brief))
+    leaf.entries.insert(i, entry)
+    memmove(&leaf.briefs[i + 1], &leaf.briefs[i], (used - i) * sizeof(Brief))
+    leaf.briefs[i] = brief_of(entry)
+    return 0
+
+
+cdef int unlist_from_account(AccountRecord leaf, Entry entry) except -1:
+    cdef Py_ssize_t i = count_ahead(leaf.entries, entry)
+    del leaf.entries[i]
+    memmove(&leaf.briefs[i], &leaf.briefs[i + 1], (len(leaf.entries) - i) * sizeof(Brief))
+    return 0
+
+
+cdef int sort_account(AccountRecord leaf) except -1:
+    cdef Py_ssize_t i
+    leaf.entries.sort()
+    for i in range(len(leaf.entries)):
+        leaf.briefs[i] = brief_of(leaf.entries[i])
     return 0
 
 
@@ -271,7 +301,7 @@ cdef int sort_line(LineState line) except -1:
     for job_class in line.classes.values():
         job_class.entries.sort()
     for account in () if line.quotas is None else line.quotas.accounts:
-        (<AccountRecord>account).entries.sort()
+        sort_account(account)
     return 0
 
 

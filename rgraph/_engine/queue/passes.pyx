@@ -90,6 +90,9 @@ cdef Entry plan_in_order(Walk w):
     begin_turns(w)
     while (entry := next_turn(w)) is not None:
         old = entry.standing.promise
+        if w.preempts and old == NEVER and not may_start_within_quota(w, entry):
+            if preempt_for(w, entry):  # so it needs no later start
+                continue
         start = take_turn(w, entry, w.graph.clock)
         if not entry.standing.is_waiting:
             continue

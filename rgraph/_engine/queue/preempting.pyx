@@ -19,14 +19,31 @@ cdef int survey_accounts(Walk w) except -1:
     cdef AccountRecord account
     cdef Charge charge
     for account in q.accounts:
-        account.has_borrowers, account.lowest_priority, account.unhelped = False, None, None
-        for charge in account.running.values():
-            if charge.entry.preemptible:
-                if account.lowest_priority is None or charge.entry.priority < account.lowest_priority:
-                    account.lowest_priority = charge.entry.priority
+        account.has_borrowers, account.unhelped = False, None
+        if not account.is_surveyed:
+            priorities = [
+                charge.entry.priority
+                for charge in account.running.values()
+                if charge.entry.preemptible
+            ]
+            account.lowest_priority = min(priorities) if priorities else None
+            account.is_surveyed = True
         if account.lowest_priority is not None and keys_borrowed(q, q.used, account):
             account.root.has_borrowers = True
     return 0
+
+
+cdef bint any_may_preempt(Walk w, AccountRecord leaf) except -1:
+    """False if `may_preempt` is false for all of an account's jobs that are still to have a turn."""
+    if not w.preempts or w.preempting_effort > PREEMPTING_EFFORT:
+        return False
+    if len(w.line.preempting) >= w.line.depth:
+        return False
+    if leaf.root.has_borrowers or leaf.lowest_priority is None:
+        return leaf.root.has_borrowers
+    if w.line.is_ranked_by_caller:
+        return True
+    return leaf.lowest_priority < (<Entry>leaf.entries[leaf.cursor]).priority
 
 
 cdef inline bint may_preempt(Walk w, AccountRecord leaf, Entry entry) except -1:
@@ -86,9 +103,7 @@ cdef Plan fit_through_pins(Walk w, Entry entry, list victims, Selection within):
 cdef int take_through_pins(Walk w, Entry entry, Plan plan, JobState state) except -1:
     """As `take_fit`, for a fit that `fit_through_pins` has found. The pins in its way are moved."""
     cdef State g = w.graph
-    cdef Window window = settled_window(g.clock, w.search.window.end, own=NONE)
-    cdef Selection taken = merged(g, &w.search.picks)
-    cdef dict rivals = find_rivals(g, &window, &taken.picks) if w.line.promised else {}
+    cdef dict rivals = rivals_of_fit(w) if w.line.promised else {}
     cdef Entry other
     cdef list displaced = [
         other
@@ -177,10 +192,9 @@ cdef int settle_preemption(Walk w, Entry entry, list victims) except -1:
 
 
 cdef bint could_start_now(Walk w, Entry entry) except -1:
-    cdef JobClass job_class = class_at(w, entry, w.graph.clock)
-    if job_class is None or cannot_start(w, job_class, entry.limit):
+    if not may_start_within_quota(w, entry):
         return False
-    return least_amounts_now(w, job_class, entry.limit) is not None
+    return least_amounts_now(w, class_at(w, entry, w.graph.clock), entry.limit) is not None
 
 
 cdef bint are_still_fair(Walk w, Entry entry, Amounts amounts, list victims) except -1:
@@ -192,5 +206,5 @@ cdef bint are_still_fair(Walk w, Entry entry, Amounts amounts, list victims) exc
         if victim.is_kin and not victim.entry.priority < entry.priority:
             return False
     c.short_of = keys_still_lacked(c, amounts) or c.short_of
-    take_fairly(c, among=victims, stops_at_quota=False)
+    take_fairly(c, among=victims, most=len(victims))
     return len(c.victims) == len(victims) and not keys_still_lacked(c, amounts)

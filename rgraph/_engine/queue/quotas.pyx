@@ -9,6 +9,7 @@
 
 cimport cython
 from cpython.mem cimport PyMem_Free
+from cpython.ref cimport PyObject
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
@@ -39,6 +40,12 @@ cdef class UsageTable(Amounts):
     cdef double time
 
 
+cdef struct Brief:
+    # Enough of an Entry to rule out most. Reading 100,000 Entries takes 10 ms, and these 1.5.
+    PyObject* job_class  # its own
+    double limit
+
+
 @cython.final
 @cython.internal
 cdef class AccountRecord:
@@ -54,16 +61,23 @@ cdef class AccountRecord:
 
     # Only a leaf has jobs.
     cdef list entries  # that wait, in the order of service
+    cdef Brief* briefs  # one for each of those
+    cdef int32_t brief_capacity
     cdef dict running  # Charges, by job index
+    cdef object lowest_priority  # of those that are preemptible; or None
+    cdef bint is_surveyed  # that is up to date
 
     # What one walk has worked out; see turns.pyx and preempting.pyx
     cdef Py_ssize_t cursor  # the entries before this have had their turn, or have none
     cdef int64_t version  # of the Quotas, for which the next three hold
     cdef Amounts room, reach, unused
-    cdef object lowest_priority  # of its jobs that may be ended; or None
-    cdef bint has_borrowers  # for a root: some leaf that borrows has such a job
+    cdef bint has_promises
+    cdef bint has_borrowers  # for a root: some leaf that borrows has a preemptible job
     cdef set unhelped  # the classes for which no victims were found
     cdef int64_t passed_over_in  # the Choice that has no more use for it
+
+    def __dealloc__(self):
+        PyMem_Free(self.briefs)
 
 
 @cython.final

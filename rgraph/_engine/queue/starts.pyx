@@ -9,7 +9,10 @@ cdef inline bint cannot_start(Walk w, JobClass job_class, double limit) except -
     """True if it takes no search to see that a job can't start now."""
     if is_hopeless(w, job_class) or is_refused(w.graph, &job_class.no_room, w.line.epoch, limit):
         return True
-    return lacks_free_units(w.graph, job_class)
+    if lacks_free_units(w.graph, job_class):
+        refuse(&job_class.no_room, w.line.epoch, 0)
+        return True
+    return False
 
 
 cdef bint start_now(Walk w, Entry entry, bint is_unlikely=False) except -1:

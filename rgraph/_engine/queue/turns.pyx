@@ -25,7 +25,9 @@ cdef int begin_turns(Walk w) except -1:
     for entry in () if w.line.has_one_promise else w.line.promised:
         claim_pin(w, entry)
     for leaf in w.quotas.leaves.values():
-        leaf.cursor = 0
+        leaf.cursor, leaf.has_promises = 0, False
+    for entry in w.line.promised:
+        entry.account_record.has_promises = True
     return list_offers(w)
 
 
@@ -93,39 +95,44 @@ cdef inline bint comes_after(Walk w, Entry other, Entry entry) except -1:
 cdef Entry next_offer(Walk w, AccountRecord leaf):
     cdef Entry entry
     cdef Py_ssize_t i
-    if leaf.cursor < len(leaf.entries):
-        with_rooms(w, leaf)
+    cdef bint is_worth_it
+    if leaf.cursor >= len(leaf.entries):
+        return None
+    with_rooms(w, leaf)
+    cdef bint reads_all = leaf.has_promises and not w.is_backfilling or any_may_preempt(w, leaf)
     for i in range(leaf.cursor, len(leaf.entries)):
+        is_worth_it = is_worth_a_turn(w, leaf, <JobClass>leaf.briefs[i].job_class, leaf.briefs[i].limit)
+        if not (is_worth_it or reads_all):
+            continue
         entry = <Entry>leaf.entries[i]
-        if entry.walked_in != w.line.walks and entry.victims is None:
-            if is_worth_a_turn(w, leaf, entry) or may_preempt(w, leaf, entry):
-                leaf.cursor = i
-                return entry
+        if entry.walked_in == w.line.walks or entry.victims is not None:
+            continue
+        if is_worth_it and w.is_backfilling:
+            is_worth_it = may_start_within_quota(w, entry)
+        if is_worth_it or entry.standing.promise != NEVER or may_preempt(w, leaf, entry):
+            leaf.cursor = i
+            return entry
     leaf.cursor = len(leaf.entries)
     return None
 
 
-cdef inline bint is_worth_a_turn(Walk w, AccountRecord leaf, Entry entry) except -1:
-    """False if it takes no search to see that a job's turn would come to nothing."""
-    cdef JobClass job_class = entry.own_class
+cdef inline bint is_worth_a_turn(
+    Walk w, AccountRecord leaf, JobClass job_class, double limit
+) except -1:
+    """False if it takes no search to see that a job would get neither a start nor a promise."""
     if w.is_backfilling:
-        if cannot_start(w, job_class, entry.limit):
+        if cannot_start(w, job_class, limit):
             return False
-        if class_within(w, job_class, leaf.room.at) is None:
-            return False
-        job_class = class_at(w, entry, w.graph.clock)
-        return job_class is not None and not cannot_start(w, job_class, entry.limit)
-    if entry.standing.promise != NEVER:
-        return True
+        return class_within(w, job_class, leaf.room.at) is not None
     if class_within(w, job_class, leaf.reach.at) is None:
         return False
     if (job_class := class_within(w, job_class, leaf.room.at)) is None:
         return True
-    if is_refused(w.graph, &job_class.shut_out, w.line.era, entry.limit):
+    if is_refused(w.graph, &job_class.shut_out, w.line.era, limit):
         return False
-    if job_class.endless_in != w.line.walks or not cannot_start(w, job_class, entry.limit):
+    if job_class.endless_in != w.line.walks or not cannot_start(w, job_class, limit):
         return True
-    return not is_refused(w.graph, &job_class.no_time, w.line.epoch, entry.limit)
+    return not is_refused(w.graph, &job_class.no_time, w.line.epoch, limit)
 
 
 cdef tuple offer_of(Walk w, Entry entry):

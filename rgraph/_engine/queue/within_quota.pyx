@@ -127,6 +127,12 @@ cdef JobClass class_at(Walk w, Entry entry, double start):
     return class_within(w, entry.own_class, room)
 
 
+cdef bint may_start_within_quota(Walk w, Entry entry) except -1:
+    """False if it takes no search to see that a job lacks the quota or the room to start now."""
+    cdef JobClass job_class = class_at(w, entry, w.graph.clock)
+    return job_class is not None and not cannot_start(w, job_class, entry.limit)
+
+
 cdef double first_with_quota(Walk w, Entry entry, double earliest, bint was_promised) except -2:
     """The first start at which a job has quota, or INFINITY. It is narrowed for that."""
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
