@@ -155,7 +155,7 @@ class History:
             if our_side[-1] in ledger.path(account):
                 ledger.own[account].subtract(charge)
         charge = self.charge(job)[1]
-        if any(ledger.borrowed(ours.account, key) for key in ledger.keys if charge[key]):
+        if all(ledger.borrowed(ours.account, key) for key in ledger.keys if charge[key]):
             shares = ledger.share(our_side[-1]), ledger.share(their_side[-1])
             assert shares[0] <= shares[1], f"{victim} has a lower share than {job}"
             self.tally["victim of shares"] += 1
@@ -178,10 +178,13 @@ class History:
                 self.check_quota_verdict(job, why, ledger)
             else:
                 assert why.account is None
-                assert why.verdict != "fits" or self.queue.schedule()
-                if why.verdict == "fits":
-                    raise AssertionError(f"job {job} needed a second pass")
+                assert why.verdict != "fits" or self.would_start(job), f"job {job} fits, and waits"
         assert self.state() == before
+
+    def would_start(self, job):
+        """A pass takes each job once, so room that a promise leaves by moving is for the next."""
+        with self.trial():
+            return job in self.schedule()
 
     def check_quota_verdict(self, job, why, ledger):
         account = self.queue.entry(job).account
@@ -193,20 +196,23 @@ class History:
             for key in ledger.keys
             if key.partition(":")[0] == why.type
         )
-        free = without(self.graph, reservations_of(self.queue))
+        free = without(self.graph, {job} & self.graph.jobs.keys())
         assert not self.has_place(free, ledger, job), f"job {job} has quota"
         self.tally["quota"] += 1
         self.tally["quota of an ancestor"] += why.account != account
 
     def has_place(self, graph, ledger, job):
-        """Whether it fits within quota where the graph would put it, or on either model."""
-        places = [None, *(rack.path for rack in graph.find(type="rack"))]
+        """Whether it fits within quota. Where quotas are by model, it must keep to one."""
+        places = [rack.path for rack in graph.find(type="rack")]
+        places += [None] * ledger.keys.count("gpu") * (MODELS[0] not in ledger.keys)
         found = filter(None, (graph.match(self.least[job], under=place) for place in places))
         account = self.queue.entry(job).account
         return any(ledger.admits(account, charge_of(graph, held)) for held in found)
 
     def drain(self):
         """Once nothing more is submitted, every job that can ever have room and quota starts."""
+        while self.graph.outages:
+            self.mend()
         while self.schedule() or self.ends:
             if self.queue.preemptions():
                 self.end_victims(self.queue.preemptions(), resubmit=False)
@@ -285,6 +291,7 @@ class History:
         started = self.schedule()
         assert set(jobs) <= set(started), f"the victims of {list(jobs)} have ended in vain"
         self.tally["preemption worked"] += len(jobs)
+        return started
 
     def end_all_victims(self):
         self.schedule()
@@ -309,12 +316,12 @@ class History:
 
     def settle(self):
         """Victims come straight back, so jobs that preempted in a circle would never stop."""
-        self.schedule()
+        started = self.schedule()
         for _ in range(MAX_ROUNDS):
-            if self.queue.preemptions():
-                self.end_victims(self.queue.preemptions())
-            elif not self.schedule() and not self.queue.preemptions():
-                return
+            more = self.end_victims(self.queue.preemptions())
+            if not more and not self.queue.preemptions():
+                return started
+            started += more
         raise AssertionError("jobs preempt each other in a circle")
 
     def reclaim(self):
@@ -331,10 +338,22 @@ class History:
                 limit = draw_limit(self.rng, self.unlimited)
                 request = Request(f"slot={owed}/gpu", duration=limit)
                 self.enqueue(request, job="owner", account=account, priority=-1)
-                self.schedule()
+                if "owner" in self.schedule():
+                    return
                 self.tally["won back"] += "owner" in self.queue.preemptions()
-                self.settle()
-                assert "owner" not in self.queue, f"{account} is still owed {owed} of {key}"
+                if "owner" not in self.settle():
+                    self.check_waits_for_an_owner(key)
+
+    def check_waits_for_an_owner(self, key):
+        """Its only excuse is a promise to another job that needn't borrow."""
+        ahead = [job for job in reservations_of(self.queue) if job != "owner"]
+        ledger = self.ledger(self.running())
+        assert any(
+            ledger.used(account, each) + charge[each] <= ledger.total(account, each)
+            for account, charge in map(self.charge, ahead)
+            for each in ledger.keys
+            if charge[each]
+        ), f"a guarantee of {key} was not won back"
 
     # Mishaps
 
