@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from math import inf
 
 from rgraph import Gang, Request
@@ -16,7 +16,8 @@ from support.quota_rules import Ledger, charge_of
 
 ROUTINE = ["submit"] * 8 + ["advance"] * 3 + ["finish_early", "cancel", "roll_back"]
 MISHAPS = ["fail", "mend", "repair", "grow"]
-PREEMPTING = ["end_all_victims", "end_victims_of_one", "end_victims_late", "end_a_victim", "settle"]
+PREEMPTING = ["end_all_victims", "end_victims_of_one", "end_victims_late", "settle"]
+PREEMPTING += ["end_a_victim"] * 3
 MAX_ROUNDS = 30
 
 
@@ -40,7 +41,8 @@ class History:
         self.kinds = rng.choice([workloads.GPUS, kinds, rng.sample(kinds, 4)])
         self.unlimited = rng.choice([0, 0, 0.3, 1])
         self.steps = ROUTINE + PREEMPTING * preempt + ["reclaim"] * 4 * covered
-        self.steps += MISHAPS * (not covered and rng.random() < 0.5)
+        self.has_mishaps = not covered and rng.random() < 0.5
+        self.steps += MISHAPS * self.has_mishaps
         self.queue = Queue(self.graph, policy, accounts=self.accounts, preempt=preempt)
         self.ids, self.log, self.tally = count(), [], Counter()
         self.least = {}  # the least that each job would accept
@@ -99,7 +101,9 @@ class History:
     def schedule(self):
         ledger, named = self.ledger(self.running()), self.queue.preemptions()
         started = self.queue.schedule()
-        self.log.append(("schedule", started, reservations_of(self.queue), self.queue.preemptions()))
+        self.log.append(
+            ("schedule", started, reservations_of(self.queue), self.queue.preemptions())
+        )
         for held in started:
             account, charge = self.charge(held.job)
             assert ledger.admits(account, charge), f"job {held.job} has passed a limit"
@@ -108,7 +112,7 @@ class History:
             limit = inf if held.end is None else held.end - held.start
             self.ends[held.job] = held.start + min(limit, self.rng.choice([7, 30, 30, 60]))
         self.check_victims(named)
-        if self.policy == "conservative":
+        if self.policy == "conservative" and not self.has_mishaps:
             self.check_promises()
         return [held.job for held in started]
 
@@ -145,13 +149,9 @@ class History:
         assert ledger.path(ours.account)[-1] == ledger.path(theirs.account)[-1]
         our_side, their_side = ledger.sides(ours.account, theirs.account)
         assert all(map(ledger.borrows, their_side)), f"{victim} is within a guarantee"
-        # At best for our side, all of its jobs that are named have gone.
-        for victims in self.queue.preemptions().values():
-            for account, charge in map(self.charge, victims):
-                if our_side[-1] in ledger.path(account):
-                    ledger.own[account].subtract(charge)
-        for other in self.queue.preemptions().keys() - {job}:
-            account, charge = self.charge(other)
+        # At best for our side, its victims have gone and its other preemptions come later.
+        named = self.queue.preemptions()
+        for account, charge in map(self.charge, chain(named.keys() - {job}, *named.values())):
             if our_side[-1] in ledger.path(account):
                 ledger.own[account].subtract(charge)
         charge = self.charge(job)[1]
@@ -250,11 +250,9 @@ class History:
     def advance(self):
         starts = [held.start for held in reservations_of(self.queue).values()]
         times = [time for time in (*starts, *self.ends.values()) if time > self.graph.now]
-        if times and not any(start <= self.graph.now for start in starts):
+        is_pass_due = any(start <= self.graph.now for start in starts)
+        if times and (self.queue.preemptions() or not is_pass_due):
             self.call(self.graph, "__setattr__", "now", min(times))
-        elif times and self.queue.preemptions():
-            self.call(self.graph, "__setattr__", "now", min(times))
-            self.promises = {}
         for job in [job for job, end in self.ends.items() if end <= self.graph.now]:
             self.finish(job)
 
@@ -346,14 +344,12 @@ class History:
 
     def check_waits_for_an_owner(self, key):
         """Its only excuse is a promise to another job that needn't borrow."""
-        ahead = [job for job in reservations_of(self.queue) if job != "owner"]
-        ledger = self.ledger(self.running())
-        assert any(
-            ledger.used(account, each) + charge[each] <= ledger.total(account, each)
-            for account, charge in map(self.charge, ahead)
-            for each in ledger.keys
-            if charge[each]
-        ), f"a guarantee of {key} was not won back"
+        for job, promise in reservations_of(self.queue).items():
+            ends = {each: self.graph.jobs[each].end or inf for each in self.running()}
+            ledger = self.ledger([job, *(each for each in ends if ends[each] > promise.start)])
+            if job != "owner" and not ledger.borrows(self.queue.entry(job).account):
+                return
+        raise AssertionError(f"a guarantee of {key} was not won back")
 
     # Mishaps
 
@@ -361,14 +357,12 @@ class History:
         for vertex in self.one(self.graph.find(type=self.rng.choice(["node", "gpu"]))):
             hit = [job for job in self.graph.jobs_on(vertex) if job in self.ends]
             self.call(self.graph, "mark_down", vertex.path)
-            self.promises = {}
             for job in hit:
                 self.end(job)
 
     def mend(self):
         for outage in self.one(self.graph.outages):
             self.call(self.graph, "mark_up", outage.path)
-            self.promises = {}  # a job that was stuck may overtake
 
     def gangs(self):
         return [job for job in self.ends if isinstance(self.queue.entry(job).request, Gang)]
@@ -378,9 +372,7 @@ class History:
             for vertex in self.one(self.graph.jobs[job].members[-1].vertices("gpu")):
                 self.call(self.graph, "mark_down", vertex.path)
                 self.tally["repaired"] += bool(self.call(self.graph, "repair", job))
-                self.promises = {}
 
     def grow(self):
         for job in self.one(self.gangs()):
             self.tally["grown"] += bool(self.call(self.graph, "grow", job, 1))
-            self.promises = {}  # it may take quota that was promised

@@ -13,7 +13,9 @@ def lineage(vertex):
 
 def keys_of(vertex):
     """The keys that a vertex counts for: its type, alone and with each property on or above it."""
-    properties = {f"{k}={value}" for each in lineage(vertex) for k, value in each.properties.items()}
+    properties = {
+        f"{k}={value}" for each in lineage(vertex) for k, value in each.properties.items()
+    }
     return [vertex.type, *(f"{vertex.type}:{each}" for each in properties)]
 
 
