@@ -149,9 +149,19 @@ class History:
         assert ledger.path(ours.account)[-1] == ledger.path(theirs.account)[-1]
         our_side, their_side = ledger.sides(ours.account, theirs.account)
         assert all(map(ledger.borrows, their_side)), f"{victim} is within a guarantee"
-        # At best for our side, its victims have gone and its other preemptions come later.
+        # At best for our side, its other preemptions come later, and its victims have gone. So have
+        # the jobs that it outranks, since the rules may take those first and spare them at the end.
         named = self.queue.preemptions()
-        for account, charge in map(self.charge, chain(named.keys() - {job}, *named.values())):
+        outranked = [
+            entry.job
+            for entry in map(self.queue.entry, self.running())
+            if entry.account == ours.account
+            and entry.preemptible
+            and entry.priority < ours.priority
+        ]
+        for account, charge in map(
+            self.charge, {*named, *chain(outranked, *named.values())} - {job}
+        ):
             if our_side[-1] in ledger.path(account):
                 ledger.own[account].subtract(charge)
         charge = self.charge(job)[1]
