@@ -51,6 +51,8 @@ class History:
 
     def run(self, passes):
         try:
+            for _ in range(self.rng.choice([0, 6, 12])):
+                self.submit()
             for _ in range(passes):
                 for _ in range(self.rng.randint(1, 3)):
                     getattr(self, self.rng.choice(self.steps))()
