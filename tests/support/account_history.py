@@ -101,7 +101,8 @@ class History:
     # A pass, and what must be true of it
 
     def schedule(self):
-        ledger, named = self.ledger(self.running()), self.queue.preemptions()
+        running = self.running()
+        ledger, named = self.ledger(running), self.queue.preemptions()
         started = self.queue.schedule()
         self.log.append(
             ("schedule", started, reservations_of(self.queue), self.queue.preemptions())
@@ -115,13 +116,15 @@ class History:
             self.ends[held.job] = held.start + min(limit, self.rng.choice([7, 30, 30, 60]))
         self.check_victims(named)
         if self.policy == "conservative" and not self.has_mishaps:
-            self.check_promises()
+            self.check_promises(running)
         return [held.job for held in started]
 
-    def check_promises(self):
+    def check_promises(self, ran_before):
         if self.queue.preemptions():
             self.promises = {}  # a job that preempts overtakes
             return
+        if self.graph.jobs.keys() - self.promises.keys() - set(ran_before):
+            self.promises = {}  # so may one that its account has held back until now
         for job, start in self.promises.items():
             assert job in self.graph.jobs, f"job {job} has lost its promise of {start}"
             assert self.graph.jobs[job].start <= start, f"job {job} was promised {start}"
