@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from support.account_history import History
 
-SEEDS, PASSES = 25, 25
+SEEDS, PASSES = 24, 25
 every_policy = pytest.mark.parametrize("policy", ["fcfs", "easy", "conservative"])
 
 

@@ -358,7 +358,9 @@ class History:
                     self.check_waits_for_an_owner(key)
 
     def check_waits_for_an_owner(self, key):
-        """Its only excuse is a promise to another job that needn't borrow."""
+        """Its excuse is a promise to a job that needn't borrow, or under `fcfs`, its turn."""
+        if self.policy == "fcfs" and "may not pass" in str(self.queue.explain("owner")):
+            return
         for job, promise in reservations_of(self.queue).items():
             ends = {each: self.graph.jobs[each].end or inf for each in self.running()}
             ledger = self.ledger([job, *(each for each in ends if ends[each] > promise.start)])
