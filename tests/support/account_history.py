@@ -283,7 +283,6 @@ class History:
         with self.trial():
             self.finish_early()
             self.submit()
-            self.schedule()
             self.end_a_victim()
             self.cancel()
 
@@ -323,7 +322,8 @@ class History:
             self.tally["late"] += 1
 
     def end_a_victim(self):
-        for victims in self.one(self.queue.preemptions().values()):
+        self.schedule()
+        for victims in sorted(self.queue.preemptions().values(), key=len)[-1:]:
             self.end(self.rng.choice(victims))
             self.tally["partly"] += len(victims) > 1
 
