@@ -30,12 +30,12 @@ cdef list choose_fair_victims(Walk w, Entry entry):
     cdef list victims
     cdef Savepoint before = begin_trial(w.line)
     lift_pins_behind(w, entry)
-    if would_start(c, c.victims):
-        victims = needed_victims(c)
-    elif units_at(w.graph, WORLD, NODE_TYPE, TOTAL) <= LARGE_GRAPH:
+    victims = needed_victims(c)
+    if victims is None and units_at(w.graph, WORLD, NODE_TYPE, TOTAL) <= LARGE_GRAPH:
         victims = victims_in_the_way(w, entry, tried=[]) or victims_anywhere(c)
-    elif (victims := victims_anywhere(c)) is None and (is_owed or not w.quotas.keys):
-        victims = victims_in_the_way(w, entry, tried=c.victims)
+    elif victims is None and (victims := victims_anywhere(c)) is None:
+        if is_owed or not w.quotas.keys:
+            victims = victims_in_the_way(w, entry, tried=c.victims)
     undo_trial(w.line, &before)
     return victims
 
@@ -69,36 +69,44 @@ cdef Plan fit_without(Walk w, Entry entry, victims, Selection within=None):
     return plan
 
 
-cdef bint would_start(Choice c, list victims) except -1:
-    """Whether the job would have room and quota. The Choice must have just these counted out."""
-    if keys_still_lacked(c, c.amounts) or fit_without(c.walk, c.entry, victims) is None:
-        return False
-    return not keys_still_lacked(c, amounts_of_fit(c.walk))
-
-
 cdef list needed_victims(Choice c):
-    """The victims of a Choice that has just been seen to work, less each that can be spared.
+    """The victims of a Choice, less each that can be spared. None if they wouldn't do.
 
     They are tried from the last. Of many, those that the fit keeps off are spared first.
     """
+    cdef Walk w = c.walk
+    cdef list victims = c.victims
+    if fit_without(w, c.entry, victims) is None:
+        return None
+    cdef Amounts amounts = amounts_of_fit(w)
+    if keys_still_lacked(c, amounts):
+        return None
+    if len(victims) > FEW_VICTIMS and not w.graph.debts:
+        victims = victims_for_fit(c, amounts)
+    cdef bint are_allowed = fair_choice(w, c.entry, amounts, victims) is not None
+    for victim in victims[::-1]:
+        others = [each for each in victims if each is not victim]
+        if fit_without(w, c.entry, others) is not None:
+            if fair_choice(w, c.entry, amounts_of_fit(w), others) is not None:
+                victims, are_allowed = others, True
+    return victims if are_allowed else None
+
+
+cdef list victims_for_fit(Choice c, Amounts amounts):
+    """Those of a Choice that are in the way of the fit that was just found, or of its quota."""
+    cdef dict rivals = rivals_of_fit(c.walk)
+    cdef list needed = [], spared = []
     cdef Charge victim
-    cdef dict rivals
-    if len(c.victims) > FEW_VICTIMS and not c.walk.graph.debts:
-        rivals, amounts = rivals_of_fit(c.walk), amounts_of_fit(c.walk)
-        for victim in [each for each in c.victims[::-1] if (<Charge>each).job not in rivals]:
-            count_victim(c, victim, 1)
-            if keys_still_lacked(c, amounts):
-                count_victim(c, victim, -1)
-            else:
-                c.victims.remove(victim)
     for victim in c.victims[::-1]:
-        others = [each for each in c.victims if each is not victim]
         count_victim(c, victim, 1)
-        if would_start(c, others):
-            c.victims = others
-        else:
+        if victim.job in rivals or keys_still_lacked(c, amounts):
             count_victim(c, victim, -1)
-    return c.victims
+            needed.append(victim)
+        else:
+            spared.append(victim)
+    for victim in spared:
+        count_victim(c, victim, -1)
+    return needed[::-1]
 
 
 cdef dict rivals_of_fit(Walk w):
@@ -114,8 +122,8 @@ cdef list victims_anywhere(Choice c):
     while taken < len(c.victims) < MOST_TAKEN_BLINDLY:
         taken = len(c.victims)
         take_fairly(c, among=None, most=2 * taken + 1)
-        if len(c.victims) > taken and would_start(c, c.victims):
-            return needed_victims(c)
+        if len(c.victims) > taken and (victims := needed_victims(c)) is not None:
+            return victims
     return None
 
 
@@ -132,7 +140,7 @@ cdef list victims_in_the_way(Walk w, Entry entry, list tried):
         c = new_choice(w, entry, amounts_of_fit(w))
         take_fairly(c, among=chosen, most=len(chosen))
         if not (refused := set(chosen).difference(c.victims)):
-            return needed_victims(c) if take_for_quota(c) and would_start(c, c.victims) else None
+            return needed_victims(c) if take_for_quota(c) else None
         candidates = [each for each in candidates if each not in refused]
     return None
 

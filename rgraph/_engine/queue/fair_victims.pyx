@@ -4,7 +4,11 @@
 # A job may end those of lower priority in its own account. It may end one of another account that
 # borrows what it is short of, if it needn't borrow that itself, or if its side of the tree would
 # have no greater share than the other's: once the victim has gone (FINAL), or failing that, a
-# smaller one than before (INITIAL). So two jobs can't go on ending each other.
+# smaller one than before (INITIAL).
+#
+# Where placement or several keys are involved, those rules alone let jobs go on ending each other.
+# So a job that preempts gains *immunity* from the accounts that it takes from. Only one that borrows
+# nothing at all can overcome that, and only if the job itself had to borrow.
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
@@ -72,6 +76,31 @@ cdef inline bint is_target(Choice c, AccountRecord leaf) noexcept:
     return leaf is c.account or keys_borrowed(c.quotas, c.together, leaf) & c.short_of
 
 
+cdef inline bint borrows_nothing(Choice c) noexcept:
+    return not keys_borrowed(c.quotas, c.together, c.account) & keys_in(c.quotas, c.amounts)
+
+
+cdef inline bint is_immune(Choice c, Entry running) except -1:
+    if running.immunity is None or c.account.name not in running.immunity[0]:
+        return False
+    return running.immunity[1] or not borrows_nothing(c)
+
+
+cdef tuple immunity_from(Choice c):
+    """For the job: the names of some accounts, and whether it needn't borrow.
+
+    It takes over that of any victim of its own account.
+    """
+    cdef Charge victim
+    cdef set names = set(c.entry.immunity[0] if c.entry.immunity else ())
+    for victim in c.victims:
+        if victim.account is not c.account:
+            names.add(victim.account.name)
+        elif victim.entry.immunity is not None:
+            names.update(victim.entry.immunity[0])
+    return (frozenset(names), borrows_nothing(c)) if names else None
+
+
 cdef list candidates_in(Choice c, AccountRecord leaf):
     """The jobs of a target that could be taken, in no order."""
     cdef Walk w = c.walk
@@ -82,6 +111,8 @@ cdef list candidates_in(Choice c, AccountRecord leaf):
             continue
         charge.is_kin = leaf is c.account
         if charge.is_kin and not charge.entry.priority < c.entry.priority:
+            continue
+        if not charge.is_kin and is_immune(c, charge.entry):
             continue
         if charge.is_kin or keys_in(c.quotas, charge.amounts) & c.short_of:
             if not (w.named and charge in w.named):
@@ -220,3 +251,22 @@ cdef bint take_for_quota(Choice c) except -1:
         c.short_of = lacked
         take_fairly(c, among=None, most=0)
     return not keys_still_lacked(c, c.amounts)
+
+
+cdef Choice fair_choice(Walk w, Entry entry, Amounts amounts, list victims):
+    """The Choice of just some victims, if the rules allow them and they leave quota; else None."""
+    cdef Choice c = new_choice(w, entry, amounts)
+    cdef Charge victim
+    for victim in victims:
+        victim.is_kin = victim.account is c.account
+        if victim.is_kin and not victim.entry.priority < entry.priority:
+            return None
+    c.short_of = keys_still_lacked(c, amounts) or c.short_of
+    if victims:
+        take_fairly(c, among=victims, most=len(victims))
+    if len(c.victims) < len(victims) or keys_still_lacked(c, amounts):
+        return None
+    for victim in victims:
+        if not victim.is_kin and is_immune(c, victim.entry):
+            return None
+    return c

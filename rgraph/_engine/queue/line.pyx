@@ -44,7 +44,7 @@ cdef class JobClass:
     cdef JobClass last_narrowed
     cdef JobClass wide  # the one that this was narrowed from; or None
     cdef uint64_t barred_keys
-    cdef Amounts wants  # of each key, if it were to use that; in the walk `wanted_in`
+    cdef Amounts wants  # the least of each key that it is known to take, in the walk `wanted_in`
     cdef int64_t wanted_in
 
     # These hold for one era of the line.
@@ -95,6 +95,7 @@ cdef class Entry:
     cdef JobClass job_class  # as which it was last planned: its own, perhaps narrowed
     cdef AccountRecord account_record  # None if its line has no Quotas
     cdef tuple victims  # the Entries that are to end for it; or None
+    cdef tuple immunity  # what it has gained by preempting, or None; see fair_victims.pyx
     cdef double limit  # INFINITY for none
     cdef object rank  # the highest goes first: its priority, or else minus its place
     cdef object last_rank  # the one before; None if it had none

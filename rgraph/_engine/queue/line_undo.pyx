@@ -14,7 +14,7 @@ cdef class EntryUndoer(Undoer):
     cdef Entry entry
     cdef Standing standing
     cdef object priority, rank, last_rank
-    cdef tuple victims
+    cdef tuple victims, immunity
 
     cdef int undo(self) except -1:
         cdef Entry entry = self.entry
@@ -27,6 +27,7 @@ cdef class EntryUndoer(Undoer):
             list_entry(self.line, entry)
         record_promise(self.line, entry, self.standing.promise)
         entry.standing, entry.priority, entry.victims = self.standing, self.priority, self.victims
+        entry.immunity = self.immunity
         return unsettle(self.line)
 
     cdef void restore_rank(self) noexcept:
@@ -78,6 +79,7 @@ cdef int unsettle(LineState line) except -1:
 cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
     cdef EntryUndoer old = EntryUndoer.__new__(EntryUndoer)
     old.line, old.entry, old.standing, old.victims = line, entry, entry.standing, entry.victims
+    old.immunity = entry.immunity
     old.priority, old.rank, old.last_rank = entry.priority, entry.rank, entry.last_rank
     return old
 

@@ -101,9 +101,12 @@ cdef Entry plan_in_order(Walk w):
             has_slipped = start == INFINITY
         is_wronged = has_slipped and is_kept_out(line, old)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
+        if w.quotas is not None and old == NEVER and NEVER < start < INFINITY:
+            has_withdrawn |= withdraw_from_borrowers(w, entry, start)
         if is_wronged and w.has_bookings:
             has_withdrawn |= drop_other_queues_pins(w, entry, promised_at=old)
-        if may_begin_again and (has_withdrawn or has_slipped and w.places):
+        has_passed_any = w.places or w.quotas is not None
+        if may_begin_again and (has_withdrawn or has_slipped and has_passed_any):
             may_begin_again = False
             line.walks += 1
             begin_turns(w)
@@ -215,7 +218,7 @@ cdef int backfill_by_turns(Walk w) except -1:
     w.is_backfilling = True
     list_offers(w)
     while (entry := next_turn(w)) is not None:
-        if w.graph.job_indexes.get(entry.job, NONE) == NONE and not start_within_quota(w, entry):
+        if not start_within_quota(w, entry):
             preempt_for(w, entry)
         entry.walked_in = w.line.walks
     return 0

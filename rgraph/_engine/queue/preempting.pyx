@@ -61,7 +61,7 @@ cdef inline bint may_preempt(Walk w, AccountRecord leaf, Entry entry) except -1:
         return False
     if len(w.line.preempting) >= w.line.depth or leaf.unhelped and entry.own_class in leaf.unhelped:
         return False
-    return class_within(w, entry.own_class, leaf.idle_room.at) is not None
+    return class_within(w, entry.own_class, leaf.idle_room.at, as_usual=True) is not None
 
 
 cdef bint preempt_for(Walk w, Entry entry) except -1:
@@ -75,14 +75,14 @@ cdef bint preempt_for(Walk w, Entry entry) except -1:
         return False
     drop_claim(w, entry)
     for room in with_rooms(w, leaf).unused, leaf.idle_room:
-        if (job_class := class_within(w, entry.own_class, room.at)) is None or job_class is tried:
+        job_class = class_within(w, entry.own_class, room.at, as_usual=True)
+        if job_class is None or job_class is tried:
             continue
         entry.job_class = tried = job_class
-        if victims := choose_fair_victims(w, entry):
-            if entry.standing.promise != NEVER:
-                withdraw(w, entry)
+        victims = choose_fair_victims(w, entry)
+        if victims and become_preemptor(w, entry, victims, within=None):
             note_more_room(w)
-            return become_preemptor(w, entry, victims, within=None)
+            return True
         if victims is not None:
             break
     entry.job_class, leaf.unhelped = planned_as, leaf.unhelped or set()
@@ -124,11 +124,15 @@ cdef int take_through_pins(Walk w, Entry entry, Plan plan, JobState state) excep
 
 
 cdef bint become_preemptor(Walk w, Entry entry, list victims, Selection within) except -1:
-    """Make a job a preemptor, if it would fit once some Charges' jobs had ended."""
+    """Make a job a preemptor, if it may end some Charges' jobs, and would then start."""
     cdef Plan plan = fit_through_pins(w, entry, victims, within)
-    if plan is None:
+    cdef Choice c = None if plan is None else fair_choice(w, entry, amounts_of_fit(w), victims)
+    if c is None:
         return False
+    if entry.standing.promise != NEVER:
+        withdraw(w, entry)
     take_through_pins(w, entry, plan, RESERVED)
+    entry.immunity = immunity_from(c)
     entry.victims, entry.failures = tuple([(<Charge>each).entry for each in victims]), 0
     set_item(w.graph, w.line.preempting, entry.job, entry)
     w.has_bookings = True
@@ -172,39 +176,24 @@ cdef int settle_preemption(Walk w, Entry entry, list victims) except -1:
     cdef State g = w.graph
     cdef int32_t j = job_of(g, entry)
     cdef Selection held = None if j == NONE else holds_of(g, j)
-    cdef Amounts amounts = None if j == NONE else amounts_of(g, w.quotas, &held.picks)
     cdef Plan plan
     forget_victims(w.line, entry)
     unpin(w, entry)
-    if held is None or is_hopeless(w, entry.job_class):
-        note_more_room(w)
-    elif not victims:
-        note_more_room(w)
-        for within in held, None:
-            plan = fit_through_pins(w, entry, victims, within)
-            if plan is not None and is_fit_within_quota(w, entry):
-                return take_through_pins(w, entry, plan, RUNNING)
-    elif could_start_now(w, entry) or not are_still_fair(w, entry, amounts, victims):
-        note_more_room(w)
-    elif not become_preemptor(w, entry, victims, within=held):
-        note_more_room(w)
+    cdef bint may_stand = held is not None and not is_hopeless(w, entry.job_class)
+    if may_stand and victims and not could_start_now(w, entry):
+        if become_preemptor(w, entry, victims, within=held):
+            return 0
+    note_more_room(w)
+    for within in (held, None) if may_stand and not victims else ():
+        plan = fit_through_pins(w, entry, victims, within)
+        if plan is not None and is_fit_within_quota(w, entry):
+            return take_through_pins(w, entry, plan, RUNNING)
+    entry.immunity = None
     return 0
 
 
 cdef bint could_start_now(Walk w, Entry entry) except -1:
     if not may_start_within_quota(w, entry):
         return False
-    return least_amounts_now(w, class_at(w, entry, w.graph.clock), entry.limit) is not None
-
-
-cdef bint are_still_fair(Walk w, Entry entry, Amounts amounts, list victims) except -1:
-    """Whether the rules still allow some victims, and those leave a job enough quota."""
-    cdef Choice c = new_choice(w, entry, amounts)
-    cdef Charge victim
-    for victim in victims:
-        victim.is_kin = victim.account is c.account
-        if victim.is_kin and not victim.entry.priority < entry.priority:
-            return False
-    c.short_of = keys_still_lacked(c, amounts) or c.short_of
-    take_fairly(c, among=victims, most=len(victims))
-    return len(c.victims) == len(victims) and not keys_still_lacked(c, amounts)
+    cdef Amounts amounts = least_amounts_now(w, class_now(w, entry), entry.limit)
+    return amounts is not None and has_quota(w, entry, amounts, w.graph.clock)

@@ -15,6 +15,7 @@ cdef int forget_claims(Walk w) except -1:
     cdef Quotas q = w.quotas
     now = new_usage_table(q, q.used, w.graph.clock)
     w.tables, w.claims, w.named = [now, new_usage_table(q, q.lasting, EVENTUALLY)], {}, set()
+    w.booked = new_usage_table(q, q.used, w.graph.clock)
     q.version += 1
     return 0
 
@@ -57,6 +58,7 @@ cdef int count_in_tables(Walk w, Charge charge, int sign) except -1:
     for table in w.tables:
         if charge.start <= table.time < charge.end:
             add_use(w.quotas, table, charge.account, charge.amounts, sign)
+    add_use(w.quotas, w.booked, charge.account, charge.amounts, sign)
     w.quotas.version += 1
     return 0
 
@@ -136,6 +138,8 @@ cdef double next_quota(Walk w, AccountRecord leaf, Amounts amounts, double after
     cdef double latest = next_claim_end(w, after)
     cdef Charge charge
     cdef Py_ssize_t i
+    if not keys_lacked(q, table, leaf, amounts):  # so a later claim is in the way
+        return latest
     for i in range(charges_gone_from(w, table), len(q.by_end)):
         charge = <Charge>q.by_end[i]
         if charge.end >= latest:

@@ -65,7 +65,7 @@ cdef Entry best_offer(Walk w):
 
 cdef inline double take_turn(Walk w, Entry entry, double earliest) except -2:
     """Start a job or plan for it, as `book` does."""
-    if w.quotas is None:
+    if w.quotas is None or not w.quotas.keys:
         return plan_entry(w, entry, earliest)
     return plan_within_quota(w, entry, earliest)
 
@@ -79,9 +79,10 @@ cdef inline int end_turn(Walk w, Entry entry, double start) except -1:
     if start not in (NEVER, INFINITY):
         return claim_pin(w, entry)
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
-    cdef JobClass guaranteed = class_within(w, entry.own_class, leaf.unused.at)
-    if start == NEVER and guaranteed is not None and class_at(w, entry, w.graph.clock) is None:
-        claim_eventually(w, entry, guaranteed.usual)
+    cdef JobClass guaranteed = class_within(w, entry.own_class, leaf.unused.at, as_usual=True)
+    if start == NEVER and guaranteed is not None:
+        if class_at(w, entry, w.graph.clock, as_usual=True) is None:
+            claim_eventually(w, entry, guaranteed.usual)
     return 0
 
 
@@ -120,17 +121,17 @@ cdef inline bint is_worth_a_turn(
     Walk w, AccountRecord leaf, JobClass job_class, double limit
 ) except -1:
     """False if it takes no search to see that a job would get neither a start nor a promise."""
-    if w.is_backfilling:
-        if cannot_start(w, job_class, limit):
-            return False
-        return class_within(w, job_class, leaf.room.at) is not None
-    if class_within(w, job_class, leaf.reach.at) is None:
+    if not cannot_start(w, job_class, limit):
+        narrow = class_within(w, job_class, leaf.room.at, as_usual=False)
+        if narrow is not None and not cannot_start(w, narrow, limit):
+            return True
+    if w.is_backfilling or class_within(w, job_class, leaf.reach.at, as_usual=True) is None:
         return False
-    if (job_class := class_within(w, job_class, leaf.room.at)) is None:
+    if (job_class := class_within(w, job_class, leaf.room.at, as_usual=True)) is None:
         return True
     if is_refused(w.graph, &job_class.shut_out, w.line.era, limit):
         return False
-    if job_class.endless_in != w.line.walks or not cannot_start(w, job_class, limit):
+    if job_class.endless_in != w.line.walks:
         return True
     return not is_refused(w.graph, &job_class.no_time, w.line.epoch, limit)
 
@@ -139,22 +140,46 @@ cdef tuple offer_of(Walk w, Entry entry):
     """A job's key in the heap: a figure for each level below the root, and then its Entry.
 
     The figure is -1 from the level at which the job needn't borrow, and else the account's share.
+    Claims count, so that promises are shared out as starts are.
     """
     cdef Quotas q = w.quotas
-    cdef UsageTable now = w.tables[0]
     cdef AccountRecord account = entry.account_record
-    cdef double unused[MAX_KEYS]
     cdef list key = [-1.0] * q.depth
-    cdef int k, level = q.depth
-    while account.parent is not None:
-        for k in range(q.keys):
-            unused[k] = account.total.at[k] - now.at[account.first + k]
-        if class_within(w, entry.own_class, unused) is not None:
-            break
-        share = share_of(q, now, account)
+    cdef int level = q.depth
+    while account.parent is not None and not is_guaranteed(w, entry, account):
+        share = share_of(q, w.booked, account)
         while level >= account.depth:  # a leaf's stands for the levels that it lacks too
             level -= 1
             key[level] = share
         account = account.parent
     key.append(entry)
     return tuple(key)
+
+
+cdef bint is_guaranteed(Walk w, Entry entry, AccountRecord account) except -1:
+    """Whether an account needn't borrow for one of its jobs, beside all that it has claimed."""
+    cdef double unused[MAX_KEYS]
+    cdef Charge own = w.claims.get(entry) if entry.standing.promise != NEVER else None
+    cdef int k
+    for k in range(w.quotas.keys):
+        unused[k] = account.total.at[k] - w.booked.at[account.first + k]
+        unused[k] += 0 if own is None else own.amounts.at[k]
+    return class_within(w, entry.own_class, unused, as_usual=True) is not None
+
+
+cdef bint withdraw_from_borrowers(Walk w, Entry owner, double start) except -1:
+    """Have a job that is guaranteed overtake the borrowers that are promised an earlier start."""
+    cdef AccountRecord leaf = owner.account_record
+    cdef bint has_withdrawn = False
+    cdef Entry other
+    if leaf.parent is None or not is_guaranteed(w, owner, leaf):
+        return False
+    for other in w.line.promised[::-1]:
+        if other.standing.promise < start and comes_after(w, other, owner):
+            if other.account_record.root is leaf.root:
+                if keys_borrowed(w.quotas, w.booked, other.account_record):
+                    withdraw(w, other)
+                    has_withdrawn = True
+    if has_withdrawn:
+        note_more_room(w)
+    return has_withdrawn

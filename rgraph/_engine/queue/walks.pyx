@@ -29,6 +29,7 @@ cdef class Walk:
     cdef bint is_backfilling
     cdef Entry turn  # the job whose fits must be within quota; or None
     cdef list tables  # see quota_claims.pyx
+    cdef UsageTable booked  # what is used now, and all that is claimed for any time
     cdef dict claims  # Charges, by Entry
     cdef bint preempts
     cdef set named  # the Charges of all the preemptors' victims

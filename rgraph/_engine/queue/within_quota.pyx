@@ -2,7 +2,9 @@
 #
 # What a job will be charged depends on where it goes. So it is kept off the vertices of each key
 # for which its account has too little room: it is planned as a *narrowed* class, which has searches
-# and refusals of its own. The fit that it is about to take is measured all the same.
+# and refusals of its own. To start, it is kept off only what has been seen to be too much. For what
+# lies ahead, it is judged by its *usual* fit, on the idle graph. Either way, the fit that it is about
+# to take is measured.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -63,32 +65,49 @@ cdef Plan fit_within_quota(Walk w, Entry entry, Plan plan):
 
 
 cdef bint note_wants(Quotas q, JobClass job_class, Amounts amounts) except -1:
-    """Expect a class to want as much of a type in any flavor. Returns whether that is news."""
+    """Expect a class to take at least so much, for this walk. Returns whether that is news."""
     cdef bint is_news = False
-    cdef int k, other
+    cdef int k
     for k in range(q.keys):
-        for other in range(q.keys):
-            if q.key_types[other] == q.key_types[k] and amounts.at[k] > job_class.wants.at[other]:
-                job_class.wants.at[other], is_news = amounts.at[k], True
+        if amounts.at[k] > job_class.wants.at[k]:
+            job_class.wants.at[k], is_news = amounts.at[k], True
     return is_news
 
 
-cdef inline JobClass class_within(Walk w, JobClass job_class, const double* room):
+cdef int forget_wants(Walk w, JobClass job_class) except -1:
+    """All that is then known is what it needs of each type, and that it takes some of a flavor."""
+    cdef Quotas q = w.quotas
+    cdef uint64_t used = keys_in(q, job_class.usual)
+    cdef double needed
+    cdef int k
+    job_class.wants, job_class.wanted_in = new_amounts(q), w.line.walks
+    for k in range(q.keys):
+        if used & keys_of_type(q, q.key_types[k]) and not job_class.barred_keys & bit_at(k):
+            needed = need_of(&job_class.least, q.key_types[k]) if q.plain_keys & bit_at(k) else 0
+            job_class.wants.at[k] = max(1, needed * <int>ONE_DEVICE)
+    return 0
+
+
+cdef inline JobClass class_within(Walk w, JobClass job_class, const double* room, bint as_usual):
     """A class, narrowed if need be to what some room allows; None if it could then never fit."""
-    if is_hopeless(w, job_class) or job_class.verdict == NOT_ASKED and is_impossible(w, job_class):
-        return None
-    if job_class.wanted_in != w.line.walks:
-        job_class.wants, job_class.wanted_in = new_amounts(w.quotas), w.line.walks
-        note_wants(w.quotas, job_class, job_class.usual)
-    cdef uint64_t keys = keys_beyond(w.quotas, job_class.wants, room)
-    if not keys:
-        return job_class
-    cdef JobClass narrow = job_class.last_narrowed
-    if narrow is None or narrow.barred_keys != keys:
-        narrow = job_class.last_narrowed = narrowed_class(job_class, keys)
-    if is_hopeless(w, narrow) or narrow.verdict == NOT_ASKED and is_impossible(w, narrow):
-        return None
-    return narrow
+    cdef JobClass narrow
+    cdef uint64_t keys
+    while not is_hopeless(w, job_class):
+        if job_class.verdict == NOT_ASKED and is_impossible(w, job_class):
+            break
+        if job_class.wanted_in != w.line.walks:
+            forget_wants(w, job_class)
+        keys = keys_beyond(w.quotas, job_class.wants, room)
+        keys |= keys_beyond(w.quotas, job_class.usual, room) if as_usual else 0
+        if not keys:
+            return job_class
+        if not keys & ~job_class.barred_keys:  # its fit comes with them all the same
+            break
+        narrow, keys = job_class.last_narrowed, keys | job_class.barred_keys
+        if narrow is None or narrow.barred_keys != keys:
+            narrow = job_class.last_narrowed = narrowed_class(job_class.wide or job_class, keys)
+        job_class = narrow
+    return None
 
 
 cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
@@ -120,31 +139,40 @@ cdef int work_out_rooms(Walk w, AccountRecord leaf) except -1:
     return 0
 
 
-cdef JobClass class_at(Walk w, Entry entry, double start):
+cdef JobClass class_at(Walk w, Entry entry, double start, bint as_usual):
     """A job's class, narrowed to the quota that it would have from a time; or None."""
     cdef double room[MAX_KEYS]
     find_quota(w, entry.account_record, start, end_after(w.graph, start, entry.limit), room)
-    return class_within(w, entry.own_class, room)
+    return class_within(w, entry.own_class, room, as_usual)
+
+
+cdef inline JobClass class_now(Walk w, Entry entry):
+    return class_at(w, entry, w.graph.clock, as_usual=False)
 
 
 cdef bint may_start_within_quota(Walk w, Entry entry) except -1:
     """False if it takes no search to see that a job lacks the quota or the room to start now."""
-    cdef JobClass job_class = class_at(w, entry, w.graph.clock)
+    cdef JobClass job_class = class_now(w, entry)
     return job_class is not None and not cannot_start(w, job_class, entry.limit)
 
 
 cdef double first_with_quota(Walk w, Entry entry, double earliest, bint was_promised) except -2:
     """The first start at which a job has quota, or INFINITY. It is narrowed for that."""
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
-    cdef Amounts hoped_for = leaf.idle_room if was_promised else leaf.reach
+    cdef Amounts amounts, hoped_for = leaf.idle_room if was_promised else leaf.reach
     cdef JobClass job_class
+    cdef int k
     while earliest != INFINITY:
-        if (job_class := class_at(w, entry, earliest)) is not None:
+        if (job_class := class_at(w, entry, earliest, as_usual=True)) is not None:
             entry.job_class = job_class
             break
-        if (job_class := class_within(w, entry.own_class, hoped_for.at)) is None:
+        if (job_class := class_within(w, entry.own_class, hoped_for.at, as_usual=True)) is None:
             return INFINITY
-        earliest = next_quota(w, leaf, job_class.usual, earliest)
+        amounts = new_amounts(w.quotas)
+        for k in range(w.quotas.keys):
+            if job_class.usual.at[k]:
+                amounts.at[k] = max(job_class.usual.at[k], job_class.wants.at[k])
+        earliest = next_quota(w, leaf, amounts, earliest)
     return earliest
 
 
@@ -156,11 +184,12 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
     cdef Savepoint before
     cdef double start
     drop_claim(w, entry)
-    if was_promised and not has_quota_for_promise(w, entry):
-        withdraw(w, entry)
-        note_more_room(w)
+    if was_promised and check_promise(w, entry):
+        return g.clock
+    if entry.standing.promise == NEVER and earliest == g.clock and start_within_quota(w, entry):
+        return g.clock
     while (start := first_with_quota(w, entry, earliest, was_promised)) != INFINITY:
-        if entry.standing.promise != NEVER and start > max(entry.standing.promise, g.clock):
+        if NEVER < entry.standing.promise < start:
             break
         before, w.turn = savepoint(g), entry
         try:
@@ -170,29 +199,43 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
             undo_refused(w, &before)
         finally:
             w.turn = None
-        if not note_wants(w.quotas, entry.own_class, refusal.amounts):
+        if not note_wants(w.quotas, entry.job_class, refusal.amounts):
             earliest = next_claim_end(w, refusal.start)
-    if entry.standing.promise > g.clock:
-        return entry.standing.promise
-    if entry.standing.promise != NEVER:
-        withdraw(w, entry)
-        note_more_room(w)
-    return NEVER
+    return entry.standing.promise
 
 
-cdef bint has_quota_for_promise(Walk w, Entry entry) except -1:
-    cdef int32_t j = job_of(w.graph, entry)
-    if j == NONE:
-        return True
-    cdef Charge claim = new_charge(w.line, entry, j)
-    return has_quota(w, entry, claim.amounts, max(claim.start, w.graph.clock))
+cdef bint check_promise(Walk w, Entry entry) except -1:
+    """Withdraw a promise that is due or lacks quota. Returns whether the job has started instead."""
+    cdef State g = w.graph
+    cdef int32_t j = job_of(g, entry)
+    cdef Selection held = None if j == NONE else holds_of(g, j)
+    cdef double due = max(entry.standing.promise, g.clock)
+    cdef bint is_covered = held is not None
+    is_covered = is_covered and has_quota(w, entry, amounts_of(g, w.quotas, &held.picks), due)
+    if is_covered and due > g.clock and not is_hopeless(w, entry.own_class):
+        return False
+    withdraw(w, entry)
+    note_more_room(w)
+    if not is_covered or start_within_quota(w, entry) or is_hopeless(w, entry.own_class):
+        return not entry.standing.is_waiting
+    cdef Savepoint before = savepoint(g)
+    entry.job_class, w.turn = entry.own_class, entry
+    try:
+        return return_to_pin(w, entry, held, due)
+    except OverQuota:
+        undo_refused(w, &before)
+    finally:
+        w.turn = None
+    return False
 
 
 cdef bint start_within_quota(Walk w, Entry entry) except -1:
     """As `start_now`."""
     cdef Savepoint before = savepoint(w.graph)
     cdef JobClass job_class
-    while (job_class := class_at(w, entry, w.graph.clock)) is not None:
+    if w.graph.job_indexes.get(entry.job, NONE) != NONE:
+        return False
+    while (job_class := class_now(w, entry)) is not None:
         if cannot_start(w, job_class, entry.limit):
             break
         entry.job_class, w.turn = job_class, entry
@@ -203,7 +246,7 @@ cdef bint start_within_quota(Walk w, Entry entry) except -1:
             break
         except OverQuota as refusal:
             undo_refused(w, &before)
-            if not note_wants(w.quotas, entry.own_class, (<OverQuota>refusal).amounts):
+            if not note_wants(w.quotas, job_class, (<OverQuota>refusal).amounts):
                 break
         finally:
             w.turn = None
@@ -225,25 +268,30 @@ cdef tuple quota_shortfall(Walk w, Entry entry):
     """
     cdef Quotas q = w.quotas
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
-    cdef JobClass job_class = class_within(w, entry.own_class, leaf.room.at)
-    if is_hopeless(w, entry.own_class):
+    cdef JobClass job_class = entry.own_class
+    cdef Amounts amounts, refused = None
+    if is_hopeless(w, job_class) or is_impossible(w, job_class):
         return None
-    cdef Amounts amounts = least_amounts_now(w, entry.own_class, entry.limit)
-    cdef bint has_room = amounts is not None
-    amounts = amounts if has_room else entry.own_class.usual
+    forget_wants(w, job_class)
+    while (amounts := least_amounts_now(w, job_class, entry.limit)) is not None:
+        if not keys_beyond(q, amounts, leaf.room.at):
+            return None
+        refused = refused or amounts
+        note_wants(q, job_class, amounts)
+        if (job_class := class_within(w, entry.own_class, leaf.room.at, as_usual=False)) is None:
+            break
+    if refused is None and class_within(w, entry.own_class, leaf.room.at, as_usual=True) is not None:
+        return None
+    amounts = refused or entry.own_class.usual
     cdef uint64_t lacked = keys_beyond(q, amounts, leaf.room.at)
+    cdef uint64_t never = keys_beyond(q, amounts, leaf.idle_room.at)
     if not lacked:
         return None
-    note_wants(q, entry.own_class, amounts)
-    if (job_class := class_within(w, entry.own_class, leaf.room.at)) is not None:
-        if not has_room or least_amounts_now(w, job_class, entry.limit) is not None:
-            return None
-    cdef int k = lowest(lacked)
-    cdef bint is_ever_enough = class_within(w, entry.own_class, leaf.idle_room.at) is not None
-    if not is_ever_enough:
-        k = lowest(keys_beyond(q, amounts, leaf.idle_room.at) or lacked)
+    if class_within(w, entry.own_class, leaf.idle_room.at, as_usual=True) is not None:
+        never = 0
+    cdef int k = lowest(never or lacked)
     limited = account_at_its_limit(w.tables[0], leaf, k).name
-    most = None if is_ever_enough else leaf.idle_room.at[k]
+    most = leaf.idle_room.at[k] if never else None
     return limited, q.key_names[k], amounts.at[k], max(0, leaf.room.at[k]), most
 
 
@@ -259,12 +307,19 @@ cdef Amounts least_amounts_now(Walk w, JobClass job_class, double limit):
 cdef Entry claimant_before(Walk w, Entry entry):
     """The job for which the last pass set aside the quota that one would need; or None."""
     cdef Charge claim
-    for claim in w.line.claims if class_at(w, entry, w.graph.clock) is not None else ():
+    cdef JobClass job_class
+    cdef Amounts amounts = least_amounts_now(w, entry.own_class, entry.limit)
+    if amounts is None:
+        return None
+    if not has_quota(w, entry, amounts, w.graph.clock):
+        job_class = class_at(w, entry, w.graph.clock, as_usual=True)
+        amounts = None if job_class is None else least_amounts_now(w, job_class, entry.limit)
+    for claim in () if amounts is None else w.line.claims:
         if claim.entry is not entry and claim.entry.standing.is_waiting:
             if claim.start >= w.graph.clock:
                 add_claim(w, claim)
             else:
                 claim_pin(w, claim.entry)
-            if class_at(w, entry, w.graph.clock) is None:
+            if not has_quota(w, entry, amounts, w.graph.clock):
                 return claim.entry
     return None
