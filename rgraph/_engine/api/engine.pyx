@@ -18,6 +18,11 @@ cdef class Engine(PlacementCalls):
         _guard = enter_call(self)
         return policy_name(self.default_policy)
 
+    def _known_properties(self):
+        """The name and value of each property that some vertex has, or had lately."""
+        _guard = enter_call(self)
+        return {item for properties in self.property_sets for item in properties.items()}
+
     def _types(self, bint parents_only):
         """The types in use, or only those of which some vertices have children."""
         _guard = enter_call(self)

@@ -41,10 +41,13 @@ cdef Choice new_choice(Walk w, Entry entry, Amounts amounts):
     """It is short of each key that the job uses, until `take_for_quota` narrows that."""
     cdef Quotas q = w.quotas
     cdef Choice c = Choice.__new__(Choice)
-    cdef Charge victim
+    cdef Charge claim, victim
     c.walk, c.quotas, c.entry, c.account, c.victims = w, q, entry, entry.account_record, []
     c.amounts, c.short_of = amounts, keys_in(q, amounts)
-    c.alone, c.together = new_usage_table(q, q.used, 0), new_usage_table(q, w.tables[0], 0)
+    c.alone, c.together = new_usage_table(q, q.used, 0), new_usage_table(q, q.used, 0)
+    for claim in w.claims.values():
+        if claim.entry.victims is not None:
+            add_use(q, c.together, claim.account, claim.amounts, 1)
     for victim in w.named:
         add_use(q, c.together, victim.account, victim.amounts, -1)
     add_use(q, c.together, c.account, amounts, 1)
