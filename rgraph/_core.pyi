@@ -980,6 +980,7 @@ class Engine(PlacementCalls):
     """The compiled part of Graph, which is its only subclass."""
     def _set_policy(self, policy: str) -> None: ...
     def _policy_name(self) -> str: ...
+    def _known_properties(self) -> set[tuple[str, str]]: ...
     def _types(self, parents_only: bool) -> list[str]: ...
     def _hook(self, task: str, value: Any) -> object: ...
     def transaction(self) -> Transaction:
@@ -1029,6 +1030,8 @@ class Entry:
     def account(self) -> str | None:
         """The account that it is charged to, or None, as in any queue that has no accounts."""
     @property
+    def preemptible(self) -> bool: ...
+    @property
     def data(self) -> Any:
         """The data that it was submitted with, or None."""
     @property
@@ -1042,12 +1045,28 @@ class Entry:
 class Line:
     """The jobs that wait for a graph, under one queue policy."""
 
+    fair_rules: tuple[int, ...]
     untold: list[Allocation]
     """The Allocations that passes have made, until the caller has them."""
     def __init__(
-        self, graph: Engine, policy: str, depth: float, is_ranked_by_caller: bool
+        self,
+        graph: Engine,
+        policy: str,
+        depth: float,
+        is_ranked_by_caller: bool,
+        quotas: tuple[list[Any], list[Any]] | None,
+        preempts: bool,
     ) -> None: ...
-    def add(self, job: int | str, request: Query, priority: float, policy: Any, data: Any) -> None:
+    def add(
+        self,
+        job: int | str,
+        request: Query,
+        priority: float,
+        policy: Any,
+        data: Any,
+        account: str | None,
+        preemptible: bool,
+    ) -> None:
         """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
     def check_policy(self, policy: object) -> Any:
         """A job's match policy, in the form that `add` takes."""
@@ -1070,6 +1089,15 @@ class Line:
         """Take a waiting job's pin out of the graph. Returns False if another job has its id."""
     def barrier(self, job: int | str) -> int | str | None:
         """The id of the job that the last pass would not let one by, or None."""
+    def shortfall(
+        self, job: int | str
+    ) -> tuple[str, tuple[str, str | None], float, float, float | None] | None: ...
+    def preemptions(self) -> dict[int | str, list[int | str]]: ...
+    def accounts(
+        self,
+    ) -> list[
+        tuple[str | None, float, dict[tuple[str, str | None], tuple[float, float, float]]]
+    ]: ...
     def next_promise(self) -> float:
         """The earliest promised start after now, or infinity."""
     def entry(self, job: int | str) -> Entry:

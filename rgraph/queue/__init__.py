@@ -28,7 +28,7 @@ from rgraph.queue._accounts import (
     as_accounts,
     flatten,
     name_of,
-    refuse_misspelt_types,
+    refuse_misspelt_keys,
 )
 from rgraph.queue._data import json_copy
 
@@ -82,7 +82,7 @@ class Queue:
         self._policy, self._order = str(policy), order
         self._depth = inf if depth is None else min(as_positive(depth, "depth"), 2**62)
         self._make_line(accounts, preempt)
-        refuse_misspelt_types(self._accounts or (), graph)
+        refuse_misspelt_keys(self._accounts or (), graph)
 
     @classmethod
     def load(

@@ -218,15 +218,37 @@ def _keys_named(accounts: tuple[Account, ...]) -> dict[str, Account]:
     return texts
 
 
-def refuse_misspelt_types(accounts: tuple[Account, ...], graph: Graph) -> None:
-    """A type that the graph lacks may be still to come, but a near miss would limit nothing."""
+def refuse_misspelt_keys(accounts: tuple[Account, ...], graph: Graph) -> None:
     for text, account in _keys_named(accounts).items():
-        type, _ = _split(text, "")
-        if not graph.count(type) and (meant := nearest(type, graph._types(parents_only=False))):
-            raise FormatError(
-                f"account {quote(account.name)}: the graph has no type {quote(type)}; "
-                f"did you mean {quote(meant)}?"
-            )
+        _refuse_misspelt(*_split(text, ""), graph, account)
+
+
+def _refuse_misspelt(type: str, property: str | None, graph: Graph, account: Account) -> None:
+    """What the graph lacks may be still to come, but a near miss would limit nothing."""
+    what, given, meant = "type", type, None
+    if not graph.count(type):
+        meant = nearest(type, graph._types(parents_only=False))
+    if meant is None and property is not None:
+        what, given, meant = "property", property, _near_property(property, graph)
+    if meant is not None:
+        raise FormatError(
+            f"account {quote(account.name)}: the graph has no {what} {quote(given)}; "
+            f"did you mean {quote(meant)}?"
+        )
+
+
+def _near_property(property: str, graph: Graph) -> str | None:
+    """A value must differ by more than case to be another, since `h200` is so near to `h100`."""
+    known = sorted(graph._known_properties())
+    name, equals, value = property.partition("=")
+    names = [each for each, _ in known]
+    if property in names or (name, value) in known:
+        return None
+    near = nearest(name, names)
+    for each, text in known:
+        if (each == near or not equals) and text.lower() == (value or name).strip().lower():
+            return f"{each}={text}"
+    return None if near in (None, name) else f"{near}{equals}{value}"
 
 
 def _parents_first(accounts: tuple[Account, ...]) -> list[Account]:

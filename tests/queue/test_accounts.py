@@ -196,3 +196,43 @@ def test_a_job_must_name_a_leaf(account, message):
     with pytest.raises(FormatError, match=message):
         queue.submit("gpu", job=1, account=account)
     assert not queue
+
+
+@pytest.mark.parametrize("key", ["gpu:model=H100", "gpu:modle=h100", "gpu:model=h100 ", "gpu:h100"])
+def test_a_misspelt_flavor_is_refused(key):
+    with pytest.raises(FormatError, match="did you mean 'model=h100'"):
+        alone({key: 4}, graph=two_models())
+
+
+@pytest.mark.parametrize(
+    "quota", [{"gpu:model=h100": 8, "gpu:model=a100": 8}, {"gpu": 16, "gpu:model=h100": 8}]
+)
+def test_a_job_may_span_models(quota):
+    _, queue = alone(quota | {"gpu:model=h200": 1}, graph=two_models())
+    queue.submit(gpus(12), job=1, account="a")
+    assert started(queue) == [1]
+
+
+def test_promises_are_shared_out_by_weight_too():
+    accounts = [Account("all", {"gpu": 12}), Account("a", weight=2, parent="all")]
+    graph = rgraph.generate("node=3/gpu=4")
+    queue = Queue(graph, "conservative", accounts=[*accounts, Account("b", parent="all")])
+    for job in range(400):
+        queue.submit(gpus(1, 10), job=job, account="ba"[job // 200])
+    for _ in range(3):
+        jobs = started(queue)
+        assert Counter(queue.entry(job).account for job in jobs) == {"a": 8, "b": 4}
+        graph.now += 10
+        for job in jobs:
+            graph.release(job)
+
+
+@every_policy
+def test_an_owner_overtakes_the_promises_of_borrowers(policy):
+    _, queue = teams(policy, a=6, b=0)
+    queue.submit(gpus(5, 10), job="first", account="a")
+    for job in range(3):
+        queue.submit(gpus(6, 100), job=job, account="b")
+    queue.schedule()
+    queue.submit(gpus(1, 20), job="owner", account="a")
+    assert started(queue) == ["owner"]

@@ -6,7 +6,7 @@ from test_queue import every_policy, started
 
 import rgraph
 from rgraph import Gang, Request
-from rgraph.queue import Queue
+from rgraph.queue import Account, Queue
 
 
 def carry_out(queue):
@@ -120,3 +120,15 @@ def test_a_borrower_wins_an_equal_share_and_no_more():
     assert len(carry_out(queue)) == 4
     assert (started(queue), queue.preemptions()) == ([], {})
     assert sum(job.startswith("a") for job in graph.jobs) == 4
+
+
+def test_victims_are_spared_once_the_job_would_pass_its_limit():
+    graph = rgraph.generate("node/gpu=4")
+    graph.mark_down("/cluster0/node0/gpu3")
+    queue = Queue(graph, accounts=[Account("a", {"gpu": 3})], preempt=True)
+    for job, shape in enumerate(["gpu", "node"]):
+        queue.submit(shape, job=job, account="a", priority=job)
+        queue.schedule()
+    assert queue.preemptions() == {1: [0]}
+    graph.mark_up("/cluster0/node0/gpu3")
+    assert (started(queue), queue.preemptions()) == ([], {})

@@ -139,7 +139,7 @@ cdef Amounts amounts_of(State g, Quotas q, const Picks* picks):
     """What some picks count for under each key, as `Allocation.amount` would count them."""
     cdef Amounts amounts = new_amounts(q)
     cdef Selection named, pools = pools_of_devices(g, picks) if q.keys else None
-    cdef uint64_t keys, above, rest
+    cdef uint64_t keys, above, own, rest
     cdef Pick pick
     if pools is not None:
         named = with_devices_of_pools(g, picks, pools)
@@ -150,7 +150,8 @@ cdef Amounts amounts_of(State g, Quotas q, const Picks* picks):
         above = keys_above(g, q, pick.row) if keys & ~q.plain_keys else keys
         rest = pick.bits if g.rows[pick.row].flags & VARIED else 0
         if not rest:
-            add_to_keys(amounts, keys & (above | keys_at(g, q, pick.row, 0)), parts_of_pick(g, &pick))
+            own = keys_at(g, q, pick.row, 0)
+            add_to_keys(amounts, keys & (above | own), parts_of_pick(g, &pick))
         while rest:
             pick.bits, rest = bit_at(lowest(rest)), rest & (rest - 1)
             own = keys_at(g, q, pick.row, lowest(pick.bits))

@@ -1,10 +1,10 @@
 # Finding victims that a job has a right to end, and whose end would really let it start.
 #
-# Those that fair_victims.pyx takes to make quota are tried first. If they leave no room in the right
-# places, there are two ways on. The matcher's own search for victims loses the least work, but looks
-# at every node, and the rules must then allow each of its choices. Or more are taken by the rules
-# alone, wherever they run, and those that weren't needed are spared. Each way finds lists that the
-# other misses. Every list is tried by releasing its jobs, and rolling that back.
+# Those that fair_victims.pyx takes to make quota are tried first. If they leave no room in the
+# right places, there are two ways on. The matcher's own search for victims loses the least work,
+# but looks at every node, and the rules must then allow each of its choices. Or more are taken by
+# the rules alone, wherever they run, and those that weren't needed are spared. Each way finds lists
+# that the other misses. Every list is tried by releasing its jobs, and rolling that back.
 
 from libc.math cimport ldexp
 from libc.stdint cimport int32_t
@@ -45,7 +45,8 @@ cdef int lift_pins_behind(Walk w, Entry entry) except -1:
     cdef Entry other
     cdef int32_t j
     for other in w.line.promised:
-        if (other is entry or comes_after(w, other, entry)) and (j := job_of(w.graph, other)) != NONE:
+        j = job_of(w.graph, other)
+        if j != NONE and (other is entry or comes_after(w, other, entry)):
             w.preempting_effort += lift_promise(w.graph, j).picks.used
     return 0
 
@@ -157,7 +158,8 @@ cdef list cheapest_in_the_way(Walk w, Entry entry, list candidates):
     cdef double most_work = 0
     cdef Py_ssize_t tier = -1
     for charge in candidates:
-        if last is None or charge.is_kin != last.is_kin or charge.entry.priority != last.entry.priority:
+        is_alike = last is not None and charge.is_kin == last.is_kin
+        if not (is_alike and charge.entry.priority == last.entry.priority):
             tier += 1
         tiers.append(tier)
         last, most_work = charge, max(most_work, charge.work)

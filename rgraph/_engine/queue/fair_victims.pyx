@@ -7,8 +7,8 @@
 # smaller one than before (INITIAL).
 #
 # Where placement or several keys are involved, those rules alone let jobs go on ending each other.
-# So a job that preempts gains *immunity* from the accounts that it takes from. Only one that borrows
-# nothing at all can overcome that, and only if the job itself had to borrow.
+# So a job that preempts gains *immunity* from the accounts that it takes from. Only one that
+# borrows nothing at all can overcome that, and only if the job itself had to borrow.
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t

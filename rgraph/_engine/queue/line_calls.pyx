@@ -31,7 +31,7 @@ cdef class Line(LineState):
         self.availabilities, self.spares, self.extensions = [], [], graph.extensions
 
     def add(self, job, Query request not None, priority, policy, data, account, bint preemptible):
-        """Add a job. `policy` is from `check_policy`, and `account` names a leaf, if there are any."""
+        """Add a job. `policy` is from `check_policy`, and `account` is None or names a leaf."""
         cdef State g = self.graph
         cdef Entry entry = new_entry(
             self, job, request, priority, policy, data, account, preemptible
@@ -173,7 +173,8 @@ cdef class Line(LineState):
         cdef dict named = {}
         _guard = enter_call(self.graph)
         for entry in sorted(self.preempting.values()):
-            if ids := [victim.job for victim in entry.victims if job_of(self.graph, victim) != NONE]:
+            ids = [victim.job for victim in entry.victims if job_of(self.graph, victim) != NONE]
+            if ids:
                 named[entry.job] = ids
         return named
 
@@ -191,7 +192,8 @@ cdef class Line(LineState):
                 (account.total.at[k], q.used.at[account.first + k], quota_room(q.used, account, k))
                 for k in range(q.keys)
             ]
-            found.append((account.name, share_of(q, q.used, account), dict(zip(q.key_names, figures))))
+            share = share_of(q, q.used, account)
+            found.append((account.name, share, dict(zip(q.key_names, figures))))
         return found
 
     def next_promise(self):

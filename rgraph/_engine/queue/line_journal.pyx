@@ -62,6 +62,8 @@ cdef dict dump_entry(LineState line, Entry entry):
     ]
     if entry.data is not None:
         record["data"] = entry.data
+    if entry.immunity is not None:
+        record["immunity"] = sorted(entry.immunity[0]), entry.immunity[1]
     if standing.is_waiting:
         optional.append(("promise", standing.promise, NEVER))
         optional.append(("barred_keys", entry.job_class.barred_keys, 0))
@@ -127,6 +129,8 @@ cdef int load_standing(LineState line, Entry entry, record) except -1:
     entry.standing.promise = NEVER
     entry.standing.job_serial = integer_in(record.job_serial, 0, line.graph.jobs_opened, "a serial")
     entry.standing.ranked_in = -1 if record.ranked_in is None else record.ranked_in
+    if record.immunity is not None:
+        entry.immunity = frozenset(record.immunity[0]), record.immunity[1]
     cdef int32_t j = job_of(line.graph, entry)
     if j == NONE:
         return 0

@@ -58,7 +58,8 @@ cdef class PassUndoer(Undoer):
 
     cdef LineState line
     cdef int64_t passes, extensions
-    cdef list untold, endless
+    cdef list untold, endless, claims
+    cdef bint lacked_effort
     cdef Entry stopped_at
     cdef dict started
 
@@ -66,7 +67,8 @@ cdef class PassUndoer(Undoer):
         cdef LineState line = self.line
         line.passes, line.untold, line.endless = self.passes, self.untold, self.endless
         line.stopped_at, line.started = self.stopped_at, self.started
-        line.extensions = self.extensions
+        line.extensions, line.claims = self.extensions, self.claims
+        line.lacked_effort = self.lacked_effort
         return unsettle(line)
 
 
@@ -116,4 +118,5 @@ cdef int log_pass(LineState line) except -1:
     cdef PassUndoer old = PassUndoer.__new__(PassUndoer)
     old.line, old.passes, old.untold, old.endless = line, line.passes, line.untold, line.endless
     old.stopped_at, old.started, old.extensions = line.stopped_at, line.started, line.extensions
+    old.claims, old.lacked_effort = line.claims, line.lacked_effort
     return log_undoer(line.graph, old)

@@ -1,15 +1,15 @@
 # Preemptions: naming the jobs to end for one that waits, and keeping the room for it.
 #
 # The queue ends nothing. A *preemptor* has a list of victims, and a pin from now on the room that
-# they will leave, but no promise. Each pass begins by starting those whose victims have gone, and by
-# checking that the other lists still work and are still fair.
+# they will leave, but no promise. Each pass begins by starting those whose victims have gone, and
+# by checking that the other lists still work and are still fair.
 
 from libc.stdint cimport int32_t
 
 
 cdef enum:
     # Effort is counted in about a tenth of a microsecond. With more left, a pass tries another job.
-    PREEMPTING_EFFORT = 16384
+    PREEMPTING_EFFORT = 12288
     LONGEST_BACKOFF = 6  # as a power of two, in passes
 
 
@@ -34,7 +34,7 @@ cdef int survey_accounts(Walk w) except -1:
 
 
 cdef bint any_may_preempt(Walk w, AccountRecord leaf) except -1:
-    """False if `may_preempt` is false for all of an account's jobs that are still to have a turn."""
+    """False if `may_preempt` is false for all of an account's jobs whose turn is to come."""
     if not w.preempts or w.preempting_effort > PREEMPTING_EFFORT:
         return False
     if len(w.line.preempting) >= w.line.depth:

@@ -1,9 +1,9 @@
 # Whose turn is next in a walk.
 #
-# With no accounts that is the next job in the line. Otherwise each account offers its first job that
-# is worth a turn, and a heap has the offers: first those within a guarantee, then by the lowest
-# share at each level of the tree, and then in the line's order. A start only ever moves offers back,
-# so each is brought up to date when it comes to the top.
+# With no accounts that is the next job in the line. Otherwise each account offers its first job
+# that is worth a turn, and a heap has the offers: first those within a guarantee, then by the
+# lowest share at each level of the tree, and then in the line's order. A start only ever moves
+# offers back, so each is brought up to date when it comes to the top.
 
 from libc.math cimport INFINITY
 
@@ -96,13 +96,15 @@ cdef inline bint comes_after(Walk w, Entry other, Entry entry) except -1:
 cdef Entry next_offer(Walk w, AccountRecord leaf):
     cdef Entry entry
     cdef Py_ssize_t i
+    cdef Brief brief
     cdef bint is_worth_it
     if leaf.cursor >= len(leaf.entries):
         return None
     with_rooms(w, leaf)
     cdef bint reads_all = leaf.has_promises and not w.is_backfilling or any_may_preempt(w, leaf)
     for i in range(leaf.cursor, len(leaf.entries)):
-        is_worth_it = is_worth_a_turn(w, leaf, <JobClass>leaf.briefs[i].job_class, leaf.briefs[i].limit)
+        brief = leaf.briefs[i]
+        is_worth_it = is_worth_a_turn(w, leaf, <JobClass>brief.job_class, brief.limit)
         if not (is_worth_it or reads_all):
             continue
         entry = <Entry>leaf.entries[i]

@@ -109,13 +109,14 @@ cdef int describe_class(Walk w, JobClass job_class) except -1:
     if job_class.error is None:
         plan = prepare_search(w, job_class)
         describe_needs(plan, &job_class.least)
-        if w.quotas is None or not w.quotas.keys:  # else it takes a pin to tell what a job counts for
+        if w.quotas is None or not w.quotas.keys:  # only a pin tells what a job counts for
             job_class.counted_type = counted_type_of(w.graph, plan, w.policy)
         if job_class.counted_type != NONE:
             job_class.size = plan.goals.children.low
     if job_class.barred_keys:
         w.line.everything = w.line.everything or new_spare(w.graph, roots_of(w.graph))
-        job_class.allowed = without_keys(w.graph, w.quotas, w.line.everything, job_class.barred_keys)
+        keys = job_class.barred_keys
+        job_class.allowed = without_keys(w.graph, w.quotas, w.line.everything, keys)
         if not has_needed_types(job_class.allowed, job_class):
             job_class.verdict = IMPOSSIBLE
     job_class.era = w.line.era

@@ -3,8 +3,8 @@
 # What a job will be charged depends on where it goes. So it is kept off the vertices of each key
 # for which its account has too little room: it is planned as a *narrowed* class, which has searches
 # and refusals of its own. To start, it is kept off only what has been seen to be too much. For what
-# lies ahead, it is judged by its *usual* fit, on the idle graph. Either way, the fit that it is about
-# to take is measured.
+# lies ahead, it is judged by its *usual* fit, on the idle graph. Either way, the fit that it is
+# about to take is measured.
 
 cimport cython
 from libc.math cimport INFINITY
@@ -205,7 +205,7 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
 
 
 cdef bint check_promise(Walk w, Entry entry) except -1:
-    """Withdraw a promise that is due or lacks quota. Returns whether the job has started instead."""
+    """Withdraw a promise that is due or lacks quota. Returns whether the job has started."""
     cdef State g = w.graph
     cdef int32_t j = job_of(g, entry)
     cdef Selection held = None if j == NONE else holds_of(g, j)
@@ -280,8 +280,9 @@ cdef tuple quota_shortfall(Walk w, Entry entry):
         note_wants(q, job_class, amounts)
         if (job_class := class_within(w, entry.own_class, leaf.room.at, as_usual=False)) is None:
             break
-    if refused is None and class_within(w, entry.own_class, leaf.room.at, as_usual=True) is not None:
-        return None
+    if refused is None:
+        if class_within(w, entry.own_class, leaf.room.at, as_usual=True) is not None:
+            return None
     amounts = refused or entry.own_class.usual
     cdef uint64_t lacked = keys_beyond(q, amounts, leaf.room.at)
     cdef uint64_t never = keys_beyond(q, amounts, leaf.idle_room.at)

@@ -52,6 +52,7 @@ class Entry(Record, gc=False):
     job_serial: Number = 0
     promise: float | None = None
     victims: list[Number] | None = None
+    immunity: tuple[list[str], bool] | None = None
     barred_keys: Annotated[int, Meta(ge=0)] = 0
     ranked_in: Number | None = None
     last_rank: int | float | None = None
