@@ -109,8 +109,8 @@ def test_the_file_stays_near_the_size_of_a_snapshot(tmp_path, report):
     snapshot = (tmp_path / "snapshot").stat().st_size
     report(
         f"{COMMITS:,} commits: {path.stat().st_size / snapshot:.2f} snapshots "
-        f"of {snapshot:,} bytes, {largest / snapshot:.2f} at most; mean {seconds / COMMITS * 1e6:.0f} us, "
-        f"slowest {slowest * 1e3:.0f} ms"
+        f"of {snapshot:,} bytes, {largest / snapshot:.2f} at most; "
+        f"mean {seconds / COMMITS * 1e6:.0f} us, slowest {slowest * 1e3:.0f} ms"
     )
     assert not rgraph.diff(rgraph.load(path), graph)
     assert largest <= 3 * snapshot

@@ -1028,9 +1028,10 @@ class Entry:
         """The graph's `now` when it was submitted."""
     @property
     def account(self) -> str | None:
-        """The account that it is charged to, or None, as in any queue that has no accounts."""
+        """The name of the account that it is charged to, or None in a queue that has no accounts."""
     @property
-    def preemptible(self) -> bool: ...
+    def preemptible(self) -> bool:
+        """Whether it may be named to make way for another job."""
     @property
     def data(self) -> Any:
         """The data that it was submitted with, or None."""
@@ -1046,6 +1047,7 @@ class Line:
     """The jobs that wait for a graph, under one queue policy."""
 
     fair_rules: tuple[int, ...]
+    """By which one borrower may end another's jobs, in the order in which they are tried."""
     untold: list[Allocation]
     """The Allocations that passes have made, until the caller has them."""
     def __init__(
@@ -1067,7 +1069,7 @@ class Line:
         account: str | None,
         preemptible: bool,
     ) -> None:
-        """Add a job. `priority` is an int or a float, and `policy` is from `check_policy`."""
+        """Add a job. `policy` is from `check_policy`, and `account` is None or names a leaf."""
     def check_policy(self, policy: object) -> Any:
         """A job's match policy, in the form that `add` takes."""
     def cancel(self, job: int | str) -> None:
@@ -1091,13 +1093,14 @@ class Line:
         """The id of the job that the last pass would not let one by, or None."""
     def shortfall(
         self, job: int | str
-    ) -> tuple[str, tuple[str, str | None], float, float, float | None] | None: ...
-    def preemptions(self) -> dict[int | str, list[int | str]]: ...
+    ) -> tuple[str, tuple[str, str | None], float, float, float | None] | None:
+        """What `quota_shortfall` says of a waiting job. None if the line has no accounts."""
+    def preemptions(self) -> dict[int | str, list[int | str]]:
+        """By the id of each preemptor, those of its victims that still run, if there are any."""
     def accounts(
         self,
-    ) -> list[
-        tuple[str | None, float, dict[tuple[str, str | None], tuple[float, float, float]]]
-    ]: ...
+    ) -> list[tuple[str | None, float, dict[tuple[str, str | None], tuple[float, float, float]]]]:
+        """For each account: its name and share, and by key its total, its use and its room."""
     def next_promise(self) -> float:
         """The earliest promised start after now, or infinity."""
     def entry(self, job: int | str) -> Entry:
