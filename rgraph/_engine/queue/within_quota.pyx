@@ -186,10 +186,9 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
     drop_claim(w, entry)
     if was_promised and check_promise(w, entry):
         return g.clock
-    if entry.standing.promise == NEVER and earliest == g.clock and start_within_quota(w, entry):
-        return g.clock
-    while (start := first_with_quota(w, entry, earliest, was_promised)) != INFINITY:
-        if NEVER < entry.standing.promise < start:
+    while not (earliest == g.clock and start_unusually(w, entry)):
+        start = first_with_quota(w, entry, earliest, was_promised)
+        if start == INFINITY or NEVER < entry.standing.promise < start:
             break
         before, w.turn = savepoint(g), entry
         try:
@@ -201,7 +200,22 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
             w.turn = None
         if not note_wants(w.quotas, entry.job_class, refusal.amounts):
             earliest = next_claim_end(w, refusal.start)
-    return entry.standing.promise
+    return entry.standing.promise if entry.standing.is_waiting else g.clock
+
+
+cdef bint start_unusually(Walk w, Entry entry) except -1:
+    """Start a job if its fit now is within quota, though its usual one is not."""
+    if class_now(w, entry) is class_at(w, entry, w.graph.clock, as_usual=True):
+        return False
+    if entry.standing.promise == NEVER:
+        return start_within_quota(w, entry)
+    cdef Savepoint before = savepoint(w.graph)
+    withdraw(w, entry)
+    if start_within_quota(w, entry):
+        note_more_room(w)
+        return True
+    undo_refused(w, &before)
+    return False
 
 
 cdef bint check_promise(Walk w, Entry entry) except -1:
