@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 from support import ROOT
 from support.busy import GANG, HALVES, TEAM
-from support.journals import assert_same_queue, commits_of, write_busy_journal
+from support.journals import assert_same_queue, commits_of, rewrite, write_busy_journal
 from support.queue_history import History
 
 import rgraph
@@ -90,6 +90,36 @@ def test_accounts_and_preemptions_go_on_through_restarts(path, policy, order):
         if dict(queue.graph.jobs) != dict(live.graph.jobs):  # a promise has other resources
             live = queue
     assert named > 5
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_job_that_has_preempted_is_still_safe_after_restarts(path, policy):
+    def restarted(queue):
+        Journal(path, queue.graph, queue).close()
+        return Queue.load(path)
+
+    accounts = [Account("all", {"gpu": 4}), Account("a", parent="all"), Account("b", parent="all")]
+    queue = Queue(rgraph.generate("node/gpu=4"), policy, accounts=accounts, preempt=True)
+    for job, account, shape in ("big", "a", "gpu=4"), ("small", "b", "gpu"):
+        queue.submit(shape, job=job, account=account)
+        queue.schedule()
+        queue = restarted(queue)
+    assert queue.preemptions() == {"small": ["big"]}
+    queue.graph.release("big")
+    queue.submit("gpu=3", job="rest", account="b", preemptible=False)
+    queue = restarted(queue)
+    assert [held.job for held in queue.schedule()] == ["small", "rest"]
+    queue.submit("gpu", job="back", account="a")
+    queue = restarted(queue)
+    assert (queue.schedule(), queue.preemptions()) == ([], {})
+
+    commits = commits_of(path)  # by their shares alone, the accounts would now change places
+    for commit in commits:
+        for entry in commit.get("entries", ()):
+            entry.pop("immunity", None)
+    rewrite(path, commits)
+    queue = Queue.load(path)
+    assert (queue.schedule(), queue.preemptions()) == ([], {"back": ["small"]})
 
 
 REQUESTS = [
