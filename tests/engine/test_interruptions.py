@@ -177,8 +177,10 @@ def test_nor_is_it_off_while_an_error_is_worded(mistake):
 @pytest.mark.parametrize("name", CALLS)
 def test_control_c_leaves_a_call_done_or_not_begun(name):
     done = busy_graph()
-    CALLS[name](done)()
-    allowed = [pickle.dumps(busy_graph()), pickle.dumps(done)]
+    call = CALLS[name](done)
+    allowed = [pickle.dumps(done)]
+    call()
+    allowed.append(pickle.dumps(done))
     n, is_stopped = 0, True
     while is_stopped:
         graph = busy_graph()
@@ -214,8 +216,10 @@ def test_running_out_of_stack_never_leaves_a_graph_that_answers_wrongly(name):
         descend()
 
     done = busy_graph()
-    CALLS[name](done)()
-    allowed = [pickle.dumps(busy_graph()), pickle.dumps(done)]
+    call = CALLS[name](done)
+    allowed = [pickle.dumps(done)]
+    call()
+    allowed.append(pickle.dumps(done))
     for frames in range(24):
         graph = busy_graph()
         with_room(frames, CALLS[name](graph))

@@ -57,8 +57,9 @@ def failures(name):
 @pytest.mark.parametrize("name", IN_THE_ENGINE)
 def test_running_out_of_memory_never_leaves_a_graph_that_answers_wrongly(name):
     done = busy_graph()
-    answer = plain(CALLS[name](done)())
-    before, after = pickle.dumps(busy_graph()), pickle.dumps(done)
+    call = CALLS[name](done)
+    before = pickle.dumps(done)
+    answer, after = plain(call()), pickle.dumps(done)
     for graph, call in failures(name):
         if name in CHANGES and is_broken(graph):
             continue
