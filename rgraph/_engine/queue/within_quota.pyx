@@ -11,6 +11,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 
+@cython.final
+@cython.internal
 cdef class OverQuota(Exception):
     """The fit that a job was about to take is more than its account has room for."""
 
