@@ -79,6 +79,7 @@ def requeue(queue, job, reason):
         job=job,
         account=entry.account,
         priority=entry.priority,
+        data=entry.data,
         preemptible=entry.preemptible,
     )
     log(queue, f"{job} {reason}")

@@ -236,3 +236,15 @@ def test_an_owner_overtakes_the_promises_of_borrowers(policy):
     queue.schedule()
     queue.submit(gpus(1, 20), job="owner", account="a")
     assert started(queue) == ["owner"]
+
+
+def test_a_job_that_the_caller_has_started_is_charged_even_if_it_is_then_cancelled():
+    graph, queue = alone({"gpu": 8}, graph=rgraph.generate("node/gpu=16"))
+    graph.allocate(gpus(12, 10), job="other")
+    queue.submit(gpus(8, 10), job="promised", account="a")
+    queue.schedule()
+    graph.release("other")
+    assert graph.start("promised")
+    queue.cancel("promised")
+    queue.submit("gpu", job="more", account="a")
+    assert (started(queue), queue.explain("more").verdict) == ([], "quota")

@@ -8,7 +8,7 @@ import numpy
 
 import rgraph
 from rgraph import Gang, Group, LeastFragmentation, Repair, Request
-from rgraph.queue import Queue
+from rgraph.queue import Account, Queue
 
 SHAPE = "rack=2/node=3/[socket=2/core=2;gpu=2;memory=8{unit:GB}]"
 GANG = Gang("node/gpu", 2, within="rack", leader="core", duration=50)
@@ -107,6 +107,21 @@ def on_queue(method, *args, policy="conservative", order=None, **options):
     return prepare
 
 
+def preempting(graph):
+    """In one pass a preemptor starts, another keeps its victim, and a third is given one."""
+    graph.add("/cluster0", "shelf/node=3/fpga", hosts="elm[0-2]")
+    teams = [Account(name, {"fpga": count}, parent="all") for name, count in (("a", 0), ("b", 3))]
+    queue = Queue(graph, accounts=[Account("all"), *teams], preempt=True)
+    request = Request("node/fpga", duration=9)
+    for account, jobs in ("a", (0, 1, 2)), ("b", (3, 4)):
+        for job in jobs:
+            queue.submit(request, job=job, account=account)
+        queue.schedule()
+    graph.release(*queue.preemptions()[3])
+    queue.submit(request, job=5, account="b")
+    return queue.schedule
+
+
 def on_vertex(path, attribute):
     def prepare(graph):
         vertex = graph[path]
@@ -160,6 +175,7 @@ CHANGES = {
     "schedule": on_queue("schedule"),
     "schedule with backfill": on_queue("schedule", policy="easy"),
     "schedule in an order": on_queue("schedule", order=lambda entry, now: -entry.job),
+    "schedule with preemption": preempting,
     "set_end": bound("set_end", "small", 150),
     "set_property": bound("set_property", "/cluster0/*/*/gpu0", "model", "x"),
     "set_usage": bound("set_usage", "4-5", {"core": 9, "fpga": 1}, job="pod"),

@@ -48,6 +48,8 @@ cdef int charge_jobs(LineState line) except -1:
     for k in range(q.keys):
         q.key_types[k] = g.type_ids.get(q.key_names[k][0], NONE)
     q.keys_of_sets = {}
+    if q.is_torn:
+        forget_charges(q)
     if q.relabellings != g.relabellings and popcount(q.plain_keys) < q.keys:
         for j in range(len(q.charges)):
             q.revisions[j] = 0
@@ -58,6 +60,16 @@ cdef int charge_jobs(LineState line) except -1:
     return 0
 
 
+cdef int forget_charges(Quotas q) except -1:
+    cdef AccountRecord account
+    q.used, q.lasting = new_usage_table(q, None, 0), new_usage_table(q, None, 0)
+    q.charges, q.by_end = [], []
+    for account in q.accounts:
+        account.running, account.is_surveyed = {}, False
+    q.is_torn = False
+    return 0
+
+
 cdef Charge charge_job(LineState line, int32_t j):
     """Charge the job at an index in place of whichever was there. None if it is not the line's."""
     cdef State g = line.graph
@@ -65,15 +77,18 @@ cdef Charge charge_job(LineState line, int32_t j):
     cdef Charge charge = None
     grow_zeroed(&q.revisions, &q.revision_capacity, j + 1, sizeof(q.revisions[0]))
     while len(q.charges) <= j:
+        q.revisions[len(q.charges)] = 0
         q.charges.append(None)
     cdef Entry entry = line.started.get(g.job_ids[j]) if g.job_table[j].state == RUNNING else None
     if entry is not None and entry.standing.job_serial == g.job_table[j].serial:
         charge = new_charge(line, entry, j)
+    q.is_torn = True
     if q.charges[j] is not None:
         count_charge(q, q.charges[j], -1)
     q.charges[j], q.revisions[j] = charge, g.job_table[j].revision
     if charge is not None:
         count_charge(q, charge, 1)
+    q.is_torn = False
     return charge
 
 

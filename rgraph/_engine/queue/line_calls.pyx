@@ -69,7 +69,11 @@ cdef class Line(LineState):
         self.graph.phase, self.is_settled = CHANGING, False
         if j != NONE and self.graph.job_table[j].state == RESERVED:
             close_job(self.graph, j)
-        delete_item(self.graph, self.graph.started_promises, entry.standing.job_serial)
+        if entry.standing.job_serial in self.graph.started_promises:
+            if self.quotas is not None:
+                charge_jobs(self)
+            note_started_by_caller(self, entry)
+            return
         forget_victims(self, entry)
         record_promise(self, entry, NEVER)
         unlist_entry(self, entry)

@@ -59,9 +59,7 @@ cdef int reconcile(Walk w) except -1:
         if not entry.standing.job_serial:
             continue
         if entry.standing.job_serial in g.started_promises:
-            forget_victims(line, entry)
-            move_to_started(line, entry)
-            delete_item(g, g.started_promises, entry.standing.job_serial)
+            note_started_by_caller(line, entry)
         elif entry.victims is not None:
             continue
         elif (j := job_of(g, entry)) == NONE or not is_intact(g, j):

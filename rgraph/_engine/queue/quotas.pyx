@@ -98,6 +98,7 @@ cdef class Quotas:
     cdef list by_end  # the Charges that have an end, the soonest first
     cdef int64_t* revisions  # by job index, the Job.revision that was charged
     cdef int32_t revision_capacity
+    cdef bint is_torn  # memory ran out half-way through a charge, so all must be made again
     cdef int64_t relabellings  # the graph's, when last seen
     cdef int64_t version  # rises with each change to any usage that a walk goes by
     cdef int64_t choices  # counts the Choices

@@ -63,6 +63,12 @@ cdef int note_started(Walk w, Entry entry) except -1:
     return 0 if charge is None else count_in_tables(w, charge, 1)
 
 
+cdef int note_started_by_caller(LineState line, Entry entry) except -1:
+    forget_victims(line, entry)
+    move_to_started(line, entry)
+    return delete_item(line.graph, line.graph.started_promises, entry.standing.job_serial)
+
+
 cdef Charge move_to_started(LineState line, Entry entry):
     """Returns what it has charged the job, if the line has Quotas and the job still runs."""
     log_entry(line, entry)
