@@ -1028,7 +1028,7 @@ class Entry:
         """The graph's `now` when it was submitted."""
     @property
     def account(self) -> str | None:
-        """The name of the account that it is charged to, or None in a queue that has no accounts."""
+        """The name of the account that it is charged to, or None if the queue has none."""
     @property
     def preemptible(self) -> bool:
         """Whether it may be named to make way for another job."""

@@ -85,7 +85,7 @@ cdef class Entry:
     cdef readonly double submitted
     """The graph's `now` when it was submitted."""
     cdef readonly object account
-    """The name of the account that it is charged to, or None in a queue that has no accounts."""
+    """The name of the account that it is charged to, or None if the queue has none."""
     cdef readonly bint preemptible
     """Whether it may be named to make way for another job."""
     cdef readonly object data
