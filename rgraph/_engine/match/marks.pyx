@@ -163,8 +163,9 @@ cdef inline int32_t keep_picks(Search s, bint merge) noexcept:
                 pick.bits = wholly_taken(s, pick.row)
             mark(s, pick.row, pick.bits, sign=-1)
         if not pick.flags & PLACEHOLDER and (pick.bits or s.rows[pick.row].flags & LINK):
-            pick.flags &= IMPLICIT
-            picks.at[kept] = pick[0]
+            if kept < i:  # to copy a pick that has just been written to stalls the processor
+                picks.at[kept] = pick[0]
+            picks.at[kept].flags &= IMPLICIT
             kept += 1
     picks.used = kept
     return kept
