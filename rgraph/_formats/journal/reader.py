@@ -10,10 +10,10 @@ from rgraph._documents.schemas import decode, reworded
 from rgraph._errors import FormatError
 from rgraph._formats.journal.file import read_commits
 from rgraph._formats.journal.position import POSITIONS, Position, allowance_after
-from rgraph._formats.journal.records import Commit, Debt, Entry, Job, Settings
+from rgraph._formats.journal.records import Commit, Debt, Entry, Job
 from rgraph._formats.journal.tree import Tree
 from rgraph._formats.layout import Layout
-from rgraph._formats.snapshot.document import Snapshot
+from rgraph._formats.snapshot.document import Settings, Snapshot
 from rgraph._formats.snapshot.gangs import request_of_job
 
 if TYPE_CHECKING:

@@ -76,16 +76,6 @@ class Commit(Struct, forbid_unknown_fields=True):
     entries: list[Entry] = []
 
 
-class Settings(Record):
-    policy: str
-    now: float
-    expiration: float | None
-    next_job: int
-    windows: int
-    next_rank: int
-    next_ids: dict[str, int]
-
-
 class Account(Record):
     name: str
     guaranteed: dict[str, int | float]

@@ -107,11 +107,9 @@ class Job(Held):
     whole_nodes: bool = False
 
 
-class Snapshot(Record):
-    rgraph_snapshot: int
-    groups: list[Group]
-    roots: list[int]
-    links: list[tuple[int, int, str]]
+class Settings(Record):
+    """A graph's clock, policy and counters, which a journal stores too."""
+
     policy: str
     now: float
     expiration: float | None
@@ -119,6 +117,13 @@ class Snapshot(Record):
     windows: int
     next_rank: int
     next_ids: dict[str, int]
+
+
+class Snapshot(Settings):
+    rgraph_snapshot: int
+    groups: list[Group]
+    roots: list[int]
+    links: list[tuple[int, int, str]]
     jobs: list[Job]
     debts: list[tuple[int | str, int, str, int]]
 
