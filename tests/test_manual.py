@@ -16,7 +16,7 @@ import rgraph
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
 PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
-API = ROOT / "docs" / "reference" / "api.md"
+API = sorted((ROOT / "docs" / "reference").glob("api*.md"))
 COMMANDS = ROOT / "docs" / "reference" / "commands.md"
 
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```$)?", re.S | re.M)
@@ -133,9 +133,8 @@ def test_the_api_reference_has_every_name_with_its_signature(module):
                 expected.add(usage(name, value))
         else:
             heading, expected = module.__name__, {usage(name, value)}
-        text = section(API, heading)
-        if name.endswith("Adapter"):
-            text += section(API, "Every adapter")
+        headings = [heading, "Every adapter"] if name.endswith("Adapter") else [heading]
+        text = "".join(section(page, title) for page in API for title in headings)
         assert expected - set(CODE.findall(text)) == set(), heading
 
 
