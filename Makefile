@@ -38,8 +38,8 @@ conda = command -v micromamba > /dev/null || { echo "This needs micromamba on PA
 	"programs from conda-forge. Install it, and try again." >&2; exit 1; }; rm -rf $(1); \
 	micromamba create --quiet --yes --prefix $(CURDIR)/$(1) --override-channels --channel conda-forge
 
-.PHONY: build demo test test-portable test-sanitized test-servers test-flux needs-flux test-sdist
-.PHONY: tools conformance fuzz soak bench lint lint-imports lint-workflows clean
+.PHONY: build demo test test-engine test-portable test-sanitized test-servers test-flux needs-flux
+.PHONY: test-sdist tools conformance fuzz soak bench lint lint-imports lint-workflows clean
 
 build: $(BUILT)
 
@@ -52,6 +52,10 @@ demo: $(BUILT)
 
 test: $(BUILT) .venv/extra-test
 	$(PYTEST) $(TESTS)
+
+# The tests that assume nothing of the operating system or the processor.
+test-engine: $(BUILT) .venv/extra-test
+	$(PYTEST) $(addprefix tests/,engine exhaustive graph queue requests)
 
 # The engine's tests again, on a copy of the package that is built with its plain C fallbacks.
 test-portable: build-portable .venv/extra-test
@@ -140,7 +144,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 $(BUILT): pyproject.toml $(ENGINE) | $(BIN)/python
-	@echo "Compiling the engine, which takes about a minute."
+	@echo "Compiling the engine, which takes a few minutes."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	$(BIN)/python -m compileall -q rgraph
 	touch $@

@@ -17,6 +17,8 @@ from setuptools.command.build_ext import build_ext
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 # The engine is one large unit, in which GCC would otherwise stop inlining before it is done.
 ON_LINUX = ["-fno-plt", "--param=inline-unit-growth=100"]
+# On Arm a compiler would fuse a multiplication and an addition, and so round scores otherwise.
+COMMON = ["-Wall", "-Wno-unused-function", "-ffp-contract=off"]
 FLAGS = {
     "release": ["-O3", "-g0", *(ON_LINUX if sys.platform == "linux" else [])],
     "debug": ["-O0", "-g"],
@@ -47,9 +49,7 @@ def extension(source: str) -> Extension:
         [source],
         include_dirs=["rgraph/_engine/base"],
         depends=sorted(glob("rgraph/_engine/base/*.h")),
-        extra_compile_args=(
-            [] if sys.platform == "win32" else ["-Wall", "-Wno-unused-function", *FLAGS[BUILD]]
-        ),
+        extra_compile_args=[] if sys.platform == "win32" else [*COMMON, *FLAGS[BUILD]],
         extra_link_args=SANITIZERS if BUILD == "sanitize" else [],
     )
 

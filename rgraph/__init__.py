@@ -19,7 +19,7 @@ from rgraph._requests.group import Group
 from rgraph._requests.repair import Repair
 from rgraph._requests.request import Request
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Allocation",

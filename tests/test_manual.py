@@ -15,7 +15,8 @@ import rgraph
 
 ROOT = Path(__file__).resolve().parents[1]
 README = ROOT / "README.md"
-PAGES = [README, *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [README, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+PAGES += sorted((ROOT / "docs").rglob("*.md"))
 API = sorted((ROOT / "docs" / "reference").glob("api*.md"))
 COMMANDS = ROOT / "docs" / "reference" / "commands.md"
 

@@ -38,13 +38,17 @@ jobs:
           if-no-files-found: error
 
   tests:
-    name: Tests on Python ${{ matrix.python }}
-    runs-on: ubuntu-24.04
+    name: Tests on ${{ matrix.runner }}, Python ${{ matrix.python }}
+    runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.12", "3.13"]
+        include:
+          - { runner: ubuntu-24.04, python: "3.12", target: test }
+          - { runner: ubuntu-24.04, python: "3.13", target: test }
+          - { runner: ubuntu-24.04-arm, python: "3.13", target: test-engine }
+          - { runner: macos-15, python: "3.13", target: test-engine }
     steps:
       - uses: actions/checkout@v7
         with:
@@ -52,7 +56,24 @@ jobs:
       - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
-      - run: make test
+      - run: make ${{ matrix.target }}
+
+  flux:
+    name: Tests with live Flux instances
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    container:
+      # Ubuntu 24.04 with flux-core, GCC, make, and Python 3.12 with its headers
+      image: fluxrm/flux-core:noble-v0.88.0
+      # The image's own user can't write the workspace. An init reaps what killed brokers leave.
+      options: --user root --init
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      # Flux loads rgraph into its own Python, so .venv must come from that one, which lacks pip.
+      - run: apt-get update && apt-get install --yes --no-install-recommends python3-venv
+      - run: make test-flux PYTHON=/usr/bin/python3
 
   # pyproject.toml says which wheels, and how each is tested.
   wheels:
