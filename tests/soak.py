@@ -4,6 +4,7 @@ To see a failure's calls, run it alone: `python tests/soak.py --seed SEED --step
 """
 
 import argparse
+import gc
 import sys
 import time
 import traceback
@@ -22,6 +23,7 @@ def main():
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     failures = 0
+    gc.set_threshold(50_000)  # the model makes little but short-lived objects
     for done, seed in enumerate(range(options.seed, options.seed + options.steps // LENGTH), 1):
         try:
             history(seed, LENGTH, options.vertices)

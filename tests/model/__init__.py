@@ -1,8 +1,9 @@
 """A reference model of rgraph, written from the manual, and the means to hold the engine to it.
 
-The model is nested plain objects and brute force. It keeps no index or cache, so every answer is
+The model is nested plain objects and brute force. It keeps no index or count, so every answer is
 worked out afresh from the vertices and the jobs.
 
+    memo        what may be remembered between changes to the tree
     tree        vertices
     devices     how much of each device some holdings use
     places      what a `where` selects

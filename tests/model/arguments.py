@@ -268,7 +268,8 @@ def gang(rng, top, whole_nodes=False):
     )
     ranges = _GANG_RANGES + RANGES[:2] * (len(top.below()) < 30)
     ranged = replace(made, amount=rng.choice(ranges))
-    return replace(ranged, count=ranged.counts[0]) if ranged.counts and one_in(rng, 3) else made
+    least = next(ranged.counts(), None)
+    return replace(ranged, count=least) if least and one_in(rng, 3) else made
 
 
 def _not_leaves(top, types):

@@ -7,11 +7,13 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import permutations
+from operator import attrgetter
 
 from model.constraints import has_property
 from model.devices import named, partly_used
 from model.jobs import Job, total
 from model.matching import OpenToChoiceError
+from model.memo import forget
 from model.places import at_or_under, select
 from model.tree import WHOLE, Vertex, grow, host_id
 from rgraph import (
@@ -48,6 +50,7 @@ class Cluster:
         def restore():
             for each, state in states:
                 vars(each).update(_copy_of(state))
+            forget()
 
         return restore
 
@@ -59,7 +62,8 @@ class Cluster:
 
     @property
     def ranked(self):
-        return sorted(select(self.top, "all"), key=lambda vertex: vertex.rank)
+        nodes = (vertex for vertex in self.vertices if vertex.own_rank is not None)
+        return sorted(nodes, key=attrgetter("own_rank"))
 
     @property
     def ranks(self):
@@ -137,10 +141,12 @@ class Cluster:
     def set_property(self, where, name, value=""):
         for vertex in select(self.top, where):
             vertex.properties[name] = value
+        forget()
 
     def remove_property(self, where, name):
         for vertex in select(self.top, where):
             vertex.properties.pop(name, None)
+        forget()
 
     # Growing and shrinking
 
@@ -169,7 +175,7 @@ class Cluster:
 
     def remove(self, where):
         for vertex in at_or_under(self.top, where):
-            vertex.parent.children.remove(vertex)
+            vertex.leave()
             for job in self.ledger.values():
                 job.drop(vertex, is_lost=True)
                 job.drop(vertex.share, is_lost=True)
@@ -189,7 +195,7 @@ class Cluster:
             if intrusions := self._intrusions(top, parent):
                 raise ConflictError if any(map(self._is_certain, intrusions)) else OpenToChoiceError
         for top in tops:
-            top.parent.children.remove(top)
+            top.leave()
             parent.adopt(top)
         self.collect_debts()
 
@@ -224,6 +230,7 @@ class Cluster:
             raise RGraphError
         for [pool] in pools:
             pool.size = total
+        forget()
         self.collect_debts()
 
     # Release and reported usage

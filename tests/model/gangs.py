@@ -4,14 +4,15 @@ The model tries every cell for every member. Which domains a gang gets is left t
 """
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, partial
 from itertools import count as counter
 
 import rgraph
 from model.constraints import Query, written
 from model.matching import Matcher, OpenToChoiceError, with_spilling
-from model.policies import Order, is_modelled, wants_whole_nodes
+from model.memo import remembered
+from model.policies import is_modelled, order_of, wants_whole_nodes
 from model.requests import Count, Request, has_fraction
 from model.rivalry import is_open_to_choice, needs_search, spreads_fractions
 from model.tree import NODE_TYPES
@@ -40,7 +41,7 @@ class Gang:
 
     @cached_property
     def compiled(self):
-        options = {name: value for name, value in vars(self).items() if name != "member"}
+        options = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         options["leader"] = self.leader and str(Request(self.leader))
         options["constraints"] = written(self.constraints)
         if amount := options.pop("amount"):
@@ -52,23 +53,22 @@ class Gang:
         """What any number of members must be a multiple of."""
         return max(self.slices.values(), default=1)
 
-    @property
     def counts(self):
         """The acceptable ones, from the least."""
         values = getattr(self.amount, "values", self.amount) or [self.count]
-        return [value for value in values if value % self.step == 0]
+        return (value for value in values if value % self.step == 0)
 
     def sized(self, size):
         """The same with just so many indexes."""
         return replace(self, count=size - bool(self.leader), amount=None)
 
-    @property
+    @cached_property
     def requests(self):
         """One for each index."""
         shapes = [self.leader] * bool(self.leader) + [self.member] * self.count
         return [Request(terms, self.constraints) for terms in shapes]
 
-    @property
+    @cached_property
     def groups(self):
         """Each range of indexes that must lie in one vertex, and the type of that."""
         first, size = int(bool(self.leader)), len(self.requests)
@@ -100,16 +100,17 @@ class Gang:
         return all(crowding[each] < self.max_per[each.type] for each in self.crowding([place]))
 
     def cells(self, top):
-        homes = {_home(top, request) for request in self.requests}
+        homes = {_home(top, request.meaning(top)) for request in self.requests}
         types = self.levels.union(homes.pop() if len(homes) == 1 else ())
         named = [each for each in top.below() if each.type in types]
         above = {each for vertex in named for each in vertex.parent.lineage()}
         return [each for each in named if each not in above] or [top]
 
 
-def _home(top, request):
+@remembered
+def _home(top, terms):
     """The types whose vertices a member is sure to fit in one of."""
-    [term, *others] = request.meaning(top)
+    [term, *others] = terms
     if others or term.count.least > 1:
         return ()
     types = {each.type for each in (term.children if term.is_slot else [term])}
@@ -135,7 +136,7 @@ def _seats(top, gang, policy, wanted, survivors, room, spills):
         raise OpenToChoiceError  # what one member is given may decide whether the next fits
     whole_nodes = wants_whole_nodes(policy)
     leader, member = (_terms(top, gang.requests[i], whole_nodes) for i in (0, -1))
-    order = Order(policy, top, has_fraction(leader + member), spreads_fractions(member))
+    order = order_of(policy, top, has_fraction(leader + member), spreads_fractions(member))
     matcher = Matcher(order, room, gang.constraints, whole_nodes, spills)
     cutter = Cutter(gang, matcher, list(survivors.values()))
 
@@ -150,7 +151,7 @@ def _seats(top, gang, policy, wanted, survivors, room, spills):
                 return held + first
     is_nested = any(each.outermost(each.type) for each in top.below() if each.type in gang.levels)
     may_do_better = spreads_fractions(member) or cutter.has_had_a_choice
-    needs = [*leader * leads, *member * len(workers)]
+    needs = leader * leads + member * len(workers)
     if (leads or spans_nodes or is_nested or may_do_better) and has_enough(top, needs, room):
         raise OpenToChoiceError  # only an exhaustive search could tell
     return None

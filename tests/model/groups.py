@@ -14,7 +14,7 @@ from typing import NamedTuple
 import rgraph
 from model.gangs import Gang, seats
 from model.matching import OpenToChoiceError, placements, with_spilling
-from model.policies import Order
+from model.policies import order_of
 from model.requests import at_minimum, has_fraction
 from model.validity import has_enough
 
@@ -65,13 +65,13 @@ class Need(NamedTuple):
 
 def assemblies(top, needs, domains, policy, room):
     """As `placements`, for all these needs at or under one of the domains."""
-    domains = sorted(domains, key=Order(policy, top).of_vertex)
+    domains = sorted(domains, key=order_of(policy, top).of_vertex)
     return with_spilling(Group, partial(_assemblies, top, needs, domains, policy), room)
 
 
 def _assemblies(top, needs, domains, policy, room, spills):
     needs = [_spilling(need, spills) for need in needs]
-    terms = [term for need in needs for each in need.requests for term in each.meaning(top)]
+    terms = tuple(term for need in needs for each in need.requests for term in each.meaning(top))
     # The manual doesn't say whether one part's fraction makes the others go by node too.
     is_sure, is_ordered = True, policy not in ("low", "high") or not has_fraction(terms)
     for domain in domains:

@@ -15,7 +15,8 @@ from typing import NamedTuple
 
 from model.constraints import meets
 from model.jobs import Room
-from model.policies import ORDERS, Order, wants_whole_nodes
+from model.memo import remembered
+from model.policies import ORDERS, order_of, wants_whole_nodes
 from model.requests import (
     Count,
     at_minimum,
@@ -74,7 +75,7 @@ def placements(top, request, policy, room):
 
 def _placements(top, terms, constraints, policy, room, spills):
     def try_once(name, terms, emptiest_first=False):
-        order = Order(name, top, has_fraction(terms), emptiest_first)
+        order = order_of(name, top, has_fraction(terms), emptiest_first)
         matcher = Matcher(order, room, constraints, wants_whole_nodes(policy), spills)
         return matcher.match(top, terms), matcher.is_exact
 
@@ -108,7 +109,7 @@ class Matcher:
     for each vertex that an earlier slot of the same term has shared.
     """
 
-    order: Order
+    order: object
     room: Room
     constraints: dict | None = None
     whole_nodes: bool = False
@@ -256,7 +257,7 @@ class Matcher:
     # Slots
 
     def meet_slots(self, slot, scope, taken):
-        hosts = self.hosts(slot, at_minimum(slot.children), scope)
+        hosts = _hosts(slot, scope, self.order, self.spills)
         members = [member.capped(member.count.least) for member in slot.children]
 
         def enough(index, member):
@@ -286,29 +287,14 @@ class Matcher:
         for host in hosts:
             picks = list(islice(self.carve(slot, members, host, taken), slot.count.values[-1]))
             keys = [self.order.of_slot(slot, host, pick.members, pick.rooms) for pick in picks]
-            if keys != sorted(keys) and not has_fraction(members):
+            if keys != sorted(keys) and not has_fraction(slot.children):
                 raise OpenToChoiceError
             is_leftover = any(host in each.lineage() for each in hosts[: len(offers)])
             is_pod_in_a_socket = slot.is_pod and not host.is_node
-            if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(members))):
+            if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(slot.children))):
                 self.is_exact = False
             offers.append(zip(keys, picks, strict=True))
         return [pick for _, pick in merge(*offers, key=itemgetter(0))]
-
-    def hosts(self, slot, members, vertex):
-        """In graph order, except that a host comes after those below it."""
-        parents = [child for child in vertex.children if child.children]
-        lower = [host for child in parents for host in self.hosts(slot, members, child)]
-        own_types = {child.type for child in vertex.children}
-        spills = (self.spills or slot.is_pod) and vertex.node
-        if not own_types or (lower and not (spills or own_types.issuperset(map(_type, members)))):
-            return lower
-        types = {"slot", *(each.type for each in vertex.below())}
-        if not types.issuperset(member.type for member in members):
-            return lower
-        when_idle = Matcher(self.order, Room(), spills=self.spills)
-        big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
-        return [*lower, vertex] if big_enough else lower
 
     def carve(self, slot, members, host, taken):
         """Yield a host's slots, and add each to `taken`."""
@@ -342,10 +328,31 @@ class Matcher:
         return [next(choices), *takewhile(is_there, choices)][-1]
 
 
+@remembered
+def _hosts(slot, vertex, order, spills):
+    """In graph order, except that a host comes after those below it."""
+    members = at_minimum(slot.children)
+    parents = [child for child in vertex.children if child.children]
+    lower = [host for child in parents for host in _hosts(slot, child, order, spills)]
+    own_types = {child.type for child in vertex.children}
+    takes_leftovers = (spills or slot.is_pod) and vertex.node
+    if not own_types or (
+        lower and not (takes_leftovers or own_types.issuperset(map(_type, members)))
+    ):
+        return lower
+    types = {"slot", *(each.type for each in vertex.below())}
+    if not types.issuperset(member.type for member in members):
+        return lower
+    when_idle = Matcher(order, Room(), spills=spills)
+    big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
+    return [*lower, vertex] if big_enough else lower
+
+
 def _type(member):
     return member.children[0].type if member.is_one_node else member.type
 
 
+@remembered
 def _lies_outside(member, host):
     if member.is_slot:
         return any(_lies_outside(each, host) for each in member.children)

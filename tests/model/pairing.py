@@ -12,6 +12,7 @@ import rgraph
 from model.gangs import Gang
 from model.groups import Group
 from model.jobs import Crew, Job
+from model.memo import forget, remembered
 from model.policies import Scores, Workload
 from model.requests import Request
 from model.scheduler import Scheduler
@@ -86,8 +87,10 @@ class Pairing:
             if vertex.is_node and vertex.own_rank is None:
                 assert handle.rank not in self.model.ranks
                 vertex.own_rank = handle.rank
+                forget()
             if vertex.id is None:
                 vertex.id, vertex.name = handle.id, f"{vertex.type}{handle.id}"
+                forget()
             assert identity(handle) == identity(vertex)
             assert self.vertices.setdefault(handle, vertex) is vertex
             self.handles[vertex] = handle
@@ -95,15 +98,19 @@ class Pairing:
 
     def read(self, allocation):
         """An Allocation as one of the model's jobs."""
+        kind = "reserved" if allocation.reserved else "running"
+        return Job(self._read_held(allocation), allocation.start, allocation.end, kind)
+
+    def _read_held(self, allocation):
         held = Counter({self.vertices[handle]: handle.size for handle in allocation.vertices()})
         types = {vertex.type for vertex in held}
         is_whole = all(isinstance(allocation.amount(type), int) for type in types)
         if not is_whole or any(vertex.divisible for vertex in held):
-            held = self._read_jgf(allocation.to_jgf(), held)
-        kind = "reserved" if allocation.reserved else "running"
-        return Job(held, allocation.start, allocation.end, kind)
+            return self._read_jgf(allocation, tuple(held)).copy()
+        return held
 
-    def _read_jgf(self, document, listed):
+    @remembered
+    def _read_jgf(self, allocation, listed):
         """Only it has the units of each vertex. It lists a vertex after all that is under it."""
         outline = {each for vertex in listed for each in vertex.lineage()}
 
@@ -111,8 +118,8 @@ class Pairing:
             children = [child for child in parent.children if child in outline]
             return [each for child in children for each in (*below(child), child)]
 
-        held = Counter()
-        for vertex, node in zip(below(self.model.top), document["graph"]["nodes"], strict=True):
+        held, nodes = Counter(), allocation.to_jgf()["graph"]["nodes"]
+        for vertex, node in zip(below(self.model.top), nodes, strict=True):
             written = node["metadata"]
             if "fraction" in written:
                 held[vertex.share] = round(written["fraction"] * WHOLE)
@@ -134,7 +141,7 @@ class Pairing:
     def _read_crew(self, allocation, request):
         members = self.read_members(allocation)
         if isinstance(request, Gang):
-            assert len(members) - bool(request.leader) in request.counts
+            assert len(members) - bool(request.leader) in request.counts()
             request = request.sized(len(members))
         return Crew(request, members)
 

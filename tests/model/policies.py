@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from model.memo import remembered
+
 ORDERS = ["lonode", "hinode", "first", "low", "high"]
 BY_ROOM = ["pack", "spread"]
 POLICIES = [*ORDERS, "lonodex", "hinodex", "firstnodex", *BY_ROOM]
@@ -29,18 +31,25 @@ def wants_whole_nodes(policy):
     return is_modelled(policy) and policy.endswith("x")
 
 
-class Order:
-    def __init__(self, policy, top, has_fractions=False, emptiest_first=False):
-        """No policy takes the emptiest device first, but that finds fits which the others miss."""
-        policy = policy if is_modelled(policy) else "lonode"
-        if has_fractions:
-            policy = {"low": "lonode", "high": "hinode"}.get(policy, policy)
+def order_of(policy, top, has_fractions=False, emptiest_first=False):
+    """No policy takes the emptiest device first, but that finds fits which the others miss."""
+    policy = policy if is_modelled(policy) else "lonode"
+    if has_fractions:
+        policy = {"low": "lonode", "high": "hinode"}.get(policy, policy)
+    name = "first" if policy == "firstnodex" else policy.removesuffix("x")
+    return _Order(name, top, emptiest_first)
+
+
+@remembered
+class _Order:
+    def __init__(self, name, top, emptiest_first):
+        self.name = name
         self.room_sign = -1 if emptiest_first else 1
-        self.name = "first" if policy == "firstnodex" else policy.removesuffix("x")
         self.by_node = self.name not in ("low", "high")
         self.sign = 1 if self.name in ("lonode", "low") else -1
         self.position = {vertex: i for i, vertex in enumerate(top.subtree())}
 
+    @remembered
     def of_vertex(self, vertex):
         node = vertex.node if vertex.inside_node else None
         return self._of_node(node), self._own(vertex), self.position[vertex]

@@ -9,6 +9,7 @@ from itertools import takewhile
 
 import rgraph
 from model.constraints import Query, written
+from model.memo import remembered
 from model.tree import NODE_TYPES, WHOLE
 
 MANY = 10_000  # more units than any test's graph has
@@ -50,7 +51,7 @@ RANGES = [
 ]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Term:
     type: str
     count: Count = ONE
@@ -63,37 +64,44 @@ class Term:
     label: str | None = None  # of a slot
 
     @property
+    @remembered
     def is_slot(self):
         return self.type == "slot"
 
     @property
+    @remembered
     def is_one_node(self):
         """Whether this is a slot of just one node."""
         only = self.children[0] if self.is_slot and len(self.children) == 1 else None
         return bool(only) and only.type in NODE_TYPES and list(only.count.values[:2]) == [1]
 
+    @remembered
     def worth(self, vertex):
         """What one of a vertex's units counts for."""
         if self.unit in BYTES and vertex.unit in BYTES:
             return Fraction(BYTES[vertex.unit], BYTES[self.unit])
         return 1
 
+    @remembered
     def holds(self, in_slot):
         """Whether the term holds its own vertices, or fractions of them."""
         in_slot = bool(in_slot or self.fraction)
         return not self.is_slot and (in_slot if self.exclusive is None else self.exclusive)
 
+    @remembered
     def passes_on(self, in_slot):
         """Whether the terms under this one are held, unless they say otherwise."""
         return bool(
             in_slot or self.exclusive or self.fraction or (self.is_slot and not self.is_pod)
         )
 
+    @remembered
     def is_condition(self, in_slot):
         """Whether neither this term nor any under it holds anything."""
         inner = self.passes_on(in_slot)
         return not self.holds(in_slot) and all(each.is_condition(inner) for each in self.children)
 
+    @remembered
     def capped(self, cap):
         values = list(takewhile(lambda value: value <= cap, self.count.values))
         return replace(self, count=Count(",".join(map(str, values)), values))
@@ -132,9 +140,10 @@ def shape(terms):
     return str(terms[0]) if len(terms) == 1 else f"[{';'.join(map(str, terms))}]"
 
 
+@remembered
 def every(terms):
     """These terms and all those under them."""
-    return [each for term in terms for each in (term, *every(term.children))]
+    return tuple(each for term in terms for each in (term, *every(term.children)))
 
 
 def rewrite(terms, change):
@@ -142,10 +151,12 @@ def rewrite(terms, change):
     return tuple(change(replace(term, children=rewrite(term.children, change))) for term in terms)
 
 
+@remembered
 def at_minimum(terms):
     return rewrite(terms, lambda term: term.capped(term.count.least))
 
 
+@remembered
 def backwards(terms):
     return rewrite(terms, lambda term: replace(term, children=term.children[::-1]))[::-1]
 
@@ -178,23 +189,30 @@ class Request:
 
     def meaning(self, top, whole_nodes=False):
         """The terms, with all that a shape with no slot or an `x` policy leaves unsaid."""
-        terms = self._holding(top)
-        if _is_one_pod(top, terms):
-            terms = (Term("slot", ONE, terms, is_pod=True),)
-        return rewrite(terms, _hold_node) if whole_nodes else terms
+        return _meaning(top, self.terms, self.is_jobspec, whole_nodes)
 
-    def _holding(self, top):
-        if self.is_jobspec or any(term.is_slot for term in every(self.terms)):
-            return self.terms
-        if any(term.children for term in self.terms) or self._from_anywhere(top):
-            return rewrite(self.terms, _hold_leaf)
-        return (Term("slot", ONE, self.terms),)
 
-    def _from_anywhere(self, top):
-        vertices = [vertex for vertex in top.below() if vertex.type == self.terms[0].type]
-        return len(self.terms) == 1 and not any(
-            vertex.inside_node or vertex.divisible or vertex.size > 1 for vertex in vertices
-        )
+@remembered
+def _meaning(top, terms, is_jobspec, whole_nodes):
+    terms = terms if is_jobspec else _holding(top, terms)
+    if _is_one_pod(top, terms):
+        terms = (Term("slot", ONE, terms, is_pod=True),)
+    return rewrite(terms, _hold_node) if whole_nodes else terms
+
+
+def _holding(top, terms):
+    if any(term.is_slot for term in every(terms)):
+        return terms
+    if any(term.children for term in terms) or _from_anywhere(top, terms):
+        return rewrite(terms, _hold_leaf)
+    return (Term("slot", ONE, terms),)
+
+
+def _from_anywhere(top, terms):
+    vertices = [vertex for vertex in top.below() if vertex.type == terms[0].type]
+    return len(terms) == 1 and not any(
+        vertex.inside_node or vertex.divisible or vertex.size > 1 for vertex in vertices
+    )
 
 
 def _is_one_pod(top, terms):
@@ -213,14 +231,17 @@ def _hold_leaf(term):
     return term if is_settled else replace(term, exclusive=True)
 
 
+@remembered
 def has_fraction(terms):
     return any(term.fraction for term in every(terms))
 
 
+@remembered
 def has_range(terms):
     return any(term.count.is_range for term in every(terms))
 
 
+@remembered
 def has_condition(terms, in_slot=False):
     return any(
         term.is_condition(in_slot) or has_condition(term.children, term.passes_on(in_slot))
@@ -228,6 +249,7 @@ def has_condition(terms, in_slot=False):
     )
 
 
+@remembered
 def contradicts_itself(terms):
     """Whether a term is marked as shared under an exclusive term."""
     holders = [term for term in every(terms) if term.exclusive]

@@ -5,9 +5,11 @@ Each test errs towards seeing a rivalry.
 
 from itertools import combinations, product
 
+from model.memo import remembered
 from model.requests import every
 
 
+@remembered
 def needs_search(top, terms):
     """Whether there may be a fit though the first try finds none."""
     kinds = {
@@ -20,15 +22,17 @@ def needs_search(top, terms):
     return unequal or is_spread or bool(_rivalries(terms, top, held=False))
 
 
+@remembered
 def spreads_fractions(terms):
     """Whether repeats of these terms may fill some devices and leave too few different ones."""
     return any(term.fraction and term.count.values[-1] > 1 for term in every(terms))
 
 
+@remembered
 def is_open_to_choice(top, terms):
     """Whether the manual leaves the answer open, so that any valid grant will do."""
     slots = [term for term in every(terms) if term.is_slot]
-    inner = [member for slot in slots for member in slot.children if member.is_slot]
+    inner = tuple(member for slot in slots for member in slot.children if member.is_slot)
     return (
         any(term.count.is_range for term in every(inner))
         or any(each.outermost(each.type) for each in _slot_members(top, terms))

@@ -91,7 +91,7 @@ class Scheduler(Cluster):
     def could_be_larger(self, job, name, gang, policy, room):
         """Whether a gang that has just been placed would fit with its next count as well."""
         crew = job.crews[name]
-        larger = [count for count in gang.counts if count > crew.request.count]
+        larger = next((count for count in gang.counts() if count > crew.request.count), None)
         room = room.less(job.held - crew.held)
         if job.within:
             room = room.inside(*domains(self.top, job.within, job.held), self.vertices)
@@ -99,7 +99,7 @@ class Scheduler(Cluster):
         if spill is None and name is None:  # its least count decides
             spill = not seats(self.top, replace(gang, spill=False), policy, room.at_best())
         return bool(larger) and bool(
-            seats(self.top, replace(gang, count=larger[0], spill=bool(spill)), policy, room)
+            seats(self.top, replace(gang, count=larger, spill=bool(spill)), policy, room)
         )
 
     def admit(self, id, job):

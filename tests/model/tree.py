@@ -4,6 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from model.memo import forget, remembered
+
 NODE_TYPES = ("node", "storage_node")
 WHOLE = 10_000  # a fraction of a device is counted in these parts of one
 
@@ -28,6 +30,8 @@ class Vertex:
             self.name = self.type if self.id < 0 else f"{self.type}{self.id}"
         for child in self.children:
             child.parent = self
+        if self.children:
+            forget()
 
     def __repr__(self):
         return self.path if self.rank is None else f"{self.path}@{self.rank}"
@@ -43,7 +47,14 @@ class Vertex:
     def adopt(self, child):
         child.parent = self
         self.children.append(child)
+        forget()
 
+    def leave(self):
+        """It goes on knowing where it was."""
+        self.parent.children.remove(self)
+        forget()
+
+    @remembered
     def subtree(self):
         """This vertex and all below it, in graph order."""
         vertices = [self]
@@ -51,6 +62,7 @@ class Vertex:
             vertices += child.subtree() if child.children else [child]
         return vertices
 
+    @remembered
     def below(self):
         return self.subtree()[1:]
 
@@ -64,11 +76,13 @@ class Vertex:
         """The vertex of the graph that this is, or is the share of."""
         return self.parent if self.is_share else self
 
+    @remembered
     def holdables(self):
         """This vertex, and then all else at or below it that a job can have units of."""
         vertices = self.subtree()
         return vertices + [vertex.share for vertex in vertices]
 
+    @remembered
     def lineage(self):
         """This vertex and its ancestors, from here up."""
         vertices = [self]
@@ -76,6 +90,7 @@ class Vertex:
             vertices.append(parent)
         return vertices
 
+    @remembered
     def outermost(self, type):
         """The descendants of a type that have no ancestor of that type."""
         return [
@@ -84,6 +99,7 @@ class Vertex:
             for vertex in ([child] if child.type == type else child.outermost(type))
         ]
 
+    @remembered
     def nearest(self, type):
         """What a term under this vertex can use, each with how many nearer sets it lies behind.
 
@@ -104,15 +120,18 @@ class Vertex:
         return self.type in NODE_TYPES
 
     @property
+    @remembered
     def node(self):
         """The node that this vertex is or lies in."""
         return self if self.type in NODE_TYPES else self.parent and self.parent.node
 
     @property
+    @remembered
     def inside_node(self):
         return self.node not in (None, self)
 
     @property
+    @remembered
     def is_device(self):
         is_single = self.size == 1 and not self.divisible
         return is_single and all(each.divisible for each in self.children) and self.inside_node
@@ -122,6 +141,7 @@ class Vertex:
         return self.parent and self.parent.rank if self.own_rank is None else self.own_rank
 
     @property
+    @remembered
     def path(self):
         return f"{self.parent.path}/{self.name}" if self.parent else ""
 

@@ -294,7 +294,7 @@ def _features(request, policy):
     """The names of what a request makes use of, for the tally."""
     gangs = gangs_in(request)
     plain = [each for part in parts_of(request).values() for each in Need(part).requests]
-    terms = [term for each in plain for term in each.terms]
+    terms = tuple(term for each in plain for term in each.terms)
     uses = {
         "fraction": has_fraction(terms),
         "fraction with terms": any(term.fraction and term.children for term in every(terms)),

@@ -5,6 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from model.constraints import meets
+from model.memo import remembered
 from model.policies import wants_whole_nodes
 from model.requests import Count, Request, every, has_range
 from model.tree import NODE_TYPES, WHOLE
@@ -125,7 +126,7 @@ def _slots(terms):
 
 
 def _has_a_range_of_slots(terms):
-    return any(term.count.is_range and _slots([term]) for term in every(terms))
+    return any(term.count.is_range and _slots((term,)) for term in every(terms))
 
 
 def check_crews(top, job, policy, room, new=None, is_claimed=False):
@@ -173,11 +174,12 @@ def has_enough(top, terms, room):
     return spare >= _least_held(top, terms, in_slot=False)
 
 
+@remembered
 def _least_held(top, terms, in_slot):
     """The units of each type that these terms hold at their minimum."""
     total = Counter()
     for term in terms:
-        each = _least_held(top, term.children, term.passes_on(in_slot))
+        each = _least_held(top, term.children, term.passes_on(in_slot)).copy()
         if term.holds(in_slot):
             alike = [vertex for vertex in top.below() if vertex.type == term.type and term.unit]
             worth = max(map(term.worth, alike), default=1)
