@@ -113,8 +113,7 @@ def _open(options: argparse.Namespace) -> tuple[str, Graph, Trace]:
         graph = generate(name, policy=options.match_policy)
     else:
         trace = read_trace(source, processor=options.processor)
-        if trace.shape is None:
-            raise FormatError(f"{trace._name}: it describes no machine; give one with -L")
+        assert trace.shape is not None  # or the log would have needed a graph
         with at(f"{trace._name}: its machine, {trace.shape}"):
             graph = generate(trace.shape, policy=options.match_policy)
         processor_of(graph, options.processor)

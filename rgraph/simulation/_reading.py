@@ -19,7 +19,8 @@ def read_trace(
 
     Args:
         source: A path, or an open file.
-        graph: The graph that the jobs are to run on, so that they ask for what it has.
+        graph: The graph that the jobs are to run on, so that they ask for what it has. A log of
+            `sacct` needs one.
         processor: The type of the log's processors. By default it is "core", or "node" if the
             graph has no cores.
 

@@ -53,6 +53,11 @@ def read_sacct(document: Document, graph: Graph | None, processor: str) -> Trace
     if table is None:
         return None
     check_columns(table.columns, document.name)
+    if graph is None:  # only it can say which of Slurm's CPUs are threads
+        raise FormatError(
+            f"{document.name}: a log of sacct's describes no machine; "
+            "give one with -L, or as read_trace's `graph`"
+        )
     log = _Log(table.columns, Requests(graph))
     with collector_paused():
         log.read(table)
@@ -60,10 +65,7 @@ def read_sacct(document: Document, graph: Graph | None, processor: str) -> Trace
             jobs = _jobs(_named(log.runs.values(), log.requests))
     if not jobs and not log.skipped:
         raise FormatError(f"{document.name}: it has no jobs")
-    trace = Trace(document.name, jobs, dict(log.skipped), processor)
-    if graph is None:
-        trace._read_for = partial(read_sacct, document, processor=processor)
-    return trace
+    return Trace(document.name, jobs, dict(log.skipped), processor)
 
 
 class _Log:

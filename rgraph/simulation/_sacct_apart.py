@@ -1,17 +1,20 @@
 """Keeps a job's unlike shares on different nodes.
 
 Two terms of a shape may be met by one node, but a gang can keep its members from its leader. If a
-node has room for two shares, one kind is the members, and the others are the leader's terms. Each
-term keeps off the hardware that has room for it and another, unless it was measured there.
+node has room for two shares, one kind is the members, and the others are the leader's terms. Nodes
+that have room for two of those terms are dealt out between them.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import cycle
 from typing import NamedTuple
 
+from rgraph._core import IdSet
 from rgraph.simulation._sacct_cluster import Hardware, Resource
+from rgraph.simulation._sacct_constraints import Condition
 
 
 class Need(NamedTuple):
@@ -19,11 +22,14 @@ class Need(NamedTuple):
 
     inside: str
     """What follows `node/` in a shape."""
+    features: Condition
+    """What they must have, besides what all the job's nodes must."""
     amounts: Counter[Resource]
     """What each gives that no other job can then have."""
     measured_on: Counter[Hardware]
     is_whole: bool
-    avoids: tuple[Hardware, ...] = ()
+    avoids: IdSet = IdSet()
+    """Ranks."""
 
     @property
     def nodes(self) -> int:
@@ -36,35 +42,34 @@ class Arrangement(NamedTuple):
     """If there are some, the terms are their leader."""
 
 
-def kept_apart(needs: Collection[Need], usable: Mapping[Hardware, int]) -> Arrangement:
-    """Of equally good ways, the quickest to match: no gang, or else the fewest members."""
+def kept_apart(needs: Collection[Need], usable: Mapping[Hardware, Sequence[int]]) -> Arrangement:
+    """Of equally good ways, the quickest to match: no gang, or else the fewest members.
+
+    `usable` has the ranks that the job may use, in graph order.
+    """
     ordered = sorted(needs, key=lambda need: -need.nodes)
     ways = (
         Arrangement(_terms([need for need in ordered if need is not members], usable), members)
         for members in (None, *reversed(ordered))
     )
-    return min(ways, key=_cost)
+    return min(ways, key=lambda way: sum(need.nodes for need in way.terms if need.avoids))
 
 
-def _cost(way: Arrangement) -> tuple[int, int]:
-    """The nodes that are taken whole, and those that have less choice."""
-    needs = [*way.terms, *filter(None, [way.members])]
-    whole = sum(need.nodes for need in needs if need.is_whole)
-    return whole, sum(need.nodes for need in needs if need.avoids)
-
-
-def _terms(needs: list[Need], usable: Mapping[Hardware, int]) -> list[Need]:
-    """Where two were measured on hardware with room for both, the later takes whole nodes."""
-    for hardware in dict.fromkeys([*(h for need in needs for h in need.measured_on), *usable]):
-        room, welcome = Counter(hardware.amounts), list[Need]()
-        for index in sorted(range(len(needs)), key=lambda i: hardware not in needs[i].measured_on):
-            need = needs[index]
-            if need.is_whole:
-                continue
-            if not any(need.amounts + other.amounts <= room for other in welcome):
-                welcome.append(need)
-            elif hardware in need.measured_on:
-                needs[index] = need._replace(is_whole=True, avoids=())
-            else:
-                needs[index] = need._replace(avoids=(*need.avoids, hardware))
+def _terms(needs: list[Need], usable: Mapping[Hardware, Sequence[int]]) -> list[Need]:
+    """Those that were measured on some hardware have its nodes, and else the first term has."""
+    for hardware, ranks in usable.items():
+        rivals = _rivals(needs, hardware)
+        # Any stretch of nodes, such as a block, then has enough for each term if it has for all.
+        turns = [index for index in rivals for _ in range(needs[index].measured_on[hardware])]
+        for index in rivals:
+            owners = zip(ranks, cycle(turns or rivals[:1]), strict=False)
+            others = IdSet(rank for rank, owner in owners if owner != index)
+            needs[index] = needs[index]._replace(avoids=needs[index].avoids | others)
     return needs
+
+
+def _rivals(needs: list[Need], hardware: Hardware) -> list[int]:
+    """The indexes of those that one such node could meet together with another."""
+    room = Counter(hardware.amounts)
+    able = {i: n.amounts for i, n in enumerate(needs) if not n.is_whole and n.features in hardware}
+    return [i for i in able if any(i != j and able[i] + able[j] <= room for j in able)]

@@ -7,10 +7,11 @@ most jobs have one kind of share, or one node with more than the rest.
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from rgraph.simulation._sacct_cluster import CORES, MEMORY, Hardware, Resource
+from rgraph.simulation._sacct_constraints import Condition
 
 _ROUNDING = 200  # sacct prints memory to two decimal places, so it may be 1 part in 200 too much
 
@@ -20,17 +21,15 @@ class Share(NamedTuple):
 
     nodes: int
     hardware: Hardware
+    features: Condition
+    """The counted features that they are there for, if any."""
     amounts: Mapping[Resource, int]
 
 
-def divide(
-    totals: Mapping[Resource, int], hosts: Iterable[tuple[Hardware, int]]
-) -> list[Share] | None:
-    """None if the hosts can't hold so much. The total for CORES is in Slurm's CPUs."""
-    shares = [Share(count, hardware, {}) for hardware, count in hosts]
+def divide(totals: Mapping[Resource, int], shares: list[Share]) -> list[Share]:
+    """Fills empty shares, or gives none if they can't hold so much. CORES is in Slurm's CPUs."""
     for resource, total in totals.items():
-        if not (shares := _spread(resource, total, shares)):
-            return None
+        shares = shares and _spread(resource, total, shares)
     return shares
 
 
@@ -59,7 +58,8 @@ def _spread(resource: Resource, total: int, shares: list[Share]) -> list[Share]:
         while nodes:
             extra = min(room - even, -(-left // weight))
             count = min(nodes, max(left // (extra * weight), 1)) if extra else nodes
-            divided.append(Share(count, share.hardware, {**share.amounts, resource: even + extra}))
+            amounts = {**share.amounts, resource: even + extra}
+            divided.append(share._replace(nodes=count, amounts=amounts))
             nodes, left = nodes - count, max(left - count * extra * weight, 0)
     return divided
 

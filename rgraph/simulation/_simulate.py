@@ -46,8 +46,6 @@ def simulate(
     graph = as_instance(queue, Queue, "queue").graph
     if isinstance(jobs, str | bytes) or not isinstance(jobs, Iterable):
         raise mismatch("jobs", "a list of Jobs, as from read_trace", jobs)
-    if isinstance(jobs, Trace) and jobs._read_for is not None:
-        jobs = jobs._read_for(graph) or jobs
     trace, jobs = jobs if isinstance(jobs, Trace) else None, list(jobs)
     processor = _processor(graph, jobs) if trace is None else trace._processor
     player = Player(queue, jobs, processor, _on_progress)

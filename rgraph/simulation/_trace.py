@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import overload
 
-from rgraph._graph import Graph
 from rgraph.simulation._compiled import Job
 
 
@@ -27,8 +26,6 @@ class Trace(Sequence[Job]):
         self._processor = processor  # the type whose utilisation is reported
         self._header = header or {}
         self._shape = shape
-        self._read_for: Callable[[Graph], Trace | None] | None = None
-        """Reads the log again, if what its jobs ask for depends on a graph and it had none."""
 
     @property
     def skipped(self) -> dict[str, list[int | str]]:

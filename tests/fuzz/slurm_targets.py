@@ -39,6 +39,10 @@ TOPOLOGIES = [
 OLD_LOG = """JobIDRaw,JobName,Submit,Start,End,NNodes,NCPUS,ReqMem,ReqGRES,Licenses,TimelimitRaw,
 5,a,b,100,200,300,2,6,1Gn,gpu:t4:1,a:1,10,
 """
+CONSTRAINED = """JobID;Submit;Elapsed;AllocTRES;NodeList;Constraints
+1;5;1;cpu=6,node=2,gres/shard=2;n[1-2];[a|(b&c)]
+2+0;5;1;cpu=7,node=3,gres/gpu=3;n[1-3];[a*1&(b|c)*1]
+"""
 JOB = {
     "job_id": 1,
     "het": {"job_id": 1, "job_offset": {"set": True, "number": 0}},
@@ -83,15 +87,19 @@ def slurm_topology_yaml(data):
 
 
 def read_log(data):
-    for graph in (None, CLUSTER):
-        jobs = attempt(read_trace, io.BytesIO(data), graph=graph)
-        assert len({job.job for job in jobs}) == len(jobs)
-        assert [job.submit for job in jobs] == sorted(job.submit for job in jobs)
+    jobs = attempt(read_trace, io.BytesIO(data), graph=CLUSTER)
+    assert len({job.job for job in jobs}) == len(jobs)
+    assert [job.submit for job in jobs] == sorted(job.submit for job in jobs)
     for job in jobs:
         attempt(CLUSTER.match, job.request)
 
 
-@target(sample("slurm/jobs.sacct"), OLD_LOG, words=["UNLIMITED", "gres/shard=", "0n", "*2", '"'])
+@target(
+    sample("slurm/jobs.sacct"),
+    OLD_LOG,
+    CONSTRAINED,
+    words=["UNLIMITED", "gres/shard=", "0n", "*2", '"'],
+)
 def sacct(data):
     read_log(data)
 

@@ -5,7 +5,7 @@ import json
 from collections import Counter
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 from support import ROOT
 
@@ -82,7 +82,7 @@ def test_jobs_keep_what_they_held():
 
 @pytest.mark.parametrize("policy", ["fcfs", "easy", "conservative"])
 def test_a_replay_under_each_policy(policy, capsys):
-    result = simulate(Queue(DEMO.copy(), policy), read(LOG, graph=None))
+    result = simulate(Queue(DEMO.copy(), policy), read(LOG))
     starts = dict(zip(result.jobs["job"], result.jobs["start"], strict=True))
     assert (starts["1"], starts["2"]) == (0, 14_400)
     assert (starts["4"], starts["8_0"]) == ((14_400, 36_000) if policy == "fcfs" else (900, 2100))
@@ -124,7 +124,6 @@ def test_whatever_slurm_gave_out_fits_and_takes_as_much(case):
     (job,) = read(table(row))
     nodes, cores, memory, gpus = amounts(DEMO.match(job.request))
     assert nodes == tres["node"]
-    assume("{x}" not in repr(job.request))  # about 1 in 1,000 takes a node whole
     assert gpus == tres["gres/gpu"]
     assert tres["mem"] - tres["node"] < memory <= tres["mem"]
     if len({NODES[host]["cpus_per_core"] for host in row["NodeList"].split(",")}) == 1:
@@ -148,10 +147,23 @@ def test_unlike_shares_stay_apart_though_one_node_has_room_for_all(hosts, tres, 
     assert amounts(match(graph, NodeList=hosts, AllocTRES=tres)) == expected
 
 
-def test_a_share_takes_a_whole_node_where_nothing_else_keeps_it_apart():
+def test_three_kinds_of_share_take_no_more_than_the_log_says():
     graph = cluster("NodeName=a[1-2] CPUs=16\nNodeName=b[1-2] CPUs=16 Gres=gpu:4")
     held = match(graph, NodeList="a[1-2],b[1-2]", AllocTRES="cpu=5,gres/gpu=3,node=4")
-    assert (len(held.ranks), held.amount("core")) == (4, 16 + 2 + 1 + 1)
+    assert amounts(held) == (4, 5, 0, 3)
+
+
+@pytest.mark.parametrize("busy", ["n1", "n8"])
+def test_three_kinds_of_share_fit_in_any_block(tmp_path, busy):
+    (tmp_path / "topology.conf").write_text(
+        "BlockName=a Nodes=n[1,3,5,7]\nBlockName=b Nodes=n[2,4,6,8]"
+    )
+    (tmp_path / "slurm.conf").write_text(
+        "TopologyPlugin=topology/block\nNodeName=n[1-8] CPUs=16 Gres=gpu:4"
+    )
+    graph = rgraph.load(tmp_path / "slurm.conf")
+    graph.mark_down(busy)
+    assert amounts(match(graph, AllocTRES="cpu=5,gres/gpu=3,node=4")) == (4, 5, 0, 3)
 
 
 THREADED = "NodeName=n[1-4] Sockets=2 CoresPerSocket=4 ThreadsPerCore=2 RealMemory=64001"
@@ -235,6 +247,63 @@ def test_a_job_does_not_ask_for_what_a_graph_is_silent_about():
 def test_constraints(constraints, host):
     held = match(AllocTRES="cpu=1,node=1", Partition="batch", Constraints=constraints)
     assert list(held.hosts) == [host]
+
+
+RACKS = """NodeName=DEFAULT Sockets=2 CoresPerSocket=2 RealMemory=100 Gres=gpu:1,shard:4
+NodeName=n[1-2] Features=a
+NodeName=n[3-5] Features=b,ib
+NodeName=n6 Features=a,b,ib
+NodeName=n[7-8]
+"""
+
+
+@pytest.mark.parametrize(
+    "settings", ["", "SelectTypeParameters=CR_Socket", "SelectType=select/linear"]
+)
+@pytest.mark.parametrize("more", ["", ",gres/shard=2"])
+def test_all_the_nodes_meet_one_option(settings, more):
+    graph = cluster(RACKS + settings)
+    row = {"AllocTRES": f"cpu=2,mem=20,node=2{more}", "NodeList": "n[1-2]"}
+    (job,) = read(table({**row, "Constraints": "[a|b]"}), graph)
+    assert amounts(graph.match(job.request)) == amounts(match(graph, **row))
+    graph.mark_down("n2,n6,n5")
+    assert str(graph.match(job.request).hosts) == "n[3-4]"
+    graph.mark_down("n4")
+    assert graph.match(job.request) is None
+    assert str(match(graph, **row, Constraints="a|b").hosts) == "n[1,3]"
+
+
+@pytest.mark.parametrize(
+    ("constraints", "cpus", "nodes", "ran_on", "hosts"),
+    [
+        ("[a|b]", 5, 2, "n[4-5]", "n3 n4"),
+        ("[a|b]", 5, 4, "", "n3 n4 n5 n6"),
+        ("[a|b]", 5, 5, "", None),
+        ("ib&[a|b]", 2, 2, "", "n3 n4"),
+        ("[(a&ib)|b]", 2, 2, "", "n3 n4"),
+        ("b*2", 3, 3, "", "n1 n3 n4"),
+        ("b*2", 2, 2, "n[4-5]", "n3 n4"),
+        ("[a*1&b*2]", 7, 3, "n2,n[4-5]", "n1 n3 n4"),
+        ("[a*3&b*3]", 7, 7, "", "n1 n2 n3 n4 n5 n6 n7"),
+        ("[a*2&b*4]", 9, 6, "", "n1 n2 n3 n4 n5 n6"),
+        ("[a*3&b*4]", 7, 7, "", None),  # n6 can't count twice
+        ("[(a&ib)*1&(a|b)*1]", 2, 2, "", "n1 n6"),
+        ("[a*1&b*1]", 1, 1, "", "n6"),
+    ],
+)
+def test_options_and_counted_features(constraints, cpus, nodes, ran_on, hosts):
+    tres = f"cpu={cpus},node={nodes}"
+    held = match(cluster(RACKS), AllocTRES=tres, Constraints=constraints, NodeList=ran_on)
+    assert (held and (" ".join(sorted(held.hosts)), held.amount("core"))) == (
+        hosts and (hosts, cpus)
+    )
+
+
+def test_a_log_needs_its_cluster(capsys):
+    with pytest.raises(FormatError, match="describes no machine"):
+        read(LOG, graph=None)
+    assert main(["replay", str(DATA / "jobs.sacct")]) == 1
+    assert "give one with -L" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
@@ -392,12 +461,15 @@ ONE = {"AllocTRES": "cpu=1,node=1"}
         (table({**ONE, "Timelimit": "long"}), "line 2: Timelimit: expected a time"),
         (table({**ONE, "Constraints": "(a"}), "line 2: Constraints: expected features"),
         (table({**ONE, "Constraints": "(" * 99 + "a" + ")" * 99}), "line 2: Constraints"),
+        (table({**ONE, "Constraints": "a&" * 500 + "a"}), "line 2: Constraints"),
+        (table({**ONE, "Constraints": "a*"}), "line 2: Constraints"),
+        (table({**ONE, "Submit": 10**12 + 1}), "line 2: Submit: expected a time"),
         (table({"AllocTRES": "cpu=-1"}), "line 2: AllocTRES: expected a number"),
         ('{"jobs": [{"job_id": 1, "job_state": "RUNNING"}]}', "use sacct --json"),
         ('{"jobs": [{"job_id": 1, "time": {"start": "x"}}]}', r"jobs\[0\].time.start: expected"),
         ('{"nodes": []}', "'jobs' is missing"),
     ],
-    ids=range(17),
+    ids=range(20),
 )
 def test_a_bad_log_is_named(text, message):
     with pytest.raises(FormatError, match=message):
@@ -406,7 +478,7 @@ def test_a_bad_log_is_named(text, message):
 
 def test_the_reference_files(shared):
     public = shared / "slurm" / "public"
-    steps = read_trace(public / "gcm.sacct.txt")
+    steps = read_trace(public / "gcm.sacct.txt", graph=DEMO)
     assert (len(steps), len(steps.skipped["a step of a job"])) == (0, 68)
     graph = cluster(
         "NodeName=n[1-4] CPUs=48 RealMemory=500000 Gres=gpu:4 Features=a100,x86_64,48gb\n"
