@@ -179,13 +179,13 @@ def test_a_node_is_replaced_under_its_pods_and_the_server_restarts(plane, reques
 
 def test_a_page_expires_and_a_token_is_replaced(plane, requests):
     def restart(query):
-        if "_continue" in query and len(requests) == 2:
+        if "continue" in query and len(requests) == 2:
             with plane.restart():
                 plane.etcdctl("compact", str(plane.erase("minions/n6")))
 
     requests.before = restart
     with following(plane, page_size=3) as follower:
-        assert ["_continue" in request for request in requests[:4]] == [False, True, False, True]
+        assert ["continue" in request for request in requests[:4]] == [False, True, False, True]
         assert list(follower.adapter.orphans) == ["n6"]
         follower.assert_equals_a_fresh_list()
 
@@ -203,7 +203,7 @@ def test_bookmarks_move_a_quiet_watch_on_and_silence_ends_it(plane, requests):
         labels = {"change": str(next(changes))}
         plane.call("PATCH", f"{PODS}/unbound", {"metadata": {"labels": labels}})
         watches = [r for r in requests if r["kind"] == "Pod" and "watch" in r]
-        return watches and int(watches[-1]["resource_version"]) >= int(version)
+        return watches and int(watches[-1]["resourceVersion"]) >= int(version)
 
     with following(plane, timeout=10) as follower:
         unbound = add_pod(plane, "unbound", None)

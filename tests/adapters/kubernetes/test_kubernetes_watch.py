@@ -103,9 +103,9 @@ class Script:
     def requests(self):
         """Each answered request for nodes, in short."""
         return [
-            f"watch {query['resource_version']}"
+            f"watch {query['resourceVersion']}"
             if query.get("watch")
-            else f"list {query.get('_continue', '')}".strip()
+            else f"list {query.get('continue', '')}".strip()
             for query in self.queries["Node"]
         ]
 
@@ -150,7 +150,7 @@ def test_the_first_poll_gives_both_lists_with_their_pages_joined(server):
     items = [node("a"), node("b"), node("c")]
     assert nodes == {"kind": "NodeList", "metadata": {"resourceVersion": "7"}, "items": items}
     assert (pods["kind"], pods["items"]) == ("PodList", [])
-    assert server.queries["Node"][:2] == [{"limit": 2}, {"limit": 2, "_continue": "x"}]
+    assert server.queries["Node"][:2] == [{"limit": 2}, {"limit": 2, "continue": "x"}]
     assert gc.isenabled()
 
 
@@ -160,8 +160,8 @@ def test_a_watch_resumes_from_the_last_event_or_bookmark(server):
     with Watch() as watch:
         assert [names(message) for message in take(watch, 4)[2:]] == [["a"], ["b"]]
         assert server.requests() == ["list", "watch 7", "watch 8", "watch z9", "watch z9"]
-    assert server.queries["Node"][1]["allow_watch_bookmarks"]
-    assert server.queries["Node"][1]["timeout_seconds"] == 45
+    assert server.queries["Node"][1]["allowWatchBookmarks"]
+    assert server.queries["Node"][1]["timeoutSeconds"] == 45
 
 
 def test_pods_are_listed_and_watched_through_one_selector(server):
@@ -170,8 +170,8 @@ def test_pods_are_listed_and_watched_through_one_selector(server):
     with Watch() as watch:
         take(watch, 3)
     listed, watched = server.queries["Pod"][:2]
-    assert "spec.nodeName!=" in listed["field_selector"]
-    assert listed["field_selector"] == watched["field_selector"]
+    assert "spec.nodeName!=" in listed["fieldSelector"]
+    assert listed["fieldSelector"] == watched["fieldSelector"]
 
 
 @pytest.mark.parametrize("size", [1, 7, 10_000])

@@ -3,6 +3,7 @@
 import json
 import os
 import threading
+import traceback
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
@@ -30,6 +31,7 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         cluster, _, path = url.path[1:].partition("/")
         self.server.clusters.add(cluster)
+        self.server.tokens.add(self.headers["Authorization"])
         replies = self.server.replies.get(f"/{path}", [(404, {})])
         code, body, *wait = replies.pop(0) if len(replies) > 1 else replies[0]
         data = b"" if code == 200 and "watch" in url.query else json.dumps(body).encode()
@@ -50,7 +52,7 @@ def server(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as stub:
-        stub.clusters = set()
+        stub.clusters, stub.tokens = set(), set()
         stub.replies = {"/api/v1/nodes": [listed("Node")], "/api/v1/pods": [listed("Pod")]}
         monkeypatch.setenv("KUBECONFIG", kubeconfig(stub, tmp_path / "only", "only"))
         threading.Thread(target=stub.serve_forever, args=(0.01,), daemon=True).start()
@@ -81,6 +83,25 @@ def test_the_first_file_to_name_a_context_decides(
     monkeypatch.setenv("KUBECONFIG", os.pathsep.join(["", str(tmp_path / "missing"), *paths]))
     Watch().close()
     assert server.clusters == {read}
+
+
+def test_a_token_file_may_end_with_a_newline(server, tmp_path):
+    path = tmp_path / "only"
+    path.write_text(path.read_text().replace('"token"', '"tokenFile"'))
+    (tmp_path / "made-up").write_text("hush\n")
+    Watch().close()
+    assert server.tokens == {"Bearer hush"}
+
+
+@pytest.mark.parametrize(
+    ("token", "problem"), [('"hush\\nmore"', "line break"), ("hush: more", "bad YAML at line 1")]
+)
+def test_an_error_never_quotes_the_token(server, tmp_path, token, problem):
+    path = tmp_path / "only"
+    path.write_text(path.read_text().replace('"made-up"', token))
+    with pytest.raises(RGraphError, match=problem) as caught:
+        Watch()
+    assert "hush" not in "".join(traceback.format_exception(caught.value))
 
 
 def test_a_throttled_page_is_asked_for_again_but_not_for_ever(server, monkeypatch):

@@ -59,7 +59,7 @@ def follow(
 
     `denied` is the code of the denial that the caller last passed on, if no list has come since.
     """
-    query = {"watch": True, "allow_watch_bookmarks": True, "timeout_seconds": seconds}
+    query = {"watch": True, "allowWatchBookmarks": True, "timeoutSeconds": seconds}
     delay, failure = _FIRST_DELAY, None
     has_listed = version is not None
     if denied:
@@ -73,7 +73,7 @@ def follow(
                 del listed  # which may be gigabytes
                 denied, has_listed = None, True
             began = monotonic()
-            with server.get(kind, {**QUERIES[kind], **query, "resource_version": version}) as body:
+            with server.get(kind, {**QUERIES[kind], **query, "resourceVersion": version}) as body:
                 if failure is not None:
                     failure = None
                     yield Contact(kind, None)

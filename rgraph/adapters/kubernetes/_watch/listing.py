@@ -19,7 +19,7 @@ TIMEOUT = 60
 # What to ask for, by kind. Only bound, unfinished pods use anything.
 QUERIES: Mapping[str, Mapping[str, object]] = {
     "Node": {},
-    "Pod": {"field_selector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
+    "Pod": {"fieldSelector": "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed"},
     **{kind: {} for kind in KINDS},
 }
 
@@ -86,7 +86,7 @@ def _join_pages(server: Server, kind: str, query: Mapping[str, object]) -> Messa
         if token in tokens:
             raise FormatError(f"{name}: it leads back to an earlier page")
         tokens.add(token)
-        query = {**query, "_continue": token}
+        query = {**query, "continue": token}
 
 
 def _read_page(document: Document) -> _Page:

@@ -29,13 +29,6 @@ from rgraph.adapters.kubernetes._dra.kinds import GROUP, KINDS
 Kubeconfig: TypeAlias = str | os.PathLike[str] | None
 
 _CORE = {"Node": "/api/v1/nodes", "Pod": "/api/v1/pods"}
-_PARAMETERS = {
-    "_continue": "continue",
-    "allow_watch_bookmarks": "allowWatchBookmarks",
-    "field_selector": "fieldSelector",
-    "resource_version": "resourceVersion",
-    "timeout_seconds": "timeoutSeconds",
-}
 _THROTTLED_ATTEMPTS = 10
 _LONGEST_WAIT = 300  # seconds that a server may ask for
 _CONNECT_TIMEOUT = 10
@@ -152,14 +145,15 @@ class Server:
     def _request(self, kind: str, path: str, query: Mapping[str, object]) -> Any:
         api = self._api
         try:
-            request = api.param_serialize(
+            method, url, headers, *_ = api.param_serialize(
                 "GET",
                 path,
-                query_params=[(_PARAMETERS.get(key, key), value) for key, value in query.items()],
+                query_params=list(query.items()),
                 header_params={"Accept": "application/json"},
                 auth_settings=["BearerToken"],
             )
-            response = api.call_api(*request, _request_timeout=self._timeouts).response
+            headers = {name: _sendable(value) for name, value in headers.items()}
+            response = api.call_api(method, url, headers, _request_timeout=self._timeouts).response
         except Exception as error:
             raise self._failure(kind, getattr(error, "reason", None) or error) from error
         if response.status == HTTPStatus.OK:
@@ -217,12 +211,22 @@ class Server:
             if not settings.host:
                 raise ValueError("its cluster has no server")
             return client.ApiClient(settings)
+        except yaml.MarkedYAMLError as error:  # whose text quotes the line, which may be a secret
+            line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise FormatError(f"{place}: bad YAML{line}: {printable(error.problem)}") from None
         except Exception as error:
             raise FormatError(f"{place}: {printable(error)}") from error
 
 
 def plural(kind: str) -> str:
     return KINDS[kind].resource if kind in KINDS else f"{kind.lower()}s"
+
+
+def _sendable(header: str) -> str:
+    """A token's file may end with a newline. The client's own complaint would quote the token."""
+    if not (header := header.strip()).isprintable():
+        raise ValueError("the token has a line break or a control character in it")
+    return header
 
 
 def _wait_asked_by(response: Any) -> int:
