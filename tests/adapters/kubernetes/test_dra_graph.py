@@ -151,3 +151,62 @@ def test_a_claim_that_lost_its_devices_before_a_restart_lets_them_go():
     graph = cluster(offer("a"), claim("c", "a", "gpu-0")).graph
     adapter = cluster(offer("a"), claim("c"), graph=graph)
     assert adapter.graph.count("gpu", "free") == 2
+
+
+def partitioned():
+    """A GPU, its two halves, and a partition that straddles them."""
+
+    def counters(*names):
+        return {"counters": {name: {"value": "1"} for name in names}}
+
+    devices = [
+        device(name, type="gpu" if name == "whole" else "mig")
+        | {"consumesCounters": [{"counterSet": "s", **counters(*slices)}]}
+        for name, slices in {
+            "left": "ab",
+            "right": "cd",
+            "straddling": "bc",
+            "whole": "abcd",
+        }.items()
+    ]
+    return offer("a", devices, sharedCounters=[{"name": "s", **counters(*"abcd")}])
+
+
+def take_all(graph):
+    """The names of the devices that the user can get."""
+    names = []
+    for type in "mig", "gpu":
+        while held := graph.allocate(type):
+            names += [v.properties["kubernetes:device"] for v in held.vertices(type)]
+    return names
+
+
+@pytest.mark.parametrize(
+    ("held", "left"), [("", ["whole"]), ("left", ["right"]), ("straddling", []), ("whole", [])]
+)
+def test_the_user_never_gets_devices_that_overlap(held, left):
+    claims = [claim("c", "a", held)] if held else []
+    assert take_all(cluster(partitioned(), *claims).graph) == left
+
+
+def test_a_gpu_that_is_marked_down_gives_way_to_its_partitions_while_they_are_used():
+    adapter = cluster(partitioned())
+    graph, (whole,) = adapter.graph, adapter.graph.find(type="gpu")
+    graph.mark_down(whole)
+    adapter.apply(node("a", allocatable=CPUS))
+    graph.mark_up(whole)
+    assert take_all(graph) == ["left", "right"]
+    assert adapter.apply(node("a", allocatable=CPUS)) == []
+    assert take_all(graph) == []
+    for job in list(graph.jobs):
+        graph.release(job)
+    adapter.apply(node("a", allocatable=CPUS))
+    assert take_all(graph) == ["whole"]
+
+
+def test_the_user_keeps_a_partition_when_its_neighbour_goes_and_hears_of_an_overlap():
+    adapter = cluster(partitioned(), claim("c", "a", "left"))
+    adapter.graph.allocate("mig", job="mine")
+    assert adapter.apply(event("DELETED", claim("c"))) == []
+    assert take_all(adapter.graph.copy()) == ["left"]
+    assert adapter.apply(claim("d", "a", "straddling")) == ["mine"]

@@ -87,6 +87,7 @@ def test_selectors(expression):
         (f"{MEMORY}.isLessThan(semver('1.0.0'))", "no such overload"),
         ("quantity('lots').sign() > 0", "'lots' is not a quantity"),
         (f"{OWN}.model", "it is not true or false"),
+        (f"{OWN}.?model", "it is not true or false"),
         ("lists.range(200).all(a, lists.range(200).all(b, true))", "budget"),
     ],
 )
@@ -128,6 +129,33 @@ def test_bad_objects_change_nothing(item, problem):
     with pytest.raises(FormatError, match=problem):
         adapter.apply({"kind": "List", "items": [offer("b"), item]})
     assert adapter.graph.count("gpu") == 0
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [({"tolerations": [{"operator": "Equal"}]}, "operator"), ({"allocationMode": "New"}, "New")],
+)
+def test_a_claim_that_a_server_accepted_is_recorded_whatever_it_asks(fields, named):
+    holder = claim("holder", "a", "gpu-0") | {"spec": asking(want(**fields))}
+    wish = template(want(**fields))
+    for item in holder, wish:
+        item["metadata"]["uid"] = "1"
+    adapter = cluster(offer("a"), holder, wish)
+    assert adapter.graph.count("gpu", "free") == 1
+    assert adapter.fits(claimant("holder", "resourceClaimName"), "a")
+    with pytest.raises(FormatError, match=named):
+        adapter.fits(claimant(), "a")
+
+
+@pytest.mark.parametrize(("kubelet", "is_offered"), [("v1.34.3", True), ("v1.35.0-gke.1", False)])
+def test_a_pool_that_lacks_a_slice_is_offered_only_before_1_35(kubelet, is_offered):
+    host, half = node("a"), offer("a")
+    host["status"]["nodeInfo"] = {"kubeletVersion": kubelet}
+    half["spec"]["pool"]["resourceSliceCount"] = 2
+    adapter = cluster(host, half, template(want()))
+    assert adapter.fits(claimant(), "a") == is_offered
+    adapter.apply(half | {"metadata": {"name": "rest"}, "spec": half["spec"] | {"devices": []}})
+    assert adapter.fits(claimant(), "a")
 
 
 def test_why_names_what_is_missing():

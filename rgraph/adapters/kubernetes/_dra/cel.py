@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from itertools import product
 from typing import Any, NamedTuple, TypeAlias
@@ -79,9 +80,12 @@ def _verdict(expression: str, driver: str, is_shareable: bool, facts: _Facts) ->
         result = selector.program.eval(data={"device": device})
     except RuntimeError as error:  # it went over the library's budget of steps
         return _complaint(error)
-    if isinstance(value := result.value(), bool):
-        return value
-    return _complaint(value) if result.type().name() == "ERROR" else "it is not true or false"
+    with suppress(RuntimeError):  # an optional has no value in Python
+        if isinstance(value := result.value(), bool):
+            return value
+        if result.type().name() == "ERROR":
+            return _complaint(value)
+    return "it is not true or false"
 
 
 def _converted(type: str, value: Any) -> object:

@@ -1,7 +1,8 @@
 """DeviceClasses, ResourceClaims and their templates, and the claims that a pod names.
 
-A claim with a key that is unknown here is still recorded, as a newer server may send one and it
-may hold devices. It is refused when it is asked to be met.
+A claim is recorded even if it has a key that is unknown here, or, once a server has accepted it,
+whatever it asks for: anyone may make one, and it may hold devices. It is refused when it is asked
+to be met.
 """
 
 from __future__ import annotations
@@ -74,7 +75,7 @@ class Spec(NamedTuple):
     """The alternatives of each."""
     constraints: tuple[Constraint, ...] = ()
     unknown: str = ""
-    """The complaint about a key that can't be obeyed, if it has one."""
+    """The complaint about what can't be obeyed, if there is one."""
 
 
 class Holding(NamedTuple):
@@ -121,7 +122,7 @@ def read_class(item: Fields) -> DeviceClass:
 def read_template(item: Fields) -> Claim:
     name, uid, version = read_identity(item)
     outer = as_mapping(item.get("spec"), "spec", required=("spec",))
-    return Claim(_qualified(item, name), uid, version, _spec(outer, "spec."))
+    return Claim(_qualified(item, name), uid, version, _spec(outer, "spec.", is_accepted=bool(uid)))
 
 
 def read_claim(item: Fields) -> Claim:
@@ -135,7 +136,7 @@ def read_claim(item: Fields) -> Claim:
         _qualified(item, name),
         uid,
         version,
-        _spec(item, ""),
+        _spec(item, "", is_accepted=bool(uid)),
         tuple(_holding(each, at) for each, at in results if not flag_at(each, "adminAccess", at)),
         None if status.get("allocation") is None else (reach,),
         frozenset(text_at(user, "name", at) for user, at in users),
@@ -176,7 +177,16 @@ def _holding(result: Fields, place: str) -> Holding:
     return Holding((driver, pool), device, share if share or result.get("shareID") else None)
 
 
-def _spec(parent: Fields, place: str) -> Spec:
+def _spec(parent: Fields, place: str, *, is_accepted: bool) -> Spec:
+    try:
+        return _read_spec(parent, place)
+    except FormatError as error:
+        if not is_accepted:
+            raise
+        return Spec(unknown=str(error))
+
+
+def _read_spec(parent: Fields, place: str) -> Spec:
     spec, here = mapping_at(parent, "spec", place), place + "spec.devices."
     devices = mapping_at(spec, "devices", place + "spec.")
     requests = tuple(tuple(_wants(*found)) for found in _limited(devices, "requests", here))

@@ -17,6 +17,8 @@ from rgraph.adapters.kubernetes._dra.slices import INVALID, Device, PoolId, in_d
 from rgraph.adapters.kubernetes._dra.vertices import Vertices, is_marked_down
 from rgraph.adapters.kubernetes._objects.nodes import Node
 
+_WHOLE_POOLS_ONLY = 1, 35  # from this release, a pool that lacks a slice offers nothing
+
 
 class UnmetError(Exception):
     """Why a pod's claims can't be met on a node."""
@@ -59,7 +61,7 @@ class Offers:
             number = self._numbers[id] = len(self._numbers)
             if pool.flaw:
                 self._flaws.append(f"the pool {printable('/'.join(id))} {pool.flaw}")
-            if pool.flaw == INVALID:
+            if pool.flaw == INVALID or (pool.flaw and node.release >= _WHOLE_POOLS_ONLY):
                 continue
             usage = self._usage[id] = inventory.usage(id)
             for name, vertex in vertices.of(id).items():

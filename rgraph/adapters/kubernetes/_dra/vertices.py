@@ -1,8 +1,9 @@
 """The vertices that stand for devices, and the jobs that stand for allocated claims.
 
 A device lies in its node, or under the root if it serves several. One that no new claim could have
-is down. What can't be recorded yet, because a job of the user's is in the way, keeps its device
-down, and is tried again at each step.
+is down. The matcher knows nothing of counters, so of the free devices that share some, only such as
+can all be used at once are up. What can't be recorded yet, because a job of the user's is in the
+way, keeps its device down, and is tried again at each step.
 """
 
 from __future__ import annotations
@@ -34,6 +35,7 @@ _DRIVER, _POOL, _DEVICE = "kubernetes:driver", "kubernetes:pool", "kubernetes:de
 _KEYS = "kubernetes:attributes"  # which tell them from the user's properties
 _SHARES, _MOST_SHARES = "capacity:claims", 10_000  # a share may take nothing of any capacity
 _LARGEST = 2**44  # so that the sizes of 2^18 devices add up to a count
+_OVERLAPS = "it overlaps another device"
 _FORBIDDEN = frozenset(NOT_IN_PROPERTIES)
 
 _Held: TypeAlias = dict[Vertex, dict[str, int] | None]
@@ -206,20 +208,50 @@ class Vertices:
         known, hit = self._inventory, []
         pool, usage = known.pools.get(id), known.usage(id)
         left = usage.counters_left(pool) if pool else Counter()
+        reasons: dict[Vertex, list[str]] = {}
+        rivals: dict[Vertex, Device] = {}
         for name, vertex in self.of(id).items():
-            reasons = [waiting[vertex]] if vertex in waiting else []
+            found = [waiting[vertex]] if vertex in waiting else []
             if pool and (device := pool.devices.get(name)):
-                reasons += [f"taint {t.key}:{t.effect}" for t in known.taints_on(device)]
+                found += [f"taint {t.key}:{t.effect}" for t in known.taints_on(device)]
                 if pool.flaw == INVALID:
-                    reasons.append(f"its pool {INVALID}")
-                is_held = name in usage.whole or name in usage.shares
-                if not is_held and any(n > left[key] for key, n in device.counters.items()):
-                    reasons.append("its counters are used up")
-            elif not reasons:  # it came with the graph, and there is no news of its slice yet
+                    found.append(f"its pool {INVALID}")
+                if device.counters and name not in usage.whole and name not in usage.shares:
+                    if not _has_counters(device, left):
+                        found.append("its counters are used up")
+                    elif not found or self._graph.jobs_on(vertex):
+                        rivals[vertex] = device
+            elif not found:  # it came with the graph, and there is no news of its slice yet
                 continue
-            if reasons != reasons_on(vertex, SOURCE):
-                hit += set_reasons(self._graph, vertex, SOURCE, reasons)
+            reasons[vertex] = found
+        for vertex in self._crowded_out(rivals, left):
+            reasons[vertex].append(_OVERLAPS)
+        for vertex, found in reasons.items():
+            if found != reasons_on(vertex, SOURCE):
+                hit += set_reasons(self._graph, vertex, SOURCE, found)
         return hit
+
+    def _crowded_out(
+        self, rivals: dict[Vertex, Device], left: Counter[tuple[str, str]]
+    ) -> Iterator[Vertex]:
+        """Counters go first to the user's jobs, then to the largest, and last to what is down."""
+
+        def precedence(vertex: Vertex) -> tuple[bool, bool, float, str]:
+            device = rivals[vertex]
+            size = sum(n / left[key] for key, n in device.counters.items() if n)
+            # A job that holds the whole node got only the devices that were up.
+            is_used = self._graph.jobs_on(vertex) and _OVERLAPS not in reasons_on(vertex, SOURCE)
+            return not is_used, is_marked_down(vertex), -size, device.name
+
+        for vertex in sorted(rivals, key=precedence):
+            if _has_counters(rivals[vertex], left):
+                left.subtract(rivals[vertex].counters)
+            else:
+                yield vertex
+
+
+def _has_counters(device: Device, left: Counter[tuple[str, str]]) -> bool:
+    return all(amount <= left[key] for key, amount in device.counters.items())
 
 
 def is_marked_down(vertex: Vertex) -> bool:

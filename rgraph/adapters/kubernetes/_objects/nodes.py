@@ -1,5 +1,6 @@
 """What matters of a Node, and how it is written in a vertex's properties and read back."""
 
+import re
 from typing import NamedTuple
 
 from rgraph._core import Hostlist
@@ -42,6 +43,8 @@ class Node(NamedTuple):
     """Empty if it is Ready and not cordoned."""
     unhealthy: dict[str, int]
     """The devices that it has but doesn't offer."""
+    release: tuple[int, ...] = ()
+    """Its kubelet's major and minor version, if known. The control plane's is no older."""
 
 
 def read_node(item: Fields) -> Node:
@@ -67,7 +70,14 @@ def read_node(item: Fields) -> Node:
         allocatable,
         faults,
         _unhealthy(status, allocatable),
+        _release(status),
     )
+
+
+def _release(status: Fields) -> tuple[int, ...]:
+    text = text_at(mapping_at(status, "nodeInfo", "status."), "kubeletVersion", "status.nodeInfo.")
+    found = re.match(r"v?([0-9]{1,9})\.([0-9]{1,9})", text)
+    return tuple(map(int, found.groups())) if found else ()
 
 
 def _unhealthy(status: Fields, allocatable: dict[str, int]) -> dict[str, int]:
