@@ -105,6 +105,12 @@ SELECTORS = [
     f"device.capacity['{dra.DRIVER}'].memory.sub(1).compareTo(quantity('1Gi')) > 0",
     f"cel.bind(a, device.attributes['{dra.DRIVER}'], a.driver.isLessThan(semver('v2', true)))",
 ]
+_RIVAL = dra.device("a", type="mig", root=1) | {"consumesCounters": _SHARED["consumesCounters"]}
+_WAYS = [dra.want(2, name="two"), dra.want(name="all", allocationMode="All")]
+_EITHER = {
+    "requests": [{"name": "r", "firstAvailable": _WAYS}],
+    "constraints": [{"distinctAttribute": f"{dra.DRIVER}/root", "requests": ["r/two"]}],
+}
 DEVICES = [
     stream(
         _SHARE,
@@ -118,7 +124,15 @@ DEVICES = [
             constraints=[{"matchAttribute": f"{dra.DRIVER}/root", "requests": ["r0", "r1"]}],
         ),
         dra.claimant(),
-    )
+    ),
+    stream(
+        dra.offer(
+            "a", [_RIVAL, _RIVAL | {"name": "b"}], sharedCounters=SLICE["spec"]["sharedCounters"]
+        ),
+        dra.offer("b", [{"name": "old", "basic": {"nodeName": "b"}}], perDeviceNodeSelection=True),
+        dra.made("ResourceClaim", "wish", {"devices": _EITHER}, namespace="team", uid="1"),
+        dra.claimant(key="resourceClaimName"),
+    ),
 ]
 KUBERNETES = [
     stream(

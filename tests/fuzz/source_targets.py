@@ -20,7 +20,7 @@ from support import dra, mirrored
 from support import kubernetes_objects as k8s
 
 import rgraph
-from fuzz import Refused, attempt, check_message, target, text_of
+from fuzz import Refused, attempt, check_message, target, text_of, workload_seeds
 from fuzz import source_seeds as seeds
 from fuzz.edits import edit_json, edit_json_lines
 from rgraph._cli import main
@@ -173,6 +173,22 @@ def kubernetes_place(data):
         tried(adapter.place, workload, current=current)
         if found := attempt(adapter.place, workload):
             assert adapter.place(workload, current=found) == found
+
+
+@target(*workload_seeds.MANIFESTS, edit=edit_json_lines)
+def kubernetes_manifest(data):
+    """A bound pod, and a manifest. `why` has something to say just when `place` has no answer."""
+    resident, manifest = values(data, 2)
+    adapter = workload_seeds.cluster()
+    before = adapter.graph.copy()
+    with adapter.graph.transaction() as step:
+        attempt(adapter.apply, resident)
+        reason = attempt(adapter.why, manifest)
+        assert all(line.isprintable() for line in (reason or "").split("\n"))
+        answer = attempt(adapter.place, manifest)
+        assert manifest["kind"] == "Pod" or (answer is None) == (reason is not None)
+        step.rollback()
+    assert rgraph.diff(before, adapter.graph) == []
 
 
 @target(*seeds.RAY, edit=edit_json_lines)
