@@ -126,22 +126,25 @@ class KubernetesAdapter:
         self._cluster.vertex(name)
         return not objections(scene, [self._cluster.nodes[name]])
 
-    def why(self, item: Mapping[str, Any]) -> str | None:
+    def why(
+        self, item: Mapping[str, Any], *, current: Mapping[str, Any] | None = None
+    ) -> str | None:
         """Say what keeps a pod off every node, or a workload from being placed.
 
         Args:
             item: A Pod, or anything that `place` takes, as JSON data.
+            current: An earlier answer of `place`. With it, a Pod too is taken as a workload.
 
         Returns:
             The causes, a line each. None if the pod `fits` some node, or `place` has an answer.
 
         Raises:
-            FormatError: It is malformed, or the answer depends on what isn't followed.
+            FormatError: An argument is malformed, or the answer depends on what isn't followed.
         """
-        if as_mapping(item, "item").get("kind", "Pod") == "Pod":
+        if as_mapping(item, "item").get("kind", "Pod") == "Pod" and current is None:
             return why_unschedulable(Scene(self._cluster, read_candidate(item)))
         try:
-            self._placer.place(item, explains=True)
+            self._placer.place(item, current, explains=True)
         except NoPlacement as refusal:
             return str(refusal)
         return None

@@ -184,6 +184,7 @@ def test_spread_counts_tainted_nodes_unless_told_not_to(policy, expected):
         ("Lt", "-1", "7", False),
         ("Gt", "5", "high", False),
         ("Gt", "5", "07", False),
+        ("Gt", "5", str(2**63), False),
     ],
 )
 def test_numeric_tolerations(operator, bound, value, tolerated):

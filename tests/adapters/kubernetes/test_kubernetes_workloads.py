@@ -115,6 +115,7 @@ def test_each_kind_has_its_pod_sets(document, expected):
 @pytest.mark.parametrize(
     ("group", "pods"),
     [
+        ({}, 0),
         ({"minReplicas": 3}, 3),
         ({"replicas": 1, "minReplicas": 2, "numOfHosts": 2}, 4),
         ({"replicas": 4, "maxReplicas": 2}, 2),
@@ -136,6 +137,52 @@ def test_a_rule_may_use_the_labels_that_kubeflow_adds(label, value, workers):
     roles = {"Master": ONE, "Worker": {"replicas": 2, "template": template(affinity=apart)}}
     answer = adapter_of(hosts(RACKS)).place(manifest("PyTorchJob", pytorchReplicaSpecs=roles))
     assert where(answer) == {"master": "a", "worker": workers}
+
+
+@pytest.mark.parametrize(
+    ("version", "label", "value", "worker"),
+    [
+        ("v2beta1", "job-role", "launcher", "b"),
+        ("v2beta1", "replica-type", "launcher", "a"),
+        ("v1", "job-role", "master", "b"),
+        ("v1", "replica-type", "launcher", "b"),
+    ],
+)
+def test_each_mpi_operator_has_its_own_labels(version, label, value, worker):
+    apart = rule("podAntiAffinity", HOSTNAME, **{f"training.kubeflow.org/{label}": value})
+    roles = {"Launcher": ONE, "Worker": {"template": template(affinity=apart)}}
+    wanted = manifest("MPIJob", mpiReplicaSpecs=roles) | {"apiVersion": f"kubeflow.org/{version}"}
+    assert where(adapter_of(hosts(RACKS)).place(wanted)) == {"launcher": "a", "worker": worker}
+
+
+def test_a_rule_about_a_master_is_refused_where_that_is_the_first_worker():
+    apart = rule("podAntiAffinity", HOSTNAME, **{"training.kubeflow.org/job-role": "master"})
+    roles = {"Worker": {"replicas": 2, "template": template(affinity=apart)}}
+    with pytest.raises(FormatError, match="job-role, which differs within the pod set"):
+        adapter_of(hosts(RACKS)).place(manifest("PyTorchJob", pytorchReplicaSpecs=roles))
+
+
+def test_on_the_hosts_network_the_port_that_an_operator_adds_keeps_pods_apart():
+    adapter, pods = adapter_of(hosts(RACKS)), {"template": template(hostNetwork=True)}
+    torch = manifest("PyTorchJob", pytorchReplicaSpecs={"Master": pods, "Worker": pods})
+    assert where(adapter.place(torch)) == {"master": "a", "worker": "b"}
+    own = template(hostNetwork=True)
+    own["spec"]["containers"][0]["ports"] = [{"name": "metrics", "containerPort": 9090}]
+    for worker, expected in (pods, "b"), ({"template": own}, "a"):
+        groups = [{"groupName": "g", "replicas": 1, **worker}]
+        ray = manifest("RayCluster", headGroupSpec=pods, workerGroupSpecs=groups)
+        assert where(adapter.place(ray)) == {"head": "a", "g": expected}
+
+
+def test_why_says_what_is_in_the_way_of_a_repair():
+    adapter = adapter_of(hosts("b/r1/a=1 b/r1/b=1 b/r2/c=2"))
+    wanted = workload(pod_set(2, required=RACK))
+    current = adapter.place(wanted)
+    adapter.apply(pod("p", "a", {"cpu": "1"}))
+    assert adapter.why(wanted, current=current) is None
+    adapter.graph.mark_down("b")
+    assert adapter.why(wanted) is None
+    assert f"needs 1 pod in example.com/block=b,{RACK}=r1" in adapter.why(wanted, current=current)
 
 
 def test_a_ray_head_needs_room_for_its_autoscaler():

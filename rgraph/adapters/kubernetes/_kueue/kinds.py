@@ -35,6 +35,8 @@ class Role(NamedTuple):
     template: str = "template"
     labels: Mapping[str, str] = {}
     """What the controller adds to each pod. `{job}` is the workload's name, `{set}` the set's."""
+    port: Fields | None = None
+    """The controller adds this unless the pod has one of its name."""
 
 
 class Exclusion(NamedTuple):
@@ -61,6 +63,8 @@ class Kind(NamedTuple):
     exclusion: Exclusion | None = None
     complete: Callable[[Fields], Fields] = lambda spec: spec
     """Adds to `spec` what the kind's operator would."""
+    uneven: Callable[[Fields], tuple[str, ...]] = lambda spec: ()
+    """From `spec`, the labels that only the first pod of some pod set gets."""
 
 
 def find(fields: Fields, path: str, place: str = "") -> Iterator[tuple[Fields, str]]:
@@ -115,7 +119,7 @@ def _followers(group: Fields, place: str) -> tuple[int, int]:
 def _ray_workers(group: Fields, place: str) -> tuple[int, int]:
     """KubeRay keeps `replicas` within its bounds, and makes no pods for a suspended group."""
     least = count_at(group, "minReplicas", place, 0)
-    replicas = max(count_at(group, "replicas", place), least)
+    replicas = max(count_at(group, "replicas", place, 0), least)
     replicas = min(replicas, count_at(group, "maxReplicas", place, replicas))
     return 0 if group.get("suspend") else replicas, max(count_at(group, "numOfHosts", place), 1)
 
@@ -163,11 +167,12 @@ def _ray(path: str, cluster: str = "") -> Kind:
     labels = {"ray.io/is-ray-node": "yes"} | ({"ray.io/cluster": cluster} if cluster else {})
     head = labels | {"ray.io/node-type": "head", "ray.io/group": "headgroup"}
     worker = labels | {"ray.io/node-type": "worker", "ray.io/group": "{set}"}
+    roles = (
+        Role(f"{path}.headGroupSpec", _one, "head", labels=head),
+        Role(f"{path}.workerGroupSpecs[]", _ray_workers, "", "groupName", labels=worker),
+    )
     return Kind(
-        (
-            Role(f"{path}.headGroupSpec", _one, "head", labels=head),
-            Role(f"{path}.workerGroupSpecs[]", _ray_workers, "", "groupName", labels=worker),
-        ),
+        tuple(role._replace(port={"name": "metrics", "containerPort": 8080}) for role in roles),
         {
             path: """headGroupSpec workerGroupSpecs rayVersion enableInTreeAutoscaling suspend
                 autoscalerOptions headServiceAnnotations gcsFaultToleranceOptions managedBy
@@ -182,29 +187,47 @@ def _ray(path: str, cluster: str = "") -> Kind:
     )
 
 
-def _kubeflow(key: str, replica_types: str, others: str = "") -> Kind:
-    """The replica types are in the order that Kueue places them."""
-    prefix, types = "training.kubeflow.org/", replica_types.split()
-    labels = {prefix + "job-name": "{job}", prefix + "replica-type": "{set}"}
-    framework = key.removesuffix("ReplicaSpecs").replace("xgb", "xgboost")
-    if framework == "mpi":
-        labels[prefix + "operator-name"] = "mpi-operator"
-        job_roles = dict.fromkeys(types, "{set}")
-    else:
-        labels[prefix + "operator-name"] = f"{framework}job-controller"
-        job_roles = dict.fromkeys(("Chief", "Master"), "master")
+def _kubeflow(
+    key: str,
+    replica_types: str,
+    others: str,
+    operator: str,
+    port: tuple[str, int] | None = None,
+    *,
+    promotes: bool = False,
+) -> Kind:
+    """The replica types are in the order that Kueue places them.
+
+    An operator that `promotes` gives the master's role to the first worker, if no other pod has it.
+    """
+    types, role_label = replica_types.split(), _KUBEFLOW + "job-role"
+    masters = [type for type in types if type in ("Chief", "Launcher", "Master")]
+    labels = {_KUBEFLOW + "job-name": "{job}", _KUBEFLOW + "operator-name": operator}
+    labels[role_label if operator == _MPI_OPERATOR else _KUBEFLOW + "replica-type"] = "{set}"
     roles = tuple(
         Role(
             f"spec.{key}.{type}?",
             _counted("replicas"),
             type.lower(),
-            labels=labels | ({prefix + "job-role": job_roles[type]} if type in job_roles else {}),
+            labels=({role_label: "master"} if type in masters else {}) | labels,
+            port=port and {"name": port[0], "containerPort": port[1]},
         )
         for type in types
     )
+
+    def uneven(spec: Fields) -> tuple[str, ...]:
+        has_master = any(spec[key].get(type) is not None for type in masters)
+        return (role_label,) if promotes and not has_master else ()
+
     keys = {"spec": f"{key} runPolicy {others}", f"spec.{key}": replica_types}
     keys |= {role.path: "replicas template restartPolicy" for role in roles}
-    return Kind(roles, keys, "spec.runPolicy?.activeDeadlineSeconds")
+    return Kind(roles, keys, "spec.runPolicy?.activeDeadlineSeconds", uneven=uneven)
+
+
+def _mpi(operator: str) -> Kind:
+    others = """slotsPerWorker runLauncherAsWorker sshAuthMountPath launcherCreationPolicy
+        mpiImplementation mainContainer cleanPodPolicy"""
+    return _kubeflow("mpiReplicaSpecs", "Launcher Worker", others, operator)
 
 
 def _replicas(others: str, *, is_gang: bool) -> Kind:
@@ -212,6 +235,7 @@ def _replicas(others: str, *, is_gang: bool) -> Kind:
     return Kind((Role("spec", _counted("replicas")),), keys, is_gang=is_gang)
 
 
+_KUBEFLOW, _MPI_OPERATOR = "training.kubeflow.org/", "mpi-operator"
 _JOB = """parallelism completions template activeDeadlineSeconds backoffLimit backoffLimitPerIndex
     completionMode managedBy manualSelector maxFailedIndexes podFailurePolicy podReplacementPolicy
     selector successPolicy suspend ttlSecondsAfterFinished"""
@@ -287,19 +311,36 @@ KINDS = {
         copies="replicas",
         exclusion=Exclusion("leaderworkerset.sigs.k8s.io/exclusive-topology", _GROUP_KEY, False),
     ),
-    "PyTorchJob": _kubeflow("pytorchReplicaSpecs", "Master Worker", "elasticPolicy nprocPerNode"),
-    "MPIJob": _kubeflow(
-        "mpiReplicaSpecs",
-        "Launcher Worker",
-        """slotsPerWorker runLauncherAsWorker sshAuthMountPath launcherCreationPolicy
-            mpiImplementation mainContainer cleanPodPolicy""",
+    "PyTorchJob": _kubeflow(
+        "pytorchReplicaSpecs",
+        "Master Worker",
+        "elasticPolicy nprocPerNode",
+        "pytorchjob-controller",
+        ("pytorchjob-port", 23456),
+        promotes=True,
     ),
+    "MPIJob": _mpi(_MPI_OPERATOR),
     "TFJob": _kubeflow(
-        "tfReplicaSpecs", "Chief Master PS Worker Evaluator", "successPolicy enableDynamicWorker"
+        "tfReplicaSpecs",
+        "Chief Master PS Worker Evaluator",
+        "successPolicy enableDynamicWorker",
+        "tfjob-controller",
+        ("tfjob-port", 2222),
+        promotes=True,
     ),
-    "JAXJob": _kubeflow("jaxReplicaSpecs", "Worker"),
-    "PaddleJob": _kubeflow("paddleReplicaSpecs", "Master Worker", "elasticPolicy"),
-    "XGBoostJob": _kubeflow("xgbReplicaSpecs", "Master Worker"),
+    "JAXJob": _kubeflow(
+        "jaxReplicaSpecs", "Worker", "", "jaxjob-controller", ("jaxjob-port", 6666), promotes=True
+    ),
+    "PaddleJob": _kubeflow(
+        "paddleReplicaSpecs",
+        "Master Worker",
+        "elasticPolicy",
+        "paddlejob-controller",
+        ("master", 36543),
+    ),
+    "XGBoostJob": _kubeflow(
+        "xgbReplicaSpecs", "Master Worker", "", "xgboostjob-controller", ("xgboostjob-port", 9999)
+    ),
     "RayCluster": _ray("spec", "{job}"),
     "RayJob": Kind(
         (*_RAY_JOB.roles, Role("spec", _one, "submitter", template="submitterPodTemplate?")),
@@ -325,6 +366,9 @@ KINDS = {
     ),
     "Pod": Kind((Role("", _one, template=""),), {}, "spec.activeDeadlineSeconds"),
 }
+
+BY_VERSION = {("MPIJob", "kubeflow.org/v1"): _mpi("mpijob-controller")}
+"""The kinds that have another controller in one `apiVersion`."""
 
 UNPLACED = ("AppWrapper", "DaemonSet", "ReplicationController", "SparkApplication", "TrainJob")
 """These make pods too, so a manifest that has one can't be placed as if it hadn't."""

@@ -18,7 +18,15 @@ from rgraph._documents.fields import (
 )
 from rgraph._errors import FormatError
 from rgraph.adapters.kubernetes._filters.candidates import Candidate, read_candidate
-from rgraph.adapters.kubernetes._kueue.kinds import KINDS, Exclusion, Kind, Role, count_at, find
+from rgraph.adapters.kubernetes._kueue.kinds import (
+    BY_VERSION,
+    KINDS,
+    Exclusion,
+    Kind,
+    Role,
+    count_at,
+    find,
+)
 from rgraph.adapters.kubernetes._kueue.relations import is_spread
 from rgraph.adapters.kubernetes._kueue.topologies import (
     Topology,
@@ -67,7 +75,7 @@ class PodSet(NamedTuple):
 def read_workload(workload: Fields, levels: Sequence[str]) -> list[PodSet]:
     if (name := text_at(workload, "kind", "")) not in KINDS:
         raise mismatch("kind", f"one of {', '.join(KINDS)}", name)
-    kind = KINDS[name]
+    kind = BY_VERSION.get((name, text_at(workload, "apiVersion", "")), KINDS[name])
     as_mapping(workload, "workload", required=("spec",), known=_TOP)
     if name != "Pod" and read_annotations(workload, "", 0, levels) != Topology():
         is_job = name == "Job"
@@ -104,6 +112,7 @@ class _Reader:
         self.namespace = as_segment(metadata.get("namespace") or "default", "metadata.namespace")
         self.annotations = _metadata(workload, "", "annotations")
         self.status = mapping_at(workload, "status", "")
+        self.uneven = _OF_EACH_POD + kind.uneven(workload["spec"])
         limits = [_number_at(_metadata(workload, "", "labels"), _MAX_SECONDS, "metadata.labels.")]
         path, _, key = kind.deadline.rpartition(".")
         limits += [count_at(fields, key, here, 0) for fields, here in find(workload, path)]
@@ -137,8 +146,8 @@ class _Reader:
             }
             for template, inside in find(fields, role.template, place):
                 pods = max(jobs * size - self._reclaimable(name), 0)
-                pod = self._pod(template, inside, name, labels)
-                _refuse_own_labels(template, inside, _OF_EACH_POD + _OF_EACH_JOB * (jobs > 1))
+                pod = self._pod(template, inside, name, labels, role.port)
+                _refuse_own_labels(template, inside, self.uneven + _OF_EACH_JOB * (jobs > 1))
                 topology = self._topology(fields, place, template, inside, pods)
                 topology = with_tpu_slice(topology, template, inside, size, self.levels)
                 if is_spread(pod):
@@ -162,11 +171,20 @@ class _Reader:
             if entry.get("name") == name and not self.status.get("admission")
         )
 
-    def _pod(self, template: Fields, place: str, name: str, labels: Mapping[str, str]) -> Candidate:
+    def _pod(
+        self,
+        template: Fields,
+        place: str,
+        name: str,
+        labels: Mapping[str, str],
+        port: Fields | None,
+    ) -> Candidate:
         """The template with what its controller, Kueue and Kueue's admission checks would add."""
         as_mapping(template, place[:-1] or "workload", required=("spec",), known=_TOP)
         spec, inside = dict(mapping_at(template, "spec", place)), place + "spec."
         labels = {**_metadata(template, place, "labels"), **labels}
+        if port and spec.get("hostNetwork"):  # only then does it take a port of the node's
+            spec["containers"] = _with_port(spec, port, inside)
         if resources := mapping_at(spec, "resources", inside):
             limits, requests = (
                 mapping_at(resources, key, inside + "resources.") for key in ("limits", "requests")
@@ -221,6 +239,13 @@ class _Reader:
                 refuse_near_misses(annotations, [exclusion.annotation], here, typos=True)
                 key = text_at(annotations, exclusion.annotation, here + ".") or key
         return _keeping_out(exclusion, key, pod) if exclusion and key else None
+
+
+def _with_port(spec: Fields, port: Fields, place: str) -> list[Fields]:
+    listed = [each for each, _ in find(spec, "containers[].ports[]", place)]
+    containers = [each for each, _ in mappings_at(spec, "containers", place)]
+    is_listed = any(each.get("name") == port["name"] for each in listed)
+    return containers if is_listed else [*containers, {"ports": [port]}]
 
 
 def _job_templates(fields: Fields, place: str, inside: str) -> list[tuple[Fields, str]]:

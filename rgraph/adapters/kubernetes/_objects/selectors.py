@@ -56,7 +56,7 @@ class Expression(NamedTuple):
             return (value in self.values) == (self.operator == "In")
         if self.operator in ("Exists", "DoesNotExist"):
             return (value is not None) == (self.operator == "Exists")
-        if value is None or not _INTEGER.fullmatch(value):
+        if value is None or not _is_integer(value):
             return False
         excess = int(value) - int(min(self.values))
         return excess > 0 if self.operator == "Gt" else excess < 0
@@ -115,6 +115,10 @@ def read_label_selector(parent: Fields, key: str, place: str) -> tuple[Expressio
     )
 
 
+def _is_integer(text: str) -> bool:
+    return bool(_INTEGER.fullmatch(text)) and -(2**63) <= int(text) < 2**63
+
+
 def _read_toleration(fields: Fields, place: str) -> _Toleration:
     as_mapping(fields, place[:-1], known=_TOLERATION_KEYS)
     key, operator = text_at(fields, "key", place), text_at(fields, "operator", place) or "Equal"
@@ -128,7 +132,7 @@ def _read_toleration(fields: Fields, place: str) -> _Toleration:
     value = text_at(fields, "value", place)
     if operator == "Equal":
         return _Toleration(key, value, effect)
-    if not _CANONICAL_INTEGER.fullmatch(value):
+    if not (_CANONICAL_INTEGER.fullmatch(value) and _is_integer(value)):
         raise mismatch(place + "value", f"an integer for {operator}", value)
     return _Toleration(key, value, effect, operator)
 
@@ -164,7 +168,7 @@ def _read_expression(
     values = texts_at(fields, "values", place)
     if operator in ("In", "NotIn") and not values:
         raise mismatch(place + "values", f"at least one value for {operator}", values)
-    if operator in ("Gt", "Lt") and not (len(values) == 1 and _INTEGER.fullmatch(values[0])):
+    if operator in ("Gt", "Lt") and not (len(values) == 1 and _is_integer(values[0])):
         raise mismatch(place + "values", f"one integer for {operator}", values)
     return Expression(text_at(fields, "key", place), operator, frozenset(values))
 
