@@ -116,6 +116,8 @@ def test_an_unknown_key_is_recorded_but_refused_when_it_matters():
     [
         (template(*[want()] * 33), "requests: it has over 32 entries"),
         (template(want(1, "1" * 10241)), "up to 10240 characters"),
+        (template(want(1, *["true"] * 33)), "selectors: it has over 32 entries"),
+        (template(requests=[{"name": "r", "firstAvailable": [want()] * 9}]), "over 8 entries"),
         (template(want(-1)), "count: expected a positive integer"),
         (template(want(), constraints=[{"matchAttribute": "bare"}]), "with its domain"),
         (template(want(), constraints=[{"matchAttribute": "a/b", "requests": ["x"]}]), "a request"),
@@ -156,6 +158,24 @@ def test_a_pool_that_lacks_a_slice_is_offered_only_before_1_35(kubelet, is_offer
     assert adapter.fits(claimant(), "a") == is_offered
     adapter.apply(half | {"metadata": {"name": "rest"}, "spec": half["spec"] | {"devices": []}})
     assert adapter.fits(claimant(), "a")
+
+
+@pytest.mark.parametrize(("claims", "problem"), [(9, "over 256 requests"), (33, "over 32 entries")])
+def test_the_limits_on_a_pods_claims(claims, problem):
+    entries = [{"name": f"c{n}", "resourceClaimTemplateName": "wish"} for n in range(claims)]
+    adapter = cluster(offer("a"), template(*[want()] * 32))
+    assert not adapter.fits(pod("p", resourceClaims=entries[:8]), "a")
+    with pytest.raises(FormatError, match=problem):
+        adapter.fits(pod("p", resourceClaims=entries), "a")
+
+
+def test_a_vast_capacity_is_cut_down_in_the_graph_but_shared_exactly():
+    disk = device("d") | {"allowMultipleAllocations": True, "capacity": {"size": {"value": "1Ei"}}}
+    for size, expected in (2**59, True), (2**59 + 1, False):
+        half = want(capacity={"requests": {"size": str(size)}})
+        adapter = cluster(offer("a", [disk]), template(half, half))
+        assert adapter.graph.count("capacity:size") == 2**44
+        assert adapter.fits(claimant(), "a") == expected
 
 
 def test_why_names_what_is_missing():

@@ -5,12 +5,13 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.kubernetes_objects import HOSTNAME, RACK, event, listing, pod
+from support.kubernetes_objects import BLOCK, HOSTNAME, RACK, event, listing, pod
 from support.kueue import adapter_of, host, hosts, job, pod_set, pod_spec, workload
 
 import rgraph
 from rgraph import FormatError
 from rgraph._cli import main
+from rgraph.adapters.kubernetes import KubernetesAdapter
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 KUEUE, GKE = "kueue.x-k8s.io/podset-", "cloud.google.com/"
@@ -235,6 +236,35 @@ def test_host_ports_keep_pods_from_others_and_from_each_other():
         f"  needs no two pods in one {HOSTNAME}",
         "  closest: the cluster has room for 3 pods",
     ]
+
+
+@pytest.mark.parametrize(
+    "pods", [with_port(80), template(affinity=rule("podAntiAffinity", HOSTNAME, app="x"))]
+)
+def test_after_a_restart_what_depends_on_other_pods_is_refused_until_they_are_listed(pods):
+    running = pod("p", "a", namespace="default", **with_port(80)["spec"])
+    running["metadata"]["labels"] = {"app": "x"}
+    adapter = KubernetesAdapter([BLOCK, RACK], graph=adapter_of([*hosts(RACKS), running]).graph)
+    assert adapter.fits(template(), "a")
+    with adapter.graph.transaction() as step:
+        adapter.apply(listing("PodList", [running]))
+        assert [adapter.fits(pods, name) for name in "ab"] == [False, True]
+        step.rollback()
+    with pytest.raises(FormatError, match="pod default/p are unknown"):
+        adapter.fits(pods, "a")
+
+
+def test_the_limits_on_pod_sets_and_on_pods_that_spread():
+    adapter = adapter_of(hosts(RACKS))
+    many = [pod_set(0, f"s{n}") for n in range(1001)]
+    assert len(adapter.place(workload(*many[1:]))) == 1000
+    with pytest.raises(FormatError, match="over 1000 pod sets"):
+        adapter.place(workload(*many))
+    spread = {"maxSkew": 1, "topologyKey": RACK, "labelSelector": {"matchLabels": {"app": "x"}}}
+    pods = template(labels={"app": "x"}, topologySpreadConstraints=[spread])
+    assert adapter.place(sets(x=(1000, pods))) is None
+    with pytest.raises(FormatError, match="at most 1000 pods"):
+        adapter.place(sets(x=(1001, pods)))
 
 
 def test_node_name_is_obeyed():

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from http import HTTPStatus
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from rgraph._core import Engine
+from rgraph._mirror.index import Index
 from rgraph._mirror.undo import save_attribute, save_item
 from rgraph.adapters.kubernetes._dra.claims import Claim, DeviceClass
 from rgraph.adapters.kubernetes._dra.kinds import CLAIM, CLASS, KINDS, RULE, SLICE, TEMPLATE
@@ -15,9 +16,6 @@ from rgraph.adapters.kubernetes._dra.slices import Device, Pool, PoolId, Slice, 
 from rgraph.adapters.kubernetes._objects.messages import Page, Refusal, Report
 from rgraph.adapters.kubernetes._objects.nodes import Node, Taint
 from rgraph.adapters.kubernetes._objects.store import Store
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V", bound=Hashable)
 
 _BY_CLASS = "deviceclass.resource.kubernetes.io/"
 
@@ -46,27 +44,6 @@ class Usage(NamedTuple):
         return left
 
 
-class _Index(Generic[K, V]):
-    def __init__(self, graph: Engine) -> None:
-        self._graph = graph
-        self._entries: dict[K, dict[V, None]] = {}
-
-    def __getitem__(self, key: K) -> Collection[V]:
-        return self._entries.get(key, ())
-
-    def move(self, value: V, old: set[K], new: set[K]) -> None:
-        for key in old - new:
-            save_item(self._graph, self._entries[key], value)
-            del self._entries[key][value]
-            if not self._entries[key]:
-                save_item(self._graph, self._entries, key)
-                del self._entries[key]
-        for key in new - old:
-            save_item(self._graph, self._entries, key)
-            save_item(self._graph, self._entries.setdefault(key, {}), value)
-            self._entries[key][value] = None
-
-
 class Inventory:
     def __init__(self, graph: Engine) -> None:
         self._graph = graph
@@ -81,10 +58,10 @@ class Inventory:
         """The class that stands in for each extended resource."""
         self.unreadable: Mapping[str, str] = {}
         """Why, by kind."""
-        self.claims_on: _Index[PoolId, str] = _Index(graph)
-        self.pools_at: _Index[str, PoolId] = _Index(graph)
+        self.claims_on: Index[PoolId, str] = Index(graph)
+        self.pools_at: Index[str, PoolId] = Index(graph)
         """By the name of a node, or by "" for those that serve several."""
-        self._slices_of: _Index[PoolId, str] = _Index(graph)
+        self._slices_of: Index[PoolId, str] = Index(graph)
 
     def apply(self, reports: Mapping[str, Report[Any]], refusal: Refusal | None = None) -> Changes:
         changes = Changes(set(), set(), set(), set())

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from rgraph._core import IdSet
 from rgraph.adapters.kubernetes._kueue.assignments import Current, read_current
 from rgraph.adapters.kubernetes._kueue.choosing import Chooser, part
+from rgraph.adapters.kubernetes._kueue.kinds import KINDS
 from rgraph.adapters.kubernetes._kueue.leaves import Leaves, Path
 from rgraph.adapters.kubernetes._kueue.manifests import Group, grouped, read_manifest
 from rgraph.adapters.kubernetes._kueue.refusals import NoPlacement, describe_shortage
@@ -241,7 +242,8 @@ class _Placement:
 
 def _rejoining(pod_set: PodSet) -> PodSet:
     """Pods that go back to their own job, and so lack the label that it keeps others out by."""
-    labels = {key: value for key, value in pod_set.pod.labels.items() if not key.endswith("-key")}
+    marks = {kind.exclusion.label for kind in KINDS.values() if kind.exclusion}
+    labels = {key: value for key, value in pod_set.pod.labels.items() if key not in marks}
     return pod_set._replace(exclusive=None, pod=pod_set.pod._replace(labels=labels))
 
 

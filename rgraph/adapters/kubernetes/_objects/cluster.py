@@ -42,12 +42,12 @@ class Cluster:
         self._pods: Store[Pod] = Store(graph, matters=lambda pod: bool(pod.node or pod.nominated))
         self.nodes: Mapping[str, Node] = self._nodes.objects
         self.pods: Mapping[str, Pod] = self._pods.objects  # unfinished, and bound or nominated
-        self.neighbours = Neighbours(graph, self.pods)
         self.devices = Devices(graph, self.nodes, self._tree.vertex)
         self._residents: dict[str, dict[str, Pod]] = {}  # by node, and then by their own names
         self._nodes.objects.update((node.name, node) for node in self._tree.recall())
         for pod in _pods_in(graph):
             self._pods.objects[pod.name] = self._residents.setdefault(pod.node, {})[pod.name] = pod
+        self.neighbours = Neighbours(graph, self.pods)
         self._kinds = self._kinds_after({}, {})  # of resource; later, also some that have left
 
     @property
