@@ -57,7 +57,7 @@ def _as_described(section: Mapping[str, Any]) -> dict[Vertex, float | None]:
     listed = read_exclusive(section, "scheduling.")
     held = {
         (rank, type, path.rpartition("/")[2]): units if isinstance(units, float) else None
-        for path, rank, type, units, _ in listed
+        for path, rank, type, units, *_ in listed
     }
     if not held:
         return {}
@@ -84,7 +84,7 @@ def _on(ranks: IdSet, vertices: Sequence[Vertex]) -> list[Vertex]:
 
 
 def _amounts(vertices: Sequence[Vertex]) -> set[tuple[object, ...]]:
-    """A claim by path takes a share's number of units, whatever they are, and a drive whole."""
+    """A claim by path takes units that it can't convert as they are, and a drive whole."""
     return {
         (v.rank, v.type, v.name, v.unit, None if v._divisible else v.size)
         for v in vertices

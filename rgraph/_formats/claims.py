@@ -15,7 +15,7 @@ from rgraph._formats.jgf.writer import SHORTHAND
 from rgraph._formats.layout import CONTAINMENT
 from rgraph._formats.r.document import is_jgf, jgf_section
 from rgraph._formats.r.execution import Entry, Execution, read_execution, read_lite
-from rgraph._terms import LITE_TYPES, MAX_DEPTH, NODE_TYPES
+from rgraph._terms import BYTE_UNITS, LITE_TYPES, MAX_DEPTH, NODE_TYPES
 
 if TYPE_CHECKING:
     from rgraph._core import Engine, Query, Vertex
@@ -38,6 +38,7 @@ class Holding(NamedTuple):
     """Shorthand stands for the vertices that it leaves out. In plain JGF they are implied."""
     position: int | None = None
     """Which it is, from 0, of the vertices with its path, rank and type, if the source says."""
+    unit: str = ""
 
 
 class Claim(NamedTuple):
@@ -125,11 +126,13 @@ def _from_allocation(graph: Engine, job: Allocation, released: IdSet) -> Claim:
 
 def _holdings(job: Allocation) -> Iterator[Holding]:
     positions = {key: iter(found) for key, found in job._positions().items()}
-    for fields in job._holdings():
-        held = Holding(*fields)
+    holdings = [Holding(*fields) for fields in job._holdings()]
+    types = {held.type for held in holdings}.difference(LITE_TYPES, NODE_TYPES)
+    units = {v.path: v.unit for type in types for v in job.vertices(type) if v._divisible}
+    for held in holdings:
         if not held.is_debt and (twins := positions.get((held.path, held.rank, held.type))):
             held = held._replace(position=next(twins, None))
-        yield held
+        yield held._replace(unit=units[held.path]) if held.path in units else held
 
 
 def _read_for(graph: Engine, document: Mapping[str, Any], released: IdSet) -> Execution:
@@ -183,8 +186,8 @@ def _from_jgf(graph: Engine, document: Mapping[str, Any], prefix: str, released:
 
     is_short = document.get("writer") == SHORTHAND
     holdings = [
-        Holding(path, rank, type, units, with_all_below=with_all, names_all_below=is_short)
-        for path, rank, type, units, with_all in read_exclusive(document, prefix)
+        Holding(**listed._asdict(), names_all_below=is_short)
+        for listed in read_exclusive(document, prefix)
     ]
     if not holdings:
         raise FormatError(f"{prefix}graph: no vertex is `exclusive`, so it holds nothing")
@@ -225,8 +228,15 @@ def _find(graph: Engine, holdings: list[Holding], released: IdSet) -> Claim:
                 if v.rank not in released and v.path not in gone
             )
         else:
-            claim.held.append((vertex, held.units, held.is_implied))
+            claim.held.append((vertex, _units_of(vertex, held), held.is_implied))
     return claim
+
+
+def _units_of(vertex: Vertex, held: Holding) -> float:
+    """As in a request, bytes are converted and rounded up, and any other unit is only a label."""
+    if vertex._divisible and held.unit in BYTE_UNITS and vertex.unit in BYTE_UNITS:
+        return -(-held.units * BYTE_UNITS[held.unit] // BYTE_UNITS[vertex.unit])
+    return held.units
 
 
 def _ancestors(paths: Iterable[str]) -> set[str]:

@@ -14,14 +14,14 @@ if TYPE_CHECKING:
     from rgraph._core import Engine
 
 _JOBS, _CLOCK, _EXPIRATION = "jobs and downtime", "the current time", "the expiration"
-_REASONS = "the sources and reasons of outages"
+_POLICY, _REASONS = "the policy", "the sources and reasons of outages"
 
 LEAVES_OUT = {
     "snapshot": (),
-    "r": (_JOBS, _CLOCK, _REASONS),
-    "jgf": (_JOBS, _CLOCK, _REASONS, _EXPIRATION),
-    "graphml": (_JOBS, _CLOCK),
-    "dot": (_JOBS, _CLOCK, _EXPIRATION),
+    "r": (_JOBS, _CLOCK, _POLICY, _REASONS),
+    "jgf": (_JOBS, _CLOCK, _POLICY, _REASONS, _EXPIRATION),
+    "graphml": (_JOBS, _CLOCK, _POLICY),
+    "dot": (_JOBS, _CLOCK, _POLICY, _EXPIRATION),
 }
 
 
@@ -75,6 +75,7 @@ def losses(graph: Engine, format: str) -> list[str]:
     has = {
         _JOBS: graph._job_ids() or graph._window_ids(),
         _CLOCK: graph.now,
+        _POLICY: graph.policy != "lonode",
         _EXPIRATION: graph.expiration is not None,
         _REASONS: any(outage[1:] != ("admin", "") for outage in graph.outages),
     }

@@ -40,6 +40,19 @@ def test_each_job_claims_back_the_vertices_that_it_had(carry, moved, shape):
         graph.check()
 
 
+@pytest.mark.parametrize("write", [rgraph.Allocation.to_jgf, rgraph.Allocation.to_r])
+@pytest.mark.parametrize("moved", ["socket", "core", "memory"])
+@pytest.mark.parametrize("shape", ["core", "core=2", "memory=3", "slot/socket"])
+def test_a_jobs_document_says_which_twins_it_had(write, moved, shape):
+    graph = with_twins(moved)
+    jobs = list(iter(lambda: graph.allocate(shape), None))
+    assert jobs
+    for held in jobs:
+        document = write(held)
+        graph.release(held.job)
+        assert graph.claim(document, job=held.job).vertices() == held.vertices()
+
+
 def test_a_twin_that_the_graph_lacks_is_refused():
     graph = with_twins()
     graph.allocate("core=3")

@@ -293,3 +293,15 @@ def test_fluxions_graphs_load_and_round_trip(shared):
         assert sorted(describe(rgraph.load(graph.to_r())), key=str) == sorted(
             describe(graph), key=str
         )
+
+
+@pytest.mark.parametrize(
+    "carry", [lambda held: held, rgraph.Allocation.to_jgf, rgraph.Allocation.to_r]
+)
+@pytest.mark.parametrize(
+    ("pool", "expected"), [("8192{unit:MiB}", 3072), ("9{unit:GB}", 4), ("8{unit:bank}", 3)]
+)
+def test_a_claim_converts_a_share_of_bytes(carry, pool, expected):
+    held = rgraph.generate("node/[core=2;memory=8{unit:GiB}]").allocate("[core;memory=3]")
+    other = rgraph.generate(f"node/[core=2;memory={pool}]")
+    assert other.claim(carry(held), job=1).amount("memory") == expected

@@ -302,3 +302,12 @@ def test_a_nested_instance_pairs_hosts_of_one_name_in_order():
     parent.allocate("node")
     inherited = r_document("0-1", "vm,vm") | {"scheduling": parent.allocate("node=2").to_jgf()}
     assert [node.parent.id for node in rgraph.load(inherited).by_rank.values()] == [1, 2]
+
+
+def test_plain_nodes_are_read_back_in_their_order():
+    graph = rgraph.generate("node=2/core=2", ranks="7-8", hosts="n[7-8]")
+    for rank, cores in (3, 4), (4, 2), (1, 2):
+        graph.add("/cluster0", f"node/core={cores}", ranks=str(rank), hosts=f"n{rank}")
+    document = graph.to_r()
+    assert "scheduling" not in document
+    assert [node.rank for node in rgraph.load(document).find(type="node")] == [7, 8, 3, 4, 1]

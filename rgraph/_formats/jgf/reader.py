@@ -37,6 +37,8 @@ class Listed(NamedTuple):
     units: float
     """An int, unless it is a fraction of a device."""
     with_all_below: bool
+    position: int | None
+    unit: str
 
 
 def read_jgf(document: Mapping[str, Any], prefix: str = "") -> Layout:
@@ -117,10 +119,11 @@ class _Reader:
                 path = f"{above}/{self._given_name(i) or default}"
             rank = rank if vertex.rank < 0 else vertex.rank
             children = self._tree.children(i)
-            if vertex.fraction is not None:
-                yield Listed(path, rank, vertex.type, _truncated(vertex.fraction), False)
-            elif vertex.exclusive:
-                yield Listed(path, rank, vertex.type, vertex.size, not children)
+            is_part = vertex.fraction is not None
+            if is_part or vertex.exclusive:
+                units = _truncated(vertex.fraction) if vertex.fraction else vertex.size
+                with_all = not (is_part or children)
+                yield Listed(path, rank, vertex.type, units, with_all, vertex.position, vertex.unit)
             pending += ((child, path, rank) for child in reversed(children))
 
     def _check_fractions(self) -> None:

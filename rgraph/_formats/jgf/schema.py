@@ -38,6 +38,8 @@ class Metadata(Struct, Generic[Paths], gc=False):
     exclusive: bool = False
     fraction: Fraction | None = None
     """How much of a device a job has. A graph that is loaded has the whole vertex."""
+    position: Annotated[int, Meta(ge=0, le=2**63 - 2)] | None = None
+    """In a job's graph, which it is of the vertices that have its path, rank and type."""
     status: Literal[0, 1] = 0
     """1 is down."""
     properties: dict[str, str] | list[str] | None = None

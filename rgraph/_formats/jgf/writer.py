@@ -31,7 +31,15 @@ def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]
 
 
 def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
-    return outline_to_jgf(allocation._outline(implied=True), allocation._subsystem)
+    outline = allocation._outline(implied=True)
+    document = outline_to_jgf(outline, allocation._subsystem)
+    if twins := {key: iter(found) for key, found in allocation._positions().items()}:
+        rows = (row for row, _ in children_first(outline))
+        for (vertex, _, _, is_held), node in zip(rows, document["graph"]["nodes"], strict=True):
+            key = vertex.path, -1 if vertex.rank is None else vertex.rank, vertex.type
+            if is_held and key in twins:
+                node["metadata"]["position"] = next(twins[key], None)
+    return document
 
 
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:

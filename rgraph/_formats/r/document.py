@@ -102,20 +102,25 @@ def allocation_to_r(allocation: Allocation) -> dict[str, Any]:
 
 
 def graph_to_r(graph: Engine) -> dict[str, Any]:
+    """Only neighbours share an entry of `R_lite`, since its order is the graph's."""
     roots, links = graph._parts()
     hosts: dict[int, str] = {}
-    alike: defaultdict[tuple[IdSet, ...], list[int]] = defaultdict(list)
+    runs: list[tuple[tuple[IdSet, ...], list[int]]] = []  # of alike nodes whose ranks rise
     holders: defaultdict[str, list[int]] = defaultdict(list)
     for part in node_parts(roots):
         named = {rank: name for _, name, rank in members(part) if rank is not None}
         hosts |= named
-        alike[tuple(ids_of(type, part.children) for type in LITE_TYPES)] += named
+        children = tuple(ids_of(type, part.children) for type in LITE_TYPES)
+        for rank in named:
+            if not runs or runs[-1][0] != children or runs[-1][1][-1] > rank:
+                runs.append((children, []))
+            runs[-1][1].append(rank)
         for name in part.properties:
             holders[name] += named
     section = write_execution(
         [
             (IdSet(ranks), {type: ids for type, ids in zip(LITE_TYPES, each, strict=True) if ids})
-            for each, ranks in alike.items()
+            for each, ranks in runs
         ],
         Hostlist(hosts[rank] for rank in sorted(hosts)),
         {name: IdSet(ranks) for name, ranks in holders.items()},
