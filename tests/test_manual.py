@@ -19,6 +19,7 @@ PAGES = [README, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
 PAGES += sorted((ROOT / "docs").rglob("*.md"))
 API = sorted((ROOT / "docs" / "reference").glob("api*.md"))
 COMMANDS = ROOT / "docs" / "reference" / "commands.md"
+PROMPT = ROOT / "docs" / "reference" / "query.md"
 
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\s*^```text\n(.*?)^```$)?", re.S | re.M)
 FENCED = re.compile(r"^```.*?^```$", re.S | re.M)
@@ -172,5 +173,5 @@ def test_the_command_reference_has_every_command_of_the_prompt():
     listed = re.findall(r"^INFO: (.*?) --", run("query", input="help\n"), re.M)
     words = set(re.findall(r"[\w-]+", " ".join(listed)))
     assert "match" in words
-    documented = {code.split()[0] for code in CODE.findall(section(COMMANDS, "At the prompt"))}
+    documented = {code.split()[0] for code in CODE.findall(section(PROMPT, "Commands"))}
     assert words - documented == set()

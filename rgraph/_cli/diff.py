@@ -7,7 +7,7 @@ import sys
 
 from rgraph._cli.overwriting import protect_inputs
 from rgraph._cli.statuses import errors_as_trouble
-from rgraph._cli.streams import STDOUT, file_or_stdin
+from rgraph._cli.streams import file_or_stdin, write_lines
 from rgraph._loading import load
 
 _DIFFERENT = 1
@@ -26,7 +26,6 @@ def run(options: argparse.Namespace) -> None:
 
     protect_inputs([options.a, options.b])
     differences = diff(load(file_or_stdin(options.a)), load(file_or_stdin(options.b)))
-    with open(STDOUT, "w", encoding="utf-8", closefd=False) as out:
-        out.writelines(f"{difference}\n" for difference in differences)
+    write_lines(map(str, differences))
     if differences:
         sys.exit(_DIFFERENT)

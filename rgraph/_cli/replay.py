@@ -8,6 +8,7 @@ import os
 import sys
 from importlib.util import find_spec
 
+from rgraph._base.collector import collector_paused
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import quote
 from rgraph._cli.overwriting import protect_inputs
@@ -20,7 +21,6 @@ from rgraph._graph import Graph, generate
 from rgraph._loading import load
 from rgraph.queue import DEPTH, POLICIES, Queue
 from rgraph.simulation import Result, Trace, read_trace, simulate
-from rgraph.simulation._collector import collector_paused
 from rgraph.simulation._reading import processor_of
 
 _PICTURES = (".png", ".svg", ".pdf")

@@ -12,10 +12,10 @@ from functools import cache, partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
+from rgraph._base.collector import collector_paused
 from rgraph._documents import Document
 from rgraph._documents.fields import at, mismatch
 from rgraph._errors import FormatError
-from rgraph.simulation._collector import collector_paused
 from rgraph.simulation._compiled import Job, make_job
 from rgraph.simulation._sacct_columns import (
     DATA_COLUMNS,

@@ -157,6 +157,12 @@ def test_convert_says_what_is_lost(name, lost, tmp_path, capsys):
     assert load(tmp_path / name).count("core", "up") == graph.count("core", "up")
 
 
+def test_convert_says_that_a_policy_is_lost(tmp_path, capsys):
+    generate("node=2", policy="pack").save(tmp_path / "in")
+    assert main(["convert", str(tmp_path / "in"), str(tmp_path / "out.graphml")]) == 0
+    assert capsys.readouterr().err == "rgraph: graphml doesn't keep the policy\n"
+
+
 def test_convert_works_in_a_pipe(monkeypatch, capsys):
     graph = generate("node=2/core=2")
     monkeypatch.setattr(

@@ -300,6 +300,7 @@ def test_what_cannot_be_modelled_is_named(site, line):
         ("NodeName=x[1-9999999999]", "over 4194304 names"),
         ("NodeName=x[1-262144]", "over 262144 nodes"),
         ("NodeName=x Sockets=999 CoresPerSocket=999", "at most 65535 CPUs"),
+        pytest.param("NodeName=" + "x" * 256, "up to 255 characters", id="a long name"),
         ("NodeName=x Gres=gpu:1T", "at most 1024 GPUs"),
     ],
 )

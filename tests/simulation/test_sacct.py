@@ -386,6 +386,12 @@ def test_other_forms_of_one_log(text):
     assert facts(read(text)) == facts(read(LOG))
 
 
+def test_the_header_is_within_twenty_lines():
+    assert facts(read("warning\n" * 19 + LOG)) == facts(read(LOG))
+    with pytest.raises(FormatError, match="line 1: "):
+        read("warning\n" * 20 + LOG)
+
+
 def test_a_compressed_log():
     packed = io.BytesIO(gzip.compress(LOG.encode()))
     assert facts(read_trace(packed, graph=DEMO)) == facts(read(LOG))

@@ -11,6 +11,7 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from time import perf_counter
 from typing import TextIO
 
+from rgraph._base.collector import collector_paused
 from rgraph._base.files import replacing
 from rgraph._base.quoting import quote
 from rgraph._cli.acquire import add_acquire, feed
@@ -89,8 +90,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     began = perf_counter()
-    with _no_collections():
+    with collector_paused():
         graph, is_saved = _open_graph(options)
+        gc.freeze()  # with the next line, it makes every object old, so that none is looked at soon
+        gc.unfreeze()
     load_time = perf_counter() - began
     expiration = graph.expiration
     if (expiration is None or not is_saved) and graph.now < END_OF_TIME:
@@ -128,20 +131,6 @@ def run(options: argparse.Namespace) -> None:
             console.flush()
             out.flush()
             write_output(drawing, graph._encode_checked(options.graph_format))
-
-
-@contextmanager
-def _no_collections() -> Iterator[None]:
-    """Loading makes little garbage with cycles, and looking for it takes a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()  # with the next line, it makes every object old, so that none is looked at soon
-        gc.unfreeze()
-        if was_enabled:
-            gc.enable()
 
 
 def _converse(session: Session, prompt: str) -> None:

@@ -1,4 +1,4 @@
-"""Python's collector of cycles, which jobs have none of."""
+"""Pauses Python's collector of cycles, for work that makes many objects and few cycles."""
 
 import gc
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Looking for cycles takes a sixth of the time to read a log, and an eighth of a replay."""
+    """Looking for cycles takes a tenth of the time to load a graph, and a sixth to read a log."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
