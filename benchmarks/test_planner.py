@@ -46,10 +46,12 @@ def test_a_few_tasks_on_a_large_cluster_that_the_planner_launched(report):
         planner.joined(launch.id, f"node{rank}")
         graph.set_usage(rank, {"core": 30}, job=rank)
     times = []
-    for turn in range(5):
-        graph.now = 1000 + turn
-        times.append(seconds(planner.plan, graph, [Demand({"core": 1, "gpu": 1}, 3)]))
-    report(f"{statistics.median(times) * 1e3:.0f} ms")
+    for turn in range(21):
+        graph.now = 1000 + 10 * turn
+        graph.set_usage(turn, {"core": 29}, job=turn)
+        demand = [Demand({"core": 1, "gpu": 1}, 3, id=f"job{turn}")]
+        times.append(seconds(planner.plan, graph, demand))
+    report(f"{statistics.median(times) * 1e3:.1f} ms; the first, {times[0] * 1e3:.0f}")
 
 
 @pytest.mark.parametrize("limit", [None, 2])

@@ -9,6 +9,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import count
 
 from rgraph.elastic._state import Change, Usage
 
@@ -35,7 +36,7 @@ class Look:
 
     @cached_property
     def _indexes(self) -> dict[str, int]:
-        return {host: index for index, host in enumerate(self._hosts)}
+        return dict(zip(self._hosts, count()))
 
     def _row(self, index: int) -> dict[str, int]:
         return {type: column[index] for type, column in self._columns.items() if column[index]}
@@ -48,6 +49,8 @@ class Look:
 
     def changes_since(self, earlier: Look) -> Usage:
         """What the hosts that differ used before. One that has just come was empty."""
+        if self._hosts is earlier._hosts:
+            self._indexes = earlier._indexes
         before = {}
         for index in self._suspects(earlier):
             if (used := earlier.used(self._hosts[index])) != self._row(index):
@@ -55,15 +58,16 @@ class Look:
         return before
 
     def _suspects(self, earlier: Look) -> Iterator[int]:
+        """A block is sought where its first host was, since others may have come or gone."""
         is_comparable = self._columns.keys() == earlier._columns.keys()
         for first in range(0, len(self._hosts), _BLOCK):
-            hosts, data = slice(first, first + _BLOCK), slice(8 * first, 8 * (first + _BLOCK))
-            if not (
-                is_comparable
-                and self._hosts[hosts] == earlier._hosts[hosts]
-                and all(self._data[type][data] == earlier._data[type][data] for type in self._data)
-            ):
-                yield from range(len(self._hosts))[hosts]
+            was = earlier._indexes.get(self._hosts[first], first)
+            if not (is_comparable and self._block(first) == earlier._block(was)):
+                yield from range(len(self._hosts))[first : first + _BLOCK]
+
+    def _block(self, first: int) -> object:
+        rows = slice(8 * first, 8 * (first + _BLOCK))
+        return self._hosts[first : first + _BLOCK], {t: x[rows] for t, x in self._data.items()}
 
 
 def started(changes: list[Change], look: Look) -> Usage:

@@ -12,6 +12,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
+from copy import copy
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -20,13 +22,14 @@ from rgraph._base.quoting import quote
 from rgraph._errors import ConflictError, UnknownJobError, UnknownResourceError
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._lag import Look
+from rgraph.elastic._resting import Profile, Resting
 from rgraph.elastic._state import Order, State, Stockout
 from rgraph.elastic._survey import Roster, Survey
 from rgraph.elastic._values import NodeType
 
 _FIRST_BACKOFF, _LONGEST_BACKOFF = 300, 1800
 _MEMORY = 86_400
-"""For how many seconds a launch that is over still takes late and repeated reports."""
+"""For at least how many seconds a launch that is over still takes late and repeated reports."""
 
 
 class Overdue(NamedTuple):
@@ -62,49 +65,74 @@ def _present(order: Order) -> list[str]:
     return _hosts(order, "joined", "up", "retiring")
 
 
+def _profile(order: Order, due: float) -> Profile:
+    stands = order.ended is None
+    return Profile(
+        order.type,
+        order.size if stands else len(_present(order)),
+        stands,
+        stands and bool(order.found) and order.requested <= due,
+        tuple(order.promised.items()),
+        tuple(order.found.items()),
+        tuple(order.overhead.items()),
+    )
+
+
 class Ledger:
     def __init__(self, state: State, timeout: float, idle_after: float) -> None:
         self.state, self.timeout, self._idle_after = state, timeout, idle_after
         self.look: Look | None = None
         """The last plan's. It becomes the state's `usage` only when that is asked for."""
         self.roster: Roster | None = None
-        self._owners: dict[str, Order] = {}
-        self._index()
+        self._resting = Resting()
+        self._awake: dict[str, Order] = {}
+        """The launches that this plan reads, and alone may edit."""
+        self._reported: set[str] = set()
+        """The launches that a report has named since the last plan."""
+        self._hosts = {
+            node_name(id, index): host
+            for id, order in state.launches.items()
+            for index, host in enumerate(order.hosts)
+        }
+        # A name can be used again once its host has gone, and then belongs to the newer launch.
+        self._nodes = {host: node for node, host in self._hosts.items()}
+        for node, host in self._hosts.items():
+            if state.launches[launch_of(node)].hosts[host] != "gone":
+                self._nodes[host] = node
 
     def copy(self) -> Ledger:
         """One that a plan can write in. It shares only what a plan replaces, and never edits."""
-        state = self.state
-        launches = {id: replace(each, hosts={**each.hosts}) for id, each in state.launches.items()}
+        ledger, state = copy(self), self.state
         stockouts = {type: replace(record) for type, record in state.stockouts.items()}
-        copied = replace(state, launches=launches, stockouts=stockouts)
-        ledger = Ledger(copied, self.timeout, self._idle_after)
-        ledger.look, ledger.roster = self.look, self.roster
+        ledger.state = replace(state, launches=state.launches.copy(), stockouts=stockouts)
+        ledger._resting = self._resting.copy()
         return ledger
 
-    def _index(self) -> None:
-        """A name can be used again once its host has gone, and then belongs to the newer launch."""
-        orders = self.state.launches.values()
-        self._owners = {host: order for order in orders for host in order.hosts}
-        self._owners.update(
-            (host, order) for order in orders if order.hosts for host in _present(order)
-        )
+    def wake(self, changed: Iterable[str]) -> None:
+        """Choose the launches that a plan reads, given the hosts that may have changed."""
+        owners = (launch_of(self._nodes[host]) for host in changed if host in self._nodes)
+        self._resting.wake([*self._reported, *owners])
+        launches = self.state.launches
+        ids = filterfalse(self._resting.launches.__contains__, launches)
+        self._awake = {id: replace(launches[id], hosts={**launches[id].hosts}) for id in ids}
+        launches.update(self._awake)
+        self._reported = set()
 
     # Reports.
 
     def join(self, id: str, host: str) -> None:
-        order, owner = self._order(id), self._owners.get(host)
+        order, other = self._reported_order(id), launch_of(self._nodes.get(host, ""))
         if host in order.hosts:
             return
-        if owner is not None and owner.hosts[host] != "gone":
-            other = next(id for id, each in self.state.launches.items() if each is owner)
+        if host in self._nodes and self.state.launches[other].hosts[host] != "gone":
             raise ConflictError(f"the host {quote(host)} has joined as launch {quote(other)}")
         if len(order.hosts) == order.size:
             raise ConflictError(f"launch {quote(id)} has all its hosts: {quote([*order.hosts])}")
-        order.hosts[host] = "joined"
-        self._owners[host] = order
+        node = node_name(id, len(order.hosts))
+        order.hosts[host], self._nodes[host], self._hosts[node] = "joined", node, host
 
     def fail(self, id: str, stockout: bool) -> None:
-        order = self._order(id)
+        order = self._reported_order(id)
         if order.ended is not None:
             return
         if stockout and order.type not in self.sold_out(self.state.now):
@@ -113,9 +141,9 @@ class Ledger:
         order.ended, order.idle_since = self.state.now, None
 
     def drop(self, host: str) -> None:
-        order = self._owners.get(host)
-        if order is None:
+        if host not in self._nodes:
             raise UnknownResourceError(f"{quote(host)} is not a host that has joined")
+        order = self._reported_order(launch_of(self._nodes[host]))
         if order.hosts[host] != "gone":
             phases = reversed(order.hosts.items())
             is_last = all(phase == "gone" or name == host for name, phase in phases)
@@ -123,9 +151,10 @@ class Ledger:
             if order.ended is None or is_last:
                 order.ended, order.idle_since = self.state.now, None
 
-    def _order(self, id: str) -> Order:
+    def _reported_order(self, id: str) -> Order:
         if id not in self.state.launches:
             raise UnknownJobError(f"there is no launch {quote(id)}")
+        self._reported.add(id)
         return self.state.launches[id]
 
     # Questions, which change nothing.
@@ -139,24 +168,35 @@ class Ledger:
         stockouts = self.state.stockouts.items()
         return {type for type, each in stockouts if each.until is None or each.until > now}
 
-    def owned(self) -> Counter[str]:
-        """The nodes of each type that may exist."""
-        counts: Counter[str] = Counter()
-        for order in self.state.launches.values():
-            counts[order.type] += order.size if order.ended is None else len(_present(order))
-        return counts
-
     def retiring(self) -> list[str]:
-        return [host for host, order in self._owners.items() if order.hosts[host] == "retiring"]
+        return [host for each in self.state.launches.values() for host in _hosts(each, "retiring")]
 
     def why_retiring(self, host: str) -> str:
-        order = self._owners[host]
+        order = self.state.launches[launch_of(self._nodes[host])]
         if order.idle_since is not None and order.ended is not None:
             return f"idle for {order.ended - order.idle_since:.0f} s"
         return "its launch was given up, or lost a host"
 
+    def node_of(self, host: str) -> str:
+        """What a host goes by in a seating: its own name, unless it is of a launch that stands."""
+        node = self._nodes.get(host)
+        return node if node and self.state.launches[launch_of(node)].ended is None else host
+
+    def host_of(self, node: str) -> str:
+        """The reverse. A node that has not joined keeps its name, which is no host's."""
+        host = self._hosts.get(node)
+        return host if host and self.node_of(host) == node else node
+
+    # Questions for a plan, once it has woken the launches that it reads.
+
+    def profiles(self, now: float) -> Counter[Profile]:
+        """Of every launch."""
+        awake = Counter(_profile(order, now - self.timeout) for order in self._awake.values())
+        return self._resting.tally + awake
+
     def standing(self) -> dict[str, Order]:
-        return {id: order for id, order in self.state.launches.items() if order.ended is None}
+        """Less those that rest, whose hosts are all up and at work."""
+        return {id: order for id, order in self._awake.items() if order.ended is None}
 
     def stalled(self, now: float) -> set[str]:
         """The types with a launch that is overdue, and another that was made after it became so."""
@@ -170,24 +210,17 @@ class Ledger:
         """A graph may show a host for a while after it has gone."""
         return [
             host
-            for host, order in self._owners.items()
+            for id, order in self._awake.items()
             if order.ended is not None
-            and (order.hosts[host] != "gone" or now <= order.ended + self.timeout)
+            for host, phase in order.hosts.items()
+            if launch_of(self._nodes.get(host, "")) == id
+            and (phase != "gone" or now <= order.ended + self.timeout)
         ]
-
-    def node_names(self) -> dict[str, str]:
-        """By host, for the launches that stand."""
-        return {
-            host: node_name(id, index)
-            for id, order in self.state.launches.items()
-            if order.ended is None
-            for index, host in enumerate(order.hosts)
-        }
 
     def expected(self, is_up: Callable[[str], bool], now: float) -> Iterator[tuple[str, str]]:
         """The name and type of each node that still has time to arrive, or to finish arriving."""
-        for id, order in self.state.launches.items():
-            if order.ended is None and now < order.requested + self.timeout:
+        for id, order in self.standing().items():
+            if now < order.requested + self.timeout:
                 for index, (host, phase) in enumerate(order.hosts.items()):
                     if phase == "joined" or is_up(host):
                         yield node_name(id, index), order.type
@@ -205,13 +238,14 @@ class Ledger:
             if record.until is None:
                 backoff = _FIRST_BACKOFF * 2 ** min(record.strikes - 1, 8)
                 record.until = now + min(backoff, _LONGEST_BACKOFF)
-        retire, overdue = [], []
-        for id, order in list(self.state.launches.items()):
+        retire, overdue, forgotten = [], [], []
+        for id, order in self._awake.items():
             if order.ended is None:
                 overdue += self._watch(id, order, survey, wanted, now)
             if order.ended is None:
-                continue
-            if hosts := _hosts(order, "joined", "up"):
+                if self._is_at_work(order, survey, now):
+                    self._resting.add(id, _profile(order, now - self.timeout))
+            elif hosts := _hosts(order, "joined", "up"):
                 order.hosts.update(dict.fromkeys(hosts, "retiring"))
                 order.ended = now
                 retire += hosts
@@ -219,9 +253,27 @@ class Ledger:
                 if now >= order.ended + self.timeout:
                     overdue.append(Overdue("retirement", id, hosts))
             elif now > order.ended + self.timeout + _MEMORY:
-                del self.state.launches[id]
-        self._index()
+                forgotten.append(id)
+            elif now > order.ended + self.timeout:
+                self._resting.add(id, _profile(order, now - self.timeout))
+        if forgotten:
+            self._forget(forgotten)
         return retire, overdue
+
+    def _is_at_work(self, order: Order, survey: Survey, now: float) -> bool:
+        return (
+            now >= order.requested + self.timeout
+            and len(order.hosts) == order.size
+            and all(survey.is_up(host) and survey.shows_work(host) for host in order.hosts)
+        )
+
+    def _forget(self, ids: list[str]) -> None:
+        self._nodes, self._hosts = self._nodes.copy(), self._hosts.copy()
+        for id in ids:
+            for index, host in enumerate(self.state.launches.pop(id).hosts):
+                del self._hosts[node := node_name(id, index)]
+                if self._nodes.get(host) == node:
+                    del self._nodes[host]
 
     def _watch(
         self, id: str, order: Order, survey: Survey, wanted: Container[str], now: float

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from operator import itemgetter
@@ -75,14 +75,14 @@ class Attempt:
         self._batches: list[Batch] = []
         self._first_launch = len(supply.launches)
 
-    def run(self, kept: Seating, hosts: Mapping[str, str]) -> Attempt:
-        """Tasks first take the seats in `kept`. `hosts` names those of its nodes that are ours."""
+    def run(self, kept: Seating, host_of: Callable[[str], str]) -> Attempt:
+        """Tasks first take the seats in `kept`."""
         groups: dict[str | None, list[Kind]] = {}
         for kind in self._kinds:
             groups.setdefault(kind.terms.group, []).append(kind)
         loose = groups.pop(None, [])
         free = {kind for kinds in groups.values() if _has_ways(kinds) for kind in kinds}
-        self._keep({kind: seats for kind, seats in kept.items() if kind not in free}, hosts)
+        self._keep({kind: seats for kind, seats in kept.items() if kind not in free}, host_of)
         order = {kind: index for index, kind in enumerate(self.left)}
         for group in sorted(groups.values(), key=lambda kinds: min(map(order.__getitem__, kinds))):
             if _has_ways(group):
@@ -112,14 +112,14 @@ class Attempt:
     def on_their_way(self) -> Iterator[Batch]:
         return (batch for batch in self._batches if batch.load)
 
-    def _keep(self, kept: Seating, hosts: Mapping[str, str]) -> None:
+    def _keep(self, kept: Seating, host_of: Callable[[str], str]) -> None:
         wishes: dict[Node, list[tuple[Kind, int]]] = {}
         for kind in self._kinds:
             for node, count in kept.get(kind, {}).items():
                 if node in self.supply.coming:
                     wishes.setdefault(node, []).append((kind, count))
                 elif self.left[kind]:
-                    self._seat(kind, hosts.get(node, node), count)
+                    self._seat(kind, host_of(node), count)
         alike: dict[tuple[str, Load], list[Node]] = {}
         for each, type in self.supply.coming.items():
             alike.setdefault((type, tuple(wishes.get(each, ()))), []).append(each)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from itertools import islice
 
@@ -47,10 +48,12 @@ class Round:
         before = {} if ledger.look is None else survey.look.changes_since(ledger.look)
         latest = [Change(now, before)] if before else []
         state.changes = [change for change in state.changes + latest if change.seen > now - lag]
+        ledger.wake([*before, *survey.absent_since(ledger.roster)])
         ledger.look, ledger.roster, state.usage = survey.look, survey.roster, None
         for order in ledger.standing().values():
             measure(order, survey, self._units, now - ledger.timeout)
-        self._sizes = real_sizes(state.launches, types, now - ledger.timeout)
+        self._profiles = ledger.profiles(now)
+        self._sizes = real_sizes(self._profiles, types)
 
         old = evidence.last_records(state.seats, self._waiting)
         self._kept: Seating = {kind: record.nodes for kind, record in old.items()}
@@ -61,8 +64,6 @@ class Round:
         }
         evidence.note_crowding(self._records, old, ledger, survey, self._units)
         self._dormant = evidence.dormant(state.seats, old.values(), ledger, types)
-        self._nodes = ledger.node_names()
-        self._hosts = {node: host for host, node in self._nodes.items()}
         self._unmet: dict[Kind, list[tuple[int, str]]] = {}
         """How many tasks, for each reason."""
 
@@ -72,7 +73,7 @@ class Round:
         wanted: set[str] = set()
         for attempt in attempts:
             for kind, seats in attempt.on_hosts.items():
-                nodes = {self._nodes.get(host, host): count for host, count in seats.items()}
+                nodes = {self._ledger.node_of(host): count for host, count in seats.items()}
                 self._records[kind].nodes = nodes
                 wanted.update(nodes)
             wanted.update(n for b in attempt.on_their_way() for n in b.nodes if isinstance(n, str))
@@ -123,11 +124,13 @@ class Round:
         for node, name in islice(ledger.expected(survey.is_up, now), MOST_NODES):
             if (type := self._types.get(name)) is None:
                 continue
-            if (host := self._hosts.get(node)) is None or not survey.is_up(host):
+            if not survey.is_up(host := ledger.host_of(node)):
                 coming[node] = name
             elif arrival := still_to_come(host, type, self._sizes[name], survey, self._units):
                 arriving[host] = arrival
-        owned = ledger.owned()
+        owned: Counter[str] = Counter()
+        for profile, launches in self._profiles.items():
+            owned[profile.type] += profile.nodes * launches
         allowed = {
             name: max(0, limit_of(type) - owned[name]) // type.group
             if name not in reasons.sold_out and name not in reasons.stalled
@@ -139,7 +142,12 @@ class Round:
         outlook = Outlook(
             ledger.leaving(now),
             arriving,
-            [host for host in self._nodes if not survey.has_jobs(host)],
+            [
+                h
+                for each in ledger.standing().values()
+                for h in each.hosts
+                if not survey.has_jobs(h)
+            ],
             started(ledger.state.changes, survey.look),
             [id for id in ids if survey.graph._job_state(id) == "reserved"],
             {
@@ -156,7 +164,8 @@ class Round:
 
         def attempt(kept: Seating, first: Container[Kind] = ()) -> Attempt:
             hosts = Hosts(self._survey, self._units, outlook, kinds)
-            return Attempt(hosts, market, supply, barred, kinds, first).run(kept, self._hosts)
+            fresh = Attempt(hosts, market, supply, barred, kinds, first)
+            return fresh.run(kept, self._ledger.host_of)
 
         barred = self._barred(kinds)
         best = attempt(self._kept)

@@ -8,13 +8,14 @@ launch is enough to learn that from.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from decimal import Decimal
 from statistics import median_low
 
 from rgraph.elastic._asking import taints_in
 from rgraph.elastic._hosts import Arrival
+from rgraph.elastic._resting import Profile
 from rgraph.elastic._state import Order, Resources
 from rgraph.elastic._survey import Survey
 from rgraph.elastic._units import Units
@@ -46,25 +47,24 @@ def measure(order: Order, survey: Survey, units: Units, due: float) -> None:
             order.overhead[name] = lost
 
 
-def real_sizes(
-    launches: Mapping[str, Order], types: Mapping[str, NodeType], due: float
-) -> dict[str, Resources]:
+def real_sizes(launches: Counter[Profile], types: Mapping[str, NodeType]) -> dict[str, Resources]:
     """By type, what its next node can be expected to leave for tasks."""
     sizes = {name: type.resources for name, type in types.items()}
-    orders = [each for each in launches.values() if each.promised == sizes.get(each.type)]
-    settled = {o.type for o in orders if o.ended is None and o.found and o.requested <= due}
-    seen, overheads = defaultdict(list), defaultdict(list)
-    for order in orders:
-        for name, amount in order.found.items():
-            seen[order.type, name].append(amount)
-        if order.ended is None or order.type not in settled:
-            for name, amount in order.overhead.items():
-                overheads[order.type, name].append(amount)
+    current = [each for each in launches if dict(each.promised) == sizes.get(each.type)]
+    settled = {each.type for each in current if each.is_settled}
+    seen: dict[tuple[str, str], Counter[float]] = defaultdict(Counter)
+    overheads: dict[tuple[str, str], Counter[float]] = defaultdict(Counter)
+    for each in current:
+        for name, amount in each.found:
+            seen[each.type, name][amount] += launches[each]
+        if each.stands or each.type not in settled:
+            for name, amount in each.overhead:
+                overheads[each.type, name][amount] += launches[each]
     for (type, name), amounts in seen.items():
-        if len(amounts) >= WITNESSES:
+        if amounts.total() >= WITNESSES:
             sizes[type][name] = max(amounts)
     for (type, name), amounts in overheads.items():
-        sizes[type][name] = max(0, _less(sizes[type].get(name, 0), median_low(amounts)))
+        sizes[type][name] = max(0, _less(sizes[type].get(name, 0), median_low(amounts.elements())))
     return sizes
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from math import ceil
 
 from rgraph._core import Vertex
 from rgraph._graph import Graph
@@ -82,6 +83,19 @@ class Survey:
             jobs = self.graph.jobs_on(node := self.node(host))
             self._busy[host] = bool(jobs) and len(jobs) > len(overhead_on(self.graph, node))
         return self._busy.get(host, False)
+
+    def shows_work(self, host: str) -> bool:
+        """Whether it has jobs besides its overhead, whose end would show in a later look."""
+        used = self.look.used(host)
+        taken = self.overhead(host, used)
+        return self.has_jobs(host) and any(n > ceil(taken.get(t, 0)) for t, n in used.items())
+
+    def absent_since(self, earlier: Roster | None) -> list[str]:
+        """The hosts that are down, and those of an earlier roster that have gone."""
+        hosts = list(map(self.host, self.graph.down))
+        if earlier is not None and earlier is not self.roster:
+            hosts += earlier.ranks.keys() - self._ranks.keys()
+        return hosts
 
     def overhead(self, host: str, types: Iterable[str]) -> dict[str, float]:
         """What its overhead takes of these types, in the graph's units."""
