@@ -8,14 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterable, Mapping
 
-from rgraph._requests.conditions import ALWAYS
-from rgraph.elastic._asking import POLICY, Task
+from rgraph.elastic._crowding import confirmed
 from rgraph.elastic._hosts import Hosts
-from rgraph.elastic._ledger import Ledger, launch_of
+from rgraph.elastic._ledger import Ledger
 from rgraph.elastic._sizing import WITNESSES
-from rgraph.elastic._state import Order, Resources, Seats, Usage
+from rgraph.elastic._state import Order, Seats, Usage
 from rgraph.elastic._survey import Survey
-from rgraph.elastic._units import Units
 from rgraph.elastic._values import Demand, NodeType
 from rgraph.elastic._waiting import Kind, digest
 
@@ -42,6 +40,7 @@ def carry_over(
     """A kind's new record. The clocks start again if some of its tasks may have started."""
     record = Seats(dict(kind.shape), kind.named, {}, kind.key[2], kind.count, since=now)
     record.first = None if alike[0].id is None else digest(alike[0].id)
+    record.ids = digest(sorted([str(each._id) for each in alike])) if kind.named else None
     if old is None or old.since is None:
         return record
     record.since, record.missed = old.since, {**old.missed}
@@ -101,39 +100,6 @@ def note_misses(
                 record.missed[id] = up[0]
 
 
-def note_crowding(
-    records: Mapping[Kind, Seats],
-    old: Mapping[Kind, Seats],
-    ledger: Ledger,
-    survey: Survey,
-    units: Units,
-) -> None:
-    """Note the launches that arrive with their seats taken by less than any task that waited.
-
-    That may be overhead that nothing marks, which the next node would have too. It may also be
-    passing work, so it counts against a type only while it lasts.
-    """
-    waited = [each.resources for each in ledger.state.seats if each.nodes]
-
-    def is_crowded(kind: Kind, host: str, shapes: list[Resources]) -> bool:
-        if not (survey.is_up(host) and survey.has_jobs(host)):
-            return False
-        used, node = survey.look.used(host), survey.node(host)
-        if any(all(used.get(t, 0) >= units.exactly(t, n) for t, n in s.items()) for s in shapes):
-            return False
-        request = Task(units.as_pools().terms(kind.shape), ALWAYS).request((node.type,), 1, 1)
-        return survey.graph.match(request, policy=POLICY, under=node) is None
-
-    for kind, last in old.items():
-        crowded = {i: h for i, h in last.crowded.items() if is_crowded(kind, h, [last.resources])}
-        for id in dict.fromkeys(map(launch_of, last.nodes)):
-            if order := ledger.state.launches.get(id):
-                new = [host for host, phase in order.hosts.items() if phase == "joined"]
-                if new and all(is_crowded(kind, host, waited) for host in new):
-                    crowded[id] = new[0]
-        records[kind].crowded = crowded
-
-
 def dormant(
     records: list[Seats], in_use: Iterable[Seats], ledger: Ledger, types: Mapping[str, NodeType]
 ) -> list[Seats]:
@@ -143,8 +109,9 @@ def dormant(
         if id(last) not in taken:
             record = Seats(last.resources, last.named, {}, last.terms, since=last.since)
             record.missed, record.crowded = {**last.missed}, {**last.crowded}
+            record.suspect = {**last.suspect}
             misses(record, ledger, types)
-            kept += [record] if record.missed or record.crowded else []
+            kept += [record] if record.missed or record.crowded or record.suspect else []
     return kept
 
 
@@ -153,14 +120,13 @@ def misses(record: Seats, ledger: Ledger, types: Mapping[str, NodeType]) -> dict
 
     A miss is forgotten with its launch, or when its type is changed.
     """
+    launches = ledger.state.launches
+    for known in record.crowded, record.missed, record.suspect:
+        for id in [id for id in known if id not in launches or not is_current(launches[id], types)]:
+            del known[id]
     hosts: dict[str, list[str]] = {}
-    for id, host in (record.crowded | record.missed).items():
-        order = ledger.state.launches.get(id)
-        if order is None or not is_current(order, types):
-            record.missed.pop(id, None)
-            record.crowded.pop(id, None)
-        else:
-            hosts.setdefault(order.type, []).append(host)
+    for id, host in (confirmed(record.suspect, launches) | record.crowded | record.missed).items():
+        hosts.setdefault(launches[id].type, []).append(host)
     return {type: names for type, names in hosts.items() if len(names) >= WITNESSES}
 
 

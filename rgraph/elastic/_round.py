@@ -9,6 +9,7 @@ from itertools import islice
 from rgraph._base.quoting import printable
 from rgraph._graph import Graph
 from rgraph.elastic import _evidence as evidence
+from rgraph.elastic._crowding import Crowding
 from rgraph.elastic._hosts import Hosts, Outlook
 from rgraph.elastic._lag import started
 from rgraph.elastic._ledger import Ledger, node_name
@@ -62,7 +63,7 @@ class Round:
             kind: evidence.carry_over(old.get(kind), kind, alike, rises, now)
             for kind, alike in self._waiting.items()
         }
-        evidence.note_crowding(self._records, old, ledger, survey, self._units)
+        Crowding(state, survey, self._units, before).note(self._records, old)
         self._dormant = evidence.dormant(state.seats, old.values(), ledger, types)
         self._unmet: dict[Kind, list[tuple[int, str]]] = {}
         """How many tasks, for each reason."""

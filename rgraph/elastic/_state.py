@@ -87,6 +87,10 @@ class Seats(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """The launches that came up unable to take it, and a host of each."""
     crowded: dict[str, str] = {}
     """Likewise, those whose room for it went to work that was never seen waiting."""
+    suspect: Usage = {}
+    """Those where it may have been seen, with the least that the first host of each has used."""
+    ids: str | None = None
+    """A digest of the ids of them all. While that and the count stay, none has started."""
 
 
 class State(Struct, forbid_unknown_fields=True):

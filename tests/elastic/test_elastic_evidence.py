@@ -109,6 +109,49 @@ def test_a_type_whose_nodes_do_not_serve_is_not_bought_without_end(fault, tasks,
     assert not adapter.graph.ranks
 
 
+def arrive_with(graph, *amounts):
+    """Each host comes with the next of these in use, and the last is repeated."""
+
+    def arrive(host):
+        used = amounts[min(len(graph.ranks), len(amounts) - 1)]
+        add_host(graph, host, EIGHT)
+        graph.set_usage(host, {"cpu": used}, job=host)
+
+    return arrive
+
+
+@pytest.mark.parametrize(
+    ("demand", "overhead"),
+    [
+        ([Demand(EIGHT)], 100),
+        ([Demand({"cpu": 7500}), Demand({"cpu": 100})], 600),
+        ([Demand({"cpu": 7500}, id="large"), Demand({"cpu": 100}, id="small")], 600),
+        ([Demand({"cpu": 4500}, id="task")], 4500),
+    ],
+)
+def test_overhead_that_nothing_marks_is_not_bought_without_end(demand, overhead):
+    graph = rgraph.Graph()
+    launches, plan = run([NodeType("vm", EIGHT)], graph, demand, arrive_with(graph, overhead))
+    assert len(launches) <= 4  # of which one is for a small task that never starts
+    assert plan.unmet[0].demand == demand[0]
+    assert plan.unmet[0].reason.startswith("no type: the nodes of vm came up unable to take it")
+
+
+@pytest.mark.parametrize(
+    ("demand", "used"),
+    [
+        ([Demand({"cpu": 4500})], [4500]),
+        ([Demand({"cpu": 7000}), Demand({"cpu": 1000})], [8000]),
+        ([Demand({"cpu": 7000}), Demand({"cpu": 1000})], [2000, 3000, 4000, 5000, 6000, 2000]),
+    ],
+    ids=["its own", "a backlog of others", "unlike work"],
+)
+def test_nodes_that_waiting_tasks_may_have_taken_do_not_stop_the_buying(demand, used):
+    graph = rgraph.Graph()
+    launches, _ = run([NodeType("vm", EIGHT)], graph, demand, arrive_with(graph, *used), turns=14)
+    assert len(launches) >= 7
+
+
 def test_launches_that_never_come_are_replaced_only_once():
     launches, plan = run([NodeType("vm", EIGHT)], rgraph.Graph(), [Demand(EIGHT, 3)], None)
     assert len(launches) == len(plan.overdue) == 6

@@ -1,0 +1,115 @@
+"""Finds the launches whose room went to overhead that nothing marks, as the next one's would too.
+
+Work that is smaller than any task that waited is none of them, so its launch is `crowded`.
+Larger work may be, so its launch is only `suspect`, until several in a row have just the same.
+Either may be passing work, so it counts against a type only while it lasts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from rgraph._requests.conditions import ALWAYS
+from rgraph.elastic._asking import POLICY, Task
+from rgraph.elastic._ledger import launch_of
+from rgraph.elastic._state import Order, Resources, Seats, State, Usage
+from rgraph.elastic._survey import Survey
+from rgraph.elastic._units import Units
+from rgraph.elastic._waiting import Kind
+
+_ROUNDS = 3
+"""How many plans must each have made a launch that is suspect."""
+
+
+class Crowding:
+    def __init__(self, state: State, survey: Survey, units: Units, before: Usage) -> None:
+        """`state` is the last plan's, and `before` is what hosts that have changed used then."""
+        self._state, self._survey, self._units, self._before = state, survey, units, before
+
+    def note(self, records: Mapping[Kind, Seats], old: Mapping[Kind, Seats]) -> None:
+        """Bring what each kind's `old` record knows up to date, in its new one."""
+        unmoved = {
+            id(last)
+            for kind, last in old.items()
+            if last.ids and (last.ids, last.count) == (records[kind].ids, kind.count)
+        }
+        seated = [each for each in self._state.seats if each.nodes]
+        waited = [each.resources for each in seated]
+        started = [each.resources for each in seated if id(each) not in unmoved]
+        for kind, last in old.items():
+            ids = filter(self._state.launches.__contains__, map(launch_of, last.nodes))
+            meant = {id: self._state.launches[id] for id in ids}
+            records[kind].crowded = self._crowded(last, meant, waited)
+            own = [] if id(last) in unmoved else [last.resources]
+            records[kind].suspect = self._suspect(last, meant, started, own)
+
+    def _crowded(
+        self, last: Seats, meant: Mapping[str, Order], waited: list[Resources]
+    ) -> dict[str, str]:
+        """`meant` are the launches on which the kind had seats."""
+        shape = last.resources
+        found = {i: h for i, h in last.crowded.items() if self._is_taken(h, shape, [shape])}
+        for id, order in meant.items():
+            new = [host for host, phase in order.hosts.items() if phase == "joined"]
+            if new and all(self._is_taken(host, shape, waited) for host in new):
+                found[id] = new[0]
+        return found
+
+    def _suspect(
+        self,
+        last: Seats,
+        meant: Mapping[str, Order],
+        started: list[Resources],
+        own: list[Resources],
+    ) -> Usage:
+        """`started` are the shapes that may have, and `own` has the kind's if it is one of them.
+
+        A launch's first work clears its type if it leaves room, or if waiting tasks filled it.
+        """
+        launches, used = self._state.launches, self._survey.look.used
+        found, cleared = {}, set()
+        for id, least in last.suspect.items():
+            host = first_host(launches[id]) if id in launches else ""
+            if self._is_taken(host, last.resources, own):
+                found[id] = {t: min(n, least[t]) for t, n in used(host).items() if t in least}
+        for id, order in meant.items():
+            host = first_host(order)
+            is_new = order.hosts.get(host) == "joined" or self._before.get(host) == {}
+            if is_new and self._survey.is_up(host) and used(host):
+                fillers = (each for each in started if not self._has_room(host, each))
+                if self._is_taken(host, last.resources, fillers):
+                    found[id] = used(host)
+                else:
+                    cleared.add(order.type)
+        return {id: least for id, least in found.items() if launches[id].type not in cleared}
+
+    def _is_taken(self, host: str, shape: Resources, others: Iterable[Resources]) -> bool:
+        """Whether a host has no room for `shape`, for work that can't be any of the `others`."""
+        if not (self._survey.is_up(host) and self._survey.has_jobs(host)):
+            return False
+        used, exactly = self._survey.look.used(host), self._units.exactly
+        if any(all(used.get(t, 0) >= exactly(t, n) for t, n in each.items()) for each in others):
+            return False
+        return not self._has_room(host, shape)
+
+    def _has_room(self, host: str, shape: Resources) -> bool:
+        node, terms = self._survey.node(host), self._units.as_pools().terms(tuple(shape.items()))
+        request = Task(terms, ALWAYS).request((node.type,), 1, 1)
+        return self._survey.graph.match(request, policy=POLICY, under=node) is not None
+
+
+def first_host(order: Order) -> str:
+    return next(iter(order.hosts), "")
+
+
+def confirmed(suspect: Usage, launches: Mapping[str, Order]) -> dict[str, str]:
+    """The suspect launches that have the same work as those of enough other plans, with a host."""
+    alike: dict[object, dict[str, Order]] = {}
+    for id, least in suspect.items():
+        alike.setdefault((launches[id].type, frozenset(least.items())), {})[id] = launches[id]
+    return {
+        id: first_host(order)
+        for orders in alike.values()
+        if len({order.requested for order in orders.values()}) >= _ROUNDS
+        for id, order in orders.items()
+    }
