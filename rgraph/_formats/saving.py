@@ -75,7 +75,7 @@ def losses(graph: Engine, format: str) -> list[str]:
     has = {
         _JOBS: graph._job_ids() or graph._window_ids(),
         _CLOCK: graph.now,
-        _POLICY: graph.policy != "lonode",
+        _POLICY: graph._policy_name() != "lonode",
         _EXPIRATION: graph.expiration is not None,
         _REASONS: any(outage[1:] != ("admin", "") for outage in graph.outages),
     }

@@ -66,7 +66,15 @@ def graph_shape(data):
     exercise(attempt(rgraph.generate, text))
 
 
+TOPOLOGY = {
+    "socket": [{"numa": [{"cores": "0-1", "memory": 1.5}]}, {"cores": "2-3", "gpus": "0"}],
+    "storage": [{"path": "/mnt", "capacity": 1.5, "unit": "TiB"}],
+}
+TREE_POOL = {"writer": "TreePool", "children": [{"ranks": "0-1", "topo": TOPOLOGY}]}
+
+
 @target(
+    json.dumps(r_document() | {"scheduling": TREE_POOL}),
     json.dumps(r_document(properties={"big": "1"}, starttime=1, expiration=9.5)),
     json.dumps(r_document("3,5", "elm3,oak", {"core": "0-1", "gpu": "1"}, nslots=2)),
     json.dumps(r_document("2-3", "elm[2-3]") | {"scheduling": TANGLED}),
@@ -94,7 +102,16 @@ def jgf(data):
     assert len(rgraph.load(written).to_jgf()["graph"]["nodes"]) == len(written["graph"]["nodes"])
 
 
-@target(*SNAPSHOTS, saved(busy_graph(), "snapshot"), edit=edit_json)
+def version_4():
+    graph = rgraph.generate("rack/node=3/[core=4;gpu=2/vram=8{unit:GB}]")
+    graph.allocate("slot=2{task}/gpu=0.25")
+    gang = rgraph.Gang('core{requires:"not speed<2"}', "1-2", max_per={"node": 1})
+    graph.grow(graph.allocate(gang).job, 1)
+    graph.reserve(rgraph.Group({"head": "gpu/vram=2", "rest": gang}, within="rack"), not_before=9)
+    return saved(graph, "snapshot")
+
+
+@target(*SNAPSHOTS, saved(busy_graph(), "snapshot"), version_4(), edit=edit_json)
 def snapshot(data):
     skip_if_slow(" ".join(re.findall(r'"ids": *"[^"]*"', text_of(data))))
     load(data)
