@@ -239,20 +239,27 @@ _HEAD = {
     "total_resources": _TOTAL,
     "available_resources": _TOTAL | {"CPU": 6.5},
     "labels": {"rack": "r1"},
+    "dynamic_labels": {"_PG_g2": ""},
 }
 _BUNDLE = {"resources_bundle": {"CPU": 1.0, "GPU": 0.5}}
 _PACKED_BUNDLE = _BUNDLE | {"placement_constraints": [{"affinity": {}}]}
 _RACK = {"label_key": "rack", "operator": "LABEL_OPERATOR_IN", "label_values": ["r1"]}
 _CHOOSY_BUNDLE = _BUNDLE | {"label_selectors": [{"label_constraints": [_RACK]}, {}]}
 _ONE_RACK = {"locality_constraint": {"label_name": "rack", "placement_strategy": "STRICT_PACK"}}
+_SPREAD_BUNDLE = _BUNDLE | {"placement_constraints": [{"anti_affinity": {"label_name": "_PG_g2"}}]}
+_TIED = {"node:a": 0.001, "node:__internal_implicit_resource_app": 0.5, "accelerator_type:A100": 1}
 _RAY = {
     "cluster_resource_constraints": [
         {"resource_requests": [{"request": _CHOOSY_BUNDLE, "count": 2}]}
     ],
     "node_states": [_HEAD, _HEAD | {"node_id": "ab" * 28, "status": "IDLE"}],
-    "pending_resource_requests": [{"request": _BUNDLE, "count": "3"}],
+    "pending_resource_requests": [
+        {"request": _BUNDLE, "count": "3"},
+        {"request": {"resources_bundle": _TIED}, "count": "2"},
+    ],
     "pending_gang_resource_requests": [
         {"details": "g1:PACK", "requests": [_BUNDLE]},
+        {"details": "g2:STRICT_SPREAD", "requests": [_SPREAD_BUNDLE] * 2},
         {"bundle_selectors": [{"resource_requests": [_PACKED_BUNDLE] * 2}]},
         {"bundle_selectors": [{"resource_requests": [_BUNDLE], "locality_requirement": _ONE_RACK}]},
     ],
@@ -264,12 +271,35 @@ RAY = [stream(_RAY, {"node_states": [_HEAD | {"status": then}]}) for then in ("D
 EXPRESSIONS = [
     "ifThenElse(MemoryUsage =!= undefined, MemoryUsage, (ImageSize + 1023) / 1024)",
     "max({A, 2 * MY.B, 1.5e3})\nceiling(real(B) / 3) >= 1 && true\nisUndefined(C) || 1 isnt 2",
+    "\n".join(
+        [
+            'quantize(size(strcat(Text, substr("a\\"b", 1))), {128}) + [a = 1; b = {2}].b[0]',
+            'regexp("^e.*", TARGET.Site, "i") ?: stringListMember(TARGET.Site, "east,west")',
+            'versionGE(split(CondorVersion)[1], "9.0") ? Rack > 2 : !HasData',
+            '(A || B) && TARGET.Memory >= RequestMemory && member(Arch, {"X86_64"}) && Site != "x"',
+            "Capability >= 8.0",
+            "TARGET.ImageSize < MY.Memory * 1024 && time() > 0",
+            'toLower("EAST")',
+        ]
+    ),
 ]
 CLASSAD_WORDS = [
     *("A", "B", "RequestMemory", "Text", "ImageSize", "undefined", "false", "=?=", "=!=", "&&"),
     *("min({", "int(", "floor(", "ifThenElse(", "A*A", "1e308", "!", "?", "-", "**"),
+    *("TARGET.", "MY.", "Site", "Machine", "Arch", "||", "==", ">=", "?:", "[", "]", '"', "'"),
+    *("regexp(", "member(", "split(", "countMatches(", "AvailableGPUs", "pow(", "error", "<<"),
 ]
 _ON_A = {"Machine": "a", "LastHeardFrom": 1000, "Cpus": 2, "Memory": 1024, "GPUs": 1}
+SLOT = _ON_A | {
+    **{"Name": "slot2@a", "State": "Unclaimed", "Site": "east", "Rack": 3, "Arch": "X86_64"},
+    **{"AvailableGPUs": ["/Expr(GPUs_a)/"], "GPUs_a": {"Capability": 8.6}, "Disk": 9000},
+    **{"MachineResources": "Cpus Memory Disk Swap GPUs Fpgas", "Fpgas": 1},
+}
+_CHOOSY_JOB = {
+    **{"GlobalJobId": "s#3.0#9", "JobStatus": 1, "RequestFpgas": 1, "RequestDisk": 100},
+    **{"RequestGPUs": 1, "RequireGPUs": "/Expr(Capability >= 8)/", "DeferralTime": 900},
+    **{"Requirements": '/Expr(TARGET.Site == "east" && Rack > 2)/', "ConcurrencyLimits": "a:2,b"},
+}
 _ADS = {
     "startd": [
         _ON_A
@@ -291,6 +321,21 @@ _ADS = {
 }
 HTCONDOR = [
     stream(_ADS, _ADS | {"startd": [], "queue": None}),
+    stream(
+        {
+            "startd": [
+                SLOT | {"Start": "/Expr(TARGET.RequestDisk > 0)/", "DedicatedScheduler": "d"},
+                SLOT | {"Name": "slot3@a", "BackfillSlot": True},
+                SLOT | {"Name": "slot4@a", "SlotBrokenCode": 1, "TotalSlotCpus": 2},
+            ],
+            "master": [],
+            "queue": [
+                _CHOOSY_JOB,
+                {"GlobalJobId": "s#4.0#9", "JobStatus": 1, "JobUniverse": 11, "Scheduler": "d"}
+                | {"MinHosts": 2, "LastRejMatchReason": "concurrency limit c reached"},
+            ],
+        }
+    ),
     stream(_ADS | {"master": None}, {"startd": _ADS["startd"][:1], "master": [], "queue": []}),
 ]
 
@@ -299,7 +344,15 @@ HTCONDOR = [
 _STATE = json.loads((DATA / "elastic" / "state-1.json").read_text())
 _STATE["launches"]["t-2"] |= {"promised": {"CPU": 4, "GPU": 1}, "found": {"CPU": 3.5}}
 _STATE["launches"]["t-2"] |= {"lost_since": 600}
-STATE = json.dumps(_STATE)
+_LEARNT = json.loads(json.dumps(_STATE))
+_LEARNT["launches"]["t-2"] |= {"overhead": {"CPU": 0.5}, "labels": {}}
+_LEARNT["seats"] = [
+    {"resources": {"CPU": 4, "GPU": 1}, "named": False, "nodes": {"t-2/0": 1, "idle": 1}}
+    | {"count": 3, "since": 0, "offered": {"idle": 5}, "doubted": 9, "missed": {"t-1": "idle"}}
+    | {"crowded": {"t-2": "busy"}, "suspect": {"t-2": {"CPU": 3}}},
+    {"resources": {"CPU": 2}, "named": True, "nodes": {}, "terms": "", "first": "0", "ids": "0"},
+]
+STATES = [json.dumps(_STATE), json.dumps(_LEARNT)]
 _FILES = {
     "types": [
         {"name": "t", "resources": {"CPU": 4, "GPU": 1}, "price": 1.5, "limit": 9, "group": 2},

@@ -191,9 +191,23 @@ def kubernetes_manifest(data):
     assert rgraph.diff(before, adapter.graph) == []
 
 
+def plan_for(adapter, resources):
+    """Whatever an adapter lists can be planned for, and is not bought for twice."""
+    planner = Planner([NodeType("t", resources, limit=9, labels={"rack": "r1", "Site": "east"})])
+    first, second = (planner.plan(adapter.graph, adapter.demand) for _ in range(2))
+    assert all(reason.isprintable() for _, reason in first.unmet)
+    assert first.unmet or not second.launch
+
+
 @target(*seeds.RAY, edit=edit_json_lines)
 def ray_state(data):
-    feed(RayAdapter(), values(data), shows=lambda adapter: adapter.demand)
+    adapter = RayAdapter()
+    feed(
+        adapter,
+        values(data),
+        shows=lambda adapter: adapter.demand,
+        then=lambda: plan_for(adapter, {"CPU": 8, "GPU": 2}),
+    )
 
 
 @target(*seeds.HTCONDOR, edit=edit_json_lines)
@@ -202,21 +216,24 @@ def htcondor_ads(data):
     adapter.retire("b")
     feed(adapter, values(data), shows=lambda adapter: (adapter.demand, adapter.terminable))
     mirrored.picture(adapter)
+    plan_for(adapter, {"Cpus": 8, "Memory": 4096, "GPUs": 1})
 
 
 @target(*seeds.EXPRESSIONS, words=seeds.CLASSAD_WORDS)
 def classad(data):
-    """Each line is an attribute. Whatever they say, the job is read."""
-    names = ("RequestMemory", "A", "B")
-    ad = {name: f"/Expr({x})/" for name, x in zip(names, text_of(data).split("\n"), strict=False)}
+    """Each line is an attribute of a job, or of a slot. Whatever they say, the job is read."""
+    texts = (f"/Expr({line})/" for line in text_of(data).split("\n"))
+    job = {"GlobalJobId": "j", "JobStatus": 1, "ImageSize": 5000, "Text": "t", "RequestGPUs": 1}
+    job |= zip(("RequestMemory", "A", "B", "Requirements", "RequireGPUs"), texts, strict=False)
+    slot = seeds.SLOT | dict(zip(("Start", "Site"), texts, strict=False))
     adapter = HTCondorAdapter()
-    job = {"GlobalJobId": "j", "JobStatus": 1, "ImageSize": 5000, "Text": "t"} | ad
-    adapter.apply({"startd": None, "master": None, "queue": [job]})
+    adapter.apply({"startd": [slot], "master": [], "queue": [job]})
     (demand,) = adapter.demand
-    assert demand.resources.get("Memory") or "can't be worked out" in repr(demand).replace("\\", "")
+    assert demand.resources.get("Memory") or "refusal=" in repr(demand)
+    plan_for(adapter, {"Cpus": 8, "Memory": 4096, "GPUs": 1})
 
 
-@target(seeds.STATE, edit=edit_json)
+@target(*seeds.STATES, edit=edit_json)
 def planner_state(data):
     types = [NodeType("t", {"CPU": 4, "GPU": 1}, limit=20), NodeType("u", {"CPU": 8}, group=2)]
     planner = attempt(Planner, types, state=values(data, 1)[0])
