@@ -33,7 +33,7 @@ class Crowding:
             for kind, last in old.items()
             if last.ids and (last.ids, last.count) == (records[kind].ids, kind.count)
         }
-        seated = [each for each in self._state.seats if each.nodes]
+        seated = [each for each in self._state.seats if each.nodes and each.resources]
         waited = [each.resources for each in seated]
         started = [each.resources for each in seated if id(each) not in unmoved]
         for kind, last in old.items():
@@ -93,6 +93,8 @@ class Crowding:
         return not self._has_room(host, shape)
 
     def _has_room(self, host: str, shape: Resources) -> bool:
+        if not shape:
+            return True
         node, terms = self._survey.node(host), self._units.as_pools().terms(tuple(shape.items()))
         request = Task(terms, ALWAYS).request((node.type,), 1, 1)
         return self._survey.graph.match(request, policy=POLICY, under=node) is not None

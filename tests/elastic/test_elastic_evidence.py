@@ -127,6 +127,7 @@ def arrive_with(graph, *amounts):
         ([Demand({"cpu": 7500}), Demand({"cpu": 100})], 600),
         ([Demand({"cpu": 7500}, id="large"), Demand({"cpu": 100}, id="small")], 600),
         ([Demand({"cpu": 4500}, id="task")], 4500),
+        ([Demand(EIGHT), Demand({}, constraints="not a")], 100),
     ],
 )
 def test_overhead_that_nothing_marks_is_not_bought_without_end(demand, overhead):

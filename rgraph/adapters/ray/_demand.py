@@ -94,9 +94,10 @@ def _read_tasks(entry: Fields, place: str, labels: Set[str], *, floor: bool) -> 
 
 
 def _read_count(entry: Fields, place: str) -> int:
+    """Protobuf's JSON may spell an integer as text, or with a point."""
     count = entry.get("count", 0)
-    if isinstance(count, str) and re.fullmatch("[0-9]{1,19}", count):
-        count = int(count)
+    if isinstance(count, str | float) and re.fullmatch(r"[0-9]{1,19}(\.0)?", str(count)):
+        count = int(str(count).removesuffix(".0"))
     return as_count(count, f"{place}count")
 
 

@@ -69,3 +69,32 @@ def test_a_request_that_gives_no_amount_is_unmet(odd):
 
 def test_an_undefined_request_for_what_a_job_can_do_without_is_none():
     assert reasons(RequestGPUs=expr("Missing")) == []
+
+
+@pytest.mark.parametrize(
+    ("within", "beyond", "cause"),
+    [
+        (f"{2**63 - 2} + 1", f"{2**63 - 1} + 1", "over 64 bits"),
+        ("strcat(Long, Long)", 'strcat(Long, Long, "a")', "over 20000 characters"),
+        ('regexp("a", Long)', 'regexp("a*b", Long)', "too intricate"),
+        ('regexp("(a)b*", "a")', 'regexp("(a)*b", "a")', "too intricate"),
+    ],
+)
+def test_the_limits_of_values(within, beyond, cause):
+    found = [
+        reasons(cpus=expr(f"isError({text}) ? 9 : 1"), Long="a" * 10_000)
+        for text in (within, beyond)
+    ]
+    assert found[0] == []
+    assert cause in found[1][0]
+
+
+@pytest.mark.parametrize(("levels", "is_unmet"), [(18, False), (20, True)])
+def test_labels_stand_for_attributes_only_so_deep(levels, is_unmet):
+    assert bool(reasons(Requirements=expr("!" * levels + "isUndefined(Site)"))) == is_unmet
+
+
+@pytest.mark.parametrize(("count", "cause"), [(64, "no type"), (65, "over 64 kinds")])
+def test_the_most_custom_resources_of_a_job(count, cause):
+    requests = {f"RequestR{n}": 1 for n in range(count)}
+    assert cause in reasons(**requests)[0]

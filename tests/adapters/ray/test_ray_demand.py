@@ -252,3 +252,10 @@ def test_what_goes_on_waiting_is_bought_for_once_as_its_nodes_arrive(waiting, bo
             nodes.append(node(len(nodes), type.resources, labels=type.labels))
             planner.joined(launch.id, nodes[-1]["node_id"])
     assert len(launches) == bought
+
+
+@pytest.mark.parametrize("count", [9, 9.0, "9", "9.0"])
+def test_a_count_is_read_however_protobuf_allows_it_to_be_spelt(count):
+    plan = planned({"pending_resource_requests": [{"request": request(CPU), "count": count}]})
+    assert plan == planned(tasks(9, CPU))
+    assert plan.launch
