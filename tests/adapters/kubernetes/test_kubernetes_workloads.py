@@ -217,6 +217,7 @@ def test_a_ray_head_needs_room_for_its_autoscaler():
             "job-name",
         ),
         (listing("List", [job(), {"kind": "DaemonSet", "spec": {}}]), "DaemonSet"),
+        (listing("List", [job(), {"kind": "DeviceClass"}]), r"items\[1\]: metadata.name"),
         (listing("List", [{"kind": "Service"}]), "one of Workload"),
         (manifest("LeaderWorkerSet", replicas=10**9, leaderWorkerTemplate=GROUP), "at most 1000"),
     ],

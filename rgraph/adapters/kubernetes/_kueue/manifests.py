@@ -19,6 +19,7 @@ from rgraph._documents.fields import (
 from rgraph._errors import FormatError
 from rgraph.adapters.kubernetes._kueue.kinds import KINDS, UNPLACED
 from rgraph.adapters.kubernetes._kueue.workloads import MAX_POD_SETS, PodSet, read_workload
+from rgraph.adapters.kubernetes._objects.fields import read_identity
 
 _DEVICE_KINDS = ("DeviceClass", "ResourceClaim", "ResourceClaimTemplate")
 
@@ -48,6 +49,8 @@ def read_manifest(manifest: object, levels: Sequence[str]) -> Manifest:
     for item, place in mappings_at(document, "items", ""):
         kind = text_at(as_mapping(item, place[:-1], required=("kind",)), "kind", place)
         if kind in _DEVICE_KINDS:
+            with at(place[:-1]):  # any later complaint goes by its name
+                read_identity(item)
             devices.append(item)
         elif kind in UNPLACED or nearest(kind, KINDS):
             name = text_at(mapping_at(item, "metadata", place), "name", place + "metadata.")
