@@ -114,6 +114,17 @@ def test_a_whole_gpu_and_an_instance_exclude_each_other(cluster, instance):
     assert [graph.match(instance(profile)) for profile in TABLE] == [None] * len(TABLE)
 
 
+@pytest.mark.parametrize("fraction", ["gpu=0.0001", "gpu=0.5"])
+@pytest.mark.parametrize("profile", TABLE)
+def test_a_fraction_and_an_instance_exclude_each_other(cluster, instance, fraction, profile):
+    requests = [rgraph.Request(each, duration=10) for each in (fraction, instance(profile))]
+    for first, second in requests, requests[::-1]:
+        graph = cluster()
+        assert graph.allocate(first)
+        assert graph.allocate(second) is None
+        assert graph.reserve(second).start == 10
+
+
 def test_each_start_is_tried_on_every_gpu_before_the_next(cluster, instance):
     graph = cluster("node/gpu=2")
     placed = [graph.allocate(instance("3g.40gb")) for _ in range(4)]
@@ -124,5 +135,5 @@ def test_each_start_is_tried_on_every_gpu_before_the_next(cluster, instance):
 def test_a_requirement_keeps_fractions_off_a_gpu_with_mig(guide):
     graph = generate("node/gpu=2")
     guide["enable_mig"](graph, "/cluster0/node0/gpu0")
-    assert graph.match("gpu=0.5").amount("slice") == 0
+    assert graph.match("gpu=0.5").ids("gpu") == {0: rgraph.IdSet(0)}
     assert graph.match("gpu=0.5{requires:-mig}").ids("gpu") == {0: rgraph.IdSet(1)}
