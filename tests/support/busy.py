@@ -186,6 +186,7 @@ CHANGES = {
     "estimates": on_queue("estimates"),
     "explain a waiting job": on_queue("explain", 1),
     "victims": bound("victims", "node=4/core=4", {"small": 1, "gang": 2, "later": 1}),
+    "victims beside a debt": bound("victims", "node/gpu=2", {"pod": 1, "later": 1}, under=5),
     # These release the broken members, and then roll that back.
     "explain a repair": with_no_spare_gpu("explain", Repair("gang")),
     "match a repair": bound("match", Repair("gang", sources=["admin"])),

@@ -153,7 +153,7 @@ cdef Inspection begin_inspection(State g, Query query, bint lifts_promises=True)
             give_back_members(g, j, broken)
             g.nodes_to_settle.clear()
             plan = plans_for_vacancies(g, j, (<PlacedGang>g.gangs[j]).sizes, sorted(broken))[0]
-        inspection.plan = plan
+        inspection.plan, g.phase = plan, READING
     finally:
         if inspection.plan is None:
             end_inspection(inspection)
@@ -162,9 +162,10 @@ cdef Inspection begin_inspection(State g, Query query, bint lifts_promises=True)
 
 cdef int end_inspection(Inspection inspection) except -1:
     """Put back all that an inspection took. It does nothing for None."""
-    if inspection is not None:
-        finish_transaction(inspection.graph, &inspection.before, keep=False)
-        inspection.graph.agenda = inspection.agenda
-        if inspection.plan is not None:  # or else the releases may have failed half-way
-            inspection.graph.phase = READING
+    if inspection is None:
+        return 0
+    cdef State g = inspection.graph
+    cdef Phase phase = g.phase  # CHANGING if a change failed half-way, which no rollback mends
+    finish_transaction(g, &inspection.before, keep=False)
+    g.phase, g.agenda = phase, inspection.agenda
     return 0
