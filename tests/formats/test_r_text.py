@@ -47,3 +47,16 @@ def test_times_are_whole_seconds_of_any_size(now):
     graph = rgraph.generate("node/core")
     graph.now = now
     assert execution(graph.allocate("node"))["starttime"] == int(now)
+
+
+@pytest.mark.parametrize("format", ["rv1", "rv1_shorthand"])
+@pytest.mark.parametrize("other", ["nic=0.5", "nic", "memory=3"])
+def test_r_with_jgf_lists_a_rank_that_gives_no_core_or_gpu(format, other):
+    graph = rgraph.generate("node=2/[core=2;nic;memory=8{unit:GB}]")
+    held = graph.allocate(f"[node{{requires:rank:0}}/core;node{{requires:rank:1}}/{other}]")
+    document = json.loads(held.to_text(format))
+    assert document["execution"]["R_lite"] == held.to_r()["execution"]["R_lite"]
+    assert document["execution"]["nodelist"] == ["node[0-1]"]
+    assert execution(held)["nodelist"] == ["node0"]
+    graph.release(held.job)
+    assert graph.claim(document, job=held.job) == held

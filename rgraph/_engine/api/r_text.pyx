@@ -10,16 +10,19 @@ from libc.string cimport memset
 cdef str r_lite_text(Allocation allocation):
     """The line that gives `R_lite` alone."""
     cdef TextBuffer out = new_text()
-    write_r_lite(out, r_lite(allocation))
+    write_r_lite(out, r_lite(allocation), lists_all=False)
     out.add_mark(b"\n")
     return out.text()
 
 
 cdef str r_text(Allocation allocation, str scheduling):
-    """The line that gives R. `scheduling` is the JSON text for that key, or None."""
+    """The line that gives R. `scheduling` is the JSON text for that key, or None.
+
+    A reader takes from that only the ranks that R lists, so R then lists them all.
+    """
     cdef TextBuffer out = new_text()
     out.add(b'{"version": 1, "execution": {"R_lite": ')
-    cdef IdSet unlisted = write_r_lite(out, r_lite(allocation))
+    cdef IdSet unlisted = write_r_lite(out, r_lite(allocation), lists_all=scheduling is not None)
     cdef Selection tops = ranked_tops(allocation)
     out.add(b', "nodelist": [')
     write_hosts(out, allocation.g, tops, unlisted)
@@ -37,7 +40,7 @@ cdef str r_text(Allocation allocation, str scheduling):
     return out.text()
 
 
-cdef IdSet write_r_lite(TextBuffer out, list entries):
+cdef IdSet write_r_lite(TextBuffer out, list entries, bint lists_all):
     """Returns the ranks that it leaves out for having no core or GPU, or None."""
     cdef IdSet ranks, unlisted = None
     cdef str cores, gpus
@@ -47,13 +50,13 @@ cdef IdSet write_r_lite(TextBuffer out, list entries):
         entries = [each for each in entries if each[0]] + [each for each in entries if not each[0]]
     out.add_mark(b"[")
     for cores, gpus, ranks in entries:
-        if not (cores or gpus):
+        if not (cores or gpus or lists_all):
             unlisted = ranks
             continue
         out.add(opening)
         write_idset(out, ranks)
         out.add(b'", "children": {')
-        if cores:
+        if cores or not gpus:
             out.add(b'"core": "')
             out.add_text(cores)
         if cores and gpus:
