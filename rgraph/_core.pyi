@@ -218,7 +218,11 @@ class Transaction:
             RGraphError: It has been entered before, or another asyncio task has one open.
         """
     def __exit__(self, type: object, value: object, traceback: object, /) -> None:
-        """End the transaction, first undoing it if the block raised. The exception is passed on."""
+        """End the transaction, first undoing it if the block raised. The exception is passed on.
+
+        Raises:
+            RGraphError: It overlaps another without nesting. Both have been rolled back.
+        """
     def rollback(self) -> None:
         """Undo every change that has been made in this transaction so far.
 

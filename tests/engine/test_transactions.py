@@ -12,6 +12,7 @@ from contextlib import suppress
 import pytest
 from support.busy import CHANGES, LARGE, busy_graph, plain
 from support.documents import jgf_document
+from support.kubernetes_objects import event, following, node, picture, pod
 
 import rgraph
 from rgraph import FormatError, Gang, Request, RGraphError
@@ -154,6 +155,47 @@ def test_a_release_by_a_finalizer_outlasts_a_rollback():
             collect_with(try_out)
         outer.rollback()
     assert list(graph.jobs) == ["a", "c"]
+
+
+def test_a_finalizers_message_to_an_adapter_is_undone_whole():
+    running = pod("p", "a", {"cpu": 1})
+    adapter = following(node("a"), running)
+    before = picture(adapter)
+    with adapter.graph.transaction() as step:
+        collect_with(lambda: adapter.apply(event("DELETED", running)))
+        assert not adapter.graph.jobs
+        step.rollback()
+    assert picture(adapter) == before
+
+
+@pytest.mark.parametrize("error", [None, KeyError])
+def test_blocks_that_overlap_are_both_undone_and_both_raise(error):
+    graph = rgraph.generate("node=4")
+
+    def block(job, error=None):
+        with graph.transaction():
+            graph.allocate("node", job=job)
+            yield
+            if error:
+                raise error
+
+    with graph.transaction():
+        graph.allocate("node", job="kept")
+        first, second, third = block("a", error), block("b"), block("c")
+        for each in first, second, third:
+            next(each)
+        with pytest.raises(error or RGraphError):
+            next(first)
+        assert list(graph.jobs) == ["kept"]
+        graph.allocate("node", job="later")
+        for each in second, third:
+            with pytest.raises(RGraphError, match="don't yield"):
+                next(each)
+    seen = []
+    other = threading.Thread(target=lambda: seen.extend(graph.jobs), daemon=True)
+    other.start()
+    other.join(10)
+    assert seen == ["kept", "later"]
 
 
 def test_what_a_search_learnt_inside_is_forgotten():

@@ -3,6 +3,9 @@
 # It holds the graph's lock, so other threads wait, and keeps an undo log. The caller's code runs
 # between the calls, so the garbage collector is left alone. A finalizer that the collector runs
 # there knows nothing of the transaction, so the releases that it makes outlast a rollback.
+#
+# Open transactions are a stack, and share one log. If one ends while a later one is open, as they
+# can in generators, their changes can't be told apart: both are undone, and both raise.
 
 cimport cython
 from libc.stdint cimport int32_t
@@ -18,6 +21,10 @@ cdef object entered = ContextVar("rgraph.transactions", default=())
 cdef str REFUSE_OTHER_TASK = (
     "another task of this thread has a transaction open on the graph: don't await inside one"
 )
+cdef str OVERLAPPED = (
+    "a transaction ended before one that began inside it, so both were rolled back then: "
+    "don't yield or await inside one"
+)
 
 
 @cython.final
@@ -32,6 +39,7 @@ cdef class Transaction:
     cdef Savepoint start
     cdef object mark  # stands for it in `entered`, which must not keep the graph alive
     cdef bint is_used  # it has been entered
+    cdef bint is_cut_short  # one around it has ended, and has ended it too
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
     cdef list finalized  # (id, serial, ranks, members) for each release by a finalizer in it
     cdef bint is_in_finalizer  # the garbage collector is at work in this transaction's thread
@@ -68,28 +76,26 @@ cdef class Transaction:
         return self
 
     def __exit__(self, type, value, traceback):
-        """End the transaction, first undoing it if the block raised. The exception is passed on."""
-        cdef State g = self.g
-        cdef Transaction outer
-        cdef Py_ssize_t depth = self.depth()
+        """End the transaction, first undoing it if the block raised. The exception is passed on.
+
+        Raises:
+            RGraphError: It overlaps another without nesting. Both have been rolled back.
+        """
+        cdef bint ends_early = self.depth() + 1 < len(self.g.transactions)
+        cdef Transaction inner
         try:
-            if type is not None and g.phase != BROKEN:
+            if (type is not None or ends_early) and self.g.phase != BROKEN:
                 self.rollback()
         finally:
-            del g.transactions[depth]
-            end_transaction(g)
             try:
-                if self._on_collection in _gc_callbacks:
-                    _gc_callbacks.remove(self._on_collection)
-                if depth:
-                    outer = g.transactions[depth - 1]
-                    outer.undoers += self.undoers
-                    outer.finalized += self.finalized
-                elif g.phase == BETWEEN_CALLS:
-                    tidy_up(g)
-                entered.set(tuple([mark for mark in entered.get() if mark is not self.mark]))
+                while self.depth() + 1 < len(self.g.transactions):
+                    inner = self.g.transactions[-1]
+                    inner.close()
+                    inner.is_cut_short = True
             finally:
-                g._lock.release()
+                self.close()
+        if ends_early and type is None:
+            raise RGraphError(OVERLAPPED)
 
     def rollback(self):
         """Undo every change that has been made in this transaction so far.
@@ -107,9 +113,34 @@ cdef class Transaction:
 
     cdef Py_ssize_t depth(self) except -1:
         """How many open transactions are around this one."""
+        if self.is_cut_short:
+            raise RGraphError(OVERLAPPED)
         if not (self.g._lock.is_ours() and self in self.g.transactions):
             raise RGraphError("the transaction is not open in this thread")
         return self.g.transactions.index(self)
+
+    cdef int close(self) except -1:
+        """End the transaction, and leave its changes to the one around it, if there is one."""
+        cdef State g = self.g
+        cdef Transaction outer
+        cdef Py_ssize_t depth = self.depth()
+        del g.transactions[depth]
+        end_transaction(g)
+        try:
+            if self._on_collection in _gc_callbacks:
+                _gc_callbacks.remove(self._on_collection)
+            if depth:
+                outer = g.transactions[depth - 1]
+                outer.undoers += self.undoers
+                # A release that goes with an adapter's own state must be undone along with that.
+                if not (self.is_finalizers and self.undoers):
+                    outer.finalized += self.finalized
+            elif g.phase == BETWEEN_CALLS:
+                tidy_up(g)
+            entered.set(tuple([mark for mark in entered.get() if mark is not self.mark]))
+        finally:
+            g._lock.release()
+        return 0
 
     cdef list undo_calls(self):
         """Undo the engine's changes in this and inner transactions. Returns all their `undoers`."""
