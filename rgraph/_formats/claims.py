@@ -97,7 +97,8 @@ def _listed(graph: Engine, document: Mapping[str, Any]) -> Iterator[Vertex]:
     for place, stated in nodes:
         paths = decode(stated.paths, dict[str, str], f"{place}.paths")
         path = paths.get(CONTAINMENT) or next(iter(paths.values()), "")
-        vertex = directory.find(Holding(path, stated.rank, stated.type, stated.size))
+        held = Holding(path, stated.rank, stated.type, stated.size, position=stated.position)
+        vertex = directory.find(held)
         if stated.rank < 0 and vertex.rank is not None and vertex._shows_rank:
             raise FormatError(f"{place}.rank: {vertex.path} has rank {vertex.rank}, not -1")
         yield vertex

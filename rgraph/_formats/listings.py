@@ -22,7 +22,7 @@ class Listing:
         self._graph = graph
         self.rows = rows
         self._subsystem = subsystem
-        self.is_job = job is not None
+        self.job = job
         self._times = (0.0, None) if job is None else (job.start, job.end)
 
     def _r_lite_text(self) -> str:

@@ -58,8 +58,9 @@ def jgf(resources: Resources, terms: Terms, *, shorthand: bool, units: bool) -> 
     # Shorthand says that a job has all that is below a vertex, which is not so of a fraction.
     shorthand = shorthand and not any(type(row[2]) is float for row in full)
     short = list(_down_to_exclusive(full)) if shorthand else full
-    outline = short if isinstance(resources, Allocation) or resources.is_job else full
-    document = outline_to_jgf(outline, resources._subsystem)
+    job = resources.job if isinstance(resources, Listing) else resources
+    outline = full if job is None else short
+    document = outline_to_jgf(outline, resources._subsystem, job)
     labels = dict(_labels(outline, terms))
     vertices = (row[0] for row, _ in children_first(outline))
     for vertex, node in zip(vertices, document["graph"]["nodes"], strict=True):

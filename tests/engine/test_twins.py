@@ -1,11 +1,12 @@
 """Claiming among vertices that have one path and rank."""
 
+import json
 import pickle
 
 import pytest
 
 import rgraph
-from rgraph import ConflictError, Gang, UnknownResourceError
+from rgraph import Allocation, ConflictError, Gang, UnknownResourceError
 
 
 def pickled(allocation):
@@ -40,17 +41,36 @@ def test_each_job_claims_back_the_vertices_that_it_had(carry, moved, shape):
         graph.check()
 
 
-@pytest.mark.parametrize("write", [rgraph.Allocation.to_jgf, rgraph.Allocation.to_r])
+def as_text(format):
+    return lambda held: json.loads(held.to_text(format))
+
+
+WRITERS = [Allocation.to_r, Allocation.to_jgf, as_text("rv1"), as_text("jgf_shorthand")]
+
+
+@pytest.mark.parametrize("write", WRITERS)
 @pytest.mark.parametrize("moved", ["socket", "core", "memory"])
-@pytest.mark.parametrize("shape", ["core", "core=2", "memory=3", "slot/socket"])
-def test_a_jobs_document_says_which_twins_it_had(write, moved, shape):
+@pytest.mark.parametrize("shape", ["core", "core=2", "core=0.5", "memory=3", "slot/socket"])
+def test_a_document_says_which_twin_a_job_has(write, moved, shape):
     graph = with_twins(moved)
-    jobs = list(iter(lambda: graph.allocate(shape), None))
+    jobs = list(iter(lambda: graph.allocate(shape, under=0), None))
     assert jobs
     for held in jobs:
         document = write(held)
+        assert write(pickled(held)) == document
         graph.release(held.job)
         assert graph.claim(document, job=held.job).vertices() == held.vertices()
+
+
+@pytest.mark.parametrize("carry", [lambda held: held, pickled, Allocation.to_jgf])
+def test_twins_outside_the_nodes(carry):
+    graph = rgraph.generate("node")
+    for _ in range(3):
+        graph.add("/cluster0", "licence=4{unit:seat}", name="licence")
+    for held in list(iter(lambda: graph.allocate("licence=4"), None)):
+        carried = carry(held)
+        graph.release(held.job)
+        assert graph.claim(carried, job=held.job).vertices() == held.vertices()
 
 
 def test_a_twin_that_the_graph_lacks_is_refused():

@@ -5,28 +5,6 @@
 from libc.stdint cimport int32_t, int64_t
 
 
-cdef inline const Picks* select_in_place(State g, where) except NULL:
-    """As `select_to_change`, but into State.named, since allocating costs as much as selecting."""
-    g.named.used = 0
-    if type(where) is list:
-        for item in <list>where:
-            select_item(g, item, &g.named)
-    else:
-        select_item(g, where, &g.named)
-    g.phase = CHANGING
-    return &g.named
-
-
-cdef inline int64_t lift_from_all(State g, const Picks* found, str source) except -1:
-    """Lift a source's outages from some vertices. Returns how many had one."""
-    cdef int64_t lifted = 0
-    cdef int32_t i
-    for i in range(found.used):
-        lifted += lift_outages(g, found.at[i].row, found.at[i].bits, source)
-    sweep_profiles_if_due(g)
-    return lifted
-
-
 cdef class ClusterCalls(LookupCalls):
     """The methods of Graph that change the cluster and record its outages."""
 

@@ -1,6 +1,16 @@
-# What `rgraph query` needs to mark vertices up: one call, so that their names are looked up once.
+# Marking vertices up. `rgraph query` has a call of its own, so that names are looked up only once.
 
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+
+cdef inline int64_t lift_from_all(State g, const Picks* found, str source) except -1:
+    """Lift a source's outages from some vertices. Returns how many had one."""
+    cdef int64_t lifted = 0
+    cdef int32_t i
+    for i in range(found.used):
+        lifted += lift_outages(g, found.at[i].row, found.at[i].bits, source)
+    sweep_profiles_if_due(g)
+    return lifted
 
 
 def mark_up_and_check(State g not None, where):

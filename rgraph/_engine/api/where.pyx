@@ -37,11 +37,7 @@ cdef Glob compile_glob(str path):
 cdef Selection select(State g, where):
     """The vertices that a result of `plain_where` names, in the order in which it names them."""
     cdef Selection found = new_selection()
-    if type(where) is list:
-        for item in <list>where:
-            select_item(g, item, &found.picks)
-    else:
-        select_item(g, where, &found.picks)
+    select_items(g, where, &found.picks)
     return found
 
 
@@ -50,6 +46,22 @@ cdef inline Selection select_to_change(State g, where):
     cdef Selection found = select(g, where)
     g.phase = CHANGING
     return found
+
+
+cdef inline const Picks* select_in_place(State g, where) except NULL:
+    """As `select_to_change`, but into State.named, since allocating costs as much as selecting."""
+    g.named.used = 0
+    select_items(g, where, &g.named)
+    g.phase = CHANGING
+    return &g.named
+
+
+cdef inline int select_items(State g, where, Picks* picks) except -1:
+    if type(where) is not list:
+        return select_item(g, where, picks)
+    for item in <list>where:
+        select_item(g, item, picks)
+    return 0
 
 
 cdef inline object plain_where(where):
@@ -221,11 +233,15 @@ cdef int select_named_children(
     if listed == NONE:
         return 0
     cdef str name = path[start:end]
+    cdef int32_t before = picks.used
     r = next_named(g, name, NONE)
     while r != NONE:
         if g.rows[r].parent == listed or (others and g.rows[r].parent in others):
             append(picks, pick_of(g, r, 1))
         r = next_named(g, name, r)
+    cdef Picks namesakes = Picks(at=picks.at + before, used=picks.used - before, capacity=0)
+    if namesakes.used > 1:  # the table has them in no fixed order, and `claim` counts twins
+        sort_picks(g, &namesakes, by_graph_order)
     return 0
 
 

@@ -31,15 +31,7 @@ def children_first(outline: Iterable[Row]) -> Iterator[tuple[Row, Vertex | None]
 
 
 def allocation_to_jgf(allocation: Allocation) -> dict[str, Any]:
-    outline = allocation._outline(implied=True)
-    document = outline_to_jgf(outline, allocation._subsystem)
-    if twins := {key: iter(found) for key, found in allocation._positions().items()}:
-        rows = (row for row, _ in children_first(outline))
-        for (vertex, _, _, is_held), node in zip(rows, document["graph"]["nodes"], strict=True):
-            key = vertex.path, -1 if vertex.rank is None else vertex.rank, vertex.type
-            if is_held and key in twins:
-                node["metadata"]["position"] = next(twins[key], None)
-    return document
+    return outline_to_jgf(allocation._outline(implied=True), allocation._subsystem, allocation)
 
 
 def graph_to_jgf(graph: Engine) -> dict[str, Any]:
@@ -52,15 +44,20 @@ def _outline(vertices: Iterable[Vertex], depth: int) -> Iterator[Row]:
         yield from _outline(vertex.children, depth + 1)
 
 
-def outline_to_jgf(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
+def outline_to_jgf(
+    outline: list[Row], subsystem: str | None, job: Allocation | None = None
+) -> dict[str, Any]:
     """No subsystem means a whole graph. Only that has status, and the edges to second parents."""
     whole = subsystem is None
+    positions = {} if job is None else _positions(job)
     keys = {row[0]: str(i) for i, row in enumerate(outline)}
     nodes, edges = [], []
     for (vertex, _, amount, exclusive), parent in children_first(outline):
         metadata = _metadata(vertex, amount, exclusive)
         if whole and vertex._outages():
             metadata["status"] = 1
+        if positions and vertex in positions:
+            metadata["position"] = positions[vertex]
         nodes.append({"id": keys[vertex], "metadata": metadata})
         if parent is not None:
             edges.append(_edge(keys[parent], keys[vertex], subsystem or vertex._subsystem))
@@ -68,6 +65,18 @@ def outline_to_jgf(outline: list[Row], subsystem: str | None) -> dict[str, Any]:
         for vertex, key in keys.items():
             edges += (_edge(key, keys[child], name) for name, child in vertex._links())
     return {"graph": {"nodes": nodes, "edges": edges}}
+
+
+def _positions(job: Allocation) -> dict[Vertex, int]:
+    """Which each of a job's vertices is, from 0, if an earlier one has its path, rank and type."""
+    positions = {key: iter(found) for key, found in job._positions().items()}
+    rows = job._outline(implied=True) if positions else ()
+    keys = ((v, (v.path, -1 if v.rank is None else v.rank, v.type)) for v, *_, held in rows if held)
+    return {
+        vertex: position
+        for vertex, key in keys
+        if key in positions and (position := next(positions[key], None))
+    }
 
 
 def _metadata(vertex: Vertex, amount: float, exclusive: bool) -> dict[str, Any]:
