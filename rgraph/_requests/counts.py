@@ -40,6 +40,16 @@ def count_text(count: Count) -> str:
     return f"{low}+{tail}" if following > MAX_COUNT else f"{low}-{high}{tail}"
 
 
+def stepped_count(low: int, high: int, step: int) -> Count:
+    high -= (high - low) % step
+    return Count(low, high, step if high > low else 1)
+
+
+def listed_count(only: IdSet) -> Count:
+    low, high = next(iter(only)), next(reversed(only))
+    return Count(low, high, 1, None if len(only) == high - low + 1 else only)
+
+
 def _from_text(text: str, place: str) -> Count:
     bracketed = text.startswith("[") and text.endswith("]")
     if found := _RANGE.fullmatch(text[1:-1] if bracketed else text):
@@ -51,7 +61,7 @@ def _from_text(text: str, place: str) -> Count:
     only = as_idset(text, place)
     if 0 in only or next(reversed(only)) > MAX_COUNT:
         raise mismatch(place, f"counts from 1 to {MAX_COUNT}", text)
-    return _from_idset(only)
+    return listed_count(only)
 
 
 def _from_mapping(value: object, place: str) -> Count:
@@ -75,13 +85,12 @@ def _from_range(low: int, high: int, operand: int, operator: str, place: str) ->
         raise FormatError(f"{place}: the maximum, {quote(high)}, is below the minimum, {low}")
     high = min(high, MAX_COUNT)
     if operator == "+":
-        high -= (high - low) % operand
-        return Count(low, high, operand if high > low else 1)
+        return stepped_count(low, high, operand)
     if operand < 2:
         raise FormatError(f"{place}: the operator {operator} needs an operand of at least 2")
     if operator == "^" and low < 2:
         raise FormatError(f"{place}: the operator ^ needs a minimum of at least 2")
-    return _from_idset(_series(low, high, operand, operator))
+    return listed_count(_series(low, high, operand, operator))
 
 
 def _series(low: int, high: int, operand: int, operator: str) -> IdSet:
@@ -91,8 +100,3 @@ def _series(low: int, high: int, operand: int, operator: str) -> IdSet:
         # Any higher power is out of range too, and could take for ever to work out.
         low = low * operand if operator == "*" else low ** min(operand, MAX_COUNT.bit_length())
     return IdSet(counts)
-
-
-def _from_idset(only: IdSet) -> Count:
-    low, high = next(iter(only)), next(reversed(only))
-    return Count(low, high, 1, None if len(only) == high - low + 1 else only)

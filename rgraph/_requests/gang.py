@@ -12,7 +12,7 @@ from rgraph._base.spelling import refuse_near_misses
 from rgraph._core import Engine, IdSet, Query
 from rgraph._documents.fields import as_mapping, as_positive, as_text, as_unicode, mismatch
 from rgraph._errors import FormatError
-from rgraph._requests.counts import compile_count, count_text
+from rgraph._requests.counts import compile_count, count_text, listed_count, stepped_count
 from rgraph._requests.request import Request
 from rgraph._requests.resources import all_terms
 from rgraph._requests.shapes import shape_of
@@ -217,18 +217,8 @@ def _amount(count: object) -> Count:
     if low > MAX_MEMBERS:
         raise mismatch("count", f"at most {MAX_MEMBERS} members", count)
     if only is not None:
-        return _listed(only & IdSet(range(MAX_MEMBERS + 1)))
-    return _stepping(low, min(high, MAX_MEMBERS), step)
-
-
-def _stepping(low: int, high: int, step: int) -> Count:
-    high -= (high - low) % step
-    return Count(low, high, step if high > low else 1)
-
-
-def _listed(counts: IdSet) -> Count:
-    low, high = next(iter(counts)), next(reversed(counts))
-    return Count(low, high, 1, None if len(counts) == high - low + 1 else counts)
+        return listed_count(only & IdSet(range(MAX_MEMBERS + 1)))
+    return stepped_count(low, min(high, MAX_MEMBERS), step)
 
 
 def _in_whole_slices(amount: Count, type: str, size: int) -> Count:
@@ -239,7 +229,7 @@ def _in_whole_slices(amount: Count, type: str, size: int) -> Count:
     if not whole:
         given = f"{low} is not" if low == high else f"none of {members_text(amount)} is"
         raise FormatError(f"slices[{quote(type)}]: {given} a multiple of {quote(size)}")
-    return _listed(whole) if only else _stepping(next(iter(whole)), high, lcm(step, size))
+    return listed_count(whole) if only else stepped_count(next(iter(whole)), high, lcm(step, size))
 
 
 def _numbers_by_type(given: object, place: str) -> list[tuple[str, int]]:

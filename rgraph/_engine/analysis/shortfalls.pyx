@@ -117,7 +117,7 @@ cdef int64_t count_exactly(Search s, Plan plan, Policy policy, int i, int64_t fi
         part = plan_of_part(s.graph, plan, i, middle)
         begin_search(s, part, policy)
         x = new_exact_search(s, part)
-        outcome = decide(x, domain_want(x, NONE, WORLD, ((part, 1, 0, 1),)))
+        outcome = decide(x, whole_request(x))
         if outcome == UNSURE:
             return NONE
         fits, too_many = (middle, too_many) if outcome == FOUND else (fits, middle)
