@@ -3,6 +3,7 @@
 import io
 import json
 import pickle
+from inspect import signature
 
 from support.querying import jobspec_of, slot
 
@@ -10,7 +11,7 @@ from fuzz import Refused, attempt, target, text_of
 from fuzz.edits import edit_json
 from fuzz.graph_targets import as_json
 from fuzz.samples import busy_graph, sample, try_request
-from rgraph import Gang, Request
+from rgraph import Gang, Group, Request
 from rgraph._requests.constraint_text import constraint_text
 from rgraph._requests.constraints import constraint_data, constraint_from_data
 
@@ -18,6 +19,7 @@ GRAPH = busy_graph()
 CORE = {"type": "core", "count": {"min": 1, "max": 8, "operator": "*", "operand": 2}}
 NODE = {"type": "node", "count": "1-2", "exclusive": False, "label": "n", "with": [slot(CORE)]}
 EITHER = [slot({"type": type, "count": 1}) | {"type": "xor_slot"} for type in ("gpu", "core")]
+HALVES = {"member": "gpu=0.5", "count": "2-8:2", "max_per": {"node": 2}, "spill": True}
 SHARE = {"type": "gpu", "count": 2, "fraction": 0.5, "requires": {"or": ["vram>=40", {}]}}
 CONSTRAINT = {
     "or": [{"properties": ["big=yes", "^slow"]}, {"not": [{"hostlist": ["node[2-3]"]}]}],
@@ -112,12 +114,36 @@ def constraint_as_text(data):
     json.dumps({"member": "gpu", "count": 4, "within": "rack", "slices": {"node": 2}}),
     json.dumps({"member": "node", "count": 1, "leader": "core", "prefer": "rack", "duration": 5}),
     json.dumps({"member": jobspec_of(slot(CORE | {"count": 1})), "count": 2, "constraints": {}}),
+    json.dumps(HALVES),
     edit=edit_json,
 )
 def gang(data):
+    use_and_save(gang_of(as_json(data)))
+
+
+@target(
+    json.dumps({"parts": {"head": "core=2", "workers": HALVES}, "within": "rack", "duration": 5}),
+    json.dumps({"parts": {"a": "[xor_slot{x}/gpu{requires:big};xor_slot{y}/core]", "b": "node"}}),
+    edit=edit_json,
+)
+def group(data):
     options = as_json(data)
+    if not (isinstance(options, dict) and isinstance(options.get("parts"), dict)):
+        raise Refused
+    parts = {
+        name: gang_of(part) if isinstance(part, dict) and "member" in part else part
+        for name, part in options["parts"].items()
+    }
+    within, duration = options.get("within"), options.get("duration")
+    use_and_save(attempt(Group, parts, within=within, duration=duration))
+
+
+def gang_of(options):
     if not isinstance(options, dict):
         raise Refused
-    names = ("member", "count", "within", "prefer", "slices", "leader", "duration", "constraints")
-    graph = use(attempt(Gang, **{name: options.get(name) for name in names}))
+    return attempt(Gang, **{name: options.get(name) for name in signature(Gang).parameters})
+
+
+def use_and_save(request):
+    graph = use(request)
     assert pickle.dumps(pickle.loads(pickle.dumps(graph))) == pickle.dumps(graph)
