@@ -67,16 +67,12 @@ def outline_to_jgf(
     return {"graph": {"nodes": nodes, "edges": edges}}
 
 
-def _positions(job: Allocation) -> dict[Vertex, int]:
-    """Which each of a job's vertices is, from 0, if an earlier one has its path, rank and type."""
+def _positions(job: Allocation) -> dict[Vertex, int | None]:
+    """Which each of a job's vertices is, from 0, if others have its path, rank and type."""
     positions = {key: iter(found) for key, found in job._positions().items()}
     rows = job._outline(implied=True) if positions else ()
     keys = ((v, (v.path, -1 if v.rank is None else v.rank, v.type)) for v, *_, held in rows if held)
-    return {
-        vertex: position
-        for vertex, key in keys
-        if key in positions and (position := next(positions[key], None))
-    }
+    return {vertex: next(positions[key], None) for vertex, key in keys if key in positions}
 
 
 def _metadata(vertex: Vertex, amount: float, exclusive: bool) -> dict[str, Any]:
