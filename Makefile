@@ -10,7 +10,6 @@ SERVERS := .servers
 FUZZ_SECONDS ?= 60
 CLIENTS := .venv/extra-kubernetes .venv/extra-ray .venv/extra-htcondor
 PINS := tests/servers/pins.txt
-RACE = $(BIN)/python benchmarks/race/race.py --runs 3 "rgraph query" "$(RESOURCE_QUERY)"
 PORTABLE_TESTS := tests/graph/test_generate.py \
 	$(patsubst %,tests/engine/test_%.py,matching time long_plans gangs refusals state_machine)
 # These test Python that makes only ordinary calls of the engine. Any other test, a new one
@@ -98,19 +97,10 @@ fuzz: $(BUILT) .venv/extra-test .venv/extra-fuzz
 soak: $(BUILT) .venv/extra-test
 	$(BIN)/python tests/soak.py $(SOAK)
 
-# A round of a millisecond keeps the cost of reading the clock out of the small figures.
-# With RESOURCE_QUERY=PATH it also races Fluxion, less two workloads that take it too long at 16k.
-bench: $(BUILT) .venv/extra-test
-	mkdir -p build
-	$(BIN)/pytest benchmarks --benchmark-quiet --benchmark-min-time=0.001 \
-		--benchmark-json=build/benchmarks.json
-	$(BIN)/python benchmarks/plot.py build/benchmarks.json build/scale.svg
-	# It exits with 1 for any row that is over its budget, which should not stop the race.
-	-$(BIN)/python benchmarks/churn.py
-ifdef RESOURCE_QUERY
-	$(RACE) --cluster 1k
-	$(RACE) --cluster 16k $(addprefix --only ,node-jobs queue-jobs refusals backfill failures)
-endif
+# Measures the figures of docs/performance.md, which says what the three optional variables are.
+bench: $(BUILT) .venv/extra-test .venv/extra-ray
+	$(BIN)/python benchmarks/run.py --resource-query "$(RESOURCE_QUERY)" --traces "$(TRACES)" \
+		--logs "$(LOGS)"
 
 lint: lint-imports $(BUILT) .venv/extra-test .venv/extra-lint
 	$(BIN)/ruff check .

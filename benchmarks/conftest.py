@@ -51,7 +51,7 @@ def measure(benchmark, report):
                 calls = in_empty_calls(function, seconds)
             else:
                 calls = seconds / ((before + empty_call_seconds()) / 2)
-            benchmark.extra_info["empty calls"] = calls
+            benchmark.extra_info.update({"empty calls": calls, "seconds of an empty call": before})
             report(f"{seconds * 1e6:14,.2f} us {calls:14,.1f} empty calls")
         return result
 
@@ -61,4 +61,4 @@ def measure(benchmark, report):
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section("medians")
     for name, text in config.stash.get(FIGURES, []):
-        terminalreporter.write_line(f"{name:52}{text}")
+        terminalreporter.write_line(f"{name:51} {text}")

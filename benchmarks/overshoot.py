@@ -1,12 +1,16 @@
 """How many CPUs a planner buys for several shapes of tasks that it knows only as old counts.
 
 Each run is compared with the same tasks, given with ids and no lag. Ray's rule, to add the count to
-what runs now, is the same packer told that there is no lag. Run it with `tests` on PYTHONPATH.
+what runs now, is the same packer told that there is no lag.
 """
 
 import argparse
 import random
 import statistics
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))  # for the simulated cloud
 
 from support.elastic_cloud import Cloud
 

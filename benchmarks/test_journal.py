@@ -1,7 +1,7 @@
 """A journal on 16,384 nodes with 10,000 running jobs, against bare SQLite and a snapshot.
 
-The commits are timed in pytest's temporary folder, which should be on a disk. With JOURNAL_COMMITS
-and `--basetemp` on a tmpfs, a million take a few minutes.
+Single commits are timed in pytest's temporary folder, which should be on a disk. Long runs of them
+go to Linux's /dev/shm, where a sync costs nothing: with JOURNAL_COMMITS, a million take minutes.
 """
 
 import os
@@ -10,6 +10,8 @@ import sqlite3
 import statistics
 from contextlib import closing
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter, process_time
 
 import pytest
@@ -20,6 +22,12 @@ import rgraph
 NODES, JOBS = 16_384, 10_000
 COMMITS = int(os.environ.get("JOURNAL_COMMITS", 10_000))
 REQUEST = rgraph.Request("[core=8;gpu]", duration=3600)
+
+
+@pytest.fixture
+def in_memory():
+    with TemporaryDirectory(dir="/dev/shm") as folder:
+        yield Path(folder)
 
 
 def start_a_job(graph, rng):
@@ -72,15 +80,15 @@ def test_a_commit_costs_about_as_much_as_a_bare_one(tmp_path, report, change):
     assert ratio <= 2
 
 
-def test_reopening_costs_about_as_much_as_loading_a_snapshot(tmp_path, report):
+def test_reopening_costs_about_as_much_as_loading_a_snapshot(in_memory, report):
     """At its worst, which is with as many commits as the file ever keeps."""
-    graph, path = with_mixed_jobs(NODES, JOBS), tmp_path / "state.db"
+    graph, path = with_mixed_jobs(NODES, JOBS), in_memory / "state.db"
     with rgraph.Journal(path, graph) as journal:
         for _ in churn(graph):
             journal.commit()
             if journal._position.allowance < 1000:
                 break
-    graph.save(tmp_path / "snapshot")
+    graph.save(in_memory / "snapshot")
 
     def reopen():
         rgraph.Journal(path, rgraph.load(path)).close()
@@ -88,7 +96,7 @@ def test_reopening_costs_about_as_much_as_loading_a_snapshot(tmp_path, report):
     times = [
         (
             timed(reopen, clock=process_time),
-            timed(rgraph.load, tmp_path / "snapshot", clock=process_time),
+            timed(rgraph.load, in_memory / "snapshot", clock=process_time),
         )
         for _ in range(9)
     ]
@@ -98,15 +106,15 @@ def test_reopening_costs_about_as_much_as_loading_a_snapshot(tmp_path, report):
     assert ours <= 2 * snapshot
 
 
-def test_the_file_stays_near_the_size_of_a_snapshot(tmp_path, report):
-    graph, path = with_mixed_jobs(NODES, JOBS), tmp_path / "state.db"
+def test_the_file_stays_near_the_size_of_a_snapshot(in_memory, report):
+    graph, path = with_mixed_jobs(NODES, JOBS), in_memory / "state.db"
     seconds, slowest, largest = 0, 0, 0
     with rgraph.Journal(path, graph) as journal:
         for _ in zip(range(COMMITS), churn(graph), strict=False):
             seconds += (taken := timed(journal.commit))
             slowest, largest = max(slowest, taken), max(largest, path.stat().st_size)
-    graph.save(tmp_path / "snapshot")
-    snapshot = (tmp_path / "snapshot").stat().st_size
+    graph.save(in_memory / "snapshot")
+    snapshot = (in_memory / "snapshot").stat().st_size
     report(
         f"{COMMITS:,} commits: {path.stat().st_size / snapshot:.2f} snapshots "
         f"of {snapshot:,} bytes, {largest / snapshot:.2f} at most; "

@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import argparse
 import json
-import math
 import random
 import shlex
 import statistics
@@ -88,14 +87,15 @@ def run(command: str, work: Workload, graph: Path) -> tuple[float, float, float]
     return load, memory, timed / len(work.timed) * 1e6
 
 
-def report(name: str, unit: str, samples: list[list[float]]) -> float:
+def report(name: str, unit: str, samples: list[list[float]]) -> list[float]:
+    """Print a row of the table, and return each contender's median."""
     medians = [statistics.median(column) for column in samples]
     ratio = medians[-1] / medians[0]
     cells = "".join(f"{value:14.2f}" for value in medians)
     print(
         f"{name:14}{unit:11}{cells}" + (f"{ratio:10.1f}x" if len(samples) > 1 else ""), flush=True
     )
-    return ratio
+    return medians
 
 
 def main() -> None:
@@ -107,12 +107,13 @@ def main() -> None:
     parser.add_argument("--only", choices=WORKLOADS, action="append")
     parser.add_argument("--runs", type=int, default=1, help="report the median of this many")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures there")
     args = parser.parse_args()
 
     cluster = CLUSTERS[args.cluster]
     loads: list[list[float]] = [[] for _ in args.contenders]
     memories: list[list[float]] = [[] for _ in args.contenders]
-    ratios = []
+    workloads = {}
     with tempfile.TemporaryDirectory() as folder:
         graph = Path(folder, "cluster.json")
         graph.write_text(json.dumps(cluster.document()))
@@ -127,11 +128,13 @@ def main() -> None:
                         sys.exit(f"{name}: {command}: {fault}")
                     for column, figure in zip((loads, memories, costs), figures, strict=True):
                         column[i].append(figure)
-            ratios.append(report(name, "us/command", costs))
-    report("load", "s", loads)
-    report("memory", "MB", memories)
+            workloads[name] = report(name, "us/command", costs)
+    load, memory = report("load", "s", loads), report("memory", "MB", memories)
+    if args.json:
+        args.json.write_text(json.dumps({"workloads": workloads, "load": load, "memory": memory}))
     if len(args.contenders) > 1:
-        mean = math.prod(ratios) ** (1 / len(ratios))
+        ratios = [medians[-1] / medians[0] for medians in workloads.values()]
+        mean = statistics.geometric_mean(ratios)
         print(f"workloads: geometric mean {mean:.1f}x, worst {min(ratios):.1f}x")
 
 
