@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Container, Iterator, Mapping
 
 from rgraph._graph import Graph
 from rgraph._requests.conditions import NEVER, join
@@ -85,6 +85,27 @@ def for_new_nodes(constraint: Constraint) -> Constraint:
         case ("and" | "or" as operator, parts):
             return operator, tuple(map(for_new_nodes, parts))
     return constraint
+
+
+def respelt(
+    constraint: Constraint, labels: Collection[tuple[str, str]], caseless: Container[str]
+) -> Constraint:
+    """The same with each spelling in `labels` of its names, and of its `caseless` NAME=VALUEs."""
+    found: list[Constraint] = [constraint]
+    match constraint:
+        case ("not", part):
+            return "not", respelt(part, labels, caseless)
+        case ("and" | "or" as operator, parts):
+            return operator, tuple(respelt(part, labels, caseless) for part in parts)
+        case ("compare", (name, op, number)):
+            found += [("compare", (k, op, number)) for k, _ in labels if k.lower() == name.lower()]
+        case ("property", text):
+            name, sign, value = text.partition("=")
+            for key, its in labels:
+                if key.lower() == name.lower():
+                    is_same = text in caseless and its.lower() == value.lower()
+                    found.append(("property", key + sign + (its if is_same else value)))
+    return join("or", list(dict.fromkeys(found)))
 
 
 def named_properties(constraint: Constraint) -> Iterator[str]:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 from rgraph._core import Part
 from rgraph._graph import Graph
 from rgraph._terms import MAX_COUNT, Constraint, Term
-from rgraph.elastic._asking import Task, for_new_nodes, shunning_taints, taints_in
+from rgraph.elastic._asking import Task, for_new_nodes, respelt, shunning_taints, taints_in
 from rgraph.elastic._hosts import PLACES
 from rgraph.elastic._state import Resources
 from rgraph.elastic._units import PLACE, Units
@@ -91,11 +91,14 @@ def build_models(
     """By name. `sizes` are what the types' nodes leave for tasks."""
     labels = {type.name: type.labels for type in types}
     taints = {taint for each in labels.values() for taint in taints_in(each)}
+    stated = {label for each in labels.values() for label in each.items()}
     alike: dict[tuple[tuple[Term, ...], Constraint], Task] = {}
     tasks = {}
     for kind in kinds:
-        constraint = shunning_taints(for_new_nodes(kind.terms.constraint), taints)
-        form = units.terms(kind.shape), constraint
+        constraint = for_new_nodes(kind.terms.constraint)
+        if kind.terms.caseless is not None:
+            constraint = respelt(constraint, stated, kind.terms.caseless)
+        form = units.terms(kind.shape), shunning_taints(constraint, taints)
         tasks[kind] = alike.setdefault(form, Task(*form))
     wanted = {name for kind in kinds for name, _ in kind.shape}
     unstated = {name: MAX_COUNT for kind in kinds for name in kind.terms.assumed}

@@ -73,6 +73,8 @@ class Terms(NamedTuple):
     """A group needs only its tasks of one choice. It buys for the lowest that it can."""
     within: str | None = None
     """A label that must have one value on all the nodes of its group's choice."""
+    caseless: tuple[str, ...] | None = None
+    """If given, a type's label meets `constraint` in any case of its name, and of these values."""
 
 
 PLAIN = Terms()
@@ -158,6 +160,7 @@ class Demand(_Value):
         fallbacks: Iterable[Mapping[str, Any]] = (),
         choice: int = 0,
         within: str | None = None,
+        caseless: tuple[str, ...] | None = None,
         **options: Any,
     ) -> Self:
         """For adapters. `fallbacks` will do in place of `constraints`. Terms has the others."""
@@ -165,7 +168,7 @@ class Demand(_Value):
         terms = demand._terms._replace(
             refusal=refusal, assumed=tuple(sorted(assumed)), implicit=tuple(sorted(implicit))
         )
-        terms = terms._replace(choice=choice, within=within)
+        terms = terms._replace(choice=choice, within=within, caseless=caseless)
         if others := [compile_constraint(each, "fallbacks") for each in fallbacks]:
             choices = terms.constraint, *others
             terms = terms._replace(constraint=join("or", choices), preferences=choices)

@@ -62,12 +62,13 @@ class _Kinds:
                     request[name] = amount
             count = number(job, "MinHosts", self._now) or 1
             self._check_deferral(job)
-            constraint = self._match(job, tuple(request)).constraint(request)
-            if constraint == NEVER:
+            matches = self._match(job, tuple(request))
+            if (constraint := matches.constraint(request)) == NEVER:
                 raise Unworkable(_NO_MATCH)
             data = None if constraint == ALWAYS else constraint_data(constraint)
             assumed = ("Disk",) if "Disk" in request else ()  # every job requests some
-            return Demand._of(request, count, constraints=data, assumed=assumed)
+            caseless = None if matches.labels in (ALWAYS, NEVER) else matches.caseless
+            return Demand._of(request, count, constraints=data, assumed=assumed, caseless=caseless)
         except Unworkable as error:
             refusal = str(error)
         except FormatError as error:

@@ -53,6 +53,8 @@ class Translation:
         self._job, self._now = job, now
         self._steps = 0
         self._prefix = ""
+        self.caseless: set[str] = set()
+        """Each NAME=VALUE in the constraints so far that HTCondor compares in any case."""
 
     def slot_attributes(self, tree: Tree) -> set[str]:
         """Those that an expression may read."""
@@ -127,9 +129,10 @@ class Translation:
         if value is None:
             found = {"is": ("not", present), "isnt": present}.get(op, NEVER)
         elif isinstance(value, bool | str):
-            spellings = (str(value).lower(), str(value)) if isinstance(value, bool) else (value,)
-            equal = combine("or", (has_property(f"{label}={text}") for text in spellings))
-            found = _equality(op, equal, present)
+            text = f"{label}={str(value).lower() if isinstance(value, bool) else value}"
+            if isinstance(value, bool) or op in ("==", "!="):
+                self.caseless.add(text)
+            found = _equality(op, has_property(text), present)
         elif not isinstance(value, int | float) or not math.isfinite(value):
             found = NEVER
         elif op in COMPARISONS and op != "!=":

@@ -28,6 +28,8 @@ _DEDICATED = parse("TARGET.DedicatedScheduler == MY.Scheduler")
 class Matches(NamedTuple):
     labels: Constraint
     """What a new machine's type needs."""
+    caseless: tuple[str, ...]
+    """The values in that whose case doesn't matter. No attribute's name has any."""
     willing: list[str]
     unwilling: list[str]
     divided: dict[str, list[Slot]]
@@ -74,7 +76,8 @@ def match(
             return False
 
     wants, takes = Memo(is_willing), Memo(accepts)
-    found = Matches(combine("and", map(translation.when, clauses)), [], [], {})
+    labels = combine("and", map(translation.when, clauses))
+    found = Matches(labels, tuple(sorted(translation.caseless)), [], [], {})
     for host, slots in hosts.items():
         good = [s for s in slots if wants(s.fields.get) and (s.in_flux or takes(s.fields.get))]
         if not good:

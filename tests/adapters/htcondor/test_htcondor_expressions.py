@@ -98,3 +98,19 @@ def test_labels_stand_for_attributes_only_so_deep(levels, is_unmet):
 def test_the_most_custom_resources_of_a_job(count, cause):
     requests = {f"RequestR{n}": 1 for n in range(count)}
     assert cause in reasons(**requests)[0]
+
+
+@pytest.mark.parametrize(
+    ("requirements", "is_met"),
+    [
+        *(('site == "EAST"', True), ('Site != "EAST"', False), ('SITE != "west"', True)),
+        *(('site =?= "East"', True), ('Site =?= "east"', False), ('site =!= "east"', True)),
+        *(("rack > 2", True), ("RACK != 3", False), ("isUndefined(rack)", False)),
+        *(("hasdata", True), ("!hasdata", False), ('OpSys == "LINUX"', True)),
+    ],
+)
+def test_a_label_has_case_only_where_an_attribute_has(requirements, is_met):
+    labels = {"Site": "East", "Rack": "3", "HasData": "TRUE", "opsys": "Linux"}
+    adapter = pool([], [idle(Requirements=expr(requirements))])
+    planner = Planner([NodeType("vm", {"Cpus": 8, "Memory": 1000}, labels=labels)])
+    assert bool(planner.plan(adapter.graph, adapter.demand).launch) == is_met
