@@ -43,7 +43,9 @@ def number(job: Lookup, name: str, now: float) -> int | None:
 def requested(job: Lookup, resource: str, now: float) -> int:
     """Not rounded: a startd rounds a request up only if it then still fits."""
     amount = number(job, f"Request{resource}", now)
-    return _DEFAULTS.get(resource, 0) if amount is None else max(amount, resource in _DEFAULTS)
+    if amount is None:
+        return _DEFAULTS.get(resource, 0)
+    return max(amount, 1) if resource in _DEFAULTS else amount
 
 
 def granted(job: Lookup, resources: Iterable[str], now: float) -> dict[str, int]:

@@ -114,3 +114,7 @@ def test_a_label_has_case_only_where_an_attribute_has(requirements, is_met):
     adapter = pool([], [idle(Requirements=expr(requirements))])
     planner = Planner([NodeType("vm", {"Cpus": 8, "Memory": 1000}, labels=labels)])
     assert bool(planner.plan(adapter.graph, adapter.demand).launch) == is_met
+
+
+def test_a_request_for_no_cpus_or_memory_is_for_the_least_that_a_slot_has():
+    assert pool([], [idle(cpus=0, memory=0)]).demand[0].resources == {"Cpus": 1, "Memory": 1}
