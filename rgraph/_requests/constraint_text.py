@@ -20,15 +20,24 @@ from rgraph._terms import Constraint
 _OPERATORS = ("properties", "host", "hosts", "hostlist", "rank", "ranks", "is")
 
 _SPACE = re.compile(r"\s*")
-# A keyword is a whole word, so `not-ready` is a property. One in capitals is found to be refused.
-_MARK = re.compile(r"&&?|\|\|?|[()-]|(?:and|or|not|AND|OR|NOT)(?![^\s()&|'\"])")
+# A keyword is a whole word, so `not-ready` is a property. One with a capital is found to be refused.
+_MARK = re.compile(r"&&?|\|\|?|[()-]|(?i:and|or|not)(?![^\s()&|'\"])")
 _OPERATOR = re.compile(r"[^\s()&|'\",<>=:]*+:")
 _COMPARISON = re.compile(r"\s*+([<>=!]=|[<>=])\s*")
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
+# What a word processor puts in the place of a quote, a sign or nothing, and what was meant.
+_TYPESET = {
+    **dict.fromkeys("\u2018\u2019", "'"),
+    **dict.fromkeys("\u201c\u201d\u201e", '"'),
+    **dict.fromkeys("\u2013\u2014\u2212", "-"),
+    **dict.fromkeys("\u200b\ufeff", ""),
+    **{"\u2264": "<=", "\u2265": ">=", "\u2260": "!="},
+}
 # The bare pieces of each kind of word.
-_OPERAND = re.compile(r"[^\s()&|'\"]+")
-_VALUE = re.compile(r"[^\s()&|'\",]+")
-_NAME = re.compile(r"(?:[^\s()&|'\",<>=!]|!(?!=))++")
+_NEVER_BARE = r"\s()&|'\"" + "".join(_TYPESET)
+_OPERAND = re.compile(f"[^{_NEVER_BARE}]+")
+_VALUE = re.compile(f"[^{_NEVER_BARE},]+")
+_NAME = re.compile(f"(?:[^{_NEVER_BARE},<>=!]|!(?!=))++")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]++)?")
 
 _MEANINGS = {"&": "and", "&&": "and", "|": "or", "||": "or"}
@@ -221,6 +230,10 @@ class _Parser:
         if self.text.startswith(("'", '"'), self.at):
             self.start = self.at
             raise FormatError("this quote is never closed")
+        if (typeset := self.text[self.at : self.at + 1]) in _TYPESET:
+            self.start = self.at
+            advice = f"write {_TYPESET[typeset]} in its place" if _TYPESET[typeset] else "delete it"
+            raise FormatError(f"U+{ord(typeset):04X} is typeset text: {advice}, or quote it")
         if not pieces:
             raise self.expected(what)
         return "".join(pieces)
@@ -234,7 +247,7 @@ class _Parser:
         self.skip_space()
         found = _MARK.match(self.text, self.at)
         mark = found[0] if found else ""
-        if mark.isupper():
+        if mark != mark.lower():
             raise FormatError(f"write {mark.lower()!r}, or quote {mark} if it's a property")
         return _MEANINGS.get(mark, mark)
 

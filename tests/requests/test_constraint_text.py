@@ -109,6 +109,11 @@ def test_a_jobspec_s_constraints_may_be_text():
         ("-host:n*", 7, "can't have a glob"),
         ("host:n[1", 6, "host list 'n[1'"),
         ("a rank:3-1", 8, "idset '3-1'"),
+        ("a And b", 3, "write 'and'"),
+        ("not vram\u226540", 9, "U+2265 is typeset text: write >= in its place"),
+        ("model=\u201cA100 80GB\u201d", 7, 'write " in its place'),
+        ("a \u2013host:n1", 3, "write - in its place"),
+        ("\ufeffssd", 1, "U+FEFF is typeset text: delete it"),
         ("is:up", 4, "expected true or false"),
         pytest.param("(" * 100_000, 65, "nested over 64 deep", id="parentheses"),
         pytest.param("not " * 100_000, 261, "nested over 64 deep", id="nots"),
@@ -139,7 +144,7 @@ def test_the_deepest_text_can_be_saved():
     assert constraint_from_data(constraint_data(constraint), "saved") == constraint
 
 
-awkward = st.sampled_from(["a", "or", "NOT", "host:", "is:true", "1", "é", *"-,:<>= \n\\"])
+awkward = st.sampled_from(["a", "or", "Not", "host:", "is:true", "1", *"é≥-,:<>= \n\\"])
 names = st.lists(awkward.filter("=".__ne__), min_size=1, max_size=3).map("".join)
 values = st.lists(awkward | st.sampled_from("!&'\"^|()"), max_size=4).map("".join)
 properties = st.builds("{}{}".format, st.sampled_from(["", "^"]), names)
