@@ -20,7 +20,7 @@ from rgraph._terms import Constraint
 _OPERATORS = ("properties", "host", "hosts", "hostlist", "rank", "ranks", "is")
 
 _SPACE = re.compile(r"\s*")
-# A keyword is a whole word, so `not-ready` is a property. One with a capital is found to be refused.
+# A keyword is a whole word, so `not-ready` is a property. One with a capital is refused.
 _MARK = re.compile(r"&&?|\|\|?|[()-]|(?i:and|or|not)(?![^\s()&|'\"])")
 _OPERATOR = re.compile(r"[^\s()&|'\",<>=:]*+:")
 _COMPARISON = re.compile(r"\s*+([<>=!]=|[<>=])\s*")
