@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -213,6 +213,7 @@ def _is_device(vertex: Vertex) -> bool:
 def _find(graph: Engine, holdings: list[Holding], released: IdSet) -> Claim:
     claim = Claim([], [])
     directory = _Directory(graph)
+    directory.refuse_doubt(holdings)
     given_up = _ancestors(held.path for held in holdings if held.rank in released)
     for held in holdings:
         if held.rank in released or (held.rank < 0 and held.path in given_up):
@@ -279,6 +280,16 @@ class _Directory:
                 return vertex
         rank = "" if held.rank < 0 else f" of rank {held.rank}"
         raise UnknownResourceError(f"no {quote(held.type)} at {quote(held.path)}{rank}")
+
+    def refuse_doubt(self, holdings: list[Holding]) -> None:
+        """With no rank, only a job that has them all can name vertices of nodes with one path."""
+        listed = Counter((held.path, held.type) for held in holdings if held.rank < 0)
+        for (path, type), count in listed.items():
+            there = [vertex for vertex in self._at(path, -1) if vertex.type == type]
+            if count < len(there) and len({vertex.rank for vertex in there}) > 1:
+                raise UnknownResourceError(
+                    f"{quote(path)} is in several nodes, and has no rank to say which"
+                )
 
     def _at(self, path: str, rank: int) -> list[Vertex]:
         if not path.startswith("/") or path.count("/") > MAX_DEPTH:

@@ -4,6 +4,7 @@ import json
 import pickle
 
 import pytest
+from support.documents import jgf_document
 
 import rgraph
 from rgraph import Allocation, ConflictError, Gang, UnknownResourceError
@@ -71,6 +72,14 @@ def test_twins_outside_the_nodes(carry):
         carried = carry(held)
         graph.release(held.job)
         assert graph.claim(carried, job=held.job).vertices() == held.vertices()
+
+
+def test_a_document_that_cannot_say_which_node_is_refused():
+    vertices = {name: {"type": name[:-1], "id": 0} for name in ("rack0", "node0", "node1")}
+    graph = rgraph.load(jgf_document(vertices, ["rack0 node0", "rack0 node1"]))
+    with pytest.raises(UnknownResourceError, match="no rank to say which"):
+        graph.claim(graph.match("node", under=1).to_jgf(), job=1)
+    assert str(graph.claim(graph.match("node=2").to_jgf(), job=1).ranks) == "0-1"
 
 
 def test_a_twin_that_the_graph_lacks_is_refused():
