@@ -138,6 +138,7 @@ def test_the_version_is_the_lowest_that_will_do(wanted, version, tmp_path):
         (0, "labels", [[0, "a", 1]], "no part 0"),
         (0, "labels", [[None, "a", 1], [None, "a", 1]], "repeated"),
         (0, "labels", [[None, "\ud800", 1]], "labels"),
+        (0, "id", "\ud800", "an id: expected text"),
         (0, "sizes", [1], "no gang"),
         (1, "sizes", [1], "its members"),
         (2, "sizes", [1], "3 parts"),
@@ -149,6 +150,12 @@ def test_a_field_that_cannot_be_right_is_refused(job, key, value, complaint):
     snapshot = json.loads(VERSION_4.read_bytes())
     snapshot["jobs"][job][key] = value
     with pytest.raises(FormatError, match=complaint):
+        rgraph.load(snapshot)
+
+
+def test_a_type_that_could_not_be_saved_again_is_refused():
+    snapshot = json.loads(VERSION_4.read_bytes()) | {"next_ids": {"\ud800": 1}}
+    with pytest.raises(FormatError, match="next_ids: expected text"):
         rgraph.load(snapshot)
 
 

@@ -15,7 +15,7 @@ from msgspec import Struct, json
 
 from rgraph._base.quoting import quote
 from rgraph._core import IdSet, Part
-from rgraph._documents.fields import at, mismatch
+from rgraph._documents.fields import as_unicode, at, mismatch
 from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._formats.layout import CONTAINMENT, Layout
@@ -210,6 +210,10 @@ def read_snapshot(document: Mapping[str, Any]) -> Layout:
             f"this one reads up to version {VERSION}"
         )
     snapshot = decode(document, Snapshot, "snapshot")
+    for id in (job.id for job in snapshot.jobs if isinstance(job.id, str)):
+        as_unicode(id, "snapshot.jobs: an id")
+    for name in snapshot.next_ids:
+        as_unicode(name, "snapshot.next_ids")
     linked = {end for link in snapshot.links for end in link[:2]}
     parts = read_groups(snapshot.groups, "snapshot.groups", linked)
     with at("snapshot.roots"):
