@@ -4,6 +4,7 @@ import argparse
 import json
 from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -27,15 +28,24 @@ def closest_races(results: Path, cluster: str) -> dict[str, list[float]]:
     }
 
 
+def scale_results(results: Path) -> list[dict]:
+    file = results / "scale.json"
+    return json.loads(file.read_text())["benchmarks"] if file.exists() else []
+
+
+def empty_call(results: Path) -> float:
+    """The run's usual seconds for one. It turns ratios, which are steady, back into times."""
+    return median(each["extra_info"]["seconds of an empty call"] for each in scale_results(results))
+
+
 def dearest_costs(results: Path) -> dict[str, dict[int, float]]:
-    """Each operation's empty calls at each size, for the dearest kind of node and of request."""
+    """Each operation's microseconds at each size, for the dearest kind of node and of request."""
     costs: defaultdict[str, dict[int, float]] = defaultdict(dict)
-    for file in results.glob("scale.json"):
-        for result in json.loads(file.read_text())["benchmarks"]:
-            if (name := result["name"].partition("[")[0]) in OPERATIONS:
-                _, nodes = result["params"]["graph"]
-                cost = result["extra_info"]["empty calls"]
-                costs[name][nodes] = max(cost, costs[name].get(nodes, 0))
+    for result in scale_results(results):
+        if (name := result["name"].partition("[")[0]) in OPERATIONS:
+            _, nodes = result["params"]["graph"]
+            cost = result["extra_info"]["empty calls"] * empty_call(results) * 1e6
+            costs[name][nodes] = max(cost, costs[name].get(nodes, 0))
     return costs
 
 
@@ -48,7 +58,9 @@ def draw_race(axes: Axes, races: dict[str, list[float]]) -> None:
         write(axes, label, (times[-1], names[-1]), 9, color=colour, weight="bold")
     for name, (fast, slow) in races.items():
         write(axes, f"{slow / fast:,.0f}\N{MULTIPLICATION SIGN}", ((fast * slow) ** 0.5, name), 4)
-    axes.set(xscale="log", xlabel="Time for each command", ylim=(-0.5, len(names) - 0.1))
+    axes.set(
+        xscale="log", xlabel="Time for each command, on a log scale", ylim=(-0.5, len(names) - 0.1)
+    )
     axes.set_xticks([1, 10, 100, 1e3, 1e4], ["1 µs", "10 µs", "100 µs", "1 ms", "10 ms"])
     axes.set_title("Against Fluxion, on 1,024 nodes", weight="bold")
 
@@ -63,7 +75,7 @@ def draw_scale(axes: Axes, costs: dict[str, dict[int, float]]) -> None:
         else:
             write(axes, label, (middle, max(line.values())), 6, color=colour)
     top = max(max(line.values()) for line in costs.values())
-    axes.set(xscale="log", xlabel="Nodes", ylabel="Empty Python calls", ylim=(0, 1.2 * top))
+    axes.set(xscale="log", xlabel="Nodes", ylabel="Microseconds", ylim=(0, 1.2 * top))
     axes.set_xticks(sizes, [f"{nodes:,}" for nodes in sizes])
     axes.set_title("From a thousand nodes to a million", weight="bold")
 
@@ -78,6 +90,7 @@ def main(results: Path, picture: Path) -> None:
     if not panels:
         raise SystemExit(f"{results} has no results to draw")
     figure = Figure(figsize=(5 * len(panels), 3.8), layout="constrained")
+    figure.get_layout_engine().set(wspace=0.08)
     for place, (draw, figures) in enumerate(panels, 1):
         axes = figure.add_subplot(1, len(panels), place)
         draw(axes, figures)

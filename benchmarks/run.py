@@ -52,7 +52,7 @@ def parts(fluxion: Path | None, traces: Path | None, logs: Path | None) -> Itera
         yield race(fluxion, "16k", 1, *(f"--only={workload}" for workload in AT_16K))
     yield "scale", tests("scale", f"--benchmark-json={RESULTS / 'scale.json'}")
     yield "plot", script("plot", RESULTS, RESULTS / "performance.svg")
-    yield "memory", tests("memory", "-k", "million")
+    yield "memory", tests("memory", "-k", "a_million_nodes")
     for seed, node in SEEDS.items():
         yield f"churn-{seed}", script("churn", "--seed", seed, "--node", node)
         yield f"accounts-{seed}", script("accounts", "--seed", seed)
