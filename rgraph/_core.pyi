@@ -1038,7 +1038,7 @@ class Entry:
         """Whether it may be named to make way for another job."""
     @property
     def data(self) -> Any:
-        """The data that it was submitted with, or None."""
+        """A read-only copy of the data that it was submitted with, or None."""
     @property
     def _policy(self) -> Any: ...
     @property
@@ -1050,8 +1050,6 @@ class Entry:
 class Line:
     """The jobs that wait for a graph, under one queue policy."""
 
-    fair_rules: tuple[int, ...]
-    """By which one borrower may end another's jobs, in the order in which they are tried."""
     untold: list[Allocation]
     """The Allocations that passes have made, until the caller has them."""
     def __init__(
@@ -1062,6 +1060,7 @@ class Line:
         is_ranked_by_caller: bool,
         quotas: tuple[list[Any], list[Any]] | None,
         preempts: bool,
+        fair_rules: tuple[str, ...],
     ) -> None: ...
     def add(
         self,
@@ -1074,6 +1073,8 @@ class Line:
         preemptible: bool,
     ) -> None:
         """Add a job. `policy` is from `check_policy`, and `account` is None or names a leaf."""
+    def requeue(self, job: int | str) -> None:
+        """Release a job that runs from this line, and have it wait again in its old place."""
     def check_policy(self, policy: object) -> Any:
         """A job's match policy, in the form that `add` takes."""
     def cancel(self, job: int | str) -> None:
@@ -1097,7 +1098,7 @@ class Line:
         """The id of the job that the last pass would not let one by, or None."""
     def shortfall(
         self, job: int | str
-    ) -> tuple[str, tuple[str, str | None], float, float, float | None] | None:
+    ) -> tuple[str, tuple[str, str | None], float, float, float | None, bool] | None:
         """What `quota_shortfall` says of a waiting job. None if the line has no accounts."""
     def preemptions(self) -> dict[int | str, list[int | str]]:
         """By the id of each preemptor, those of its victims that still run, if there are any."""

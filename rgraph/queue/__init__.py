@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from math import inf, isfinite
 from numbers import Integral, Real
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
 
 from rgraph._base.quoting import quote
 from rgraph._base.sealing import sealed
@@ -39,7 +39,18 @@ __all__ = ["Account", "Entry", "Queue"]
 
 POLICIES = ("fcfs", "easy", "conservative")
 DEPTH = 100
+FAIR_RULES: tuple[Literal["final", "initial"], ...] = ("final", "initial")
 _BY_AGE = attrgetter("_serial")
+
+
+class _Settings(TypedDict, total=False):
+    """The arguments of a Queue that a journal keeps."""
+
+    policy: Literal["fcfs", "easy", "conservative"]
+    depth: int | None
+    accounts: Iterable[Account] | None
+    preempt: bool
+    fair_rules: Sequence[Literal["final", "initial"]]
 
 
 @sealed
@@ -59,6 +70,8 @@ class Queue:
             a sort key. The lowest goes first, and among equals the oldest.
         accounts: The quotas that its running jobs are charged to, in any order.
         preempt: Whether a pass names running jobs to end for waiting ones; see `preemptions`.
+        fair_rules: When one borrower may end the job of another: if its share is no higher than
+            the other's would be afterwards (`final`), or is lower than it is before (`initial`).
 
     Raises:
         FormatError: An argument is not one of those, or the accounts don't form trees.
@@ -73,6 +86,7 @@ class Queue:
         order: Callable[[Entry, float], Any] | None = None,
         accounts: Iterable[Account] | None = None,
         preempt: bool = False,
+        fair_rules: Sequence[Literal["final", "initial"]] = FAIR_RULES,
     ) -> None:
         self._graph = as_instance(graph, Graph, "graph")
         if not isinstance(policy, str) or policy not in POLICIES:
@@ -81,39 +95,52 @@ class Queue:
             raise mismatch("order", "a function of an entry and the time", order)
         self._policy, self._order = str(policy), order
         self._depth = inf if depth is None else min(as_positive(depth, "depth"), 2**62)
-        self._make_line(accounts, preempt)
+        self._preempt, self._fair_rules = as_flag(preempt, "preempt"), _as_rules(fair_rules)
+        self._make_line(None if accounts is None else as_accounts(accounts))
         refuse_misspelt_keys(self._accounts or (), graph)
 
     @classmethod
     def load(
-        cls, path: str | os.PathLike[str], order: Callable[[Entry, float], Any] | None = None
+        cls,
+        path: str | os.PathLike[str],
+        order: Callable[[Entry, float], Any] | None = None,
+        **settings: Unpack[_Settings],
     ) -> Self:
         """Read the queue in a journal, as of its last commit.
 
         Args:
             path: The file of a `rgraph.Journal` that was given a queue.
             order: As for a Queue, since a function can't be saved.
+            **settings: Any other arguments of a Queue, in place of the saved ones. If one differs,
+                the jobs keep their places and charges, and the next pass plans them afresh.
 
         Returns:
             The queue, with the journal's graph as its `graph`.
 
         Raises:
-            FormatError: The file can't be read, is damaged, or has no queue.
+            FormatError: The file can't be read, is damaged, or has no queue; or a setting is
+                malformed, or leaves a job without its account.
         """
         from rgraph.queue._journaling import load_queue  # which imports SQLite
 
-        return load_queue(cls, path, order)
+        return load_queue(cls, path, order, dict(settings))
 
-    def _make_line(self, accounts: Iterable[Account] | None, preempt: bool) -> None:
-        self._accounts = None if accounts is None else as_accounts(accounts)
-        self._preempt = as_flag(preempt, "preempt")
-        self._parents = {account.parent for account in self._accounts or ()}
-        self._names = {account.name for account in self._accounts or ()}
+    def _make_line(self, accounts: tuple[Account, ...] | None) -> None:
+        self._accounts = accounts
+        self._parents = {account.parent for account in accounts or ()}
+        self._names = {account.name for account in accounts or ()}
         quotas = NO_QUOTAS if self._preempt else None
-        if self._accounts is not None:
-            quotas = flatten(self._accounts)
-        is_ordered = self._order is not None
-        self._line = Line(self._graph, self._policy, self._depth, is_ordered, quotas, preempt)
+        if accounts is not None:
+            quotas = flatten(accounts)
+        self._line = Line(
+            self._graph,
+            self._policy,
+            self._depth,
+            self._order is not None,
+            quotas,
+            self._preempt,
+            self._fair_rules,
+        )
 
     @property
     def graph(self) -> Graph:
@@ -138,9 +165,10 @@ class Queue:
             job: The id that it will have in the graph.
             priority: Any finite number. The highest goes first.
             policy: The match policy for this job, in place of the graph's own.
-            data: JSON data of your own, of which its Entry keeps a copy.
+            data: JSON data of your own, of which its Entry keeps a read-only copy.
             account: The leaf that it is charged to while it runs, if the queue has accounts.
-            preemptible: Whether it may be named to make way for another job.
+            preemptible: Whether it may be named to make way for another job. If not, and the queue
+                preempts, it never borrows what another account is guaranteed.
 
         Raises:
             FormatError: An argument is malformed.
@@ -155,6 +183,17 @@ class Queue:
             preemptible=preemptible,
         )
         self._line.add(job, *checked)
+
+    def requeue(self, job: int | str) -> None:
+        """Release a running job, and have it wait again with its age and all that it was given.
+
+        Args:
+            job: The id of a job that has started from this queue.
+
+        Raises:
+            UnknownJobError: It is not running.
+        """
+        self._line.requeue(job)
 
     def cancel(self, job: int | str) -> None:
         """Take out a waiting job, with its promise. One that has started is for `release`.
@@ -214,8 +253,8 @@ class Queue:
     def preemptions(self) -> dict[int | str, list[int | str]]:
         """The jobs that the last pass chose to end. It changes nothing.
 
-        Release a waiting job's victims, and the next pass starts it. Until then, the room that
-        they will leave is kept for it.
+        Release or requeue a waiting job's victims, and the next pass starts it. Until then, the
+        room that they will leave is kept for it.
 
         Returns:
             For each waiting job that has any, the ids of its victims that still run.
@@ -344,6 +383,13 @@ def _as_key(key: Any, entry: Entry) -> Any:
         if part != part:
             raise FormatError(f"order: the key of job {quote(entry.job)} is or has a NaN")
     return key
+
+
+def _as_rules(rules: Any) -> tuple[str, ...]:
+    given = tuple(rules) if isinstance(rules, tuple | list) else ()
+    if given not in (FAIR_RULES, FAIR_RULES[:1], FAIR_RULES[1:]):
+        raise mismatch("fair_rules", "a list of final, initial or both, in that order", rules)
+    return tuple(map(str, given))
 
 
 def _as_priority(priority: Any) -> float:

@@ -9,6 +9,8 @@ from functools import cache
 from math import inf
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from msgspec.structs import asdict
+
 from rgraph._base.files import as_path
 from rgraph._base.quoting import printable, quote
 from rgraph._core import Query, Workload
@@ -23,12 +25,14 @@ from rgraph._formats.journal.writer import news_in
 from rgraph._graph import Graph
 from rgraph._requests.fragmentation import LeastFragmentation
 from rgraph._requests.jobspecs import compile_duration
-from rgraph.queue._accounts import Account
+from rgraph.queue._accounts import Account, as_accounts, refuse_misspelt_keys
+from rgraph.queue._data import read_only
 
 if TYPE_CHECKING:
     from rgraph.queue import Queue
 
 _Queue = TypeVar("_Queue", bound="Queue")
+_SETTINGS = ("policy", "depth", "preempt", "fair_rules")
 
 
 def take_queue_changes(queue: Queue, changes: dict[str, Any]) -> dict[str, Any]:
@@ -57,10 +61,10 @@ def queue_fields(
             entry["request"] = number_of(entry["request"])
             if isinstance(entry.get("policy"), Workload):
                 entry["policy"] = number_of(entry["policy"])
-            if "data" in entry:
-                entry["data"] = json.dumps(entry["data"], separators=(",", ":"), allow_nan=False)
-        except (TypeError, ValueError, RecursionError) as error:  # as data that has been changed
+        except FormatError as error:
             raise FormatError(f"job {quote(entry['job'])}: {error}") from None
+        if "data" in entry:
+            entry["data"] = json.dumps(entry["data"], separators=(",", ":"))
     news = news_in(settings, position.queue_settings)
     if is_needed or news or changes["entries"] or changes["left"]:
         news |= news_in(changes["counters"], position.queue_settings)
@@ -75,34 +79,53 @@ def _arguments_of(queue: Queue) -> dict[str, Any]:
         "policy": queue._policy,
         "depth": None if queue._depth == inf else queue._depth,
         "preempt": queue._preempt,
+        "fair_rules": list(queue._fair_rules),
         "accounts": accounts and [{"name": each.name, **each._options()} for each in accounts],
     }
 
 
-def load_queue(cls: type[_Queue], path: str | os.PathLike[str], order: Any) -> _Queue:
+def load_queue(
+    cls: type[_Queue], path: str | os.PathLike[str], order: Any, changes: dict[str, Any]
+) -> _Queue:
     with at(printable(name := as_path(path))):
         contents = Contents(name)
         if not contents.position.has_queue:
             raise FormatError("the journal has no queue: load its graph with rgraph.load")
         settings = decode(contents.position.queue_settings, records.QueueSettings, "queue")
         graph = Graph._blank()._fill(contents.layout())
-        queue = cls(graph, settings.policy, depth=settings.depth, order=order)
-        accounts = [
-            Account(
-                each.name,
-                each.guaranteed,
-                borrow_limit=each.borrow_limit,
-                lend_limit=each.lend_limit,
-                weight=each.weight,
-                parent=each.parent,
-            )
-            for each in settings.accounts or ()
-        ]
-        queue._make_line(accounts or None, settings.preempt)
-        saved = list(contents.entries.values())
+        arguments = {name: getattr(settings, name) for name in _SETTINGS}
+        queue = cls(graph, order=order, **arguments)
+        if settings.accounts:  # unchecked against the graph, which may since have changed
+            queue._make_line(tuple(Account(**asdict(each)) for each in settings.accounts))
+    saved = contents.entries()
+    if changes:
+        changed = cls(graph, order=order, **arguments | changes | {"accounts": None})
+        accounts = changes.get("accounts", queue._accounts)
+        changed._make_line(None if accounts is None else as_accounts(accounts))
+        if changed._accounts != queue._accounts:
+            refuse_misspelt_keys(changed._accounts or (), graph)
+        if _arguments_of(changed) != _arguments_of(queue):
+            queue, contents.position.allowance = changed, 0
+            _drop_plans(graph, settings, saved, contents)
+    with at(printable(name)):
         queue._line.load(settings, saved, _arguments(queue, saved, contents.definitions))
     contents.position.queue = weakref.ref(queue)
     return queue
+
+
+def _drop_plans(
+    graph: Graph, settings: records.QueueSettings, saved: list[records.Entry], contents: Contents
+) -> None:
+    """Take back what passes under other settings have decided for the waiting jobs."""
+    settings.endless, settings.stopped_at = [], None
+    for entry in saved:
+        entry.victims, entry.barred_keys = None, 0
+        if entry.job_serial in settings.started_early:  # as the next pass will find
+            entry.promise = graph.now
+        elif not entry.started:
+            if contents.has_job_of(entry):
+                graph.release(entry.job)
+            entry.promise, entry.immunity, entry.job_serial = None, None, 0
 
 
 def _arguments(
@@ -129,14 +152,20 @@ def _arguments(
     def policy(given: str | int | None) -> Any:
         return queue._line.check_policy(defined(given, True) if isinstance(given, int) else given)
 
+    def leaf(entry: records.Entry) -> str | None:
+        try:
+            return queue._leaf(entry.account)
+        except FormatError as error:
+            raise FormatError(f"job {quote(entry.job)}: {error}") from None
+
     return [
         (
             each.job,
             request(each.request, each.duration),
             each.priority,
             policy(each.policy),
-            None if each.data is None else parse_text(each.data, "data"),
-            queue._leaf(each.account),
+            None if each.data is None else read_only(parse_text(each.data, "data")),
+            leaf(each),
             each.preemptible,
         )
         for each in saved

@@ -27,12 +27,15 @@ def over_quota(
     needed: float,
     room: float,
     most: float | None,
+    is_unpreemptible: bool,
 ) -> Explanation:
     """`most` is None unless the job needs more than its account could ever have."""
     needed, room = in_units(needed), in_units(room)
     has = f"has room for {room}" if most is None else f"can never have more than {in_units(most)}"
     reason = f"needs {needed} of {key_text(*key)}, and account {quote(account)} {has}"
-    if limited != account:
+    if is_unpreemptible:
+        reason += " in jobs that are not preemptible"
+    elif limited != account:
         reason += f" within the limit of {quote(limited)}"
     return Explanation(
         verdict="quota", _reason=reason, type=key[0], needed=needed, available=room, account=limited

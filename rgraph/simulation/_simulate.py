@@ -26,8 +26,8 @@ def simulate(
     """Run jobs through a queue in simulated time, until nothing more can happen.
 
     At each instant jobs end, events happen, jobs arrive, and then the queue makes one pass. A job
-    that it preempts is released and submitted again, and another pass follows at once. The queue
-    and its graph are left as they are at the end.
+    that it preempts is requeued, and another pass follows at once. The queue and its
+    graph are left as they are at the end.
 
     Args:
         queue: The queue, with the graph that the jobs are to run on.

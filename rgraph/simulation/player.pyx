@@ -162,8 +162,6 @@ cdef class Player:
     cdef submit(self, Py_ssize_t position):
         cdef Job job = self.jobs[position]
         priority, policy, data, account, preemptible = <tuple>self.arguments[position]
-        if type(data) is dict:  # alike jobs of a log share one, which holds only plain values
-            data = (<dict>data).copy()
         self.add(job.job, job.request, priority, policy, data, account, preemptible)
 
     cdef bint is_possible(self, Py_ssize_t position) except -1:
@@ -204,19 +202,13 @@ cdef class Player:
                     raise
 
     cdef bint preempt(self) except -1:
-        """Release the victims, and submit them again. Returns whether there were any."""
+        """Requeue the victims. Returns whether there were any."""
         cdef list victims = [id for ids in self.queue.preemptions().values() for id in ids]
-        cdef list ours = []
         for id in victims:
-            entry = self.queue.entry(id)
-            self.release(id)
-            if id in self.positions and not isnan(self.starts[self.positions[id]]):
-                ours.append(id)
-            else:  # it was in the queue before the simulation, or an event put it there
-                options = entry.priority, entry._policy, entry.data, entry.account
-                self.add(id, entry.request, *options, entry.preemptible)
-        if ours:
-            self.restart(ours)
+            self.queue.requeue(id)
+        # Any other was in the queue before the simulation, or an event put it there.
+        ours = {self.positions[id] for id in victims if id in self.positions}
+        self.forget_starts({position for position in ours if not isnan(self.starts[position])})
         return len(victims) > 0
 
     cpdef note_start(self, id, double now):
@@ -244,13 +236,18 @@ cdef class Player:
     def restart(self, ids):
         """Submit again some jobs that were running and have been released, the oldest first."""
         positions = {self.positions[id] for id in ids}
-        self.ends = [end for end in self.ends if end[1] not in positions]
-        heapify(self.ends)
+        self.forget_starts(positions)
         for _, position in sorted([(self.submits[position], position) for position in positions]):
+            self.submit(position)
+
+    cdef forget_starts(self, set positions):
+        if positions:
+            self.ends = [end for end in self.ends if end[1] not in positions]
+            heapify(self.ends)
+        for position in positions:
             self.starts[position] = NAN
             self.restarts[position] += 1
             self.started -= 1
-            self.submit(position)
 
     def unfinished(self):
         """The positions of the jobs that have no start."""

@@ -9,8 +9,6 @@ import rgraph
 from rgraph import Request
 from rgraph.queue import Account, Queue
 
-RULES = {"final": 0, "initial": 1}
-
 
 def key_of(name):
     flavor, resource = name.split(":")
@@ -22,7 +20,7 @@ def request_for(name, amount):
     return Request(f'node/"{resource}"={amount}', constraints=f"flavor={flavor}")
 
 
-def queue_for(case):
+def queue_for(case, **options):
     """A node for each flavor has plenty of everything, so only quota is ever short."""
     tables = [v.get(field, {}) for v in case["tree"] for field in ("nominal", "usage")]
     names = {name for table in tables for name in table}
@@ -46,7 +44,7 @@ def queue_for(case):
         )
         for vertex in case["tree"]
     ]
-    return Queue(graph, accounts=accounts, preempt=True)
+    return Queue(graph, accounts=accounts, preempt=True, **options)
 
 
 def run(queue, job, account, amounts, **options):
@@ -103,8 +101,7 @@ def test_share(cases, number):
 def test_victims(cases, number):
     """Kueue sets for each account whom it may end. Here the others are not preemptible."""
     case = cases["fair_preemption"][number]
-    queue, new = queue_for(case), case["incoming"]
-    queue._line.fair_rules = tuple(RULES[rule] for rule in case["rules"])
+    queue, new = queue_for(case, fair_rules=case["rules"]), case["incoming"]
     (own,) = [vertex for vertex in case["tree"] if vertex["name"] == new["queue"]]
     for job in sorted(case["running"], key=lambda job: job["name"]):
         rule = own.get("within" if job["queue"] == new["queue"] else "reclaim")

@@ -122,6 +122,22 @@ def test_a_borrower_wins_an_equal_share_and_no_more():
     assert sum(job.startswith("a") for job in graph.jobs) == 4
 
 
+@every_policy
+def test_a_requeued_victim_ends_no_job_by_its_share(policy):
+    graph, queue = teams(policy, preempt=True, a=0, b=0, owner=8)
+    for job, account, rank in ("a1", "a", 0), ("b1", "b", 1), ("b2", "b", 1):
+        request = Request("gpu=2", constraints=f"rank:{rank}")
+        queue.submit("gpu=2" if account == "a" else request, job=job, account=account)
+        queue.schedule()
+    queue.submit(Request("gpu=4", constraints="rank:0"), job="owner", account="owner")
+    assert (started(queue), queue.preemptions()) == ([], {"owner": ["a1"]})
+    queue.requeue("a1")
+    assert (started(queue), queue.preemptions()) == (["owner"], {})
+    queue.submit("gpu=2", job="a2", account="a")
+    assert (started(queue), list(queue.preemptions())) == ([], ["a2"])
+    graph.check()
+
+
 def test_victims_are_spared_once_the_job_would_pass_its_limit():
     graph = rgraph.generate("node/gpu=4")
     graph.mark_down("/cluster0/node0/gpu3")

@@ -2,13 +2,13 @@
 #
 # It holds the graph's lock, so other threads wait, and keeps an undo log. The caller's code runs
 # between the calls, so the garbage collector is left alone. A finalizer that the collector runs
-# there knows nothing of the transaction, so the releases that it makes outlast a rollback.
+# there knows nothing of the transaction, so the jobs that it ends stay ended in a rollback.
 #
 # Open transactions are a stack, and share one log. If one ends while a later one is open, as they
 # can in generators, their changes can't be told apart: both are undone, and both raise.
 
 cimport cython
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, int64_t
 
 from contextvars import ContextVar
 from gc import callbacks as _gc_callbacks
@@ -27,6 +27,30 @@ cdef str OVERLAPPED = (
 )
 
 
+@cython.internal
+cdef class Ending:
+    """A finalizer's end to a job, or to part of one."""
+
+    cdef int repeat(self, State g) except -1:
+        """Make it again, as far as a rollback has undone it."""
+        raise NotImplementedError
+
+
+@cython.final
+@cython.internal
+cdef class Release(Ending):
+    cdef object id
+    cdef int64_t serial
+    cdef IdSet ranks
+    cdef set numbers
+
+    cdef int repeat(self, State g) except -1:
+        cdef int32_t j = g.job_indexes.get(self.id, NONE)
+        if j != NONE and g.job_table[j].serial == self.serial:  # not another job of the same id
+            release_some(g, j, self.ranks, self.numbers)
+        return 0
+
+
 @cython.final
 cdef class Transaction:
     """Several changes to a graph as one step. `Graph.transaction` makes one, for a `with` block.
@@ -41,9 +65,9 @@ cdef class Transaction:
     cdef bint is_used  # it has been entered
     cdef bint is_cut_short  # one around it has ended, and has ended it too
     cdef list undoers  # (function, arguments) for the state that is kept outside the engine
-    cdef list finalized  # (id, serial, ranks, members) for each release by a finalizer in it
+    cdef list finalized  # the Endings that finalizers have made in it
     cdef bint is_in_finalizer  # the garbage collector is at work in this transaction's thread
-    cdef bint is_finalizers  # a finalizer opened it, so a rollback undoes that finalizer's releases
+    cdef bint is_finalizers  # a finalizer opened it, so a rollback undoes that finalizer's Endings
 
     def __cinit__(self, State graph not None, key):
         if key is not ENGINE_ONLY:
@@ -107,7 +131,7 @@ cdef class Transaction:
         """
         cdef list undoers = self.undo_calls()
         try:
-            self.release_again()
+            self.end_again()
         finally:
             call_undoers(undoers)
 
@@ -156,15 +180,12 @@ cdef class Transaction:
         self.finalized = [] if self.is_finalizers else finalized
         return undoers
 
-    cdef int release_again(self) except -1:
-        """Repeat the finalizers' releases that a rollback undid, since they won't run again."""
-        cdef State g = self.g
-        cdef int32_t j
-        _guard = enter_call(g, CHANGING)
-        for id, serial, ranks, numbers in self.finalized:
-            j = g.job_indexes.get(id, NONE)
-            if j != NONE and g.job_table[j].serial == serial:  # not another job of the same id
-                release_some(g, j, ranks, numbers)
+    cdef int end_again(self) except -1:
+        """Repeat the Endings that a rollback undid, since their finalizers won't run again."""
+        cdef Ending ending
+        _guard = enter_call(self.g, CHANGING)
+        for ending in self.finalized:
+            ending.repeat(self.g)
         return 0
 
     def _on_collection(self, phase, info):
@@ -201,7 +222,21 @@ cdef bint is_finalizer_running(State g) except -1:
 
 cdef int note_release(State g, int32_t j, IdSet ranks, set numbers) except -1:
     """Tell the innermost transaction of a release, if a finalizer is making it."""
-    if is_finalizer_running(g):
-        release = g.job_ids[j], g.job_table[j].serial, ranks, numbers
-        (<Transaction>g.transactions[-1]).finalized.append(release)
+    if not is_finalizer_running(g):
+        return 0
+    cdef Release release = Release.__new__(Release)
+    release.id, release.serial = g.job_ids[j], g.job_table[j].serial
+    release.ranks, release.numbers = ranks, numbers
+    if g.job_table[j].state == RUNNING and ranks is None and numbers is None:
+        note_release_from_line(g, j)
+    return note_ending(g, release)
+
+
+cdef int note_ending(State g, Ending ending) except -1:
+    (<Transaction>g.transactions[-1]).finalized.append(ending)
     return 0
+
+
+cdef bint has_finalizer_ended_any(State g) except -1:
+    """Whether one has, in the innermost transaction."""
+    return len(g.transactions) > 0 and len((<Transaction>g.transactions[-1]).finalized) > 0

@@ -121,8 +121,9 @@ cdef inline int count_start(Walk w, JobClass job_class, double end) except -1:
     return 0
 
 
-cdef bint lasts_until(Availability profile, int64_t units, double end) noexcept:
-    """Whether a profile has some units from now until a time."""
+cdef bint lasts_until(Availability profile, JobClass job_class, double end) noexcept:
+    """Whether a profile has what a class needs, from now until a time."""
+    cdef int64_t units = need_of(&job_class.least, profile.type)
     cdef Event step
     for step in profile.steps.at[:profile.steps.used]:
         if step.time >= end or step.time > profile.last_fall:
@@ -137,7 +138,7 @@ cdef bint counts_allow(Walk w, JobClass job_class, double end) except -1:
     cdef Need need
     for need in job_class.least.needs[:job_class.least.need_count]:
         if need.type != WORLD and not w.graph.types[need.type].pooled:
-            if not lasts_until(availability_of(w, need.type), need.units, end):
+            if not lasts_until(availability_of(w, need.type), job_class, end):
                 return False
     return True
 

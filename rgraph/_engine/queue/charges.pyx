@@ -63,7 +63,8 @@ cdef int charge_jobs(LineState line) except -1:
 cdef int forget_charges(Quotas q) except -1:
     cdef AccountRecord account
     q.used, q.lasting = new_usage_table(q, None, 0), new_usage_table(q, None, 0)
-    q.charges, q.by_end = [], []
+    q.charges, q.by_end, q.unpreemptible = [], [], new_usage_table(q, None, 0)
+    q.unpreemptible.is_unlent = True
     for account in q.accounts:
         account.running, account.is_surveyed = {}, False
     q.is_torn = False
@@ -108,6 +109,8 @@ cdef int count_charge(Quotas q, Charge charge, int sign) except -1:
     cdef Py_ssize_t i = charges_ended_by(q.by_end, charge.end)
     charge.account.is_surveyed = False
     add_use(q, q.used, charge.account, charge.amounts, sign)
+    if not charge.entry.may_borrow:
+        add_use(q, q.unpreemptible, charge.account, charge.amounts, sign)
     if charge.end == INFINITY:
         add_use(q, q.lasting, charge.account, charge.amounts, sign)
     elif sign > 0:

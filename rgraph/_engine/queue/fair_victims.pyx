@@ -8,7 +8,9 @@
 #
 # Where placement or several keys are involved, those rules alone let jobs go on ending each other.
 # So a job that preempts gains *immunity* from the accounts that it takes from. Only one that
-# borrows nothing at all can overcome that, and only if the job itself had to borrow.
+# borrows nothing at all can overcome that, and only if the job itself had to borrow. A longer
+# circle, through three accounts or more, is broken by this: a victim that has been requeued ends no
+# job by its share.
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
@@ -146,6 +148,8 @@ cdef bint has_smaller_share(Choice c, AccountRecord leaf) except -1:
 cdef bint is_fair(Choice c, Charge victim, FairRule rule) except -1:
     if victim.account is c.account or is_owner(c):
         return True
+    if c.entry.was_victim:
+        return False
     if rule == INITIAL:
         return has_smaller_share(c, victim.account)
     cdef double ours = share_of(c.quotas, c.together, side_of(c.account, victim.account))
@@ -161,7 +165,9 @@ cdef list all_candidates(Choice c):
     cdef list found = []
     for leaf in c.quotas.leaves.values():
         if leaf.root is c.account.root and is_target(c, leaf):
-            if leaf is c.account or is_owner(c) or has_smaller_share(c, leaf):
+            if leaf is c.account or is_owner(c):
+                found += candidates_in(c, leaf)
+            elif not c.entry.was_victim and has_smaller_share(c, leaf):
                 found += candidates_in(c, leaf)
     c.walk.preempting_effort += len(c.quotas.leaves)
     return found
@@ -260,6 +266,8 @@ cdef Choice fair_choice(Walk w, Entry entry, Amounts amounts, list victims):
     """The Choice of just some victims, if the rules allow them and they leave quota; else None."""
     cdef Choice c = new_choice(w, entry, amounts)
     cdef Charge victim
+    if borrows_without_leave(w, entry, amounts):
+        return None
     for victim in victims:
         victim.is_kin = victim.account is c.account
         if victim.is_kin and not victim.entry.priority < entry.priority:

@@ -50,8 +50,7 @@ cdef class JobClass:
     # These hold for one era of the line.
     cdef int64_t era, schema
     cdef Goal least  # only its needs are set: what any fit holds
-    cdef int counted_type  # if it asks just for `size` of any vertices of a type; else NONE
-    cdef int64_t size
+    cdef int counted_type  # if it asks just for a number of any vertices of a type; else NONE
     cdef Verdict verdict
     cdef Amounts usual  # what its least fit on the idle graph counts for, once there is a verdict
     cdef Spare allowed  # what its barred keys leave; None if it has none
@@ -89,11 +88,13 @@ cdef class Entry:
     cdef readonly bint preemptible
     """Whether it may be named to make way for another job."""
     cdef readonly object data
-    """The data that it was submitted with, or None."""
+    """A read-only copy of the data that it was submitted with, or None."""
     cdef readonly int64_t _serial  # rises with each submission
     cdef JobClass own_class
     cdef JobClass job_class  # as which it was last planned: its own, perhaps narrowed
     cdef AccountRecord account_record  # None if its line has no Quotas
+    cdef bint may_borrow  # false if its line preempts, and it is not preemptible
+    cdef bint was_victim  # it was requeued while named to end; see fair_victims.pyx
     cdef tuple victims  # the Entries that are to end for it; or None
     cdef tuple immunity  # what it has gained by preempting, or None; see fair_victims.pyx
     cdef double limit  # INFINITY for none
@@ -103,6 +104,7 @@ cdef class Entry:
     cdef int64_t walked_in  # the latest walk in which it has had its turn
     cdef int64_t started_in  # the Walk.serial of the walk that started it
     cdef int64_t preempts_from  # the pass before which it may be denied a search for victims
+    cdef Py_ssize_t starts_seen  # how many jobs the pass had started when its victims were checked
     cdef int failures  # how many such searches in a row have found none
     cdef bint is_reported  # the caller has been told of its class's error
 
@@ -134,8 +136,7 @@ cdef class LineState:
     cdef bint is_ranked_by_caller  # and not by priority
     cdef Quotas quotas  # None unless it has accounts, or preempts
     cdef bint preempts
-    cdef public tuple fair_rules
-    """By which one borrower may end another's jobs, in the order in which they are tried."""
+    cdef list fair_rules  # FairRules, in the order in which they are tried
     cdef dict preempting  # the Entries that have victims, by id
     cdef dict waiting, started  # Entries by id; one in `started` may have ended
     cdef list order, promised  # all that wait, and those with a promise; in the order of service

@@ -19,10 +19,11 @@ cdef class Line(LineState):
         bint is_ranked_by_caller,
         tuple quotas,
         bint preempts,
+        tuple fair_rules not None,
     ):
         self.quotas = None if quotas is None else new_quotas(quotas[0], quotas[1])
-        self.preempts = preempts
-        self.fair_rules, self.preempting, self.claims = (FINAL, INITIAL), {}, []
+        self.preempts, self.preempting, self.claims = preempts, {}, []
+        self.fair_rules = [FINAL if rule == "final" else INITIAL for rule in fair_rules]
         self.graph, self.is_ranked_by_caller = graph, is_ranked_by_caller
         self.has_one_promise, self.backfills = policy != "conservative", policy == "easy"
         self.depth, self.places = depth, 1 if self.has_one_promise else depth
@@ -39,16 +40,29 @@ cdef class Line(LineState):
         _guard = enter_call(g)
         if entry.job in self.waiting or g.job_indexes.get(entry.job, NONE) != NONE:
             raise ConflictError(f"job {quote(entry.job)} already exists")
-        cdef JobClass job_class = self.classes.get(entry.own_class.key, entry.own_class)
         self.submissions += 1
-        entry.own_class = entry.job_class = job_class
         entry.submitted, entry._serial = g.clock, self.submissions
-        entry.standing.promise, entry.standing.ranked_in = NEVER, self.passes
-        log_entry(self, entry)
-        list_entry(self, entry)
-        self.may_have_unreported |= job_class.error is not None
-        if self.quotas is not None or self.order[len(self.order) - 1] is not entry:
-            self.is_reordered, self.is_settled = True, False
+        join_line(self, entry)
+
+    def requeue(self, job):
+        """Release a job that runs from this line, and have it wait again in its old place."""
+        cdef State g = self.graph
+        cdef Entry old = self.entry(job)
+        policy = old.own_class.policy
+        cdef Entry entry = new_entry(
+            self, job, old.request, old.priority, policy, old.data, old.account, old.preemptible
+        )
+        _guard = enter_call(g)
+        cdef int32_t j = job_of(g, old)
+        if j == NONE or g.job_table[j].state != RUNNING:
+            raise UnknownJobError(f"job {quote(entry.job)} is not running")
+        g.phase = CHANGING
+        release_job(g, j, None)
+        if old.standing.is_waiting:
+            note_started_by_caller(self, old)
+        entry.submitted, entry._serial = old.submitted, old._serial
+        entry.was_victim = any([old in (<Entry>each).victims for each in self.preempting.values()])
+        join_line(self, entry)
 
     def check_policy(self, policy):
         """A job's match policy, in the form that `add` takes."""
@@ -65,18 +79,9 @@ cdef class Line(LineState):
         id = job_id(job)
         _guard = enter_call(self.graph)
         cdef Entry entry = waiting_entry(self, id)
-        cdef int32_t j = job_of(self.graph, entry)
-        self.graph.phase, self.is_settled = CHANGING, False
-        if j != NONE and self.graph.job_table[j].state == RESERVED:
-            close_job(self.graph, j)
-        if entry.standing.job_serial in self.graph.started_promises:
-            if self.quotas is not None:
-                charge_jobs(self)
-            note_started_by_caller(self, entry)
-            return
-        forget_victims(self, entry)
-        record_promise(self, entry, NEVER)
-        unlist_entry(self, entry)
+        if is_finalizer_running(self.graph):
+            note_dismissal(self, entry)
+        cancel_entry(self, entry)
 
     def set_priority(self, job, priority):
         """Give a waiting job another priority, which is an int or a float."""
@@ -98,6 +103,8 @@ cdef class Line(LineState):
         cdef Entry entry
         cdef Py_ssize_t place
         _guard = enter_call(self.graph)
+        if has_finalizer_ended_any(self.graph):  # while the caller was sorting them
+            entries = [entry for entry in entries if entry.standing.is_waiting]
         if len(entries) != len(self.order) or not all([
             entry.standing.is_waiting for entry in entries
         ]):
@@ -258,12 +265,41 @@ cdef Entry new_entry(
     entry.limit = INFINITY if request._duration is None else request._duration
     entry.rank = UNRANKED if line.is_ranked_by_caller else priority
     entry.account, entry.preemptible = account, preemptible
+    entry.may_borrow = preemptible or not line.preempts
     if line.quotas is not None:
         entry.account_record = line.quotas.leaves[account]
     key = id(query) if policy is None else (id(query), policy)
     cdef JobClass job_class = line.classes.get(key) or new_class(key, query, policy)
     entry.own_class = entry.job_class = job_class
     return entry
+
+
+cdef int join_line(LineState line, Entry entry) except -1:
+    """Have a new entry wait, once it has its serial."""
+    cdef JobClass job_class = line.classes.get(entry.own_class.key, entry.own_class)
+    entry.own_class = entry.job_class = job_class
+    entry.standing.promise, entry.standing.ranked_in = NEVER, line.passes
+    log_entry(line, entry)
+    list_entry(line, entry)
+    line.may_have_unreported |= job_class.error is not None
+    if line.quotas is not None or line.order[len(line.order) - 1] is not entry:
+        line.is_reordered, line.is_settled = True, False
+    return 0
+
+
+cdef int cancel_entry(LineState line, Entry entry) except -1:
+    cdef State g = line.graph
+    cdef int32_t j = job_of(g, entry)
+    g.phase, line.is_settled = CHANGING, False
+    if j != NONE and g.job_table[j].state == RESERVED:
+        close_job(g, j)
+    if entry.standing.job_serial in g.started_promises:
+        if line.quotas is not None:
+            charge_jobs(line)
+        return note_started_by_caller(line, entry)
+    forget_victims(line, entry)
+    record_promise(line, entry, NEVER)
+    return unlist_entry(line, entry)
 
 
 cdef Entry waiting_entry(LineState line, id):

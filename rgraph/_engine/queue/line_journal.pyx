@@ -66,6 +66,7 @@ cdef dict dump_entry(LineState line, Entry entry):
         record["immunity"] = sorted(entry.immunity[0]), entry.immunity[1]
     if standing.is_waiting:
         optional.append(("promise", standing.promise, NEVER))
+        optional.append(("was_victim", entry.was_victim, False))
         optional.append(("barred_keys", entry.job_class.barred_keys, 0))
         if entry.victims is not None:
             record["victims"] = [(<Entry>victim)._serial for victim in entry.victims]
@@ -126,7 +127,7 @@ cdef int load_line(LineState line, settings, list records, list entries) except 
 cdef int load_standing(LineState line, Entry entry, record) except -1:
     entry._serial = integer_in(record.serial, 1, line.submissions, "an entry's serial")
     entry.submitted, entry.last_rank = seconds(record.submitted, "submitted"), record.last_rank
-    entry.standing.promise = NEVER
+    entry.standing.promise, entry.was_victim = NEVER, record.was_victim
     entry.standing.job_serial = integer_in(record.job_serial, 0, line.graph.jobs_opened, "a serial")
     entry.standing.ranked_in = -1 if record.ranked_in is None else record.ranked_in
     if record.immunity is not None:

@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.ref cimport PyObject
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 
 @cython.final
@@ -70,6 +70,43 @@ cdef class PassUndoer(Undoer):
         line.extensions, line.claims = self.extensions, self.claims
         line.lacked_effort = self.lacked_effort
         return unsettle(line)
+
+
+@cython.final
+@cython.internal
+cdef class Dismissal(Ending):
+    """A finalizer has ended a line's job. A rollback may have it waiting again, or running."""
+
+    cdef LineState line
+    cdef Entry entry
+
+    cdef int repeat(self, State g) except -1:
+        cdef Entry entry = self.line.waiting.get(self.entry.job)
+        cdef int32_t j
+        if entry is not None and entry._serial == self.entry._serial:
+            return cancel_entry(self.line, entry)
+        entry = self.line.started.get(self.entry.job)
+        if entry is not None and entry._serial == self.entry._serial:
+            if (j := job_of(g, entry)) != NONE:
+                release_job(g, j, None)
+        return 0
+
+
+cdef int note_dismissal(LineState line, Entry entry) except -1:
+    cdef Dismissal dismissal = Dismissal.__new__(Dismissal)
+    dismissal.line, dismissal.entry = line, entry
+    return note_ending(line.graph, dismissal)
+
+
+cdef int note_release_from_line(State g, int32_t j) except -1:
+    """A finalizer is releasing a running job. If a rollback would undo its start, dismiss it."""
+    cdef EntryUndoer old
+    for each in g.undo.objects:
+        if type(each) is EntryUndoer:
+            old = each
+            if old.entry.standing.job_serial == g.job_table[j].serial:
+                return note_dismissal(old.line, old.entry)
+    return 0
 
 
 cdef int unsettle(LineState line) except -1:

@@ -14,10 +14,6 @@
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
 
-from heapq import heapify as _heapify
-from heapq import heappop as _heappop
-from heapq import heapreplace as _heapreplace
-
 
 cdef Entry run_pass(Walk w):
     """Returns the job behind which nothing could start, or None."""
@@ -25,16 +21,22 @@ cdef Entry run_pass(Walk w):
     if w.line.preempting:
         settle_preemptions(w)
     w.preempts = w.line.preempts
+    cdef Entry last = serve_line(w)
+    while w.line.preempting and drop_unfair_preemptions(w):
+        w.line.walks += 1
+        last = serve_line(w)
+    return last
+
+
+cdef Entry serve_line(Walk w):
+    """Give each job its turn. Returns the one behind which nothing could start, or None."""
     if w.preempts:
         survey_accounts(w)
     cdef Entry entry, last = plan_in_order(w)
     if last is None:
         return None
     if w.line.backfills:
-        if w.quotas is None:
-            backfill(w, last)
-        else:
-            backfill_by_turns(w)
+        backfill(w, last)
         return None
     for entry in [each for each in w.line.promised if comes_after(w, each, last)]:
         if entry.standing.promise != NEVER:
@@ -186,56 +188,24 @@ cdef bint drop_other_queues_pins(Walk w, Entry wronged, double promised_at) exce
 
 
 cdef int backfill(Walk w, Entry head) except -1:
-    """Start, in order, the jobs behind the first that keep its promise.
-
-    Only the classes that may have room are looked through, so the length of the line costs nothing.
-    """
-    cdef list heap = []
-    cdef JobClass job_class
+    """Start, in their turns, the jobs behind the first that keep its promise."""
     cdef Entry entry
-    for job_class in w.line.classes.values():
-        if (entry := next_hopeful(w, job_class, head)) is not None:
-            heap.append(entry)
-    if len(heap) > 1:
-        _heapify(heap)
-    while heap:
-        entry = <Entry>heap[0]
-        job_class = entry.job_class
-        if not cannot_start(w, job_class, entry.limit) and not start_now(w, entry):
-            probe_shortest(w, entry)
-        if (entry := next_hopeful(w, job_class, entry)) is None:
-            _heappop(heap)
-        else:
-            _heapreplace(heap, entry)
-    return 0
-
-
-cdef int backfill_by_turns(Walk w) except -1:
-    """As `backfill`, for a line whose accounts take turns."""
-    cdef Entry entry
-    w.is_backfilling = True
-    list_offers(w)
+    begin_backfill(w, head)
     while (entry := next_turn(w)) is not None:
-        if not start_within_quota(w, entry):
+        if not (start_or_probe(w, entry) if w.quotas is None else start_within_quota(w, entry)):
             preempt_for(w, entry)
         entry.walked_in = w.line.walks
     return 0
 
 
-cdef inline Entry next_hopeful(Walk w, JobClass job_class, Entry after):
-    """The first job of a class, behind some other, that is not known to have no room; or None."""
-    cdef State g = w.graph
-    cdef Py_ssize_t i
-    cdef Entry entry
-    if cannot_start(w, job_class, job_class.shortest):
-        if g.expires_at == INFINITY or cannot_start(w, job_class, INFINITY):
-            return None
-    for i in range(first_behind(job_class.entries, after), len(job_class.entries)):
-        entry = <Entry>job_class.entries[i]
-        if not is_refused(g, &job_class.no_room, w.line.epoch, entry.limit):
-            if g.job_indexes.get(entry.job, NONE) == NONE:
-                return entry
-    return None
+cdef inline bint start_or_probe(Walk w, Entry entry) except -1:
+    """As `start_now`, but from a refusal it learns what it can of the job's class."""
+    if cannot_start(w, entry.job_class, entry.limit):
+        return False
+    if start_now(w, entry):
+        return True
+    probe_shortest(w, entry)
+    return False
 
 
 cdef int probe_shortest(Walk w, Entry refused) except -1:
@@ -251,7 +221,7 @@ cdef int probe_shortest(Walk w, Entry refused) except -1:
         return 0
     cdef double end = end_after(w.graph, w.graph.clock, limit)
     if (profile := exact_availability(w, job_class)) is not None:
-        may_start = lasts_until(profile, job_class.size, end)
+        may_start = lasts_until(profile, job_class, end)
     elif may_pass_by_moving(w, job_class, end):
         may_start = has_room_for_an_instant(w, job_class)
     else:

@@ -2,7 +2,8 @@
 #
 # The queue ends nothing. A *preemptor* has a list of victims, and a pin from now on the room that
 # they will leave, but no promise. Each pass begins by starting those whose victims have gone, and
-# by checking that the other lists still work and are still fair.
+# by checking that the other lists still work and are still fair. It ends by checking
+# those that its own starts may have made unfair.
 
 from libc.stdint cimport int32_t
 
@@ -33,11 +34,15 @@ cdef int survey_accounts(Walk w) except -1:
     return 0
 
 
-cdef bint any_may_preempt(Walk w, AccountRecord leaf) except -1:
-    """False if `may_preempt` is false for all of an account's jobs whose turn is to come."""
+cdef inline bint may_name_more(Walk w) except -1:
     if not w.preempts or w.preempting_effort > PREEMPTING_EFFORT:
         return False
-    if len(w.line.preempting) >= w.line.depth:
+    return len(w.line.preempting) < w.line.depth
+
+
+cdef bint any_may_preempt(Walk w, AccountRecord leaf) except -1:
+    """False if `may_preempt` is false for all of an account's jobs whose turn is to come."""
+    if not may_name_more(w):
         return False
     if leaf.root.has_borrowers or leaf.lowest_priority is None:
         return leaf.root.has_borrowers
@@ -46,22 +51,27 @@ cdef bint any_may_preempt(Walk w, AccountRecord leaf) except -1:
     return leaf.lowest_priority < (<Entry>leaf.entries[leaf.cursor]).priority
 
 
+cdef inline tuple case_of(Entry entry):
+    """What a job shares with those of its account that would find no victims if it found none."""
+    return entry.own_class, entry.may_borrow, entry.was_victim
+
+
 cdef inline bint may_preempt(Walk w, AccountRecord leaf, Entry entry) except -1:
     """False if it takes no search to see that a job gets no victims in this walk.
 
     While passes run out of effort, a job that has failed is tried ever less often, so that those
     behind it have a chance.
     """
-    if not w.preempts or w.preempting_effort > PREEMPTING_EFFORT:
+    if not may_name_more(w):
         return False
     if not leaf.root.has_borrowers:
         if leaf.lowest_priority is None or not leaf.lowest_priority < entry.priority:
             return False
     if w.line.lacked_effort and w.line.passes < entry.preempts_from:
         return False
-    if len(w.line.preempting) >= w.line.depth or leaf.unhelped and entry.own_class in leaf.unhelped:
+    if leaf.unhelped and case_of(entry) in leaf.unhelped:
         return False
-    return class_within(w, entry.own_class, leaf.idle_room.at, as_usual=True) is not None
+    return class_for(w, entry, leaf.idle_room.at, as_usual=True) is not None
 
 
 cdef bint preempt_for(Walk w, Entry entry) except -1:
@@ -69,13 +79,13 @@ cdef bint preempt_for(Walk w, Entry entry) except -1:
     cdef AccountRecord leaf = entry.account_record
     cdef JobClass job_class, planned_as = entry.job_class, tried = None
     cdef Amounts room
-    if not (w.preempts and may_preempt(w, leaf, entry)):
+    if not may_preempt(w, leaf, entry):
         return False
     if w.graph.job_indexes.get(entry.job, NONE) != job_of(w.graph, entry):
         return False
     drop_claim(w, entry)
     for room in with_rooms(w, leaf).unused, leaf.idle_room:
-        job_class = class_within(w, entry.own_class, room.at, as_usual=True)
+        job_class = class_for(w, entry, room.at, as_usual=True)
         if job_class is None or job_class is tried:
             continue
         entry.job_class = tried = job_class
@@ -86,7 +96,7 @@ cdef bint preempt_for(Walk w, Entry entry) except -1:
         if victims is not None:
             break
     entry.job_class, leaf.unhelped = planned_as, leaf.unhelped or set()
-    leaf.unhelped.add(entry.own_class)
+    leaf.unhelped.add(case_of(entry))
     entry.failures = min(entry.failures + 1, <int>LONGEST_BACKOFF)
     entry.preempts_from = w.line.passes + bit_at(entry.failures)
     return False
@@ -135,7 +145,7 @@ cdef bint become_preemptor(Walk w, Entry entry, list victims, Selection within) 
     entry.immunity = immunity_from(c)
     entry.victims, entry.failures = tuple([(<Charge>each).entry for each in victims]), 0
     set_item(w.graph, w.line.preempting, entry.job, entry)
-    w.has_bookings = True
+    w.has_bookings, entry.starts_seen = True, len(w.started)
     claim_for_preemptor(w, entry)
     return True
 
@@ -190,6 +200,29 @@ cdef int settle_preemption(Walk w, Entry entry, list victims) except -1:
             return take_through_pins(w, entry, plan, RUNNING)
     entry.immunity = None
     return 0
+
+
+cdef bint drop_unfair_preemptions(Walk w) except -1:
+    """Check borrowers' lists, as later starts may have raised their shares. False if all stand."""
+    cdef bint has_dropped = False
+    cdef Charge claim
+    cdef Entry entry
+    for entry in sorted(w.line.preempting.values(), reverse=True):
+        if entry.starts_seen == len(w.started) or (claim := w.claims.get(entry)) is None:
+            continue
+        if not keys_borrowed(w.quotas, w.booked, entry.account_record):
+            continue
+        victims, entry.starts_seen = running_victims(w, entry), len(w.started)
+        drop_claim(w, entry)
+        w.named.difference_update(victims)
+        if fair_choice(w, entry, claim.amounts, victims) is not None:
+            claim_for_preemptor(w, entry)
+            continue
+        forget_victims(w.line, entry)
+        unpin(w, entry)
+        note_more_room(w)
+        entry.immunity, has_dropped = None, True
+    return has_dropped
 
 
 cdef bint could_start_now(Walk w, Entry entry) except -1:

@@ -6,7 +6,7 @@
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int32_t
 
 cdef double EVENTUALLY = DBL_MAX
 
@@ -16,6 +16,7 @@ cdef int forget_claims(Walk w) except -1:
     now = new_usage_table(q, q.used, w.graph.clock)
     w.tables, w.claims, w.named = [now, new_usage_table(q, q.lasting, EVENTUALLY)], {}, set()
     w.booked = new_usage_table(q, q.used, w.graph.clock)
+    w.unpreemptible = new_usage_table(q, q.unpreemptible, w.graph.clock)
     q.version += 1
     return 0
 
@@ -59,6 +60,8 @@ cdef int count_in_tables(Walk w, Charge charge, int sign) except -1:
         if charge.start <= table.time < charge.end:
             add_use(w.quotas, table, charge.account, charge.amounts, sign)
     add_use(w.quotas, w.booked, charge.account, charge.amounts, sign)
+    if not charge.entry.may_borrow:
+        add_use(w.quotas, w.unpreemptible, charge.account, charge.amounts, sign)
     w.quotas.version += 1
     return 0
 
@@ -94,32 +97,42 @@ cdef UsageTable usage_at(Walk w, double time):
     return table
 
 
-cdef int find_quota(Walk w, AccountRecord leaf, double start, double end, double* room) except -1:
-    """Work out the room that an account has for each key, all through a span of time."""
-    cdef UsageTable table = usage_at(w, start)
+cdef int find_quota(Walk w, Entry entry, double start, double* room) except -1:
+    """Work out the room that a job's account has for each key, from a time until it would end."""
+    cdef double end = end_after(w.graph, start, entry.limit)
+    cdef UsageTable table
     cdef int k
-    for k in range(w.quotas.keys):
-        room[k] = quota_room(table, leaf, k)
+    find_rooms(w.quotas, usage_at(w, start), entry.account_record, room)
     for table in w.tables:
         for k in range(w.quotas.keys if start < table.time < end else 0):
-            room[k] = min(room[k], quota_room(table, leaf, k))
+            room[k] = min(room[k], quota_room(table, entry.account_record, k))
+    limit_room(w, entry, w.unpreemptible, room, room)
     return 0
+
+
+cdef inline void limit_room(
+    Walk w, Entry entry, UsageTable unpreemptible, const double* room, double* limited
+) noexcept:
+    """Work out how much of its account's room a job may use."""
+    cdef int k
+    for k in range(w.quotas.keys):
+        limited[k] = room[k]
+        if not entry.may_borrow:
+            limited[k] = min(room[k], unlent_room(unpreemptible, entry.account_record, k))
 
 
 cdef bint has_quota(Walk w, Entry entry, Amounts amounts, double start) except -1:
     """Whether a job's account has room for some amounts, from a time until the job would end."""
     cdef double room[MAX_KEYS]
-    find_quota(w, entry.account_record, start, end_after(w.graph, start, entry.limit), room)
+    find_quota(w, entry, start, room)
     return not keys_beyond(w.quotas, amounts, room)
 
 
-cdef inline uint64_t keys_beyond(Quotas q, Amounts amounts, const double* room) noexcept:
-    cdef uint64_t keys = 0
-    cdef int k
-    for k in range(q.keys):
-        if amounts.at[k] and amounts.at[k] > room[k]:
-            keys |= bit_at(k)
-    return keys
+cdef bint borrows_without_leave(Walk w, Entry entry, Amounts amounts) noexcept:
+    """Whether some amounts are too much for a job that may not borrow, whoever is preempted."""
+    cdef double room[MAX_KEYS]
+    limit_room(w, entry, w.unpreemptible, entry.account_record.idle_room.at, room)
+    return not entry.may_borrow and keys_beyond(w.quotas, amounts, room)
 
 
 cdef double next_claim_end(Walk w, double after) except -1:

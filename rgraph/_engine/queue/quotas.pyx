@@ -5,6 +5,9 @@
 #   kept     the part of that which it never lends
 #   ceiling  its total and the most that it may borrow
 #   used     what its jobs hold, or what its children use beyond what they keep
+# Where a line preempts, the jobs that are not preemptible are also counted by themselves, as if no
+# account lent anything. So they can't hold what another account is guaranteed.
+#
 # Amounts are in the parts that a device has, as doubles, which count whole numbers exactly.
 
 cimport cython
@@ -38,6 +41,7 @@ cdef class UsageTable(Amounts):
     """What each account has used, or would have at some time."""
 
     cdef double time
+    cdef bint is_unlent  # each account keeps just its own guarantee, and all of that
 
 
 cdef struct Brief:
@@ -55,7 +59,7 @@ cdef class AccountRecord:
     cdef int32_t first  # where its figures begin in a UsageTable
     cdef int depth
     cdef double weight
-    cdef Amounts total, kept, ceiling
+    cdef Amounts guaranteed, total, kept, ceiling
     cdef Amounts idle_room  # its room when nothing is used
     cdef Amounts lendable  # by key, its parent's idle room for all the flavors of that resource
 
@@ -73,7 +77,7 @@ cdef class AccountRecord:
     cdef Amounts room, reach, unused
     cdef bint has_promises
     cdef bint has_borrowers  # for a root: some leaf that borrows has a preemptible job
-    cdef set unhelped  # the classes for which no victims were found
+    cdef set unhelped  # `case_of` each job for which no victims were found
     cdef int64_t passed_over_in  # the Choice that has no more use for it
 
     def __dealloc__(self):
@@ -94,6 +98,7 @@ cdef class Quotas:
     # What the running jobs hold; see charges.pyx
     cdef UsageTable used
     cdef UsageTable lasting  # by the jobs that have no limit
+    cdef UsageTable unpreemptible  # by those that may not borrow
     cdef list charges  # by job index, a Charge or None
     cdef list by_end  # the Charges that have an end, the soonest first
     cdef int64_t* revisions  # by job index, the Job.revision that was charged
@@ -124,6 +129,7 @@ cdef UsageTable new_usage_table(Quotas q, UsageTable like, double time):
     grow_zeroed(&table.at, &table.capacity, size + 1, sizeof(double))
     if like is not None:
         memcpy(table.at, like.at, size * sizeof(double))
+        table.is_unlent = like.is_unlent
     table.time = time
     return table
 
@@ -133,7 +139,7 @@ cdef Quotas new_quotas(list keys, list accounts):
     cdef Quotas q = Quotas.__new__(Quotas)
     cdef AccountRecord account
     cdef int k, other
-    q.keys, q.key_names, q.accounts, q.charges, q.by_end = len(keys), [], [], [], []
+    q.keys, q.key_names, q.accounts = len(keys), [], []
     if q.keys > MAX_KEYS:
         raise ValueError("too many keys")
     for k, (type, property, resource) in enumerate(keys):
@@ -145,7 +151,7 @@ cdef Quotas new_quotas(list keys, list accounts):
     for account, row in zip(q.accounts[::-1], accounts[::-1]):
         set_limits(q, account, borrow=row[4], lend=row[5])
     q.leaves = {account.name: account for account in q.accounts if not account.children}
-    q.used, q.lasting = new_usage_table(q, None, 0), new_usage_table(q, None, 0)
+    forget_charges(q)
     for account in q.accounts:
         for k in range(q.keys):
             account.idle_room.at[k] = quota_room(q.used, account, k)
@@ -160,7 +166,7 @@ cdef int add_account(Quotas q, name, AccountRecord parent, double weight, guaran
     cdef int k
     account.name, account.parent, account.root = name, parent, account
     account.first, account.weight = q.keys * len(q.accounts), max(weight, LEAST_WEIGHT)
-    account.children, account.entries, account.running = [], [], {}
+    account.children, account.entries, account.guaranteed = [], [], new_amounts(q)
     account.total, account.kept, account.ceiling = new_amounts(q), new_amounts(q), new_amounts(q)
     account.idle_room, account.lendable = new_amounts(q), new_amounts(q)
     account.room, account.reach, account.unused = new_amounts(q), new_amounts(q), new_amounts(q)
@@ -168,7 +174,7 @@ cdef int add_account(Quotas q, name, AccountRecord parent, double weight, guaran
         account.root, account.depth = parent.root, parent.depth + 1
         parent.children.append(account)
     for k in range(q.keys):
-        account.total.at[k] = guaranteed[k]
+        account.total.at[k] = account.guaranteed.at[k] = guaranteed[k]
     q.depth = max(q.depth, account.depth)
     q.accounts.append(account)
     return 0
@@ -190,16 +196,17 @@ cdef inline void add_use(
 ) noexcept:
     """Count a job into (1) or out of (-1) a table."""
     cdef AccountRecord account
-    cdef double change, before
+    cdef double change, before, kept
     cdef double* used
     cdef int k
     for k in range(q.keys):
         account, change = leaf, sign * amounts.at[k]
         while change and account is not None:
             used = &table.at[account.first + k]
-            before = max(0, used[0] - account.kept.at[k])
+            kept = account.guaranteed.at[k] if table.is_unlent else account.kept.at[k]
+            before = max(0, used[0] - kept)
             used[0] += change
-            account, change = account.parent, max(0, used[0] - account.kept.at[k]) - before
+            account, change = account.parent, max(0, used[0] - kept) - before
 
 
 cdef double quota_room(
@@ -226,16 +233,38 @@ cdef double unused_guarantee(UsageTable table, AccountRecord account, int k) noe
     return best
 
 
+cdef double unlent_room(UsageTable table, AccountRecord account, int k) noexcept:
+    """What is left of the guarantees of an account and its ancestors. With no table, all of it."""
+    cdef double used, room = 0
+    while account is not None:
+        used = 0 if table is None else table.at[account.first + k]
+        room += max(0, account.guaranteed.at[k] - used)
+        account = account.parent
+    return room
+
+
+cdef inline void find_rooms(Quotas q, UsageTable table, AccountRecord leaf, double* room) noexcept:
+    cdef int k
+    for k in range(q.keys):
+        room[k] = quota_room(table, leaf, k)
+
+
+cdef inline uint64_t keys_beyond(Quotas q, Amounts amounts, const double* room) noexcept:
+    cdef uint64_t keys = 0
+    cdef int k
+    for k in range(q.keys):
+        if amounts.at[k] and amounts.at[k] > room[k]:
+            keys |= bit_at(k)
+    return keys
+
+
 cdef uint64_t keys_lacked(
     Quotas q, UsageTable table, AccountRecord leaf, Amounts amounts
 ) noexcept:
     """The keys of which an account has too little room for a job."""
-    cdef uint64_t lacked = 0
-    cdef int k
-    for k in range(q.keys):
-        if amounts.at[k] and amounts.at[k] > quota_room(table, leaf, k):
-            lacked |= bit_at(k)
-    return lacked
+    cdef double room[MAX_KEYS]
+    find_rooms(q, table, leaf, room)
+    return keys_beyond(q, amounts, room)
 
 
 cdef uint64_t keys_borrowed(Quotas q, UsageTable table, AccountRecord account) noexcept:

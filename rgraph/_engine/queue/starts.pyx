@@ -37,7 +37,7 @@ cdef bint find_room(Walk w, Entry entry, double end, bint is_unlikely) except -1
         if (spare := spare_for(w, job_class)) is None:
             return False
     elif w.line.promised and (profile := exact_availability(w, job_class)) is not None:
-        if not lasts_until(profile, job_class.size, end):
+        if not lasts_until(profile, job_class, end):
             return False
         unpin_all(w)
         return start_around_pins(w, entry, None)

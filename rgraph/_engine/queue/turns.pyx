@@ -4,6 +4,9 @@
 # that is worth a turn, and a heap has the offers: first those within a guarantee, then by the
 # lowest share at each level of the tree, and then in the line's order. A start only ever moves
 # offers back, so each is brought up to date when it comes to the top.
+#
+# To backfill a line with no accounts, it is the classes that offer jobs, and only those that may
+# have room. So the length of the line costs nothing.
 
 from libc.math cimport INFINITY
 
@@ -16,7 +19,7 @@ cdef int begin_turns(Walk w) except -1:
     """Go to the head of the line."""
     cdef AccountRecord leaf
     cdef Entry entry
-    w.position, w.places, w.endless = 0, 0, []
+    w.position, w.places, w.endless, w.is_backfilling = 0, 0, [], False
     if w.quotas is None:
         return 0
     forget_claims(w)
@@ -29,6 +32,22 @@ cdef int begin_turns(Walk w) except -1:
     for entry in w.line.promised:
         entry.account_record.has_promises = True
     return list_offers(w)
+
+
+cdef int begin_backfill(Walk w, Entry head) except -1:
+    """From now on, give turns only to the jobs behind one that may start at once."""
+    cdef JobClass job_class
+    cdef Entry entry
+    w.is_backfilling = True
+    if w.quotas is not None:
+        return list_offers(w)
+    w.offers = []
+    for job_class in w.line.classes.values():
+        if (entry := next_hopeful(w, job_class, head)) is not None:
+            w.offers.append(entry)
+    if len(w.offers) > 1:
+        _heapify(w.offers)
+    return 0
 
 
 cdef int list_offers(Walk w) except -1:
@@ -46,7 +65,38 @@ cdef inline Entry next_turn(Walk w):
     """The job whose turn it is, until it starts or `end_turn` is called; None after the last."""
     if w.quotas is not None:
         return best_offer(w)
+    if w.is_backfilling:
+        return first_hopeful(w)
     return <Entry>w.line.order[w.position] if w.position < len(w.line.order) else None
+
+
+cdef inline Entry first_hopeful(Walk w):
+    cdef Entry entry
+    while w.offers:
+        entry = <Entry>w.offers[0]
+        if entry.walked_in != w.line.walks:
+            return entry
+        if (entry := next_hopeful(w, entry.job_class, entry)) is None:
+            _heappop(w.offers)
+        else:
+            _heapreplace(w.offers, entry)
+    return None
+
+
+cdef inline Entry next_hopeful(Walk w, JobClass job_class, Entry after):
+    """The first job of a class, behind some other, that is not known to have no room; or None."""
+    cdef State g = w.graph
+    cdef Py_ssize_t i
+    cdef Entry entry
+    if cannot_start(w, job_class, job_class.shortest):
+        if g.expires_at == INFINITY or cannot_start(w, job_class, INFINITY):
+            return None
+    for i in range(first_behind(job_class.entries, after), len(job_class.entries)):
+        entry = <Entry>job_class.entries[i]
+        if not is_refused(g, &job_class.no_room, w.line.epoch, entry.limit):
+            if g.job_indexes.get(entry.job, NONE) == NONE:
+                return entry
+    return None
 
 
 cdef Entry best_offer(Walk w):
@@ -79,7 +129,7 @@ cdef inline int end_turn(Walk w, Entry entry, double start) except -1:
     if start not in (NEVER, INFINITY):
         return claim_pin(w, entry)
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
-    cdef JobClass guaranteed = class_within(w, entry.own_class, leaf.unused.at, as_usual=True)
+    cdef JobClass guaranteed = class_for(w, entry, leaf.unused.at, as_usual=True)
     if start == NEVER and guaranteed is not None:
         if class_at(w, entry, w.graph.clock, as_usual=True) is None:
             claim_eventually(w, entry, guaranteed.usual)
@@ -112,6 +162,8 @@ cdef Entry next_offer(Walk w, AccountRecord leaf):
             continue
         if is_worth_it and w.is_backfilling:
             is_worth_it = may_start_within_quota(w, entry)
+        elif is_worth_it and not entry.may_borrow:
+            is_worth_it = class_for(w, entry, leaf.reach.at, as_usual=False) is not None
         if is_worth_it or entry.standing.promise != NEVER or may_preempt(w, leaf, entry):
             leaf.cursor = i
             return entry

@@ -22,14 +22,15 @@ cdef class Walk:
     cdef list started
     cdef int64_t serial  # unlike Line.walks, it stays the same if the walk begins again
     cdef Py_ssize_t position  # in the line, of the job whose turn it is
+    cdef list offers  # see turns.pyx
+    cdef bint is_backfilling
 
     # These are for a line that has Quotas.
     cdef Quotas quotas
-    cdef list offers  # see turns.pyx
-    cdef bint is_backfilling
     cdef Entry turn  # the job whose fits must be within quota; or None
     cdef list tables  # see quota_claims.pyx
     cdef UsageTable booked  # what is used now, and all that is claimed for any time
+    cdef UsageTable unpreemptible  # the same, of just the jobs that may not borrow
     cdef dict claims  # Charges, by Entry
     cdef bint preempts
     cdef set named  # the Charges of all the preemptors' victims
@@ -111,8 +112,6 @@ cdef int describe_class(Walk w, JobClass job_class) except -1:
         describe_needs(plan, &job_class.least)
         if w.quotas is None or not w.quotas.keys:  # only a pin tells what a job counts for
             job_class.counted_type = counted_type_of(w.graph, plan, w.policy)
-        if job_class.counted_type != NONE:
-            job_class.size = plan.goals.children.low
     if job_class.barred_keys:
         w.line.everything = w.line.everything or new_spare(w.graph, roots_of(w.graph))
         keys = job_class.barred_keys

@@ -22,6 +22,33 @@ cdef class OverQuota(Exception):
 
 @cython.final
 @cython.internal
+cdef class QuotaCheck:
+    """A `with` block in which a job's fits are measured. One that is too much undoes the block."""
+
+    cdef Walk walk
+    cdef Entry entry
+    cdef Savepoint before
+    cdef OverQuota refusal  # that ended the block; or None
+
+    def __enter__(self):
+        self.before, self.walk.turn = savepoint(self.walk.graph), self.entry
+
+    def __exit__(self, type, error, traceback):
+        self.walk.turn = None
+        if type is OverQuota:
+            self.refusal = error
+            undo_refused(self.walk, &self.before)
+        return type is OverQuota
+
+
+cdef inline QuotaCheck quota_check(Walk w, Entry entry):
+    cdef QuotaCheck check = QuotaCheck.__new__(QuotaCheck)
+    check.walk, check.entry = w, entry
+    return check
+
+
+@cython.final
+@cython.internal
 cdef class WideningInQuota(Widening):
     cdef Widening in_window
     cdef Walk walk
@@ -112,6 +139,13 @@ cdef inline JobClass class_within(Walk w, JobClass job_class, const double* room
     return None
 
 
+cdef inline JobClass class_for(Walk w, Entry entry, const double* room, bint as_usual):
+    """As `class_within`, for as much of its account's room as one job may use."""
+    cdef double limited[MAX_KEYS]
+    limit_room(w, entry, w.unpreemptible, room, limited)
+    return class_within(w, entry.own_class, limited, as_usual)
+
+
 cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
     cdef JobClass narrow = wide.narrowed.get(keys)
     if narrow is None:
@@ -144,7 +178,7 @@ cdef int work_out_rooms(Walk w, AccountRecord leaf) except -1:
 cdef JobClass class_at(Walk w, Entry entry, double start, bint as_usual):
     """A job's class, narrowed to the quota that it would have from a time; or None."""
     cdef double room[MAX_KEYS]
-    find_quota(w, entry.account_record, start, end_after(w.graph, start, entry.limit), room)
+    find_quota(w, entry, start, room)
     return class_within(w, entry.own_class, room, as_usual)
 
 
@@ -168,7 +202,7 @@ cdef double first_with_quota(Walk w, Entry entry, double earliest, bint was_prom
         if (job_class := class_at(w, entry, earliest, as_usual=True)) is not None:
             entry.job_class = job_class
             break
-        if (job_class := class_within(w, entry.own_class, hoped_for.at, as_usual=True)) is None:
+        if (job_class := class_for(w, entry, hoped_for.at, as_usual=True)) is None:
             return INFINITY
         amounts = new_amounts(w.quotas)
         for k in range(w.quotas.keys):
@@ -182,8 +216,7 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
     """As `plan_entry`. It is NEVER if the job's account holds it back."""
     cdef State g = w.graph
     cdef bint was_promised = entry.standing.promise != NEVER
-    cdef OverQuota refusal
-    cdef Savepoint before
+    cdef QuotaCheck check
     cdef double start
     drop_claim(w, entry)
     if was_promised and check_promise(w, entry):
@@ -192,16 +225,10 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
         start = first_with_quota(w, entry, earliest, was_promised)
         if start == INFINITY or NEVER < entry.standing.promise < start:
             break
-        before, w.turn = savepoint(g), entry
-        try:
+        with (check := quota_check(w, entry)):
             return plan_entry(w, entry, start)
-        except OverQuota as error:
-            refusal = error
-            undo_refused(w, &before)
-        finally:
-            w.turn = None
-        if not note_wants(w.quotas, entry.job_class, refusal.amounts):
-            earliest = next_claim_end(w, refusal.start)
+        if not note_wants(w.quotas, entry.job_class, check.refusal.amounts):
+            earliest = next_claim_end(w, check.refusal.start)
     return entry.standing.promise if entry.standing.is_waiting else g.clock
 
 
@@ -234,38 +261,26 @@ cdef bint check_promise(Walk w, Entry entry) except -1:
     note_more_room(w)
     if not is_covered or start_within_quota(w, entry) or is_hopeless(w, entry.own_class):
         return not entry.standing.is_waiting
-    cdef Savepoint before = savepoint(g)
-    entry.job_class, w.turn = entry.own_class, entry
-    try:
+    entry.job_class = entry.own_class
+    with quota_check(w, entry):
         return return_to_pin(w, entry, held, due)
-    except OverQuota:
-        undo_refused(w, &before)
-    finally:
-        w.turn = None
     return False
 
 
 cdef bint start_within_quota(Walk w, Entry entry) except -1:
     """As `start_now`."""
-    cdef Savepoint before = savepoint(w.graph)
     cdef JobClass job_class
+    cdef QuotaCheck check
     if w.graph.job_indexes.get(entry.job, NONE) != NONE:
         return False
     while (job_class := class_now(w, entry)) is not None:
         if cannot_start(w, job_class, entry.limit):
             break
-        entry.job_class, w.turn = job_class, entry
-        try:
-            if start_now(w, entry):
-                return True
-            probe_shortest(w, entry)
+        entry.job_class = job_class
+        with (check := quota_check(w, entry)):
+            return start_or_probe(w, entry)
+        if not note_wants(w.quotas, job_class, check.refusal.amounts):
             break
-        except OverQuota as refusal:
-            undo_refused(w, &before)
-            if not note_wants(w.quotas, job_class, (<OverQuota>refusal).amounts):
-                break
-        finally:
-            w.turn = None
     return False
 
 
@@ -280,36 +295,42 @@ cdef int undo_refused(Walk w, const Savepoint* before) except -1:
 cdef tuple quota_shortfall(Walk w, Entry entry):
     """The account that holds a job back, a key, how much the job needs, the room and the idle room.
 
-    None if it is not for want of quota that the job waits.
+    Last is whether the room is so little because the job may not borrow. It is None if it is not
+    for want of quota that the job waits.
     """
     cdef Quotas q = w.quotas
     cdef AccountRecord leaf = with_rooms(w, entry.account_record)
     cdef JobClass job_class = entry.own_class
     cdef Amounts amounts, refused = None
+    cdef double room[MAX_KEYS]
+    cdef double idle_room[MAX_KEYS]
+    limit_room(w, entry, w.unpreemptible, leaf.room.at, room)
+    limit_room(w, entry, None, leaf.idle_room.at, idle_room)
     if is_hopeless(w, job_class) or is_impossible(w, job_class):
         return None
     forget_wants(w, job_class)
     while (amounts := least_amounts_now(w, job_class, entry.limit)) is not None:
-        if not keys_beyond(q, amounts, leaf.room.at):
+        if not keys_beyond(q, amounts, room):
             return None
         refused = refused or amounts
         note_wants(q, job_class, amounts)
-        if (job_class := class_within(w, entry.own_class, leaf.room.at, as_usual=False)) is None:
+        if (job_class := class_within(w, entry.own_class, room, as_usual=False)) is None:
             break
     if refused is None:
-        if class_within(w, entry.own_class, leaf.room.at, as_usual=True) is not None:
+        if class_within(w, entry.own_class, room, as_usual=True) is not None:
             return None
     amounts = refused or entry.own_class.usual
-    cdef uint64_t lacked = keys_beyond(q, amounts, leaf.room.at)
-    cdef uint64_t never = keys_beyond(q, amounts, leaf.idle_room.at)
+    cdef uint64_t lacked = keys_beyond(q, amounts, room)
+    cdef uint64_t never = keys_beyond(q, amounts, idle_room)
     if not lacked:
         return None
-    if class_within(w, entry.own_class, leaf.idle_room.at, as_usual=True) is not None:
+    if class_within(w, entry.own_class, idle_room, as_usual=True) is not None:
         never = 0
     cdef int k = lowest(never or lacked)
-    limited = account_at_its_limit(w.tables[0], leaf, k).name
-    most = leaf.idle_room.at[k] if never else None
-    return limited, q.key_names[k], amounts.at[k], max(0, leaf.room.at[k]), most
+    is_unlent = idle_room[k] < leaf.idle_room.at[k] if never else room[k] < leaf.room.at[k]
+    limited = leaf if is_unlent else account_at_its_limit(w.tables[0], leaf, k)
+    most = idle_room[k] if never else None
+    return limited.name, q.key_names[k], amounts.at[k], max(0, room[k]), most, is_unlent
 
 
 cdef Amounts least_amounts_now(Walk w, JobClass job_class, double limit):

@@ -132,6 +132,11 @@ class Writer:
 
     def _open(self) -> None:
         status = os.stat(self._path)
+        if status.st_nlink > 1:  # the lock, and SQLite's record of half a commit, go by the name
+            raise ConflictError(
+                f"{printable(self._name)}: the file has {status.st_nlink} hard links, so it could "
+                "have a writer by each: remove the others, or make them copies"
+            )
         WRITERS[status.st_dev, status.st_ino] = self
         self._resources.callback(WRITERS.pop, (status.st_dev, status.st_ino), None)
         with self._wording():

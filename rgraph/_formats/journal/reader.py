@@ -33,7 +33,7 @@ class Contents:
         commits, stamp = read_commits(path)
         self.position = Position(stamp, {stamp})
         self.definitions: list[str] = []
-        self.entries: dict[int, Entry] = {}  # by serial
+        self._entries: dict[int, Entry] = {}  # by serial
         self._tree = Tree()
         self._links: list[tuple[int, int, str]] = []
         self._jobs: dict[int, Job] = {}  # by serial
@@ -65,9 +65,19 @@ class Contents:
         for job in commit.jobs:
             self._jobs[job.serial] = job
         for serial in commit.left:
-            self.entries.pop(serial, None)
+            self._entries.pop(serial, None)
         for entry in commit.entries:
-            self.entries[entry.serial] = entry
+            self._entries[entry.serial] = entry
+
+    def entries(self) -> list[Entry]:
+        """Those of the jobs that wait or run."""
+        return [
+            each for each in self._entries.values() if not each.started or self.has_job_of(each)
+        ]
+
+    def has_job_of(self, entry: Entry) -> bool:
+        """Whether the graph has an entry's job, or its reservation."""
+        return (job := self._jobs.get(entry.job_serial)) is not None and job.id == entry.job
 
     def layout(self) -> Layout:
         settings = decode(self.position.settings, Settings, "settings")

@@ -52,6 +52,7 @@ class Entry(Record, gc=False):
     job_serial: Number = 0
     promise: float | None = None
     victims: list[Number] | None = None
+    was_victim: bool = False
     immunity: tuple[list[str], bool] | None = None
     barred_keys: Annotated[int, Meta(ge=0)] = 0
     ranked_in: Number | None = None
@@ -97,3 +98,4 @@ class QueueSettings(Record):
     stopped_at: Number | None
     extended: bool
     started_early: list[Number]
+    fair_rules: tuple[str, ...] = ("final", "initial")
