@@ -163,6 +163,14 @@ def test_a_second_writer_is_refused(journal, path, graph, tmp_path):
     commit_and_compare(journal, path, graph)
 
 
+def test_a_second_writer_is_refused_through_a_hard_link(journal, path, graph, tmp_path):
+    (link := tmp_path / "link").hardlink_to(path)
+    with pytest.raises(ConflictError, match="2 hard links"):
+        Journal(link, rgraph.load(link))
+    graph.now = 1
+    commit_and_compare(journal, path, graph)
+
+
 def test_a_writer_that_has_lost_its_lock_overwrites_nothing(journal, path, graph):
     os.unlink(f"{path}-lock")
     newer = rgraph.load(path)

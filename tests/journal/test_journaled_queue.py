@@ -183,8 +183,54 @@ def test_a_promise_that_was_started_by_hand_is_not_started_again(path):
         assert queue.graph.start("b")
         queue.graph.release("b")
         journal.commit()
-    loaded = Queue.load(path)
-    assert (loaded.schedule(), len(loaded)) == ([], 0)
+    for loaded in Queue.load(path), Queue.load(path, policy="fcfs"):
+        assert (loaded.schedule(), len(loaded)) == ([], 0)
+
+
+def test_a_requeued_job_keeps_its_place_through_a_restart(path):
+    queue = Queue(rgraph.generate("node"), fair_rules=["initial"])
+    with Journal(path, queue.graph, queue) as journal:
+        for job in "ab":
+            queue.submit(Request("node", duration=10), job=job)
+        for _ in range(2):
+            queue.schedule()
+            journal.commit()
+            queue.requeue("a")
+        journal.commit()
+    assert list(Queue.load(path)) == ["a", "b"]
+    assert Queue.load(path)._fair_rules == ("initial",)
+
+
+def guaranteeing(**gpus):
+    return [Account("all"), *(Account(name, {"gpu": n}, parent="all") for name, n in gpus.items())]
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_new_settings_keep_the_jobs_and_their_charges(path, policy):
+    queue = Queue(rgraph.generate("node/gpu=4"), accounts=guaranteeing(a=4, b=0, gone=0))
+    with Journal(path, queue.graph, queue) as journal:
+        queue.submit("gpu", job="ended", account="gone")
+        queue.schedule()
+        journal.commit()
+        queue.graph.release("ended")
+        for job, account in ("runs", "a"), ("waits", "b"):
+            queue.submit(Request("gpu=4", duration=10), job=job, account=account)
+        queue.schedule()
+        journal.commit()
+    assert_same_queue(Queue.load(path, accounts=guaranteeing(a=4, b=0, gone=0), depth=100), queue)
+    with pytest.raises(FormatError, match="job 'waits': account: the queue has no account 'b'"):
+        Queue.load(path, accounts=guaranteeing(a=4))
+    with pytest.raises(FormatError, match="did you mean 'gpu'"):
+        Queue.load(path, accounts=[Account("a", {"gpus": 1})])
+
+    queue = Queue.load(path, policy=policy, accounts=guaranteeing(a=0, b=4), preempt=True)
+    assert (list(queue.graph.jobs), list(queue)) == (["runs"], ["waits"])
+    with Journal(path, queue.graph, queue) as journal:
+        assert (queue.schedule(), queue.preemptions()) == ([], {"waits": ["runs"]})
+        journal.commit()
+    assert_same_queue(Queue.load(path), queue)
+    queue = Queue.load(path, preempt=False)
+    assert (queue.schedule(), queue.preemptions(), queue.estimates()) == ([], {}, {"waits": 10})
 
 
 def test_a_journal_never_drops_its_queue(path):

@@ -1,5 +1,8 @@
 """What a job is submitted with, an order of the caller's, and requests too large to match."""
 
+import copy
+import gc
+import json
 import math
 
 import numpy
@@ -44,6 +47,98 @@ def test_data_is_copied_as_json_would():
     assert queue.entry("a").data == {"user": "ann", "tags": ["x"], "shape": [1, 2.5]}
 
 
+def test_data_is_read_only_and_its_copies_are_not():
+    _, queue = cluster(1)
+    queue.submit("node", job="a", data={"tags": ["x"]})
+    data = queue.entry("a").data
+    for change in (data.clear, data["tags"].pop, lambda: data.__setitem__("tags", 1)):
+        with pytest.raises(TypeError, match="can't be changed"):
+            change()
+    copy.deepcopy(data)["tags"].append("y")
+    assert json.dumps(data) == '{"tags": ["x"]}'
+
+
+@pytest.mark.parametrize("order", [None, lambda entry, now: 0])
+@every_policy
+def test_a_requeued_job_keeps_its_age_and_all_that_it_was_given(policy, order):
+    graph = rgraph.generate("node=2")
+    queue = Queue(graph, policy, order=order)
+    queue.submit(nodes(1, 10), job="old", policy="hinode", data=[1], preemptible=False)
+    queue.schedule()
+    graph.now = 5
+    queue.submit(nodes(2, 10), job="young")
+    queue.schedule()
+    with graph.transaction() as trial:
+        queue.requeue("old")
+        trial.rollback()
+    assert (list(queue), graph.jobs["old"].start) == (["young"], 0)
+    queue.requeue("old")
+    entry = queue.entry("old")
+    assert (list(queue), "old" in graph.jobs) == (["old", "young"], False)
+    assert (entry.submitted, entry.data, entry.preemptible) == (0, [1], False)
+    assert [(held.job, str(held.ranks), held.end) for held in queue.schedule()] == [
+        ("old", "1", 15)
+    ]
+
+
+def test_only_a_job_that_runs_from_the_queue_can_be_requeued():
+    graph, queue = cluster(1)
+    graph.allocate(nodes(1, 10), job="other")
+    queue.submit(nodes(1, 10), job="waits")
+    queue.schedule()
+    for job in "other", "waits", "unknown":
+        with pytest.raises(UnknownJobError):
+            queue.requeue(job)
+    graph.release("other")
+    assert graph.start("waits")
+    queue.requeue("waits")
+    assert (list(graph.jobs), started(queue)) == ([], ["waits"])
+
+
+def finalize_with(function):
+    class Lease:
+        __del__ = staticmethod(function)
+
+    lease = Lease()
+    lease.cycle = lease
+    del lease
+    gc.collect()
+
+
+@pytest.mark.parametrize("case", ["waits", "has started", "is requeued"])
+def test_a_job_that_a_finalizer_ends_stays_ended_after_a_rollback(case):
+    graph, queue = cluster(1)
+    for job in "ab":
+        queue.submit(nodes(1, 10), job=job)
+    queue.schedule()
+    with graph.transaction() as trial:
+        if case == "has started":
+            graph.release("a")
+            queue.schedule()
+            finalize_with(lambda: graph.release("b"))
+        elif case == "is requeued":
+            queue.requeue("a")
+            finalize_with(lambda: queue.cancel("a"))
+        else:
+            finalize_with(lambda: queue.cancel("b"))
+        trial.rollback()
+    graph.check()
+    left = (["b"], ["b"]) if case == "is requeued" else (["a"], [])
+    assert (list(graph.jobs), list(queue)) == left
+
+
+def test_a_finalizer_may_cancel_a_job_while_they_are_being_ordered():
+    def order(entry, now):
+        if "b" in queue:
+            finalize_with(lambda: queue.cancel("b"))
+        return 0
+
+    queue = Queue(rgraph.generate("node=2"), order=order)
+    for job in "ab":
+        queue.submit("node", job=job)
+    assert (queue.estimates(), list(queue)) == ({"a": 0}, ["a"])
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -51,6 +146,7 @@ def test_data_is_copied_as_json_would():
         ({"data": [{"a": {None: 2}}]}, "data: expected text for each key"),
         ({"data": {"a", "b"}}, "data: it is not JSON data"),
         ({"data": math.nan}, "data: it is not JSON data"),
+        ({"data": json.loads("[" * 101 + "]" * 101)}, "data: it is over 100 levels deep"),
         ({"policy": "easy"}, "no policy 'easy'"),
         ({"policy": numpy.zeros(1)}, "policy: scores"),
     ],

@@ -5,7 +5,7 @@ from test_accounts import gpus, teams
 from test_queue import every_policy, started
 
 import rgraph
-from rgraph import Gang, Request
+from rgraph import FormatError, Gang, Request
 from rgraph.queue import Account, Queue
 
 
@@ -39,8 +39,72 @@ def test_a_guarantee_is_won_back_from_the_jobs_that_lose_least(policy):
 
 def test_a_job_that_is_not_preemptible_is_never_named():
     _, queue = lent_out(preemptible=False)
-    queue.submit("gpu", job="owner", account="b")
-    assert (started(queue), queue.preemptions()) == ([], {})
+    queue.submit("gpu", job="urgent", account="a", priority=1)
+    queue.submit(gpus(4), job="owner", account="b", priority=1)
+    assert (started(queue), queue.preemptions()) == (["owner"], {})
+
+
+@every_policy
+def test_jobs_that_are_not_preemptible_hold_no_other_guarantee(policy):
+    graph, queue = lent_out(policy, preemptible=False)
+    assert (list(graph.jobs), list(queue), queue.estimates()) == ([0, 1, 2, 3], [4, 5, 6, 7], {})
+    assert str(queue.explain(4)) == (
+        "quota: needs 1 of gpu, and account 'a' has room for 0 in jobs that are not preemptible"
+    )
+    queue.submit(gpus(4), job="borrower", account="a")
+    assert started(queue) == ["borrower"]
+    graph.release(0)
+    assert started(queue) == [4]
+
+
+def test_jobs_that_are_not_preemptible_may_use_what_an_ancestor_adds():
+    leaves = [Account(name, {"gpu": 2}, parent="all") for name in "ab"]
+    accounts = [Account("all", {"gpu": 3}), *leaves]
+    queue = Queue(rgraph.generate("node/gpu=8"), accounts=accounts, preempt=True)
+    for job, account, count in [(1, "a", 6), (2, "a", 4), (3, "b", 3)]:
+        queue.submit(gpus(count), job=job, account=account, preemptible=False)
+    assert sorted(started(queue)) == [2, 3]
+    assert "can never have more than 5 in jobs that" in str(queue.explain(1))
+
+
+def test_any_job_may_borrow_where_none_is_preempted():
+    _, queue = teams(a=4, b=4)
+    queue.submit(gpus(8), job="all", account="a", preemptible=False)
+    assert started(queue) == ["all"]
+
+
+@every_policy
+def test_a_start_later_in_the_pass_leaves_no_unfair_victim(policy):
+    graph, queue = teams(policy, preempt=True, a=0, b=0, idle=12)
+    for job in range(2):
+        queue.submit(Request("gpu=2", constraints="rank:0"), job=job, account="a")
+    queue.schedule()
+    queue.submit(Request("gpu=2", constraints="rank:0"), job="first", account="b")
+    queue.submit(Request("gpu=4", constraints="rank:1"), job="second", account="b")
+    assert (started(queue), queue.preemptions()) == (["second"], {})
+    assert "first" not in graph.jobs
+
+
+@pytest.mark.parametrize(
+    ("rules", "victim"),
+    [(["final", "initial"], "small"), (["final"], "small"), (["initial"], "big")],
+)
+def test_the_fair_rules_decide_between_borrowers(rules, victim):
+    accounts = [Account("all", {"gpu": 8}), Account("a", parent="all"), Account("b", parent="all")]
+    queue = Queue(rgraph.generate("node/gpu=8"), accounts=accounts, preempt=True, fair_rules=rules)
+    queue.submit("gpu=6", job="big", account="a")
+    queue.submit("gpu", job="small", account="a", priority=1)
+    queue.submit("gpu", job="had", account="b")
+    queue.schedule()
+    queue.submit("gpu", job="new", account="b")
+    queue.schedule()
+    assert queue.preemptions() == {"new": [victim]}
+
+
+@pytest.mark.parametrize("rules", ["final", [], ["initial", "final"], ["fair"], None])
+def test_other_fair_rules_are_refused(rules):
+    with pytest.raises(FormatError, match="fair_rules"):
+        Queue(rgraph.generate("node"), fair_rules=rules)
 
 
 @every_policy

@@ -31,7 +31,7 @@ def test_no_limit_is_passed_and_no_job_waits_in_vain(policy):
 @every_policy
 def test_preemptions_are_fair_and_work_and_come_to_rest(policy):
     victims = ["victim of priority", "victim of a guarantee", "victim of shares"]
-    live_through(policy, [*victims, "preemption worked", "late"], preempt=True)
+    live_through(policy, [*victims, "preemption worked", "late", "may not borrow"], preempt=True)
 
 
 @every_policy

@@ -141,14 +141,6 @@ def test_a_job_that_is_too_large_to_match_stops_no_other(policy):
     assert ("steps to match" in reason, ids) == (True, [1])
 
 
-def test_an_order_may_write_in_the_data_of_one_job_of_a_log():
-    def order(entry, now):
-        assert entry.data.setdefault("job", entry.job) == entry.job
-        return entry.job
-
-    assert starts(queue_for("node=4/core", order=order), read_trace(SMALL)[:3]) == [0, 100, 200]
-
-
 def test_a_job_that_waited_before_is_started():
     queue = queue_for("node=2/core=2")
     queue.submit("node", job="old")

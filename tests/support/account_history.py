@@ -24,8 +24,8 @@ MAX_ROUNDS = 30
 class History:
     """With `covered`, every guarantee can be honored, so it must be.
 
-    That takes a cluster that has what is guaranteed, and jobs that are all preemptible, that hold
-    whole GPUs and that don't grow, which no quota limits.
+    That takes a cluster that has what is guaranteed, and jobs that hold whole GPUs and that
+    don't grow, which no quota limits.
     """
 
     def __init__(self, seed, policy, preempt, covered=False):
@@ -84,6 +84,13 @@ class History:
     def ledger(self, jobs):
         return Ledger(self.accounts, map(self.charge, jobs))
 
+    def may_borrow(self, job):
+        return self.queue.entry(job).preemptible or not self.preempt
+
+    def unpreemptible(self):
+        """A ledger of the running jobs that may not borrow."""
+        return self.ledger(job for job in self.running() if not self.may_borrow(job))
+
     def state(self):
         return dict(self.graph.jobs), list(self.queue), self.queue.preemptions()
 
@@ -103,6 +110,7 @@ class History:
     def schedule(self):
         running = self.running()
         ledger, named = self.ledger(running), self.queue.preemptions()
+        unpreemptible = self.unpreemptible()
         started = self.queue.schedule()
         self.log.append(
             ("schedule", started, reservations_of(self.queue), self.queue.preemptions())
@@ -111,6 +119,9 @@ class History:
             account, charge = self.charge(held.job)
             assert ledger.admits(account, charge), f"job {held.job} has passed a limit"
             ledger.own[account].update(charge)
+            if not self.may_borrow(held.job):
+                assert unpreemptible.admits_unlent(account, charge), f"job {held.job} borrows"
+                unpreemptible.own[account].update(charge)
             self.tally["borrowed"] += ledger.borrows(account)
             limit = inf if held.end is None else held.end - held.start
             self.ends[held.job] = held.start + min(limit, self.rng.choice([7, 30, 30, 60]))
@@ -205,12 +216,19 @@ class History:
         account = self.queue.entry(job).account
         assert why.account in ledger.path(account)
         assert why.needed > why.available
-        assert any(
-            why.available == max(0, ledger.room(account, key))
-            and why.needed > ledger.ceiling(why.account, key) - ledger.used(why.account, key)
-            for key in ledger.keys
-            if key.partition(":")[0] == why.type
-        )
+        keys = [key for key in ledger.keys if key.partition(":")[0] == why.type]
+        if "not preemptible" in str(why):
+            rooms = [self.unpreemptible().unlent_room(account, key) for key in keys]
+            assert not self.may_borrow(job)
+            assert why.available <= max(rooms)
+            assert why.needed > min(rooms)
+            self.tally["may not borrow"] += 1
+        else:
+            assert any(
+                why.available == max(0, ledger.room(account, key))
+                and why.needed > ledger.ceiling(why.account, key) - ledger.used(why.account, key)
+                for key in keys
+            )
         free = without(self.graph, {job} & self.graph.jobs.keys())
         assert not self.has_place(free, ledger, job), f"job {job} has quota"
         self.tally["quota"] += 1
@@ -222,7 +240,12 @@ class History:
         places += [None] * ledger.keys.count("gpu") * (MODELS[0] not in ledger.keys)
         found = filter(None, (graph.match(self.least[job], under=place) for place in places))
         account = self.queue.entry(job).account
-        return any(ledger.admits(account, charge_of(graph, held)) for held in found)
+        charges = [charge_of(graph, held) for held in found]
+        if not self.may_borrow(job):
+            charges = [
+                each for each in charges if self.unpreemptible().admits_unlent(account, each)
+            ]
+        return any(ledger.admits(account, each) for each in charges)
 
     def drain(self):
         """Once nothing more is submitted, every job that can ever have room and quota starts."""
@@ -250,7 +273,7 @@ class History:
             job=job,
             account=rng.choice(self.leaves),
             priority=rng.choice([0, 0, 0, 1, 2]),
-            preemptible=self.covered or rng.random() < 0.85,
+            preemptible=rng.random() < 0.85,
         )
 
     def enqueue(self, request, **options):
@@ -289,11 +312,11 @@ class History:
     # Preemption
 
     def end(self, victim, resubmit=True):
-        entry = self.queue.entry(victim)
-        self.finish(victim)
-        if resubmit:
-            names = "job", "account", "priority", "preemptible"
-            self.enqueue(entry.request, **{name: getattr(entry, name) for name in names})
+        if not resubmit:
+            return self.finish(victim)
+        del self.ends[victim]
+        self.call(self.queue, "requeue", victim)
+        self.promises = {}  # it may overtake
 
     def end_victims(self, jobs, resubmit=True):
         named = self.queue.preemptions()

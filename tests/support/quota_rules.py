@@ -81,6 +81,20 @@ class Ledger:
     def admits(self, name, charge):
         return all(charge[key] <= self.room(name, key) for key in self.keys if charge[key])
 
+    def unlent_room(self, name, key):
+        """The room if no account lent anything, so that it had only what those above it add."""
+
+        def used(name):
+            return self.own[name][key] + sum(max(0, -left(each)) for each in self.children[name])
+
+        def left(name):
+            return self.accounts[name].guaranteed.get(key, 0) - used(name)
+
+        return sum(max(0, left(each)) for each in self.path(name))
+
+    def admits_unlent(self, name, charge):
+        return all(charge[key] <= self.unlent_room(name, key) for key in self.keys)
+
     def borrowed(self, name, key):
         return max(0, self.used(name, key) - self.total(name, key))
 

@@ -102,7 +102,7 @@ cdef int find_quota(Walk w, Entry entry, double start, double* room) except -1:
     cdef double end = end_after(w.graph, start, entry.limit)
     cdef UsageTable table
     cdef int k
-    find_rooms(w.quotas, usage_at(w, start), entry.account_record, room)
+    fill_quota_rooms(w.quotas, usage_at(w, start), entry.account_record, room)
     for table in w.tables:
         for k in range(w.quotas.keys if start < table.time < end else 0):
             room[k] = min(room[k], quota_room(table, entry.account_record, k))

@@ -243,7 +243,9 @@ cdef double unlent_room(UsageTable table, AccountRecord account, int k) noexcept
     return room
 
 
-cdef inline void find_rooms(Quotas q, UsageTable table, AccountRecord leaf, double* room) noexcept:
+cdef inline void fill_quota_rooms(
+    Quotas q, UsageTable table, AccountRecord leaf, double* room
+) noexcept:
     cdef int k
     for k in range(q.keys):
         room[k] = quota_room(table, leaf, k)
@@ -263,7 +265,7 @@ cdef uint64_t keys_lacked(
 ) noexcept:
     """The keys of which an account has too little room for a job."""
     cdef double room[MAX_KEYS]
-    find_rooms(q, table, leaf, room)
+    fill_quota_rooms(q, table, leaf, room)
     return keys_beyond(q, amounts, room)
 
 

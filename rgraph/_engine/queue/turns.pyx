@@ -66,11 +66,11 @@ cdef inline Entry next_turn(Walk w):
     if w.quotas is not None:
         return best_offer(w)
     if w.is_backfilling:
-        return first_hopeful(w)
+        return best_class_offer(w)
     return <Entry>w.line.order[w.position] if w.position < len(w.line.order) else None
 
 
-cdef inline Entry first_hopeful(Walk w):
+cdef inline Entry best_class_offer(Walk w):
     cdef Entry entry
     while w.offers:
         entry = <Entry>w.offers[0]
