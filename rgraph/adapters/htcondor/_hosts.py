@@ -177,7 +177,9 @@ def gather(
             hosts[master.host].master = master
     for name in (*unread["startd"], *filter(hosts.__contains__, unread["master"])):
         hosts[name].has_unread_ad = True
-    by_name = {name.lower(): host for name, host in hosts.items()}
+    # Of machines whose names differ only in case, one with slots gets the jobs.
+    names = sorted(hosts, key=lambda name: (bool(hosts[name].slots), name))
+    by_name = {name.lower(): hosts[name] for name in names}
     by_name |= {slot.name: hosts[slot.host] for slot in newest.values()}
     for job in jobs:
         for where in job.slots:

@@ -266,3 +266,12 @@ def test_an_odd_slot_costs_only_its_machine_which_is_not_taken_to_be_empty(odd, 
     assert [outage.reason for outage in adapter.graph["a"].why_down] == ["retired; unreadable ad"]
     assert (adapter.graph.count("Cpus", "free"), adapter.terminable) == (1, set())
     assert "can't read an ad: startd[0]" in caplog.text
+
+
+@pytest.mark.parametrize("names", ["aA", "Aa"])
+def test_a_job_is_on_the_advertised_one_of_machines_whose_names_differ_in_case(names):
+    adapter = pool([partitionable(f"slot1@{name}") for name in names])
+    job = idle(JobStatus=2, RemoteHost="slot1_1@a")
+    for name in names:
+        adapter.apply({"startd": [partitionable(f"slot1@{name}")], "master": [], "queue": [job]})
+        assert adapter.graph.jobs_on(name) == ["htcondor/ap#1.0#1"]
