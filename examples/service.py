@@ -25,7 +25,7 @@ ACCOUNTS = [
     Account("company"),
     Account("research", {H100: 88, A100: 24}, parent="company"),
     Account("product", {H100: 32, A100: 80}, parent="company"),
-    Account("serving", {H100: 8, A100: 24}, borrow_limit={H100: 8}, parent="company"),
+    Account("serving", {H100: 8, A100: 24}, parent="company"),
 ]
 
 
@@ -72,16 +72,7 @@ def rescue(queue, host):
 
 
 def requeue(queue, job, reason):
-    entry = queue.entry(job)
-    queue.graph.release(job)
-    queue.submit(
-        entry.request,
-        job=job,
-        account=entry.account,
-        priority=entry.priority,
-        data=entry.data,
-        preemptible=entry.preemptible,
-    )
+    queue.requeue(job)
     log(queue, f"{job} {reason}")
 
 
