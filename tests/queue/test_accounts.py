@@ -248,3 +248,17 @@ def test_a_job_that_the_caller_has_started_is_charged_even_if_it_is_then_cancell
     queue.cancel("promised")
     queue.submit("gpu", job="more", account="a")
     assert (started(queue), queue.explain("more").verdict) == ([], "quota")
+
+
+def test_an_owner_starts_in_the_pass_in_which_it_ends_a_borrowers_promise():
+    graph, queue = teams("conservative", a=2, b=4)
+    queue.submit(gpus(1), job="runs", account="a")
+    queue.submit(gpus(4, 10), job="ends", account="b")
+    queue.schedule()
+    for job, account in ("borrower", "a"), ("owner", "b"):
+        queue.submit(gpus(3), job=job, account=account)
+        queue.schedule()
+    assert graph.jobs["borrower"].start == 10
+    graph.now = 10
+    graph.release("ends")
+    assert started(queue) == ["owner"]

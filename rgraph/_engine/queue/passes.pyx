@@ -98,7 +98,7 @@ cdef Entry plan_in_order(Walk w):
             continue
         has_slipped = old != NEVER and not NEVER < start <= old
         if has_slipped and old == w.graph.clock:  # unless that leaves it no time at all
-            has_slipped = start == INFINITY
+            has_slipped = start == INFINITY or start == NEVER and w.quotas is not None
         is_wronged = has_slipped and is_kept_out(line, old)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
         if w.quotas is not None and old == NEVER and NEVER < start < INFINITY:
