@@ -99,8 +99,9 @@ def load_queue(
             queue._make_line(tuple(Account(**asdict(each)) for each in settings.accounts))
     saved = contents.entries()
     if changes:
-        changed = cls(graph, order=order, **arguments | changes | {"accounts": None})
-        accounts = changes.get("accounts", queue._accounts)
+        arguments |= changes
+        accounts = arguments.pop("accounts", queue._accounts)
+        changed = cls(graph, order=order, **arguments)
         changed._make_line(None if accounts is None else as_accounts(accounts))
         if changed._accounts != queue._accounts:
             refuse_misspelt_keys(changed._accounts or (), graph)
