@@ -17,9 +17,12 @@ ODDITIES = [None, True, False, [], {}, 0.5, -0.0, 1e308, 10**30, *NUMBERS, *TEXT
 def edit_json(data, random, seeds, scramble):
     root = [_parsed(json.loads, data, random, seeds)]
     donor = [json.loads(random.choice(seeds))]
-    for _ in range(random.choice((1, 1, 2, 4))):
-        _edit_data(root, donor, random, scramble)
-    return json.dumps(root[0]).encode()
+    try:
+        for _ in range(random.choice((1, 1, 2, 4))):
+            _edit_data(root, donor, random, scramble)
+        return json.dumps(root[0]).encode()
+    except RecursionError:  # earlier edits have made it too deep to copy
+        return json.dumps(donor[0]).encode()
 
 
 def edit_json_lines(data, random, seeds, scramble):
