@@ -206,8 +206,7 @@ class Cluster:
 
     def _intrusions(self, top, parent):
         """Each job that would come to be above the subtree, with one that is on it at the time."""
-        kept = set(parent.lineage()) & set(top.lineage())
-        new_ancestors = set(parent.lineage()) - kept
+        new_ancestors = set(parent.lineage()) - set(top.lineage())
         spans = {
             id: (max(job.span(self.now)[0], self.now), job.span(self.now)[1])
             for id, job in self.jobs.items()
@@ -216,7 +215,6 @@ class Cluster:
             (owner, user)
             for owner, user in permutations(spans, 2)
             if new_ancestors & self.job(owner).held.keys()
-            and kept.isdisjoint(self.job(owner).held)
             and self.footprint(user).intersection(top.subtree())
             and max(spans[owner][0], spans[user][0]) < min(spans[owner][1], spans[user][1])
         ]
@@ -254,7 +252,7 @@ class Cluster:
         indexes = [i for i in indexes if job.crew.members[i] or i in job.crew.lost]
         for index in indexes:
             job.seat(None, index, Counter())
-        if indexes and not self.footprint(id) and not job.crew.lost:
+        if indexes and not job.crew.held and not job.crew.lost:
             self.release(id)
         self.collect_debts()
 

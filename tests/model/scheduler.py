@@ -144,6 +144,7 @@ class Scheduler(Cluster):
 
     def can_repair(self, job, broken, room):
         policy, left = self.policy_for_members(job), job.without(broken)
+        room = replace(room, survivors=left.held)
         places = domains(self.top, job.within, left.held) if job.within else [self.top]
         if not is_together(self.top, left):
             raise OpenToChoiceError
@@ -164,6 +165,7 @@ class Scheduler(Cluster):
         if not is_together(self.top, job):
             raise OpenToChoiceError
         members, room = job.crew.members, self.limit(self.room_beside(job), under)
+        room = replace(room, survivors=job.held)
         gang, new = job.crew.request.sized(len(members) + number), range(number)
         wanted, policy = [len(members) + i for i in new], self.policy_for_members(job, policy)
         return bool(seats(self.top, gang, policy, room, wanted, dict(enumerate(members))))
@@ -172,7 +174,8 @@ class Scheduler(Cluster):
         """The holdings that the manual allows `grow` to add to a job that is no gang."""
         if not is_together(self.top, job):
             raise OpenToChoiceError
-        places = domains(self.top, job.within, job.held) if job.within else [self.top]
+        is_tied = job.within and job.held
+        places = domains(self.top, job.within, job.held) if is_tied else [self.top]
         rooms = [
             self.limit(self.room_beside(job), under).inside(each, self.vertices) for each in places
         ]

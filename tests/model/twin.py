@@ -219,7 +219,7 @@ class Twin(Inspection):
             assert room.admits(added)
             if isinstance(request, Request):
                 check_grant(model.top, request, policy, room, added)
-            was_together = is_together(model.top, job)
+            was_together = job.held and is_together(model.top, job)
             job.held, job.slots = job.held + added, None
             assert is_together(model.top, job) or not was_together
 
