@@ -157,7 +157,8 @@ cdef int64_t yield_inside(Search s, Bound bound, int32_t cell) except -1:
     """As `cell_yield`, but taking no notice of who holds the cell's ancestors."""
     cdef const Goal* goal = bound.goal
     cdef int64_t got, size = at_most_worth(s, goal, cell, size_of(s.graph, cell))
-    if bound.by_portions and goal.low > 1:
+    # Members that the matcher would have to cut one by one may come to fewer than could fit.
+    if bound.by_portions and (goal.low > 1 or not bound.gang.gang.countable):
         return min(times_over(s, goal, cell), <int64_t>MAX_ROOM) if is_open(s, cell) else 0
     if bound.gang is not None:
         return members_in(s, bound.gang, cell)
