@@ -220,3 +220,12 @@ def test_an_explanation_names_what_is_in_the_way():
 def test_malformed_parts_are_refused(parts, message):
     with pytest.raises(FormatError, match=message):
         Group(parts)
+
+
+def test_an_explanation_names_the_outages_on_every_part_s_conditions():
+    graph = generate("node=2/[core=2;gpu]")
+    graph.mark_down(["/cluster0/node0/gpu*", "/cluster0/node1/gpu*", "/cluster0/*/core*"])
+    group = Group({"first": "core", "second": "node/[core;gpu{-x}]"})
+    for path in graph.explain(group).down:
+        graph.mark_up(path)
+    assert graph.explain(group).verdict == "fits"
