@@ -243,3 +243,29 @@ def test_misuse_is_refused_and_changes_nothing(message):
     with pytest.raises(FormatError, match=message):
         MISUSES[message](graph)
     assert rgraph.diff(graph, before) == []
+
+
+@pytest.mark.parametrize("slices", [{"rack": 2}, {"rack": 4, "node": 2}])
+def test_a_slice_that_moves_whole_needs_no_room_for_its_released_members(slices):
+    graph = generate("rack=2/node=2/core=2")
+    held = graph.allocate(Gang("core", 4, slices=slices), job="gang")
+    graph.release("gang", members=[1, 2, 3])
+    graph.mark_down(held.members[0].vertices()[0].parent.parent)
+    graph.allocate("core=2")
+    graph.allocate("core")
+    assert graph.count("core", "free") == 1
+    assert graph.explain(Repair("gang")).verdict == "fits"
+    assert [member.amount("core") for member in graph.repair("gang").members] == [1, 0, 0, 0]
+    graph.check()
+
+
+@pytest.mark.parametrize("policy", ["lonode", "hinode", "pack", "spread"])
+def test_a_limit_inside_the_nodes_does_not_put_off_a_reservation(policy):
+    graph = generate("rack/node/socket/core=5")
+    graph.add(0, "socket/core=2")
+    graph.add(0, "core")
+    graph.allocate("node", job="all")
+    graph.set_end("all", 10)
+    graph.downtime(graph.by_rank[0].children[-1], 0, 20)
+    gang = Gang("node/slot=2/core", 3, within="rack", max_per={"socket": 2}, duration=5, spill=True)
+    assert graph.reserve(gang, policy=policy).start == 10

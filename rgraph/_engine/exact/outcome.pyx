@@ -50,8 +50,8 @@ cdef bint has_too_little_in_all(Search s, Want whole) noexcept:
 cdef bint finish(ExactSearch x, Want whole, Outcome outcome, numbers) except -1:
     """Pick the fit that `decide` found, and say whether there was one.
 
-    `numbers` gives the number of the member at each position, which is 0 for one that needs room
-    but is not to be picked. It is None unless the request is a gang or a group.
+    `numbers` gives the number of the member at each position.
+    It is None unless the request is a gang or a group.
     """
     cdef Search s = x.search
     cdef int64_t budget = x.budget
@@ -80,7 +80,7 @@ cdef bint pick_takings(ExactSearch x, numbers) except -1:
     cdef int32_t i, first, before = s.picks.used, first_of_part = before
     cdef Plan member, previous, part = None
     for owner, *taking in x.takings:
-        if owner is not None and (numbers is None or numbers[owner]):
+        if owner is not None:
             by_owner.setdefault(owner, []).append(taking)
     for owner in sorted(by_owner):
         first, previous = s.picks.used, part

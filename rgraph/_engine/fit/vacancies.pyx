@@ -142,7 +142,7 @@ cdef bint fill_exactly(Search s, Plan plan, list refills, int32_t top) except -1
             what = refill_want(x, part, own)
             limited += [] if (<Refill>part).plan.max_per is None else [part]
         contents.append((what, 1, len(numbers), len(own)))
-        numbers += [n + offset if n else 0 for n in own]
+        numbers += [n + offset for n in own]
     if len(limited) == 1:
         admit_survivors(s, limited[0], closes=len(refills) == 1)
     cdef Want whole = domain_want(x, NONE, top, tuple(contents))

@@ -49,6 +49,8 @@ cdef int admit_survivors(Search s, Refill f, bint closes) except -1:
 
 cdef bint is_refill_certain(Search s, Refill f) except -1:
     """Whether there is no way at all if `refill_by_room` finds none."""
+    if any([0 in numbers for numbers in f.vacancies.values()]):
+        return False  # it wants room for released members too
     return is_counted_exactly(s, f.plan) and not (f.leads and leader_has_a_choice(s, f.plan))
 
 
@@ -62,18 +64,40 @@ cdef Want refill_want(ExactSearch x, Refill f, list all_numbers):
         contents.append(members_entry(x, plan, plan.gang.leader, count=1, first=0))
         all_numbers.append(1)
     for key, numbers in f.vacancies.items():
-        if key != ANYWHERE:
-            layer, d = key
-            members = slices_of(x, plan, layer + 1, len(numbers), first=0)
-            tied = want_of_members(x, plan, NONE, t.domains[d].row, (members,))
-            contents.append((tied, 1, len(all_numbers), len(numbers)))
-        elif numbers:
-            contents.append(slices_of(x, plan, 0, len(numbers), first=len(all_numbers)))
-        all_numbers += numbers
+        if key == ANYWHERE:
+            contents += vacancy_entries(x, plan, 0, numbers, all_numbers)
+            continue
+        (layer, d), own = key, []
+        members = tuple(vacancy_entries(x, plan, layer + 1, numbers, own))
+        tied = want_of_members(x, plan, NONE, t.domains[d].row, members)
+        contents.append((tied, 1, len(all_numbers), len(own)))
+        all_numbers += own
     if not f.survivor_domains:
         return want_of_members(x, plan, t.within, f.top, tuple(contents))
     d = domain_of_layer(t, min(f.survivor_domains.values()), NONE)
     return want_of_members(x, plan, NONE, t.domains[d].row, tuple(contents))
+
+
+cdef list vacancy_entries(ExactSearch x, Plan plan, int layer, list numbers, list listed):
+    """The entries of a Want's `contents` for some slices of a layer, less their released members.
+
+    It adds the numbers of the others to `listed`, in the order of the entries.
+    """
+    cdef list entries = [], whole = [], own
+    type, size = plan.gang.slices[layer] if layer < len(plan.gang.slices) else (NONE, 1)
+    for first in range(0, len(numbers), size):
+        members = numbers[first:first + size]
+        if all(members):
+            whole += members
+        elif any(members):
+            own = []
+            inside = tuple(vacancy_entries(x, plan, layer + 1, members, own))
+            entries.append((want_of_members(x, plan, type, NONE, inside), 1, len(listed), len(own)))
+            listed += own
+    if whole:
+        entries.append(slices_of(x, plan, layer, len(whole), first=len(listed)))
+        listed += whole
+    return entries
 
 
 cdef bint refill_by_room(Search s, Refill f) except -1:
