@@ -63,7 +63,7 @@ class Graphs(JobRules):
         """As `reserve`, but through queues. Then a call may want what they have been promised."""
         kind = rng.choice([arguments.request, self.any_kind(rng)])
         request, options = self.request(rng, kind, reserve=True)
-        policy = None if isinstance(options["policy"], Scores) else options["policy"]
+        policy = "lonode" if isinstance(options["policy"], Scores) else options["policy"]
         found = self.twin.on_graph("match", request, **options)
         if found and kind is not arguments.group and one_in(rng, 2):
             request = replace(request, constraints={"ranks": [str(found.ranks)]})

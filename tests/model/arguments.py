@@ -6,7 +6,7 @@ from model.constraints import COMPARISONS, Query
 from model.gangs import Gang
 from model.groups import Group
 from model.policies import POLICIES, Scores, Workload
-from model.requests import RANGES, Count, Request, Term
+from model.requests import RANGES, Count, Request, Term, has_condition
 from model.tree import are_distinct
 from model.trees import HOSTS, one_in
 from rgraph import Hostlist, IdSet
@@ -340,6 +340,8 @@ def gang_documents(allocation, model):
         overlap = max(widths) > 1 and sum(widths) > len(held.ranks)
         if overlap or (getattr(crew.request, "leader", None) and job.whole_nodes):
             return []  # they are cut in turn, and one may take what another needs
+        if isinstance(crew.request, Request) and has_condition(crew.request.meaning(model.top)):
+            return []  # what met that is in no document
         if job.whole_nodes and getattr(crew.request, "is_jobspec", False):
             return []  # it may hold nothing without its `x` policy, which no document records
     return documents(allocation, job)[1:] if are_distinct(job.held, model.vertices) else []

@@ -6,7 +6,7 @@ Each test errs towards seeing a rivalry.
 from itertools import combinations, product
 
 from model.memo import remembered
-from model.requests import every
+from model.requests import every, has_condition
 
 
 @remembered
@@ -35,6 +35,7 @@ def is_open_to_choice(top, terms):
     inner = tuple(member for slot in slots for member in slot.children if member.is_slot)
     return (
         any(term.count.is_range for term in every(inner))
+        or any(slot.count.values[-1] > 1 and has_condition(slot.children, True) for slot in slots)
         or any(each.outermost(each.type) for each in _slot_members(top, terms))
         or any(_rivalries(terms, top, held=False))
     )

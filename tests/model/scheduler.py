@@ -284,10 +284,6 @@ def _need(crew, broken):
     if not isinstance(crew.request, Gang):
         return Need(crew.request)
     survivors = {i: member for i, member in enumerate(crew.members) if i not in broken}
-    for indexes, _ in crew.request.groups[bool(crew.request.within) :]:
-        is_adrift = not any(map(survivors.get, indexes)) and set(indexes) & set(broken)
-        if is_adrift and survivors.keys() & indexes:
-            raise OpenToChoiceError  # the engine wants room for its released members too
     return Need(crew.request, broken, survivors)
 
 

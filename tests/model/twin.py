@@ -113,6 +113,7 @@ class Twin(Inspection):
         allocation = self.on_graph(_queue_alone, request, job=job, policy=policy)
         assert (allocation and self.read(allocation)) == expected
         if allocation:
+            expected.crews = self.read_crews(allocation, request)  # members may swap places
             expected.duration, expected.is_queued = request.duration, True
             self.model.admit(job, expected)
             self.tally["promised"] += allocation.reserved
