@@ -23,7 +23,7 @@ GRACE = 60
 
 def last_records(records: list[Seats], waiting: Mapping[Kind, list[Demand]]) -> dict[Kind, Seats]:
     """Each kind's. Tasks with ids keep theirs if their terms change, as when hosts refuse them."""
-    by_key = {(tuple(sorted(s.resources.items())), s.named, s.terms): s for s in records}
+    by_key = {record.key: record for record in records}
     found = {kind: by_key.pop(kind.key) for kind in waiting if kind.key in by_key}
     by_task = {(key[0], record.first): record for key, record in by_key.items() if record.first}
     for kind, alike in waiting.items() if by_task else ():
@@ -40,7 +40,9 @@ def carry_over(
     """A kind's new record. The clocks start again if some of its tasks may have started."""
     record = Seats(dict(kind.shape), kind.named, {}, kind.key[2], kind.count, since=now)
     record.first = None if alike[0].id is None else digest(alike[0].id)
-    record.ids = digest(sorted([str(each._id) for each in alike])) if kind.named else None
+    if kind.named:
+        seen = {} if old is None else old.ids
+        record.ids = {(id := str(each._id)): seen.get(id, now) for each in alike}
     if old is None or old.since is None:
         return record
     record.since, record.missed = old.since, {**old.missed}

@@ -9,7 +9,7 @@ from itertools import islice
 from rgraph._base.quoting import printable
 from rgraph._graph import Graph
 from rgraph.elastic import _evidence as evidence
-from rgraph.elastic._crowding import Crowding
+from rgraph.elastic._crowding import Crowding, forget_ids
 from rgraph.elastic._hosts import Hosts, Outlook
 from rgraph.elastic._lag import started
 from rgraph.elastic._ledger import Ledger, node_name
@@ -86,6 +86,7 @@ class Round:
                 count = sum(n for each, n in load if each is kind)
                 self._records[kind].nodes.update(dict.fromkeys(names, count))
         self._ledger.state.seats = [self._records[kind] for kind in kinds] + self._dormant
+        forget_ids(self._ledger.state.seats)
         launch = [Launch(id, type._name) for id, type in zip(ids, types, strict=True)]
         return Plan(launch, retire, list(self._list_unmet()), overdue)
 

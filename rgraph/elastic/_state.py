@@ -20,6 +20,7 @@ from rgraph._documents.schemas import decode
 from rgraph._errors import FormatError
 from rgraph._terms import MAX_COUNT
 from rgraph.elastic._values import MAX_GROUP, as_shape
+from rgraph.elastic._waiting import Key
 
 _VERSION = 1
 
@@ -89,8 +90,12 @@ class Seats(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Likewise, those whose room for it went to work that was never seen waiting."""
     suspect: Usage = {}
     """Those where it may have been seen, with the least that the first host of each has used."""
-    ids: str | None = None
-    """A digest of the ids of them all. While that and the count stay, none has started."""
+    ids: dict[str, Time] = {}
+    """Since when each has been seen waiting. It is kept only while some launch is being judged."""
+
+    @property
+    def key(self) -> Key:
+        return tuple(sorted(self.resources.items())), self.named, self.terms
 
 
 class State(Struct, forbid_unknown_fields=True):

@@ -15,12 +15,16 @@ EIGHT = {"cpu": 8000}
 
 
 def run(types, graph, demand, arrive, turns=40):
-    """A plan every 2 minutes, from a snapshot. Returns the launches, and the last plan."""
+    """A plan every 2 minutes, from a snapshot. Returns the launches, and the last plan.
+
+    `demand` may be a function of the turn.
+    """
     state, launches = None, []
     for turn in range(turns):
         graph.now = 120 * turn
         planner = Planner(types, state=state)
-        plan = planner.plan(pickle.loads(pickle.dumps(graph)), demand)
+        waiting = demand(turn) if callable(demand) else demand
+        plan = planner.plan(pickle.loads(pickle.dumps(graph)), waiting)
         for id, type in plan.launch:
             launches.append(type)
             if arrive:
@@ -151,6 +155,59 @@ def test_nodes_that_waiting_tasks_may_have_taken_do_not_stop_the_buying(demand, 
     graph = rgraph.Graph()
     launches, _ = run([NodeType("vm", EIGHT)], graph, demand, arrive_with(graph, *used), turns=14)
     assert len(launches) >= 7
+
+
+def large(*ids):
+    return [Demand({"cpu": 4500}, id=id) for id in ids]
+
+
+@pytest.mark.parametrize(
+    "demand",
+    [
+        lambda turn: large(*range(turn + 1)),
+        lambda turn: large("stuck", turn),
+        lambda turn: large(turn, "stuck"),
+        lambda turn: [*large("stuck"), *(Demand({"cpu": 4000}, id=n) for n in ("old", turn))],
+    ],
+    ids=["more come", "others come and go", "it is not the first", "those of another kind do"],
+)
+def test_overhead_is_told_from_a_backlog_by_the_task_that_stays_waiting(demand):
+    graph = rgraph.Graph()
+    launches, plan = run([NodeType("vm", EIGHT)], graph, demand, arrive_with(graph, 4500), turns=12)
+    assert len(launches) <= 9
+    assert not plan.launch
+    assert plan.unmet[0].reason.startswith("no type: the nodes of vm came up unable to take it")
+
+
+@pytest.mark.parametrize(
+    ("job", "oldest_first"), [("{}", False), ("htcondor/{}", False), ("as-{}", True)]
+)
+def test_a_backlog_with_ids_is_bought_for_though_a_task_is_passed_over(job, oldest_first):
+    graph, waiting = rgraph.Graph(), ["first"]
+
+    def demand(turn):
+        waiting.append(f"task{turn}")
+        return large(*waiting)
+
+    def arrive(host):
+        add_host(graph, host, EIGHT)
+        if waiting[1:] or oldest_first:
+            task = waiting.pop(0 if oldest_first else -1)
+        else:
+            task = f"unseen-{host}"  # it came and started between two plans
+        graph.set_usage(host, {"cpu": 4500}, job=job.format(task))
+
+    _, plan = run([NodeType("vm", EIGHT)], graph, demand, arrive, turns=12)
+    assert plan.launch
+    assert not plan.unmet
+
+
+def test_ids_are_saved_only_while_a_launch_is_awaited():
+    graph, planner = rgraph.generate("node/cpu=8000"), Planner([NodeType("vm", EIGHT)])
+    planner.plan(graph, large("a"))
+    assert "ids" not in planner.state["seats"][0]
+    planner.plan(graph, large("a", "b"))
+    assert planner.state["seats"][0]["ids"] == {"a": 0, "b": 0}
 
 
 def test_launches_that_never_come_are_replaced_only_once():
