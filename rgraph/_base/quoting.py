@@ -4,6 +4,7 @@ Use `quote` for a value that the message is about, and `printable` for text that
 """
 
 import reprlib
+from collections.abc import Sequence
 
 from rgraph._errors import escaped
 
@@ -44,3 +45,9 @@ def printable(value: object, *, whole: bool = False) -> str:
         kept = (_LONGEST_TEXT - 3) // 2
         return f"{text[:kept]}...{text[-kept:]}"
     return text or "''"
+
+
+def first_few(values: Sequence[object], most: int) -> str:
+    """Such as `1, 2 and 5 more`."""
+    named = ", ".join(map(str, values[:most]))
+    return f"{named} and {len(values) - most:,} more" if len(values) > most else named

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from rgraph._base.quoting import first_few
 from rgraph._graph import Graph
 from rgraph._requests.constraint_text import constraint_text
 from rgraph._requests.constraints import constraint_from_data
@@ -69,23 +70,21 @@ def as_lines(data: Mapping[str, list[Any]]) -> Iterator[str]:
     for (_, reason), alike in unmet.items():
         yield f"unmet {_tasks(alike)}: {reason}"
         if ids := [repr(each["id"]) for each in alike if "id" in each]:
-            more = f" and {len(ids) - _IDS_SHOWN} more" if len(ids) > _IDS_SHOWN else ""
-            yield f"  of {', '.join(ids[:_IDS_SHOWN])}{more}"
+            yield f"  of {first_few(ids, _IDS_SHOWN)}"
     for each in data["overdue"]:
         hosts = f" ({', '.join(each['hosts'])})" if each["hosts"] else ""
         yield f"overdue {each['id']}{hosts}: {each['reason']}"
 
 
 def _loads(planner: Planner, waiting: Waiting) -> dict[str, list[dict[str, Any]]]:
-    """What the last plan put on each launch."""
+    """What the last plan put on each launch. A kind that no longer waits has no seats."""
     loads, samples = defaultdict(list), {kind.key: alike[0] for kind, alike in waiting.items()}
     for seats in planner._state.seats:
         counts: Counter[str] = Counter()
         for node, count in seats.nodes.items():
             counts[launch_of(node)] += count
-        sample = samples[tuple(sorted(seats.resources.items())), seats.named, seats.terms]
         for id, count in counts.items():
-            loads[id].append(_kind_data(sample, count))
+            loads[id].append(_kind_data(samples[seats.key], count))
     return loads
 
 

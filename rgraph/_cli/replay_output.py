@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from math import isnan
 
-from rgraph._base.quoting import printable
+from rgraph._base.quoting import first_few, printable
 from rgraph.simulation import Result, Trace
 
 _MOST_REASONS = 8
@@ -61,10 +61,7 @@ def _row(label: str, cells: list[str]) -> str:
 
 
 def _jobs(ids: list[int | str]) -> str:
-    named = ", ".join(map(str, ids[:_MOST_IDS]))
-    if len(ids) > _MOST_IDS:
-        named += f" and {len(ids) - _MOST_IDS:,} more"
-    return f"job{'s' * (len(ids) > 1)} {named}"
+    return f"job{'s' * (len(ids) > 1)} {first_few(ids, _MOST_IDS)}"
 
 
 def table(result: Result, trace: Trace) -> bytes:

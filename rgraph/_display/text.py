@@ -42,6 +42,13 @@ class Style(NamedTuple):
             return f"{head.rpartition(',')[0]},…,{tail.partition(',')[2]}"
         return f"{head}…{tail}"
 
+    def shows_all(self, rows: int) -> bool:
+        """A line that counts the rest is no shorter than one more row."""
+        return self.complete or rows <= _MOST_ROWS + 1
+
+    def more(self, count: int) -> str:
+        return self.paint(_DIM, f"… and {count:,} more")
+
     def names(self, names: Iterable[str]) -> str:
         names = list(dict.fromkeys(names))
         try:
@@ -159,11 +166,11 @@ def _entries(rows: Sequence[Row], style: Style) -> list[_Entry]:
 
 def _capped(entries: list[_Entry], style: Style) -> list[_Entry]:
     """The weightiest entries, in their order, and a count of the rest."""
-    if style.complete or len(entries) <= _MOST_ROWS + 1:
+    if style.shows_all(len(entries)):
         return entries
     order = sorted(range(len(entries)), key=lambda i: entries[i].weight, reverse=True)
     total, down = (sum(entries[i].weight[k] for i in order[_MOST_ROWS:]) for k in (0, 1))
-    rest = style.paint(_DIM, f"… and {total:,} more")
+    rest = style.more(total)
     if down:
         rest += f"  {style.paint(_ALARM, f'{down:,} down')}"
     return [*(entries[i] for i in sorted(order[:_MOST_ROWS])), _Entry(rest)]
@@ -231,10 +238,10 @@ def _section(
     heading: str, values: Sequence[_T], describe: Callable[[_T], _Entry], style: Style
 ) -> list[_Entry]:
     """A heading with the first few values under it, or nothing if there are none."""
-    shown = values if style.complete or len(values) <= _MOST_ROWS + 1 else values[:_MOST_ROWS]
+    shown = values if style.shows_all(len(values)) else values[:_MOST_ROWS]
     entries = [describe(value) for value in shown]
     if rest := len(values) - len(shown):
-        entries.append(_Entry(style.paint(_DIM, f"… and {rest:,} more")))
+        entries.append(_Entry(style.more(rest)))
     return [_Entry(heading, entries)] if values else []
 
 

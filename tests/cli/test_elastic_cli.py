@@ -259,3 +259,14 @@ def test_a_plan_that_could_not_be_recorded_is_not_printed(plan, monkeypatch):
     monkeypatch.setattr("os.replace", refuse)
     monkeypatch.setattr("rgraph._cli._discard_output", lambda: None)
     assert plan(*GRAPH, "--demand", "demand.yaml").endswith("Operation not permitted\n")
+
+
+def test_a_kind_that_is_remembered_but_no_longer_waits(plan):
+    state = (DATA / "elastic/state-1-learnt.json").read_text()
+    Path("state.json").write_text(state)
+    Path("types.yaml").write_text("- {name: vm, resources: {cpu: 8000}, labels: {zone: a}}")
+    Path("demand.yaml").write_text("- {resources: {cpu: 2}}")
+    now = json.loads(state)["now"] + 1
+    (launch,) = plan(*GRAPH, "--demand", "demand.yaml", "--now", now, "--json")["launch"]
+    assert launch["for"] == [{"resources": {"cpu": 2}, "count": 1}]
+    assert any("missed" in each for each in json.loads(Path("state.json").read_text())["seats"])
