@@ -24,7 +24,7 @@ _HERE = Path(__file__).resolve().parent
 _SERVICES = ("sched", "feasibility")
 _FLUXION_GRAPH = "sched-fluxion-resource"  # provides neither, but is the one acquirer allowed
 _DEEPEST = 2**31 - 1  # RFC 27
-_IMPORT_TEST = "import sys; sys.path += sys.argv[1:]; import flux.scheduler, msgspec, rgraph.queue"
+_IMPORT_TEST = "import sys, flux.scheduler; sys.path[:0] = sys.argv[1:]; import rgraph.queue"
 
 
 class FluxError(RGraphError):
@@ -134,6 +134,6 @@ def _program() -> str:
 
 
 def _import_paths() -> list[str]:
-    """Where this Python finds rgraph and what it needs, for Flux's to look after its own places."""
+    """Where this Python finds rgraph and what it needs, for Flux's Python to look first."""
     packages = [path for path in sys.path if path.endswith("-packages") and os.path.isdir(path)]
     return list(dict.fromkeys([str(_HERE.parents[1]), *packages]))

@@ -8,7 +8,8 @@ _PATH = "python-path="
 
 
 def mod_main(handle: Any, *arguments: str) -> None:
-    sys.path += [unquote(each.removeprefix(_PATH)) for each in arguments if each.startswith(_PATH)]
+    # They go first, or another rgraph in Flux's Python would win. `flux` is imported already.
+    sys.path[:0] = [unquote(arg.removeprefix(_PATH)) for arg in arguments if arg.startswith(_PATH)]
     from rgraph._flux.broker import Broker
 
-    Broker(handle, *(each for each in arguments if not each.startswith(_PATH))).run()
+    Broker(handle, *(arg for arg in arguments if not arg.startswith(_PATH))).run()

@@ -456,3 +456,12 @@ def test_taking_over_from_fluxion(flux):
     graph = flux.graph()
     for job in jobs:
         assert leaves(graph.jobs[job].to_r()["execution"]) == leaves(flux.r(job))
+
+
+def test_the_rgraph_that_loads_is_the_one_that_runs(tmp_path):
+    for package in "rgraph", "msgspec":
+        (folder := tmp_path / "others" / package).mkdir(parents=True)
+        (folder / "__init__.py").write_text("raise ImportError('the one in Flux')")
+    with start(tmp_path, {}, hosts="elm0", python_path=tmp_path / "others") as flux:
+        flux("rgraph flux load")
+        assert len(flux.graph().ranks) == 1

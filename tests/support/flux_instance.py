@@ -83,8 +83,11 @@ def eventually(probe):
 
 
 @contextmanager
-def start(folder, config, *attributes, hosts="elm[0-7]"):
-    """`attributes` are the broker's, as NAME=VALUE. With a `statedir`, it can be started again."""
+def start(folder, config, *attributes, hosts="elm[0-7]", python_path=None):
+    """`attributes` are the broker's, as NAME=VALUE. With a `statedir`, it can be started again.
+
+    `python_path` is the brokers' own, and not that of the commands.
+    """
     (folder / "config.json").write_text(json.dumps(config))
     command = folder / "rgraph"
     command.write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m rgraph "$@"\n')
@@ -105,7 +108,7 @@ def start(folder, config, *attributes, hosts="elm[0-7]"):
             stderr=log,
             text=True,
             cwd=folder,
-            env=environment,
+            env=environment | ({"PYTHONPATH": str(python_path)} if python_path else {}),
         ) as leader,
     ):
         try:
