@@ -33,6 +33,7 @@ _DEVICES = ("Bridge", "PCIDev", "OSDev", "Misc")
 _AROUND_MEMORY = -1  # the tier of the groups that stand in for version 1's NUMA nodes
 _STAND_IN = 1  # the tier of the cores that are made for processing units in none
 _LONGEST_MASK = 2048  # words of 32 bits
+_ENDLESS = "0xf...f"  # in a mask, every bit above the words that follow
 
 
 class _Object:
@@ -89,15 +90,16 @@ def _as_machine(top: Element) -> Element:
 
 def _mask(element: Element, name: str) -> int:
     """A set as a bit mask, which has every bit if the element doesn't say."""
-    text = element.attributes.get(name, "0xf...f")
-    if text.startswith("0xf...f"):
-        return -1
+    text = element.attributes.get(name, _ENDLESS)
     words = text.split(",")
+    if is_endless := words[0] == _ENDLESS:
+        del words[0]
     if len(words) > _LONGEST_MASK:
         raise FormatError(f"{element.place}: {name}: it has over {32 * _LONGEST_MASK} bits")
     if not all(re.fullmatch(r"((0x)?[0-9a-fA-F]{1,8})?", word) for word in words):
         raise mismatch(f"{element.place}: {name}", "a mask such as 0x000000ff", text)
-    return int("".join(word.removeprefix("0x").zfill(8) for word in words), 16)
+    mask = int("0" + "".join(word.removeprefix("0x").zfill(8) for word in words), 16)
+    return mask | (-1 << 32 * len(words)) if is_endless else mask
 
 
 def _kind(element: Element) -> str:

@@ -72,8 +72,9 @@ def test_version_1_gives_what_version_2_does():
     assert "socket0/L2cache1/numanode1" in inside(graph)
 
 
-def test_processors_that_are_not_allowed_are_left_out():
-    graph = load(machine(*cores(0, 1, 2), allowed_cpuset="0x00000006"), only=["node", "core"])
+@pytest.mark.parametrize("allowed", ["0x00000006", "0xf...f,0xfffffffe"])
+def test_processors_that_are_not_allowed_are_left_out(allowed):
+    graph = load(machine(*cores(0, 1, 2), allowed_cpuset=allowed), only=["node", "core"])
     assert inside(graph) == ["core0", "core1"]
 
 
