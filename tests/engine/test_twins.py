@@ -46,7 +46,7 @@ def as_text(format):
     return lambda held: json.loads(held.to_text(format))
 
 
-WRITERS = [Allocation.to_r, Allocation.to_jgf, as_text("rv1"), as_text("jgf_shorthand")]
+WRITERS = [Allocation.to_r, Allocation.to_jgf, *map(as_text, ["jgf", "jgf_shorthand", "rv1"])]
 
 
 @pytest.mark.parametrize("write", WRITERS)
