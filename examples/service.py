@@ -12,12 +12,14 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from prometheus_client import CollectorRegistry, start_http_server
-
 import rgraph
 from rgraph import Gang, Request
 from rgraph.metrics import Collector
 from rgraph.queue import Account, Queue
+
+# isort: split
+# This comes after rgraph.metrics, which says how to install it if it is missing.
+from prometheus_client import CollectorRegistry, start_http_server
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 H100, A100 = "gpu:model=h100", "gpu:model=a100"

@@ -24,7 +24,10 @@ MEGABYTES = 1000
 
 
 def advice(extra: str) -> str:
-    return f'in a clone of rgraph, run pip install ".[{extra}]"\n'
+    return (
+        f"install rgraph again from the same source, with the extra {extra}: "
+        f'pip install ".[{extra}]" in a clone, or pip install "FILE.whl[{extra}]"\n'
+    )
 
 
 @pytest.mark.parametrize(
@@ -62,6 +65,11 @@ def test_the_commands(extra, command, status, monkeypatch):
     done = run("-c", WITHOUT_EXTRAS + MAIN, *command.split(), input=b"[]", megabytes=MEGABYTES)
     assert (done.returncode, done.stdout, done.stderr.count(b"\n")) == (status, b"", 1)
     assert done.stderr.decode().endswith(advice(extra))
+
+
+def test_the_example_that_needs_one():
+    program = f"{WITHOUT_EXTRAS}import runpy; runpy.run_path({str(EXAMPLES / 'service.py')!r})"
+    assert run("-c", program, megabytes=MEGABYTES).stderr.decode().endswith(advice("metrics"))
 
 
 def test_devices_need_no_extra_until_a_selector_is_tried():

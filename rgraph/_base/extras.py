@@ -8,6 +8,9 @@ class MissingExtraError(RGraphError, ModuleNotFoundError):
 
 
 def missing_extra(extra: str, package: str, purpose: str) -> MissingExtraError:
-    """`package` is the name that is imported. The project is not on PyPI, hence the clone."""
-    advice = f'in a clone of rgraph, run pip install ".[{extra}]"'
+    """`package` is the name that is imported. The project is not on PyPI, so is never named."""
+    advice = (
+        f"install rgraph again from the same source, with the extra {extra}: "
+        f'pip install ".[{extra}]" in a clone, or pip install "FILE.whl[{extra}]"'
+    )
     return MissingExtraError(f"{purpose} needs the package {package}: {advice}", name=package)
