@@ -115,10 +115,16 @@ def dump(state: State) -> dict[str, Any]:
 
 
 def restore(data: object) -> State:
-    version = as_mapping(data, "state", required=("version",))["version"]
-    if version != _VERSION:
+    fields = as_mapping(data, "state", required=("version",))
+    if (version := fields["version"]) != _VERSION:
         raise mismatch("state: version", f"{_VERSION}, which this release reads", version)
-    state = decode(data, State, "state", joint=": ")
+    try:
+        state = decode(data, State, "state", joint=": ")
+    except FormatError:  # msgspec doesn't say under which key, so look for that
+        for key, schema in ("launches", Order), ("stockouts", Stockout):
+            for name, record in as_mapping(fields.get(key, {}), f"state: {key}").items():
+                decode(record, schema, f"state: {key}[{quote(name)}]")
+        raise
     for seats in state.seats:
         as_shape(seats.resources, "state: seats")
     owners: Counter[str] = Counter()

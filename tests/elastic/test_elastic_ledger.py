@@ -335,3 +335,16 @@ def test_a_state_whose_counters_are_full_gives_one_that_opens():
     (launch,) = planner.plan(rgraph.Graph(), [Demand({"core": 1})]).launch
     planner.failed(launch.id, stockout=True)
     assert Planner(types, state=planner.state).state == planner.state
+
+
+@pytest.mark.parametrize(
+    ("part", "complaint"),
+    [
+        ({"launches": {"vm-1": {"type": None}}}, "launches['vm-1'].type: expected str, not None"),
+        ({"stockouts": {"vm": {"strike": 1}}}, "stockouts['vm']: unknown key 'strike'"),
+    ],
+)
+def test_a_fault_in_a_state_is_placed_by_its_key(part, complaint):
+    with pytest.raises(rgraph.FormatError) as caught:
+        Planner([], state={"version": 1, **part})
+    assert str(caught.value) == f"state: {complaint}"
