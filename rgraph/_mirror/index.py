@@ -13,9 +13,11 @@ V = TypeVar("V", bound=Hashable)
 
 
 class Index(Generic[K, V]):
-    def __init__(self, graph: Engine) -> None:
+    def __init__(self, graph: Engine, entries: Iterable[tuple[K, V]] = ()) -> None:
         self._graph = graph
         self._entries: dict[K, dict[V, None]] = {}
+        for key, value in entries:
+            self._entries.setdefault(key, {})[value] = None
 
     def __iter__(self) -> Iterator[K]:
         return iter(self._entries)

@@ -17,6 +17,7 @@ from rgraph._mirror.limits import MAX_KINDS, check_kinds, check_units
 from rgraph._mirror.nodes import Jobs
 from rgraph._mirror.undo import save_attribute, save_item, save_items
 from rgraph.adapters.kubernetes._dra.devices import Devices
+from rgraph.adapters.kubernetes._objects.marks import anti_affinity_in, marks_of, overhead_in
 from rgraph.adapters.kubernetes._objects.messages import Update
 from rgraph.adapters.kubernetes._objects.names import POD, resource_name, resource_type
 from rgraph.adapters.kubernetes._objects.neighbours import Neighbours
@@ -26,7 +27,6 @@ from rgraph.adapters.kubernetes._objects.store import Store
 from rgraph.adapters.kubernetes._objects.tree import Tree, pools_of
 from rgraph.adapters.kubernetes._objects.unhealthy import unhealthy_pools
 from rgraph.adapters.kubernetes._objects.words import with_words
-from rgraph.elastic._values import OVERHEAD
 
 _MAX_EXCESS = 2**40  # millions of pods can be this far over their nodes before a count overflows
 
@@ -90,7 +90,7 @@ class Cluster:
         if now is not None:
             self.graph.now = now
 
-        overhead = self._overhead_changes(nodes, pods)
+        marks = self._mark_changes(nodes, pods)
 
         # Pods leave before the nodes change and arrive after, so that only those that stay are hit.
         arrivals = [
@@ -106,8 +106,8 @@ class Cluster:
         if pods:
             self.neighbours.change(pods)
         self._pods.commit(update.pods, pods)
-        for name, jobs in overhead.items():
-            self._mark_overhead(name, jobs)
+        for (name, key), words in marks.items():
+            self._mark(name, key, words)
         charged = {pod.node for pod in arrivals} | due.keys()
         for name in sorted(name for name in charged if (n := self.nodes.get(name)) and n.unhealthy):
             self._leave_unhealthy(self.nodes[name])
@@ -136,26 +136,25 @@ class Cluster:
                 for pool, size in sizes.items():
                     graph.resize(pool, type, size)
 
-    def _overhead_changes(
+    def _mark_changes(
         self, nodes: Mapping[str, Node | None], pods: Mapping[str, Pod | None]
-    ) -> dict[str, dict[str, bool]]:
-        """For each node, the jobs that may be about to join (True) or leave its overhead."""
+    ) -> dict[tuple[str, str], dict[str, bool]]:
+        """For each node and property, the words that may be about to join (True) or leave it."""
         # A node that is reported may be a new vertex, which lists none yet.
         residents = (self.pods[pod] for name in nodes for pod in self._residents.get(name, ()))
         steps = (residents, True), (map(self.pods.get, pods), False), (pods.values(), True)
-        changes: dict[str, dict[str, bool]] = {}
+        changes: dict[tuple[str, str], dict[str, bool]] = {}
         for versions, joins in steps:
-            for pod in versions:
-                if pod and pod.is_overhead:
-                    changes.setdefault(pod.node, {})[POD + pod.name] = joins
+            for pod in filter(None, versions):
+                for key, word in marks_of(pod):
+                    changes.setdefault((pod.node, key), {})[word] = joins
         return changes
 
-    def _mark_overhead(self, name: str, changes: Mapping[str, bool]) -> None:
-        """It is kept in the graph, so that a planner finds it there, and in a snapshot."""
+    def _mark(self, name: str, key: str, changes: Mapping[str, bool]) -> None:
         if (vertex := self._tree.vertex(name)) is not None:
-            listed = vertex.properties.get(OVERHEAD, "")
-            if (jobs := with_words(listed, changes)) != listed:
-                self.graph._change_properties(vertex, {OVERHEAD: jobs or None})
+            listed = vertex.properties.get(key, "")
+            if (words := with_words(listed, changes)) != listed:
+                self.graph._change_properties(vertex, {key: words or None})
 
     def _check_limits(self, nodes: dict[str, Node | None], pods: dict[str, Pod | None]) -> None:
         amounts = list(self._new_amounts(nodes, pods))
@@ -271,8 +270,7 @@ def _capped(request: dict[str, int], node: Node | None) -> dict[str, int]:
 
 
 def _pods_in(graph: Engine) -> Iterator[Pod]:
-    marked = graph.find(property=OVERHEAD)
-    overhead = {job for node in marked for job in node.properties[OVERHEAD].split()}
+    overhead, repelling = overhead_in(graph), anti_affinity_in(graph)
     for job in graph._job_ids():
         if isinstance(job, str) and job.startswith(POD):
             held = graph._job(job)
@@ -281,4 +279,6 @@ def _pods_in(graph: Engine) -> Iterator[Pod]:
                 if name := resource_name(type):
                     request[name] = request.get(name, 0) + ceil(units)
             for node in held.hosts[:1]:
-                yield Pod(job.removeprefix(POD), "", None, node, request, job in overhead)
+                pod = job.removeprefix(POD)
+                terms = tuple(repelling.get((node, pod), ()))
+                yield Pod(pod, "", None, node, request, job in overhead, anti_affinity=terms)

@@ -23,7 +23,8 @@ class Neighbours:
         self._pods = pods
         self._unreported = dict.fromkeys(pods)
         self._ports: Index[str, str] = Index(graph)  # by node
-        self._repelling: Index[Term, str] = Index(graph)
+        terms = ((term, pod.name) for pod in pods.values() for term in pod.anti_affinity)
+        self._repelling: Index[Term, str] = Index(graph, terms)
         self._nominated: Index[str, str] = Index(graph)
         self._selections: dict[Term, list[Pod]] = {}  # since the pods last changed
 
