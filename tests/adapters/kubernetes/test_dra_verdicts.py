@@ -105,6 +105,44 @@ def test_a_selector_that_cannot_be_read_is_refused(expression):
         selecting(expression).fits(claimant(), "a")
 
 
+def doubled(binding, seed):
+    expression = "size(x) > 0"
+    for _ in range(9):
+        expression = binding.format("x+x+x+x+x+x+x", expression)
+    return binding.format(seed, expression)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        doubled("cel.bind(x, {}, {})", "'0123456789'"),
+        doubled("cel.bind(x, {}, {})", "[0]"),
+        doubled("[{}].all(x, {})", "device.driver"),
+        "'a'" + f".replace('', '{'a' * 700}')" * 3 + " == ''",
+        "'a'" + f".split('').join('{'a' * 700}')" * 4 + " == ''",
+        "size(lists.range(20000000)) > 0",
+        f"lists.range(9000).all(i, '{'a' * 200}'.replace('a', r'{'a' * 200}') != '')",
+    ],
+    ids=range(7),
+)
+def test_a_selector_that_could_use_up_memory_is_refused(expression):
+    with pytest.raises(FormatError, match=r"request r0: the selector .* is too costly"):
+        selecting(expression).fits(claimant(), "a")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        f"{[f'GPU-{n:036}' for n in range(200)]}.all(id, id.lowerAscii() != device.driver)",
+        " && ".join(["device.driver.split('.').exists(x, x + x == 'gpugpu')"] * 20),
+        "device.driver.replace('.', '-').replace('-', '_').split('_').map(x, x + '(')[0] == 'gpu('",
+    ],
+    ids=range(3),
+)
+def test_a_long_selector_that_builds_little_is_not_too_costly(expression):
+    assert selecting(expression).fits(claimant(), "a")
+
+
 def test_an_unknown_key_is_recorded_but_refused_when_it_matters():
     adapter = cluster(offer("a"), template(want(cuont=2)))
     with pytest.raises(FormatError, match=r"claim c: .*exactly: unknown key 'cuont'"):

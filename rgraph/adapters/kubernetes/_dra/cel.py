@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias
 from rgraph._base.extras import missing_extra
 from rgraph._base.quoting import printable, quote
 from rgraph._errors import FormatError
+from rgraph.adapters.kubernetes._dra.cost import MAX_COST, cost_of
 from rgraph.adapters.kubernetes._dra.slices import SEMVER, Attribute, Device
 from rgraph.adapters.kubernetes._objects.quantities import BILLION, billionths
 
@@ -49,7 +50,7 @@ class _Selector(NamedTuple):
 
 
 def selects(expression: str, device: Device) -> bool:
-    """Raises SelectorError, or FormatError if the expression can't be compiled."""
+    """Raises SelectorError, or FormatError if the expression can't be compiled or is too costly."""
     sees_all = _compiled(expression).sees_all
     capacities = ((name, Attribute("quantity", c.size)) for name, c in device.capacities.items())
     facts = tuple(
@@ -106,6 +107,9 @@ def _compiled(expression: str) -> _Selector:
     except RuntimeError as error:
         reason = _complaint(error)
         raise FormatError(f"the selector {quote(expression)} can't be read: {reason}") from None
+    if cost_of(expression) > MAX_COST:
+        problem = f"it could build over {MAX_COST >> 20} MiB of text and lists"
+        raise FormatError(f"the selector {quote(expression)} is too costly: {problem}")
     domains = tuple(dict.fromkeys(re.findall(r"[a-z0-9][a-z0-9.-]*+(?=['\"])|\w++", expression)))
     return _Selector(program, domains, bool(_SEES_MORE.search(rewritten)))
 
