@@ -50,6 +50,11 @@ def test_shares_are_held_from_pools_under_their_devices():
     assert graph.count("memory", under="shared") == 512 * 2**30
 
 
+def unit_of(item):
+    spec = item["spec"]
+    return (spec["driver"], spec["pool"]["name"]) if item["kind"] == "ResourceSlice" else id(item)
+
+
 @pytest.mark.parametrize("name", ["cluster.json", "cluster-shared.json"])
 @pytest.mark.parametrize("seed", range(3))
 def test_objects_may_come_and_go_in_any_order(name, seed):
@@ -58,7 +63,10 @@ def test_objects_may_come_and_go_in_any_order(name, seed):
     adapter = following(*items, levels=())
     whole = picture(following(captured(name), levels=()).graph)
     assert picture(adapter.graph) == whole
-    gone, kept = items[: len(items) // 4], items[len(items) // 4 :]
+    # A pool's slices go together, as one that lacks only some keeps their devices.
+    going = {unit_of(item) for item in items[: len(items) // 4]}
+    gone = [item for item in items if unit_of(item) in going]
+    kept = [item for item in items if unit_of(item) not in going]
     fewer = picture(following(*kept, levels=()).graph)
     for is_undone in True, False:
         with adapter.graph.transaction() as step:
@@ -210,3 +218,80 @@ def test_the_user_keeps_a_partition_when_its_neighbour_goes_and_hears_of_an_over
     assert adapter.apply(event("DELETED", claim("c"))) == []
     assert take_all(adapter.graph.copy()) == ["left"]
     assert adapter.apply(claim("d", "a", "straddling")) == ["mine"]
+
+
+def slices(generation, *contents):
+    """One pool on the node a, with a slice for each spec."""
+    pool = {"name": "a", "generation": generation, "resourceSliceCount": len(contents)}
+    spec = offer("a", [])["spec"] | {"pool": pool}
+    return [made("ResourceSlice", f"s{i}", spec | each) for i, each in enumerate(contents)]
+
+
+def gpus(*numbers):
+    return {"devices": [device(f"gpu-{number}") for number in numbers]}
+
+
+@pytest.mark.parametrize("is_restored", [False, True])
+@pytest.mark.parametrize(("last", "hit"), [((1, 2, 3), []), ((3,), ["claim/team/c", "mine"])])
+def test_no_job_is_hit_until_a_republished_pool_is_whole(is_restored, last, hit):
+    held = claim("c", "a", "gpu-0", "gpu-1")
+    adapter = cluster(*slices(1, gpus(0), gpus(1, 2, 3)), held)
+    adapter.graph.allocate("gpu", job="mine")
+    if is_restored:
+        adapter = cluster(held, graph=adapter.graph.copy())
+    graph, (first, second) = adapter.graph, slices(2, gpus(0), gpus(*last))
+    assert adapter.apply(first) == []
+    assert graph.jobs["claim/team/c"].amount("gpu") == 2
+    assert [outage.reason for outage in graph.outages] == ["its pool lacks a slice"]  # the free one
+    assert adapter.apply(second) == hit
+    assert take_all(graph) == ["gpu-3"]
+
+
+def test_a_missing_device_that_is_given_back_gets_no_new_job():
+    adapter = cluster(*slices(1, gpus(), gpus(0)))
+    adapter.graph.allocate("gpu", job="mine")
+    assert adapter.apply(slices(2, gpus(), gpus(0))[0]) == []
+    adapter.graph.release("mine")
+    adapter.apply(node("b", allocatable=CPUS))
+    assert take_all(adapter.graph) == []
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_counters_may_be_republished_before_or_after_their_devices(order):
+    parts = [{key: partitioned()["spec"][key]} for key in ("sharedCounters", "devices")]
+    adapter = cluster(*slices(1, *parts), claim("c", "a", "left"))
+    adapter.graph.allocate("mig", job="mine")
+    before = picture(adapter.graph)
+    for each in slices(2, *parts)[::order]:
+        assert adapter.apply(each) == []
+        assert take_all(adapter.graph.copy()) == []
+    assert picture(adapter.graph) == before
+
+
+def grouped(*groups):
+    """A device for each, on counters that have room for all. Each letter is a group."""
+    uses = {"counterSet": "s", "counters": {"n": {"value": "1"}}}
+    devices = [
+        device(f"gpu-{i}") | {"consumesCounters": [uses | {"compatibilityGroups": list(each)}]}
+        for i, each in enumerate(groups)
+    ]
+    return offer("a", devices, sharedCounters=[{"name": "s", "counters": {"n": {"value": "9"}}}])
+
+
+@pytest.mark.parametrize(
+    ("groups", "held", "most", "mine"),
+    [
+        (("x", "y", "y"), (), 2, 1),
+        (("x", "y", "y"), ("gpu-0",), 0, 0),
+        (("x", "y", "xy"), ("gpu-2",), 1, 1),
+        (("xy", "yz", "xz"), (), 2, 2),  # each two share a group, but no group has all three
+        (("", "", "x"), (), 2, 2),
+        (("", "x", "x"), ("gpu-0",), 0, 0),
+    ],
+)
+def test_devices_on_one_counter_set_share_a_compatibility_group(groups, held, most, mine):
+    adapter = cluster(grouped(*groups), *([claim("c", "a", *held)] if held else []))
+    for count in 1, 2, 3:
+        adapter.apply(template(want(count)))
+        assert adapter.fits(claimant(), "a") == (count <= most)
+    assert len(take_all(adapter.graph)) == mine

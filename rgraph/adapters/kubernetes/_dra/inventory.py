@@ -12,7 +12,15 @@ from rgraph._mirror.index import Index
 from rgraph._mirror.undo import save_attribute, save_item
 from rgraph.adapters.kubernetes._dra.claims import Claim, DeviceClass
 from rgraph.adapters.kubernetes._dra.kinds import CLAIM, CLASS, KINDS, RULE, SLICE, TEMPLATE
-from rgraph.adapters.kubernetes._dra.slices import Device, Pool, PoolId, Slice, TaintRule, pool_of
+from rgraph.adapters.kubernetes._dra.slices import (
+    Device,
+    Pool,
+    PoolId,
+    Slice,
+    TaintRule,
+    pool_of,
+    shared_groups,
+)
 from rgraph.adapters.kubernetes._objects.messages import Page, Refusal, Report
 from rgraph.adapters.kubernetes._objects.nodes import Node, Taint
 from rgraph.adapters.kubernetes._objects.store import Store
@@ -39,9 +47,19 @@ class Usage(NamedTuple):
 
     def counters_left(self, pool: Pool) -> Counter[tuple[str, str]]:
         left = Counter(pool.counters)
-        for name in (self.whole | self.shares.keys()) & pool.devices.keys():
-            left.subtract(pool.devices[name].counters)
+        for device in self._devices(pool):
+            left.subtract(device.counters)
         return left
+
+    def groups_left(self, pool: Pool) -> dict[str, frozenset[str]]:
+        """For each counter set in use, the compatibility groups that all its devices are in."""
+        left: dict[str, frozenset[str]] = {}
+        for device in self._devices(pool):
+            left |= shared_groups(device.groups, left)
+        return left
+
+    def _devices(self, pool: Pool) -> list[Device]:
+        return [pool.devices[n] for n in (self.whole | self.shares.keys()) & pool.devices.keys()]
 
 
 class Inventory:

@@ -13,7 +13,14 @@ from rgraph.adapters.kubernetes._dra.cel import SelectorError, selects
 from rgraph.adapters.kubernetes._dra.claims import Holding, Spec, Want
 from rgraph.adapters.kubernetes._dra.inventory import Inventory, Usage
 from rgraph.adapters.kubernetes._dra.search import MAX_DEVICES, MAX_REQUESTS, Need, Option, Search
-from rgraph.adapters.kubernetes._dra.slices import INVALID, Device, PoolId, in_domain
+from rgraph.adapters.kubernetes._dra.slices import (
+    INVALID,
+    Device,
+    Groups,
+    PoolId,
+    in_domain,
+    shared_groups,
+)
 from rgraph.adapters.kubernetes._dra.vertices import Vertices, is_marked_down
 from rgraph.adapters.kubernetes._objects.nodes import Node
 
@@ -52,6 +59,7 @@ class Offers:
         self._devices: dict[Hashable, Device] = {}
         self._usage: dict[PoolId, Usage] = {}
         self._budgets: dict[Hashable, int] = {}
+        self._groups: dict[PoolId, Groups] = {}
         self._down: set[Hashable] = set()  # which, unlike held devices, use no counters
         self._flaws: list[str] = []
         wants = [(i, w) for i, ask in enumerate(asks) for ways in ask.spec.requests for w in ways]
@@ -70,6 +78,7 @@ class Offers:
                 elif is_marked_down(vertex):
                     self._down.add((id, name))
             left = usage.counters_left(pool)
+            self._groups[id] = usage.groups_left(pool)
             for name, device in pool.devices.items():
                 if device.reach.includes(node):
                     self._devices[number, name] = device
@@ -159,7 +168,7 @@ class Offers:
     def _option(
         self, claim: int, want: Want, device: Device, share: dict[str, int]
     ) -> list[Option]:
-        """None if the device lacks room, or an attribute that a constraint names."""
+        """None if the device lacks room, a compatible group, or a constrained attribute."""
         number = self._numbers[device.pool]
         key, shares = (number, device.name), self._usage[device.pool].shares
         uses: dict[Hashable, int] = {}
@@ -193,7 +202,11 @@ class Offers:
         }
         if any(amount > self._budgets[budget] for budget, amount in (uses | counters).items()):
             return []
-        return [Option(key, not (device.is_shareable or want.is_admin), uses, counters, values)]
+        shared = shared_groups(device.groups, self._groups[device.pool])
+        groups: dict[Hashable, frozenset[str]] = {(number, name): g for name, g in shared.items()}
+        is_exclusive = not (device.is_shareable or want.is_admin)
+        option = Option(key, is_exclusive, uses, counters, values, groups)
+        return [option] if all(groups.values()) else []
 
     def _title(self, claim: int, want: Want) -> str:
         title = self._asks[claim].title

@@ -2,8 +2,8 @@
 
 The engine's exact search settles which request gets which device. It is asked on a small graph of
 the candidates alone, since a request may take a device that the cluster's graph has down or held.
-It knows nothing of counters, shares or constraints. So where its answer breaks one, the question is
-split in two, with and without the pick or the value at fault, and each half is asked in turn.
+It knows nothing of counters, groups, shares or constraints. So where its answer breaks one, the
+question is split in two, with and without the pick or the value at fault, and each half is asked.
 """
 
 from __future__ import annotations
@@ -17,6 +17,7 @@ from rgraph._core import Part
 from rgraph._errors import RGraphError
 from rgraph._graph import Graph
 from rgraph._requests.group import Group
+from rgraph.adapters.kubernetes._dra.slices import shared_groups
 
 MAX_DEVICES = 32
 """In one claim, which is Kubernetes' limit."""
@@ -39,6 +40,8 @@ class Option(NamedTuple):
     """The same, but only once however many requests take the device."""
     values: Mapping[Hashable, Hashable]
     """For each matchAttribute constraint, what every other pick must agree with."""
+    groups: Mapping[Hashable, frozenset[str]]
+    """For each counter set, its compatibility groups. All the picks there must share one."""
 
 
 class Need(NamedTuple):
@@ -109,6 +112,7 @@ class _Books:
         self._devices: set[Hashable] = set()
         self._exclusive: set[Hashable] = set()
         self._values: dict[Hashable, Hashable] = {}
+        self._groups: dict[Hashable, frozenset[str]] = {}
         for _, option in picks:
             self.add(option)
 
@@ -116,6 +120,7 @@ class _Books:
         return (
             not (option.is_exclusive and option.device in self._exclusive)
             and all(self._values.get(key, value) == value for key, value in option.values.items())
+            and all(shared_groups(option.groups, self._groups).values())
             and all(self._used[key] + n <= self._budgets[key] for key, n in self._cost(option))
         )
 
@@ -123,6 +128,7 @@ class _Books:
         self._used.update(dict(self._cost(option)))
         self._devices.add(option.device)
         self._values.update(option.values)
+        self._groups |= shared_groups(option.groups, self._groups)
         if option.is_exclusive:
             self._exclusive.add(option.device)
 
@@ -156,7 +162,7 @@ def _split_on_value(needs: list[Need], settled: list[Pick], picks: list[Pick]) -
 def _split(
     needs: list[Need], settled: list[Pick], picks: list[Pick], books: _Books
 ) -> list[_Question]:
-    """If picks overdraw a budget: the one that does so is made, or is ruled out."""
+    """If picks overdraw a budget or share no group: the one at fault is made, or is ruled out."""
     for pick in picks:
         if not books.allows(pick[1]):
             break

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from rgraph._documents.fields import (
     Fields,
@@ -22,15 +22,19 @@ from rgraph._documents.fields import (
     text_at,
 )
 from rgraph._errors import FormatError
-from rgraph.adapters.kubernetes._objects.fields import as_segment, read_identity
+from rgraph.adapters.kubernetes._objects.fields import as_segment, read_identity, texts_at
 from rgraph.adapters.kubernetes._objects.nodes import Node, Taint
 from rgraph.adapters.kubernetes._objects.quantities import quantities_at
 from rgraph.adapters.kubernetes._objects.selectors import NodeTerm, read_node_terms
+
+K = TypeVar("K")
 
 PoolId: TypeAlias = tuple[str, str]
 """The driver, and the pool's name."""
 Counters: TypeAlias = Mapping[tuple[str, str], int]
 """By the name of the set, and of the counter."""
+Groups: TypeAlias = Mapping[str, frozenset[str]]
+"""Compatibility groups, by counter set. All the devices in use on a set must share one."""
 
 SEMVER = re.compile(
     r"(0|[1-9][0-9]{0,18})\.(0|[1-9][0-9]{0,18})\.(0|[1-9][0-9]{0,18})"
@@ -88,6 +92,7 @@ class Device(NamedTuple):
     attributes: dict[str, Attribute]
     capacities: dict[str, Capacity]
     counters: Counters
+    groups: Groups
     taints: tuple[Taint, ...]
     is_shareable: bool
     binds_to_node: bool
@@ -139,6 +144,13 @@ def pool_of(slices: Collection[Slice]) -> Pool:
         tuple(dict.fromkeys(reach for each in current for reach in each.reaches)),
         INVALID if len(devices) < len(listed) else flaw,
     )
+
+
+def shared_groups(
+    own: Mapping[K, frozenset[str]], others: Mapping[K, frozenset[str]]
+) -> dict[K, frozenset[str]]:
+    """On each of a device's counter sets, those of its groups that the others there are in too."""
+    return {key: groups & others.get(key, groups) for key, groups in own.items()}
 
 
 def in_domain(name: str, driver: str) -> str:
@@ -209,6 +221,7 @@ def _device(pool: PoolId, reach: Reach | None, fields: Fields, place: str) -> De
         {in_domain(key, pool[0]): _attribute(*entry) for key, entry in attributes.items()},
         {in_domain(key, pool[0]): _capacity(*entry) for key, entry in capacities.items()},
         _counters(fields, "consumesCounters", "counterSet", place),
+        _groups(fields, place),
         _taints(mappings_at(fields, "taints", place)),
         flag_at(fields, "allowMultipleAllocations", place),
         flag_at(fields, "bindsToNode", place),
@@ -271,6 +284,14 @@ def _counters(parent: Fields, key: str, named_by: str, place: str) -> Counters:
         (name_at(fields, named_by, here), name): _amount(counter.get("value"), inside + "value")
         for fields, here in mappings_at(parent, key, place)
         for name, (counter, inside) in _entries(fields, "counters", here).items()
+    }
+
+
+def _groups(device: Fields, place: str) -> Groups:
+    """Devices that name no group go only with each other, so they are in one with no name."""
+    return {
+        fields["counterSet"]: frozenset(texts_at(fields, "compatibilityGroups", here) or [""])
+        for fields, here in mappings_at(device, "consumesCounters", place)
     }
 
 

@@ -4,13 +4,15 @@ A device lies in its node, or under the root if it serves several. One that no n
 is down. The matcher knows nothing of counters, so of the free devices that share some, only such as
 can all be used at once are up. What can't be recorded yet, because a job of the user's is in the
 way, keeps its device down, and is tried again at each step.
+
+A driver republishes a pool one slice at a time. Until it is whole, no job is hit for what it lacks.
 """
 
 from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeAlias
 
@@ -23,7 +25,15 @@ from rgraph._mirror.undo import save_attribute, save_item
 from rgraph._terms import NOT_IN_PROPERTIES
 from rgraph.adapters.kubernetes._dra.inventory import Changes, Inventory, pools_held
 from rgraph.adapters.kubernetes._dra.kinds import CLAIM, SLICE
-from rgraph.adapters.kubernetes._dra.slices import INVALID, Device, PoolId
+from rgraph.adapters.kubernetes._dra.slices import (
+    INCOMPLETE,
+    INVALID,
+    Device,
+    Groups,
+    Pool,
+    PoolId,
+    shared_groups,
+)
 from rgraph.adapters.kubernetes._objects.names import POD, SOURCE
 from rgraph.adapters.kubernetes._objects.quantities import BILLION
 from rgraph.adapters.kubernetes._objects.tree import pools_of
@@ -36,6 +46,8 @@ _KEYS = "kubernetes:attributes"  # which tell them from the user's properties
 _SHARES, _MOST_SHARES = "capacity:claims", 10_000  # a share may take nothing of any capacity
 _LARGEST = 2**44  # so that the sizes of 2^18 devices add up to a count
 _OVERLAPS = "it overlaps another device"
+_USED_UP, _INCOMPATIBLE = "its counters are used up", "it is incompatible with a held device"
+_IN_DOUBT = f"its pool {INCOMPLETE}"
 _FORBIDDEN = frozenset(NOT_IN_PROPERTIES)
 
 _Held: TypeAlias = dict[Vertex, dict[str, int] | None]
@@ -101,10 +113,14 @@ class Vertices:
         for id in sorted(touched):
             hit += self._set_outages(id, waiting)
         save_attribute(self._graph, self, "_unsettled")
-        self._unsettled = frozenset(
-            id for id in touched if waiting and not waiting.keys().isdisjoint(self.of(id).values())
-        )
+        self._unsettled = frozenset(id for id in touched if self._is_unsettled(id, waiting))
         return hit
+
+    def _is_unsettled(self, id: PoolId, waiting: dict[Vertex, str]) -> bool:
+        """Whether the end of a user's job, of which no message tells, would change the pool."""
+        if _is_partial(self._inventory.pools.get(id)):
+            return any(v in waiting or self.is_taken(v) for v in self.of(id).values())
+        return bool(waiting) and not waiting.keys().isdisjoint(self.of(id).values())
 
     def _shape(self, id: PoolId, waiting: dict[Vertex, str]) -> Jobs:
         graph, pool, hit = self._graph, self._inventory.pools.get(id), []
@@ -113,6 +129,8 @@ class Vertices:
         for name, vertex in sorted(vertices.items()):
             if (home := homes.get(name)) is not None and _suits(vertex, devices[name], home):
                 self._refresh(vertex, devices[name])
+            elif name not in devices and _is_partial(pool):
+                continue
             elif self._is_wanted_by_user(vertex):  # a driver that restarts offers none for a while
                 waiting[vertex] = "no longer offered"
             else:
@@ -208,6 +226,7 @@ class Vertices:
         known, hit = self._inventory, []
         pool, usage = known.pools.get(id), known.usage(id)
         left = usage.counters_left(pool) if pool else Counter()
+        groups = usage.groups_left(pool) if pool else {}
         reasons: dict[Vertex, list[str]] = {}
         rivals: dict[Vertex, Device] = {}
         for name, vertex in self.of(id).items():
@@ -217,22 +236,34 @@ class Vertices:
                 if pool.flaw == INVALID:
                     found.append(f"its pool {INVALID}")
                 if device.counters and name not in usage.whole and name not in usage.shares:
-                    if not _has_counters(device, left):
-                        found.append("its counters are used up")
+                    if _is_partial(pool):  # the counters, or what uses them, may be yet to come
+                        found += self._in_doubt(vertex, (_USED_UP, _INCOMPATIBLE, _OVERLAPS))
+                    elif obstacle := _obstacle(device, left, groups):
+                        found.append(obstacle)
                     elif not found or self._graph.jobs_on(vertex):
                         rivals[vertex] = device
+            elif _is_partial(pool):
+                found += self._in_doubt(vertex, set(reasons_on(vertex, SOURCE)).difference(found))
             elif not found:  # it came with the graph, and there is no news of its slice yet
                 continue
             reasons[vertex] = found
-        for vertex in self._crowded_out(rivals, left):
+        for vertex in self._crowded_out(rivals, left, groups):
             reasons[vertex].append(_OVERLAPS)
         for vertex, found in reasons.items():
             if found != reasons_on(vertex, SOURCE):
                 hit += set_reasons(self._graph, vertex, SOURCE, found)
         return hit
 
+    def _in_doubt(self, vertex: Vertex, unknown: Collection[str]) -> list[str]:
+        """Reasons that can't be judged stay as they are, and a free device gets no new job."""
+        kept = [r for r in reasons_on(vertex, SOURCE) if r in unknown and r != _IN_DOUBT]
+        return kept if self._graph.jobs_on(vertex) else [*kept, _IN_DOUBT]
+
     def _crowded_out(
-        self, rivals: dict[Vertex, Device], left: Counter[tuple[str, str]]
+        self,
+        rivals: dict[Vertex, Device],
+        left: Counter[tuple[str, str]],
+        groups: dict[str, frozenset[str]],
     ) -> Iterator[Vertex]:
         """Counters go first to the user's jobs, then to the largest, and last to what is down."""
 
@@ -244,14 +275,22 @@ class Vertices:
             return not is_used, is_marked_down(vertex), -size, device.name
 
         for vertex in sorted(rivals, key=precedence):
-            if _has_counters(rivals[vertex], left):
-                left.subtract(rivals[vertex].counters)
-            else:
+            if _obstacle(device := rivals[vertex], left, groups):
                 yield vertex
+            else:
+                left.subtract(device.counters)
+                groups |= shared_groups(device.groups, groups)
 
 
-def _has_counters(device: Device, left: Counter[tuple[str, str]]) -> bool:
-    return all(amount <= left[key] for key, amount in device.counters.items())
+def _is_partial(pool: Pool | None) -> bool:
+    return pool is not None and pool.flaw == INCOMPLETE
+
+
+def _obstacle(device: Device, left: Counter[tuple[str, str]], groups: Groups) -> str | None:
+    """What keeps it from being used beside the devices that leave these counters and groups."""
+    if any(amount > left[key] for key, amount in device.counters.items()):
+        return _USED_UP
+    return None if all(shared_groups(device.groups, groups).values()) else _INCOMPATIBLE
 
 
 def is_marked_down(vertex: Vertex) -> bool:
