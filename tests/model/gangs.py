@@ -123,9 +123,9 @@ def seats(top, gang, policy, room, wanted=None, survivors=None):
 
     None if there are none.
     """
-    wanted = range(len(gang.requests)) if wanted is None else wanted
-    attempt = partial(_seats, top, gang, policy, wanted, survivors or {})
-    return with_spilling(gang, attempt, room)
+    everyone = range(len(gang.requests))
+    attempt = partial(_seats, top, gang, policy, wanted or everyone, survivors or {})
+    return with_spilling(gang, attempt, room, partial(_seats, top, gang, policy, everyone, {}))
 
 
 def _seats(top, gang, policy, wanted, survivors, room, spills):

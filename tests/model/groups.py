@@ -63,18 +63,21 @@ class Need(NamedTuple):
         return members if self.wanted is None else [members[i] for i in self.wanted]
 
 
-def assemblies(top, needs, domains, policy, room):
-    """As `placements`, for all these needs at or under one of the domains."""
-    domains = sorted(domains, key=order_of(policy, top).of_vertex)
-    return with_spilling(Group, partial(_assemblies, top, needs, domains, policy), room)
+def assemblies(top, needs, domains, policy, room, whole=None):
+    """As `placements`, for all these needs at or under one of the domains.
+
+    For a repair, `whole` has the needs and the domains of the group as it was first asked for.
+    """
+    attempt = partial(_assemblies, top, policy, needs, domains)
+    return with_spilling(Group, attempt, room, whole and partial(_assemblies, top, policy, *whole))
 
 
-def _assemblies(top, needs, domains, policy, room, spills):
+def _assemblies(top, policy, needs, domains, room, spills):
     needs = [_spilling(need, spills) for need in needs]
     terms = tuple(term for need in needs for each in need.requests for term in each.meaning(top))
     # The manual doesn't say whether one part's fraction makes the others go by node too.
     is_sure, is_ordered = True, policy not in ("low", "high") or not has_fraction(terms)
-    for domain in domains:
+    for domain in sorted(domains, key=order_of(policy, top).of_vertex):
         place = partial(_in_turn, top, policy, room.inside(domain, top.below()))
         try:
             if not all(place([need]) for need in needs):

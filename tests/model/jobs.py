@@ -141,9 +141,6 @@ class Room:
     owing: set = field(default_factory=set)  # the node and the type of each debt
     outside: frozenset = frozenset()  # of a call's `under`, so counted as down
     passages: frozenset = frozenset()  # above a call's `under`, so they can only be shared
-    survivors: Counter = field(
-        default_factory=Counter
-    )  # what the job keeps, if it is to get members
 
     def limited_to(self, inside, vertices):
         passages = {above for each in inside for above in each.lineage()} - set(inside)
@@ -162,7 +159,7 @@ class Room:
 
     def at_best(self):
         """The same, if everything were up and idle."""
-        return Room(self.survivors, self.outside, outside=self.outside, passages=self.passages)
+        return Room(down=self.outside, outside=self.outside, passages=self.passages)
 
     def obstructs(self, vertex, units):
         if vertex.owner in self.passages or self.indebted.intersection(vertex.subtree()):

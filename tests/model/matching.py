@@ -48,11 +48,15 @@ class Pick(NamedTuple):
 NOTHING = Pick([], Counter())
 
 
-def with_spilling(request, attempt, room):
-    """The answer of `attempt(room, spills)`, with slots that spill only if they may."""
+def with_spilling(request, attempt, room, whole=None):
+    """The answer of `attempt(room, spills)`, with slots that spill only if they may.
+
+    If it is for some members alone, `whole` is the attempt at all of the job, which decides that.
+    """
     if (found := attempt(room, False)) or request.spill is False:
         return found
-    return attempt(room, True) if request.spill or not attempt(room.at_best(), False) else found
+    may_spill = request.spill or not (whole or attempt)(room.at_best(), False)
+    return attempt(room, True) if may_spill else found
 
 
 def placements(top, request, policy, room):
@@ -228,7 +232,8 @@ class Matcher:
     def rank(self, term, distances, taken, vertex):
         if term.fraction:
             return self.order.of_device(vertex, self.room_on(term, vertex, taken))
-        return distances[vertex], self.order.of_vertex(vertex)
+        node, *ties = self.order.of_vertex(vertex)
+        return node, distances[vertex], *ties
 
     def meet(self, term, vertices, taken, in_slot):
         """Take from the vertices in the order given."""
@@ -291,6 +296,8 @@ class Matcher:
                 raise OpenToChoiceError
             is_leftover = any(host in each.lineage() for each in hosts[: len(offers)])
             is_pod_in_a_socket = slot.is_pod and not host.is_node
+            if picks and not host.node and _nodes_share_a_range(slot, host):
+                self.is_exact = False  # any cap that gives enough slots will do
             if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(slot.children))):
                 self.is_exact = False
             offers.append(zip(keys, picks, strict=True))
@@ -346,6 +353,11 @@ def _hosts(slot, vertex, order, spills):
     when_idle = Matcher(order, Room(), spills=spills)
     big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
     return [*lower, vertex] if big_enough else lower
+
+
+def _nodes_share_a_range(slot, host):
+    outer = [member for member in slot.children if _lies_outside(member, host)]
+    return len(outer) < len(slot.children) and any(member.count.is_range for member in outer)
 
 
 def _type(member):

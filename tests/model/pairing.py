@@ -12,7 +12,7 @@ import rgraph
 from model.gangs import Gang
 from model.groups import Group
 from model.jobs import Crew, Job
-from model.memo import forget, remembered
+from model.memo import forget
 from model.policies import Scores, Workload
 from model.requests import Request
 from model.scheduler import Scheduler
@@ -98,18 +98,14 @@ class Pairing:
 
     def read(self, allocation):
         """An Allocation as one of the model's jobs."""
-        kind = "reserved" if allocation.reserved else "running"
-        return Job(self._read_held(allocation), allocation.start, allocation.end, kind)
-
-    def _read_held(self, allocation):
         held = Counter({self.vertices[handle]: handle.size for handle in allocation.vertices()})
         types = {vertex.type for vertex in held}
         is_whole = all(isinstance(allocation.amount(type), int) for type in types)
         if not is_whole or any(vertex.divisible for vertex in held):
-            return self._read_jgf(allocation, tuple(held)).copy()
-        return held
+            held = self._read_jgf(allocation, held)
+        kind = "reserved" if allocation.reserved else "running"
+        return Job(held, allocation.start, allocation.end, kind)
 
-    @remembered
     def _read_jgf(self, allocation, listed):
         """Only it has the units of each vertex. It lists a vertex after all that is under it."""
         outline = {each for vertex in listed for each in vertex.lineage()}

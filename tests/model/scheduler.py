@@ -31,7 +31,8 @@ class Scheduler(Cluster):
         jobs = self.ledger.values() if jobs is None else jobs
         debts = [debt for debt in self.debts if start < self.job(debt.job).span(self.now)[1]]
         owed = {each for debt in debts for each in debt.node.below() if each.type == debt.type}
-        owed = owed if start > self.now else set()  # they have taken what they can have now
+        # They have taken what they can have now, and can never have an empty pool.
+        owed = {each for each in owed if each.size and start > self.now}
         off_limits = self.down().union(*(each.subtree() for each in owed))
         used = peak_use(jobs, self.now, start, _until(end))
         owing = {(debt.node, debt.type) for debt in debts}
@@ -144,14 +145,15 @@ class Scheduler(Cluster):
 
     def can_repair(self, job, broken, room):
         policy, left = self.policy_for_members(job), job.without(broken)
-        room = replace(room, survivors=left.held)
         places = domains(self.top, job.within, left.held) if job.within else [self.top]
         if not is_together(self.top, left):
             raise OpenToChoiceError
         needs = [_need(left.crews[name], indexes) for name, indexes in broken.items()]
         if job.crew:
             return bool(seats(self.top, needs[0].request, policy, room, *needs[0][1:]))
-        return bool(assemblies(self.top, needs, places, policy, room))
+        whole = [Need(crew.request) for crew in job.crews.values()]
+        anywhere = domains(self.top, job.within) if job.within else [self.top]
+        return bool(assemblies(self.top, needs, places, policy, room, (whole, anywhere)))
 
     def verdict_on_repair(self, job, broken):
         if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
@@ -165,7 +167,6 @@ class Scheduler(Cluster):
         if not is_together(self.top, job):
             raise OpenToChoiceError
         members, room = job.crew.members, self.limit(self.room_beside(job), under)
-        room = replace(room, survivors=job.held)
         gang, new = job.crew.request.sized(len(members) + number), range(number)
         wanted, policy = [len(members) + i for i in new], self.policy_for_members(job, policy)
         return bool(seats(self.top, gang, policy, room, wanted, dict(enumerate(members))))

@@ -111,11 +111,13 @@ class Twin(Inspection):
         """A queue gives its only job what `reserve` would."""
         expected = self.match(request, reserve=True, policy=policy)
         allocation = self.on_graph(_queue_alone, request, job=job, policy=policy)
-        assert (allocation and self.read(allocation)) == expected
+        policy = policy or self.model.policy
+        granted = allocation and self._read_grant(allocation, request, policy, None)
+        assert (granted and granted.start) == (expected and expected.start)
+        assert granted == expected or not is_modelled(policy)
         if allocation:
-            expected.crews = self.read_crews(allocation, request)  # members may swap places
-            expected.duration, expected.is_queued = request.duration, True
-            self.model.admit(job, expected)
+            granted.duration, granted.is_queued = request.duration, True
+            self.model.admit(job, granted)
             self.tally["promised"] += allocation.reserved
         return allocation
 

@@ -11,7 +11,7 @@ cdef int add_causes_of_parts(
 ) except -1:
     """As `add_causes`, for a composite plan."""
     cdef State g = s.graph
-    cdef list failures = []
+    cdef dict own = None
     cdef IndexSet jobs, no_rows = new_index_set(g.row_count)
     cdef Selection down
     cdef Pick pick
@@ -19,7 +19,7 @@ cdef int add_causes_of_parts(
     if plan.vacancies is not None:
         policy.whole_nodes = plan.vacancies.whole_nodes
         add_room_for_vacancies(s, plan, policy, failing, facts)
-    elif wants_figures and not (failures := diagnose_parts(s, query, policy, facts)):
+    elif wants_figures and (own := diagnose_a_part(s, query, policy, facts)) is None:
         set_view(s, failing, g.clock, end_of(g, plan, g.clock))
         facts["total"] = short_in_every_region(s, plan)
     facts["whole_nodes"], facts["limited"] = policy.whole_nodes, s.is_limited
@@ -29,15 +29,14 @@ cdef int add_causes_of_parts(
     begin_search(s, plan, policy)
     if failing == IF_IDLE:
         facts["down"] = down = outages_in_the_way(s, plan, policy, no_rows, fit)
-        for own in failures:
+        if own is not None:
             for pick in (<Selection>own["down"]).picks.at[:(<Selection>own["down"]).picks.used]:
                 append(&down.picks, pick)
             merge_rows(g, &down.picks)
     elif failing == AT_PRESENT:
         jobs = jobs_in_the_way(s, plan, policy, no_rows, merged(g, &fit.picks))
-        for own in failures:
-            for id in own["jobs"]:
-                jobs.add(job_index_of(g, id))
+        for id in () if own is None else own["jobs"]:
+            jobs.add(job_index_of(g, id))
         add_debtors(g, fit, jobs)
         if query._repair is not None:
             jobs.discard(job_index_of(g, query._repair[0]))
@@ -56,23 +55,18 @@ cdef int add_debtors(State g, Selection fit, IndexSet jobs) except -1:
     return 0
 
 
-cdef list diagnose_parts(Search s, Query group, Policy policy, dict facts):
-    """The facts on the first part that has a group's verdict by itself, and on some later ones.
+cdef dict diagnose_a_part(Search s, Query group, Policy policy, dict facts):
+    """The facts on the first part that has a group's verdict by itself, or None.
 
-    Those are the parts with a condition, since what spoils that is not on any fit. The first is
-    also added to the group's facts, as `part`: (its name, its request, its facts).
+    They are also added to the group's, as `part`: (its name, its request, its facts).
     """
-    cdef list failures = []
     cdef dict own
-    cdef Plan plan
     for name, part in group._assembly.parts:
-        plan = plan_for(s.graph, part)
-        if not failures or any([has_condition((<Plan>each).goals) for each in plans_within(plan)]):
-            own = diagnose(s, part, plan, policy)
-            if own["verdict"] == facts["verdict"] and not own.get("gave_up"):
-                facts.setdefault("part", (name, part, own))
-                failures.append(own)
-    return failures
+        own = diagnose(s, part, plan_for(s.graph, part), policy)
+        if own["verdict"] == facts["verdict"] and not own.get("gave_up"):
+            facts["part"] = name, part, own
+            return own
+    return None
 
 
 cdef tuple short_in_every_region(Search s, Plan plan):
