@@ -2,6 +2,7 @@
 
 import _thread
 import asyncio
+import contextvars
 import gc
 import pickle
 import random
@@ -319,6 +320,37 @@ def test_control_c_stops_a_call_that_waits_for_another_thread(ends_meanwhile):
     holder = start_holding(0.1)
     assert list(graph.jobs) == [1, 2]  # it still waits its turn
     holder.join()
+
+
+def test_another_tasks_call_is_refused_and_not_silently_undone():
+    graph = rgraph.generate("node=4")
+
+    async def trial():
+        with graph.transaction() as transaction:
+            await asyncio.sleep(0)
+            transaction.rollback()
+
+    async def place():
+        return graph.allocate("node", job="kept")
+
+    async def both():
+        return await asyncio.gather(trial(), place(), return_exceptions=True)
+
+    assert "don't await" in str(asyncio.run(both())[1])
+    assert asyncio.run(place()).job == "kept"
+
+
+def test_any_task_can_close_a_generator_that_has_a_transaction_open():
+    graph = rgraph.generate("node=4")
+
+    def trial():
+        with graph.transaction():
+            yield graph.allocate("node")
+
+    generator = trial()
+    contextvars.Context().run(next, generator)
+    generator.close()
+    assert graph.count("node", "free") == 4
 
 
 def test_a_task_cannot_open_a_transaction_while_another_tasks_is_open():

@@ -50,6 +50,9 @@ cdef inline object enter_call(State g, Phase phase=READING):
     if g.phase != BETWEEN_CALLS:
         g._lock.release()
         raise RGraphError(REFUSE_BROKEN if g.phase == BROKEN else REFUSE_INTERRUPTER)
+    if len(g.transactions) and is_in_another_task(g):
+        g._lock.release()
+        raise RGraphError(REFUSE_OTHER_TASK)
     g.phase, g.was_collecting = phase, PyGC_Disable()
     g.guard.graph = <PyObject*>g
     return PyObject_Init(&g.guard.head, <PyTypeObject*>Guard)

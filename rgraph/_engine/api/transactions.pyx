@@ -8,6 +8,7 @@
 # can in generators, their changes can't be told apart: both are undone, and both raise.
 
 cimport cython
+from cpython.contextvars cimport get_value
 from libc.stdint cimport int32_t, int64_t
 
 from contextvars import ContextVar
@@ -87,10 +88,7 @@ cdef class Transaction:
         _guard = enter_call(g)
         if self.is_used:
             raise RGraphError("a transaction can be entered only once")
-        cdef tuple marks = entered.get()
-        if g.transactions and (<Transaction>g.transactions[-1]).mark not in marks:
-            raise RGraphError(REFUSE_OTHER_TASK)
-        entered.set(marks + (self.mark,))
+        entered.set(entered.get() + (self.mark,))
         g.phase = CHANGING
         self.is_finalizers = is_finalizer_running(g)
         g.transactions.append(self)
@@ -129,11 +127,18 @@ cdef class Transaction:
         Raises:
             RGraphError: The block has ended, or is another thread's.
         """
-        cdef list undoers = self.undo_calls()
+        self.depth()
+        # Whoever has the transaction may undo it, as the task that closes a generator does.
+        token = entered.set(entered.get() + ((<Transaction>self.g.transactions[-1]).mark,))
+        cdef list undoers = []
         try:
+            undoers = self.undo_calls()
             self.end_again()
         finally:
-            call_undoers(undoers)
+            try:
+                call_undoers(undoers)
+            finally:
+                entered.reset(token)
 
     cdef Py_ssize_t depth(self) except -1:
         """How many open transactions are around this one."""
@@ -213,6 +218,16 @@ cdef int call_undoers(list undoers) except -1:
     if error is not None:
         raise error
     return 0
+
+
+cdef bint is_in_another_task(State g) except -1:
+    """Whether the running code is outside the open transaction, which must have awaited.
+
+    Its calls would be undone by a rollback that it knows nothing of. A finalizer's are let in.
+    """
+    if (<Transaction>g.transactions[-1]).mark in <tuple>get_value(entered):
+        return False
+    return not is_finalizer_running(g)
 
 
 cdef bint is_finalizer_running(State g) except -1:
