@@ -229,3 +229,10 @@ def test_an_explanation_names_the_outages_on_every_part_s_conditions():
     for path in graph.explain(group).down:
         graph.mark_up(path)
     assert graph.explain(group).verdict == "fits"
+
+
+def test_an_explanation_names_a_debtor_who_would_take_the_device_that_a_pool_is_in():
+    graph = generate("node/[core;gpu/vram=8{unit:GB}]")
+    graph.allocate("gpu/vram=8", job="user")
+    graph.set_usage(0, {"gpu": 1}, job="pod")
+    assert graph.explain(Group({"a": "core", "b": "gpu/vram=2"})).jobs == ["pod", "user"]

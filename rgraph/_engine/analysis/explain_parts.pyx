@@ -12,10 +12,12 @@ cdef int add_causes_of_parts(
     """As `add_causes`, for a composite plan."""
     cdef State g = s.graph
     cdef dict own = None
-    cdef IndexSet jobs, no_rows = new_index_set(g.row_count)
+    cdef IndexSet jobs, rows = new_index_set(g.row_count)
     cdef Selection down
     cdef Pick pick
     cdef bint wants_figures = "until" not in facts and not facts["gave_up"]
+    if any([has_condition((<Plan>each).goals) for each in plans_within(plan)]):
+        rows.fill()  # what meets a condition is on no fit, so may be anywhere
     if plan.vacancies is not None:
         policy.whole_nodes = plan.vacancies.whole_nodes
         add_room_for_vacancies(s, plan, policy, failing, facts)
@@ -28,30 +30,18 @@ cdef int add_causes_of_parts(
         set_view(s, failing, plan.vacancies.start, plan.vacancies.end)
     begin_search(s, plan, policy)
     if failing == IF_IDLE:
-        facts["down"] = down = outages_in_the_way(s, plan, policy, no_rows, fit)
+        facts["down"] = down = outages_in_the_way(s, plan, policy, rows, fit)
         if own is not None:
             for pick in (<Selection>own["down"]).picks.at[:(<Selection>own["down"]).picks.used]:
                 append(&down.picks, pick)
             merge_rows(g, &down.picks)
     elif failing == AT_PRESENT:
-        jobs = jobs_in_the_way(s, plan, policy, no_rows, merged(g, &fit.picks))
+        jobs = jobs_in_the_way(s, plan, policy, rows, merged(g, &fit.picks))
         for id in () if own is None else own["jobs"]:
             jobs.add(job_index_of(g, id))
-        add_debtors(g, fit, jobs)
         if query._repair is not None:
             jobs.discard(job_index_of(g, query._repair[0]))
         add_jobs(g, jobs, facts)
-    return 0
-
-
-cdef int add_debtors(State g, Selection fit, IndexSet jobs) except -1:
-    """Add to `jobs` those whose debts would take any of a fit if it were freed."""
-    cdef Pick pick
-    for pick in fit.picks.at[:fit.picks.used if g.debts else 0]:
-        if g.rows[pick.row].flags & INNER:
-            for h, type, _ in debts_on(g, enclosing(g, pick.row, NODE)):
-                if type == pick.type:
-                    jobs.add(g.holds[<int32_t>h].job)
     return 0
 
 

@@ -133,7 +133,30 @@ cdef IndexSet jobs_in_the_way(Search s, Plan plan, Policy policy, IndexSet rows,
             pool = g.rows[pool].next
     for j in rivals:
         jobs.add(j)
+    add_debtors(g, fit, jobs)
     return jobs
+
+
+cdef int add_debtors(State g, Selection fit, IndexSet jobs) except -1:
+    """Add to `jobs` those whose debts would take any of a fit, or what it lies in, once freed."""
+    cdef Pick pick
+    cdef int32_t node
+    for pick in fit.picks.at[:fit.picks.used if g.debts else 0]:
+        node = enclosing(g, pick.row, NODE)
+        for h, type, _ in () if node == NONE else debts_on(g, node):
+            if is_in_line_with(g, pick.row, node, type):
+                jobs.add(g.holds[<int32_t>h].job)
+    return 0
+
+
+cdef bint is_in_line_with(State g, int32_t top, int32_t node, int type) noexcept:
+    """Whether a row in a node is of a type, or has one of that type below it or above it there."""
+    cdef int32_t r = top
+    while r != NONE and g.rows[r].type != type:
+        r = walk(g, r, top)
+    while top != node and g.rows[top].type != type:
+        top = g.rows[top].parent
+    return r != NONE or g.rows[top].type == type
 
 
 cdef IndexSet jobs_holding(Search s, const Window* window, WantedRows wanted):
