@@ -269,3 +269,22 @@ def test_a_limit_inside_the_nodes_does_not_put_off_a_reservation(policy):
     graph.downtime(graph.by_rank[0].children[-1], 0, 20)
     gang = Gang("node/slot=2/core", 3, within="rack", max_per={"socket": 2}, duration=5, spill=True)
     assert graph.reserve(gang, policy=policy).start == 10
+
+
+def test_like_nodes_have_unlike_room_under_a_limit_on_what_one_lies_in():
+    graph = generate("rack/[chassis/node/core=2;node/core=2]")
+    graph.allocate(Request("node=2", duration=10))
+    assert graph.reserve(Gang("core", 3, within="rack", max_per={"chassis": 1})).start == 10
+    graph.check()
+
+
+def test_no_victims_are_named_for_a_repair_that_a_debt_stands_against():
+    graph = generate("node/gpu/[vram=8{unit:GB};lanes=8{unit:GB}]")
+    graph.allocate(Gang("gpu=0.5", 2), job="gang")
+    graph.add(0, "core")
+    graph.add("/cluster0", "node/core")
+    graph.allocate("core", job="other", under=1)
+    graph.set_usage(0, {"gpu": 1}, job="pod")
+    graph.mark_down(graph.find(type="vram"))
+    assert graph.match(Repair("gang")) is None
+    assert graph.victims(Repair("gang"), {"other": 1}) is None

@@ -338,6 +338,8 @@ cdef int64_t yield_at(Search s, Forecast f, int32_t cell, double time, bint is_i
     set_view(s, IN_FUTURE, time, nextafter(time, INFINITY))
     if not (is_idle and s.rows[cell].flags & NODE and is_as_built(s, cell)):
         return yield_inside(s, f.bound, cell)
+    if f.plan.max_per is not None:  # like nodes then differ by what they lie in
+        return yield_inside(s, f.bound, cell)
     if not has_precedent(s.graph, &f.idle, cell):
         f.idle.answer = yield_inside(s, f.bound, cell)
     return f.idle.answer

@@ -36,7 +36,10 @@ cdef list find_victims(State g, Plan plan, Policy policy, dict costs):
     `costs` maps the index of each job that may be ended to its cost, the cheapest first.
     """
     cdef list guess = choose_victims(search_of(g), plan, policy, costs)
-    if guess is None or not g.debts or not any([indebted_nodes_of(g, j) for j in guess]):
+    if guess is None or not g.debts:
+        return guess
+    # What a Repair has freed on a node with debts is as much in doubt as what a victim frees there.
+    if plan.vacancies is None and not any([indebted_nodes_of(g, j) for j in guess]):
         return guess
     cdef Rehearsal trial = Rehearsal.__new__(Rehearsal)
     trial.graph, trial.plan, trial.policy, trial.costs = g, plan, policy, costs
@@ -134,7 +137,8 @@ cdef list needed_of_plain(Rehearsal trial, list plain, list order):
         if fits_after(trial, ()):
             return []
         costs = {j: trial.costs[j] for j in plain}
-        return choose_victims(g.search, trial.plan, trial.policy, costs) if plain else None
+        found = choose_victims(g.search, trial.plan, trial.policy, costs) if plain else None
+        return found if found is not None and fits_after(trial, found) else None
     finally:
         finish_transaction(g, &before, keep=False)
 
@@ -146,6 +150,8 @@ cdef list search_orders(Rehearsal trial, list plain):
     them all in step, which is enough for a request that needs only one of them.
     """
     cdef State g = trial.graph
+    if not trial.tangles:
+        return None
     cdef int64_t budget = max(ORDER_EFFORT // len(trial.tangles), ORDER_EFFORT // 256)
     cdef list choices = [best_orders(g, jobs, budget) for jobs in trial.tangles]
     cdef list ways = [
