@@ -262,3 +262,42 @@ def test_an_owner_starts_in_the_pass_in_which_it_ends_a_borrowers_promise():
     graph.now = 10
     graph.release("ends")
     assert started(queue) == ["owner"]
+
+
+@every_policy
+def test_gpus_that_are_down_do_not_keep_a_job_off_their_node(policy):
+    graph, queue = alone({"gpu": 0}, policy, rgraph.generate("node=2/[core=2;gpu=2]"))
+    broken = graph.find("1", type="gpu")
+    graph.mark_down(broken)
+    for job in "first", "second":
+        queue.submit("node", job=job, account="a")
+    assert started(queue) == ["first"]
+    assert graph.jobs["first"].amount("gpu") == 0
+    graph.release("first")
+    graph.mark_up(broken)
+    assert (started(queue), queue.explain("second").verdict) == ([], "quota")
+
+
+def test_whole_nodes_are_charged_as_the_match_policy_chooses_them():
+    graph, queue = alone({"gpu": 3}, graph=rgraph.generate("node=3/gpu=2", policy="lonode"))
+    graph.mark_down(graph.find("2", type="gpu")[0])
+    queue.submit("node=2", job="pair", account="a")
+    assert (started(queue), queue.explain("pair").needed) == ([], 4)
+    graph.allocate("node")
+    assert started(queue) == ["pair"]
+
+
+@pytest.mark.parametrize("policy", ["easy", "conservative"])
+def test_a_promise_is_not_moved_to_a_model_whose_quota_is_taken(policy):
+    graph = rgraph.generate("node=3/gpu=2", policy="lonode")
+    graph.set_property("0", "model", "a100")
+    graph.set_property("1-2", "model", "h100")
+    graph, queue = alone({"gpu:model=a100": 4, "gpu:model=h100": 2}, policy, graph)
+    graph.allocate(gpus(1, 10), under="0")
+    graph.allocate(gpus(2, 10), under="1")
+    graph.allocate(gpus(1, 100), under="2")
+    queue.submit(Request("gpu", duration=100, constraints="rank:2"), job="h100", account="a")
+    queue.submit(Request("node", duration=10), job="promised", account="a")
+    queue.submit(gpus(1, 100), job="long", account="a")
+    assert started(queue) == ["h100"]
+    assert (started(queue), graph.jobs["promised"].start) == ([], 10)

@@ -241,6 +241,9 @@ class History:
         found = filter(None, (graph.match(self.least[job], under=place) for place in places))
         account = self.queue.entry(job).account
         charges = [charge_of(graph, held) for held in found]
+        if charges and "gpu" in ledger.keys:  # nodes with fewer GPUs are not sought out
+            usual = charge_of(graph, graph.match(self.least[job]))
+            charges = [each for each in charges if each["gpu"] in (0, usual["gpu"])]
         if not self.may_borrow(job):
             charges = [
                 each for each in charges if self.unpreemptible().admits_unlent(account, each)

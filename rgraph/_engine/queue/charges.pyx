@@ -216,7 +216,10 @@ cdef uint64_t keys_above(State g, Quotas q, int32_t r) except? 0:
 
 
 cdef Spare without_keys(State g, Quotas q, Spare wider, uint64_t keys):
-    """What is left of some subtrees without the vertices that count under some keys."""
+    """What is left of some subtrees without the vertices that count under some keys.
+
+    Those that are down count for nothing, as a job that takes their node is not given them.
+    """
     cdef Spare left = wider.without_keys.get(keys)
     cdef Selection subtrees = new_selection()
     cdef Pick pick
@@ -232,7 +235,7 @@ cdef bint add_without_keys(
 ) except -1:
     """Add what is left of some vertices' subtrees. Returns whether that is all of them."""
     cdef uint64_t own_keys = keys & keys_of_type(q, pick.type), given = pick.bits
-    cdef uint64_t rest = given if own_keys else 0
+    cdef uint64_t rest = given & up_vertices(g, &g.rows[pick.row]) if own_keys else 0
     cdef int32_t before = left.used, r = g.rows[pick.row].first
     cdef bint is_whole = True
     while rest:

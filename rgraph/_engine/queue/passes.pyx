@@ -70,6 +70,10 @@ cdef int reconcile(Walk w) except -1:
         else:
             pins += 1
     w.has_bookings = g.bookings > pins
+    if lost and w.quotas is not None:  # the other pins may be moved, within their claims
+        forget_claims(w)
+        for entry in line.promised:
+            claim_pin(w, entry)
     if lost and not pin_some(w, lost, UNLIMITED) and line.extensions == g.extensions:
         for entry in lost:
             if job_of(g, entry) == NONE and entry.standing.promise >= g.clock:

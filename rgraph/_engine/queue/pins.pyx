@@ -94,8 +94,10 @@ cdef bint pin(Walk w, Entry entry) except -1:
     cdef Plan plan = prepare_search(w, entry.job_class)
     w.effort += effort_of_pin(w.graph)
     if start > w.graph.clock:
-        return pin_between(w, entry, start, nextafter(start, INFINITY)) == start
-    if fit_at(w, plan, w.graph.clock, entry.limit) is None:
+        plan = fits_before(w, entry, start, nextafter(start, INFINITY), or_at=True)
+    else:
+        plan = fit_at(w, plan, w.graph.clock, entry.limit)
+    if plan is None or is_fit_beyond_claim(w, entry):
         return False
     take_fit(w, entry, plan, RESERVED)
     return True

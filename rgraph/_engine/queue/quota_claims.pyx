@@ -128,6 +128,12 @@ cdef bint has_quota(Walk w, Entry entry, Amounts amounts, double start) except -
     return not keys_beyond(w.quotas, amounts, room)
 
 
+cdef bint is_fit_beyond_claim(Walk w, Entry entry) except -1:
+    """Whether a pin that moved to the fit just found would need quota that is not kept for it."""
+    cdef Charge claim = w.claims.get(entry) if w.claims else None
+    return claim is not None and keys_beyond(w.quotas, amounts_of_fit(w), claim.amounts.at) != 0
+
+
 cdef bint borrows_without_leave(Walk w, Entry entry, Amounts amounts) noexcept:
     """Whether some amounts are too much for a job that may not borrow, whoever is preempted."""
     cdef double room[MAX_KEYS]
