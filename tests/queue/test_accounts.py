@@ -301,3 +301,41 @@ def test_a_promise_is_not_moved_to_a_model_whose_quota_is_taken(policy):
     queue.submit(gpus(1, 100), job="long", account="a")
     assert started(queue) == ["h100"]
     assert (started(queue), graph.jobs["promised"].start) == ([], 10)
+
+
+def test_a_borrower_with_no_limit_loses_its_promise_to_an_owner_that_waits_for_quota():
+    graph, queue = teams("conservative", "node/gpu=8", a=4, b=2)
+    graph.allocate(gpus(2), job="other")
+    queue.submit(gpus(3), job="lasts", account="b")
+    queue.submit(gpus(3, 10), job="ends", account="b")
+    queue.submit(gpus(1), job="borrower", account="b")
+    queue.schedule()
+    assert graph.jobs["borrower"].start == 10
+    queue.submit(gpus(4), job="owner", account="a")
+    queue.schedule()
+    assert "borrower" not in graph.jobs
+
+
+def test_room_on_a_model_that_it_has_no_quota_for_is_no_way_past_a_job():
+    graph, queue = alone({"gpu:model=a100": 16, "gpu:model=h100": 0}, graph=two_models())
+    graph.allocate(Request("gpu", constraints="rank:2"), job="lasts")
+    for job, count in ("wide", 8), ("small", 1), ("later", 1):
+        queue.submit(gpus(count), job=job, account="a")
+    assert started(queue) == []
+    assert "may not pass job wide" in str(queue.explain("later"))
+
+
+def test_a_guarantee_is_won_back_though_the_policy_prefers_another_model():
+    graph = two_models()
+    accounts = [
+        Account("all"),
+        Account("a", {"gpu:model=h100": 3, "gpu:model=a100": 2}, parent="all"),
+        Account("b", {"gpu:model=a100": 1}, parent="all"),
+    ]
+    queue = Queue(graph, "conservative", accounts=accounts, preempt=True)
+    queue.submit(Request("gpu", duration=20, constraints="rank:0"), job="borrower", account="b")
+    queue.submit(Request("gpu", duration=20, constraints="rank:2"), job="own", account="b")
+    queue.schedule()
+    queue.submit(gpus(3, 10), job="owner", account="a", policy="pack")
+    queue.schedule()
+    assert queue.preemptions() == {"owner": ["borrower"]}

@@ -136,11 +136,26 @@ class History:
             return
         if self.graph.jobs.keys() - self.promises.keys() - set(ran_before):
             self.promises = {}  # so may one that its account has held back until now
+        if any(map(self.has_yielded_to_an_owner, self.promises.keys() - self.graph.jobs.keys())):
+            self.promises = {}
         for job, start in self.promises.items():
             assert job in self.graph.jobs, f"job {job} has lost its promise of {start}"
             assert self.graph.jobs[job].start <= start, f"job {job} was promised {start}"
             self.tally["promise kept"] += job not in self.queue
         self.promises = {job: held.start for job, held in reservations_of(self.queue).items()}
+
+    def has_yielded_to_an_owner(self, job):
+        """A job with no limit may not keep quota that another is guaranteed, and waits for."""
+        entry, ledger = self.queue.entry(job), self.ledger(self.running())
+        for owner in set(self.queue) - self.graph.jobs.keys() - {job}:
+            *below, root = ledger.path(self.queue.entry(owner).account)
+            why = self.queue.explain(owner)
+            if why.verdict == "quota" and root == ledger.path(entry.account)[-1]:
+                keys = [key for key in ledger.keys if key.partition(":")[0] == why.type]
+                unused = [ledger.total(a, k) - ledger.used(a, k) for a in below for k in keys]
+                if why.needed <= max(unused, default=0):
+                    return entry.request.duration is None
+        return False
 
     def check_victims(self, named_before):
         named, running = self.queue.preemptions(), self.running()
@@ -254,12 +269,11 @@ class History:
         """Once nothing more is submitted, every job that can ever have room and quota starts."""
         while self.graph.outages:
             self.mend()
-        while self.schedule() or self.ends:
+        while self.schedule() or self.graph.jobs:
             if self.queue.preemptions():
                 self.end_victims(self.queue.preemptions(), resubmit=False)
             else:
                 self.advance()
-        assert not self.graph.jobs
         for job in self.queue:
             assert not self.has_place(self.graph, self.ledger([]), job), f"{job} waits for ever"
             assert self.queue.explain(job).verdict in ("quota", "down", "impossible")

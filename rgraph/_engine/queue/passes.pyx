@@ -265,24 +265,39 @@ cdef dict forecast_starts(Walk w, double depth, bint in_order):
 cdef Entry barrier_of(Walk w, Entry entry):
     """The job that the last pass would not let one by, for which there is room; or None."""
     cdef LineState line = w.line
-    cdef Spare spare
     cdef Entry ahead
+    if w.quotas is not None:
+        forget_claims(w)
     for ahead in line.endless if entry.limit == INFINITY else ():
         if ahead.standing.is_waiting and had_turn_before(line, ahead, entry):
             w.endless.append(ahead)
-            if is_hopeless(w, entry.job_class) or (spare := spare_for(w, entry.job_class)) is None:
-                return ahead
-            plan = prepare_search(w, entry.job_class)
-            limit_search(w.search, &spare.subtrees.picks)
-            if fit_at(w, plan, w.graph.clock, INFINITY) is None:
+            if not fits_in_spare(w, entry):
                 return ahead
     ahead = line.stopped_at
     if ahead is not None and ahead.standing.is_waiting and had_turn_before(line, ahead, entry):
         return ahead
-    if w.quotas is None:
-        return None
-    forget_claims(w)
-    return claimant_before(w, entry)
+    return None if w.quotas is None else claimant_before(w, entry)
+
+
+cdef bint fits_in_spare(Walk w, Entry entry) except -1:
+    """Whether a job with no limit could start in what is spare, within any quota."""
+    cdef JobClass job_class
+    cdef Spare spare
+    while (job_class := entry.own_class if w.quotas is None else class_now(w, entry)) is not None:
+        if is_hopeless(w, job_class) or (spare := spare_for(w, job_class)) is None:
+            break
+        plan = prepare_search(w, job_class)
+        limit_search(w.search, &spare.subtrees.picks)
+        w.search.takes_least = True
+        plan = fit_at(w, plan, w.graph.clock, INFINITY)
+        w.search.takes_least = False
+        if plan is None:
+            break
+        if w.quotas is None or is_fit_within_quota(w, entry):
+            return True
+        if not note_wants(w.quotas, job_class, amounts_of_fit(w)):
+            break
+    return False
 
 
 cdef bint had_turn_before(LineState line, Entry ahead, Entry entry) except -1:

@@ -146,6 +146,19 @@ cdef inline JobClass class_for(Walk w, Entry entry, const double* room, bint as_
     return class_within(w, entry.own_class, limited, as_usual)
 
 
+cdef JobClass class_without_straying(Walk w, JobClass job_class, Amounts room):
+    """A class, kept off the flavors that its usual fit doesn't use and that lack room for it."""
+    cdef Quotas q = w.quotas
+    cdef double left[MAX_KEYS]
+    cdef int k, other
+    for k in range(q.keys):
+        left[k] = INFINITY
+        for other in range(0 if job_class.usual.at[k] else q.keys):
+            if q.key_types[other] == q.key_types[k] and job_class.usual.at[other] > room.at[k]:
+                left[k] = 0
+    return class_within(w, job_class, left, as_usual=True)
+
+
 cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
     cdef JobClass narrow = wide.narrowed.get(keys)
     if narrow is None:
