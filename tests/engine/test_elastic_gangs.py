@@ -288,3 +288,23 @@ def test_no_victims_are_named_for_a_repair_that_a_debt_stands_against():
     graph.mark_down(graph.find(type="vram"))
     assert graph.match(Repair("gang")) is None
     assert graph.victims(Repair("gang"), {"other": 1}) is None
+
+
+def test_replaying_a_range_does_not_pass_some_cores_off_as_the_leaders_node():
+    graph = generate("node=3/core=4")
+    graph.allocate("core=2", under=0)
+    gang = Gang("core=2", "2-8", leader="node")
+    held = graph.allocate(gang, job="gang")
+    graph.release("gang")
+    members = graph.claim(held.to_jgf(), job="gang", request=gang).members
+    assert len(members) == len(held.members) == 4
+    assert members[0].amount("node") == 1
+
+
+def test_a_reserved_gangs_repair_finds_the_victim_whose_end_would_pay_off_a_debt():
+    graph = generate("node=2/gpu=2")
+    graph.allocate(Request("gpu=2", duration=5), job="other", under=0)
+    graph.set_usage(0, {"gpu": 1}, job="pod")
+    graph.reserve(Gang("gpu", 1, duration=5), job="gang", not_before=10)
+    graph.mark_down(1)
+    assert graph.victims(Repair("gang"), {"other": 1}) == ["other"]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from functools import partial
 from itertools import combinations
 
 import rgraph
@@ -187,7 +188,10 @@ class Twin(Inspection):
 
     def ask_about_repair(self, id, sources, costs):
         request, job = rgraph.Repair(id, sources=sources), self.model.job(id)
-        why = self._explain(request, lambda: self.model.verdict_on_repair(job, job.broken(sources)))
+        # A member that is marked up no longer moves, and the job's own debts take what others free.
+        untried = ["down", *("busy" for debt in self.model.debts if debt.job == id)]
+        verdict = partial(self.model.verdict_on_repair, job, job.broken(sources))
+        why = self._explain(request, verdict, untried)
         assert self.on_graph("satisfiable", request) == (why.verdict != "impossible")
         self.victims(request, costs, spared=id)
         self.tally[f"repair explained {why.verdict}"] += 1
@@ -263,15 +267,15 @@ class Twin(Inspection):
     def explain(self, request, **options):
         self._explain(request, lambda: self.model.verdict(request, **options), **options)
 
-    def _explain(self, request, verdict, **options):
+    def _explain(self, request, verdict, untried=(), **options):
+        """What is said to be in the way is taken out of it, unless the verdict is in `untried`."""
         why = self.on_graph("explain", request, **options)
         self.tally[f"explained {why.verdict}"] += 1
         assert (why.verdict == "fits") == (self.on_graph("match", request, **options) is not None)
         with suppress(OpenToChoiceError):
             assert why.verdict == verdict() if why.certain else verdict() != "fits"
         self.tally["search gave up"] += not why.certain
-        # A member whose resources are marked up no longer moves, which makes it another request.
-        if not why.certain or (isinstance(request, rgraph.Repair) and why.verdict == "down"):
+        if not why.certain or why.verdict in untried:
             return why
         assert why.type is None or why.needed > why.available
 

@@ -15,13 +15,14 @@ cdef class Division(Widening):
 
     cdef Selection held
     cdef bint may_lack  # some members may be missing
+    cdef bint may_imply_nodes  # a member may count as holding a node that is not itself in `held`
+    cdef bint is_strict  # as in `try_division`, for the last try
     cdef Selection members  # the same, as picks with members' numbers
 
     cdef bint fits(self) except -1:
         cdef Selection found
         for plan in self.plans:
-            found = divide_as_asked(self.search, plan, self.held, self.may_lack)
-            found = found or divide_unconstrained(self.search, plan, self.held, self.may_lack)
+            found = divide_as_asked(self, plan) or divide_unconstrained(self, plan)
             if found is not None:
                 self.members = found
                 return True
@@ -33,32 +34,34 @@ cdef Division divide(Search s, Query query, Selection held, bint may_lack):
     cdef Division division = Division.__new__(Division)
     merge_rows(s.graph, &held.picks)
     division.search, division.plans = s, plans_of_size(s.graph, query, sizes=None)
-    division.held, division.may_lack = held, may_lack
+    division.held, division.may_lack, division.may_imply_nodes = held, may_lack, True
     if not division.fits():
         return None
     if has_range_of_members(division.plans[0]):
         division.may_lack = False  # or any number would do
+        division.may_imply_nodes = not division.is_strict  # or a few cores would pass for one more
         widen(division)
     return division
 
 
-cdef Selection divide_unconstrained(Search s, Plan plan, Selection held, bint may_lack):
+cdef Selection divide_unconstrained(Division division, Plan plan):
     """Divide with no constraints, since nodes' properties may have changed after placement."""
-    s.ignores_constraints = True
-    cdef Selection members = divide_as_asked(s, plan, held, may_lack)
-    s.ignores_constraints = False
+    division.search.ignores_constraints = True
+    cdef Selection members = divide_as_asked(division, plan)
+    division.search.ignores_constraints = False
     return members
 
 
-cdef Selection divide_as_asked(Search s, Plan plan, Selection held, bint may_lack):
+cdef Selection divide_as_asked(Division division, Plan plan):
     """Divide with members sharing nodes, or with whole nodes if sharing leaves a held node unowned.
 
     The gang may have been placed under an `x` policy, which its resources don't record. Its
     fractions then came as whole devices.
     """
-    cdef Selection members = divide_in_any_order(s, plan, held, may_lack, whole_nodes=False)
-    if plan.has_fractions if members is None else has_ownerless_node(s.graph, members):
-        return divide_in_any_order(s, plan, held, may_lack, whole_nodes=True) or members
+    cdef State g = division.search.graph
+    cdef Selection members = divide_in_any_order(division, plan, whole_nodes=False)
+    if plan.has_fractions if members is None else has_ownerless_node(g, members):
+        return divide_in_any_order(division, plan, whole_nodes=True) or members
     return members
 
 
@@ -77,9 +80,7 @@ cdef bint has_ownerless_node(State g, Selection members) except -1:
     return False
 
 
-cdef Selection divide_in_any_order(
-    Search s, Plan plan, Selection held, bint may_lack, bint whole_nodes
-):
+cdef Selection divide_in_any_order(Division division, Plan plan, bint whole_nodes):
     """Try each policy's order, since the members may fit only in the one that placed them, and then
     the exact search.
 
@@ -93,29 +94,33 @@ cdef Selection divide_in_any_order(
                 policy = Policy(
                     order=order, by_node=by_node, whole_nodes=whole_nodes, scoring=scoring
                 )
-                members = try_division(s, plan, held, may_lack, is_strict, policy, exactly=False)
+                members = try_division(division, plan, is_strict, policy, exactly=False)
         if members is None:
             policy.order, policy.by_node, policy.scoring = LOW_ID, True, BY_ID
-            members = try_division(s, plan, held, may_lack, is_strict, policy, exactly=True)
+            members = try_division(division, plan, is_strict, policy, exactly=True)
     return members
 
 
 cdef Selection try_division(
-    Search s, Plan plan, Selection held, bint may_lack, bint is_strict, Policy policy, bint exactly
+    Division division, Plan plan, bint is_strict, Policy policy, bint exactly
 ):
     """Place the gang on `held` under one policy. Returns the members' picks, or None.
 
     If `is_strict`, a member may not hold an ancestor that is not itself in `held`.
     """
-    cdef Selection masks = new_selection()
+    cdef Search s = division.search
+    cdef Selection held = division.held, masks = new_selection()
     cdef Pick pick
+    cdef bint is_barred
+    division.is_strict = is_strict
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
     begin_search(s, plan, policy)
     list_masks(s.graph, held, &masks.picks)
     s.held_fractions = {}
     for pick in masks.picks.at[:masks.picks.used]:
         s.marks[pick.row].taken = pick.bits
-        s.marks[pick.row].below = is_strict and (pick.flags & IMPLICIT) != 0
+        is_barred = is_strict or s.rows[pick.row].flags & NODE and not division.may_imply_nodes
+        s.marks[pick.row].below = is_barred and (pick.flags & IMPLICIT) != 0
     for pick in held.picks.at[:held.picks.used]:
         if pick.fraction:
             s.held_fractions.setdefault(pick.row, {})[lowest(pick.bits)] = pick.fraction
@@ -130,7 +135,7 @@ cdef Selection try_division(
         is_placed = (
             place_in_tree(s, plan, widest_domain_tree(s.graph, plan.gang), WORLD)
             or (plan.gang.prefer != NONE and place_by_room(s, plan))
-            or (may_lack and place_partial_gang(s, plan))
+            or (division.may_lack and place_partial_gang(s, plan))
         )
     keep_picks(s, merge=False)
     for pick in masks.picks.at[:masks.picks.used]:

@@ -36,10 +36,10 @@ cdef list find_victims(State g, Plan plan, Policy policy, dict costs):
     `costs` maps the index of each job that may be ended to its cost, the cheapest first.
     """
     cdef list guess = choose_victims(search_of(g), plan, policy, costs)
-    if guess is None or not g.debts:
+    if not g.debts:
         return guess
-    # What a Repair has freed on a node with debts is as much in doubt as what a victim frees there.
-    if plan.vacancies is None and not any([indebted_nodes_of(g, j) for j in guess]):
+    # A Repair is always in doubt: it may have freed what a debt wants, or be for a time to come.
+    if plan.vacancies is None and not any([indebted_nodes_of(g, j) for j in guess or ()]):
         return guess
     cdef Rehearsal trial = Rehearsal.__new__(Rehearsal)
     trial.graph, trial.plan, trial.policy, trial.costs = g, plan, policy, costs
@@ -49,7 +49,7 @@ cdef list find_victims(State g, Plan plan, Policy policy, dict costs):
     cdef Savepoint before = begin_transaction(g)
     g.phase, g.agenda = CHANGING, None
     try:
-        found = rehearse(trial, guess)
+        found = rehearse(trial, guess or [])
     finally:
         finish_transaction(g, &before, keep=False)
     g.phase, g.agenda = READING, agenda
