@@ -93,3 +93,11 @@ def test_a_debt_takes_a_vertex_whose_held_child_is_removed():
     graph.remove(graph.find(type="gpu"))
     assert graph.jobs["second"].vertices() == graph.find(type="core")
     assert graph.match("core") is None
+
+
+def test_a_debt_takes_from_pools_that_grow_together_in_graph_order():
+    graph = generate("node/gpu=9/vram=1{unit:GB}")
+    graph.set_usage(0, {"vram": 10}, job="pod")
+    pools = graph.find(type="vram")
+    graph.resize(pools[::-1], "vram", 2)
+    assert [graph.count("vram", "free", under=pool) for pool in pools] == [0] + [1] * 8

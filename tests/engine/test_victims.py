@@ -223,3 +223,11 @@ def first_start(graph, request):
             if held.end <= graph.now:
                 graph.release(job)
     return graph.now
+
+
+def test_what_is_lost_in_converting_units_does_not_pass_for_room():
+    graph = generate("node=4/memory=8{unit:GB}")
+    graph.allocate("node=4/memory=8", job="all")
+    resources = [{"type": "memory", "count": 3, "unit": "GiB", "exclusive": True}]
+    jobspec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
+    assert graph.victims(jobspec, {"all": 1}) == ["all"]

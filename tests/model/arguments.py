@@ -5,6 +5,7 @@ from dataclasses import replace
 from model.constraints import COMPARISONS, Query
 from model.gangs import Gang
 from model.groups import Group
+from model.memo import remembered
 from model.policies import POLICIES, Scores, Workload
 from model.requests import RANGES, Count, Request, Term, has_condition
 from model.tree import are_distinct
@@ -242,7 +243,7 @@ def gang(rng, top, whole_nodes=False):
     """A member that has a whole node lies in no socket, so those two aren't asked for together."""
     types = {each.type for each in top.below()}
     levels = ["cluster", "rack", "rack", "chassis", "node", *["socket"] * (not whole_nodes)]
-    levels = [type for type in _not_leaves(top, levels) if type in types or one_in(rng, 20)]
+    levels = [type for type in not_leaves(top, levels) if type in types or one_in(rng, 20)]
     levels = levels or ["block"]
 
     def shape():
@@ -272,10 +273,14 @@ def gang(rng, top, whole_nodes=False):
     return replace(ranged, count=least) if least and one_in(rng, 3) else made
 
 
-def _not_leaves(top, types):
+def not_leaves(top, types):
     """A type with nothing under it can't be a domain."""
-    leaves = {each.type for each in top.below()} - {each.parent.type for each in top.below()}
-    return [type for type in types if type not in leaves]
+    return [type for type in types if type not in _types_of_leaves(top)]
+
+
+@remembered
+def _types_of_leaves(top):
+    return {each.type for each in top.below()} - {each.parent.type for each in top.below()}
 
 
 def group(rng, top, whole_nodes=False):
@@ -305,7 +310,7 @@ def group(rng, top, whole_nodes=False):
     parts = {
         name: part() for name in rng.sample(["head", "workers", "i/o"], rng.choice([1, 2, 2, 2, 3]))
     }
-    levels = _not_leaves(top, ["rack", "rack", "node", "chassis", "cluster"])
+    levels = not_leaves(top, ["rack", "rack", "node", "chassis", "cluster"])
     within = rng.choice([None, None, None, *levels])
     return Group(parts, within, rng.choice(DURATIONS), one_in(rng, 3))
 

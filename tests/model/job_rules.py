@@ -36,11 +36,23 @@ def has_jobs(model):
 
 
 def gangs(model):
-    return [id for id, job in model.jobs.items() if job.crew]
+    return [id for id in gangs_and_groups(model) if model.jobs[id].crew]
 
 
 def gangs_and_groups(model):
-    return [id for id, job in model.jobs.items() if job.crews]
+    """Less those that name a type of domain which has nothing under it any more."""
+    return [id for id, job in model.jobs.items() if job.crews and _has_domains(model, job)]
+
+
+def growable(model):
+    """Those that `grow` takes a request for."""
+    return [id for id, job in model.jobs.items() if not job.crew and _has_domains(model, job)]
+
+
+def _has_domains(model, job):
+    gangs = [gang for crew in job.crews.values() for gang in gangs_in(crew.request)]
+    levels = [job.within, *(level for gang in gangs for level in gang.levels)]
+    return arguments.not_leaves(model.top, levels) == levels
 
 
 def refused(error, method, *args, **options):
@@ -249,9 +261,9 @@ class JobRules(RuleBasedStateMachine):
             number = job.crew.request.step * rng.choice([1, 1, 1, 1, 2, 2, 0])
             self.twin.add_members(id, number, policy if is_alike else None, under)
 
-    @step(when=lambda model: len(model.jobs) > len(gangs(model)))
+    @step(when=growable)
     def grow(self, rng):
-        id = rng.choice([id for id, job in self.model.jobs.items() if not job.crew])
+        id = rng.choice(growable(self.model))
         kind = rng.choice([arguments.request, arguments.device_request, self.any_kind(rng)])
         request, options = self.request(rng, kind)
         request = replace(request, duration=None)

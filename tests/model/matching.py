@@ -224,6 +224,8 @@ class Matcher:
                 vertices = [each for each in distances if enter_nodes or not each.inside_node]
                 vertices.sort(key=partial(self.rank, term, distances, so_far))
                 pick = self.meet(term, vertices, so_far, in_slot)
+                if term.fraction and total.rooms and _have_one_id(total.members, vertices):
+                    self.is_exact = False  # sibling fractions may take such twins either way round
             if pick is None:
                 return None
             total += pick
@@ -353,6 +355,10 @@ def _hosts(slot, vertex, order, spills):
     when_idle = Matcher(order, Room(), spills=spills)
     big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
     return [*lower, vertex] if big_enough else lower
+
+
+def _have_one_id(some, others):
+    return any(a is not b and (a.node, a.id) == (b.node, b.id) for a, b in product(some, others))
 
 
 def _nodes_share_a_range(slot, host):

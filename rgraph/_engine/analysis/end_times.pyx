@@ -178,7 +178,7 @@ cdef int64_t unheld_under(Search s, int32_t r, int type) except -1:
             units += usable_units(s, r)
         elif row.type == type:
             units += popcount(usable_vertices(s, r)) * size_of(s.graph, r)
-        if row.first != NONE and (row.holds == NONE or usable_vertices(s, r)):
+        if row.first != NONE and (row.holds == NONE and not s.graph.debts or usable_vertices(s, r)):
             units += unheld_under(s, r, type)
         r = row.next
     return units

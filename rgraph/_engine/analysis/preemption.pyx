@@ -136,6 +136,8 @@ cdef dict start_victim_search(VictimSearch trial):
     else:
         covers_all_goals = len(trial.running_bounds) == plan.goals.width
         trial.bounds_decide = covers_all_goals and not plan.goals.contended
+        for running in trial.running_bounds:
+            trial.bounds_decide &= has_exact_yields(s, running.bound.goal)
     for j in trial.costs:
         s.assumed_released[j] = True
     for running in trial.running_bounds:

@@ -12,6 +12,7 @@ cdef int resize_pools(State g, Selection where, str type, int64_t size) except -
     check_total(g, type, sum([size - size_of(g, r) for r in pools]))
     for r in pools:
         set_size(g, r, size)
+    for r in pools:
         collect_debts(g, r)
     return sweep_profiles_if_due(g)
 
