@@ -339,3 +339,27 @@ def test_a_guarantee_is_won_back_though_the_policy_prefers_another_model():
     queue.submit(gpus(3, 10), job="owner", account="a", policy="pack")
     queue.schedule()
     assert queue.preemptions() == {"owner": ["borrower"]}
+
+
+@pytest.mark.parametrize("borrowed", [gpus(3), Request("node=2", constraints="rank:0-1")])
+def test_an_owner_overtakes_a_borrower_whose_promise_is_no_earlier_than_its_own_start(borrowed):
+    graph, queue = teams("conservative", "node=3/gpu", a=6, b=0)
+    graph.allocate(Request("node=2", duration=10, constraints="rank:1-2"))
+    queue.submit(borrowed, job="borrower", account="b")
+    assert (started(queue), graph.jobs["borrower"].start) == ([], 10)
+    queue.submit(gpus(1, 30), job="owner", account="a")
+    assert started(queue) == ["owner"]
+    assert graph.jobs["borrower"].start == 30
+
+
+@pytest.mark.parametrize("policy", ["easy", "conservative"])
+def test_a_fit_that_is_over_quota_for_a_long_job_does_not_hold_back_a_short_one(policy):
+    graph = rgraph.generate("node=2/gpu=4", policy="lonode")
+    graph.set_property("0", "model", "a100")
+    graph.set_property("1", "model", "h100")
+    graph, queue = alone({"gpu:model=a100": 8, "gpu:model=h100": 2}, policy, graph)
+    graph.allocate(gpus(2, 20), under="0")
+    queue.submit(Request("node", duration=50, constraints="rank:0"), job="node", account="a")
+    queue.submit(gpus(3, 30), job="long", account="a")
+    queue.submit(gpus(3, 10), job="short", account="a")
+    assert started(queue) == ["short"]

@@ -87,7 +87,7 @@ cdef bint preempt_for(Walk w, Entry entry) except -1:
     for room in with_rooms(w, leaf).unused, leaf.idle_room:
         job_class = class_for(w, entry, room.at, as_usual=True)
         if job_class is not None and room is leaf.unused:
-            job_class = class_without_straying(w, job_class, room)
+            job_class = class_without_straying(w, job_class, entry.limit, room)
         if job_class is None or job_class is tried:
             continue
         entry.job_class = tried = job_class

@@ -117,7 +117,11 @@ cdef inline double take_turn(Walk w, Entry entry, double earliest) except -2:
     """Start a job or plan for it, as `book` does."""
     if w.quotas is None or not w.quotas.keys:
         return plan_entry(w, entry, earliest)
-    return plan_within_quota(w, entry, earliest)
+    if entry.standing.promise != NEVER:
+        w.lifted, w.lifted_from = entry, entry.standing.promise
+    cdef double start = plan_within_quota(w, entry, earliest)
+    w.lifted = None
+    return start
 
 
 cdef inline int end_turn(Walk w, Entry entry, double start) except -1:
@@ -176,12 +180,12 @@ cdef inline bint is_worth_a_turn(
 ) except -1:
     """False if it takes no search to see that a job would get neither a start nor a promise."""
     if not cannot_start(w, job_class, limit):
-        narrow = class_within(w, job_class, leaf.room.at, as_usual=False)
+        narrow = class_within(w, job_class, limit, leaf.room.at, as_usual=False)
         if narrow is not None and not cannot_start(w, narrow, limit):
             return True
-    if w.is_backfilling or class_within(w, job_class, leaf.reach.at, as_usual=True) is None:
+    if w.is_backfilling or class_within(w, job_class, limit, leaf.reach.at, as_usual=True) is None:
         return False
-    if (job_class := class_within(w, job_class, leaf.room.at, as_usual=True)) is None:
+    if (job_class := class_within(w, job_class, limit, leaf.room.at, as_usual=True)) is None:
         return True
     if is_refused(w.graph, &job_class.shut_out, w.line.era, limit):
         return False
@@ -218,18 +222,25 @@ cdef bint is_guaranteed(Walk w, Entry entry, AccountRecord account) except -1:
     for k in range(w.quotas.keys):
         unused[k] = account.total.at[k] - w.booked.at[account.first + k]
         unused[k] += 0 if own is None else own.amounts.at[k]
-    return class_within(w, entry.own_class, unused, as_usual=True) is not None
+    return class_within(w, entry.own_class, entry.limit, unused, as_usual=True) is not None
 
 
 cdef bint withdraw_from_borrowers(Walk w, Entry owner, double start) except -1:
-    """Have a job that is guaranteed overtake the borrowers that are promised an earlier start."""
+    """Have a job that is guaranteed overtake the borrowers that may keep it from an earlier start.
+
+    If it has no start, they are those with no limit, and only in its first pass.
+    """
     cdef AccountRecord leaf = owner.account_record
     cdef bint has_withdrawn = False
     cdef Entry other
+    if start == INFINITY and owner.standing.ranked_in != w.line.passes:
+        return False
     if leaf.parent is None or not is_guaranteed(w, owner, leaf):
         return False
     for other in w.line.promised[::-1]:
-        if other.standing.promise < start and comes_after(w, other, owner):
+        if start == INFINITY and other.limit != INFINITY:
+            continue
+        if other.standing.promise < start + owner.limit and comes_after(w, other, owner):
             if other.account_record.root is leaf.root:
                 if keys_borrowed(w.quotas, w.booked, other.account_record):
                     withdraw(w, other)

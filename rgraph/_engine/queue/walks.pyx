@@ -28,6 +28,8 @@ cdef class Walk:
     # These are for a line that has Quotas.
     cdef Quotas quotas
     cdef Entry turn  # the job whose fits must be within quota; or None
+    cdef Entry lifted  # the job whose turn it is, if it had a promise; or None
+    cdef double lifted_from  # that promise
     cdef list tables  # see quota_claims.pyx
     cdef UsageTable booked  # what is used now, and all that is claimed for any time
     cdef UsageTable unpreemptible  # the same, of just the jobs that may not borrow

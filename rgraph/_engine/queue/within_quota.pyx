@@ -93,31 +93,9 @@ cdef Plan fit_within_quota(Walk w, Entry entry, Plan plan):
     return widening.plans[0]
 
 
-cdef bint note_wants(Quotas q, JobClass job_class, Amounts amounts) except -1:
-    """Expect a class to take at least so much, for this walk. Returns whether that is news."""
-    cdef bint is_news = False
-    cdef int k
-    for k in range(q.keys):
-        if amounts.at[k] > job_class.wants.at[k]:
-            job_class.wants.at[k], is_news = amounts.at[k], True
-    return is_news
-
-
-cdef int forget_wants(Walk w, JobClass job_class) except -1:
-    """All that is then known is what it needs of each type, and that it takes some of a flavor."""
-    cdef Quotas q = w.quotas
-    cdef uint64_t used = keys_in(q, job_class.usual)
-    cdef double needed
-    cdef int k
-    job_class.wants, job_class.wanted_in = new_amounts(q), w.line.walks
-    for k in range(q.keys):
-        if used & keys_of_type(q, q.key_types[k]) and not job_class.barred_keys & bit_at(k):
-            needed = need_of(&job_class.least, q.key_types[k]) if q.plain_keys & bit_at(k) else 0
-            job_class.wants.at[k] = max(1, needed * <int>ONE_DEVICE)
-    return 0
-
-
-cdef inline JobClass class_within(Walk w, JobClass job_class, const double* room, bint as_usual):
+cdef inline JobClass class_within(
+    Walk w, JobClass job_class, double limit, const double* room, bint as_usual
+):
     """A class, narrowed if need be to what some room allows; None if it could then never fit."""
     cdef JobClass narrow
     cdef uint64_t keys
@@ -126,8 +104,11 @@ cdef inline JobClass class_within(Walk w, JobClass job_class, const double* room
             break
         if job_class.wanted_in != w.line.walks:
             forget_wants(w, job_class)
-        keys = keys_beyond(w.quotas, job_class.wants, room)
-        keys |= keys_beyond(w.quotas, job_class.usual, room) if as_usual else 0
+        if as_usual:
+            keys = keys_beyond(w.quotas, job_class.wants, room)
+            keys |= keys_beyond(w.quotas, job_class.usual, room)
+        else:
+            keys = keys_beyond(w.quotas, wants_now(w, job_class, limit), room)
         if not keys:
             return job_class
         if not keys & ~job_class.barred_keys:  # its fit comes with them all the same
@@ -143,10 +124,10 @@ cdef inline JobClass class_for(Walk w, Entry entry, const double* room, bint as_
     """As `class_within`, for as much of its account's room as one job may use."""
     cdef double limited[MAX_KEYS]
     limit_room(w, entry, w.unpreemptible, room, limited)
-    return class_within(w, entry.own_class, limited, as_usual)
+    return class_within(w, entry.own_class, entry.limit, limited, as_usual)
 
 
-cdef JobClass class_without_straying(Walk w, JobClass job_class, Amounts room):
+cdef JobClass class_without_straying(Walk w, JobClass job_class, double limit, Amounts room):
     """A class, kept off the flavors that its usual fit doesn't use and that lack room for it."""
     cdef Quotas q = w.quotas
     cdef double left[MAX_KEYS]
@@ -156,7 +137,7 @@ cdef JobClass class_without_straying(Walk w, JobClass job_class, Amounts room):
         for other in range(0 if job_class.usual.at[k] else q.keys):
             if q.key_types[other] == q.key_types[k] and job_class.usual.at[other] > room.at[k]:
                 left[k] = 0
-    return class_within(w, job_class, left, as_usual=True)
+    return class_within(w, job_class, limit, left, as_usual=True)
 
 
 cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
@@ -192,7 +173,7 @@ cdef JobClass class_at(Walk w, Entry entry, double start, bint as_usual):
     """A job's class, narrowed to the quota that it would have from a time; or None."""
     cdef double room[MAX_KEYS]
     find_quota(w, entry, start, room)
-    return class_within(w, entry.own_class, room, as_usual)
+    return class_within(w, entry.own_class, entry.limit, room, as_usual)
 
 
 cdef inline JobClass class_now(Walk w, Entry entry):
@@ -242,6 +223,8 @@ cdef double plan_within_quota(Walk w, Entry entry, double earliest) except -2:
             return plan_entry(w, entry, start)
         if not note_wants(w.quotas, entry.job_class, check.refusal.amounts):
             earliest = next_claim_end(w, check.refusal.start)
+        if check.refusal.start == g.clock:
+            note_wants_now(w, entry.job_class, entry.limit, check.refusal.amounts)
     return entry.standing.promise if entry.standing.is_waiting else g.clock
 
 
@@ -292,7 +275,7 @@ cdef bint start_within_quota(Walk w, Entry entry) except -1:
         entry.job_class = job_class
         with (check := quota_check(w, entry)):
             return start_or_probe(w, entry)
-        if not note_wants(w.quotas, job_class, check.refusal.amounts):
+        if not note_wants_now(w, job_class, entry.limit, check.refusal.amounts):
             break
     return False
 
@@ -326,18 +309,19 @@ cdef tuple quota_shortfall(Walk w, Entry entry):
         if not keys_beyond(q, amounts, room):
             return None
         refused = refused or amounts
-        note_wants(q, job_class, amounts)
-        if (job_class := class_within(w, entry.own_class, room, as_usual=False)) is None:
+        note_wants_now(w, job_class, entry.limit, amounts)
+        job_class = class_within(w, entry.own_class, entry.limit, room, as_usual=False)
+        if job_class is None:
             break
     if refused is None:
-        if class_within(w, entry.own_class, room, as_usual=True) is not None:
+        if class_within(w, entry.own_class, entry.limit, room, as_usual=True) is not None:
             return None
     amounts = refused or entry.own_class.usual
     cdef uint64_t lacked = keys_beyond(q, amounts, room)
     cdef uint64_t never = keys_beyond(q, amounts, idle_room)
     if not lacked:
         return None
-    if class_within(w, entry.own_class, idle_room, as_usual=True) is not None:
+    if class_within(w, entry.own_class, entry.limit, idle_room, as_usual=True) is not None:
         never = 0
     cdef int k = lowest(never or lacked)
     is_unlent = idle_room[k] < leaf.idle_room.at[k] if never else room[k] < leaf.room.at[k]
