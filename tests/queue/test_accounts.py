@@ -363,3 +363,45 @@ def test_a_fit_that_is_over_quota_for_a_long_job_does_not_hold_back_a_short_one(
     queue.submit(gpus(3, 30), job="long", account="a")
     queue.submit(gpus(3, 10), job="short", account="a")
     assert started(queue) == ["short"]
+
+
+def test_a_guarantee_is_won_back_though_the_policy_prefers_a_model_whose_quota_is_lent():
+    accounts = [
+        Account("all"),
+        Account("a", {"gpu:model=h100": 1, "gpu:model=a100": 1}, parent="all"),
+        Account("b", parent="all"),
+    ]
+    queue = Queue(two_models(), accounts=accounts, preempt=True)
+    queue.submit(Request("gpu", constraints="rank:0"), job="h100", account="b")
+    queue.submit(Request("gpu", constraints="rank:2"), job="a100", account="b")
+    queue.schedule()
+    queue.submit("gpu", job="owner", account="a", policy="pack")
+    queue.schedule()
+    assert queue.preemptions() == {"owner": ["h100"]}
+
+
+def test_a_guarantee_is_won_back_on_another_model_if_the_usual_one_has_no_room():
+    graph = two_models()
+    accounts = [
+        Account("all"),
+        Account("a", {"gpu:model=h100": 1, "gpu:model=a100": 1}, parent="all"),
+        Account("b", parent="all"),
+    ]
+    queue = Queue(graph, accounts=accounts, preempt=True)
+    graph.allocate(Request("node=2", constraints="rank:0-1"))
+    queue.submit("gpu", job="borrower", account="b")
+    queue.schedule()
+    queue.submit("gpu", job="owner", account="a")
+    queue.schedule()
+    assert queue.preemptions() == {"owner": ["borrower"]}
+
+
+def test_an_owner_takes_in_one_pass_the_quota_that_is_promised_to_borrowers_with_no_limit():
+    graph, queue = teams("conservative", "node/gpu=8", a=4, b=0)
+    queue.submit(gpus(4, 10), job="running", account="b")
+    for job in "first", "second":
+        queue.submit(gpus(2), job=job, account="b")
+    assert started(queue) == ["running"]
+    queue.submit(gpus(4, 5), job="owner", account="a")
+    queue.schedule()
+    assert [graph.jobs[job].start for job in ("owner", "first", "second")] == [10, 15, 15]

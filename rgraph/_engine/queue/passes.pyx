@@ -105,7 +105,7 @@ cdef Entry plan_in_order(Walk w):
             has_slipped = start == INFINITY or start == NEVER and w.quotas is not None
         is_wronged = has_slipped and is_kept_out(line, old)
         has_withdrawn = start != NEVER and withdraw_behind(w, entry, is_wronged)
-        if w.quotas is not None and old == NEVER and start != NEVER:
+        if w.quotas is not None and old == NEVER:
             has_withdrawn |= withdraw_from_borrowers(w, entry, start)
         if is_wronged and w.has_bookings:
             has_withdrawn |= drop_other_queues_pins(w, entry, promised_at=old)

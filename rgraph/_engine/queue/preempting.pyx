@@ -77,20 +77,14 @@ cdef inline bint may_preempt(Walk w, AccountRecord leaf, Entry entry) except -1:
 cdef bint preempt_for(Walk w, Entry entry) except -1:
     """Name victims for a job that can't start, if there are any. Returns whether there were."""
     cdef AccountRecord leaf = entry.account_record
-    cdef JobClass job_class, planned_as = entry.job_class, tried = None
-    cdef Amounts room
+    cdef JobClass job_class, planned_as = entry.job_class
     if not may_preempt(w, leaf, entry):
         return False
     if w.graph.job_indexes.get(entry.job, NONE) != job_of(w.graph, entry):
         return False
     drop_claim(w, entry)
-    for room in with_rooms(w, leaf).unused, leaf.idle_room:
-        job_class = class_for(w, entry, room.at, as_usual=True)
-        if job_class is not None and room is leaf.unused:
-            job_class = class_without_straying(w, job_class, entry.limit, room)
-        if job_class is None or job_class is tried:
-            continue
-        entry.job_class = tried = job_class
+    for job_class in classes_to_preempt_as(w, entry):
+        entry.job_class = job_class
         victims = choose_fair_victims(w, entry)
         if victims and become_preemptor(w, entry, victims, within=None):
             note_more_room(w)
@@ -102,6 +96,21 @@ cdef bint preempt_for(Walk w, Entry entry) except -1:
     entry.failures = min(entry.failures + 1, <int>LONGEST_BACKOFF)
     entry.preempts_from = w.line.passes + bit_at(entry.failures)
     return False
+
+
+cdef list classes_to_preempt_as(Walk w, Entry entry):
+    """Its usual flavor within its guarantee, then anything, then each other guaranteed flavor."""
+    cdef AccountRecord leaf = with_rooms(w, entry.account_record)
+    cdef JobClass owed = class_for(w, entry, leaf.unused.at, as_usual=True)
+    cdef JobClass widest = class_for(w, entry, leaf.idle_room.at, as_usual=True)
+    cdef list classes = []
+    while owed is not None:
+        if (narrow := class_without_straying(w, entry, owed)) is not None:
+            classes.append(narrow)
+        owed = class_on_other_flavors(w, entry, owed)
+    if widest is not None and widest not in classes:
+        classes.insert(1, widest)
+    return classes
 
 
 cdef Plan fit_through_pins(Walk w, Entry entry, list victims, Selection within):

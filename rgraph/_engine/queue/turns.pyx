@@ -231,16 +231,17 @@ cdef bint withdraw_from_borrowers(Walk w, Entry owner, double start) except -1:
     If it has no start, they are those with no limit, and only in its first pass.
     """
     cdef AccountRecord leaf = owner.account_record
-    cdef bint has_withdrawn = False
+    cdef bint has_withdrawn = False, has_start = NEVER < start < INFINITY
+    cdef double end = start + owner.limit if has_start else INFINITY
     cdef Entry other
-    if start == INFINITY and owner.standing.ranked_in != w.line.passes:
+    if not has_start and owner.standing.ranked_in != w.line.passes:
         return False
     if leaf.parent is None or not is_guaranteed(w, owner, leaf):
         return False
     for other in w.line.promised[::-1]:
-        if start == INFINITY and other.limit != INFINITY:
+        if not has_start and other.limit != INFINITY:
             continue
-        if other.standing.promise < start + owner.limit and comes_after(w, other, owner):
+        if other.standing.promise < end and comes_after(w, other, owner):
             if other.account_record.root is leaf.root:
                 if keys_borrowed(w.quotas, w.booked, other.account_record):
                     withdraw(w, other)

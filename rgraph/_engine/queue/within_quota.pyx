@@ -127,17 +127,36 @@ cdef inline JobClass class_for(Walk w, Entry entry, const double* room, bint as_
     return class_within(w, entry.own_class, entry.limit, limited, as_usual)
 
 
-cdef JobClass class_without_straying(Walk w, JobClass job_class, double limit, Amounts room):
-    """A class, kept off the flavors that its usual fit doesn't use and that lack room for it."""
+cdef JobClass class_without_straying(Walk w, Entry entry, JobClass job_class):
+    """A class, kept off the flavors that its usual fit doesn't use and that lack room for it.
+
+    A flavor has room only if that is both within the account's guarantee and free now.
+    """
     cdef Quotas q = w.quotas
+    cdef AccountRecord leaf = entry.account_record
     cdef double left[MAX_KEYS]
+    cdef double room
     cdef int k, other
     for k in range(q.keys):
-        left[k] = INFINITY
+        left[k], room = INFINITY, min(leaf.unused.at[k], leaf.room.at[k])
         for other in range(0 if job_class.usual.at[k] else q.keys):
-            if q.key_types[other] == q.key_types[k] and job_class.usual.at[other] > room.at[k]:
+            if q.key_types[other] == q.key_types[k] and job_class.usual.at[other] > room:
                 left[k] = 0
-    return class_within(w, job_class, limit, left, as_usual=True)
+    return class_within(w, job_class, entry.limit, left, as_usual=True)
+
+
+cdef JobClass class_on_other_flavors(Walk w, Entry entry, JobClass job_class):
+    """A class, kept off the flavors of its usual fit and within its guarantee; or None."""
+    cdef uint64_t flavors = keys_in(w.quotas, job_class.usual) & ~w.quotas.plain_keys
+    cdef double left[MAX_KEYS]
+    cdef int k
+    if not flavors:
+        return None
+    limit_room(w, entry, w.unpreemptible, entry.account_record.unused.at, left)
+    for k in range(w.quotas.keys):
+        if flavors & bit_at(k):
+            left[k] = 0
+    return class_within(w, job_class, entry.limit, left, as_usual=True)
 
 
 cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
