@@ -45,7 +45,7 @@ cdef class JobClass:
     cdef JobClass wide  # the one that this was narrowed from; or None
     cdef uint64_t barred_keys
     cdef Amounts wants, first_wants  # as learnt in the walk `wanted_in`, and before; see wants.pyx
-    cdef list present_wants  # or None
+    cdef PresentWants present_wants  # the first of a chain; or None
     cdef int64_t wanted_in
 
     # These hold for one era of the line.

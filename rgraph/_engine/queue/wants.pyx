@@ -5,6 +5,7 @@
 # overlap, so to start, a job goes only by the refusals of those that would overlap the same ones.
 
 cimport cython
+from cpython.ref cimport PyObject
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
@@ -18,6 +19,7 @@ cdef class PresentWants:
     cdef Amounts amounts
     cdef double over, up_to
     cdef Entry lifted  # the job whose own pin would have been in the way; or None
+    cdef PresentWants next  # for another range; or None
 
 
 cdef int forget_wants(Walk w, JobClass job_class) except -1:
@@ -35,22 +37,24 @@ cdef int forget_wants(Walk w, JobClass job_class) except -1:
     return 0
 
 
-cdef inline Amounts wants_now(Walk w, JobClass job_class, double limit):
-    cdef PresentWants known = present_wants_for(w, job_class, limit)
-    return job_class.first_wants if known is None else known.amounts
+cdef inline const double* wants_now(Walk w, JobClass job_class, double limit) noexcept:
+    cdef PyObject* known = present_wants_for(w, job_class, limit)
+    return job_class.first_wants.at if known == NULL else (<PresentWants>known).amounts.at
 
 
-cdef inline PresentWants present_wants_for(Walk w, JobClass job_class, double limit):
-    cdef PresentWants known
-    if job_class.present_wants is not None:
-        for known in job_class.present_wants:
-            if known.over < limit <= known.up_to and known.lifted is lifted_for(w, limit):
+cdef inline PyObject* present_wants_for(Walk w, JobClass job_class, double limit) noexcept:
+    """A borrowed reference, or NULL. A pass asks this for each job in the line."""
+    cdef PyObject* known = <PyObject*>job_class.present_wants
+    while known != <PyObject*>None:
+        if (<PresentWants>known).over < limit <= (<PresentWants>known).up_to:
+            if <PyObject*>(<PresentWants>known).lifted == lifted_for(w, limit):
                 return known
-    return None
+        known = <PyObject*>(<PresentWants>known).next
+    return NULL
 
 
-cdef inline Entry lifted_for(Walk w, double limit):
-    return w.lifted if w.lifted_from - w.graph.clock < limit else None
+cdef inline PyObject* lifted_for(Walk w, double limit) noexcept:
+    return <PyObject*>w.lifted if w.lifted_from - w.graph.clock < limit else <PyObject*>None
 
 
 cdef bint note_wants(Quotas q, JobClass job_class, Amounts amounts) except -1:
@@ -63,14 +67,16 @@ cdef bint note_wants(Quotas q, JobClass job_class, Amounts amounts) except -1:
 
 cdef bint note_wants_now(Walk w, JobClass job_class, double limit, Amounts amounts) except -1:
     """As `note_wants`, and also for a start now. Returns whether it is news for that."""
-    cdef PresentWants known = present_wants_for(w, job_class, limit)
+    cdef PyObject* found = present_wants_for(w, job_class, limit)
+    cdef PresentWants known
     note_wants(w.quotas, job_class, amounts)
-    if not keys_beyond(w.quotas, amounts, wants_now(w, job_class, limit).at):
+    if not keys_beyond(w.quotas, amounts, wants_now(w, job_class, limit)):
         return False
-    if known is None:
+    if found != NULL:
+        known = <PresentWants>found
+    else:
         known = new_present_wants(w, job_class, limit)
-        job_class.present_wants = job_class.present_wants or []
-        job_class.present_wants.append(known)
+        known.next, job_class.present_wants = job_class.present_wants, known
     known.amounts = greater_amounts(w.quotas, known.amounts, amounts)
     return True
 
@@ -89,7 +95,7 @@ cdef PresentWants new_present_wants(Walk w, JobClass job_class, double limit):
     cdef PresentWants known = PresentWants.__new__(PresentWants)
     cdef Entry entry
     cdef int32_t j
-    known.amounts, known.lifted = job_class.first_wants, lifted_for(w, limit)
+    known.amounts, known.lifted = job_class.first_wants, <Entry>lifted_for(w, limit)
     known.over, known.up_to = -INFINITY, INFINITY
     if w.endless:  # a job with no limit has only what is spare
         divide_limits(known, limit, DBL_MAX)

@@ -98,17 +98,21 @@ cdef inline JobClass class_within(
 ):
     """A class, narrowed if need be to what some room allows; None if it could then never fit."""
     cdef JobClass narrow
+    cdef const double* wants
+    cdef double wanted
     cdef uint64_t keys
+    cdef int k
     while not is_hopeless(w, job_class):
         if job_class.verdict == NOT_ASKED and is_impossible(w, job_class):
             break
         if job_class.wanted_in != w.line.walks:
             forget_wants(w, job_class)
-        if as_usual:
-            keys = keys_beyond(w.quotas, job_class.wants, room)
-            keys |= keys_beyond(w.quotas, job_class.usual, room)
-        else:
-            keys = keys_beyond(w.quotas, wants_now(w, job_class, limit), room)
+        wants = job_class.wants.at if as_usual else wants_now(w, job_class, limit)
+        keys = 0
+        for k in range(w.quotas.keys):
+            wanted = max(wants[k], job_class.usual.at[k]) if as_usual else wants[k]
+            if wanted and wanted > room[k]:
+                keys |= bit_at(k)
         if not keys:
             return job_class
         if not keys & ~job_class.barred_keys:  # its fit comes with them all the same
