@@ -37,7 +37,7 @@ cdef int forget_wants(Walk w, JobClass job_class) except -1:
     return 0
 
 
-cdef inline const double* wants_now(Walk w, JobClass job_class, double limit) noexcept:
+cdef inline double* wants_now(Walk w, JobClass job_class, double limit) noexcept:
     cdef PyObject* known = present_wants_for(w, job_class, limit)
     return job_class.first_wants.at if known == NULL else (<PresentWants>known).amounts.at
 

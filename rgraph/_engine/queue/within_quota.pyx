@@ -98,7 +98,7 @@ cdef inline JobClass class_within(
 ):
     """A class, narrowed if need be to what some room allows; None if it could then never fit."""
     cdef JobClass narrow
-    cdef const double* wants
+    cdef double* wants
     cdef double wanted
     cdef uint64_t keys
     cdef int k
