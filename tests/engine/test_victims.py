@@ -231,3 +231,11 @@ def test_what_is_lost_in_converting_units_does_not_pass_for_room():
     resources = [{"type": "memory", "count": 3, "unit": "GiB", "exclusive": True}]
     jobspec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
     assert graph.victims(jobspec, {"all": 1}) == ["all"]
+
+
+def test_victims_may_make_room_by_paying_off_a_debt():
+    graph = generate("node/gpu=2")
+    graph.allocate("gpu=2{fraction:0.5}", job="running")
+    graph.reserve(Request("gpu=2{fraction:0.25}", duration=5), not_before=10)
+    graph.set_usage(0, {"gpu": 1}, job="pod")
+    assert graph.victims("gpu=0.5", {"running": 1}) == ["running"]

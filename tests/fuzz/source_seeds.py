@@ -350,7 +350,7 @@ _LEARNT["seats"] = [
     {"resources": {"CPU": 4, "GPU": 1}, "named": False, "nodes": {"t-2/0": 1, "idle": 1}}
     | {"count": 3, "since": 0, "offered": {"idle": 5}, "doubted": 9, "missed": {"t-1": "idle"}}
     | {"crowded": {"t-2": "busy"}, "suspect": {"t-2": {"CPU": 3}}},
-    {"resources": {"CPU": 2}, "named": True, "nodes": {}, "terms": "", "first": "0", "ids": "0"},
+    {"resources": {"CPU": 2}, "named": True, "nodes": {}, "terms": "", "first": "0", "ids": {}},
 ]
 STATES = [json.dumps(_STATE), json.dumps(_LEARNT)]
 _FILES = {

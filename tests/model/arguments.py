@@ -67,7 +67,9 @@ def _term(rng, scope, slots_allowed):
     if slots_allowed and one_in(rng, 4):
         host = scope if one_in(rng, 3) else example.parent
         members = _terms(rng, host, slots_allowed=one_in(rng, 4))
-        return Term("slot", _count(rng, 4), members, label=rng.choice(LABELS))
+        slot = Term("slot", _count(rng, 4), members, label=rng.choice(LABELS))
+        # There is no end to slots of slots that hold nothing, so a range of them is refused.
+        return slot.capped(3) if slot.is_condition(False) and slot.count.least <= 3 else slot
     if one_in(rng, 100):
         return Term("fpga")
     count = _count(rng, sum(each.size for each in scope.nearest(example.type)))

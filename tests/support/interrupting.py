@@ -1,6 +1,7 @@
 """Ctrl-C at a chosen point of a call."""
 
 import _thread
+import gc
 import signal
 
 
@@ -19,6 +20,8 @@ def is_stopped_by_control_c(call, n):
         (_,) = map(_thread.interrupt_main, [signal.SIGUSR1])
 
     before = signal.signal(signal.SIGUSR1, on_signal)
+    # Hypothesis times the collector, and Python would swallow an interrupt in that callback.
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []
     try:
         _thread.interrupt_main(signal.SIGUSR1)
         call()
@@ -27,4 +30,5 @@ def is_stopped_by_control_c(call, n):
     finally:
         is_over = True
         signal.signal(signal.SIGUSR1, before)
+        gc.callbacks[:0] = callbacks
     return checks > n

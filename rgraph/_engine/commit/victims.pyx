@@ -38,8 +38,9 @@ cdef list find_victims(State g, Plan plan, Policy policy, dict costs):
     cdef list guess = choose_victims(search_of(g), plan, policy, costs)
     if not g.debts:
         return guess
-    # A Repair is always in doubt: it may have freed what a debt wants, or be for a time to come.
-    if plan.vacancies is None and not any([indebted_nodes_of(g, j) for j in guess or ()]):
+    # A debt may take what the guess frees, or what a Repair has; or some other job may pay it off.
+    suspects = costs if guess is None else guess
+    if plan.vacancies is None and not any([indebted_nodes_of(g, j) for j in suspects]):
         return guess
     cdef Rehearsal trial = Rehearsal.__new__(Rehearsal)
     trial.graph, trial.plan, trial.policy, trial.costs = g, plan, policy, costs

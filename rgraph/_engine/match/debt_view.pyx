@@ -2,7 +2,7 @@
 #
 # A reservation assumes that they take all of that type, since other debts may come. At present they
 # have taken all that they can. The view IF_RELEASED has them take nothing more, so it may offer too
-# much, and commit/victims.pyx puts its answers to the test.
+# much, or too little if a debt would be paid off. So commit/victims.pyx tests its answers.
 
 from libc.stdint cimport int32_t
 
