@@ -15,6 +15,7 @@ cdef class EntryUndoer(Undoer):
     cdef Standing standing
     cdef object priority, rank, last_rank
     cdef tuple victims, immunity
+    cdef JobClass job_class
 
     cdef int undo(self) except -1:
         cdef Entry entry = self.entry
@@ -27,7 +28,7 @@ cdef class EntryUndoer(Undoer):
             list_entry(self.line, entry)
         record_promise(self.line, entry, self.standing.promise)
         entry.standing, entry.priority, entry.victims = self.standing, self.priority, self.victims
-        entry.immunity = self.immunity
+        entry.immunity, entry.job_class = self.immunity, self.job_class
         return unsettle(self.line)
 
     cdef void restore_rank(self) noexcept:
@@ -118,7 +119,7 @@ cdef int unsettle(LineState line) except -1:
 cdef inline EntryUndoer undoer_of(LineState line, Entry entry):
     cdef EntryUndoer old = EntryUndoer.__new__(EntryUndoer)
     old.line, old.entry, old.standing, old.victims = line, entry, entry.standing, entry.victims
-    old.immunity = entry.immunity
+    old.immunity, old.job_class = entry.immunity, entry.job_class
     old.priority, old.rank, old.last_rank = entry.priority, entry.rank, entry.last_rank
     return old
 

@@ -171,6 +171,14 @@ cdef JobClass narrowed_class(JobClass wide, uint64_t keys):
     return narrow
 
 
+cdef inline int plan_as(Walk w, Entry entry, JobClass job_class) except -1:
+    """Set the class in which a job is planned. Its pin is moved in that, so a journal has it."""
+    if entry.job_class is not job_class:
+        log_entry(w.line, entry)
+        entry.job_class = job_class
+    return 0
+
+
 cdef inline AccountRecord with_rooms(Walk w, AccountRecord leaf):
     """A leaf, with its figures for the present usage and claims."""
     if leaf.version != w.quotas.version:
@@ -217,7 +225,7 @@ cdef double first_with_quota(Walk w, Entry entry, double earliest, bint was_prom
     cdef int k
     while earliest != INFINITY:
         if (job_class := class_at(w, entry, earliest, as_usual=True)) is not None:
-            entry.job_class = job_class
+            plan_as(w, entry, job_class)
             break
         if (job_class := class_for(w, entry, hoped_for.at, as_usual=True)) is None:
             return INFINITY
@@ -280,7 +288,7 @@ cdef bint check_promise(Walk w, Entry entry) except -1:
     note_more_room(w)
     if not is_covered or start_within_quota(w, entry) or is_hopeless(w, entry.own_class):
         return not entry.standing.is_waiting
-    entry.job_class = entry.own_class
+    plan_as(w, entry, entry.own_class)
     with quota_check(w, entry):
         return return_to_pin(w, entry, held, due)
     return False
@@ -295,7 +303,7 @@ cdef bint start_within_quota(Walk w, Entry entry) except -1:
     while (job_class := class_now(w, entry)) is not None:
         if cannot_start(w, job_class, entry.limit):
             break
-        entry.job_class = job_class
+        plan_as(w, entry, job_class)
         with (check := quota_check(w, entry)):
             return start_or_probe(w, entry)
         if not note_wants_now(w, job_class, entry.limit, check.refusal.amounts):
