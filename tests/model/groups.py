@@ -82,7 +82,9 @@ def _assemblies(top, policy, needs, domains, room, spills):
         try:
             if not all(place([need]) for need in needs):
                 continue
-            if (found := place(needs)) and is_sure and is_ordered:
+            # A part that names the domain beside other terms is left to the exact search.
+            is_plain = all(term.type != domain.type for term in terms)
+            if (found := place(needs)) and is_sure and is_ordered and is_plain:
                 return found
             if found or any(map(place, permutations(map(_at_minimum, needs)))):
                 return [None]

@@ -141,6 +141,7 @@ class Room:
     owing: set = field(default_factory=set)  # the node and the type of each debt
     outside: frozenset = frozenset()  # of a call's `under`, so counted as down
     passages: frozenset = frozenset()  # above a call's `under`, so they can only be shared
+    is_in_doubt: bool = False  # the manual doesn't say if a debt keeps others off an empty pool
 
     def limited_to(self, inside, vertices):
         passages = {above for each in inside for above in each.lineage()} - set(inside)

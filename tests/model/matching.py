@@ -120,6 +120,10 @@ class Matcher:
     spills: bool = False
     is_exact: bool = True  # until it makes a choice that the manual leaves open
 
+    def __post_init__(self):
+        if self.room.is_in_doubt:
+            raise OpenToChoiceError
+
     def match(self, top, terms):
         pick = self.meet_all(terms, top, Counter(), in_slot=False, at_top=True)
         return pick and self.complete(pick.held)
@@ -255,6 +259,7 @@ class Matcher:
             if wanted <= 0:
                 break
             if vertex.divisible and pick.held:
+                self.is_exact &= term.worth(vertex) == 1 or not term.count.is_range  # by rounding
                 charge = min(units, ceil(wanted / term.worth(vertex)))
                 pick = pick._replace(held=Counter({vertex: charge}))
             total += pick

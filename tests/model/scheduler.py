@@ -31,12 +31,14 @@ class Scheduler(Cluster):
         jobs = self.ledger.values() if jobs is None else jobs
         debts = [debt for debt in self.debts if start < self.job(debt.job).span(self.now)[1]]
         owed = {each for debt in debts for each in debt.node.below() if each.type == debt.type}
-        # They have taken what they can have now, and can never have an empty pool.
-        owed = {each for each in owed if each.size and start > self.now}
+        owed = owed if start > self.now else set()  # they have taken what they can have now
+        empty = {each for each in owed if not each.size}
+        owed -= empty
         off_limits = self.down().union(*(each.subtree() for each in owed))
         used = peak_use(jobs, self.now, start, _until(end))
         owing = {(debt.node, debt.type) for debt in debts}
-        return Room(used, off_limits, {debt.node for debt in debts}, owed, owing)
+        indebted = {debt.node for debt in debts}
+        return Room(used, off_limits, indebted, owed, owing, is_in_doubt=bool(empty))
 
     def limit(self, room, under):
         if under is None:
