@@ -239,3 +239,11 @@ def test_victims_may_make_room_by_paying_off_a_debt():
     graph.reserve(Request("gpu=2{fraction:0.25}", duration=5), not_before=10)
     graph.set_usage(0, {"gpu": 1}, job="pod")
     assert graph.victims("gpu=0.5", {"running": 1}) == ["running"]
+
+
+def test_what_is_lost_in_converting_units_does_not_hide_who_is_in_the_way():
+    graph = generate("node=2/memory=8{unit:GB}")
+    graph.allocate("node=2/memory=8", job="all")
+    resources = [{"type": "memory", "count": 1, "unit": "GiB", "exclusive": True}]
+    jobspec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
+    assert graph.explain(jobspec).jobs == ["all"]

@@ -43,6 +43,7 @@ cdef IndexSet costly_rows(Search s, Plan plan, Policy policy, View worse, View b
         c.at_worst, c.at_best = new_yields(s, bound), new_yields(s, bound)
         # A condition is not among the fit's picks, and its rivals may take what it has left.
         c.is_unsure = c.goal.contended or plan.goals.contended and has_condition(c.goal)
+        c.is_unsure |= c.goal.grains_per_unit != 0  # yields in another unit are rounded up
         if is_one and list_exceptions(s, c):
             return all_rows_but(s.graph, &c.others)
         if is_on_nodes(s.graph, c.goal):

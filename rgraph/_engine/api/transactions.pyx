@@ -243,7 +243,9 @@ cdef int note_release(State g, int32_t j, IdSet ranks, set numbers) except -1:
     release.id, release.serial = g.job_ids[j], g.job_table[j].serial
     release.ranks, release.numbers = ranks, numbers
     if g.job_table[j].state == RUNNING and ranks is None and numbers is None:
-        note_release_from_line(g, j)
+        for each in g.undo.objects:
+            if isinstance(each, Undoer) and (<Undoer>each).note_ended(release.serial):
+                break
     return note_ending(g, release)
 
 

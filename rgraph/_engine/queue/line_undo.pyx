@@ -31,6 +31,13 @@ cdef class EntryUndoer(Undoer):
         entry.immunity, entry.job_class = self.immunity, self.job_class
         return unsettle(self.line)
 
+    cdef bint note_ended(self, int64_t serial) except -1:
+        """A rollback may undo the job's start, so it must be dismissed from the line then."""
+        if self.entry.standing.job_serial != serial:
+            return False
+        note_dismissal(self.line, self.entry)
+        return True
+
     cdef void restore_rank(self) noexcept:
         self.entry.rank, self.entry.last_rank = self.rank, self.last_rank
         self.entry.standing.ranked_in = self.standing.ranked_in
@@ -97,17 +104,6 @@ cdef int note_dismissal(LineState line, Entry entry) except -1:
     cdef Dismissal dismissal = Dismissal.__new__(Dismissal)
     dismissal.line, dismissal.entry = line, entry
     return note_ending(line.graph, dismissal)
-
-
-cdef int note_release_from_line(State g, int32_t j) except -1:
-    """A finalizer is releasing a running job. If a rollback would undo its start, dismiss it."""
-    cdef EntryUndoer old
-    for each in g.undo.objects:
-        if type(each) is EntryUndoer:
-            old = each
-            if old.entry.standing.job_serial == g.job_table[j].serial:
-                return note_dismissal(old.line, old.entry)
-    return 0
 
 
 cdef int unsettle(LineState line) except -1:

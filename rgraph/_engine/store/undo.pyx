@@ -61,6 +61,10 @@ cdef class Undoer:
     cdef int undo(self) except -1:
         raise NotImplementedError
 
+    cdef bint note_ended(self, int64_t serial) except -1:
+        """A finalizer is releasing the job with a serial. Returns whether this one is about it."""
+        return False
+
 
 cdef object ABSENT = object()  # the old value of a key that was not in its dict
 
