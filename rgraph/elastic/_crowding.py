@@ -2,7 +2,8 @@
 
 Work that is smaller than any task that waited is none of them, so its launch is `crowded`.
 Larger work may be, so its launch is only `suspect`, until several in a row have just the same.
-Either may be passing work, so it counts against a type only while it lasts.
+Either may be passing work, so it counts against a type only while it lasts, and until another
+launch of the type shows that not all of them come with it.
 
 Counts can't say that none of a kind's tasks started on a host, since new ones may have made the
 number up. Ids can.
@@ -12,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from rgraph._requests.conditions import ALWAYS
 from rgraph.elastic._asking import POLICY, Task
@@ -22,6 +23,7 @@ from rgraph.elastic._survey import Survey
 from rgraph.elastic._units import Units
 from rgraph.elastic._waiting import Kind
 
+_T = TypeVar("_T")
 _ROUNDS = 3
 """How many plans must each have made a launch that is suspect."""
 
@@ -64,8 +66,17 @@ class Crowding:
         for kind, last in old.items():
             ids = filter(self._state.launches.__contains__, map(launch_of, last.nodes))
             meant = {id: self._state.launches[id] for id in ids}
-            records[kind].crowded = self._crowded(last, meant, waited)
-            records[kind].suspect = self._suspect(last, meant, seated, turnovers[id(last)])
+            suspect, cleared = self._suspect(last, meant, seated, turnovers[id(last)])
+            records[kind].crowded = self._without(cleared, self._crowded(last, meant, waited))
+            records[kind].suspect = self._without(cleared, suspect)
+
+    def _without(self, types: Set[str], by_launch: dict[str, _T]) -> dict[str, _T]:
+        launches = self._state.launches
+        return {
+            id: each
+            for id, each in by_launch.items()
+            if id in launches and launches[id].type not in types
+        }
 
     def _crowded(
         self, last: Seats, meant: Mapping[str, Order], waited: list[Resources]
@@ -81,8 +92,8 @@ class Crowding:
 
     def _suspect(
         self, last: Seats, meant: Mapping[str, Order], seated: list[_Turnover], own: _Turnover
-    ) -> Usage:
-        """`seated` are of all the kinds that had seats.
+    ) -> tuple[Usage, set[str]]:
+        """The suspects, and the types that are cleared. `seated` are of all the kinds with seats.
 
         A launch's first work clears its type if it leaves room, or if waiting tasks filled it.
         """
@@ -104,7 +115,7 @@ class Crowding:
                     found[id] = used(host)
                 else:
                     cleared.add(order.type)
-        return {id: least for id, least in found.items() if launches[id].type not in cleared}
+        return found, cleared
 
     def _started(self, kinds: Iterable[_Turnover], order: Order) -> Iterator[Resources]:
         """The shapes of those that may have just started on a launch's first host.

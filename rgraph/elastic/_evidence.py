@@ -42,7 +42,8 @@ def carry_over(
     record.first = None if alike[0].id is None else digest(alike[0].id)
     if kind.named:
         seen = {} if old is None else old.ids
-        record.ids = {(id := str(each._id)): seen.get(id, now) for each in alike}
+        record.ids = dict.fromkeys([str(each._id) for each in alike], now)
+        record.ids |= {id: since for id, since in seen.items() if id in record.ids}
     if old is None or old.since is None:
         return record
     record.since, record.missed = old.since, {**old.missed}

@@ -281,3 +281,16 @@ def test_nodes_whose_pools_of_devices_are_busy_have_served():
     for graph.now in 100, 200:
         plan = planner.plan(graph, [Demand({"GPU": 0.6}, 2)])
     assert (len(plan.launch), plan.unmet) == (2, [])
+
+
+def test_newcomers_that_take_a_few_launches_do_not_condemn_a_type_that_serves_the_rest():
+    graph, big = rgraph.Graph(), {"cpu": 8}
+    planner = Planner([NodeType("vm", big)], lag=0)
+    launches = planner.plan(graph, [Demand(big, 3)]).launch
+    for launch, cpus in zip(launches, (1, 1, 8), strict=True):
+        graph.add("/cluster0", "node/cpu=8{unit:units}", hosts=[launch.id])
+        planner.joined(launch.id, launch.id)
+        graph.set_usage(launch.id, {"cpu": cpus}, job=f"on {launch.id}")
+    graph.now = 5
+    plan = planner.plan(graph, [Demand(big, 2)])
+    assert (len(plan.launch), plan.unmet) == (2, [])
