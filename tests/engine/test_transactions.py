@@ -3,7 +3,6 @@
 import _thread
 import asyncio
 import contextvars
-import gc
 import pickle
 import random
 import signal
@@ -13,6 +12,7 @@ from contextlib import suppress
 import pytest
 from support.busy import CHANGES, LARGE, busy_graph, plain
 from support.documents import jgf_document
+from support.finalizers import finalize_with
 from support.kubernetes_objects import event, following, node, picture, pod
 
 import rgraph
@@ -129,16 +129,6 @@ def test_a_row_that_is_put_back_inside_a_node_enters_no_index():
     assert graph.count("box", "free") == 3
 
 
-def collect_with(finalize):
-    class Lease:
-        __del__ = staticmethod(finalize)
-
-    lease = Lease()
-    lease.cycle = lease
-    del lease
-    gc.collect()
-
-
 def test_a_release_by_a_finalizer_outlasts_a_rollback():
     graph = rgraph.generate("node=3/core")
     for job in "abc":
@@ -152,8 +142,8 @@ def test_a_release_by_a_finalizer_outlasts_a_rollback():
     with graph.transaction() as outer:
         with graph.transaction():
             graph.release("a")
-            collect_with(lambda: graph.release("b"))
-            collect_with(try_out)
+            finalize_with(lambda: graph.release("b"))
+            finalize_with(try_out)
         outer.rollback()
     assert list(graph.jobs) == ["a", "c"]
 
@@ -163,7 +153,7 @@ def test_a_finalizers_message_to_an_adapter_is_undone_whole():
     adapter = following(node("a"), running)
     before = picture(adapter)
     with adapter.graph.transaction() as step:
-        collect_with(lambda: adapter.apply(event("DELETED", running)))
+        finalize_with(lambda: adapter.apply(event("DELETED", running)))
         assert not adapter.graph.jobs
         step.rollback()
     assert picture(adapter) == before

@@ -1,12 +1,12 @@
 """What a job is submitted with, an order of the caller's, and requests too large to match."""
 
 import copy
-import gc
 import json
 import math
 
 import numpy
 import pytest
+from support.finalizers import finalize_with
 from support.oversized import oversized_once_busy
 from support.querying import jobspec_of
 from test_queue import cluster, every_policy, nodes, started, submit
@@ -93,16 +93,6 @@ def test_only_a_job_that_runs_from_the_queue_can_be_requeued():
     assert graph.start("waits")
     queue.requeue("waits")
     assert (list(graph.jobs), started(queue)) == ([], ["waits"])
-
-
-def finalize_with(function):
-    class Lease:
-        __del__ = staticmethod(function)
-
-    lease = Lease()
-    lease.cycle = lease
-    del lease
-    gc.collect()
 
 
 @pytest.mark.parametrize("case", ["waits", "has started", "is requeued"])
