@@ -236,3 +236,11 @@ def test_an_explanation_names_a_debtor_who_would_take_the_device_that_a_pool_is_
     graph.allocate("gpu/vram=8", job="user")
     graph.set_usage(0, {"gpu": 1}, job="pod")
     assert graph.explain(Group({"a": "core", "b": "gpu/vram=2"})).jobs == ["pod", "user"]
+
+
+def test_no_job_is_blamed_for_a_pool_that_the_parts_that_stay_have_used_up():
+    graph = generate("node/gpu=2/vram=2{unit:GB}")
+    graph.allocate("gpu=0.4/vram")
+    job = graph.allocate(Group({"small": "gpu=0.3", "large": "gpu=0.5/vram=2"}))
+    graph.mark_down(job.parts["small"].vertices("gpu"))
+    assert graph.explain(Repair(job.job)).verdict == "down"

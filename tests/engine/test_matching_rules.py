@@ -331,3 +331,17 @@ def test_a_link_that_leads_back_up_the_tree_does_not_trap_a_search():
     request = rgraph.Request("[core;gpu]", subsystem="power")
     assert graph.match(request) is None
     assert graph.explain(request).verdict == "impossible"
+
+
+def test_the_exact_search_counts_slots_that_hold_nothing():
+    graph = generate("node/[socket=2/gpu;bus/nic]")
+    request = "[slot{a}/[gpu=0.9;gpu=0.9];bus/slot{b}/nic{-x}]"
+    assert graph.match(request).slots == {"a": 1, "b": 1}
+
+
+def test_inner_slots_share_a_vertex_in_a_reservation_as_they_do_at_once():
+    graph = generate("rack/[node/core=4;disk=2]")
+    request = Request("slot=2/slot/[node{-x}/core;disk]", duration=5)
+    assert graph.match(request)
+    graph.allocate(Request("slot=3/core", duration=10))
+    assert graph.reserve(request).start == 10

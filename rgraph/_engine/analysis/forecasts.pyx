@@ -336,9 +336,9 @@ cdef int64_t yield_at(Search s, Forecast f, int32_t cell, double time, bint is_i
         if not may_give(s, f.bound.goal, cell, FREE):
             return 0
     set_view(s, IN_FUTURE, time, nextafter(time, INFINITY))
-    if not (is_idle and s.rows[cell].flags & NODE and is_as_built(s, cell)):
-        return yield_inside(s, f.bound, cell)
-    if f.plan.max_per is not None:  # like nodes then differ by what they lie in
+    # With a `max_per`, like nodes differ by what they lie in.
+    cdef bint is_typical = is_idle and s.rows[cell].flags & NODE and f.plan.max_per is None
+    if not (is_typical and is_as_built(s, cell)):
         return yield_inside(s, f.bound, cell)
     if not has_precedent(s.graph, &f.idle, cell):
         f.idle.answer = yield_inside(s, f.bound, cell)

@@ -24,7 +24,7 @@ cdef bint fill_domain(
             return False
         else:
             for i in range((<Plan>what).goals.width):
-                note_slots(slots, demand, &(<Plan>what).goals.children[<int>i], total)
+                note_slots(x, slots, demand, &(<Plan>what).goals.children[<int>i], total)
     # A member may hold the row itself, and `take_vertex` can only judge that after all the rest.
     inside = sorted([*inside, *pending], key=order_of_settling)
     return settle_counting(x, r, tuple(inside), below, level, slots)

@@ -133,17 +133,30 @@ cdef bint meet_here(
         elif not add_demands(x, inside, want, &goal.children[i], copies, demand.owners):
             return False
         else:
-            note_slots(slots, demand, &goal.children[i], copies.count)
+            note_slots(x, slots, demand, &goal.children[i], copies.count)
     if from_node:
         node_parts = part_want(x, want, NODE_PARTS, goal, tuple(from_node))
         inside.append(new_demand(node_parts, demand.amount, demand.owners))
     return settle_counting(x, r, (*inside, *pending), below, level, slots)
 
 
-cdef inline int note_slots(list slots, Demand met, const Goal* goal, int64_t copies) except -1:
-    """If a fit is being written down, add to a list the slots that some copies of a goal are."""
-    if met.owners is not None and (goal.counted or goal.label):
-        slots.append((goal.label, goal.counted, times(goal.low, copies)))
+cdef int note_slots(
+    ExactSearch x, list slots, Demand met, const Goal* goal, int64_t copies
+) except -1:
+    """If a fit is being written down, add to a list the slots that some copies of a goal are.
+
+    A condition makes no demands, so the slots inside it are added here too.
+    """
+    cdef int i
+    if met.owners is None:
+        return 0
+    copies = times(goal.low, copies)
+    if goal.counted or goal.label:
+        slots.append((goal.label, goal.counted, copies))
+    if not holds_anything(x.search, goal):
+        for i in range(goal.width):
+            if not goal.children[i].is_form:
+                note_slots(x, slots, met, &goal.children[i], copies)
     return 0
 
 
@@ -189,7 +202,7 @@ cdef bint take_fractions(
         for i in range(goal.width):
             if not add_demands(x, inside, demand.want, &goal.children[i], copies, demand.owners):
                 return False
-            note_slots(slots, demand, &goal.children[i], demand.amount)
+            note_slots(x, slots, demand, &goal.children[i], demand.amount)
         if not settle_counting(x, r, (*inside, *pending), below, level, slots):
             return False
     finally:
@@ -225,7 +238,7 @@ cdef bint take_vertex(
     for i in range(goal.width):
         if not add_demands(x, inside, want, &goal.children[i], copies, users):
             return False
-        note_slots(slots, demand, &goal.children[i], uses)
+        note_slots(x, slots, demand, &goal.children[i], uses)
     if not settle_counting(x, r, (*inside, *pending), below, level, slots):
         return False
     if owners and mode != SHARED:

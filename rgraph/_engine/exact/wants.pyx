@@ -135,6 +135,8 @@ cdef bint add_demands(
         each = divided_up(in_grains(goal, goal.low), pieces.grains)
     if not (goal.fraction or may_be_shared(goal)):
         copies.sharers = 1
+    elif parent.goal != NULL and shares_afresh(parent.goal, goal):
+        copies.sharers = copies.count
     elif goal.most_sharers:
         copies.sharers = min(copies.sharers, goal.most_sharers)
     if pieces.units != NONE:
@@ -215,17 +217,6 @@ cdef inline int64_t worth_of_piece(Search s, Want want, int32_t r) noexcept:
     """How much of a Want for VERTICES is met by one vertex of a row, or by one unit of a pool."""
     cdef int64_t units = 1 if s.rows[r].flags & POOL else size_of(s.graph, r)
     return grains_in(s, want.goal, r, units) // want.piece
-
-
-cdef bint may_be_shared(const Goal* goal) noexcept:
-    """Whether a goal, or for a slot one of its members, leaves its vertices open to others."""
-    cdef int i
-    if goal.type != SLOT:
-        return goal.mode == SHARED
-    for i in range(goal.width):
-        if may_be_shared(&goal.children[i]):
-            return True
-    return False
 
 
 cdef bint meets_condition(ExactSearch x, Plan plan, const Goal* goal, Copies copies) except -1:

@@ -37,14 +37,16 @@ cdef int add_bounds(State g, const Goal* parent, int64_t copies, list bounds) ex
     """Add the bounds of the goals under `parent`, of which the request needs `copies`."""
     cdef const Goal* goal
     cdef const TypeTable* table
+    cdef int64_t needed
     cdef int i
     for i in range(parent.width):
         goal = &parent.children[i]
         table = &g.types[WORLD if goal.type == SLOT else goal.type]
+        needed = goal.low if shares_afresh(parent, goal) else times(copies, goal.low)
         if not (goal.inner or goal.mixed or table.is_node):
-            add_bounds(g, goal, copies if table.pooled else times(copies, goal.low), bounds)
+            add_bounds(g, goal, copies if table.pooled else needed, bounds)
         if goal.anywhere or not table.traits.nested:
-            bounds.append(new_bound(goal, times(copies, goal.low)))
+            bounds.append(new_bound(goal, needed))
     return 0
 
 
@@ -111,6 +113,8 @@ cdef Bound sole_node_bound(State g, const Goal* parent):
     for i in range(parent.width):
         goal = &parent.children[i]
         if goal.type != SLOT and g.types[goal.type].traits.nested:
+            return None
+        if not goal.at_top and shares_afresh(parent, goal):
             return None
         if is_on_nodes(g, goal):
             bound = new_bound(goal, goal.low)

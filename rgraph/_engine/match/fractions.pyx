@@ -98,7 +98,19 @@ cdef int room_in_view(Search s, int32_t pool) except -1:
     The search's own picks don't count as using it up, so that their order makes no difference.
     """
     cdef int64_t size = size_of(s.graph, pool), spare = usable_units(s, pool)
-    return room_in_pool(size, spare) if spare or s.marks[pool].taken or not size else 0
+    if spare or not size or s.marks[pool].taken and units_of_survivors(s, pool) < size:
+        return room_in_pool(size, spare)
+    return 0
+
+
+cdef int64_t units_of_survivors(Search s, int32_t pool) noexcept:
+    """What a job that is being repaired keeps of a pool, if the search's first picks say so."""
+    cdef int64_t units = 0
+    cdef int32_t i = 0
+    while i < s.picks.used and s.picks.at[i].flags & PLACEHOLDER:
+        units += s.picks.at[i].bits if s.picks.at[i].row == pool else 0
+        i += 1
+    return units
 
 
 cdef uint64_t find_masked_rooms(Search s, int32_t r, int32_t* rooms) except? 0:

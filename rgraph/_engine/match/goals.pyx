@@ -149,6 +149,22 @@ cdef inline bint holds_vertex(const Goal* goal) noexcept:
     return goal.mode in (HELD, ENTIRE)
 
 
+cdef bint may_be_shared(const Goal* goal) noexcept:
+    """Whether a goal, or for a slot one of its members, leaves its vertices open to others."""
+    cdef int i
+    if goal.type != SLOT:
+        return goal.mode == SHARED
+    for i in range(goal.width):
+        if may_be_shared(&goal.children[i]):
+            return True
+    return False
+
+
+cdef inline bint shares_afresh(const Goal* parent, const Goal* goal) noexcept:
+    """Whether a goal is an inner slot, whose shared vertices may serve each of the outer slots."""
+    return parent.type == SLOT and goal.type == SLOT and may_be_shared(goal)
+
+
 cdef inline bint is_choosy(const Goal* goal) noexcept:
     """Whether the tallies of a goal's type don't tell how many of it a row has."""
     return goal.fraction or goal.requirement != NULL

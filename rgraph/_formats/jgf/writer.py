@@ -84,7 +84,7 @@ def _metadata(vertex: Vertex, amount: float, exclusive: bool) -> dict[str, Any]:
     metadata["id"] = vertex.id
     metadata["rank"] = vertex.rank if vertex._shows_rank and vertex.rank is not None else -1
     optional = {
-        "properties": dict(vertex.properties),
+        "properties": vertex.properties,
         "exclusive": exclusive,
         "unit": vertex.unit,
         "divisible": vertex._divisible,
@@ -94,7 +94,7 @@ def _metadata(vertex: Vertex, amount: float, exclusive: bool) -> dict[str, Any]:
         metadata["fraction"] = amount  # Fluxion skips the key, and so takes all of the device
     elif amount != 1:
         metadata["size"] = amount
-    metadata["paths"] = dict(vertex._paths)
+    metadata["paths"] = vertex._paths
     return metadata
 
 
