@@ -23,6 +23,7 @@ def main():
     parser.add_argument("--verbose", action="store_true")
     options = parser.parse_args()
     failures = 0
+    gc.freeze()
     gc.set_threshold(50_000)  # the model makes little but short-lived objects
     for done, seed in enumerate(range(options.seed, options.seed + options.steps // LENGTH), 1):
         try:

@@ -85,7 +85,8 @@ def _assemblies(top, policy, needs, domains, room, spills):
             # A part that names the domain beside other terms is left to the exact search.
             is_plain = all(term.type != domain.type for term in terms)
             if (found := place(needs)) and is_sure and is_ordered and is_plain:
-                return found
+                # Where they spill in turn, some other way may spare them that.
+                return found if found == place(list(map(_unspilled, needs))) else [None]
             if found or any(map(place, permutations(map(_at_minimum, needs)))):
                 return [None]
             is_sure &= not has_enough(top, terms, room.inside(domain, top.below()))
@@ -99,6 +100,10 @@ def _assemblies(top, policy, needs, domains, room, spills):
 def _spilling(need, spills):
     is_settled = need.request.spill is not None
     return need if is_settled else need._replace(request=replace(need.request, spill=spills))
+
+
+def _unspilled(need):
+    return need._replace(request=replace(need.request, spill=False))
 
 
 def _at_minimum(need):

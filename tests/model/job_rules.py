@@ -68,8 +68,7 @@ class JobRules(RuleBasedStateMachine):
 
     @initialize(rng=randoms, most_vertices=st.just(100), is_racked=st.booleans())
     def build(self, rng, most_vertices, is_racked):
-        while self.twin is None or len(self.twin.model.vertices) > most_vertices:
-            self.twin = trees.twin(rng, is_racked)
+        self.twin = trees.twin(rng, is_racked, most_vertices)
         self.model = self.twin.model
         self.twin.log.append(f"{self.model.policy} {self.model.top.children[0].sketch()}")
         rng.choice([self.allocate, self.share_devices])(rng)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 from math import inf
 from typing import NamedTuple
 
@@ -82,6 +83,16 @@ class Job:
         """What it holds for no member or part."""
         return self.held - total(crew.held for crew in self.crews.values())
 
+    @property
+    def is_entangled(self):
+        """Whether a `move` has put what one member holds under what another does."""
+        members = [member for crew in self.crews.values() for member in crew.members]
+        return any(
+            not ours.keys().isdisjoint(vertex.parent.lineage())
+            for ours, theirs in permutations(members, 2)
+            for vertex in theirs
+        )
+
     def broken(self, sources=None):
         """For each crew that `repair` changes, the indexes that it moves."""
         broken = {name: crew.broken(sources) for name, crew in self.crews.items()}
@@ -148,10 +159,14 @@ class Room:
         outside = set(vertices) - passages - set(inside)
         return replace(self, down=self.down | outside, outside=outside, passages=passages)
 
-    def inside(self, domain, vertices):
-        """The same, limited further to one subtree. No term can use what is above that."""
+    def under(self, domain, vertices):
+        """The same, limited further to one subtree."""
         barred = self.outside | self.passages
-        room = self.limited_to([each for each in domain.subtree() if each not in barred], vertices)
+        return self.limited_to([each for each in domain.subtree() if each not in barred], vertices)
+
+    def inside(self, domain, vertices):
+        """As `under`, but no term can use what is above the subtree."""
+        room = self.under(domain, vertices)
         return replace(room, down=room.down.union(domain.lineage()[1:]))
 
     def less(self, held):

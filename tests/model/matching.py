@@ -25,6 +25,7 @@ from model.requests import (
     every,
     has_condition,
     has_fraction,
+    has_range,
 )
 from model.rivalry import is_open_to_choice, needs_search, spreads_fractions
 from model.tree import WHOLE
@@ -305,6 +306,12 @@ class Matcher:
             is_pod_in_a_socket = slot.is_pod and not host.is_node
             if picks and not host.node and _nodes_share_a_range(slot, host):
                 self.is_exact = False  # any cap that gives enough slots will do
+            if picks and _may_pass_for_a_host(slot, host):
+                self.is_exact = False  # then only the exact search finds this host
+            if is_leftover and host.node and _has_shared_member(slot):
+                self.is_exact = False  # the upper host may cut all of the slots
+            if picks and has_fraction(slot.children) and has_range(slot.children):
+                self.is_exact = False  # slots of unequal sizes can't be ranked by room
             if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(slot.children))):
                 self.is_exact = False
             offers.append(zip(keys, picks, strict=True))
@@ -360,6 +367,17 @@ def _hosts(slot, vertex, order, spills):
     when_idle = Matcher(order, Room(), spills=spills)
     big_enough = any(when_idle.carve(slot, members, vertex, Counter()))
     return [*lower, vertex] if big_enough else lower
+
+
+def _may_pass_for_a_host(slot, host):
+    """Whether members compete for devices, of which some lie in a vertex below the host."""
+    types = [member.type for member in slot.children if member.fraction]
+    rivals = {type for type in types if types.count(type) > 1}
+    return any(each.type in rivals and each.parent is not host for each in host.below())
+
+
+def _has_shared_member(slot):
+    return any(member.exclusive is False and member.children for member in slot.children)
 
 
 def _have_one_id(some, others):

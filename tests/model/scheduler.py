@@ -145,10 +145,15 @@ class Scheduler(Cluster):
             else policy
         )
 
+    def _has_one_place(self, job, left):
+        """Whether it is plain where what is left of a job lies. A debt may tie a group down."""
+        is_tied_by_debt = job.within and any(self.job(debt.job) is job for debt in self.debts)
+        return is_together(self.top, left) and not is_tied_by_debt
+
     def can_repair(self, job, broken, room):
         policy, left = self.policy_for_members(job), job.without(broken)
         places = domains(self.top, job.within, left.held) if job.within else [self.top]
-        if not is_together(self.top, left):
+        if not self._has_one_place(job, left):
             raise OpenToChoiceError
         needs = [_need(left.crews[name], indexes) for name, indexes in broken.items()]
         if job.crew:
@@ -160,6 +165,8 @@ class Scheduler(Cluster):
     def verdict_on_repair(self, job, broken):
         if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
             return "fits"
+        if job.is_entangled:
+            raise OpenToChoiceError
         alone = Room(job.without(broken).held)
         if not self.can_repair(job, broken, alone):
             return "impossible"
@@ -175,12 +182,12 @@ class Scheduler(Cluster):
 
     def additions(self, job, request, policy, under):
         """The holdings that the manual allows `grow` to add to a job that is no gang."""
-        if not is_together(self.top, job):
+        if not self._has_one_place(job, job):
             raise OpenToChoiceError
         is_tied = job.within and job.held
         places = domains(self.top, job.within, job.held) if is_tied else [self.top]
         rooms = [
-            self.limit(self.room_beside(job), under).inside(each, self.vertices) for each in places
+            self.limit(self.room_beside(job), under).under(each, self.vertices) for each in places
         ]
         found = [held for room in rooms for held in self._placements(request, policy, room, None)]
         return [None] if found and len(places) > 1 else found

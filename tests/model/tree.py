@@ -1,7 +1,7 @@
 """Vertices. A graph hangs from one nameless vertex, `top`, which stands above its root."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from model.memo import forget, remembered
@@ -43,6 +43,11 @@ class Vertex:
         marks += [str(self.properties)] * bool(self.properties)
         inside = " ".join(child.sketch() for child in self.children)
         return self.name + "".join(marks) + (inside and f"({inside})")
+
+    def copy(self):
+        """Of the subtree, with no parent."""
+        marks = {"properties": dict(self.properties), "outages": dict(self.outages)}
+        return replace(self, children=[each.copy() for each in self.children], parent=None, **marks)
 
     def adopt(self, child):
         child.parent = self

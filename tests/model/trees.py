@@ -1,11 +1,11 @@
 """Makes irregular trees, and shapes to build them from. `rng` is a seeded Random."""
 
-from copy import deepcopy
 from itertools import product
+from math import inf
 
 from model.policies import POLICIES
 from model.requests import Count, Request, Term
-from model.tree import Vertex, host_id
+from model.tree import Vertex, grow, host_id
 from model.twin import Twin
 
 MAX_RANK = 2**32 - 2
@@ -19,14 +19,15 @@ def one_in(rng, n):
     return rng.randrange(n) == 0
 
 
-def twin(rng, is_racked=False):
-    policy = rng.choice(POLICIES)
-    if is_racked:
-        return Twin.load(small_tree(rng), policy)
-    if one_in(rng, 5):
-        terms, options = shape(rng)
-        return Twin.generate(terms, policy, **options)
-    return Twin.load(tree(rng), policy)
+def twin(rng, is_racked=False, most_vertices=inf):
+    while True:
+        policy = rng.choice(POLICIES)
+        if not is_racked and one_in(rng, 5):
+            terms, options = shape(rng)
+            if sum(len(top.subtree()) for top in grow(terms.terms)) < most_vertices:
+                return Twin.generate(terms, policy, **options)
+        elif len((root := (small_tree if is_racked else tree)(rng)).subtree()) <= most_vertices:
+            return Twin.load(root, policy)
 
 
 # Trees
@@ -108,7 +109,7 @@ def _group(rng, type, id, kinds, sizes, flat):
 def _node(rng, inside):
     type = "storage_node" if one_in(rng, 20) else "node"
     name, properties = rng.choice(HOSTS), dict(rng.choice(PROPERTIES))
-    return Vertex(type, host_id(name), deepcopy(inside), name, properties=properties)
+    return Vertex(type, host_id(name), [each.copy() for each in inside], name, properties=properties)
 
 
 def _small_node(rng):

@@ -75,7 +75,10 @@ def _is_met(term, scope, held, in_slot, times=1):
     if term.is_condition(in_slot):
         return True
     if term.is_slot:
-        return all(_is_met(each, scope, held, inner, wanted) for each in term.children)
+        return all(
+            _is_met(each, scope, held, inner, 1 if _shares_afresh(each) else wanted)
+            for each in term.children
+        )
     vertices = [
         vertex
         for vertex in scope.below()
@@ -90,6 +93,12 @@ def _is_met(term, scope, held, in_slot, times=1):
         if (not is_whole or is_of_use(vertex, held.keys() | _empty_pools(vertex)))
         and all(_is_met(each, vertex, held, inner) for each in term.children)
     )
+
+
+def _shares_afresh(member):
+    """Whether it is an inner slot whose shared vertices may serve each of the outer slots."""
+    is_shared = any(term.exclusive is False for term in every(member.children))
+    return member.is_slot and not member.is_one_node and is_shared
 
 
 def _fractions_held(term, device, held):
