@@ -308,3 +308,12 @@ def test_a_reserved_gangs_repair_finds_the_victim_whose_end_would_pay_off_a_debt
     graph.reserve(Gang("gpu", 1, duration=5), job="gang", not_before=10)
     graph.mark_down(1)
     assert graph.victims(Repair("gang"), {"other": 1}) == ["other"]
+
+
+def test_what_the_other_members_hold_has_no_bearing_on_which_vertex_is_a_host():
+    graph = generate("rack/[node/[core=2;disk=2];disk]")
+    job = graph.allocate(Gang("[core;disk]", 2))
+    graph.add("/cluster0/rack0", "node/core")
+    graph.remove(job.members[0].vertices())
+    assert graph.repair(job.job) is None
+    assert graph.explain(Repair(job.job)).verdict == "impossible"

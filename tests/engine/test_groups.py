@@ -244,3 +244,18 @@ def test_no_job_is_blamed_for_a_pool_that_the_parts_that_stay_have_used_up():
     job = graph.allocate(Group({"small": "gpu=0.3", "large": "gpu=0.5/vram=2"}))
     graph.mark_down(job.parts["small"].vertices("gpu"))
     assert graph.explain(Repair(job.job)).verdict == "down"
+
+
+def test_no_job_is_blamed_for_a_whole_node_that_the_group_itself_has_part_of():
+    graph = generate("node=2/[core=2;gpu]")
+    job = graph.allocate(Group({"head": "core"}), policy="lonodex").job
+    graph.grow(job, "gpu")
+    graph.mark_down(0)
+    assert graph.explain(Repair(job)).verdict == "down"
+
+
+def test_a_replay_makes_no_extra_member_of_a_fractions_share_of_a_pool():
+    graph = generate("node/gpu/vram=8{unit:GB}")
+    group = Group({"half": "gpu=0.5", "workers": Gang("gpu/vram=3", "1-4")})
+    claimed = graph.claim(graph.match(group).to_jgf(), job=1, request=group)
+    assert len(claimed.parts["workers"].members) == 1

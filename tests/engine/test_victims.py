@@ -247,3 +247,14 @@ def test_what_is_lost_in_converting_units_does_not_hide_who_is_in_the_way():
     resources = [{"type": "memory", "count": 1, "unit": "GiB", "exclusive": True}]
     jobspec = {"version": 1, "resources": resources, "tasks": [], "attributes": None}
     assert graph.explain(jobspec).jobs == ["all"]
+
+
+def test_what_a_broken_member_has_pays_no_debt_before_its_victims_end():
+    graph = generate("node/core=4")
+    gang = graph.allocate(Gang("core", 1, duration=9)).job
+    graph.allocate(Request("core=2", duration=9), job="pair")
+    graph.allocate(Request("core", duration=5))
+    graph.reserve(Request("core", duration=5), job="later")
+    graph.set_usage(0, {"core": 2}, job="pod")
+    graph.mark_down("/cluster0/node0/core0")
+    assert graph.victims(Repair(gang), {"later": 0, "pair": 1}) is None

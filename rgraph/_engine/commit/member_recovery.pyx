@@ -16,7 +16,8 @@ cdef class Division(Widening):
     cdef Selection held
     cdef bint may_lack  # some members may be missing
     cdef bint may_imply_nodes  # a member may count as holding a node that is not itself in `held`
-    cdef bint is_strict  # as in `try_division`, for the last try
+    cdef bint may_lack_pools  # a fraction may come without its share of its device's pools
+    cdef bint is_strict, is_unconstrained  # how the last try went about it
     cdef Selection members  # the same, as picks with members' numbers
 
     cdef bint fits(self) except -1:
@@ -35,11 +36,14 @@ cdef Division divide(Search s, Query query, Selection held, bint may_lack):
     merge_rows(s.graph, &held.picks)
     division.search, division.plans = s, plans_of_size(s.graph, query, sizes=None)
     division.held, division.may_lack, division.may_imply_nodes = held, may_lack, True
+    division.may_lack_pools = True
     if not division.fits():
         return None
     if has_range_of_members(division.plans[0]):
         division.may_lack = False  # or any number would do
         division.may_imply_nodes = not division.is_strict  # or a few cores would pass for one more
+        # In a group, a fraction's share of a pool might pass for one more member of another part.
+        division.may_lack_pools = division.is_unconstrained or query._assembly is None
         widen(division)
     return division
 
@@ -112,7 +116,8 @@ cdef Selection try_division(
     cdef Selection held = division.held, masks = new_selection()
     cdef Pick pick
     cdef bint is_barred
-    division.is_strict = is_strict
+    division.is_strict, division.is_unconstrained = is_strict, s.ignores_constraints
+    s.may_lack_pools = s.ignores_constraints and division.may_lack_pools
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
     begin_search(s, plan, policy)
     list_masks(s.graph, held, &masks.picks)

@@ -46,15 +46,24 @@ cdef bint is_held_down(State g, int32_t r, uint64_t vertices, frozenset sources)
     return False
 
 
-cdef int give_back_members(State g, int32_t j, set numbers) except -1:
-    """Drop the holds of some of a job's members. Call `settle_debts` afterwards."""
+cdef Selection give_back_members(State g, int32_t j, set numbers):
+    """Drop the holds of some of a job's members, and return them. Then call `settle_debts`."""
+    cdef Selection dropped = new_selection()
     cdef int32_t after, h = g.job_table[j].holds
     while h != NONE:
         after = g.holds[h].next_of_job
         if g.holds[h].pick.member in numbers:
+            append(&dropped.picks, g.holds[h].pick)
             give_back(g, h)
         h = after
-    return 0
+    return dropped
+
+
+cdef Selection set_members_aside(State g, int32_t j, set numbers):
+    """As `give_back_members`, for a trial in which what they had goes to no debt."""
+    cdef Selection dropped = give_back_members(g, j, numbers)
+    g.nodes_to_settle.clear()
+    return dropped
 
 
 cdef list plans_for_vacancies(State g, int32_t j, tuple sizes, list numbers):
@@ -64,7 +73,7 @@ cdef list plans_for_vacancies(State g, int32_t j, tuple sizes, list numbers):
     cdef Policy policy = g.default_policy
     cdef Plan plan
     policy.whole_nodes = wanted.whole_nodes = placed.whole_nodes
-    wanted.numbers, wanted.survivors = numbers, holds_of(g, j)
+    wanted.job, wanted.numbers, wanted.survivors = j, numbers, holds_of(g, j)
     wanted.start = max(expected_start(&g.job_table[j]), g.clock)
     wanted.end = expected_end(g, &g.job_table[j])
     cdef Plan first = plans_of_size(g, placed.query, sizes)[0]
@@ -150,9 +159,9 @@ cdef Inspection begin_inspection(State g, Query query, bint lifts_promises=True)
         if lifts_promises:
             lift_promises(g, but=j)
         if j != NONE:
-            give_back_members(g, j, broken)
-            g.nodes_to_settle.clear()
+            given_up = set_members_aside(g, j, broken)
             plan = plans_for_vacancies(g, j, (<PlacedGang>g.gangs[j]).sizes, sorted(broken))[0]
+            plan.vacancies.given_up = given_up
         inspection.plan, g.phase = plan, READING
     finally:
         if inspection.plan is None:

@@ -50,6 +50,8 @@ cdef list find_victims(State g, Plan plan, Policy policy, dict costs):
     cdef Savepoint before = begin_transaction(g)
     g.phase, g.agenda = CHANGING, None
     try:
+        if plan.vacancies is not None:  # the victims end before the repair frees anything
+            add_picks_to_job(g, plan.vacancies.job, &plan.vacancies.given_up.picks)
         found = rehearse(trial, guess or [])
     finally:
         finish_transaction(g, &before, keep=False)
@@ -89,9 +91,30 @@ cdef bint fits_after(Rehearsal trial, jobs) except -1:
     cdef Savepoint before = begin_transaction(g)
     try:
         release_all(g, jobs)
+        vacate(trial)
         return first_to_fit(g.search, trial.plan, trial.policy, AT_PRESENT, g.clock) is not None
     finally:
         finish_transaction(g, &before, keep=False)
+
+
+cdef list choose_of_plain(Rehearsal trial, list plain):
+    """What `choose_victims` makes of some plain jobs."""
+    cdef State g = trial.graph
+    cdef dict costs = {j: trial.costs[j] for j in plain}
+    cdef Savepoint before = begin_transaction(g)
+    try:
+        vacate(trial)
+        return choose_victims(g.search, trial.plan, trial.policy, costs)
+    finally:
+        finish_transaction(g, &before, keep=False)
+
+
+cdef int vacate(Rehearsal trial) except -1:
+    """If the request is a Repair, free what the broken members have."""
+    cdef Vacancies wanted = trial.plan.vacancies
+    if wanted is not None:
+        set_members_aside(trial.graph, wanted.job, set(wanted.numbers))
+    return 0
 
 
 cdef list trimmed(Rehearsal trial, list jobs):
@@ -137,8 +160,7 @@ cdef list needed_of_plain(Rehearsal trial, list plain, list order):
         release_all(g, order)
         if fits_after(trial, ()):
             return []
-        costs = {j: trial.costs[j] for j in plain}
-        found = choose_victims(g.search, trial.plan, trial.policy, costs) if plain else None
+        found = choose_of_plain(trial, plain) if plain else None
         return found if found is not None and fits_after(trial, found) else None
     finally:
         finish_transaction(g, &before, keep=False)

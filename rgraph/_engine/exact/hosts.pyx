@@ -4,6 +4,7 @@
 # each member alone. That is right unless the members compete. If they do, the exact search itself
 # is asked, of an idle cluster with no constraints.
 
+from cpython.mem cimport PyMem_Calloc
 from libc.stdint cimport int32_t
 
 
@@ -28,12 +29,15 @@ cdef bint hosts_slot(ExactSearch x, Want want, int32_t r) except -1:
 
 
 cdef int hosting_when_idle(ExactSearch x, Want want, int32_t r) except -1:
-    """A row's `hosting`, with the view changed for as long as that takes."""
+    """A row's `hosting`, with the view changed and the picks hidden for as long as that takes."""
     cdef Search s = x.search
     cdef View view = s.view
     cdef Measure measure = s.measure
     cdef bint reads_holds = s.reads_holds, whole_nodes = s.policy.whole_nodes
     cdef bint ignores_constraints = s.ignores_constraints, is_ideal = x.is_ideal
+    cdef Mark* marks = s.marks
+    if not s.masked:  # else the marks are all that says what there is
+        s.marks = blank_marks(x)
     s.view, s.measure, s.reads_holds = IF_PERFECT, TOTAL, False
     s.policy.whole_nodes, s.ignores_constraints, x.is_ideal = False, True, True
     try:
@@ -41,7 +45,15 @@ cdef int hosting_when_idle(ExactSearch x, Want want, int32_t r) except -1:
     finally:
         s.view, s.measure, s.reads_holds = view, measure, reads_holds
         s.policy.whole_nodes, s.ignores_constraints = whole_nodes, ignores_constraints
-        x.is_ideal = is_ideal
+        s.marks, x.is_ideal = marks, is_ideal
+
+
+cdef Mark* blank_marks(ExactSearch x) except NULL:
+    if x.blank_marks == NULL:
+        x.blank_marks = <Mark*>PyMem_Calloc(x.search.graph.row_count, sizeof(Mark))
+        if x.blank_marks == NULL:
+            raise MemoryError
+    return x.blank_marks
 
 
 cdef int hosting(ExactSearch x, Want want, int32_t r) except -1:

@@ -48,6 +48,7 @@ cdef class ExactSearch:
     cdef bint takes_links  # it may reach a vertex twice, so it can only prove that there is no fit
     cdef bint tells_members_apart  # those of a gang with a `max_per`, which costs far more
     cdef bint is_ideal  # the view has been changed to an idle cluster, to ask what is a host
+    cdef Mark* blank_marks  # which then stand in for the Search's; NULL until needed
 
     # What tells one vertex from another; see likeness.pyx
     cdef uint8_t* naming  # by type, a Naming
@@ -73,6 +74,7 @@ cdef class ExactSearch:
     def __dealloc__(self):
         PyMem_Free(self.naming)
         PyMem_Free(self.likenesses)
+        PyMem_Free(self.blank_marks)
 
 
 cdef ExactSearch new_exact_search(Search s, Plan plan):

@@ -82,7 +82,7 @@ cdef uint64_t find_rooms_for(Search s, const Goal* goal, int32_t r, int32_t* roo
     cdef int32_t pool = s.rows[r].first if vertices and not goal.width else NONE
     if s.masked:  # the job has this fraction as one, unless it came with a vertex above
         vertices &= ~0 if goal.is_covered or s.policy.whole_nodes else fractions_held(s, r)
-        pool = NONE if s.ignores_constraints else pool
+        pool = NONE if s.may_lack_pools else pool
     if pool != NONE and not has_something_to_give(s, r):
         return 0
     while pool != NONE:

@@ -111,7 +111,9 @@ cdef class Vacancies:
     """The members that a placed gang or group is to be given, beside those that it keeps."""
 
     cdef list numbers  # in order
+    cdef int32_t job
     cdef Selection survivors  # the picks that it keeps
+    cdef Selection given_up  # in an Inspection, those that its broken members had
     cdef double start, end  # for how long
     cdef bint whole_nodes
 

@@ -192,6 +192,7 @@ cdef class Search:
     cdef bint follows_links  # so the tallies and indexes may miss some of what it can reach
     cdef Filter filter  # None if any node will do
     cdef bint ignores_constraints
+    cdef bint may_lack_pools  # while `masked`, a fraction needs no share of its device's pools
     cdef bint has_fractions, has_requirements  # as its plan
     cdef bint is_limited  # the call was given `under`, which is in `limits`
     cdef int64_t limit_stamp  # rises with each such call
