@@ -75,15 +75,18 @@ def assemblies(top, needs, domains, policy, room, whole=None):
 def _assemblies(top, policy, needs, domains, room, spills):
     needs = [_spilling(need, spills) for need in needs]
     terms = tuple(term for need in needs for each in need.requests for term in each.meaning(top))
+    types = {term.type for term in terms}
     # The manual doesn't say whether one part's fraction makes the others go by node too.
     is_sure, is_ordered = True, policy not in ("low", "high") or not has_fraction(terms)
     for domain in sorted(domains, key=order_of(policy, top).of_vertex):
+        # Nor whether a term at the top is barred by a vertex of its type above the domain.
+        is_sure &= types.isdisjoint(each.type for each in domain.lineage()[1:])
         place = partial(_in_turn, top, policy, room.inside(domain, top.below()))
         try:
             if not all(place([need]) for need in needs):
                 continue
             # A part that names the domain beside other terms is left to the exact search.
-            is_plain = all(term.type != domain.type for term in terms)
+            is_plain = domain.type not in types
             if (found := place(needs)) and is_sure and is_ordered and is_plain:
                 # Where they spill in turn, some other way may spare them that.
                 return found if found == place(list(map(_unspilled, needs))) else [None]

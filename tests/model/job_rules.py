@@ -239,6 +239,8 @@ class JobRules(RuleBasedStateMachine):
                     self.twin.call("remove", where)
                 else:
                     self.twin.call("mark_down", where, source=rng.choice(arguments.SOURCES))
+        if id not in gangs_and_groups(self.model):
+            return
         sources = (
             rng.sample(arguments.SOURCES, rng.choice([0, 1, 2, 2, 2])) if one_in(rng, 3) else None
         )

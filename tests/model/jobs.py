@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from itertools import permutations
 from math import inf
 from typing import NamedTuple
 
@@ -82,16 +81,6 @@ class Job:
     def loose(self):
         """What it holds for no member or part."""
         return self.held - total(crew.held for crew in self.crews.values())
-
-    @property
-    def is_entangled(self):
-        """Whether a `move` has put what one member holds under what another does."""
-        members = [member for crew in self.crews.values() for member in crew.members]
-        return any(
-            not ours.keys().isdisjoint(vertex.parent.lineage())
-            for ours, theirs in permutations(members, 2)
-            for vertex in theirs
-        )
 
     def broken(self, sources=None):
         """For each crew that `repair` changes, the indexes that it moves."""

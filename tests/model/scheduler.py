@@ -165,8 +165,6 @@ class Scheduler(Cluster):
     def verdict_on_repair(self, job, broken):
         if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
             return "fits"
-        if job.is_entangled:
-            raise OpenToChoiceError
         alone = Room(job.without(broken).held)
         if not self.can_repair(job, broken, alone):
             return "impossible"

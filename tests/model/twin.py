@@ -122,16 +122,19 @@ class Twin(Inspection):
             self.tally["promised"] += allocation.reserved
         return allocation
 
-    def drop_promises(self, id, call):
-        """After a claim or a repair for a job, those in its way have gone, and no others."""
+    def drop_promises(self, id, call, before=()):
+        """After a claim or a repair for a job, those in its way have gone, and no others.
+
+        `before` has the job as it was. It may have been in their way already, by running late.
+        """
         model, job = self.model, self.model.job(id)
         gone = [model.ledger.pop(each) for each in model.promises if each not in self.graph.jobs]
         self.tally[f"{call} dropped a promise"] += bool(gone)
-        for promise in gone:
+        for promise in () if model.has_lapsed(job) else gone:  # then it is planned from now
             assert model.has_lapsed(promise) or not model.has_room_for(promise, model.jobs.values())
         for promise in map(model.job, model.promises):
             if promise is not job and not model.has_lapsed(promise):
-                assert model.has_room_for(promise, [job]) or not model.has_room_for(promise, [])
+                assert model.has_room_for(promise, [job]) or not model.has_room_for(promise, before)
 
     def replay_gang(self, id, document, request=None, **times):
         """Release a gang or a group that is whole, and claim it from a document with no members.
@@ -155,7 +158,7 @@ class Twin(Inspection):
     def repair(self, id, sources=None):
         """It does what `match` said that it would."""
         model, job = self.model, self.model.job(id)
-        broken = job.broken(sources)
+        broken, before = job.broken(sources), job.copy()
         room = model.room_beside(job, broken)
         offer = self.on_graph("match", rgraph.Repair(id, sources=sources))
         repaired = self.on_graph("repair", id, sources=sources)
@@ -171,7 +174,7 @@ class Twin(Inspection):
         assert repaired == self.graph.jobs[id]
         self._take_seats(job, repaired, broken, model.policy_for_members(job), room)
         if broken:
-            self.drop_promises(id, "repair")
+            self.drop_promises(id, "repair", [before])
         new = {(name, i): job.crews[name].members[i] for name in broken for i in broken[name]}
         offered = self.read_seats(offer).items()
         assert {(name, i): x for name, some in offered for i, x in enumerate(some) if x} == new
