@@ -259,3 +259,11 @@ def test_a_replay_makes_no_extra_member_of_a_fractions_share_of_a_pool():
     group = Group({"half": "gpu=0.5", "workers": Gang("gpu/vram=3", "1-4")})
     claimed = graph.claim(graph.match(group).to_jgf(), job=1, request=group)
     assert len(claimed.parts["workers"].members) == 1
+
+
+def test_a_replay_keeps_the_members_whose_devices_had_a_pool_down():
+    graph = generate("node=2/gpu/[vram=8{unit:GB};lanes=8{unit:GB}]")
+    graph.mark_down(graph.find(type="vram")[1])
+    group = Group({"halves": Gang("gpu=0.5", "1-4")})
+    claimed = graph.claim(graph.match(group).to_jgf(), job=1, request=group)
+    assert len(claimed.parts["halves"].members) == 4

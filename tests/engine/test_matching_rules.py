@@ -345,3 +345,19 @@ def test_inner_slots_share_a_vertex_in_a_reservation_as_they_do_at_once():
     assert graph.match(request)
     graph.allocate(Request("slot=3/core", duration=10))
     assert graph.reserve(request).start == 10
+
+
+@pytest.mark.parametrize(
+    "twice", ["slot=2/slot=2/node=2{-x}/core{x}", Gang("slot=2/node=2{-x}/core{x}", 2)]
+)
+def test_slots_that_divide_unevenly_among_hosts_still_have_different_shared_vertices(twice):
+    graph = generate("[rack/node=3/core=2;rack/node=2/core]")
+    assert graph.match(twice) is None
+    graph.add("/cluster0/rack0", "node/core=2")
+    members = graph.match(twice).members
+    assert all(len(member.ranks) >= 4 for member in members)
+
+
+def test_the_exact_search_meets_an_inner_condition_afresh_for_each_slot():
+    graph = generate("node/[socket=2/gpu;bus/[core=2;nic]]")
+    assert graph.match("[slot/[gpu=0.9;gpu=0.9];slot=2/[core;slot/nic{-x}]]")

@@ -82,3 +82,10 @@ def test_it_cannot_be_a_graphs_default():
 def test_a_malformed_workload_is_refused(workload, message):
     with pytest.raises(FormatError, match=message):
         LeastFragmentation(workload)
+
+
+def test_a_gang_gets_the_same_devices_whether_or_not_its_room_has_been_counted_before():
+    graph = generate("[rack/node/[core=2;gpu];rack/disk]")
+    gang, policy = Gang("core=0.5", 4, slices={"rack": 2}), LeastFragmentation(["gpu=0.5"])
+    first, second = (graph.match(gang, policy=policy).members for _ in range(2))
+    assert [each.vertices() for each in first] == [each.vertices() for each in second]

@@ -257,4 +257,4 @@ def test_what_a_broken_member_has_pays_no_debt_before_its_victims_end():
     graph.reserve(Request("core", duration=5), job="later")
     graph.set_usage(0, {"core": 2}, job="pod")
     graph.mark_down("/cluster0/node0/core0")
-    assert graph.victims(Repair(gang), {"later": 0, "pair": 1}) is None
+    assert graph.victims(rgraph.Repair(gang), {"later": 0, "pair": 1}) is None

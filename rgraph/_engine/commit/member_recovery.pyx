@@ -17,7 +17,7 @@ cdef class Division(Widening):
     cdef bint may_lack  # some members may be missing
     cdef bint may_imply_nodes  # a member may count as holding a node that is not itself in `held`
     cdef bint may_lack_pools  # a fraction may come without its share of its device's pools
-    cdef bint is_strict, is_unconstrained  # how the last try went about it
+    cdef bint is_strict  # as in `try_division`, for the last try
     cdef Selection members  # the same, as picks with members' numbers
 
     cdef bint fits(self) except -1:
@@ -42,10 +42,23 @@ cdef Division divide(Search s, Query query, Selection held, bint may_lack):
     if has_range_of_members(division.plans[0]):
         division.may_lack = False  # or any number would do
         division.may_imply_nodes = not division.is_strict  # or a few cores would pass for one more
-        # In a group, a fraction's share of a pool might pass for one more member of another part.
-        division.may_lack_pools = division.is_unconstrained or query._assembly is None
+        division.may_lack_pools = lacks_pools(s.graph, held)  # or a fraction's share of one would
         widen(division)
     return division
+
+
+cdef bint lacks_pools(State g, Selection held) except -1:
+    """Whether some fraction comes without its share of one of its device's pools."""
+    cdef Pick pick
+    cdef dict units = {pick.row: pick.bits for pick in held.picks.at[:held.picks.used]}
+    cdef int32_t pool
+    for pick in held.picks.at[:held.picks.used]:
+        pool = g.rows[pick.row].first if pick.fraction else NONE
+        while pool != NONE:
+            if units.get(pool, 0) < share_of_pool(size_of(g, pool), pick.fraction):
+                return True
+            pool = g.rows[pool].next
+    return False
 
 
 cdef Selection divide_unconstrained(Division division, Plan plan):
@@ -116,7 +129,7 @@ cdef Selection try_division(
     cdef Selection held = division.held, masks = new_selection()
     cdef Pick pick
     cdef bint is_barred
-    division.is_strict, division.is_unconstrained = is_strict, s.ignores_constraints
+    division.is_strict = is_strict
     s.may_lack_pools = s.ignores_constraints and division.may_lack_pools
     set_view(s, IF_PERFECT, s.graph.clock, INFINITY)
     begin_search(s, plan, policy)

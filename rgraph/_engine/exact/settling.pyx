@@ -111,10 +111,9 @@ cdef bint meet_here(
     """Meet all of one demand at a row, and then settle what that asks for, and the others."""
     cdef Want want = demand.want
     cdef const Goal* goal = want.goal
-    cdef Copies copies = Copies(
-        count=demand.amount, sharers=min(demand.amount, want.sharers), scope=r, level=level
-    )
+    cdef Copies copies = Copies(count=0, sharers=0, scope=r, level=level)
     cdef list inside = [], from_node = [], slots = []
+    cdef Demand batch
     cdef int i
     spend(x, 30)
     if not demand.amount:
@@ -127,13 +126,16 @@ cdef bint meet_here(
         return take_vertex(x, r, demand, pending, below, level)
     if want.kind == SLOTS and goal.is_form and demand.owners is not None:
         slots.append((goal.label, False, demand.amount))
+    cdef tuple batches = even_batches(x, demand)
     for i in want.contents or range(goal.width):
         if want.kind == SLOTS and comes_from_node(x.search, &goal.children[i], r):
             from_node.append(i)
-        elif not add_demands(x, inside, want, &goal.children[i], copies, demand.owners):
-            return False
-        else:
-            note_slots(x, slots, demand, &goal.children[i], copies.count)
+            continue
+        for batch in batches:
+            copies.count, copies.sharers = batch.amount, min(batch.amount, batch.want.sharers)
+            if not add_demands(x, inside, batch.want, &goal.children[i], copies, batch.owners):
+                return False
+        note_slots(x, slots, demand, &goal.children[i], demand.amount)
     if from_node:
         node_parts = part_want(x, want, NODE_PARTS, goal, tuple(from_node))
         inside.append(new_demand(node_parts, demand.amount, demand.owners))

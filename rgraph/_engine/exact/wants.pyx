@@ -103,6 +103,39 @@ cdef Want part_want(ExactSearch x, Want whole, WantKind kind, const Goal* goal, 
     return want
 
 
+cdef tuple even_batches(ExactSearch x, Demand demand):
+    """A demand for slots as one or two, within which all the sharers have the same number.
+
+    A limit on the uses of each shared vertex is enough to keep a sharer's own slots apart only if
+    that is so. Of three slots for two members, one member has two, and needs twice the vertices.
+    """
+    cdef Want want = demand.want
+    cdef int64_t each = demand.amount // want.sharers, more = demand.amount % want.sharers
+    if not (each and more):
+        return (demand,)
+    cdef Demand larger = new_demand(batch_want(x, want, more, True), more * (each + 1))
+    cdef Demand smaller = new_demand(
+        batch_want(x, want, want.sharers - more, False), demand.amount - larger.amount
+    )
+    if demand.owners is not None:  # they are in rotation
+        owners, larger.owners, smaller.owners = demand.owners.copy(), deque(), deque()
+        for _ in range(each):
+            larger.owners += deal(owners, more)
+            smaller.owners += deal(owners, want.sharers - more)
+        larger.owners += owners
+    return larger, smaller
+
+
+cdef Want batch_want(ExactSearch x, Want whole, int64_t sharers, bint is_larger):
+    """The Want for the slots of some of the sharers of another."""
+    key = "batch", whole.number, sharers, is_larger
+    cdef Want want = x.wants.get(key)
+    if want is None:
+        want = x.wants[key] = new_want(x, whole.kind, whole.plan, whole.goal, whole.tenant)
+        want.sharers = sharers
+    return want
+
+
 cdef struct Copies:
     # Some goals are to be met so many times over, in one scope.
     int64_t count
@@ -123,6 +156,8 @@ cdef bint add_demands(
     cdef Pieces pieces = Pieces(grains=1, units=1)
     cdef int64_t i, each = goal.low
     spend(x, 40)
+    if parent.goal != NULL and shares_afresh(parent.goal, goal):
+        copies.sharers = copies.count
     if not holds_anything(s, goal):
         return s.masked or meets_condition(x, parent.plan, goal, copies)
     if goal.fraction:  # any copies may share a device, but one copy's devices must all differ
@@ -135,8 +170,6 @@ cdef bint add_demands(
         each = divided_up(in_grains(goal, goal.low), pieces.grains)
     if not (goal.fraction or may_be_shared(goal)):
         copies.sharers = 1
-    elif parent.goal != NULL and shares_afresh(parent.goal, goal):
-        copies.sharers = copies.count
     elif goal.most_sharers:
         copies.sharers = min(copies.sharers, goal.most_sharers)
     if pieces.units != NONE:

@@ -35,11 +35,14 @@ cdef int hold_survivors(Search s, Selection survivors) except -1:
     """Keep the search off what a job has already, in a view that ignores jobs."""
     cdef Pick pick
     cdef int32_t node
+    s.spent_pools = set()
     for pick in survivors.picks.at[:survivors.picks.used]:
         if pick.fraction:
             add_sharing_pick(s, pick.row, lowest(pick.bits), pick.fraction, PLACEHOLDER)
         elif picked_vertices(s.graph, &pick):
             add_pick(s, pick.row, pick.bits, PLACEHOLDER)
+            if s.rows[pick.row].flags & POOL and not usable_units(s, pick.row):
+                s.spent_pools.add(pick.row)
     if s.policy.whole_nodes:  # a node in which it keeps anything is not idle
         for pick in survivors.picks.at[:survivors.picks.used]:
             if (node := enclosing(s.graph, pick.row, NODE)) != NONE and not s.marks[node].taken:

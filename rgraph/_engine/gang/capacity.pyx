@@ -69,6 +69,7 @@ cdef int count_room(Search s, Plan plan, DomainTree t, int32_t d, bint leads) ex
     if leads:
         grow(&s.rooms_with_leader, &s.leader_capacity, t.used, sizeof(Room))
         count_leader(s, plan, t, d, is_reached)
+    s.costs = None  # or the choice of devices would depend on whether the counts had been kept
     return 0
 
 

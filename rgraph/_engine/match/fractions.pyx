@@ -98,19 +98,10 @@ cdef int room_in_view(Search s, int32_t pool) except -1:
     The search's own picks don't count as using it up, so that their order makes no difference.
     """
     cdef int64_t size = size_of(s.graph, pool), spare = usable_units(s, pool)
-    if spare or not size or s.marks[pool].taken and units_of_survivors(s, pool) < size:
-        return room_in_pool(size, spare)
-    return 0
-
-
-cdef int64_t units_of_survivors(Search s, int32_t pool) noexcept:
-    """What a job that is being repaired keeps of a pool, if the search's first picks say so."""
-    cdef int64_t units = 0
-    cdef int32_t i = 0
-    while i < s.picks.used and s.picks.at[i].flags & PLACEHOLDER:
-        units += s.picks.at[i].bits if s.picks.at[i].row == pool else 0
-        i += 1
-    return units
+    if size and not spare:
+        if not s.marks[pool].taken or s.spent_pools is not None and pool in s.spent_pools:
+            return 0
+    return room_in_pool(size, spare)
 
 
 cdef uint64_t find_masked_rooms(Search s, int32_t r, int32_t* rooms) except? 0:

@@ -18,6 +18,7 @@ cdef inline int begin_search(Search s, Plan plan, Policy policy) except -1:
     s.policy, s.backwards, s.minimum_counts, s.masked = policy, False, s.takes_least, False
     s.has_fractions, s.has_requirements = plan.has_fractions, plan.has_requirements
     s.policy.by_node |= plan.has_fractions
+    s.spent_pools = s.costs = None
     s.label_count = 1 + len(plan.labels)
     if s.label_capacity < s.label_count:
         grow(&s.slots_by_label, &s.label_capacity, s.label_count, sizeof(int64_t))

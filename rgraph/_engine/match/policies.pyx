@@ -60,7 +60,7 @@ cdef Policy policy_of_scores(Search s, bytes order, bytes scores) except *:
 
 cdef Policy policy_of_packing(Search s, packing) noexcept:
     """The policy for a LeastFragmentation, whose Packing is stored in the Search."""
-    s.packing, s.costs = packing, None
+    s.packing = packing
     return Policy(order=LOW_ID, by_node=True, whole_nodes=False, scoring=BY_FRAGMENTATION)
 
 

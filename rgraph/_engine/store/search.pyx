@@ -198,6 +198,7 @@ cdef class Search:
     cdef int64_t limit_stamp  # rises with each such call
     cdef const Index* shortlist  # of its rows, only those `shortlisted` can give anything; or NULL
     cdef RowList regions  # the only ones that may have room for a gang; if empty, any may
+    cdef set spent_pools  # that the survivors of a job use up, where picks stand for those; or None
     cdef bint masked  # the marks hide rows that the search has not picked
     cdef dict held_fractions  # if it is, what it may have of devices: by row and then by bit
     cdef object packing  # the call's Packing, under LeastFragmentation
