@@ -176,7 +176,9 @@ class Cutter:
             if not (held := _cut(self.matcher, terms, cell, sum(made, full))):
                 break
             made.append(held)
-            self.has_had_a_choice |= len(limited & self.gang.crowding([held]).keys()) > 1
+            used = limited & self.gang.crowding([held]).keys()
+            is_astride = any(each not in vertex.lineage() for each in used for vertex in held)
+            self.has_had_a_choice |= len(used) > 1 or is_astride
         return made[len(earlier) :]
 
 

@@ -286,8 +286,10 @@ class Matcher:
                     break
                 members[index] = member.capped(cap)
         offers = self.offers(slot, members, hosts, taken)
-        wanted = slot.count.largest(len(offers))
-        return wanted and sum(offers[:wanted], NOTHING)
+        if (wanted := slot.count.largest(len(offers))) is None:
+            return None
+        total = sum(offers[:wanted], NOTHING)
+        return total if slot.is_one_node else total._replace(shared=())  # outer slots may too
 
     def offers(self, slot, members, hosts, taken):
         """The slots that the hosts can give, in the policy's order.
@@ -312,7 +314,7 @@ class Matcher:
                 self.is_exact = False  # the upper host may cut all of the slots
             if picks and has_fraction(slot.children) and has_range(slot.children):
                 self.is_exact = False  # slots of unequal sizes can't be ranked by room
-            if picks and (is_pod_in_a_socket or (is_leftover and has_fraction(slot.children))):
+            if (picks and is_pod_in_a_socket) or (is_leftover and has_fraction(slot.children)):
                 self.is_exact = False
             offers.append(zip(keys, picks, strict=True))
         return [pick for _, pick in merge(*offers, key=itemgetter(0))]
