@@ -360,4 +360,16 @@ def test_slots_that_divide_unevenly_among_hosts_still_have_different_shared_vert
 
 def test_the_exact_search_meets_an_inner_condition_afresh_for_each_slot():
     graph = generate("node/[socket=2/gpu;bus/[core=2;nic]]")
-    assert graph.match("[slot/[gpu=0.9;gpu=0.9];slot=2/[core;slot/nic{-x}]]")
+    assert graph.match(Request("[slot/[gpu=0.9;gpu=0.9];slot=2/[core;slot/nic{-x}]]", spill=False))
+
+
+def test_under_first_a_fraction_elsewhere_leaves_hosts_outside_nodes_in_their_order():
+    graph = generate("rack=3/[node/gpu;storage=8{unit:GB}]")
+    found = graph.match("[gpu=0.5;slot=2/storage=2]", policy="first")
+    assert [pool.parent.name for pool in found.vertices("storage")] == ["rack2"]
+
+
+@pytest.mark.parametrize("amount", ["8", "7{unit:GiB}"])
+def test_what_lies_deeper_in_a_node_comes_before_the_next_node(amount):
+    graph = generate("rack/node=2/[memory=2{unit:GB};socket/memory=6{unit:GB}]")
+    assert list(graph.match(f"rack/memory={amount}").ranks) == [0]

@@ -95,6 +95,9 @@ def _placements(top, terms, constraints, policy, room, spills):
         )
     if not (needs_search(top, terms) and has_enough(top, terms, room)):
         return []
+    slots = [term for term in every(terms) if term.is_slot]
+    if not spills and any(_may_pass_for_a_host(slot, top) for slot in slots):
+        raise OpenToChoiceError  # another order may find other hosts
     variants = [terms, backwards(terms), at_minimum(terms), at_minimum(backwards(terms))]
     distinct = {str(variant): variant for variant in variants}.values()
     found = [held for again in product(ORDERS, distinct) if (held := attempt(*again))]
@@ -308,6 +311,8 @@ class Matcher:
             is_pod_in_a_socket = slot.is_pod and not host.is_node
             if picks and not host.node and _nodes_share_a_range(slot, host):
                 self.is_exact = False  # any cap that gives enough slots will do
+            if is_leftover and slot.count.is_range:
+                self.is_exact = False  # the hosts below may cut only as many as are taken
             if picks and _may_pass_for_a_host(slot, host):
                 self.is_exact = False  # then only the exact search finds this host
             if is_leftover and host.node and _has_shared_member(slot):
@@ -375,7 +380,8 @@ def _may_pass_for_a_host(slot, host):
     """Whether members compete for devices, of which some lie in a vertex below the host."""
     types = [member.type for member in slot.children if member.fraction]
     rivals = {type for type in types if types.count(type) > 1}
-    return any(each.type in rivals and each.parent is not host for each in host.below())
+    homes = {each.parent for each in host.below() if each.type in rivals} - {host}
+    return any(home.inside_node for home in homes)
 
 
 def _has_shared_member(slot):

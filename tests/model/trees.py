@@ -109,7 +109,8 @@ def _group(rng, type, id, kinds, sizes, flat):
 def _node(rng, inside):
     type = "storage_node" if one_in(rng, 20) else "node"
     name, properties = rng.choice(HOSTS), dict(rng.choice(PROPERTIES))
-    return Vertex(type, host_id(name), [each.copy() for each in inside], name, properties=properties)
+    children = [each.copy() for each in inside]
+    return Vertex(type, host_id(name), children, name, properties=properties)
 
 
 def _small_node(rng):

@@ -91,7 +91,7 @@ cdef bint fits_after(Rehearsal trial, jobs) except -1:
     cdef Savepoint before = begin_transaction(g)
     try:
         release_all(g, jobs)
-        vacate(trial)
+        free_broken_members(trial)
         return first_to_fit(g.search, trial.plan, trial.policy, AT_PRESENT, g.clock) is not None
     finally:
         finish_transaction(g, &before, keep=False)
@@ -103,13 +103,13 @@ cdef list choose_of_plain(Rehearsal trial, list plain):
     cdef dict costs = {j: trial.costs[j] for j in plain}
     cdef Savepoint before = begin_transaction(g)
     try:
-        vacate(trial)
+        free_broken_members(trial)
         return choose_victims(g.search, trial.plan, trial.policy, costs)
     finally:
         finish_transaction(g, &before, keep=False)
 
 
-cdef int vacate(Rehearsal trial) except -1:
+cdef int free_broken_members(Rehearsal trial) except -1:
     """If the request is a Repair, free what the broken members have."""
     cdef Vacancies wanted = trial.plan.vacancies
     if wanted is not None:

@@ -10,6 +10,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 
 cdef Key NO_KEY = Key(primary=0, secondary=0, tertiary=0, sequence=0)
 cdef int64_t FARTHER = 1LL << 48  # added to Key.primary, puts a candidate after all nearer ones
+cdef int64_t NEXT_NODE = 1 << 16  # in Key.secondary, leaves room for the distances inside a node
 
 
 cdef inline bint key_precedes(const Key* a, const Key* b) noexcept nogil:
@@ -28,7 +29,7 @@ cdef inline Key key_within(Search s, int32_t r, Key key) noexcept:
         key.primary, key.secondary = key.secondary, key_by_free_units(s, r)
     elif s.rows[r].flags & NODE and s.policy.by_node:
         s.sequence += 1
-        key.secondary = s.sequence
+        key.secondary = s.sequence * NEXT_NODE
         if s.policy.scoring == BY_RANK_SCORE:
             key.primary = key_by_score(s, r)
         elif s.policy.order == LAST_FIRST:
@@ -141,7 +142,11 @@ cdef inline bint looks_deeper(Search s, const Goal* goal, int32_t r) noexcept:
 cdef inline Key key_of_deeper(Search s, const Stream* stream, int32_t r, Key key) noexcept:
     """The key for what lies deeper than a row's children: after them, if any is of the type."""
     if s.rows[r].flags & (NODE | INNER) and not (stream.goal.anywhere or stream.goal.fraction):
-        if has_child(s, r, stream.type):
+        if not has_child(s, r, stream.type):
+            pass
+        elif s.policy.by_node and not goes_by_free_units(s):  # but before the next node's
+            key.secondary += 1
+        else:
             key.primary += FARTHER
     return key
 

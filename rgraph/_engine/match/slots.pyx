@@ -7,7 +7,7 @@
 #
 # The Search's offers are a stack: a slot inside another uses the top, and pops it when done.
 
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport INT64_MIN, int32_t, int64_t
 
 
 cdef enum:
@@ -100,7 +100,7 @@ cdef bint cut_slots(
     The members that come from a node all come from `node`, which is NONE if there are none.
     """
     cdef int32_t before
-    cdef int64_t made, score
+    cdef int64_t made, score, least
     for made in range(wanted):
         before, score = s.picks.used, 0
         if node != NONE and not fill_members(s, slot, host, node, is_first=made == 0, score=&score):
@@ -109,10 +109,10 @@ cdef bint cut_slots(
         if not fill_members(s, slot, host, host, is_first=made == 0, score=&score):
             unwind(s, before)
             return False
-        if s.has_fractions and made:  # a device is only the fuller if the earlier slots are kept
-            key.tertiary = max(key.tertiary, by_policy(s, score))
-        elif s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
-            key.tertiary = by_policy(s, score)
+        if s.policy.order != LAST_FIRST or s.rows[host].flags & (NODE | INNER):
+            # A device is only the fuller if the earlier slots are kept.
+            least = key.tertiary if s.has_fractions and made else INT64_MIN
+            key.tertiary = max(least, by_policy(s, score))
         if slot.is_form:
             add_slots(s, slot.label, run_tasks=False, count=1)
         add_offer(s, key, score, before)
