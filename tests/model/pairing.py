@@ -12,7 +12,7 @@ import rgraph
 from model.gangs import Gang
 from model.groups import Group
 from model.jobs import Crew, Job
-from model.memo import forget
+from model.memo import forget, remembered
 from model.policies import Scores, Workload
 from model.requests import Request
 from model.scheduler import Scheduler
@@ -102,9 +102,16 @@ class Pairing:
         types = {vertex.type for vertex in held}
         is_whole = all(isinstance(allocation.amount(type), int) for type in types)
         if not is_whole or any(vertex.divisible for vertex in held):
-            held = self._read_jgf(allocation, held)
+            held = self._read_units(allocation, held)
         kind = "reserved" if allocation.reserved else "running"
         return Job(held, allocation.start, allocation.end, kind)
+
+    def _read_units(self, allocation, listed):
+        """JGF is slow to write, so that of an equal Allocation of the same vertices will do."""
+        known = _readings(self.graph, *listed)
+        if (held := known.get(allocation)) is None:
+            held = known[allocation] = self._read_jgf(allocation, listed)
+        return held.copy()
 
     def _read_jgf(self, allocation, listed):
         """Only it has the units of each vertex. It lists a vertex after all that is under it."""
@@ -195,6 +202,11 @@ class Pairing:
         else:
             assert actual == real(expected, self.handles)
         self.tally[f"{name} answered" if actual else name] += 1
+
+
+@remembered
+def _readings(graph, *vertices):
+    return {}
 
 
 def _invoke(graph, handles, method, args, options):
