@@ -165,7 +165,9 @@ class Scheduler(Cluster):
     def verdict_on_repair(self, job, broken):
         if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
             return "fits"
-        alone = Room(job.without(broken).held)
+        # A node where the job itself has a debt would not be idle, whoever else ended.
+        indebted = {debt.node for debt in self.debts if self.job(debt.job) is job}
+        alone = Room(job.without(broken).held, indebted=indebted if job.whole_nodes else set())
         if not self.can_repair(job, broken, alone):
             return "impossible"
         return "busy" if self.can_repair(job, broken, replace(alone, down=self.down())) else "down"
