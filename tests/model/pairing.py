@@ -100,17 +100,23 @@ class Pairing:
         """An Allocation as one of the model's jobs."""
         held = Counter({self.vertices[handle]: handle.size for handle in allocation.vertices()})
         types = {vertex.type for vertex in held}
-        is_whole = all(isinstance(allocation.amount(type), int) for type in types)
-        if not is_whole or any(vertex.divisible for vertex in held):
-            held = self._read_units(allocation, held)
+        shared = frozenset(type for type in types if isinstance(allocation.amount(type), float))
+        if shared or any(vertex.divisible for vertex in held):
+            held = self._read_units(allocation, held, shared)
         kind = "reserved" if allocation.reserved else "running"
         return Job(held, allocation.start, allocation.end, kind)
 
-    def _read_units(self, allocation, listed):
-        """JGF is slow to write, so that of an equal Allocation of the same vertices will do."""
-        known = _readings(self.graph, *listed)
+    def _read_units(self, allocation, listed, shared):
+        """JGF is slow to write, so that of an equal Allocation of the same vertices will do.
+
+        But equality goes by paths, and takes fractions that add up to 1 for a whole device.
+        """
+        known = _readings(self.graph, shared, *listed)
         if (held := known.get(allocation)) is None:
-            held = known[allocation] = self._read_jgf(allocation, listed)
+            held = self._read_jgf(allocation, listed)
+            has_all = any(n == v.size and v.owner.type in shared for v, n in held.items())
+            if not has_all and len({(v.path, v.rank) for v in listed}) == len(listed):
+                known[allocation] = held
         return held.copy()
 
     def _read_jgf(self, allocation, listed):
@@ -205,7 +211,7 @@ class Pairing:
 
 
 @remembered
-def _readings(graph, *vertices):
+def _readings(graph, shared_types, *vertices):
     return {}
 
 
