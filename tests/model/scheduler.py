@@ -145,9 +145,12 @@ class Scheduler(Cluster):
             else policy
         )
 
+    def _indebted_nodes(self, job):
+        return {debt.node for debt in self.debts if self.job(debt.job) is job}
+
     def _has_one_place(self, job, left):
         """Whether it is plain where what is left of a job lies. A debt may tie a group down."""
-        is_tied_by_debt = job.within and any(self.job(debt.job) is job for debt in self.debts)
+        is_tied_by_debt = job.within and self._indebted_nodes(job)
         return is_together(self.top, left) and not is_tied_by_debt
 
     def can_repair(self, job, broken, room):
@@ -166,8 +169,8 @@ class Scheduler(Cluster):
         if not broken or self.can_repair(job, broken, self.room_beside(job, broken)):
             return "fits"
         # A node where the job itself has a debt would not be idle, whoever else ended.
-        indebted = {debt.node for debt in self.debts if self.job(debt.job) is job}
-        alone = Room(job.without(broken).held, indebted=indebted if job.whole_nodes else set())
+        indebted = self._indebted_nodes(job) if job.whole_nodes else set()
+        alone = Room(job.without(broken).held, indebted=indebted)
         if not self.can_repair(job, broken, alone):
             return "impossible"
         return "busy" if self.can_repair(job, broken, replace(alone, down=self.down())) else "down"
